@@ -1,0 +1,86 @@
+export interface HostInfo {
+  cores: number;
+  /** Bytes, as are all sizes here. */
+  memory: number;
+  diskFree: number;
+  gpus: { name: string; memory: number }[];
+  python: string;
+  /** Installed distributions by normalised name, with their versions. */
+  packages: Record<string, string>;
+  warnings: string[];
+}
+
+/** A Python program that runs detached in the workspace's `jobs/<id>/`, where `data/` shows the run's data. */
+export interface Job {
+  id: string;
+  /** Text files to write into the job's folder first, by relative name. */
+  files: Record<string, string>;
+  /** The file to run as `__main__`, from the job's folder, and its arguments. */
+  argv: string[];
+  seconds: number;
+  /** Modules to have imported already: the job is then forked from a warm interpreter that imported them once. */
+  preload?: string[];
+}
+
+export interface JobEnd {
+  /** `memory`: killed for want of it. `cancelled`: by `Host.cancel`. */
+  kind: "exited" | "timeout" | "memory" | "cancelled";
+  /** The exit code, or minus the signal's number. */
+  code: number;
+  seconds: number;
+  peakMemory: number;
+}
+
+export interface HostFile {
+  /** Relative to the folder that was listed. */
+  path: string;
+  size: number;
+}
+
+export type StopResult = { kind: "stopped" } | { kind: "unknown"; text: string };
+
+/** The host rebooted under a job, or came back without the workspace: set it up again and rerun. */
+export class HostReset extends Error {}
+
+/**
+ * One run's workspace on one machine; paths are relative to it. After the first `connect`, a call waits out a
+ * dropped link until its signal aborts, and any call may throw HostReset.
+ */
+export interface Host {
+  readonly name: string;
+  /** Makes the cheap checks. Throws a UserFault, unless `patient`, when it waits for an unreachable host. */
+  connect(signal: AbortSignal, patient?: boolean): Promise<void>;
+  /** Creates the workspace and an environment with these requirements. Quick when all is there already. */
+  prepare(requirements: string[], signal: AbortSignal): Promise<HostInfo>;
+  /** Installs plain requirements into nightfit's own environment. A network fault is waited out, not reported. */
+  install(requirements: string[], signal: AbortSignal): Promise<{ ok: boolean; output: string }>;
+  /** Makes a file or folder the jobs' `data/`. A local one is sent, but only the files that changed. */
+  useData(data: { local: string } | { remote: string }, signal: AbortSignal): Promise<void>;
+  /** Copies a local file or folder to `path`. */
+  put(local: string, path: string, signal: AbortSignal): Promise<void>;
+  /** Does nothing where a job with this id was started before, so a resumed run adopts it. */
+  start(job: Job, signal: AbortSignal): Promise<void>;
+  /** Gives the job's output (stdout and stderr as one) from a byte offset, each byte once, and then its end. */
+  follow(id: string, offset: number, onOutput: (chunk: Buffer) => void, signal: AbortSignal): Promise<JobEnd>;
+  /** Returns once all that the job started is gone. */
+  cancel(id: string, signal: AbortSignal): Promise<void>;
+  /** The regular files under a folder, links not followed. Empty where there is no such folder. */
+  list(folder: string, signal: AbortSignal): Promise<HostFile[]>;
+  /** A regular file's bytes, or null where there is none. Throws a RangeError past `maxBytes`. */
+  read(path: string, maxBytes: number, signal: AbortSignal): Promise<Buffer | null>;
+  /** Copies listed files of `folder` under the local folder, never outside it and never more than the listed size. */
+  fetch(folder: string, files: HostFile[], local: string, signal: AbortSignal): Promise<void>;
+  remove(paths: string[], signal: AbortSignal): Promise<void>;
+  diskFree(signal: AbortSignal): Promise<number>;
+  /** Has the host run its `stop:` command if this is not called again by `deadline`. Nothing without that command. */
+  watch(deadline: number, signal: AbortSignal): Promise<void>;
+  /** Runs the `stop:` command and checks its effect. Null where the host has none. */
+  stop(signal: AbortSignal): Promise<StopResult | null>;
+  /** Runs a server from an environment of its own and makes its port reachable here. `{port}` in argv is filled in. */
+  serve(
+    server: { name: string; requirements: string[]; argv: string[]; env: Record<string, string> },
+    signal: AbortSignal,
+  ): Promise<{ port: number }>;
+  /** Ends the warm interpreter, the servers and the connection. Running jobs go on. */
+  close(): Promise<void>;
+}

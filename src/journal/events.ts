@@ -1,0 +1,158 @@
+import type { Setback, Usage } from "../chat/chat.ts";
+import type { HostInfo } from "../host/host.ts";
+import type { Metric, TaskKind } from "../task/metric.ts";
+
+export const FORMAT = 1;
+
+/** Paths are absolute. */
+export interface ScriptTask {
+  mode: "script";
+  goal: string;
+  metric: Metric;
+  data: { local: string } | { remote: string } | null;
+  share: "samples" | "schema";
+}
+
+export interface VerifiedTask {
+  mode: "verified";
+  goal: string;
+  metric: Metric;
+  kind: TaskKind;
+  data: string;
+  target: string;
+  positive?: string;
+  test?: string;
+  sample?: string;
+  id?: string;
+  group?: string;
+  order?: string;
+  drop: string[];
+  /** The share of rows that is sealed. */
+  sealed: number;
+  share: "samples" | "schema";
+  builtin: boolean;
+}
+
+export type Task = ScriptTask | VerifiedTask;
+
+/** Times are in milliseconds. */
+export interface Budget {
+  time?: number;
+  iterations?: number;
+  messages?: number;
+  spend?: number;
+  until?: number;
+  attemptTime: number;
+}
+
+/** What `resume` needs to find the same chats, host and MLflow again. It holds names, never secrets. */
+export interface Wiring {
+  config: string | null;
+  chats: string[];
+  planner?: string;
+  model?: string;
+  host: string;
+  mlflow: string;
+}
+
+export type Stop = "time" | "iterations" | "messages" | "spend" | "until" | "interrupted" | "exhausted";
+
+export type Move =
+  | { kind: "draft" }
+  | { kind: "repair" | "improve" | "tune"; parent: number }
+  | { kind: "combine"; parent: number; other: number };
+
+export type Params = Record<string, unknown>;
+
+/** A script that is ready to run. */
+export interface Work {
+  source: "chat" | "builtin" | "tuned";
+  move: Move;
+  /** One line on what it tries. */
+  idea: string;
+  script: string;
+  params?: Params;
+  install?: string[];
+  /** The message whose reply held it. */
+  turn?: number;
+}
+
+/** A paired comparison with another attempt. A positive difference is better, whatever the metric. */
+export interface Comparison {
+  attempt: number;
+  difference: number;
+  noise: number;
+  verdict: "gain" | "tie" | "loss";
+}
+
+/** What verified mode knows of a scored attempt. */
+export interface Validation {
+  spread: number;
+  foldSeconds: number[];
+  versusBest?: Comparison;
+  versusParent?: Comparison;
+  /** Its weight in the blend of the attempts so far; 0 where it adds nothing. */
+  blendWeight: number;
+  /** The weakest classes or slices, a phrase each, fit for the model to read. */
+  weakest: string[];
+  /** The module has a `space`. */
+  tunable: boolean;
+}
+
+export type Outcome = {
+  seconds: number;
+  peakMemory?: number;
+  /** The params that it ran with, where tuning or the runner chose them. */
+  params?: Params;
+  /** For the person and the summary, never for the model. */
+  warnings?: string[];
+} & (
+  | { status: "scored"; score: number; output: string; validation?: Validation }
+  /** `reason` is one sentence and `output` a short excerpt, both fit for the model to read. */
+  | { status: "failed" | "timeout" | "disqualified" | "stopped"; reason: string; output: string }
+);
+
+export interface Delivery {
+  sealed: { score: number; low: number; high: number; rows: number; reused: boolean } | null;
+  blend: { members: { attempt: number; weight: number }[]; score: number; threshold?: number } | null;
+  /** What was written, relative to the run's folder. */
+  files: string[];
+  warnings: string[];
+}
+
+export type Event =
+  | { type: "run"; format: number; id: string; name: string; seed: number; task: Task; budget: Budget; wiring: Wiring }
+  | { type: "resumed"; budget: Budget; wiring: Wiring }
+  /** Written every so often, so that the time spent is known after a kill. */
+  | { type: "alive" }
+  | { type: "host"; name: string; info: HostInfo; pricePerHour: number }
+  | { type: "warning"; text: string }
+  /** Written before the message is sent. `reports` are the attempts whose results it carries. */
+  | {
+      type: "asked";
+      turn: number;
+      chat: string;
+      role: "coder" | "planner";
+      move: Move;
+      fresh: boolean;
+      prompt: string;
+      reports: number[];
+    }
+  | { type: "conversation"; turn: number; handle: string }
+  | { type: "replied"; turn: number; text: string; reading: Reading; worn?: boolean; usage?: Usage }
+  | { type: "setback"; turn: number; setback: Setback; retryAt: number }
+  | ({ type: "started"; attempt: number } & Work)
+  /** The attempt runs again under a new job name, after an install or a reset of the host. */
+  | { type: "rerun"; attempt: number; install: string[] }
+  | { type: "ended"; attempt: number; outcome: Outcome }
+  | { type: "finishing"; stop: Stop }
+  | { type: "finished"; delivery: Delivery };
+
+/** What a reply turned out to hold. */
+export type Reading =
+  | { kind: "script"; script: string; install: string[]; idea: string }
+  | { kind: "repeat"; of: number }
+  | { kind: "plan" | "none" | "cut" | "fragment" };
+
+/** An event as the journal holds it, with its time in milliseconds since the epoch. */
+export type Entry = Event & { at: number };

@@ -1,0 +1,22 @@
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import envPaths from "env-paths";
+
+/** A file that ships with nightfit, by its path from the package's root. */
+export function shipped(...parts: string[]): string {
+  return join(fileURLToPath(new URL("..", import.meta.url)), ...parts);
+}
+
+/** Where nightfit keeps what outlasts a run: browser profiles, Python environments, the MLflow store. */
+export function stored(...parts: string[]): string {
+  return join(process.env.NIGHTFIT_HOME ?? envPaths("nightfit", { suffix: "" }).data, ...parts);
+}
+
+/** An attempt's id as it appears in folder and job names. */
+export function attemptName(id: number): string {
+  return String(id).padStart(3, "0");
+}
+
+export function attemptFolder(runFolder: string, id: number): string {
+  return join(runFolder, "attempts", attemptName(id));
+}
