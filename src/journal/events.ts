@@ -37,7 +37,7 @@ export type Task = ScriptTask | VerifiedTask;
 
 /** Times are in milliseconds. */
 export interface Budget {
-  time?: number;
+  time: number;
   iterations?: number;
   messages?: number;
   spend?: number;
@@ -122,7 +122,8 @@ export interface Delivery {
 
 export type Event =
   | { type: "run"; format: number; id: string; name: string; seed: number; task: Task; budget: Budget; wiring: Wiring }
-  | { type: "resumed"; budget: Budget; wiring: Wiring }
+  /** `reopens`: the search goes on, though it had ended. */
+  | { type: "resumed"; budget: Budget; wiring: Wiring; reopens: boolean }
   /** Written every so often, so that the time spent is known after a kill. */
   | { type: "alive" }
   | { type: "host"; name: string; info: HostInfo; pricePerHour: number }
@@ -141,7 +142,8 @@ export type Event =
   | { type: "conversation"; turn: number; handle: string }
   | { type: "replied"; turn: number; text: string; reading: Reading; worn?: boolean; usage?: Usage }
   | { type: "setback"; turn: number; setback: Setback; retryAt: number }
-  | ({ type: "started"; attempt: number } & Work)
+  /** A tuned attempt leaves out its script, which is its parent's. */
+  | ({ type: "started"; attempt: number; script?: string } & Omit<Work, "script">)
   /** The attempt runs again under a new job name, after an install or a reset of the host. */
   | { type: "rerun"; attempt: number; install: string[] }
   | { type: "ended"; attempt: number; outcome: Outcome }

@@ -1,5 +1,6 @@
 import type { Setback, Usage } from "../chat/chat.ts";
 import type { HostInfo } from "../host/host.ts";
+import { attemptName } from "../paths.ts";
 import type { Budget, Delivery, Move, Outcome, Reading, Stop, Task, Wiring, Work } from "./events.ts";
 
 export interface Attempt extends Work {
@@ -25,6 +26,19 @@ export interface Turn {
   setback?: Setback;
 }
 
+/** A conversation that can be continued, with the turns that were answered in it. */
+export interface Thread {
+  handle: string | null;
+  turns: Turn[];
+}
+
+/** A chat's run of setbacks since its last reply. */
+export interface Outage {
+  count: number;
+  retryAt: number;
+  setback: Setback;
+}
+
 /** A run, folded from its events. Attempts and turns count from 1. */
 export interface RunState {
   id: string;
@@ -44,8 +58,55 @@ export interface RunState {
   delivery?: Delivery;
   /** How often the run was finished, which is how often the sealed rows were scored. */
   finishes: number;
+  /** Time counts only while a controller runs: `before` is what earlier ones used, and this one began at `since`. */
+  clock: { before: number; since: number; last: number };
+  pricePerHour: number;
+  chatUsd: number;
+  /** The attempts that the chat wrote. */
+  written: Attempt[];
+  /** A script from the chat that has not started yet. */
+  queued?: Work;
+  /** By `threadKey`. */
+  threads: Map<string, Thread>;
+  /** By the chat's name. */
+  outages: Map<string, Outage>;
+  /** Replies in a row that held nothing to run. */
+  barren: number;
+}
+
+export function threadKey({ role, chat }: Pick<Turn, "role" | "chat">): string {
+  return `${role}:${chat}`;
+}
+
+export function attemptOf(state: RunState, id: number): Attempt {
+  const attempt = state.attempts[id - 1];
+  if (!attempt) throw new Error(`there is no attempt ${id}`);
+  return attempt;
+}
+
+export function running(state: RunState): Attempt | undefined {
+  const last = state.attempts.at(-1);
+  return last?.outcome ? undefined : last;
+}
+
+/** The messages that reached a chat, or may have. One that did not gives its number to the next. */
+export function messagesSent(state: RunState): number {
+  return state.turns.length - (state.turns.at(-1)?.setback?.sent === "no" ? 1 : 0);
+}
+
+export function elapsed({ clock }: RunState, now = clock.last): number {
+  return clock.before + now - clock.since;
+}
+
+export function spent(state: RunState, now?: number): number {
+  return state.chatUsd + (state.pricePerHour * elapsed(state, now)) / 3_600_000;
 }
 
 export function isScored(attempt: Attempt): attempt is Scored {
   return attempt.outcome?.status === "scored";
+}
+
+/** The start of the ids of an attempt's jobs. A rerun gets new ones, since a job with a known id is never run again. */
+export function jobName({ id, reruns }: Attempt): string {
+  return attemptName(id) + (reruns > 0 ? `-r${reruns}` : "");
 }

@@ -1,0 +1,36 @@
+import { Lexer, type Token, type Tokens } from "marked";
+
+export interface Block {
+  language: string;
+  code: string;
+  /** Its closing fence was seen. */
+  closed: boolean;
+}
+
+const THINKING = /^\s*<(think|thinking|details type="reasoning")[^>]*>[\s\S]*?(<\/(think|thinking|details)>|$)/;
+
+/** A reply's fenced blocks and paragraphs, in order, without the model's thinking. */
+export function partsOf(markdown: string): { blocks: Block[]; paragraphs: string[] } {
+  const tokens = new Lexer().blockTokens(markdown.replace(/\r\n?/g, "\n").replace(THINKING, "")).flatMap(flatten);
+  const fences = tokens.filter((token): token is Tokens.Code => token.type === "code" && !token.codeBlockStyle);
+  return {
+    blocks: fences.map(({ lang, text, raw }) => ({
+      language: lang?.match(/^\w+/)?.[0].toLowerCase() ?? "",
+      code: text,
+      closed: isClosed(raw),
+    })),
+    paragraphs: tokens.flatMap((token) => (token.type === "paragraph" ? [token.raw] : [])),
+  };
+}
+
+function flatten(token: Token): Token[] {
+  if (token.type === "list") return (token as Tokens.List).items.flatMap((item) => item.tokens.flatMap(flatten));
+  return token.type === "blockquote" ? (token as Tokens.Blockquote).tokens.flatMap(flatten) : [token];
+}
+
+function isClosed(raw: string): boolean {
+  const [first = "", ...rest] = raw.trim().split("\n");
+  const fence = first.match(/^[`~]+/)?.[0] ?? "```";
+  const last = rest.at(-1) ?? "";
+  return /^ {0,3}[`~]+$/.test(last) && last.trim().startsWith(fence);
+}

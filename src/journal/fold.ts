@@ -1,0 +1,147 @@
+import { gain } from "../task/metric.ts";
+import type { Entry } from "./events.ts";
+import { attemptOf, elapsed, isScored, messagesSent, type RunState, type Turn, threadKey } from "./state.ts";
+
+type Of<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
+
+export function begin({ id, name, seed, task, budget, wiring, at }: Of<"run">): RunState {
+  return {
+    ...{ id, name, seed, task, budget, wiring, startedAt: at },
+    ...{ attempts: [], written: [], turns: [], warnings: [], threads: new Map(), outages: new Map() },
+    ...{ finishes: 0, pricePerHour: 0, chatUsd: 0, barren: 0, clock: { before: 0, since: at, last: at } },
+  };
+}
+
+/** Updates the state in place, so that reading a journal is linear. Throws on an event that cannot follow. */
+export function apply(state: RunState, entry: Entry): void {
+  switch (entry.type) {
+    case "resumed":
+      resumed(state, entry);
+      break;
+    case "alive":
+      break;
+    case "host":
+      state.host = entry.info;
+      state.pricePerHour = entry.pricePerHour;
+      warn(state, entry.info.warnings);
+      break;
+    case "warning":
+      warn(state, [entry.text]);
+      break;
+    case "asked":
+      asked(state, entry);
+      break;
+    case "conversation": {
+      const thread = state.threads.get(threadKey(turnOf(state, entry.turn)));
+      if (thread) thread.handle = entry.handle;
+      break;
+    }
+    case "replied":
+      replied(state, entry);
+      break;
+    case "setback":
+      setBack(state, entry);
+      break;
+    case "started":
+      started(state, entry);
+      break;
+    case "rerun": {
+      const attempt = attemptOf(state, entry.attempt);
+      attempt.reruns++;
+      attempt.install = [...(attempt.install ?? []), ...entry.install];
+      break;
+    }
+    case "ended":
+      ended(state, entry);
+      break;
+    case "finishing":
+      state.stop = entry.stop;
+      break;
+    case "finished":
+      state.delivery = entry.delivery;
+      state.finishes++;
+      break;
+    default:
+      throw new Error(`an event of type ${entry.type} cannot stand here`);
+  }
+  state.clock.last = entry.at;
+}
+
+function warn(state: RunState, texts: string[]): void {
+  for (const text of texts) if (!state.warnings.includes(text)) state.warnings.push(text);
+}
+
+function turnOf(state: RunState, id: number): Turn {
+  const turn = state.turns[id - 1];
+  if (!turn) throw new Error(`there is no message ${id}`);
+  return turn;
+}
+
+function resumed(state: RunState, { at, budget, wiring, reopens }: Of<"resumed">): void {
+  Object.assign(state, { budget, wiring, clock: { before: elapsed(state), since: at, last: at } });
+  // The person may have mended the cause, but a limit with a stated end still holds.
+  for (const outage of state.outages.values()) {
+    if (outage.setback.kind !== "limit" || outage.setback.until === null) outage.retryAt = at;
+  }
+  if (!reopens) return;
+  // A finish that was cut off may have put the sealed labels on the host already.
+  if (state.stop && !state.delivery) state.finishes++;
+  Object.assign(state, { stop: undefined, delivery: undefined, barren: 0 });
+}
+
+function asked(state: RunState, { type, turn: id, ...turn }: Of<"asked">): void {
+  if (id !== messagesSent(state) + 1) throw new Error(`message ${id} is out of order`);
+  // A conversation that was left with an unanswered message in it cannot be continued.
+  const last = state.turns.at(-1);
+  if (last && last.id < id && !last.reply && state.threads.get(threadKey(last))?.handle) {
+    state.threads.delete(threadKey(last));
+  }
+  state.turns[id - 1] = { id, ...turn };
+  if (turn.fresh) state.threads.set(threadKey(turn), { handle: null, turns: [] });
+}
+
+function replied(state: RunState, { turn: id, text, reading, usage, worn }: Of<"replied">): void {
+  const turn = turnOf(state, id);
+  turn.reply = { text, reading, usage };
+  turn.setback = undefined;
+  state.chatUsd += usage?.usd ?? 0;
+  state.outages.delete(turn.chat);
+  state.threads.get(threadKey(turn))?.turns.push(turn);
+  if (reading.kind === "script") {
+    const { script, install, idea } = reading;
+    state.queued = { source: "chat", move: turn.move, turn: id, script, install, idea };
+    state.barren = 0;
+  } else if (reading.kind !== "plan") {
+    state.barren++;
+  }
+  if (worn) state.threads.delete(threadKey(turn));
+}
+
+function setBack(state: RunState, { turn: id, setback, retryAt }: Of<"setback">): void {
+  const turn = turnOf(state, id);
+  turn.setback = setback;
+  state.outages.set(turn.chat, { count: (state.outages.get(turn.chat)?.count ?? 0) + 1, retryAt, setback });
+  // An API has no handle and cannot tell what arrived, but its history is here and still good.
+  const stateless = setback.sent === "unknown" && !state.threads.get(threadKey(turn))?.handle;
+  if (setback.kind === "lost" && !stateless) state.threads.delete(threadKey(turn));
+}
+
+function started(state: RunState, { type, at, attempt: id, ...work }: Of<"started">): void {
+  if (id !== state.attempts.length + 1) throw new Error(`attempt ${id} is out of order`);
+  const script = work.move.kind === "tune" ? attemptOf(state, work.move.parent).script : work.script;
+  if (script === undefined) throw new Error(`attempt ${id} has no script`);
+  const attempt = { ...work, id, script, startedAt: at, reruns: 0 };
+  state.attempts.push(attempt);
+  if (work.source !== "chat") return;
+  state.written.push(attempt);
+  state.queued = undefined;
+}
+
+function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void {
+  const attempt = attemptOf(state, id);
+  if (attempt.outcome) throw new Error(`attempt ${id} has ended before`);
+  Object.assign(attempt, { outcome, endedAt: at });
+  warn(state, outcome.warnings ?? []);
+  if (!isScored(attempt)) return;
+  if (!state.best || gain(state.task.metric, attempt.outcome.score, state.best.outcome.score) > 0) state.best = attempt;
+}

@@ -1,0 +1,114 @@
+import { EventEmitter, once } from "node:events";
+import { closeSync, fdatasyncSync, ftruncateSync, mkdirSync, openSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { tryLock } from "fs-native-extensions";
+import { UserFault } from "../faults.ts";
+import type { Redact } from "../secrets.ts";
+import type { Entry, Event } from "./events.ts";
+import { apply, begin } from "./fold.ts";
+import { type Contents, journalFile, readJournal } from "./read.ts";
+import type { RunState } from "./state.ts";
+
+type Header = Extract<Event, { type: "run" }>;
+
+/** A run's append-only record, held by one controller at a time. */
+export class Journal {
+  readonly #emitter = new EventEmitter<{ entry: [Entry] }>();
+  readonly #file: number;
+  readonly #lock: number;
+  readonly #redact: Redact;
+  #lines: number;
+  #bytes: number;
+  readonly state: RunState;
+
+  private constructor(folder: string, lock: number, redact: Redact, start: Contents | Entry) {
+    this.#lock = lock;
+    this.#redact = redact;
+    this.#file = openSync(journalFile(folder), "a");
+    [this.#lines, this.#bytes] = "state" in start ? [start.lines, start.bytes] : [0, 0];
+    ftruncateSync(this.#file, this.#bytes);
+    this.state = "state" in start ? start.state : begin(this.#write(start) as Header & Entry);
+  }
+
+  /** Starts a run. It may replace one that never got as far as a message or an attempt. */
+  static create(folder: string, header: Header, redact: Redact, at = Date.now()): Journal {
+    mkdirSync(folder, { recursive: true });
+    return locked(folder, (lock) => {
+      refuseUsed(folder);
+      return new Journal(folder, lock, redact, { ...header, at });
+    });
+  }
+
+  static open(folder: string, redact: Redact): Journal {
+    return locked(folder, (lock) => {
+      const contents = readJournal(folder);
+      if (!contents) throw new UserFault(`${folder} holds no run. Start one with \`nightfit run\`.`);
+      return new Journal(folder, lock, redact, contents);
+    });
+  }
+
+  /** Returns once the event is on the disk and in the state. */
+  record(event: Event, at = Date.now()): void {
+    const entry = this.#write({ ...event, at });
+    apply(this.state, entry);
+    this.#emitter.emit("entry", entry);
+  }
+
+  onEntry(listener: (entry: Entry) => void): void {
+    this.#emitter.on("entry", listener);
+  }
+
+  /** Waits for the next event, or `ms` at the most. */
+  async changed(signal: AbortSignal, ms: number): Promise<void> {
+    signal.throwIfAborted();
+    const wait = new AbortController();
+    const wake = (): void => wait.abort();
+    const timer = setTimeout(wake, ms);
+    signal.addEventListener("abort", wake);
+    await once(this.#emitter, "entry", { signal: wait.signal }).catch(() => {});
+    clearTimeout(timer);
+    signal.removeEventListener("abort", wake);
+    signal.throwIfAborted();
+  }
+
+  close(): void {
+    closeSync(this.#file);
+    closeSync(this.#lock);
+  }
+
+  /** Returns the entry as a reader will see it, so that a live run and a resumed one have the same state. */
+  #write(entry: Entry): Entry {
+    const numbered = { line: this.#lines + 1, ...entry };
+    const text = `${JSON.stringify(numbered, (_, value) => (typeof value === "string" ? this.#redact(value) : value))}\n`;
+    try {
+      writeFileSync(this.#file, text);
+      fdatasyncSync(this.#file);
+    } catch (error) {
+      ftruncateSync(this.#file, this.#bytes);
+      throw error;
+    }
+    this.#lines++;
+    this.#bytes += Buffer.byteLength(text);
+    const { line, ...written } = JSON.parse(text) as typeof numbered;
+    return written as Entry;
+  }
+}
+
+export function refuseUsed(folder: string): void {
+  const state = readJournal(folder)?.state;
+  if (state && state.turns.length + state.attempts.length > 0) {
+    throw new UserFault(`${folder} already holds a run. Go on with \`nightfit resume\`, or choose another --out.`);
+  }
+}
+
+/** The system holds this lock, so it ends with the process however that ends, and outlasts a suspend. */
+function locked(folder: string, use: (lock: number) => Journal): Journal {
+  const lock = openSync(join(folder, ".lock"), "a");
+  try {
+    if (!tryLock(lock)) throw new UserFault(`Another nightfit is already running ${folder}. Stop that one first.`);
+    return use(lock);
+  } catch (error) {
+    closeSync(lock);
+    throw error;
+  }
+}

@@ -1,0 +1,21 @@
+import stripAnsi from "strip-ansi";
+
+/** Text that cannot steer a terminal: no escape sequence, and no control character but tab and line feed. */
+export function printable(text: string): string {
+  return stripAnsi(text).replace(/(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "");
+}
+
+export function oneLine(text: string, length: number): string {
+  const line = text.replace(/\s+/g, " ").trim();
+  return line.length <= length ? line : `${line.slice(0, length - 1).toWellFormed()}…`;
+}
+
+export function figure(value: number): string {
+  const size = Math.abs(value);
+  if (size >= 1000) return value.toFixed(1);
+  return size > 0 && size < 0.001 ? value.toPrecision(2) : value.toFixed(4);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
