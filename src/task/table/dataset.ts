@@ -1,0 +1,86 @@
+import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf, UserFault } from "../../faults.ts";
+import type { Labels } from "../dataset.ts";
+import { Database, inputPath, outputPath } from "./database.ts";
+import { copyFeatures, newRows, type Unseen } from "./new-rows.ts";
+import { writeProfile } from "./profile.ts";
+import { drawSample, PICKED, type Sample } from "./sample.ts";
+import { findSlicings } from "./slicings.ts";
+import type { Dataset, Schema } from "./types.ts";
+
+/** All of a data set but its two tables, `train` and `unseen`. */
+export interface Contents {
+  schema: Schema;
+  labels: Labels;
+  /** Each labelled row's place in `train`, which also holds the rows with no label. */
+  places: Int32Array;
+  test: Unseen | null;
+  inferred: string;
+  warnings: string[];
+}
+
+export function datasetOf(db: Database, contents: Contents, drawn?: Sample): Dataset {
+  const { schema, labels, places, test, inferred, warnings } = contents;
+  const { features, target, metric } = schema;
+  const draw = (rows: Int32Array) => drawSample(db, features, places, rows);
+  return {
+    labels,
+    target,
+    metric,
+    inferred,
+    warnings,
+    schema,
+    test: test && newRows(db, schema, test),
+    profile: async (rows, share) => writeProfile(schema, labels, rows, await draw(rows), share),
+    slicings: async () => findSlicings(db, features, drawn ?? (await draw(places.map((_, row) => row))), places),
+    writeFeatures: (path, rows) =>
+      copyFeatures(db, features, `${PICKED} ORDER BY position`, path, [rows.map((row) => places[row]).join()]),
+    save: (folder) => save(db, contents, folder),
+    close: () => db.close(),
+  };
+}
+
+const VERSION = 1;
+
+async function save(db: Database, { labels, places, ...plain }: Contents, folder: string): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  const features = plain.schema.features.map((_, i) => `f${i}`);
+  await db.rows(`COPY (SELECT ${features} FROM train) TO ${outputPath(join(folder, "train.parquet"))}`);
+  if (plain.test) await db.rows(`COPY unseen TO ${outputPath(join(folder, "test.parquet"))}`);
+  await writeFile(join(folder, "labels.bin"), [
+    labels.y,
+    places,
+    labels.units,
+    ...(labels.order ? [labels.order] : []),
+  ]);
+  // Last, and by rename: a folder with this file is whole.
+  const path = join(folder, "dataset.json");
+  await writeFile(`${path}.part`, JSON.stringify({ version: VERSION, rows: places.length, ...plain }));
+  await rename(`${path}.part`, path);
+}
+
+/** Opens what `Dataset.save` wrote. */
+export function loadDataset(folder: string): Promise<Dataset> {
+  return Database.holding(async (db) => {
+    const saved: Omit<Contents, "labels" | "places"> & { version: number; rows: number } = JSON.parse(
+      await readFile(join(folder, "dataset.json"), "utf8"),
+    );
+    const { version, rows, ...plain } = saved;
+    if (version !== VERSION) throw new Error("another version of nightfit wrote it");
+    const table = (name: string, file: string) =>
+      db.rows(`CREATE TABLE ${name} AS FROM read_parquet(${inputPath(join(folder, file))}, hive_partitioning = false)`);
+    await table("train", "train.parquet");
+    if (plain.test) await table("unseen", "test.parquet");
+    const { buffer } = new Uint8Array(await readFile(join(folder, "labels.bin")));
+    const integers = (index: number) => new Int32Array(buffer, (8 + 4 * index) * rows, rows).slice();
+    const { kind, classes } = plain.schema;
+    const order = buffer.byteLength > 16 * rows ? integers(2) : null;
+    const labels = { kind, classes, y: new Float64Array(buffer, 0, rows).slice(), units: integers(1), order };
+    return datasetOf(db, { ...plain, labels, places: integers(0) });
+  }).catch((error) => {
+    throw new UserFault(
+      `The run's copy of the data in ${folder} cannot be read: ${messageOf(error).split("\n")[0]}.\nStart a new run.`,
+    );
+  });
+}

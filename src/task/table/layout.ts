@@ -1,0 +1,68 @@
+import { UserFault } from "../../faults.ts";
+import type { Database } from "./database.ts";
+import { readHead } from "./load.ts";
+import { findName, folded } from "./names.ts";
+import type { Cells } from "./reading.ts";
+import { withSource } from "./source.ts";
+import type { Layout, Schema } from "./types.ts";
+import { named, quoted } from "./words.ts";
+
+/** Works out what each column of a sample submission holds. `known` are the columns that a row to predict has. */
+export function readLayout(
+  db: Database,
+  file: string,
+  schema: Schema,
+  known: string[],
+): Promise<{ layout: Layout; count: number }> {
+  return withSource(db, file, [schema.target, ...(schema.id ? [schema.id] : [])], async (source) => {
+    const { names } = source;
+    const head = await readHead(db, source);
+    const [[count]] = await db.columns<number>(["count(*)"], source.from);
+    const classColumns = schema.classes.map((name) => classColumn(names, name));
+    const perClass =
+      schema.classes.length > 0 && !classColumns.includes(-1) && new Set(classColumns).size === classColumns.length;
+    const target = findName(names, schema.target);
+    const answer = perClass ? -1 : target >= 0 ? target : names.findLastIndex((name) => findName(known, name) < 0);
+
+    const layout = names.map((name, i): Layout[number] => {
+      if (perClass && classColumns.includes(i)) return { name, holds: "probability", of: classColumns.indexOf(i) };
+      if (i === answer)
+        return wantsProbability(head.cells[i], schema)
+          ? { name, holds: "probability", of: 1 }
+          : { name, holds: "prediction" };
+      const same = findName(known, name);
+      if (same >= 0) return { name, holds: "copy", of: known[same] };
+      if (i === 0 && schema.id !== null && known.includes(schema.id)) return { name, holds: "copy", of: schema.id };
+      const from = Number(head.columns[i][0]);
+      if (i === 0 && head.columns[i].every((cell, row) => Number(cell) === from + row))
+        return { name, holds: "position", from };
+      const choices = schema.classes.length > 0 ? `, or one for each of the classes ${named(schema.classes)}` : "";
+      throw new UserFault(
+        `Column ${quoted(name)} of ${file} is neither in the test file nor a prediction. A sample has an id column, then one for the target${choices}.`,
+      );
+    });
+    if (!perClass && answer < 0) {
+      throw new UserFault(
+        `${file} has no column for the prediction. Add one named ${quoted(schema.target)}, or leave out --sample.`,
+      );
+    }
+    return { layout, count };
+  });
+}
+
+/** The column named for a class, alone or after a prefix, as in `Status_C`. */
+function classColumn(names: string[], label: string): number {
+  const exact = findName(names, label);
+  if (exact >= 0) return exact;
+  const tails = (name: string) =>
+    [...name.matchAll(/[\W_]|\D(?=\d)/g)].map(({ index }) => folded(name.slice(index + 1)));
+  const matching = names.filter((name) => tails(name).includes(folded(label)));
+  return names.indexOf(matching.sort((a, b) => a.length - b.length)[0]);
+}
+
+function wantsProbability(cells: Cells, { kind, metric, classes }: Schema): boolean {
+  const values = cells.map(([cell]) => Number(cell.replace(",", ".")));
+  if (kind !== "binary" || !values.every((value) => value >= 0 && value <= 1)) return false;
+  const fractions = values.some((value) => !Number.isInteger(value) && !classes.map(Number).includes(value));
+  return fractions || (values.length <= 1 && (metric === "roc_auc" || metric === "log_loss"));
+}

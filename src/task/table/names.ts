@@ -1,0 +1,51 @@
+import { UserFault } from "../../faults.ts";
+import { LIMITS } from "./limits.ts";
+import { counted, named, quoted } from "./words.ts";
+
+/** A name without its letter case, spaces and underscores. */
+export function folded(name: string): string {
+  return name
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[\s_]+/g, "");
+}
+
+/** The index of the exact name, or of the only one that matches it up to case and spaces; else -1. */
+export function findName(names: readonly string[], wanted: string): number {
+  if (names.includes(wanted)) return names.indexOf(wanted);
+  const loose = names.map(folded);
+  const first = loose.indexOf(folded(wanted));
+  return first === loose.lastIndexOf(folded(wanted)) ? first : -1;
+}
+
+export function requireName(names: readonly string[], wanted: string, flag: string, file: string): number {
+  const index = findName(names, wanted);
+  if (index >= 0) return index;
+  const near = names.filter((name) => folded(name).includes(folded(wanted)) || folded(wanted).includes(folded(name)));
+  const choices = named([...new Set([...near, ...names])], 20);
+  throw new UserFault(`${flag} ${quoted(wanted)} names no single column of ${file}. Choose from ${choices}.`);
+}
+
+/** A header's cells as column names. A blank one is named as pandas names it. */
+export function columnNames(header: readonly string[], file: string): string[] {
+  if (header.length > LIMITS.columns) {
+    throw new UserFault(`${file} has more than ${counted(LIMITS.columns, "column")}. Keep fewer, or use script mode.`);
+  }
+  const names = header.map(
+    (cell, i) =>
+      cell
+        .replace(/\p{Cc}+/gu, " ")
+        .trim()
+        .normalize() || `Unnamed: ${i}`,
+  );
+  const seen = new Set<string>();
+  for (const name of names) {
+    if (seen.has(name)) throw new UserFault(`${file} has two columns named ${quoted(name)}. Rename or remove one.`);
+    seen.add(name);
+  }
+  return names;
+}
+
+export function isUnnamed(name: string): boolean {
+  return /^Unnamed: \d+$/.test(name);
+}

@@ -1,0 +1,131 @@
+import { UserFault } from "../../faults.ts";
+import type { Labels } from "../dataset.ts";
+import { Database } from "./database.ts";
+import { type Contents, datasetOf } from "./dataset.ts";
+import { readLayout } from "./layout.ts";
+import { findLeaks } from "./leaks.ts";
+import { loadUnseen, type Unseen, withNewSource } from "./new-rows.ts";
+import { drawSample } from "./sample.ts";
+import { withSource } from "./source.ts";
+import { readTarget } from "./target.ts";
+import { loadTraining, type Training } from "./training.ts";
+import type { Dataset, DatasetOptions, Schema } from "./types.ts";
+import { findUnits } from "./units.ts";
+import { counted, named, quoted } from "./words.ts";
+
+/** Reads the training file, and any test file and sample submission. Every fault in them is found here. */
+export function readDataset(options: DatasetOptions): Promise<Dataset> {
+  return Database.holding(async (db) => {
+    const training = await withSource(db, options.data, [options.target], (source) =>
+      loadTraining(db, source, options),
+    );
+    const { features, id, target } = training;
+    const { kind, metric, classes, y, ...read } = await readTarget(db, target, training.habits, options);
+    const schema: Schema = { features, id, target, kind, metric, classes, layout: null };
+    const test = await readTest(db, schema, training, options);
+
+    const places = new Int32Array(y.length).map((_, place) => place).filter((place) => !Number.isNaN(y[place]));
+    const sample = await drawSample(
+      db,
+      features,
+      places,
+      places.map((_, row) => row),
+    );
+    const { units, ...repeats } = await findUnits(db, features, sample, places, options.group !== undefined);
+    if (options.group !== undefined && !units.includes(1)) {
+      throw new UserFault(
+        `--group ${quoted(options.group)} has one value only, so the rows cannot be split. Name another column.`,
+      );
+    }
+    const order = options.order === undefined ? null : await readOrder(db, places, options.order);
+    const labels: Labels = {
+      kind,
+      classes,
+      y: new Float64Array(places.length).map((_, row) => y[places[row]]),
+      units,
+      order,
+    };
+
+    const unlabelled = y.length - places.length;
+    const warnings = [
+      ...findLeaks(features, sample, labels),
+      ...(unlabelled > 0
+        ? [`Left out ${counted(unlabelled, "row")} with a blank or unusable target ${quoted(target)}.`]
+        : []),
+      ...read.warnings,
+      ...training.warnings,
+      ...repeats.warnings,
+      ...(test?.warnings ?? []),
+    ];
+    const contents: Contents = {
+      schema,
+      labels,
+      places,
+      test,
+      warnings,
+      inferred: summary(schema, places.length, training),
+    };
+    return datasetOf(db, contents, sample);
+  });
+}
+
+/** Sets the schema's layout too, which depends on the test file's columns. */
+async function readTest(
+  db: Database,
+  schema: Schema,
+  training: Training,
+  { test, sample }: DatasetOptions,
+): Promise<Unseen | null> {
+  const copyLayout = async (names: string[]) => {
+    if (sample === undefined) return null;
+    const { layout, count } = await readLayout(
+      db,
+      sample,
+      schema,
+      names.filter((name) => name !== schema.target),
+    );
+    schema.layout = layout;
+    return count;
+  };
+  if (test === undefined) return copyLayout(training.names).then(() => null);
+  return withNewSource(db, test, schema, async (source) => {
+    const expected = await copyLayout(source.names);
+    const unseen = await loadUnseen(db, source, schema);
+    if (expected !== null && expected !== unseen.count) {
+      unseen.warnings.push(
+        `${sample} has ${counted(expected, "row")} and ${test} has ${unseen.count}. The submission follows ${test}.`,
+      );
+    }
+    return unseen;
+  });
+}
+
+async function readOrder(db: Database, places: Int32Array, name: string): Promise<Int32Array> {
+  const ranks = await db.numbers(
+    "CASE WHEN ordered IS NOT NULL THEN dense_rank() OVER (ORDER BY ordered) - 1 END",
+    "train ORDER BY rowid",
+  );
+  const blanks = places.filter((place) => Number.isNaN(ranks[place])).length;
+  if (blanks > 0) {
+    throw new UserFault(
+      `The --order column ${quoted(name)} is blank or unreadable in ${counted(blanks, "row")}. Fill or remove them.`,
+    );
+  }
+  const order = places.map((place) => ranks[place]);
+  if (order.every((rank) => rank === order[0])) {
+    throw new UserFault(
+      `--order ${quoted(name)} has one value only, so it puts the rows in no order. Name another column.`,
+    );
+  }
+  return order;
+}
+
+function summary({ features, target, kind, metric, classes }: Schema, rows: number, { leftOut }: Training): string {
+  const task = {
+    binary: () => `two classes, positive class ${quoted(classes[1])} (against ${quoted(classes[0])})`,
+    multiclass: () => `${classes.length} classes (${named(classes)})`,
+    regression: () => "regression",
+  }[kind]();
+  const first = `${counted(rows, "row")}, ${counted(features.length, "feature")}. Target ${quoted(target)}: ${task}, scored by ${metric}.`;
+  return leftOut.length > 0 ? `${first}\nLeft out: ${leftOut.join("; ")}.` : first;
+}

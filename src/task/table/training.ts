@@ -1,0 +1,176 @@
+import { UserFault } from "../../faults.ts";
+import type { Database } from "./database.ts";
+import { hasIdName, idKind } from "./ids.ts";
+import { type Head, type Loaded, load, readHead, type Wanted } from "./load.ts";
+import { isUnnamed, requireName } from "./names.ts";
+import { missingSql } from "./numbers.ts";
+import { cellsOf, type Habits, judge, READABLE, valueSql } from "./reading.ts";
+import type { Source } from "./source.ts";
+import type { DatasetOptions, Feature } from "./types.ts";
+import { named, quoted } from "./words.ts";
+
+/** What goes with the table `train`. It holds the features `f0` to `fN`, `label`, and `grouped` and `ordered` if asked for. */
+export interface Training {
+  names: string[];
+  target: string;
+  id: string | null;
+  features: Feature[];
+  habits: Habits;
+  /** The columns left out unasked, each with the reason. */
+  leftOut: string[];
+  warnings: string[];
+}
+
+/** Gives each column of the training file its part, and reads the file. */
+export async function loadTraining(db: Database, source: Source, options: DatasetOptions): Promise<Training> {
+  const { file, names } = source;
+  const find = (flag: "target" | "id" | "group" | "order") =>
+    options[flag] === undefined ? -1 : requireName(names, options[flag], `--${flag}`, file);
+  const [target, id, group, order] = [find("target"), find("id"), find("group"), find("order")];
+  const dropped = (options.drop ?? []).map((name) => requireName(names, name, "--drop", file));
+  if ([id, group, order, ...dropped].includes(target)) {
+    throw new UserFault(`${quoted(names[target])} is the target, so --id, --group, --order and --drop cannot name it.`);
+  }
+
+  const head = await readHead(db, source);
+  const rows = head.columns[0].length;
+  const judged = head.cells.map((cells) => judge(cells, head.habits));
+  const kinds = names.map((name, i) => (i === target ? null : idKind(name, head.cells[i], rows, judged[i].reading)));
+  if (id >= 0) kinds[id] ??= "pure";
+  const ids = names.filter((_, i) => kinds[i] !== null);
+  const offered = [...names.keys()].filter((i) => i !== target && i !== group && !dropped.includes(i));
+  const used = offered.filter((i) => kinds[i] !== "pure");
+
+  const wanted: Wanted[] = used.map((index, i) => ({ ...judged[index], index, as: `f${i}` }));
+  if (order >= 0) wanted.push({ ...judged[order], index: order, as: "ordered" });
+  if (used.length === 0) throw noFeatures(file);
+  const text = (index: number) => valueSql(`c${index}`, { role: "category" });
+  const extra = [`${text(target)} AS label`, ...(group >= 0 ? [`${text(group)} AS grouped`] : [])];
+  let loaded = await load(db, source, "train", wanted, extra);
+  if (await lookAgain(db, source, head, wanted, loaded)) loaded = await load(db, source, "train", wanted, extra);
+  if (order >= 0) checkOrder(names[order], wanted[used.length], head);
+
+  const empty = used.filter((_, i) => loaded.filled[i] === 0);
+  const kept = wanted.slice(0, used.length).filter(({ index }) => !empty.includes(index));
+  if (kept.length === 0) throw noFeatures(file);
+  await closeGaps(db, wanted.slice(0, used.length), kept);
+  const features = kept.map(({ index, reading }) => ({ name: names[index], ...reading }));
+  checkNames(features, file);
+
+  const reason = (indexes: number[], why: string) =>
+    indexes.length > 0
+      ? [
+          `${named(
+            indexes.map((i) => names[i]),
+            5,
+          )} (${why})`,
+        ]
+      : [];
+  const repeating = used.filter(
+    (i) => group < 0 && hasIdName(names[i]) && head.cells[i].length >= Math.max(10, rows / 50) && !kinds[i],
+  );
+  return {
+    names,
+    target: names[target],
+    id: names[id] ?? ids.find(hasIdName) ?? ids[0] ?? null,
+    features,
+    habits: head.habits,
+    leftOut: [
+      ...reason(
+        offered.filter((i) => kinds[i] === "pure"),
+        "id",
+      ),
+      ...reason(
+        empty.filter((i) => !isUnnamed(names[i])),
+        "empty",
+      ),
+    ],
+    warnings: [
+      ...loaded.warnings,
+      ...repeating
+        .slice(0, 2)
+        .map(
+          (i) =>
+            `Column ${quoted(names[i])} looks like an id that repeats. If new rows will have new ids, add --group ${quoted(names[i])}.`,
+        ),
+    ],
+  };
+}
+
+function noFeatures(file: string): UserFault {
+  return new UserFault(
+    `${file} has no column to learn from, besides the target, ids and those left out. Add one, or drop fewer.`,
+  );
+}
+
+/** Judges again, on rows from all through the file, each column whose first rows misled. Says whether any changed. */
+async function lookAgain(
+  db: Database,
+  source: Source,
+  head: Head,
+  wanted: Wanted[],
+  { count, filled, lost }: Loaded,
+): Promise<boolean> {
+  const partial = count > head.columns[0].length;
+  const unreadable = (i: number) => lost[i] > Math.max(1, (1 - READABLE) * (filled[i] + lost[i]));
+  const doubtful = [...wanted.keys()].filter((i) => {
+    const unseen = head.cells[wanted[i].index].length === 0 && filled[i] > 0;
+    return unreadable(i) || (partial && (unseen || wanted[i].unsure !== undefined));
+  });
+  if (doubtful.length === 0) return false;
+  const samples = doubtful.map((i) => {
+    const cell = `c${wanted[i].index}`;
+    return `arg_min(${cell}, hash(n), 2000) FILTER (NOT ${missingSql(cell)})`;
+  });
+  const found = await db.columns<string[] | null>(samples, `(SELECT *, row_number() OVER () AS n FROM ${source.from})`);
+  let changed = false;
+  for (const [at, i] of doubtful.entries()) {
+    const again = judge(cellsOf(found[at][0] ?? []), head.habits);
+    const same = JSON.stringify(again.reading) === JSON.stringify(wanted[i].reading);
+    if (same && !unreadable(i) && Boolean(again.unsure) === Boolean(wanted[i].unsure)) continue;
+    wanted[i] = {
+      ...wanted[i],
+      unsure: undefined,
+      ...(same && unreadable(i) ? { reading: { role: "category" } } : again),
+    };
+    changed = true;
+  }
+  return changed;
+}
+
+/** Renames the kept features to `f0`, `f1` and so on, with the empty ones out of the way. */
+async function closeGaps(db: Database, all: Wanted[], kept: Wanted[]): Promise<void> {
+  if (kept.every(({ as }, i) => as === `f${i}`)) return;
+  const rename = (from: string, to: string) => (from === to ? [] : [`ALTER TABLE train RENAME ${from} TO ${to}`]);
+  const away = all.filter((column) => !kept.includes(column)).flatMap(({ as }) => rename(as, `empty_${as}`));
+  await db.rows([...away, ...kept.flatMap(({ as }, i) => rename(as, `f${i}`))].join(";"));
+}
+
+function checkOrder(name: string, { index, reading, unsure }: Wanted, head: Head): void {
+  if (reading.role === "date" && unsure) {
+    throw new UserFault(
+      `${quoted(unsure)} in the --order column ${quoted(name)} may have the day or the month first. Write dates like 2024-12-31.`,
+    );
+  }
+  if (reading.role === "number" || reading.role === "date") return;
+  // Codes such as 2024-Q1 or 0042 sort rightly as text; words such as March do not.
+  const shapes = new Set(head.cells[index].map(([cell]) => cell.replace(/\d/g, "0")));
+  if (shapes.size > 1 || /^\D*$|^00?\D+0{4}/.test([...shapes].join())) {
+    throw new UserFault(
+      `The --order column ${quoted(name)} holds neither numbers nor dates. Name a column that does, with dates like 2024-12-31.`,
+    );
+  }
+}
+
+/** DuckDB would rename one of two such columns as it writes them. */
+function checkNames(features: Feature[], file: string): void {
+  const seen = new Map<string, string>();
+  for (const { name } of features) {
+    const other = seen.get(name.toLowerCase());
+    if (other)
+      throw new UserFault(
+        `${file} has columns ${named([other, name])}, which differ only in case. Rename or --drop one.`,
+      );
+    seen.set(name.toLowerCase(), name);
+  }
+}

@@ -1,0 +1,82 @@
+import type { Labels, Slicing } from "../dataset.ts";
+import type { Metric, TaskKind } from "../metric.ts";
+import type { Reading } from "./reading.ts";
+
+export type Share = "samples" | "schema";
+
+export interface DatasetOptions {
+  data: string;
+  target: string;
+  positive?: string;
+  kind?: TaskKind;
+  metric?: Metric;
+  test?: string;
+  sample?: string;
+  id?: string;
+  group?: string;
+  order?: string;
+  drop?: readonly string[];
+}
+
+export type Role = Reading["role"];
+
+/** A column, with how the training file spells it. That settles a new file whose own cells could go either way. */
+export type Feature = { name: string } & Reading;
+
+/** Plain JSON: all that is needed to read a new file by the training file's rules. */
+export interface Schema {
+  features: Feature[];
+  id: string | null;
+  target: string;
+  kind: TaskKind;
+  metric: Metric;
+  classes: string[];
+  /** The layout of `--sample`, if one was given. */
+  layout: Layout | null;
+}
+
+/** A submission's columns, in order. */
+export type Layout = (
+  | { name: string; holds: "copy"; of: string }
+  | { name: string; holds: "position"; from: number }
+  | { name: string; holds: "prediction" }
+  | { name: string; holds: "probability"; of: number }
+)[];
+
+export interface Predictions {
+  /** A class index or a value for each row. */
+  predicted: Float64Array;
+  /** Row-major, rows by classes; null for regression. */
+  probabilities: Float64Array | null;
+}
+
+/** Rows to predict: the test file, or the file given to `nightfit predict`. */
+export interface NewRows {
+  count: number;
+  warnings: string[];
+  /** Parquet with the schema's features, in the file's row order. */
+  writeFeatures(path: string): Promise<void>;
+  writeSubmission(path: string, predictions: Predictions): Promise<void>;
+  /** For rows from `readRows`. A data set closes its own test rows. */
+  close(): void;
+}
+
+export interface Dataset {
+  labels: Labels;
+  target: string;
+  metric: Metric;
+  /** One or two lines for the person: the rows, the task, the positive class, the columns left out. */
+  inferred: string;
+  /** For the person, the test file's included. They may quote cells, so under `--share schema` they stay out of prompts. */
+  warnings: string[];
+  schema: Schema;
+  test: NewRows | null;
+  /** Short Markdown for the model, computed on `rows` alone. */
+  profile(rows: Int32Array, share: Share): Promise<string>;
+  slicings(): Promise<Slicing[]>;
+  /** Parquet with the features of `rows`, in that order: DOUBLE, VARCHAR and TIMESTAMP columns, missing as null. */
+  writeFeatures(path: string, rows: Int32Array): Promise<void>;
+  /** Keeps all that `loadDataset` needs, so that a resume needs no original file. */
+  save(folder: string): Promise<void>;
+  close(): void;
+}

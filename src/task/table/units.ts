@@ -1,0 +1,92 @@
+import type { Database } from "./database.ts";
+import type { Sample } from "./sample.ts";
+import type { Feature } from "./types.ts";
+import { counted, tally } from "./words.ts";
+
+/** Numbers the labelled rows so that copies of one row, and rows of one group, share a number. */
+export async function findUnits(
+  db: Database,
+  features: Feature[],
+  sample: Sample,
+  places: Int32Array,
+  grouped: boolean,
+): Promise<{ units: Int32Array; warnings: string[] }> {
+  const firstWith = async (key: string) => firstOfEach(await db.numbers(key, "train"), places);
+  // 53 bits of the hash fit a double; two rows joined by a collision would do no harm.
+  const twins = await firstWith(`hash(${features.map((_, i) => `f${i}`)}) >> 11`);
+  const groups = grouped ? await firstWith("CASE WHEN grouped IS NOT NULL THEN hash(grouped) >> 11 END") : null;
+  const n = places.length;
+  const repeats = twins.reduce((sum, first, row) => sum + Number(first !== row), 0);
+  const alone = groups ?? twins.map((_, row) => row);
+  if (repeats === 0) return { units: renumbered(alone), warnings: [] };
+
+  const sizes = sizesOf(twins);
+  const common = Math.max(10, 0.05 * n);
+  const joined = join(
+    alone,
+    twins.map((first, row) => (sizes[first] > common ? row : first)),
+  );
+  const largest = (units: Int32Array) => sizesOf(units).reduce((most, size) => Math.max(most, size));
+  const chained = largest(joined) > Math.max(common, 0.2 * n, 2 * largest(alone));
+  if (chained || (repeats > n / 2 && repeatByChance(features, sample, n))) {
+    const warning = `${counted(repeats, "row")} repeat another's features, too many to be copies, so they may fall in different folds.`;
+    return { units: renumbered(alone), warnings: [warning] };
+  }
+  return { units: renumbered(joined), warnings: [] };
+}
+
+/** Whether the columns have so few values that rows must repeat. New rows then will too, and a fold should see that. */
+function repeatByChance(features: Feature[], sample: Sample, n: number): boolean {
+  if (features.some(({ role }) => role === "text")) return false;
+  const size = sample.rows.length;
+  const chances = sample.columns.map((column) =>
+    tally(column.map((value) => value ?? "")).reduce(
+      (sum, [, count]) => sum + (count * (count - 1)) / (size * (size - 1)),
+      0,
+    ),
+  );
+  return n * chances.reduce((product, chance) => product * chance, 1) >= 1;
+}
+
+/** For each labelled row, the first one with its key. NaN matches nothing. */
+function firstOfEach(keys: Float64Array, places: Int32Array): Int32Array {
+  // Open addressing, as a Map is slow at a million keys and full at sixteen million.
+  const slots = new Int32Array(2 * places.length + 1).fill(-1);
+  return places.map((place, row) => {
+    const key = keys[place];
+    if (Number.isNaN(key)) return row;
+    let slot = key % slots.length;
+    while (slots[slot] >= 0 && keys[places[slots[slot]]] !== key) slot = (slot + 1) % slots.length;
+    if (slots[slot] < 0) slots[slot] = row;
+    return slots[slot];
+  });
+}
+
+function join(first: Int32Array, second: Int32Array): Int32Array {
+  const parent = first.slice();
+  const root = (row: number) => {
+    let at = row;
+    while (parent[at] !== at) {
+      parent[at] = parent[parent[at]];
+      at = parent[at];
+    }
+    return at;
+  };
+  for (const [row, other] of second.entries()) parent[root(row)] = root(other);
+  return parent.map((_, row) => root(row));
+}
+
+function sizesOf(units: Int32Array): Int32Array {
+  const sizes = new Int32Array(units.length);
+  for (const unit of units) sizes[unit]++;
+  return sizes;
+}
+
+function renumbered(units: Int32Array): Int32Array {
+  const numbers = new Int32Array(units.length).fill(-1);
+  let next = 0;
+  return units.map((unit) => {
+    if (numbers[unit] < 0) numbers[unit] = next++;
+    return numbers[unit];
+  });
+}
