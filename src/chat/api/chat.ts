@@ -1,0 +1,142 @@
+import { Agent } from "undici";
+import { UserFault } from "../../faults.ts";
+import type { Answer, Chat, Message, Reply } from "../chat.ts";
+import { accessOf } from "./access.ts";
+import type { ApiChatConfig } from "./config.ts";
+import { costOf, estimate } from "./price.ts";
+import { type Piece, type Provider, type Turn, turnsOf } from "./provider.ts";
+import { badKeyText, failureOf, isBadKey, setbackOf } from "./setback.ts";
+
+/** A reasoning model can think for minutes without sending anything. */
+const STALL_SECONDS = 600;
+const PROBE_MS = 30_000;
+const MAX_CHARACTERS = 1_000_000;
+
+/** A reply as far as it came. */
+type Draft = Piece & { text: string; begun: boolean; error?: unknown };
+
+/** Throws a UserFault where the chat has no address or lacks a key that it needs. */
+export function createApiChat(name: string, config: ApiChatConfig, { needsPrice }: { needsPrice: boolean }): Chat {
+  const access = accessOf(name, config);
+  const { origin } = new URL(access.url);
+  // Without this, fetch gives up by itself after five silent minutes.
+  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+  let provider: Promise<Provider> | undefined;
+  const load = () =>
+    (provider ??=
+      config.kind === "anthropic"
+        ? import("./anthropic.ts").then((module) => module.anthropicProvider(config, access, dispatcher))
+        : import("./openai.ts").then((module) => module.openaiProvider(config, access, dispatcher)));
+  /** Replies that broke off are billed too. Their cost joins the next reply's. */
+  let unbilled = 0;
+  let saidEstimated = false;
+
+  async function probe(signal: AbortSignal): Promise<string> {
+    const api = await load();
+    try {
+      await api.probe(AbortSignal.any([signal, AbortSignal.timeout(PROBE_MS)]));
+      return `${origin} answers`;
+    } catch (error) {
+      signal.throwIfAborted();
+      const failure = failureOf(error, access);
+      const { status, said } = failure;
+      // A restricted OpenAI key may chat without being allowed to list models.
+      if ((isBadKey(failure) || status === 403) && !/missing scopes/i.test(failure.clues)) {
+        throw new UserFault(badKeyText(name, access, failure));
+      }
+      if (!status) {
+        throw new UserFault(`Chat "${name}" cannot reach ${origin}: ${said}\nStart the server, or correct baseUrl.`);
+      }
+      if (status === 404 && access.official) {
+        throw new UserFault(`Chat "${name}": ${origin} has no model "${config.model}". Correct the model's name.`);
+      }
+      return `${origin} answers, but gave ${status} for its models, so the key is untried`;
+    }
+  }
+
+  async function check(signal: AbortSignal): Promise<string[]> {
+    const priced = (await costOf(estimate([], ""), config, access.url)) !== null;
+    if (needsPrice && !priced) {
+      throw new UserFault(
+        `--spend needs the price of "${config.model}", which is unknown.\n` +
+          `Give chat "${name}" a price: { input: 2, cached: 0.5, output: 8 }, in USD per million tokens.`,
+      );
+    }
+    return [await probe(signal), `the price of ${config.model} is ${priced ? "known" : "unknown"}`];
+  }
+
+  async function send(message: Message, signal: AbortSignal): Promise<Answer> {
+    const turns = turnsOf(message);
+    const draft = await receive(await load(), turns, config.stallSeconds ?? STALL_SECONDS, signal);
+    const counted = draft.tokens?.input ? draft.tokens : undefined;
+    const sent = turns.map((turn) => turn.content);
+    const tokens = counted ?? estimate(sent, draft.text);
+    const cost = draft.begun ? await costOf(tokens, config, access.url, draft.model) : null;
+    if (!draft.end) {
+      unbilled += cost ?? 0;
+      const failure = failureOf(draft.error ?? new Error("the stream ended before the reply did"), access);
+      return setbackOf(failure, { name, access, fresh: turns.length === 1, begun: draft.begun });
+    }
+    const { input, cached, output } = tokens;
+    const usage = { input, cached, output, usd: cost === null ? null : cost + unbilled };
+    const reply: Reply = { kind: "reply", text: draft.text, usage, ...remarksOn(draft, name) };
+    unbilled = 0;
+    if (!counted && !saidEstimated && !reply.notice) {
+      saidEstimated = true;
+      reply.notice = `Chat "${name}" reports no usage, so its tokens and cost are estimated from the text.`;
+    }
+    return reply;
+  }
+
+  return {
+    name,
+    check,
+    send: (message, { signal }) => send(message, signal),
+    recover: async () => ({ kind: "lost", sent: "unknown", text: `Chat "${name}" keeps no replies to look up.` }),
+    close: () => dispatcher.destroy(),
+  };
+}
+
+/** Reads a stream to its end, its failure or its stall. Rejects only when the signal aborts. */
+async function receive(provider: Provider, turns: Turn[], stallSeconds: number, signal: AbortSignal): Promise<Draft> {
+  signal.throwIfAborted();
+  const draft: Draft = { text: "", begun: false };
+  const request = new AbortController();
+  const cancel = () => request.abort(new Error(`nothing came for ${stallSeconds} s`));
+  const timer = setTimeout(cancel, stallSeconds * 1000);
+  signal.addEventListener("abort", cancel);
+  try {
+    for await (const piece of provider.stream(turns, request.signal)) {
+      timer.refresh();
+      draft.begun = true;
+      draft.text += piece.text ?? "";
+      draft.model ||= piece.model;
+      draft.tokens = piece.tokens ?? draft.tokens;
+      draft.end ??= draft.text.length > MAX_CHARACTERS ? "full" : piece.end;
+      if (draft.text.length > MAX_CHARACTERS) break;
+    }
+  } catch (error) {
+    draft.error = error;
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", cancel);
+  }
+  // The SDKs end an aborted stream quietly, as if it were over.
+  signal.throwIfAborted();
+  if (request.signal.aborted) draft.error = request.signal.reason;
+  return draft;
+}
+
+function remarksOn({ end, text }: Draft, name: string): Pick<Reply, "cut" | "worn" | "notice"> {
+  switch (end) {
+    case "capped":
+      return { cut: true, notice: `Chat "${name}" stopped at its token cap. Raise maxTokens if this repeats.` };
+    case "full":
+      return { cut: true, worn: true };
+    case "refused":
+      // A conversation that holds a refusal draws more of them, and a filter may have struck in mid-script.
+      return { cut: text.includes("```"), worn: true, notice: `Chat "${name}" refused to answer.` };
+    default:
+      return {};
+  }
+}

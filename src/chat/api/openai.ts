@@ -1,0 +1,71 @@
+import { createHash } from "node:crypto";
+import OpenAI, { AzureOpenAI } from "openai";
+import type { Dispatcher } from "undici";
+import type { Access } from "./access.ts";
+import type { ApiChatConfig } from "./config.ts";
+import { clientOptions, type Piece, type Provider } from "./provider.ts";
+
+const AZURE_VERSION = "2024-10-21";
+
+export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher: Dispatcher): Provider {
+  const options = clientOptions(access, dispatcher);
+  const client =
+    config.kind === "azure"
+      ? new AzureOpenAI({
+          ...options,
+          baseURL: `${access.url.replace(/\/openai$/, "")}/openai`,
+          apiVersion: config.apiVersion ?? (process.env.OPENAI_API_VERSION || AZURE_VERSION),
+        })
+      : new OpenAI(options);
+  // OpenAI's reasoning models refuse the old name, and some compatible servers ignore the new one.
+  const cap = access.official || config.kind === "azure" ? "max_completion_tokens" : "max_tokens";
+
+  return {
+    probe: (signal) =>
+      access.official ? client.models.retrieve(config.model, { signal }) : client.models.list({ signal }),
+
+    async *stream(messages, signal) {
+      const start = createHash("sha256").update(messages[0].content).digest("hex");
+      const chunks = await client.chat.completions.create(
+        {
+          [cap]: config.maxTokens,
+          prompt_cache_key: access.official ? start.slice(0, 32) : undefined,
+          stream_options: { include_usage: true },
+          ...config.extra,
+          model: config.model,
+          messages,
+          stream: true,
+        },
+        { signal },
+      );
+      let refused = false;
+      for await (const { choices, usage, model } of chunks) {
+        const choice = choices?.[0];
+        refused ||= Boolean(choice?.delta?.refusal);
+        const end = endOf(choice?.finish_reason);
+        yield {
+          model,
+          text: choice?.delta?.content || choice?.delta?.refusal || "",
+          end: end && refused ? "refused" : end,
+          tokens: usage ? tokensOf(usage) : undefined,
+        };
+      }
+    },
+  };
+}
+
+function endOf(reason: string | null | undefined): Piece["end"] {
+  // The last two are how OpenRouter and vLLM end a reply that broke off.
+  if (!reason || reason === "error" || reason === "abort") return undefined;
+  if (reason === "length") return "capped";
+  return reason === "content_filter" ? "refused" : "whole";
+}
+
+function tokensOf(usage: OpenAI.CompletionUsage): Piece["tokens"] {
+  return {
+    input: usage.prompt_tokens ?? 0,
+    cached: usage.prompt_tokens_details?.cached_tokens ?? 0,
+    cacheWrite: usage.prompt_tokens_details?.cache_write_tokens ?? 0,
+    output: usage.completion_tokens ?? 0,
+  };
+}

@@ -1,0 +1,55 @@
+import type { Dispatcher } from "undici";
+import type { Message } from "../chat.ts";
+import type { Access } from "./access.ts";
+
+export interface Tokens {
+  /** All input tokens, those read from the cache and those written to it included. */
+  input: number;
+  cached: number;
+  cacheWrite: number;
+  output: number;
+}
+
+/** What one event of a stream adds to the reply. */
+export interface Piece {
+  text?: string;
+  /** The totals so far. */
+  tokens?: Tokens;
+  model?: string;
+  end?: "whole" | "capped" | "full" | "refused";
+}
+
+/** One wire format. Both calls throw the SDK's own errors. */
+export interface Provider {
+  /** Asks about the model, which costs nothing and needs the key. */
+  probe(signal: AbortSignal): Promise<unknown>;
+  stream(turns: Turn[], signal: AbortSignal): AsyncIterable<Piece>;
+}
+
+export interface Turn {
+  role: "user" | "assistant";
+  content: string;
+}
+
+/** A pure function of the message, so that each request starts with the one before and the cache is hit. */
+export function turnsOf({ text, conversation }: Message): Turn[] {
+  const history = (conversation?.history ?? []).flatMap(({ prompt, reply }): Turn[] => [
+    { role: "user", content: prompt },
+    // Anthropic refuses a blank turn.
+    { role: "assistant", content: reply.trim() ? reply : "(no reply)" },
+  ]);
+  return [...history, { role: "user", content: text }];
+}
+
+/** What both SDKs are told: the loop does the retrying, and the chat times the silence. */
+export function clientOptions(access: Access, dispatcher: Dispatcher) {
+  return {
+    baseURL: access.url,
+    // The SDKs insist on a key, and a server that needs none ignores it.
+    apiKey: access.key ?? "none",
+    maxRetries: 0,
+    timeout: 86_400_000,
+    logLevel: "off",
+    fetchOptions: { dispatcher },
+  } as const;
+}

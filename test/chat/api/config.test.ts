@@ -1,0 +1,32 @@
+import { afterEach, expect, test, vi } from "vitest";
+import { z } from "zod";
+import { accessOf } from "../../../src/chat/api/access.ts";
+import { apiChatSchemas } from "../../../src/chat/api/config.ts";
+
+const schema = z.discriminatedUnion("kind", apiChatSchemas);
+afterEach(() => vi.unstubAllEnvs());
+
+test("takes a compatible server with a model and an address", () => {
+  const config = { kind: "openai", model: "some-model", baseUrl: "http://127.0.0.1:8000/v1" };
+  expect(schema.parse(config)).toEqual(config);
+});
+
+test.each([
+  { baseUrl: "localhost:8000" },
+  { baseUrl: "http://me:secret@127.0.0.1/v1" },
+  { keyEnv: "sk-the-key-itself" },
+  { apiVersion: "2024-10-21" },
+  { price: { input: 1 } },
+  { maxTokens: 0 },
+])("refuses %j", (fields) => {
+  expect(schema.safeParse({ kind: "openai", model: "m", ...fields }).success).toBe(false);
+});
+
+test.each([
+  ["openai", /Set OPENAI_API_KEY/],
+  ["anthropic", /Set ANTHROPIC_API_KEY/],
+  ["azure", /AZURE_OPENAI_ENDPOINT/],
+])("%s with nothing set names the variable", (kind, message) => {
+  for (const name of Object.keys(process.env)) if (/OPENAI|ANTHROPIC/.test(name)) vi.stubEnv(name, undefined);
+  expect(() => accessOf("api", { kind, model: "m" })).toThrow(message);
+});

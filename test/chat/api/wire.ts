@@ -1,0 +1,94 @@
+// A loopback server that speaks both wire formats and misbehaves on request.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+
+const ENDS = {
+  openai: { whole: "stop", capped: "length", refused: "content_filter" },
+  anthropic: { whole: "end_turn", capped: "max_tokens", refused: "refusal", full: "model_context_window_exceeded" },
+};
+
+function openaiEvents({ pieces, end, usage, model }) {
+  const chunk = (delta, finish_reason = null) => ({ model, choices: [{ index: 0, delta, finish_reason }] });
+  const counts = usage && {
+    prompt_tokens: usage.input,
+    completion_tokens: usage.output,
+    prompt_tokens_details: { cached_tokens: usage.cached, cache_write_tokens: usage.written },
+  };
+  return {
+    // Azure opens with a chunk that has no choices.
+    body: [{ model: "", choices: [] }, ...pieces.map((piece) => chunk(piece.refusal ? piece : { content: piece }))],
+    tail: [chunk({}, ENDS.openai[end]), ...(counts ? [{ model, choices: [], usage: counts }] : []), "[DONE]"],
+  };
+}
+
+function anthropicEvents({ pieces, end, usage, model }) {
+  const opening = usage && {
+    input_tokens: usage.input - usage.cached - (usage.written ?? 0),
+    cache_read_input_tokens: usage.cached,
+    cache_creation_input_tokens: usage.written,
+    output_tokens: 1,
+  };
+  const delta = (body) => ({ type: "content_block_delta", index: 0, delta: body });
+  return {
+    body: [
+      { type: "message_start", message: { id: "m", role: "assistant", content: [], model, usage: opening } },
+      delta({ type: "thinking_delta", thinking: "Let me think." }),
+      ...pieces.map((piece) => delta({ type: "text_delta", text: piece })),
+    ],
+    tail: [
+      {
+        type: "message_delta",
+        delta: { stop_reason: ENDS.anthropic[end] },
+        usage: usage && { output_tokens: usage.output },
+      },
+      { type: "message_stop" },
+    ],
+  };
+}
+
+/**
+ * Set `next` to a reply { pieces, end, usage, model, fault }, where `fault` is "drop", "eof", "stall" or an error
+ * for mid-stream, or to a refusal { status, headers, error }. `models` is the answer to a GET.
+ */
+export async function startWire() {
+  const wire = { requests: [], next: {}, models: {} };
+
+  async function answer(request, response) {
+    const sent = await text(request);
+    wire.requests.push({
+      method: request.method,
+      url: request.url,
+      headers: request.headers,
+      body: sent && JSON.parse(sent),
+    });
+    const plan = request.method === "GET" ? { status: 200, ...wire.models } : wire.next;
+    if (plan.status) {
+      response.writeHead(plan.status, { "content-type": "application/json", ...plan.headers });
+      return response.end(JSON.stringify(plan.error ? { type: "error", error: plan.error } : { data: [] }));
+    }
+    if (plan.fault === "silent") return;
+    const anthropic = request.url.includes("/messages");
+    const usage = { input: 1000, cached: 600, output: 50 };
+    const reply = { pieces: ["Hello"], end: "whole", model: "tiny", usage, ...plan };
+    const { body, tail } = (anthropic ? anthropicEvents : openaiEvents)(reply);
+    const frame = (event) =>
+      `${anthropic ? `event: ${event.type}\n` : ""}data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`;
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    await new Promise((resolve) => response.write(body.map(frame).join(""), resolve));
+    if (plan.fault === "drop") response.socket.end();
+    else if (plan.fault === "eof") response.end();
+    else if (plan.fault?.message) response.end(frame({ type: "error", error: plan.fault }));
+    else if (plan.fault !== "stall") response.end(tail.map(frame).join(""));
+  }
+
+  const server = createServer((request, response) => answer(request, response).catch((e) => response.destroy(e)));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return Object.assign(wire, {
+    url: `http://127.0.0.1:${server.address().port}`,
+    async stop() {
+      server.closeAllConnections();
+      await new Promise((resolve) => server.close(resolve));
+    },
+  });
+}
