@@ -1,0 +1,120 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import getPort from "get-port";
+import { lock } from "proper-lockfile";
+import { z } from "zod";
+import { stored } from "../paths.ts";
+import type { Progress } from "../progress.ts";
+import { SERVER_ENV, serverArguments } from "./command.ts";
+import { mlflowPython } from "./python.ts";
+
+const POLL_MS = 200;
+const START_MS = 10 * 60_000;
+/** The server outlives the run, so it inherits no secret, and no MLFLOW_ setting that would move its store. */
+const INHERITED = /^(PATH|HOME|USER(NAME|PROFILE)?|LANG|LC_\w+|TMPDIR|TE?MP|SYSTEMROOT|LD_LIBRARY_PATH|PYTHONPATH)$/i;
+
+/** `startingUntil` is there until the server has been seen to listen. */
+const noteSchema = z.object({ pid: z.int().min(2), port: z.int(), startingUntil: z.number().optional() });
+type Note = z.infer<typeof noteSchema>;
+
+/** The server of nightfit's own store, started if there is none. It is left running for the morning. */
+export async function ownServer(progress: Progress, signal: AbortSignal): Promise<{ port: number }> {
+  const store = stored("mlflow");
+  mkdirSync(store, { recursive: true });
+  const release = await lockStore(store, signal);
+  try {
+    const old = readNote(store);
+    const note = old && (await comesUp(old, signal)) ? old : await launch(store, old?.port, progress, signal);
+    if (note.startingUntil) writeNote(store, { pid: note.pid, port: note.port });
+    return note;
+  } finally {
+    await release().catch(() => {});
+  }
+}
+
+async function lockStore(store: string, signal: AbortSignal): Promise<() => Promise<void>> {
+  while (true) {
+    try {
+      // By default a lock that went stale, as in a suspend, would crash the program.
+      return await lock(store, { lockfilePath: join(store, "server.lock"), onCompromised() {} });
+    } catch (error) {
+      if (!(error instanceof Error && "code" in error && error.code === "ELOCKED")) throw error;
+      await sleep(POLL_MS, undefined, { signal });
+    }
+  }
+}
+
+async function launch(store: string, oldPort: number | undefined, progress: Progress, signal: AbortSignal) {
+  const python = await mlflowPython(progress, signal);
+  // The same port keeps old links alive.
+  const port = oldPort && !(await listens(oldPort)) ? oldPort : await getPort({ host: "127.0.0.1" });
+  const logFile = join(store, "server.log");
+  const log = openSync(logFile, "w");
+  const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
+  const server = spawn(python, ["-m", "mlflow", ...serverArguments(String(port))], {
+    cwd: store,
+    env: { ...Object.fromEntries(inherited), ...SERVER_ENV },
+    stdio: ["ignore", log, log],
+    detached: true,
+    windowsHide: true,
+  });
+  closeSync(log);
+  server.unref();
+  await once(server, "spawn");
+  const note = noteSchema.parse({ pid: server.pid, port, startingUntil: Date.now() + START_MS });
+  try {
+    writeNote(store, note);
+  } catch (error) {
+    server.kill();
+    throw error;
+  }
+  if (await comesUp(note, signal)) return note;
+  server.kill();
+  throw new Error(`its server did not start; see ${logFile}`);
+}
+
+async function comesUp({ pid, port, startingUntil = 0 }: Note, signal: AbortSignal): Promise<boolean> {
+  while (isAlive(pid)) {
+    if (await listens(port)) return true;
+    if (Date.now() > startingUntil) break;
+    await sleep(POLL_MS, undefined, { signal });
+  }
+  return false;
+}
+
+/** Asks after the whole group, since the worker goes on serving if the command that started it is killed. */
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(process.platform === "win32" ? pid : -pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+async function listens(port: number): Promise<boolean> {
+  const socket = connect(port, "127.0.0.1");
+  try {
+    await once(socket, "connect", { signal: AbortSignal.timeout(10_000) });
+    return true;
+  } catch {
+    return false;
+  } finally {
+    socket.destroy();
+  }
+}
+
+function readNote(store: string): Note | undefined {
+  try {
+    return noteSchema.parse(JSON.parse(readFileSync(join(store, "server.json"), "utf8")));
+  } catch {
+    return undefined;
+  }
+}
+
+function writeNote(store: string, note: Note): void {
+  writeFileSync(join(store, "server.json"), `${JSON.stringify(note)}\n`);
+}

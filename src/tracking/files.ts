@@ -1,0 +1,34 @@
+import { createReadStream } from "node:fs";
+import { lstat, readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { attemptFolder } from "../paths.ts";
+import type { Artifact } from "./client.ts";
+
+const MAX_FILES = 50;
+const MAX_ATTEMPT_BYTES = 10 * 2 ** 20;
+const MAX_RESULT_BYTES = 500 * 2 ** 20;
+const FIRST = ["script.py", "output.txt", "prompt.md", "reply.md", "plan.md"];
+const RESULTS = ["summary.json", "submission.csv", "report.html", "notebook.ipynb"];
+
+export type LocalFile = Artifact & { changedAt: number };
+
+export async function attemptFiles(runFolder: string, id: number): Promise<LocalFile[]> {
+  const folder = attemptFolder(runFolder, id);
+  const names = (await readdir(folder).catch(() => [])).filter((name) => !name.endsWith(".bin"));
+  return (await smallFiles(folder, [...new Set([...FIRST, ...names.sort()])], MAX_ATTEMPT_BYTES)).slice(0, MAX_FILES);
+}
+
+export function resultFiles(runFolder: string): Promise<LocalFile[]> {
+  return smallFiles(runFolder, RESULTS, MAX_RESULT_BYTES);
+}
+
+async function smallFiles(folder: string, names: string[], maxBytes: number): Promise<LocalFile[]> {
+  const files = names.map(async (name) => {
+    const path = join(folder, name);
+    const stats = await lstat(path).catch(() => undefined);
+    if (!stats?.isFile() || stats.size > maxBytes) return [];
+    const { size, mtimeMs } = stats;
+    return [{ name, size, changedAt: mtimeMs, open: () => createReadStream(path, { end: size - 1 }) }];
+  });
+  return (await Promise.all(files)).flat();
+}

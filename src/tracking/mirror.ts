@@ -1,0 +1,165 @@
+import type { RunState } from "../journal/state.ts";
+import type { Client, Run, Status } from "./client.ts";
+import { attemptFiles, resultFiles } from "./files.ts";
+import { attemptRecord, chart, type Ended, finishRecord, nightRecord, runKey, TAG } from "./records.ts";
+import type { Uploader } from "./uploader.ts";
+
+/** The most attempts that are written between two updates of the parent. */
+const BATCH = 20;
+/** How often an idle mirror writes, which is how it learns of a dead server or a deleted experiment. */
+export const HEARTBEAT_MS = 30_000;
+
+export interface Link {
+  client: Client;
+  uploader: Uploader;
+  /** The run's folder. */
+  folder: string;
+}
+
+/**
+ * One night as MLflow holds it. The parent's tags count what is whole there, and are written in the same call as
+ * its chart. After any failure, open a new mirror: it reads that count and adopts the children that lie beyond it.
+ */
+export class Mirror {
+  readonly experiment: string;
+  readonly #link: Link;
+  readonly #parent: Run;
+  #attempts: number;
+  #finishes: number;
+  #best: number | undefined;
+  #begun = new Map<number, Run>();
+  #uploaded = new Map<string, number>();
+  #status: { value: Status; at: number } | undefined;
+
+  private constructor(link: Link, experiment: string, parent: Run, state: RunState) {
+    this.experiment = experiment;
+    this.#link = link;
+    this.#parent = parent;
+    this.#attempts = countIn(parent, TAG.attempts);
+    this.#finishes = countIn(parent, TAG.finishes);
+    this.#best = chart(state.attempts.slice(0, this.#attempts), state).best;
+  }
+
+  static async open(link: Link, experimentName: string, state: RunState): Promise<Mirror> {
+    const { client } = link;
+    const experiment = await client.experiment(experimentName);
+    const { name, identity, params, tags } = nightRecord(state);
+    const found = await client.search(experiment, `${ofRun(state)} and tags.\`${TAG.kind}\` = 'night'`);
+    // Of two parents, the one in use is the one that was written to.
+    found.sort((a, b) => countIn(b, TAG.attempts, -1) - countIn(a, TAG.attempts, -1));
+    const parent = found[0] ?? (await client.create(experiment, name, state.startedAt, identity));
+    if (parent.deleted) await client.change(parent, "restore");
+    const isNew = parent.tags[TAG.attempts] === undefined;
+    await client.log(parent, isNew ? { params, tags: { ...tags, [TAG.attempts]: "0" } } : { tags });
+    const mirror = new Mirror(link, experiment, parent, state);
+    if (!isNew) await mirror.#adopt(state);
+    return mirror;
+  }
+
+  /** How many attempts, from the first, are whole in MLflow. */
+  get attempts(): number {
+    return this.#attempts;
+  }
+
+  /** The number of the last finish that is whole in MLflow, files included. */
+  get delivered(): number {
+    return this.#status?.value === "FINISHED" ? this.#finishes : 0;
+  }
+
+  /** Writes some of what is missing, and says whether that was all. `last` says that the program is ending. */
+  async step(state: RunState, last: boolean): Promise<boolean> {
+    const batch = this.#next(state);
+    if (batch.length > 0) {
+      if (this.#status?.value !== "RUNNING") await this.#setStatus("RUNNING", state);
+      for (const attempt of batch) await this.#write(attempt, state);
+      const { metrics, best } = chart(batch, state, this.#best);
+      const attempts = this.#attempts + batch.length;
+      await this.#link.client.log(this.#parent, { metrics, tags: { [TAG.attempts]: String(attempts) } });
+      this.#attempts = attempts;
+      this.#best = best;
+      return false;
+    }
+    const status = state.delivery ? "FINISHED" : last ? "KILLED" : "RUNNING";
+    if (status !== "RUNNING") await this.#finish(state);
+    const stale = Date.now() - (this.#status?.at ?? 0) >= HEARTBEAT_MS;
+    if (last || stale || status !== this.#status?.value) await this.#setStatus(status, state);
+    if (last) await this.#sweep(state);
+    return true;
+  }
+
+  #next(state: RunState): Ended[] {
+    const batch: Ended[] = [];
+    for (const attempt of state.attempts.slice(this.#attempts, this.#attempts + BATCH)) {
+      if (!attempt.outcome) break;
+      batch.push({ ...attempt, outcome: attempt.outcome });
+    }
+    return batch;
+  }
+
+  async #adopt(state: RunState): Promise<void> {
+    const batch = this.#next(state);
+    if (batch.length === 0) return;
+    const since = Math.floor(Math.min(...batch.map((attempt) => attempt.startedAt)));
+    const filter = `tags.\`${TAG.parent}\` = '${this.#parent.id}' and attributes.start_time >= ${since}`;
+    for (const run of await this.#link.client.search(this.experiment, filter)) {
+      const id = countIn(run, TAG.attempt);
+      const hasBetter = this.#begun.get(id)?.running === false;
+      if (id > this.#attempts && !run.deleted && !hasBetter) this.#begun.set(id, run);
+    }
+  }
+
+  /** The status comes last, so a child that is not running is whole. */
+  async #write(attempt: Ended, state: RunState): Promise<void> {
+    const { client, uploader, folder } = this.#link;
+    const { name, tags, params, metrics, status, end } = attemptRecord(attempt, state);
+    const run =
+      this.#begun.get(attempt.id) ??
+      (await client.create(this.experiment, name, attempt.startedAt, { ...tags, [TAG.parent]: this.#parent.id }));
+    this.#begun.delete(attempt.id);
+    if (!run.running) return;
+    if (!run.hasMetrics) await client.log(run, { params, metrics });
+    await uploader.send(client, run, await attemptFiles(folder, attempt.id));
+    await client.update(run, status, end);
+  }
+
+  async #finish(state: RunState): Promise<void> {
+    const { client, uploader, folder } = this.#link;
+    const { delivery, finishes } = state;
+    if (delivery && finishes !== this.#finishes) {
+      await client.log(this.#parent, finishRecord(delivery, state));
+      this.#finishes = finishes;
+    }
+    // The summary and the report may be written, or written again, after the journal says that the run is finished.
+    const files = (await resultFiles(folder)).filter((file) => this.#uploaded.get(file.name) !== file.changedAt);
+    await uploader.send(client, this.#parent, files);
+    for (const file of files) this.#uploaded.set(file.name, file.changedAt);
+  }
+
+  async #setStatus(value: Status, state: RunState): Promise<void> {
+    const changed = value !== this.#status?.value && value !== "RUNNING";
+    await this.#link.client.update(this.#parent, value, changed ? endOf(state) : undefined);
+    this.#status = { value, at: Date.now() };
+  }
+
+  /** A stalled server may carry out a create long after it was given up on and made again. */
+  async #sweep(state: RunState): Promise<void> {
+    const { client } = this.#link;
+    for (const run of await client.search(this.experiment, `${ofRun(state)} and attributes.status = 'RUNNING'`)) {
+      const isStray = run.id !== this.#parent.id && countIn(run, TAG.attempt) <= this.#attempts;
+      if (isStray && !run.deleted) await client.change(run, "delete");
+    }
+  }
+}
+
+function ofRun(state: RunState): string {
+  return `tags.\`${TAG.run}\` = '${runKey(state)}'`;
+}
+
+function countIn(run: Run, tag: string, otherwise = 0): number {
+  return Number(run.tags[tag] ?? otherwise);
+}
+
+/** From the journal, so that gaps filled the next day do not lengthen the night. */
+function endOf(state: RunState): number {
+  return state.attempts.findLast((attempt) => attempt.endedAt)?.endedAt ?? state.startedAt;
+}

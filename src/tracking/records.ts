@@ -1,0 +1,154 @@
+// What MLflow is told of a run: pure functions of its state, so that saying it twice says the same.
+import type { Usage } from "../chat/chat.ts";
+import type { Delivery, Outcome } from "../journal/events.ts";
+import { type Attempt, isScored, type RunState } from "../journal/state.ts";
+import { attemptName } from "../paths.ts";
+import { gain } from "../task/metric.ts";
+import type { Pairs, Point, Status } from "./client.ts";
+
+export const TAG = {
+  /** On the parent and on each child. */
+  run: "nightfit.run",
+  kind: "nightfit.kind",
+  attempt: "nightfit.attempt",
+  /** On the parent: how many attempts are whole in MLflow, and how many finishes. */
+  attempts: "nightfit.attempts",
+  finishes: "nightfit.finishes",
+  parent: "mlflow.parentRunId",
+} as const;
+
+const MAX_VALUE = 2000;
+const MAX_PARAMS = 90;
+
+const STATUS: Record<Outcome["status"], Status> = {
+  scored: "FINISHED",
+  failed: "FAILED",
+  timeout: "FAILED",
+  disqualified: "FAILED",
+  stopped: "KILLED",
+};
+
+export type Ended = Attempt & { outcome: Outcome };
+
+/** The run's id in a form that is safe inside a quoted search filter. */
+export function runKey(state: RunState): string {
+  return encodeURIComponent(state.id).replaceAll("'", "%27");
+}
+
+export function nightRecord(state: RunState) {
+  const { task, wiring, budget } = state;
+  const verified = task.mode === "verified" ? task : undefined;
+  const { target, positive, group, order, sealed } = verified ?? {};
+  const { goal, metric, mode } = task;
+  return {
+    name: clip(state.name, 200),
+    identity: { ...commonTags(state), [TAG.kind]: "night" },
+    params: pairs({ goal, metric, mode, seed: state.seed, target, positive, group, order, sealed }),
+    // A resume may change these, and a param cannot be changed.
+    tags: pairs({ chat: wiring.chats.join(", "), planner: wiring.planner, host: wiring.host, budget }),
+  };
+}
+
+export function attemptRecord(attempt: Ended, state: RunState) {
+  const { id, outcome, move, source, idea } = attempt;
+  const turn = attempt.turn === undefined ? undefined : state.turns[attempt.turn - 1];
+  const scored = outcome.status === "scored" ? outcome : undefined;
+  const settings = Object.entries({ ...attempt.params, ...outcome.params })
+    .slice(0, MAX_PARAMS)
+    .map(([key, value]) => [`hp.${key.replace(/[^\w.-]/g, "_").slice(0, 200)}`, value]);
+  const end = attempt.endedAt ?? attempt.startedAt;
+  const metrics = {
+    [state.task.metric]: scored?.score,
+    spread: scored?.validation?.spread,
+    seconds: outcome.seconds,
+    peak_memory: outcome.peakMemory,
+    ...usageMetrics(turn?.reply?.usage ? [turn.reply.usage] : []),
+  };
+  return {
+    name: clip(`${attemptName(id)} ${idea}`, 80).trim(),
+    status: STATUS[outcome.status],
+    end,
+    tags: pairs({
+      ...commonTags(state),
+      [TAG.kind]: "attempt",
+      [TAG.attempt]: id,
+      status: outcome.status,
+      idea,
+      reason: "reason" in outcome ? outcome.reason : undefined,
+    }),
+    params: pairs({
+      attempt: id,
+      source,
+      move: move.kind,
+      parent: "parent" in move ? move.parent : undefined,
+      chat: turn?.chat,
+      ...Object.fromEntries(settings),
+    }),
+    metrics: points(metrics, end, 0),
+  };
+}
+
+/** The parent's points for these attempts, and the best score after them. */
+export function chart(attempts: Attempt[], state: RunState, bestBefore?: number) {
+  const { metric } = state.task;
+  let best = bestBefore;
+  const metrics = attempts.flatMap((attempt) => {
+    const score = isScored(attempt) ? attempt.outcome.score : undefined;
+    if (score !== undefined && (best === undefined || gain(metric, score, best) > 0)) best = score;
+    return points({ [metric]: score, [`best_${metric}`]: best }, attempt.endedAt ?? attempt.startedAt, attempt.id);
+  });
+  return { metrics, best };
+}
+
+export function finishRecord({ sealed, blend }: Delivery, state: RunState) {
+  const { metric } = state.task;
+  const values = {
+    [`sealed_${metric}`]: sealed?.score,
+    [`sealed_${metric}_low`]: sealed?.low,
+    [`sealed_${metric}_high`]: sealed?.high,
+    [`blend_${metric}`]: blend?.score,
+    ...usageMetrics(state.turns.flatMap((turn) => turn.reply?.usage ?? [])),
+  };
+  return {
+    metrics: points(values, state.attempts.at(-1)?.endedAt ?? state.startedAt, state.finishes),
+    tags: pairs({
+      [TAG.finishes]: state.finishes,
+      stop: state.stop,
+      best_attempt: state.best?.id,
+      sealed_reused: sealed?.reused,
+    }),
+  };
+}
+
+function commonTags(state: RunState): Pairs {
+  return { [TAG.run]: runKey(state), scoring: state.task.mode === "script" ? "self-reported" : "verified" };
+}
+
+function usageMetrics(usages: Usage[]): Record<string, number | undefined> {
+  if (usages.length === 0) return {};
+  const total = (key: keyof Usage) => usages.reduce((sum, usage) => sum + (usage[key] ?? 0), 0);
+  return {
+    input_tokens: total("input"),
+    cached_tokens: total("cached"),
+    output_tokens: total("output"),
+    cost_usd: usages.every((usage) => usage.usd !== null) ? total("usd") : undefined,
+  };
+}
+
+function points(values: Record<string, number | undefined>, timestamp: number, step: number): Point[] {
+  return Object.entries(values).flatMap(([key, value]) =>
+    value !== undefined && Number.isFinite(value) ? [{ key, value, timestamp, step }] : [],
+  );
+}
+
+function pairs(values: Record<string, unknown>): Pairs {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined && value !== "");
+  return Object.fromEntries(
+    given.map(([key, value]) => [key, clip(typeof value === "string" ? value : JSON.stringify(value), MAX_VALUE)]),
+  );
+}
+
+/** MLflow refuses half a surrogate pair, and PostgreSQL a NUL. */
+function clip(text: string, length: number): string {
+  return text.slice(0, length).replace(/[\p{Cs}\0]/gu, "\uFFFD");
+}
