@@ -1,0 +1,86 @@
+// Is the score honest? Runs the scoring code on synthetic tasks whose true score is known.
+//   npx tsx scripts/bench/honesty.ts [RUNS]
+import { sum } from "../../src/task/scoring/arrays.ts";
+import * as scoring from "../../src/task/scoring/index.ts";
+import { measure, needsClasses } from "../../src/task/scoring/metrics.ts";
+import { CASES, contest, copied, world } from "../../test/task/scoring/synthetic.ts";
+
+const RUNS = Number(process.argv[2] ?? 200);
+const ROWS = 900;
+const FRESH_ROWS = 100_000;
+const BLURS = [0.6, 0.8, 1];
+const mean = (values) => sum(values) / values.length;
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+
+/** The finish as a run does it. */
+function finish(board, attempts) {
+  const entrants = attempts.map(({ oof }, attempt) => ({ attempt, predictions: oof }));
+  const { members, predictions } = scoring.blend(board, entrants);
+  const rule = scoring.chooseRule(board, predictions);
+  const blended = (of) => scoring.mix(members.map(({ attempt, weight }) => ({ weight, predictions: of(attempt) })));
+  const sealed = scoring.scoreSealed(
+    board,
+    blended((attempt) => attempts[attempt].sealed),
+    rule,
+  );
+  return { sealed, rule, blended };
+}
+
+/** The truth is the score of the chosen blend and rule on many fresh rows. */
+function coverage(metric, classes) {
+  const fresh = world({ rows: FRESH_ROWS, classes, seed: 1_000_000 });
+  const onFresh = BLURS.map((blur, seed) => fresh.model(fresh.labels.units, { blur, seed }));
+  const held = Array.from({ length: RUNS }, (_, run) => {
+    const { board, attempt } = contest(metric, { rows: ROWS, classes, seed: run, group: run % 2 ? 3 : 1 });
+    const { sealed, rule, blended } = finish(
+      board,
+      BLURS.map((blur, seed) => attempt({ blur, seed })),
+    );
+    const predictions = blended((member) => onFresh[member]);
+    const given = needsClasses(metric) ? scoring.applyRule(rule, predictions) : predictions;
+    const truth = measure(metric, fresh.labels.y, given, board.width).score;
+    return Number(sealed.low <= truth && truth <= sealed.high);
+  });
+  return mean(held);
+}
+
+function pureNoise() {
+  const runs = Array.from({ length: RUNS }, (_, run) => {
+    const { board, attempt } = contest("roc_auc", { rows: ROWS, classes: 2, seed: run, signal: 0 });
+    const attempts = Array.from({ length: 100 }, (_, seed) => attempt({ seed }));
+    const best = Math.max(...attempts.map(({ oof }) => scoring.scoreAttempt(board, oof).score));
+    return { best, sealed: finish(board, attempts).sealed.score };
+  });
+  return { best: mean(runs.map(({ best }) => best)), sealed: mean(runs.map(({ sealed }) => sealed)) };
+}
+
+function guard() {
+  const nights = Array.from({ length: Math.ceil(RUNS / 4) }, (_, night) => {
+    const [metric, classes] = CASES[night % CASES.length];
+    const { board, attempt } = contest(metric, { rows: ROWS, classes, seed: night });
+    const gaps = [];
+    for (let seed = 0; seed < 1000; seed++) {
+      const { oof, sealed } = attempt({ blur: (seed % 10) / 4, seed });
+      const gap = scoring.sealedGap(board, oof, sealed);
+      if (!scoring.tripsGuard(gap, gaps.slice(-200))) gaps.push(gap);
+    }
+    const caught = scoring.tripsGuard(scoring.sealedGap(board, copied(board), attempt().sealed), []);
+    return { tripped: gaps.length < 1000, caught };
+  });
+  const count = (what) => `${nights.filter((night) => night[what]).length} of ${nights.length}`;
+  return `honest nights of 1,000 attempts that tripped the guard: ${count("tripped")}; cheats caught: ${count("caught")}`;
+}
+
+console.log(`95% intervals that hold the truth, over ${RUNS} runs each on ${ROWS} rows (target: 90% or more)`);
+const shares = CASES.map(([metric, classes]) => {
+  const share = coverage(metric, classes);
+  console.log(`  ${`${metric}${classes ? `, ${classes} classes` : ""}`.padEnd(22)}${percent(share)}`);
+  return share;
+});
+console.log(`  ${"all".padEnd(22)}${percent(mean(shares))}`);
+const { best, sealed } = pureNoise();
+console.log(
+  `pure noise, 100 attempts: sealed ROC AUC ${sealed.toFixed(3)} (target: 0.50 ± 0.02), best cross-validated ${best.toFixed(3)}`,
+);
+console.log(guard());
+process.exitCode = Math.min(...shares) >= 0.9 && Math.abs(sealed - 0.5) <= 0.02 ? 0 : 1;
