@@ -1,0 +1,143 @@
+import { createHash } from "node:crypto";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { hostname } from "node:os";
+import { basename, resolve } from "node:path";
+import { UserFault } from "../faults.ts";
+import type { Progress } from "../progress.ts";
+import { fetch, read } from "./download.ts";
+import type { Host, HostFile, HostInfo, Job, JobEnd } from "./host.ts";
+import { isPlainRequirement } from "./requirements.ts";
+import type { Session } from "./session.ts";
+import { stopHost } from "./stop.ts";
+import { Tunnel } from "./tunnel.ts";
+import { localFiles, upload } from "./upload.ts";
+
+/** A name that becomes one folder on the host. */
+export function folderName(name: string): string {
+  if (/^\.{0,2}$|[/\0]/.test(name)) throw new Error(`"${name}" cannot name a folder on a host.`);
+  return name;
+}
+
+function refusal(requirements: string[]): string | undefined {
+  const bad = requirements.find((text) => !isPlainRequirement(text));
+  return bad === undefined ? bad : `"${bad}" is not a plain requirement. Give a package's name and version only.`;
+}
+
+/** A host that is reached through nightfit's Python agent, whatever carries the link. */
+export class AgentHost implements Host {
+  private tunnels: Tunnel[] = [];
+
+  constructor(
+    readonly name: string,
+    private session: Session,
+    private options: { progress: Progress; stop?: string; hidden: string[] },
+  ) {}
+
+  private async ask<T>(op: string, args: object, signal: AbortSignal): Promise<T> {
+    return (await this.session.call<T>(op, args, signal)).result;
+  }
+
+  async connect(signal: AbortSignal, patient = false) {
+    await this.session.persist((agent) => agent.call("check", {}, signal), signal, patient);
+  }
+
+  async prepare(requirements: string[], signal: AbortSignal) {
+    const refused = refusal(requirements);
+    if (refused) throw new UserFault(refused);
+    if (!(await this.ask<boolean>("ready", { requirements }, signal))) {
+      this.options.progress.doing(`Setting up Python on ${this.name}`);
+    }
+    return this.ask<HostInfo>("prepare", { requirements }, signal);
+  }
+
+  async install(requirements: string[], signal: AbortSignal) {
+    const refused = refusal(requirements);
+    if (refused) return { ok: false, output: refused };
+    return this.ask<{ ok: boolean; output: string }>("install", { requirements }, signal);
+  }
+
+  async useData(data: { local: string } | { remote: string }, signal: AbortSignal) {
+    if ("remote" in data) return this.ask<void>("use_data", data, signal);
+    const local = resolve(data.local);
+    const single = statSync(local, { throwIfNoEntry: false })?.isFile();
+    // The data may be the working folder, with secrets and the run's own records in it.
+    const hidden = this.options.hidden.filter((path) => existsSync(path) && statSync(path).isDirectory());
+    const unsent = new Set(hidden.map((path) => realpathSync.native(path)));
+    const skip = (path: string) => unsent.has(path) || [".env", ".git"].includes(basename(path));
+    const files = localFiles(local, single ? basename(local) : "", skip);
+    const store = createHash("sha256").update(`${hostname()}:${local}`).digest("hex").slice(0, 16);
+    await upload(this.session, { files, store, label: `Sending data to ${this.name}` }, this.options.progress, signal);
+    await this.ask("use_data", { store }, signal);
+  }
+
+  async put(local: string, path: string, signal: AbortSignal) {
+    const label = `Sending ${basename(local)} to ${this.name}`;
+    await upload(this.session, { files: localFiles(local, path), store: null, label }, this.options.progress, signal);
+  }
+
+  async start(job: Job, signal: AbortSignal) {
+    folderName(job.id);
+    // JSON has no Infinity.
+    await this.ask("start", { job: { ...job, seconds: Math.min(job.seconds, Number.MAX_SAFE_INTEGER) } }, signal);
+  }
+
+  async follow(id: string, offset: number, onOutput: (chunk: Buffer) => void, signal: AbortSignal) {
+    folderName(id);
+    for (let next = offset; ; ) {
+      const { result: end, body } = await this.session.call<JobEnd | null>("follow", { id, offset: next }, signal);
+      if (end) return end;
+      next += body.length;
+      onOutput(body);
+    }
+  }
+
+  async cancel(id: string, signal: AbortSignal) {
+    await this.ask("cancel", { id: folderName(id) }, signal);
+  }
+
+  list(folder: string, signal: AbortSignal) {
+    return this.ask<HostFile[]>("listing", { folder }, signal);
+  }
+
+  read(path: string, maxBytes: number, signal: AbortSignal) {
+    return read(this.session, path, maxBytes, signal);
+  }
+
+  fetch(folder: string, files: HostFile[], local: string, signal: AbortSignal) {
+    return fetch(this.session, folder, files, local, signal);
+  }
+
+  async remove(paths: string[], signal: AbortSignal) {
+    await this.ask("remove", { paths }, signal);
+  }
+
+  diskFree(signal: AbortSignal) {
+    return this.ask<number>("disk_free", {}, signal);
+  }
+
+  async watch(deadline: number, signal: AbortSignal) {
+    const command = this.options.stop;
+    if (!command) return;
+    // As a span, since the host's clock may differ from this one.
+    const seconds = () => (Number.isFinite(deadline) ? (deadline - Date.now()) / 1000 : null);
+    await this.session.persist((agent) => agent.call("watch", { command, seconds: seconds() }, signal), signal);
+  }
+
+  async stop(signal: AbortSignal) {
+    return this.options.stop ? stopHost(this.session, this.name, this.options.stop, signal) : null;
+  }
+
+  async serve(server: Parameters<Host["serve"]>[0], signal: AbortSignal) {
+    folderName(server.name);
+    const refused = refusal(server.requirements);
+    if (refused) throw new UserFault(refused);
+    const tunnel = new Tunnel(this.session, server);
+    this.tunnels.push(tunnel);
+    return { port: await tunnel.open(signal) };
+  }
+
+  async close() {
+    await Promise.all(this.tunnels.splice(0).map((tunnel) => tunnel.close()));
+    await this.session.close();
+  }
+}

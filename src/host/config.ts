@@ -1,0 +1,27 @@
+import { z } from "zod";
+
+const text = z.string().min(1);
+
+const common = {
+  workdir: text.optional(),
+  python: text.optional(),
+  /** Left out: on where it works for a local host, off for an SSH host. `true` insists on it. */
+  sandbox: z.boolean().optional(),
+  /** `false` needs the sandbox. */
+  network: z.boolean().optional(),
+  stop: text.optional(),
+  pricePerHour: z.number().nonnegative().default(0),
+};
+
+export const sshHostSchema = z.strictObject({
+  kind: z.literal("ssh"),
+  address: text,
+  key: text.optional(),
+  knownHosts: text.optional(),
+  ...common,
+});
+
+export const localHostSchema = z.strictObject({ kind: z.literal("local"), ...common });
+
+export type SshHostConfig = z.infer<typeof sshHostSchema>;
+export type HostConfig = SshHostConfig | z.infer<typeof localHostSchema>;

@@ -1,0 +1,61 @@
+import { resolve } from "node:path";
+import { UserFault } from "../faults.ts";
+import { stored } from "../paths.ts";
+import type { Progress } from "../progress.ts";
+import type { Settings } from "./agent.ts";
+import { AgentHost, folderName } from "./agent-host.ts";
+import type { HostConfig } from "./config.ts";
+import type { Host } from "./host.ts";
+import { localTransport } from "./local.ts";
+import { Session } from "./session.ts";
+import type { Transport } from "./transport.ts";
+
+export interface HostOptions {
+  /** The run's id: its workspace is `<workdir>/runs/<run>`. */
+  run: string;
+  /** Local paths that the sandbox must hide. Folders among them are also left out of uploaded data. */
+  hidden: string[];
+  progress: Progress;
+  /** The name of a separate Python environment, in place of the one that runs share. */
+  environment?: string;
+}
+
+function sandboxOf(name: string, { kind, sandbox, network }: HostConfig): Settings["sandbox"] {
+  if (sandbox === false && network === false) {
+    throw new UserFault(`Host ${name} has \`network: false\`, which needs the sandbox. Remove \`sandbox: false\`.`);
+  }
+  if (sandbox || network === false) return "required";
+  return kind === "local" && sandbox === undefined ? "wanted" : "off";
+}
+
+function transportOf(config: HostConfig, progress: Progress): Transport {
+  if (config.kind === "local") return localTransport;
+  // ssh2 is slow to load, and a local run has no use for it.
+  let ssh: Transport | undefined;
+  return async (signal) => {
+    ssh ??= (await import("./ssh/transport.ts")).sshTransport(config, progress);
+    return ssh(signal);
+  };
+}
+
+/** Connects to nothing yet. */
+export function createHost(name: string, config: HostConfig, options: HostOptions): Host {
+  const { progress } = options;
+  const local = config.kind === "local";
+  const python = config.python ?? ((local && process.env.NIGHTFIT_PYTHON) || undefined);
+  const workdir = config.workdir ?? (local ? stored("host") : "~/.nightfit");
+  const hidden = [...options.hidden, stored(), ...(local ? [workdir] : [])].map((path) => resolve(path));
+  const settings: Settings = {
+    name,
+    run: folderName(options.run),
+    workdir,
+    python: python ?? "python3",
+    overlay: python !== undefined,
+    environment: folderName(options.environment ?? "default"),
+    sandbox: sandboxOf(name, config),
+    network: config.network ?? true,
+    hidden: local ? hidden : [],
+  };
+  const session = new Session(transportOf(config, progress), settings, progress);
+  return new AgentHost(name, session, { progress, stop: config.stop, hidden });
+}

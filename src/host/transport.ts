@@ -1,0 +1,42 @@
+import type { Duplex, Readable, Writable } from "node:stream";
+
+/** The host cannot be reached, or the connection broke: the world's fault. `fix` is for when it never worked. */
+export class LinkDown extends Error {
+  constructor(
+    message: string,
+    readonly fix = "Check the address, and that the host is up.",
+    /** The host answered and refused the login. */
+    readonly refused = false,
+  ) {
+    super(message);
+  }
+}
+
+export interface Program {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** The exit code; null where it was killed or the link broke. */
+  ended: Promise<number | null>;
+}
+
+/** One connection to a machine. */
+export interface Link {
+  run(argv: string[]): Promise<Program>;
+  /** Connects to a port on the machine's loopback. */
+  dial(port: number): Promise<Duplex>;
+  close(): void;
+}
+
+/** A way to reach a machine. Throws LinkDown or a UserFault. */
+export type Transport = (signal: AbortSignal) => Promise<Link>;
+
+/** Stops waiting for a promise when the signal aborts. */
+export function until<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}

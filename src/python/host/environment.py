@@ -1,0 +1,147 @@
+"""nightfit's own Python environments: a whole one, or an overlay on the packages of the user's `python`."""
+
+from __future__ import annotations
+
+import json
+import operator
+import os
+import re
+import sys
+import threading
+from pathlib import Path
+
+from . import variables
+from .installer import Installer
+from .workspace import Workspace, delete, digest, locked, replace_text
+
+COMPARE = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "==": operator.eq}
+PIP = '#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n'
+
+
+def normalise(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def name_of(requirement: str) -> str:
+    return normalise(re.split(r"[^\w.-]", requirement)[0])
+
+
+def release(version: str) -> list[int] | None:
+    parts = version.partition("+")[0].split(".")
+    return [*map(int, parts), *[0] * (6 - len(parts))] if all(part.isdigit() for part in parts) else None
+
+
+def plainly_meets(version: str, requirement: str) -> bool:
+    """Settles the simple cases with no installer. False where it takes one to know."""
+    clauses = re.sub(r"^[\w.-]+|\s", "", requirement)
+    for clause in filter(None, clauses.split(",")):
+        sign = clause[:2] if clause[:2] in COMPARE else clause[0]
+        have, want = release(version), release(clause[len(sign) :])
+        if clause != f"=={version}" and not (sign in COMPARE and have and want and COMPARE[sign](have, want)):
+            return False
+    return True
+
+
+class Environment:
+    def __init__(self, space: Workspace, name: str) -> None:
+        self.overlay: bool = space.settings["overlay"]
+        self.tools = space.workdir / "tools"
+        self.folder = space.workdir / "envs" / f"{name}-{digest(sys.prefix, sys.version, self.overlay)}"
+        self.python = self.folder / "bin" / "python"
+        self.made = self.folder / "made"
+        self.installing = self.folder / "installing"
+        self.met = self.folder / "met.json"
+        sites = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
+        self.borrowed = [Path(os.path.realpath(path)) for path in sites] if self.overlay else []
+
+    def site(self) -> Path:
+        return next(self.folder.glob("lib/*/site-packages"))
+
+    def config(self) -> dict[str, str]:
+        return dict(re.findall(r"(?m)^(\S+) = (.*)$", (self.folder / "pyvenv.cfg").read_text("utf-8")))
+
+    def version(self) -> str:
+        config = self.config()
+        return config.get("version") or config["version_info"]
+
+    def variables(self) -> dict[str, str]:
+        kept = variables.allowed()
+        folders = [self.python.parent, *([Path(sys.executable).parent] if self.overlay else [])]
+        path = os.pathsep.join([*map(str, folders), kept.get("PATH", os.defpath)])
+        return {**kept, "PATH": path, "VIRTUAL_ENV": str(self.folder), "PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1"}
+
+    def packages(self) -> dict[str, str]:
+        """Read from folder names, which is a hundred times faster than importlib.metadata."""
+        found: dict[str, str] = {}
+        for site in filter(Path.is_dir, [self.site(), *self.borrowed]):
+            for entry in os.listdir(site):
+                if match := re.fullmatch(r"(\w[\w.]*)(?:-([^-]+))?(?:-py.*)?\.(?:dist|egg)-info", entry):
+                    found.setdefault(normalise(match[1]), match[2] or "")
+        return found
+
+    def remembered(self) -> dict[str, str]:
+        """Requirements that an installer has met, and with which version."""
+        return dict(json.loads(self.met.read_text())) if self.met.exists() else {}
+
+    def ready(self, requirements: list[str]) -> bool:
+        if not self.made.exists() or not self.python.exists() or self.installing.exists():
+            return False
+        packages, met = self.packages(), self.remembered()
+        versions = {text: packages.get(name_of(text)) for text in requirements}
+        return all(
+            version is not None and (met.get(text) == version or plainly_meets(version, text))
+            for text, version in versions.items()
+        )
+
+    def ensure(self, requirements: list[str], aborted: threading.Event) -> str:
+        """Makes the environment and installs what it lacks. Gives the installer's output."""
+        if self.ready(requirements):
+            return ""
+        with locked(self.folder.with_name(f"{self.folder.name}.lock"), aborted) as lock:
+            installer = Installer(self.tools, lock, aborted)
+            if not self.made.exists() or not self.python.exists():
+                self.create(installer)
+            self.forget_half_installed()
+            return "" if self.ready(requirements) else self.install(installer, requirements)
+
+    def create(self, installer: Installer) -> None:
+        delete(self.folder)
+        # Training code needs 3.10, which uv can find or fetch for a host that has only 3.9.
+        uv = installer.uv() if not self.overlay and sys.version_info[1] < 10 else None
+        if not (uv and installer.works(uv, "venv", "--python", ">=3.10", self.folder)):
+            installer.run(os.path.realpath(sys.executable), "-m", "venv", "--without-pip", self.folder)
+        lines = [f"import site; site.addsitedir({str(site)!a})\n" for site in self.borrowed]
+        replace_text(self.site() / "nightfit-overlay.pth", "".join(lines))
+        for name in ("pip", "pip3"):  # else a script that calls pip would change the user's environment
+            replace_text(self.python.with_name(name), PIP)
+            self.python.with_name(name).chmod(0o755)
+        self.made.touch()
+
+    def forget_half_installed(self) -> None:
+        """What a killed installer touched counts as missing, so it is installed again."""
+        if self.installing.exists():
+            began = self.installing.stat().st_mtime
+            for record in self.site().glob("*.dist-info"):
+                if record.stat().st_ctime >= began:
+                    delete(record)
+            self.installing.unlink()
+
+    def install(self, installer: Installer, requirements: list[str]) -> str:
+        uv = None if self.overlay else installer.uv()  # uv does not see an overlay's borrowed packages; pip does
+        self.installing.touch()
+        try:
+            if uv:  # A sandbox cannot write bytecode, so it is compiled now.
+                options = ["--compile-bytecode", "--python", str(self.python)]
+                output = installer.run(uv, "pip", "install", *options, "--", *requirements)
+            else:
+                output = installer.pip_install(self.python, requirements)
+        except OSError:  # killed, or out of disk: the mark stays
+            raise
+        except Exception:
+            self.installing.unlink()
+            raise
+        self.installing.unlink()
+        packages = self.packages()
+        met = {text: packages.get(name_of(text)) for text in requirements}
+        replace_text(self.met, json.dumps({**self.remembered(), **met}))
+        return output

@@ -1,0 +1,13 @@
+"""Errors that the controller tells apart."""
+
+
+class UserFault(Exception):
+    """The cause and the fix, for the person."""
+
+
+class Reset(Exception):
+    """The workspace or a job's supervisor is gone."""
+
+
+class Offline(Exception):
+    """The package index cannot be reached."""

@@ -1,0 +1,161 @@
+"""The agent's side of jobs. It knows a job only by its record, so any later agent can take over."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from . import sandbox, variables
+from .environment import Environment
+from .faults import Reset, UserFault
+from .workspace import Workspace, delete, inside, open_regular, try_lock
+
+CHUNK = 2**20
+
+
+class Launcher:
+    """A running launcher.py. It exits when this end of its socket closes."""
+
+    def __init__(self, space: Workspace, environment: Environment, preload: tuple[str, ...]) -> None:
+        space.write_code()
+        argv = [str(environment.python), "-u", "-m", "nightfit_host.launcher", str(space.root), *preload]
+        env = environment.variables() | {"PYTHONPATH": str(space.code), "MPLBACKEND": "module://nightfit_host.backend"}
+        if sandbox.check(space)[0]:
+            argv = sandbox.command(space, environment) + argv
+            env = {name: value for name, value in env.items() if name not in variables.CACHES}
+            env["HOME"] = str(space.home)
+        self.socket, theirs = socket.socketpair()
+        self.log = tempfile.TemporaryFile()  # noqa: SIM115
+        with theirs:
+            self.process = subprocess.Popen(
+                argv, stdin=theirs, stdout=self.log, stderr=self.log, env=env, cwd=space.code, start_new_session=True
+            )
+
+    def launch(self, job: dict[str, Any]) -> bool:
+        """False if the launcher is dead."""
+        try:
+            self.socket.sendall(json.dumps(job).encode() + b"\n")
+            with self.socket.makefile("rb") as replies:
+                failure = json.loads(replies.readline())
+        except (OSError, ValueError):
+            return False
+        if failure:
+            raise OSError(*failure)
+        return True
+
+    def close(self) -> str:
+        """Gives its last words."""
+        self.socket.close()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(1)
+        with self.log:
+            self.log.seek(0)
+            return self.log.read().decode(errors="replace").strip().rpartition("\n")[2]
+
+
+class Jobs:
+    def __init__(self, space: Workspace, environment: Environment) -> None:
+        self.space = space
+        self.environment = environment
+        self.launchers: dict[tuple[str, ...], Launcher] = {}
+        self.made_for: object = None
+        self.lock = threading.Lock()
+
+    def status(self, id: str) -> str | dict[str, Any]:
+        """`unknown`, `running`, `lost` or the job's end. The supervisor holds a lock on the state while it lives."""
+        file = open_regular(self.space.records / id / "state")
+        if file is None:
+            return "unknown"
+        with file:
+            if not try_lock(file, fcntl.LOCK_SH):
+                return "running"
+            text = file.read(1000)
+        try:
+            return dict(json.loads(text))
+        except ValueError:
+            return "lost" if text else "unknown"
+
+    def start(self, job: dict[str, Any]) -> None:
+        if not self.environment.python.exists():
+            raise Reset(f"The Python environment is gone from {self.space.name}.")
+        # macOS's libraries do not survive a fork.
+        preload = tuple(job.get("preload", ())) if sys.platform == "linux" else ()
+        with self.lock:
+            now = (self.environment.site().stat().st_mtime_ns, self.space.data())
+            if now != self.made_for:
+                self.close()
+                self.made_for = now
+            # The first may have died while idle, and the second of an import that crashes.
+            for modules in (preload, preload, ()):
+                if modules not in self.launchers:
+                    self.launchers[modules] = Launcher(self.space, self.environment, modules)
+                if self.launchers[modules].launch(job):
+                    return
+                said = self.launchers.pop(modules).close()
+        self.space.require()
+        raise UserFault(
+            f"Python does not start for jobs on {self.space.name}: {said}\nCheck the host's `python` and `sandbox`."
+        )
+
+    def follow(self, id: str, offset: int, aborted: threading.Event) -> tuple[dict[str, Any] | None, bytes]:
+        """Waits for more output, or else for the job's end."""
+        began = time.monotonic()
+        while True:
+            status = self.status(id)  # before the output, which is whole once the job has ended
+            if output := open_regular(self.space.records / id / "output"):
+                with output:
+                    output.seek(offset)
+                    if chunk := output.read(CHUNK):
+                        return None, chunk
+            if isinstance(status, dict):
+                if status["kind"] == "exited" and status["code"] != 0 and self.space.disk_free() < CHUNK:
+                    raise OSError(errno.ENOSPC, "No space left on device")
+                return status, b""
+            if status != "running":
+                delete(inside(self.space.root, f"{self.space.records.name}/{id}"))  # so that it can be started again
+                raise Reset(f"Job {id} was lost, as when {self.space.name} reboots.")
+            if aborted.wait(min(0.05, 0.002 + (time.monotonic() - began) / 50)):
+                raise InterruptedError
+
+    def cancel(self, id: str, aborted: threading.Event) -> None:
+        while self.status(id) == "running":
+            # A new link to a file takes no room on a full disk, and follows no link that a job left in its place.
+            with suppress(FileExistsError, FileNotFoundError):
+                record = self.space.records / id
+                try:
+                    os.link(record / "state", record / "cancel")
+                except PermissionError:  # a file system with no hard links
+                    (record / "cancel").mkdir()
+            if aborted.wait(0.01):
+                raise InterruptedError
+
+    def remove(self, paths: list[str], aborted: threading.Event) -> None:
+        """A job whose folder goes is ended and forgotten."""
+        for path in [inside(self.space.root, name) for name in paths]:
+            for id in self.under(path):
+                self.cancel(id, aborted)
+                delete(inside(self.space.root, f"{self.space.records.name}/{id}"))
+            delete(path)
+            if path == self.space.root:
+                delete(self.space.state / "data")
+
+    def under(self, path: Path) -> list[str]:
+        jobs = self.space.root / "jobs"
+        if path.parent == jobs:
+            return [path.name]
+        return os.listdir(self.space.records) if jobs.is_relative_to(path) else []
+
+    def close(self) -> None:
+        while self.launchers:
+            self.launchers.popitem()[1].close()

@@ -1,0 +1,83 @@
+"""The process that jobs are forked from, inside the sandbox. It imports the modules named in its arguments once."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import time
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .supervisor import STATE_SIZE, supervise
+from .workspace import RECORDS, delete, inside, try_lock
+
+IDLE_SECONDS = 15 * 60
+
+
+def fill(folder: Path, files: dict[str, str]) -> None:
+    delete(folder)
+    folder.mkdir(parents=True)
+    for name, text in files.items():
+        path = inside(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(errors="replace"))
+    if (folder.parent.parent / "data").exists() and not (folder / "data").exists():
+        (folder / "data").symlink_to("../../data")
+
+
+def launch(root: Path, job: dict[str, Any], warm: bool, channel: socket.socket) -> None:
+    """A job counts as started once its state file has content, which is written only under that file's lock."""
+    record, folder = root / RECORDS / job["id"], root / "jobs" / job["id"]
+    record.mkdir(exist_ok=True)
+    with open(os.open(record / "state", os.O_RDWR | os.O_CREAT, 0o644), "r+b", buffering=0) as state:
+        while not try_lock(state) and not os.fstat(state.fileno()).st_size:
+            time.sleep(0.005)
+        if os.fstat(state.fileno()).st_size:
+            return
+        fill(folder, job["files"])
+        delete(record / "cancel")
+        state.write(b" " * STATE_SIZE)  # room for the end, should the disk fill
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about the idle threads of a preloaded library
+            child = os.fork()
+        if child == 0:
+            try:
+                channel.close()
+                supervise(folder, record, state, job, warm)
+            finally:
+                os._exit(0)
+
+
+def main(root: Path, preload: list[str]) -> None:
+    channel = socket.socket(fileno=os.dup(0))
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    for name in preload:
+        with suppress(Exception):
+            importlib.import_module(name)
+    gc.freeze()  # keeps a child's collector off these objects, so their pages stay shared
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while select.select([channel], [], [], IDLE_SECONDS)[0]:
+        with channel.makefile("rb") as requests:
+            line = requests.readline()
+        if not line.endswith(b"\n"):
+            break
+        failure = None
+        try:
+            launch(root, json.loads(line), bool(preload), channel)
+        except (OSError, ValueError) as error:
+            failure = [getattr(error, "errno", 0), str(error)]
+        channel.sendall(json.dumps(failure).encode() + b"\n")
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:])

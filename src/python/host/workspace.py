@@ -1,0 +1,112 @@
+"""Where things are in a host's workdir, and which paths the controller may name."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import shutil
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from .faults import Reset
+
+RECORDS = ".jobs"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def inside(root: Path, name: str) -> Path:
+    """`root/name`. A job may have left links behind, so none may lie on the way."""
+    path = Path(os.path.normpath(root / name))
+    if path != root and not (path.is_relative_to(root) and os.path.realpath(path.parent) == str(path.parent)):
+        raise ValueError(f"{name!r} is outside the workspace")
+    return path
+
+
+def open_regular(path: Path) -> IO[bytes] | None:
+    """None for a link, a pipe, a folder or nothing at all."""
+    if os.path.realpath(path) != str(path):
+        return None
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return None
+    if stat.S_ISREG(os.fstat(descriptor).st_mode):
+        return open(descriptor, "rb")
+    os.close(descriptor)
+    return None
+
+
+def delete(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def replace_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{os.getpid()}.{threading.get_ident()}")
+    draft.write_text(text, "utf-8")
+    draft.replace(path)
+
+
+def try_lock(file: IO[Any], kind: int = fcntl.LOCK_EX) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def locked(path: Path, aborted: threading.Event) -> Iterator[IO[str]]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        while not try_lock(file):
+            if aborted.wait(0.02):
+                raise InterruptedError
+        yield file
+
+
+class Workspace:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.settings = settings
+        self.name: str = settings["name"]
+        self.workdir = Path(os.path.realpath(os.path.expanduser(settings["workdir"])))
+        self.root: Path = self.workdir / "runs" / settings["run"]
+        self.records = self.root / RECORDS
+        # What a sandboxed job must not be able to rewrite is kept outside the workspace.
+        self.state: Path = self.workdir / "state" / settings["run"]
+        self.code = self.workdir / "code" / digest(settings["sources"])
+        self.home = self.workdir / "home"
+
+    def create(self) -> None:
+        for folder in (self.state, self.home, self.root / "jobs", self.records):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.write_code()
+
+    def write_code(self) -> None:
+        for name, text in self.settings["sources"].items():
+            path = self.code / "nightfit_host" / name
+            if not path.exists():
+                replace_text(path, text)
+
+    def require(self) -> None:
+        if not self.records.is_dir():
+            raise Reset(f"The workspace {self.root} is gone from {self.name}.")
+
+    def data(self) -> Path | None:
+        """The file or folder that jobs see under `data/`."""
+        pointer = self.state / "data"
+        return Path(os.readlink(pointer)) if pointer.is_symlink() else None
+
+    def disk_free(self) -> int:
+        return shutil.disk_usage(self.workdir).free

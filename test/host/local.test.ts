@@ -1,0 +1,108 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { afterEach, expect, test, vi } from "vitest";
+import { UserFault } from "../../src/faults.ts";
+import { stored } from "../../src/paths.ts";
+import { PYTHON, ROOT, scratch, waitFor } from "../support/basics.ts";
+import { finish, folderOf, HOLD, jobOf, open, prepared, release, run, signal } from "./support.ts";
+
+const config = { kind: "local", workdir: scratch(), python: PYTHON };
+afterEach(() => vi.unstubAllEnvs());
+
+test("the sandbox hides the user's files and other runs, and shows packages read-only", async () => {
+  // Outside /tmp, which is hidden in any case.
+  const working = join(ROOT, "src");
+  const secrets = [
+    join(working, "faults.ts"),
+    join(ROOT, "package.json"),
+    join(folderOf({ cookies: "x" }, stored("profiles")), "cookies"),
+    join(folderOf({ labels: "x" }, (await prepared(config)).root), "labels"),
+  ];
+  const host = await prepared(config, { hidden: [working, join(ROOT, "package.json")] });
+  const script = `import os, pandas
+def opens(path, mode):
+    try: return bool(open(path, mode))
+    except OSError: return False
+print([opens(path, "r") for path in ${JSON.stringify(secrets)}])
+print(os.access(pandas.__file__, os.W_OK), opens(os.path.expanduser("~/cache"), "w"), os.path.exists("/proc/${process.pid}"))`;
+  expect((await run(host, script)).output).toBe("[False, False, False, False]\nFalse True False\n");
+});
+
+test("the interpreter works from under a hidden folder, and remote data is read-only", async () => {
+  const host = await prepared(config, { hidden: [ROOT] });
+  await host.useData({ remote: folderOf({ "a.csv": "rows" }) }, signal);
+  const { output } = await run(host, `import os, numpy\nprint(os.listdir("${ROOT}"))\nopen("data/a.csv", "w")`);
+  expect(output).toMatch(/^\['.venv'\]\n.*Read-only file system/s);
+});
+
+test("the network is on unless it is turned off", async () => {
+  const server = createServer((socket) => socket.destroy());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const script = `import socket\nsocket.create_connection(("127.0.0.1", ${server.address().port}))`;
+  expect((await run(await prepared(config), script)).code).toBe(0);
+  expect((await run(await prepared({ ...config, network: false }), script)).output).toContain("ConnectionRefused");
+  server.close();
+});
+
+test("without bubblewrap there is a warning, or a refusal if the sandbox was asked for", async () => {
+  vi.stubEnv("PATH", scratch());
+  const host = open(config);
+  expect((await host.prepare([], signal)).warnings).toEqual([expect.stringContaining("no sandbox")]);
+  expect((await run(host, "print('ran')")).output).toBe("ran\n");
+  await expect(open({ ...config, sandbox: true }).connect(signal)).rejects.toThrow(UserFault);
+});
+
+test("reads GPUs from nvidia-smi", async () => {
+  const bin = folderOf({ "nvidia-smi": "#!/bin/sh\necho 'NVIDIA H100 80GB HBM3, 81559'\n" });
+  chmodSync(join(bin, "nvidia-smi"), 0o755);
+  vi.stubEnv("PATH", `${bin}:${process.env.PATH}`);
+  const { gpus } = await open(config).prepare([], signal);
+  expect(gpus).toEqual([{ name: "NVIDIA H100 80GB HBM3", memory: 81559 * 2 ** 20 }]);
+});
+
+test("Ctrl-C in the terminal breaks nothing, and a job survives a killed controller", async () => {
+  const job = jobOf(`${HOLD}print("survived")`);
+  const program = `import { createHost } from "${ROOT}src/host/create.ts";
+const signal = new AbortController().signal;
+const progress = { doing() {}, notice: console.log };
+const host = createHost("box", ${JSON.stringify(config)}, { run: "killed", hidden: [], progress });
+process.on("SIGINT", async () => console.log("after", (await host.list("jobs", signal)).length));
+await host.prepare([], signal);
+await host.start(${JSON.stringify(job)}, signal);
+console.log("started");
+await host.follow("${job.id}", 0, () => {}, signal);`;
+  const argv = ["--import", "tsx", "--input-type=module", "-e", program];
+  const controller = spawn(process.execPath, argv, { detached: true, stdio: ["ignore", "pipe", "inherit"] });
+  let said = "";
+  controller.stdout.on("data", (chunk) => {
+    said += chunk;
+  });
+  await waitFor(() => said.includes("started"));
+  process.kill(-controller.pid, "SIGINT");
+  await waitFor(() => said.includes("after"));
+  expect(said).toBe("started\nafter 1\n");
+  process.kill(-controller.pid, "SIGKILL");
+  await once(controller, "exit");
+  const host = await prepared(config, { run: "killed" });
+  release(host, job.id);
+  expect(await finish(host, job.id)).toMatchObject({ code: 0, output: "survived\n" });
+});
+
+test("a full disk is the user's fault, and removing files cures it", async () => {
+  // The agent runs in a mount namespace of its own, where its workdir is a small file system.
+  const workdir = scratch();
+  const wrapper = `#!/bin/sh\nexec bwrap --dev-bind / / --size 6000000 --tmpfs ${workdir} ${PYTHON} "$@"\n`;
+  const python = join(folderOf({ python: wrapper }), "python");
+  chmodSync(python, 0o755);
+  const host = await prepared({ kind: "local", workdir, python, sandbox: false });
+  const failure = await run(host, "open('big', 'w').write('x' * 10**7)", { id: "filler" }).catch((error) => error);
+  expect(failure).toBeInstanceOf(UserFault);
+  expect(failure.message).toContain("The disk of host box is full");
+  await expect(host.start(jobOf("pass"), signal)).rejects.toThrow(/is full/);
+  await expect(host.useData({ local: folderOf({ a: "x".repeat(1e5) }) }, signal)).rejects.toThrow(/is full/);
+  await host.remove(["jobs/filler"], signal);
+  expect((await run(host, "print('room')")).output).toBe("room\n");
+});
