@@ -1,0 +1,266 @@
+import { randomUUID } from "node:crypto";
+import { UserFault } from "../../faults.ts";
+import type { Progress } from "../../progress.ts";
+import type { Answer, Chat, Message, Sending, Setback } from "../chat.ts";
+import { type BrowserChatConfig, siteOf } from "./config.ts";
+import { type Look, probeScript } from "./inpage/probe.ts";
+import { causeOf, openWindow, type Window } from "./launch.ts";
+import { checkSelectors, lastingAddress, seek, settle, visit } from "./navigate.ts";
+import { ProfileInUse } from "./profile.ts";
+import { awaitReply, type Habits } from "./reply.ts";
+import type { Site } from "./sites.ts";
+import { submit, type Way } from "./submit.ts";
+import { PATIENCE, type Patience, Tab, unlessAborted } from "./tab.ts";
+import { bannersOf, setbackOf } from "./trouble.ts";
+
+export interface BrowserChatOptions {
+  progress: Progress;
+  /** The folder for a screenshot and the HTML of a page on which a selector failed. */
+  evidence: string;
+  patience?: Partial<Patience>;
+}
+
+/** What the tab shows, as far as the last task knows. */
+type Showing =
+  | { kind: "unknown" }
+  | { kind: "blank" }
+  | { kind: "conversation"; handle: string; url: string; at: Date }
+  | { kind: "wall"; since: number; url: string };
+
+export function createBrowserChat(name: string, config: BrowserChatConfig, options: BrowserChatOptions): Chat {
+  return new BrowserChat(name, config, options);
+}
+
+class BrowserChat implements Chat {
+  private readonly site: Site;
+  private readonly habits: Habits = { busyCoversCode: false };
+  private readonly told = new Set<string>();
+  private window: Promise<Window> | null = null;
+  private showing: Showing = { kind: "unknown" };
+  private way: Way | null = null;
+  private notice: string | undefined;
+
+  constructor(
+    readonly name: string,
+    private readonly config: BrowserChatConfig,
+    private readonly options: BrowserChatOptions,
+  ) {
+    this.site = siteOf(config);
+  }
+
+  /** Nobody can sign in to a browser that they cannot see. */
+  private get unseen(): boolean {
+    return this.config.headless && !this.config.cdp;
+  }
+
+  private get signInAdvice(): string {
+    return this.unseen ? `Run \`nightfit login ${this.name}\`.` : "Do that in the browser's window.";
+  }
+
+  async check(signal: AbortSignal): Promise<string[]> {
+    const { url } = this.site;
+    try {
+      const tab = await this.tab(signal);
+      const tried = [this.config.cdp ? "attached to the browser" : "started the browser", `loaded ${url}`];
+      const setback = await visit(tab, url, null);
+      if (!setback) {
+        tried.push("no login wall", ...(await checkSelectors(tab)));
+        this.showing = { kind: "blank" };
+        return tried;
+      }
+      if (setback.kind === "limit") return [...tried, setback.text];
+      if (setback.kind !== "blocked") throw new UserFault(setback.text);
+      if (this.unseen) throw new UserFault(`${setback.text}\n${this.signInAdvice}`);
+      this.showing = { kind: "wall", since: Date.now(), url: tab.page.url() };
+      return [...tried, `${setback.text} ${this.signInAdvice}`];
+    } catch (error) {
+      signal.throwIfAborted();
+      await this.close();
+      if (error instanceof UserFault) throw error;
+      throw new UserFault(`The browser failed on ${url}: ${causeOf(error)}\nCheck that the page opens in it.`);
+    }
+  }
+
+  send(message: Message, sending: Sending): Promise<Answer> {
+    return this.attempt(sending.signal, "no", async (tab, mayHaveSent) => {
+      const setback = await this.prepare(tab, message);
+      if (setback) return setback;
+      const way = await submit(tab, message, this.way, () => mayHaveSent("unknown"));
+      if (typeof way !== "string") return way;
+      mayHaveSent("yes");
+      this.way = way;
+      if (this.site.selectors.send && way !== "button") await this.warn(tab, "send", "did not send, but Enter did,");
+      return this.finish(tab, message, sending, true);
+    });
+  }
+
+  recover(message: Message, sending: Sending): Promise<Answer> {
+    return this.attempt(sending.signal, "unknown", async (tab, mayHaveSent) => {
+      const { handle = null, history = [] } = message.conversation ?? {};
+      const setback = await this.wall(tab, message);
+      if (setback) return { ...setback, sent: "unknown" };
+      // Loading anew would lose a conversation that has no address.
+      if (!(await tab.ask("shows", message.text))) {
+        const failed = await visit(tab, this.addressOf(handle), message);
+        if (failed && failed.kind !== "limit" && failed.kind !== "lost") return { ...failed, sent: "unknown" };
+      }
+      const previous = history.at(-1)?.prompt;
+      const found = await seek(tab, previous ? [message.text, previous] : [message.text]);
+      if (found === previous) return { kind: "down", sent: "no", text: "The message never reached the page." };
+      if (!found) return { kind: "lost", sent: "unknown", text: "The page cannot show whether the message arrived." };
+      mayHaveSent("yes");
+      await tab.ask("begin", message.text, true);
+      return this.finish(tab, message, sending, false);
+    });
+  }
+
+  async close(): Promise<void> {
+    const { window } = this;
+    this.window = null;
+    this.showing = { kind: "unknown" };
+    await window?.then((open) => open.close()).catch(() => {});
+  }
+
+  /** Runs a task on the tab, and turns whatever befalls the browser into a setback. */
+  private async attempt(
+    signal: AbortSignal,
+    sent: Setback["sent"],
+    task: (tab: Tab, mayHaveSent: (sent: Setback["sent"]) => void) => Promise<Answer>,
+  ): Promise<Answer> {
+    try {
+      const tab = await this.tab(signal);
+      const answer = await task(tab, (now) => {
+        sent = now;
+        this.showing = { kind: "unknown" };
+      });
+      if (answer.kind === "reply") return answer;
+      await tab.ask("end").catch(() => {});
+      if (answer.kind !== "blocked") {
+        this.showing = { kind: "unknown" };
+        return answer;
+      }
+      // `nightfit login` needs the profile.
+      if (this.unseen) await this.close();
+      else if (this.showing.kind !== "wall") this.showing = { kind: "wall", since: Date.now(), url: tab.page.url() };
+      return { ...answer, text: `${answer.text} ${this.signInAdvice}` };
+    } catch (error) {
+      signal.throwIfAborted();
+      await unlessAborted(this.close(), signal);
+      if (error instanceof ProfileInUse) return { kind: "blocked", sent, text: error.message };
+      if (error instanceof UserFault) return { kind: "down", sent, text: error.message };
+      return { kind: sent === "yes" ? "lost" : "down", sent, text: `The browser failed: ${causeOf(error)}` };
+    }
+  }
+
+  /** The open tab, or a new one if there is none or it has died. */
+  private async tab(signal: AbortSignal): Promise<Tab> {
+    signal.throwIfAborted();
+    const { evidence, patience, progress } = this.options;
+    const open = async () => {
+      progress.doing(`Opening ${this.name} in the browser`);
+      const window = await openWindow(this.name, this.config, signal);
+      await window.page.addInitScript(probeScript(this.site.selectors)).catch(() => {});
+      await window.page.goto("about:blank").catch(() => {});
+      return window;
+    };
+    for (let fresh = !this.window; ; fresh = true) {
+      this.window ??= open();
+      try {
+        const { page } = await unlessAborted(this.window, signal);
+        const tab = new Tab(page, this.site, { ...PATIENCE, ...patience }, signal, evidence);
+        const [invalid] = await tab.ask("invalid");
+        if (invalid) {
+          const selector = `The ${invalid} selector \`${this.site.selectors[invalid]}\``;
+          throw new UserFault(`${selector} is not CSS.\nCorrect \`selectors.${invalid}\` in config.yaml.`);
+        }
+        // An attached browser slows its background tabs down.
+        if (this.config.cdp && this.showing.kind !== "wall") await tab.within(page.bringToFront());
+        return tab;
+      } catch (error) {
+        if (fresh || signal.aborted) throw error;
+        await this.close();
+      }
+    }
+  }
+
+  /** While a wall stands, the tab is left alone unless it is clear that nobody is at it. */
+  private async wall(tab: Tab, message: Message): Promise<Setback | null> {
+    if (this.showing.kind !== "wall") return null;
+    const { since, url } = this.showing;
+    const look = await tab.ask("look");
+    const setback = setbackOf(look, bannersOf(look, message, "all"), "no");
+    const elsewhere = look.composer === "missing" || new URL(look.url).origin !== new URL(this.site.url).origin;
+    const started = look.touchedAt > since || look.url !== url;
+    const idle = Date.now() - Math.max(since, look.touchedAt);
+    if ((setback?.kind === "blocked" || elsewhere) && idle < tab.patience.person * (started ? 15 : 1)) {
+      return {
+        kind: "blocked",
+        sent: "no",
+        text: `${new URL(this.site.url).host} asks you to sign in or to pass a check.`,
+      };
+    }
+    this.showing = { kind: "unknown" };
+    return null;
+  }
+
+  private addressOf(handle: string | null): string {
+    return handle?.startsWith("http") ? handle : this.site.url;
+  }
+
+  /** Brings the tab to the message's conversation, ready for it. */
+  private async prepare(tab: Tab, message: Message): Promise<Setback | null> {
+    const wall = await this.wall(tab, message);
+    if (wall) return wall;
+    const { showing } = this;
+    const { conversation } = message;
+    if (!conversation) {
+      const failed = showing.kind === "blank" ? null : await visit(tab, this.site.url, message);
+      const setback = failed ?? (await settle(tab, message));
+      if (setback || !(await tab.ask("press", "newChat"))) return setback;
+      return settle(tab, message);
+    }
+    const previous = conversation.history.at(-1)?.prompt;
+    if (showing.kind === "conversation" && showing.handle === conversation.handle) {
+      const stayed = showing.url === tab.page.url() && (await tab.ask("look")).used;
+      if (stayed || (previous && (await tab.ask("shows", previous)))) return settle(tab, message, showing.at);
+    }
+    const gone: Setback = { kind: "lost", sent: "no", text: "The page no longer has the conversation." };
+    if (!conversation.handle) return gone;
+    const setback = await visit(tab, this.addressOf(conversation.handle), message);
+    if (setback) return setback;
+    return previous && !(await seek(tab, [previous])) ? gone : settle(tab, message);
+  }
+
+  /** Waits for the reply, and reports the conversation's handle as soon as there is one. */
+  private async finish(tab: Tab, message: Message, sending: Sending, live: boolean): Promise<Answer> {
+    let handle = message.conversation?.handle ?? null;
+    let worked = !live;
+    const report = (next: string | null) => {
+      if (!next || next === handle) return;
+      handle = next;
+      sending.onHandle(next);
+    };
+    const answer = await awaitReply(tab, message, this.habits, (look: Look) => {
+      worked ||= look.worked;
+      if (look.promptShown || look.size > 0) report(lastingAddress(this.site, look.url));
+    });
+    if (answer.kind !== "reply") return answer;
+    await tab.ask("end");
+    const url = tab.page.url();
+    const last = lastingAddress(this.site, url) ?? handle ?? `page:${randomUUID()}`;
+    report(last);
+    this.showing = { kind: "conversation", handle: last, url, at: new Date() };
+    if (!worked) await this.warn(tab, "busy", "never matched, so replies are slow to be taken,");
+    const { notice, ...reply } = answer;
+    const repeated = notice === this.notice;
+    this.notice = notice;
+    return repeated ? reply : answer;
+  }
+
+  /** Says once that a selector has stopped matching, where the chat works without it. */
+  private async warn(tab: Tab, selector: "send" | "busy", problem: string): Promise<void> {
+    if (this.told.has(selector)) return;
+    this.told.add(selector);
+    this.options.progress.notice(await tab.blame(selector, problem));
+  }
+}

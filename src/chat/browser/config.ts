@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { type Selectors, SITES, type Site, type SiteName } from "./sites.ts";
+
+const SITE_NAMES = Object.keys(SITES) as SiteName[];
+const REQUIRED = ["composer", "reply", "busy"] as const;
+
+const selector = z.string().trim().min(1).optional();
+const selectors = {
+  composer: selector,
+  reply: selector,
+  busy: selector,
+  send: selector,
+  done: selector,
+  copy: selector,
+  code: selector,
+  ignore: selector,
+  cut: selector,
+  banner: selector,
+  wall: selector,
+  dismiss: selector,
+  newChat: selector,
+  card: selector,
+  panel: selector,
+} satisfies Record<keyof Selectors, unknown>;
+
+export const browserChatSchema = z
+  .strictObject({
+    kind: z.literal("browser"),
+    site: z.enum(SITE_NAMES).optional(),
+    url: z.url({ protocol: /^https?$/, error: "expected an address such as http://127.0.0.1:8080" }).optional(),
+    headless: z.boolean().default(false),
+    profile: z.string().min(1).optional(),
+    executable: z.string().min(1).optional(),
+    cdp: z.url({ protocol: /^(http|ws)s?$/, error: "expected an address such as http://127.0.0.1:9222" }).optional(),
+    selectors: z.strictObject(selectors).optional(),
+  })
+  .superRefine((config, context) => {
+    if (config.site) return;
+    const missing = REQUIRED.filter((key) => !config.selectors?.[key]).map((key) => `selectors.${key}`);
+    if (!config.url) missing.unshift("url");
+    if (missing.length === 0) return;
+    context.addIssue({ code: "custom", message: `give a site (${SITE_NAMES.join(", ")}), or ${missing.join(", ")}` });
+  });
+
+export type BrowserChatConfig = z.infer<typeof browserChatSchema>;
+
+export const HOSTED_SITES = SITE_NAMES.filter((name) => "hosted" in SITES[name]);
+
+/** What to tell a person, once, who chooses a hosted site. Null for any other page. */
+export function termsNotice({ site, url }: Pick<BrowserChatConfig, "site" | "url">): string | null {
+  const address = url ?? (site && SITES[site].url);
+  const host = address && new URL(address).hostname;
+  if (!HOSTED_SITES.some((name) => new URL(SITES[name].url).hostname === host)) return null;
+  return (
+    `The terms of ${host} restrict automated use, and your account could be suspended. nightfit does not hide ` +
+    "automation or get around limits. A self-hosted page or an API has no such risk: see docs/chats.md."
+  );
+}
+
+/** The shipped profile with the user's settings on top. */
+export function siteOf(config: BrowserChatConfig): Site {
+  const shipped: Site | undefined = config.site && SITES[config.site];
+  // The schema has made sure that one of the two gives the address and the three selectors.
+  return {
+    ...shipped,
+    url: new URL(config.url ?? shipped?.url ?? "").href,
+    selectors: { ...shipped?.selectors, ...config.selectors } as Selectors,
+  };
+}

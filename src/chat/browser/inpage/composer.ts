@@ -1,0 +1,85 @@
+import type { Selectors } from "../sites.ts";
+import type { Dom } from "./dom.ts";
+
+export type Composer = ReturnType<typeof composerTools>;
+
+/** The box that a prompt is written in, and its button. */
+export function composerTools(dom: Dom, selectors: Selectors) {
+  const EDITABLE = 'textarea, input, [contenteditable]:not([contenteditable="false"])';
+
+  function box(): HTMLElement | undefined {
+    const boxes = dom
+      .all(selectors.composer)
+      .map((match) => (match.matches(EDITABLE) ? match : (match.querySelector(EDITABLE) ?? match)))
+      // Pages keep unseen twins of the box to measure its height, and editors for code.
+      .filter((match) => dom.shown(match) && !match.closest('pre, .cm-editor, textarea[aria-hidden="true"]'));
+    return (boxes.findLast(writable) ?? boxes.at(-1)) as HTMLElement | undefined;
+  }
+
+  const isField = (element: unknown) => element instanceof HTMLTextAreaElement || element instanceof HTMLInputElement;
+
+  function writable(element: Element): boolean {
+    return isField(element) ? !element.disabled && !element.readOnly : (element as HTMLElement).isContentEditable;
+  }
+
+  function state(): "missing" | "locked" | "oneLine" | "ready" {
+    const element = box();
+    if (!element) return "missing";
+    if (element instanceof HTMLInputElement) return "oneLine";
+    return writable(element) ? "ready" : "locked";
+  }
+
+  function draft(): string {
+    const element = box();
+    if (!element) return "";
+    return isField(element) ? element.value : dom.lines(element);
+  }
+
+  /**
+   * Fills a textarea, which is many times faster than typing into it, and returns true.
+   * A rich editor has to be typed into: its content is selected for that.
+   */
+  function fill(text: string): boolean {
+    const element = box();
+    if (!element) return true;
+    element.focus();
+    if (!(element instanceof HTMLTextAreaElement)) {
+      getSelection()?.selectAllChildren(element);
+      return false;
+    }
+    // React ignores a value that is set through the element's own property.
+    Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value")?.set?.call(element, text);
+    element.dispatchEvent(new InputEvent("input", { bubbles: true, composed: true, inputType: "insertText" }));
+    element.dispatchEvent(new Event("change", { bubbles: true }));
+    return true;
+  }
+
+  /** The profile's send button, else the one near the box that can only be that. */
+  function sendButton(): Element | undefined {
+    const usable = (button: Element) => dom.shown(button) && dom.enabled(button);
+    if (selectors.send) return dom.all(selectors.send).findLast(usable);
+    const element = box();
+    if (!element) return undefined;
+    const hints = (button: Element) =>
+      [dom.label(button), ...["id", "class", "data-testid", "value"].map((key) => button.getAttribute(key))].join(" ");
+    const other =
+      /stop|cancel|clear|delete|attach|upload|voice|feedback|new|\brun code|copy|retry|(log|sign) ?(in|out)/i;
+    const replies = dom.all(selectors.reply);
+    const buttons = dom
+      .all('button, [role="button"], input[type="submit"]')
+      .filter((button) => usable(button) && !other.test(dom.label(button)))
+      .filter((button) => !replies.some((reply) => dom.holds(reply, button)));
+    const distance = (button: Element) => dom.path(element).length - dom.kinship(button, element);
+    const near = buttons.filter((button) => distance(button) <= 8).sort((a, b) => distance(a) - distance(b));
+    const nearest = near.filter((button) => distance(button) <= 3 && distance(button) === distance(near[0]));
+    return (
+      near.find((button) => /send|submit/i.test(hints(button))) ??
+      near.find(
+        (button) => button.matches('[type="submit"]') && dom.holds(button.closest("form") ?? button, element),
+      ) ??
+      (nearest.length === 1 ? nearest[0] : undefined)
+    );
+  }
+
+  return { box, state, draft, fill, sendButton };
+}

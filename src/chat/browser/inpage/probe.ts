@@ -1,0 +1,162 @@
+// The functions in this folder run inside the chat page. They get there as text, so each may use only its
+// arguments and the page's globals.
+import { BANNER_WORDS } from "../banners.ts";
+import type { Selectors } from "../sites.ts";
+import { type Copier, clipboardHook } from "./clipboard.ts";
+import { type Composer, composerTools } from "./composer.ts";
+import { type Dom, domTools } from "./dom.ts";
+import { type Notes, noteTools } from "./notes.ts";
+import { type Reader, readingTools } from "./reading.ts";
+import { type Turn, type Turns, turnTools } from "./turn.ts";
+
+/** How a reply ends: with no code, in a block, in prose after a block, or with a script's `# end`. */
+export type Shape = "prose" | "open" | "closed" | "ended";
+export type Probe = ReturnType<typeof probe>;
+export type Look = ReturnType<Probe["look"]>;
+
+/** The script that gives each document its `nightfitProbe`. */
+export function probeScript(selectors: Selectors): string {
+  // Some compilers wrap named functions in calls to `__name`.
+  return `if (window === top) {
+    const __name = (value) => value;
+    const selectors = ${JSON.stringify(selectors)};
+    const dom = (${domTools})();
+    const copier = (${clipboardHook})();
+    const composer = (${composerTools})(dom, selectors);
+    const turns = (${turnTools})(dom, composer, selectors);
+    const reader = (${readingTools})(dom, turns, copier, selectors);
+    const notes = (${noteTools})(dom, composer, turns, selectors, ${JSON.stringify(BANNER_WORDS)});
+    window.nightfitProbe = (${probe})(dom, copier, composer, turns, reader, notes, selectors);
+  }`;
+}
+
+function probe(
+  dom: Dom,
+  copier: Copier,
+  composer: Composer,
+  turns: Turns,
+  reader: Reader,
+  notes: Notes,
+  selectors: Selectors,
+) {
+  let prompt = "";
+  let busy = false;
+  let worked = false;
+  let sizeWhenIdle = 0;
+  let used = false;
+  let seen = { text: "", changedAt: 0, shape: null as Shape | null };
+
+  const turn = (): Turn => (prompt ? turns.find(prompt, worked) : { prompt: undefined, nodes: [] });
+  const textOf = ({ nodes }: Turn) => nodes.map(dom.text).join("");
+
+  function working(sign: Element): boolean {
+    const faded = getComputedStyle(sign).opacity === "0" && sign.getAnimations().length === 0;
+    return dom.shown(sign) && !faded && (dom.enabled(sign) || selectors.busy.includes("disabled"));
+  }
+
+  function watchBusy(): void {
+    const was = busy;
+    busy = dom.all(selectors.busy).some(working);
+    worked ||= busy;
+    if (!was || busy) return;
+    sizeWhenIdle = textOf(turn()).length;
+    seen.changedAt = performance.now();
+  }
+  // A short reply can be over between two looks.
+  const observer = new MutationObserver(watchBusy);
+
+  function shapeOf(current: Turn): Shape | null {
+    const { html, blocks, closed, source } = reader.render(current);
+    if ([source ?? "", ...blocks.map(({ code }) => code)].some((code) => /^# end\s*$/im.test(code))) return "ended";
+    if (source) return (source.match(/^ {0,3}(```|~~~)/gm)?.length ?? 0) % 2 ? "open" : "closed";
+    if (blocks.length > 0) return closed ? "closed" : "open";
+    return /[\p{L}\p{N}]/u.test(html.replace(/<[^>]*>/g, "")) ? "prose" : null;
+  }
+
+  function look() {
+    const elements = dom.rescan();
+    watchBusy();
+    const current = turn();
+    if (prompt && !(current.prompt && current.nodes.length > 0)) turns.scroll(1000);
+    const text = textOf(current);
+    const changed = text !== seen.text;
+    if (changed) seen = { text, changedAt: performance.now(), shape: null };
+    if (!(busy && changed)) seen.shape ??= shapeOf(current);
+    return {
+      url: location.href,
+      /** This document has had a turn, so it has not been loaded anew since. */
+      used,
+      watching: prompt !== "",
+      elements,
+      composer: composer.state(),
+      walled: notes.walled(),
+      notes: notes.read(),
+      touchedAt: copier.touchedAt(),
+      busy,
+      /** The last turn is over, whatever the busy sign says. */
+      lingers: busy && turns.within({ prompt: undefined, nodes: turns.replies().slice(-1) }, selectors.done).length > 0,
+      /** The page has been busy since `begin`. */
+      worked,
+      /** The reply grew after the page stopped showing that it was busy. */
+      outran: text.length > sizeWhenIdle + 40,
+      promptShown: current.prompt !== undefined,
+      size: text.length,
+      /** Null while there is no reply, or it is streaming. */
+      shape: seen.shape,
+      quietFor: performance.now() - seen.changedAt,
+      done: turns.within(current, selectors.done).length > 0,
+      cut: turns.within(current, selectors.cut).some(dom.shown),
+    };
+  }
+
+  /** The turn, with the side panel that its card has opened. */
+  function turnWithPanel(): Turn {
+    const current = turn();
+    const panels = turns.within(current, selectors.card).length > 0 ? dom.all(selectors.panel).filter(dom.shown) : [];
+    return { ...current, nodes: [...current.nodes, ...panels] };
+  }
+
+  return {
+    look,
+    /** Starts watching for the reply to `text`. Unless it was `sent` already, what the page holds now is old. */
+    begin(text: string, sent: boolean): void {
+      dom.rescan();
+      [prompt, used, worked, sizeWhenIdle] = [text, true, false, 0];
+      seen = { text: "", changedAt: performance.now(), shape: null };
+      for (const root of dom.roots) observer.observe(root, { subtree: true, childList: true, attributes: true });
+      if (sent) return;
+      turns.begin();
+      notes.begin();
+    },
+    end(): void {
+      prompt = "";
+      observer.disconnect();
+    },
+    /** The names of the selectors that are not CSS. */
+    invalid: () =>
+      Object.entries(selectors).flatMap(([name, selector]) => {
+        try {
+          dom.all(selector);
+          return [];
+        } catch {
+          return name as keyof Selectors;
+        }
+      }),
+    /** Clicks a control of the profile, if it shows. */
+    press(name: "dismiss" | "newChat" | "card"): boolean {
+      const matches = name === "card" ? turns.within(turn(), selectors.card) : dom.all(selectors[name]);
+      const control = matches.findLast(dom.shown);
+      if (control instanceof HTMLElement) control.click();
+      return control !== undefined;
+    },
+    shows: (text: string) => turns.findPrompt(text) !== undefined,
+    hasSendButton: () => composer.sendButton() !== undefined,
+    render: () => reader.render(turnWithPanel()),
+    copy: (which: "named" | "any") => reader.copy(turn(), which),
+    scroll: turns.scroll,
+    draft: composer.draft,
+    fill: composer.fill,
+    focus: () => composer.box()?.focus(),
+    sendButton: composer.sendButton,
+  };
+}

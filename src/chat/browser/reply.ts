@@ -1,0 +1,95 @@
+import type { Answer, Message, Reply } from "../chat.ts";
+import type { Look, Shape } from "./inpage/probe.ts";
+import { copiedMessage, rebuilt } from "./markdown.ts";
+import type { Tab } from "./tab.ts";
+import { bannersOf, setbackOf } from "./trouble.ts";
+
+const MOST_CHARACTERS = 1_000_000;
+const MOST_ELEMENTS = 100_000;
+const SLOW_LOOK = 500;
+
+/** What earlier turns have shown about the page. */
+export interface Habits {
+  /** Its busy sign stays while code is being written, unlike a spinner that leaves at the first word. */
+  busyCoversCode: boolean;
+}
+
+/**
+ * How long a reply must stay unchanged to count as over. Where the page says that it is, this only covers its last
+ * redraw, or the gap between a preamble and the answer. Where it does not, it must outlast a stall.
+ */
+function quietNeeded(tab: Tab, look: Look, shape: Shape, habits: Habits): number {
+  const { unsure } = tab.patience;
+  if (look.busy) return look.done ? 1500 : Number.POSITIVE_INFINITY;
+  if (look.done) return 150;
+  const signalled = look.worked && !tab.site.selectors.done && (habits.busyCoversCode || !look.outran);
+  if (!signalled) return { ended: 600, closed: Math.min(5000, unsure), open: unsure, prose: unsure }[shape];
+  return { ended: 150, closed: 250, open: 400, prose: look.size < 3 ? unsure : 3000 }[shape];
+}
+
+/** Waits for the end of the reply to a message that has arrived, and reads it. */
+export async function awaitReply(
+  tab: Tab,
+  message: Message,
+  habits: Habits,
+  onLook: (look: Look) => void,
+): Promise<Answer> {
+  const { patience } = tab;
+  const lost = (text: string): Answer => ({ kind: "lost", sent: "yes", text });
+  const started = performance.now();
+  const looks = { all: 0, slow: 0 };
+  let troubledAt: number | null = null;
+  for (;;) {
+    const asked = performance.now();
+    const look = await tab.ask("look");
+    const now = performance.now();
+    looks.all++;
+    if (now - asked > SLOW_LOOK) looks.slow++;
+    if (!look.watching) {
+      // The page has loaded anew, perhaps at the conversation's own address.
+      await tab.ask("begin", message.text, true);
+      continue;
+    }
+    onLook(look);
+    habits.busyCoversCode ||= look.busy && look.shape === "open";
+    const { shape, quietFor } = look;
+    const setback = setbackOf(look, bannersOf(look, message, "fresh"), "yes");
+    troubledAt = setback ? (troubledAt ?? now) : null;
+
+    // A limit often appears beside the last reply that it allows.
+    const usable = !setback || shape === "ended" || (setback.kind === "limit" && shape === "closed");
+    if (shape && usable && quietFor >= (setback ? 1000 : quietNeeded(tab, look, shape, habits))) {
+      const worn = look.elements > MOST_ELEMENTS || looks.slow > Math.max(2, looks.all / 2);
+      return { ...(await read(tab, look, message)), ...(worn && { worn }) };
+    }
+    // Some pages stay busy after an error.
+    if (setback && Math.min(quietFor, now - (troubledAt ?? now)) > (look.busy ? patience.submit : 1200)) return setback;
+    if (look.size > MOST_CHARACTERS || now - started > patience.turn) return lost("The reply does not end.");
+    if (look.busy && quietFor > patience.stall)
+      return lost(await tab.blame("busy", "still matches, but the reply has stalled"));
+    if (!look.busy && !shape && quietFor > patience.reply) return lost(await tab.blame("reply", "matched no reply"));
+    await tab.pause(Math.min(look.busy ? 80 + (now - asked) : 40, 250));
+  }
+}
+
+async function read(tab: Tab, look: Look, message: Message): Promise<Reply> {
+  const banners = bannersOf(look, message, "all");
+  const notice = banners.find(({ kind }) => kind === "weaker")?.text;
+  const { text, partial } = await markdown(tab, look);
+  const cut = partial || look.cut || bannersOf(look, message, "fresh").some(({ kind }) => kind === "cut");
+  return { kind: "reply", text, ...(cut && { cut }), ...(notice && { notice }) };
+}
+
+async function markdown(tab: Tab, look: Look): Promise<{ text: string; partial: boolean }> {
+  if (look.shape === "prose" && (await tab.ask("press", "card"))) {
+    await tab.until(tab.patience.submit, async () => (await tab.ask("render")).blocks.length > 0);
+  }
+  const rendered = await tab.ask("render");
+  let copies: string[] = [];
+  for (const which of ["named", "any"] as const) {
+    copies = await tab.ask("copy", which);
+    const text = copiedMessage(rendered, copies);
+    if (text) return { text, partial: false };
+  }
+  return rebuilt(rendered, copies);
+}

@@ -1,0 +1,170 @@
+// The browser's half of unruly.ts, which lists the quirks.
+const start = await (await fetch("/start")).json();
+const { quirks } = start;
+const id = location.pathname.startsWith("/c/") ? location.pathname.slice(3) : start.id;
+const [pane, banner, form, titles, panel] = ["#thread", "#banner", "form", "#titles", "#panel"].map((selector) =>
+  document.querySelector(selector),
+);
+const thread = quirks.shadow ? pane.attachShadow({ mode: "open" }) : pane;
+if (quirks.reversed) pane.style.cssText += "display: flex; flex-direction: column-reverse";
+let turns = [];
+let greeted = false;
+let mounted = quirks.virtual || Number.POSITIVE_INFINITY;
+let deaf = quirks.deaf || 0;
+
+function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter(Boolean));
+  return element;
+}
+const button = (label, onclick, className = "") => make("button", { type: "button", onclick, className }, label);
+
+function copy(text) {
+  if (quirks.copy === "write") {
+    return navigator.clipboard.write([new ClipboardItem({ "text/plain": new Blob([text], { type: "text/plain" }) })]);
+  }
+  if (quirks.copy !== "exec") return navigator.clipboard.writeText(text);
+  const field = document.body.appendChild(make("textarea", { value: text }));
+  field.select();
+  document.execCommand("copy");
+  field.remove();
+}
+
+function block(language, code) {
+  const lines = code.split("\n");
+  let body = make("code", { className: `language-${language}` }, code);
+  if (quirks.code === "br") body = make("code", {}, ...lines.flatMap((line) => [line, make("br")]).slice(0, -1));
+  if (quirks.code === "editor") {
+    const shown = lines.slice(0, 20).map((line) => make("div", { className: "cm-line" }, line || make("br")));
+    body = make(
+      "div",
+      { className: "cm-content" },
+      ...shown,
+      lines.length > 20 && make("div", { className: "cm-gap" }),
+    );
+  }
+  const run = button("Run code", () => fetch("/ran"));
+  const pre = make("pre", {}, run, quirks.copy !== "none" && button("Copy code", () => copy(code)), body);
+  return quirks.code === "panel"
+    ? make("div", { className: "card", onclick: () => panel.replaceChildren(pre) }, "Script")
+    : pre;
+}
+
+function render(markdown) {
+  if (quirks.code === "raw") return [make("div", { style: "white-space: pre-wrap" }, markdown)];
+  return markdown.split(/^(```\w*\n[\s\S]*?(?:^```$|(?![\s\S])))/m).flatMap((part) => {
+    const [, language, code] = /^```(\w*)\n([\s\S]*?)(?:\n```)?$/.exec(part) ?? [];
+    if (code !== undefined) return block(language, code);
+    return part.trim()
+      ? part
+          .trim()
+          .split("\n\n")
+          .map((text) => make("p", {}, text))
+      : [];
+  });
+}
+
+function messages(turn) {
+  const drawn = [];
+  if (!quirks.hidePrompts) drawn.push(make("div", { className: "message user" }, make("p", {}, turn.prompt)));
+  if (turn.reply) {
+    const parts = render(turn.reply);
+    const stamp = make("span", {}, "12 tokens a second");
+    const groups = quirks.split ? parts.map((part) => [part]) : [[...parts, stamp]];
+    const whole = !["none", "blocks"].includes(quirks.copy) && button("Copy", () => copy(turn.reply));
+    const actions = make("div", { className: turn.over ? "actions complete" : "actions" }, whole);
+    const nodes = groups.map((group) => make("div", { className: "message assistant" }, ...group));
+    drawn.push(make("div", { className: "answer" }, ...nodes, actions));
+  }
+  if (turn.error) drawn.push(make("div", { className: "failure" }, turn.error));
+  return drawn;
+}
+
+const drawn = new WeakMap();
+function draw() {
+  for (const turn of turns) if (quirks.virtual || !drawn.has(turn)) drawn.set(turn, messages(turn));
+  const all = turns.flatMap((turn) => drawn.get(turn));
+  if (greeted) all.unshift(greeted);
+  const shown = all.slice(-mounted);
+  if (shown.length < all.length) shown.unshift(make("div", { style: "height: 200vh" }));
+  thread.replaceChildren(...(quirks.reversed ? shown.reverse() : shown));
+  titles.textContent = turns[0]?.prompt.split("\n")[0] ?? "";
+}
+pane.onscroll = () => {
+  if (!quirks.virtual || pane.scrollTop > 0 || mounted > 2 * turns.length) return;
+  mounted++;
+  draw();
+  pane.scrollTop = 10;
+};
+
+const stop = button("Stop", null, "stop");
+let flashed = false;
+function showBusy(turn) {
+  let busy = Boolean(turn?.busy);
+  if (quirks.busy === "never") busy = false;
+  if (quirks.busy === "spinner") busy &&= !turn.reply;
+  if (quirks.busy === "linger") busy ||= Boolean(turn?.over);
+  if (quirks.busy === "flash") {
+    [busy, flashed] = [busy && !flashed, busy];
+    setTimeout(() => stop.remove());
+  }
+  if (busy) form.append(stop);
+  else stop.remove();
+}
+
+const events = new EventSource(`/events/${id}`);
+events.onmessage = ({ data }) => {
+  const event = JSON.parse(data);
+  if (event.turns) turns = event.turns;
+  else turns[event.index] = event.turn;
+  const turn = turns.at(-1);
+  if (turn && !quirks.noUrl) history.replaceState(null, "", `/c/${quirks.tempUrl && !turn.over ? "WEB:" : ""}${id}`);
+  if (turn?.banner) banner.textContent = turn.banner;
+  mounted = quirks.virtual || mounted;
+  draw();
+  pane.scrollTop = pane.scrollHeight;
+  showBusy(turn);
+};
+await new Promise((resolve) => events.addEventListener("message", resolve));
+
+const rich = quirks.editor === "rich";
+const composer = rich
+  ? make("div", {
+      className: "composer",
+      contentEditable: "true",
+      style: "white-space: pre-wrap; max-height: 9em; overflow: auto",
+    })
+  : make(quirks.editor === "line" ? "input" : "textarea", { className: "composer" });
+const typed = (line) => (line.nodeName === "DIV" ? `\n${line.textContent}` : line.textContent);
+
+async function send() {
+  const prompt = rich ? [...composer.childNodes].map(typed).join("") : composer.value;
+  if (!prompt.trim() || deaf-- > 0) return;
+  banner.replaceChildren();
+  const sending = fetch("/send", { method: "POST", body: JSON.stringify({ id, prompt }) });
+  for (const until = Date.now() + (quirks.jam || 0); Date.now() < until; );
+  const response = await sending;
+  const { banner: text, modal } = await response.json();
+  if (response.status === 401) location.reload();
+  if (response.ok) composer[rich ? "textContent" : "value"] = "";
+  if (text) banner.append(make("b", {}, text));
+  if (modal) form.replaceWith(make("div", { role: "dialog" }, make("p", {}, modal), button("Got it")));
+}
+
+composer.onkeydown = (event) => {
+  if (event.key !== "Enter" || quirks.sendBy === "button" || event.ctrlKey !== (quirks.sendBy === "chord")) return;
+  event.preventDefault();
+  send();
+};
+form.append(
+  composer,
+  button("Attach", () => fetch("/ran")),
+);
+if (quirks.sendBy !== "chord") form.append(button("Send", send, "go"));
+for (let count = 0; count < quirks.bloat; count++) panel.append(make("i"));
+if (quirks.greeting) {
+  setTimeout(() => {
+    greeted = make("div", { className: "message assistant" }, "Hello! How can I help?");
+    draw();
+  }, 300);
+}
