@@ -1,0 +1,172 @@
+import type { Host, HostInfo } from "../../host/host.ts";
+import type { Outcome } from "../../journal/events.ts";
+import { type Attempt, isScored, type RunState } from "../../journal/state.ts";
+import { attemptFolder } from "../../paths.ts";
+import type { Slicing } from "../../task/dataset.ts";
+import * as scoring from "../../task/scoring/index.ts";
+import { fetchCharts } from "../charts.ts";
+import { excerpt } from "../failure.ts";
+import type { Bench } from "../mode.ts";
+import { blendOf, currentBlend } from "./choice.ts";
+import { aligned, bytesOf } from "./files.ts";
+import { createFoldRunner, type Fold, type FoldsResult, type Plan } from "./folds.ts";
+import type { Layout } from "./layout.ts";
+import { type Cost, floatsOf, readPredictions, readRecord, writeAttempt } from "./records.ts";
+
+/** From this many cells, a chat's script is tried on a sample first. A text cell counts as many. */
+const SAMPLE_OVER_CELLS = 500_000;
+const SAMPLE_OVER_ROWS = 10_000;
+const TEXT_CELL = 50;
+/** Where the later folds take longer than this, in seconds, the first ones must show that they are worth it. */
+const PAUSE_OVER = 8;
+/** How many earlier attempts the tuner and the sealed guard look back on. */
+const LOOK_BACK = 200;
+/** Fitting takes a little more than linear time in the rows. */
+const GROWTH = 1.1;
+
+const CHEATED =
+  "It did far better in cross-validation than on rows whose labels the host never had, so validation labels leaked into it.";
+
+type Done = Extract<FoldsResult, { kind: "done" }>;
+
+/** Runs an attempt's folds and judges what they predicted. */
+export function createValidator(layout: Layout, host: Host, pauseOver = PAUSE_OVER) {
+  const { board, dataset, task } = layout;
+  const runFolds = createFoldRunner(layout, host);
+  const allFolds = Array.from({ length: board.split.folds }, (_, fold) => fold);
+  const trainingRows = allFolds.map((fold) => scoring.foldRows(board.split, fold).train.length);
+  const joined = (folds: Fold[]) => new (floatsOf(layout))(aligned(bytesOf(...folds.map((fold) => fold.valid))));
+  const shown = (output: string) => (task.share === "schema" ? "" : excerpt(output, 1000));
+  let slicings: Slicing[] | undefined;
+
+  function planOf(attempt: Attempt, state: RunState): Plan {
+    const rows = board.labels.y.length;
+    const cells = rows * dataset.schema.features.reduce((sum, { role }) => sum + (role === "text" ? TEXT_CELL : 1), 0);
+    const tuned = attempt.move.kind === "tune" && attempt.source === "tuned";
+    const parent = tuned ? parentOf(attempt, state) : undefined;
+    return {
+      folds: allFolds,
+      params: [parent ? readRecord(layout, parent.id).given : "{}", JSON.stringify(attempt.params ?? {})],
+      settled: false,
+      tune: tuned ? { seed: (state.seed + attempt.id) >>> 0, trials: trialsOf(attempt, state) } : null,
+      sample: attempt.source === "chat" && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
+      pauseOver: state.best ? pauseOver : null,
+    };
+  }
+
+  function trialsOf(attempt: Attempt, state: RunState) {
+    return state.attempts
+      .filter((other) => other.source === "tuned" && isScored(other) && other.script === attempt.script)
+      .slice(-LOOK_BACK)
+      .map((other) => readRecord(layout, other.id))
+      .flatMap(({ point, loss }) => (point ? [{ point, loss }] : []));
+  }
+
+  /** Runs the folds that the first job left, unless the first ones show that they cannot help. */
+  async function goOn(
+    first: Done,
+    attempt: Attempt,
+    state: RunState,
+    info: HostInfo,
+    bench: Bench,
+  ): Promise<FoldsResult> {
+    const { seconds, peakMemory } = first.job.end;
+    const params = JSON.parse(first.header.params);
+    if (state.best && scoring.cannotHelp(board, joined(first.folds), readPredictions(layout, state.best.id).oof)) {
+      const folds = `${first.folds.length} of ${allFolds.length} folds`;
+      const reason = `It was stopped after ${folds}: they were clearly worse than attempt ${state.best.id}'s and added nothing to a blend.`;
+      const output = shown(first.job.output);
+      return { kind: "failed", outcome: { status: "stopped", reason, output, seconds, peakMemory, params } };
+    }
+    const folds = allFolds.slice(first.folds.length);
+    const plan = { folds, params: [first.header.params], settled: true, tune: null, sample: false, pauseOver: null };
+    // After a resume the limit has been cut by the first job already, but the second may be running by then anyway.
+    const rest = { ...bench, seconds: Math.max(1, bench.seconds - seconds) };
+    const second = await runFolds(`${bench.name}-rest`, attempt.script, plan, info, rest);
+    if (second.kind === "failed") {
+      return { kind: "failed", outcome: { ...second.outcome, seconds: seconds + second.outcome.seconds, params } };
+    }
+    const { end } = second.job;
+    const both = { ...end, seconds: seconds + end.seconds, peakMemory: Math.max(peakMemory, end.peakMemory) };
+    return { ...first, job: { ...first.job, end: both }, folds: [...first.folds, ...second.folds] };
+  }
+
+  function costOf({ header, folds }: Done): Cost {
+    // Under --order only the last fold is near the full size.
+    const telling = allFolds.slice(board.split.forward ? -1 : 0);
+    const mean = (of: (fold: number) => number) => telling.reduce((sum, fold) => sum + of(fold), 0) / telling.length;
+    const growth = (fold: number) => (board.labels.y.length / trainingRows[fold]) ** GROWTH;
+    const asked = (fold: number) => (folds[fold].valid.length + folds[fold].sealed.length) / board.width;
+    const predictions = (fold: number) => (dataset.test ? Math.max(0.5, dataset.test.count / asked(fold)) : 0);
+    return {
+      start: header.start,
+      fit: mean((fold) => folds[fold].times.fit * growth(fold)),
+      threads: header.threads,
+      parallel: header.parallel,
+      deliver: folds[0].times.save * growth(0) + mean((fold) => folds[fold].times.predict * predictions(fold)),
+      promised: header.promised * mean(growth),
+    };
+  }
+
+  async function judge(done: Done, attempt: Attempt, state: RunState): Promise<Outcome> {
+    const { header, folds, job } = done;
+    const oof = joined(folds);
+    const voters = folds.slice(board.split.forward ? -1 : 0);
+    const mean = scoring.mix(voters.map((fold) => ({ weight: 1 / voters.length, predictions: fold.sealed })));
+    const sealed = new (floatsOf(layout))(mean);
+    const { seconds, peakMemory } = job.end;
+    const params = header.params === "{}" ? undefined : JSON.parse(header.params);
+    const facts = { seconds, peakMemory, params, output: shown(job.output) };
+
+    const { score, spread, loss } = scoring.scoreAttempt(board, oof);
+    if (!Number.isFinite(score + loss)) {
+      return { ...facts, status: "failed", reason: "Its predictions are too large to be scored." };
+    }
+    const gap = sealed.length > 0 ? scoring.sealedGap(board, oof, sealed) : null;
+    const earlier = state.attempts.filter(isScored).slice(-LOOK_BACK);
+    const tripped =
+      gap !== null &&
+      scoring.tripsGuard(
+        gap,
+        earlier.flatMap(({ id }) => readRecord(layout, id).gap ?? []),
+      );
+    if (tripped && !board.split.forward) return { ...facts, status: "disqualified", reason: CHEATED };
+    const drift = `Attempt ${attempt.id} did far better in cross-validation than on the latest, sealed rows: drift, or a leak.`;
+
+    const { members } = blendOf(layout, currentBlend(layout, state), { attempt: attempt.id, predictions: oof });
+    const record = { params: header.params, given: header.given, point: header.point, loss, gap: tripped ? null : gap };
+    await writeAttempt(layout, attempt.id, { ...record, cost: costOf(done), blend: members }, { oof, sealed });
+    const versus = (other?: Attempt) =>
+      other && { attempt: other.id, ...scoring.compare(board, oof, readPredictions(layout, other.id).oof) };
+    const parent = parentOf(attempt, state);
+    const versusBest = versus(state.best);
+    slicings ??= await dataset.slicings();
+    const validation = {
+      spread,
+      foldSeconds: folds.map(({ times }) => times.fit + times.predict),
+      versusBest,
+      versusParent: parent?.id === state.best?.id ? versusBest : versus(parent),
+      blendWeight: members.find((member) => member.attempt === attempt.id)?.weight ?? 0,
+      weakest: scoring.weakest(board, oof, slicings, task.share),
+      tunable: header.tunable,
+    };
+    return { ...facts, status: "scored", score, validation, warnings: tripped ? [drift] : undefined };
+  }
+
+  return async (attempt: Attempt, state: RunState, info: HostInfo, bench: Bench): Promise<Outcome> => {
+    let result = await runFolds(bench.name, attempt.script, planOf(attempt, state), info, bench);
+    if (result.kind === "done" && result.folds.length < allFolds.length) {
+      result = await goOn(result, attempt, state, info, bench);
+    }
+    if (attempt.source === "chat" && !bench.signal.aborted) {
+      await fetchCharts(host, bench.name, attemptFolder(layout.folder, attempt.id), bench.signal);
+    }
+    return result.kind === "done" ? judge(result, attempt, state) : result.outcome;
+  };
+}
+
+function parentOf({ move }: Attempt, state: RunState): Attempt | undefined {
+  return move.kind === "draft"
+    ? undefined
+    : state.attempts.find((other) => other.id === move.parent && isScored(other));
+}

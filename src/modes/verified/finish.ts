@@ -1,0 +1,120 @@
+import { existsSync } from "node:fs";
+import { readFile, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Host, HostInfo } from "../../host/host.ts";
+import type { Delivery } from "../../journal/events.ts";
+import type { RunState } from "../../journal/state.ts";
+import type { Progress } from "../../progress.ts";
+import { chooseRule, mix, type Rule, scoreAttempt, scoreSealed } from "../../task/scoring/index.ts";
+import { type Blend, blendWithin, deliverySeconds, poolOf } from "./choice.ts";
+import { writeDurably } from "./files.ts";
+import { kept, type Layout } from "./layout.ts";
+import { readPredictions, readRecord } from "./records.ts";
+import { digest, pathsOf, refit, replaceFolder } from "./refit.ts";
+import { machineOf } from "./runner.ts";
+
+const MAX_ROUNDS = 5;
+const WEEK = 7 * 86_400;
+
+/** Written before anything of a finish goes to the host. */
+interface Trace {
+  /** Which finish it is, and the seconds that it was first given: with these a second call chooses the same blend. */
+  name: string;
+  seconds: number;
+  jobs: string[];
+}
+
+async function readTrace(folder: string): Promise<Trace | undefined> {
+  const path = kept(folder, "finish.json");
+  return existsSync(path) ? JSON.parse(await readFile(path, "utf8")) : undefined;
+}
+
+/** Takes the sealed labels and the refits of any finish off the host. */
+export async function clearFinish({ folder }: Layout, host: Host, signal: AbortSignal): Promise<void> {
+  const trace = await readTrace(folder);
+  if (!trace) return;
+  // The cache goes too: a refit may have left there what it learned from the sealed rows.
+  await host.remove([...pathsOf(trace.jobs), "cache"], signal);
+  await rm(kept(folder, "finish.json"));
+}
+
+export async function finish(
+  parts: { layout: Layout; host: Host; info: HostInfo; state: RunState; progress: Progress },
+  given: number,
+  signal: AbortSignal,
+): Promise<Delivery> {
+  const { layout, host, state, progress } = parts;
+  const { folder, dataset, board } = layout;
+  const { cores } = machineOf(parts.info);
+  const started = Date.now();
+  const name = `finish-${state.finishes}-${state.attempts.length}`;
+  let trace = await readTrace(folder);
+  if (trace?.name !== name) {
+    await clearFinish(layout, host, signal);
+    trace = { name, seconds: Math.min(given, WEEK), jobs: [] };
+  }
+
+  const warnings: string[] = [];
+  const dropped = new Set<number>();
+  const fitted = new Map<number, string>();
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const pool = poolOf(layout, state, dropped);
+    if (pool.length === 0) break;
+    progress.doing("Choosing the blend");
+    const seconds = trace.seconds - (round === 0 ? 0 : (Date.now() - started) / 1000);
+    const chosen = blendWithin(layout, pool, { seconds, cores, fitted });
+    const { members } = chosen;
+    const rule = chooseRule(board, chosen.predictions);
+
+    const id = `${name}-${round}-${digest(members)}`;
+    trace.jobs = [...new Set([...trace.jobs, id])];
+    await writeDurably(kept(folder, "finish.json"), JSON.stringify(trace));
+    progress.doing(`Refitting ${members.length === 1 ? "the model" : `${members.length} models`} on all rows`);
+    // A late model is better than none, so the job is ended only when it is far past its estimate.
+    const costs = members.map(({ attempt }) => readRecord(layout, attempt).cost);
+    const limit = Math.max(seconds, 3 * deliverySeconds(layout, costs, cores) + 20);
+    const staging = kept(folder, "staging", id);
+    const result = await refit(
+      parts,
+      { id, members, rule, fitted, test: dataset.test, seconds, limit, staging },
+      signal,
+    );
+
+    for (const [attempt, pickle] of result.fitted) fitted.set(attempt, pickle);
+    for (const [attempt, reason] of result.failures) {
+      dropped.add(attempt);
+      warnings.push(`Attempt ${attempt} was left out of the model, because its refit on all rows failed. ${reason}`);
+    }
+    if (result.failures.size > 0) continue;
+
+    const files = ["model"];
+    if (dataset.test && result.answers) {
+      await dataset.test.writeSubmission(join(staging, "submission.csv"), result.answers);
+      await rename(join(staging, "submission.csv"), join(folder, "submission.csv"));
+      files.unshift("submission.csv");
+    }
+    await replaceFolder(join(staging, "model"), join(folder, "model"));
+    await rm(kept(folder, "staging"), { recursive: true, force: true });
+    return { ...scoresOf(layout, state, chosen, rule), files, warnings };
+  }
+  await rm(kept(folder, "staging"), { recursive: true, force: true });
+  return {
+    sealed: null,
+    blend: null,
+    files: [],
+    warnings: [...warnings, "No model could be refitted, so none was delivered."],
+  };
+}
+
+/** The sealed rows are scored with the folds' models, which never saw their labels. */
+function scoresOf(layout: Layout, state: RunState, { members, predictions }: Blend, rule: Rule) {
+  const { board } = layout;
+  const threshold = rule.kind === "threshold" ? rule.threshold : undefined;
+  const blend = { members, score: scoreAttempt(board, predictions).score, threshold };
+  if (layout.sealed.length === 0) return { blend, sealed: null };
+  const parts = members.map(({ attempt, weight }) => ({
+    weight,
+    predictions: readPredictions(layout, attempt).sealed,
+  }));
+  return { blend, sealed: { ...scoreSealed(board, mix(parts), rule), reused: state.finishes > 0 } };
+}

@@ -1,0 +1,147 @@
+import { z } from "zod";
+import type { Host, HostInfo } from "../../host/host.ts";
+import type { Outcome } from "../../journal/events.ts";
+import type { Predictions } from "../../task/scoring/index.ts";
+import { withoutCells } from "../../task/table/index.ts";
+import { excerpt, failureOf } from "../failure.ts";
+import type { Bench, JobResult } from "../mode.ts";
+import { aligned } from "./files.ts";
+import { type Layout, positionsOf, ranksOf } from "./layout.ts";
+import { floatsOf } from "./records.ts";
+import { machineOf, PRELOAD, runnerFiles } from "./runner.ts";
+
+/** What folds.py is asked to do. */
+export interface Plan {
+  folds: number[];
+  /** JSON objects, merged in order. */
+  params: string[];
+  /** The params are final: `settle` has been called. */
+  settled: boolean;
+  tune: { seed: number; trials: { point: string; loss: number }[] } | null;
+  /** Try a small sample first. */
+  sample: boolean;
+  /** End after the first folds where the rest would take more seconds than this. */
+  pauseOver: number | null;
+}
+
+const TRACEBACK = "Traceback (most recent call last):";
+const MAX_TEXT = 2 ** 20;
+const Header = z.object({
+  params: z.string(),
+  given: z.string(),
+  point: z.string().nullable(),
+  tunable: z.boolean(),
+  parallel: z.boolean(),
+  threads: z.number(),
+  promised: z.number(),
+  start: z.number(),
+  times: z.array(z.object({ fit: z.number(), predict: z.number(), save: z.number() })).min(1),
+});
+const Crash = z.object({ lead: z.string(), error: z.string(), trace: z.string() });
+
+export interface Fold {
+  /** In the board's order of rows. */
+  valid: Predictions;
+  sealed: Predictions;
+  times: z.infer<typeof Header>["times"][number];
+}
+
+export type FoldsResult =
+  | { kind: "failed"; outcome: Outcome }
+  | { kind: "done"; job: JobResult; header: z.infer<typeof Header>; folds: Fold[] };
+
+export type RunFolds = (id: string, script: string, plan: Plan, info: HostInfo, bench: Bench) => Promise<FoldsResult>;
+
+/** Runs folds of a script as one job, and reads back what they predicted. */
+export function createFoldRunner(layout: Layout, host: Host): RunFolds {
+  const { board, task } = layout;
+  const Floats = floatsOf(layout);
+  const files = runnerFiles();
+  const positions = positionsOf(layout);
+  const sealedRanks = ranksOf(layout.sealed, positions);
+  const validRanks = Array.from({ length: board.split.folds }, (_, fold) =>
+    ranksOf(board.rows.subarray(board.starts[fold], board.starts[fold + 1]), positions),
+  );
+  const bytesFor = (folds: number[]) =>
+    folds.reduce((rows, fold) => rows + validRanks[fold].length + sealedRanks.length, 0) *
+    board.width *
+    Floats.BYTES_PER_ELEMENT;
+
+  function parse(bytes: Buffer, plan: Plan) {
+    const cut = bytes.indexOf("\n") + 1;
+    const header = Header.parse(JSON.parse(bytes.toString("utf8", 0, cut)));
+    z.record(z.string(), z.unknown()).parse(JSON.parse(header.params));
+    if (bytes.length - cut !== bytesFor(plan.folds.slice(0, header.times.length))) throw new Error("wrong size");
+    const values = new Floats(aligned(bytes.subarray(cut)));
+    if (!values.every(Number.isFinite)) throw new Error("not finite");
+    let at = 0;
+    const take = (ranks: Int32Array) => {
+      const { width } = board;
+      const taken = new Floats(ranks.length * width);
+      for (let row = 0; row < ranks.length; row++) {
+        for (let column = 0; column < width; column++)
+          taken[row * width + column] = values[at + ranks[row] * width + column];
+      }
+      at += taken.length;
+      return taken;
+    };
+    const folds = header.times.map((times, i) => ({
+      valid: take(validRanks[plan.folds[i]]),
+      sealed: take(sealedRanks),
+      times,
+    }));
+    return { header, folds };
+  }
+
+  /** A script can reach the runner's files, so one that is too large or makes no sense counts as absent. */
+  async function read<T>(path: string, maxBytes: number, parser: (bytes: Buffer) => T, signal: AbortSignal) {
+    const bytes = await host.read(path, maxBytes, signal).catch((error: unknown) => {
+      if (error instanceof RangeError) return null;
+      throw error;
+    });
+    try {
+      return bytes && parser(bytes);
+    } catch {
+      return null;
+    }
+  }
+
+  async function explain(id: string, job: JobResult, info: HostInfo, signal: AbortSignal): Promise<Outcome> {
+    const bare = task.share === "schema";
+    const crashed = job.end.kind === "exited";
+    const parser = (bytes: Buffer) => Crash.parse(JSON.parse(bytes.toString()));
+    const crash = crashed ? await read(`jobs/${id}/crash.json`, MAX_TEXT, parser, signal) : null;
+    // Whatever a script prints may be a cell, so only the runner's traceback, masked, is passed on.
+    const output = bare ? withoutCells(crash?.trace ?? "") : job.output;
+    const failure = failureOf({ end: job.end, output }, info);
+    const { seconds, peakMemory } = job.end;
+    if (!failure) {
+      const reason = "It ended without leaving its predictions.";
+      return { status: "failed", reason, output: excerpt(output), seconds, peakMemory };
+    }
+    if (!crash || failure.status !== "failed") return failure;
+    const general = failureOf({ end: job.end, output: crash.trace }, info);
+    if (general?.status === "failed" && general.reason.startsWith("It ran out of")) {
+      return { ...failure, reason: general.reason };
+    }
+    const error = bare && crash.error ? withoutCells(`${TRACEBACK}\n${crash.error}`).split("\n")[1] : crash.error;
+    return { ...failure, reason: `${crash.lead} ${error}`.trim() };
+  }
+
+  return async (id, script, plan, info, bench) => {
+    const { seconds, signal } = bench;
+    const job = await bench.execute({
+      id,
+      files: { ...files, "script.py": script, "plan.json": JSON.stringify({ ...plan, ...machineOf(info), seconds }) },
+      argv: ["folds.py"],
+      seconds,
+      preload: PRELOAD,
+    });
+    const ended = job.end.kind === "exited" && job.end.code === 0;
+    const limit = bytesFor(plan.folds) + MAX_TEXT;
+    const result = ended && (await read(`jobs/${id}/result.bin`, limit, (bytes) => parse(bytes, plan), signal));
+    return result
+      ? { kind: "done", job, ...result }
+      : { kind: "failed", outcome: await explain(id, job, info, signal) };
+  };
+}

@@ -1,0 +1,122 @@
+import { existsSync, readFileSync } from "node:fs";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { uniformInt } from "pure-rand/distribution/uniformInt";
+import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
+import type { VerifiedTask } from "../../journal/events.ts";
+import type { Labels } from "../../task/dataset.ts";
+import { type Board, foldRows, makeBoard, makeSplit, type Split, sealedRows } from "../../task/scoring/index.ts";
+import type { Dataset } from "../../task/table/index.ts";
+import { aligned, bytesOf, writeDurably } from "./files.ts";
+
+/** A run's rows: how they are split, and in which order the host has them. */
+export interface Layout {
+  task: VerifiedTask;
+  dataset: Dataset;
+  /** The run's folder. */
+  folder: string;
+  board: Board;
+  /** The labelled row at each position on the host. */
+  hostRows: Int32Array;
+  /** The sealed rows, in the host's order of predicting them. */
+  sealed: Int32Array;
+}
+
+/** Where verified mode keeps a file of its own in the run's folder. */
+export function kept(folder: string, ...parts: string[]): string {
+  return join(folder, "verified", ...parts);
+}
+
+/** The stored layout, so that no later release splits a run differently; or else a new one, not yet stored. */
+export function openLayout(task: VerifiedTask, dataset: Dataset, seed: number, folder: string): Layout {
+  const { labels } = dataset;
+  const { split, hostRows } = existsSync(kept(folder, "split.json"))
+    ? readSplit(folder, labels.y.length)
+    : { split: makeSplit(labels, { sealed: task.sealed, seed }), hostRows: shuffledRows(labels, seed) };
+  return { task, dataset, folder, board: makeBoard(labels, split, task.metric), hostRows, sealed: sealedRows(split) };
+}
+
+function readSplit(folder: string, count: number): { split: Split; hostRows: Int32Array } {
+  const facts: Omit<Split, "fold"> = JSON.parse(readFileSync(kept(folder, "split.json"), "utf8"));
+  const bytes = aligned(readFileSync(kept(folder, "split.bin")));
+  return { split: { ...facts, fold: new Int8Array(bytes, 4 * count) }, hostRows: new Int32Array(bytes, 0, count) };
+}
+
+/** Files are often sorted by their target. Under `--order` only the ties stay shuffled. */
+function shuffledRows({ y, order }: Labels, seed: number): Int32Array {
+  const random = xoroshiro128plus(seed ^ 0x5eed);
+  const rows = new Int32Array(y.length);
+  for (let row = 0; row < rows.length; row++) {
+    const other = uniformInt(random, 0, row);
+    rows[row] = rows[other];
+    rows[other] = row;
+  }
+  return order ? rows.sort((a, b) => order[a] - order[b]) : rows;
+}
+
+/** Every row's position on the host. */
+export function positionsOf({ hostRows }: Layout): Int32Array {
+  const positions = new Int32Array(hostRows.length);
+  for (let position = 0; position < hostRows.length; position++) positions[hostRows[position]] = position;
+  return positions;
+}
+
+/** Predictions come in the order of host positions: for each of `rows`, which of them is its own. */
+export function ranksOf(rows: Int32Array, positions: Int32Array): Int32Array {
+  const rankAt = new Int32Array(positions.length);
+  const sorted = rows.map((row) => positions[row]).sort();
+  for (let rank = 0; rank < sorted.length; rank++) rankAt[sorted[rank]] = rank;
+  return rows.map((row) => rankAt[positions[row]]);
+}
+
+/** The labels of the rows at these positions, as the runner reads them. */
+export function labelsAt({ board, hostRows }: Layout, positions: Int32Array): Buffer {
+  const labels = new Float64Array(positions.length);
+  for (let i = 0; i < positions.length; i++) labels[i] = board.labels.y[hostRows[positions[i]]];
+  return bytesOf(labels);
+}
+
+/** Stores the layout and writes the folder that becomes the jobs' `data/`, once. It holds no sealed label. */
+export async function writeHostData(layout: Layout): Promise<string> {
+  const { folder, dataset, board, hostRows, task } = layout;
+  if (!existsSync(kept(folder, "split.json"))) {
+    const { fold, ...facts } = board.split;
+    await writeDurably(kept(folder, "split.bin"), bytesOf(hostRows, fold));
+    await writeDurably(kept(folder, "split.json"), JSON.stringify(facts));
+  }
+  const data = kept(folder, "data");
+  if (existsSync(data)) return data;
+
+  const part = `${data}.part`;
+  await rm(part, { recursive: true, force: true });
+  await mkdir(part);
+  const write = (name: string, content: string | Buffer) => writeFile(join(part, name), content, { flush: true });
+  const positions = positionsOf(layout);
+  const placed = (rows: Int32Array) => rows.map((row) => positions[row]).sort();
+  await dataset.writeFeatures(join(part, "features.parquet"), hostRows);
+  await write("sealed.i32", bytesOf(placed(layout.sealed)));
+  for (let fold = 0; fold < board.split.folds; fold++) {
+    const { train, valid } = foldRows(board.split, fold);
+    const training = placed(train);
+    await write(`train-${fold}.i32`, bytesOf(training));
+    await write(`train-${fold}.f64`, labelsAt(layout, training));
+    await write(`valid-${fold}.i32`, bytesOf(placed(valid)));
+  }
+  const { units, order, classes } = board.labels;
+  const extras = {
+    ...(task.group === undefined ? {} : { groups: renumbered(hostRows.map((row) => units[row])) }),
+    ...(order ? { order: hostRows.map((row) => order[row]) } : {}),
+  };
+  for (const [name, values] of Object.entries(extras)) await write(`${name}.i32`, bytesOf(values));
+  const features = dataset.schema.features.map(({ name, role }) => [name, role]);
+  const facts = { features, classes: classes.length, metric: task.metric, extras: Object.keys(extras) };
+  await write("table.json", JSON.stringify(facts));
+  await rename(part, data);
+  return data;
+}
+
+/** By first appearance, since the old numbers follow the file's order. */
+function renumbered(groups: Int32Array): Int32Array {
+  const numbers = new Map<number, number>();
+  return groups.map((group) => numbers.get(group) ?? numbers.set(group, numbers.size).size - 1);
+}

@@ -1,0 +1,81 @@
+import type { Host, HostInfo } from "../../host/host.ts";
+import type { VerifiedTask } from "../../journal/events.ts";
+import { isScored, type RunState } from "../../journal/state.ts";
+import type { Progress } from "../../progress.ts";
+import { SEALED } from "../../task/scoring/index.ts";
+import type { Dataset } from "../../task/table/index.ts";
+import type { Mode } from "../mode.ts";
+import { createValidator } from "./attempt.ts";
+import { CANDIDATE_REQUIREMENTS, spareWork } from "./builtin.ts";
+import { finishSeconds } from "./choice.ts";
+import { clearFinish, finish } from "./finish.ts";
+import { openLayout, writeHostData } from "./layout.ts";
+import { machineOf, RUNNER_REQUIREMENTS } from "./runner.ts";
+
+export interface VerifiedOptions {
+  task: VerifiedTask;
+  dataset: Dataset;
+  seed: number;
+  /** The run's folder. Nothing is written there before `setUp`. */
+  folder: string;
+  host: Host;
+  progress: Progress;
+  /** An attempt may be stopped after its first folds where the rest would take more seconds than this. */
+  pauseOver?: number;
+}
+
+/** Throws a UserFault where the rows cannot be split. `warnings` are the split's, for the person. */
+export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings: string[] } {
+  const { task, dataset, host, progress } = options;
+  const layout = openLayout(task, dataset, options.seed, options.folder);
+  const { split, labels } = layout.board;
+  const validate = createValidator(layout, host, options.pauseOver);
+  let info: HostInfo | undefined;
+  const coresOf = (state: RunState) => {
+    const known = info ?? state.host;
+    return known ? machineOf(known).cores : 1;
+  };
+
+  async function setUp(state: RunState, signal: AbortSignal): Promise<HostInfo> {
+    const local = await writeHostData(layout);
+    const prepared = await host.prepare([...new Set([...RUNNER_REQUIREMENTS, ...CANDIDATE_REQUIREMENTS])], signal);
+    // A finish that was cut short keeps its jobs, to adopt them.
+    if (!state.stop || state.delivery) await clearFinish(layout, host, signal);
+    await host.useData({ local }, signal);
+    info = prepared;
+    return info;
+  }
+
+  return {
+    warnings: split.warnings,
+    setUp,
+    describe() {
+      const open = Int32Array.from(split.fold.keys()).filter((row) => split.fold[row] !== SEALED);
+      return dataset.profile(open, task.share);
+    },
+    async run(attempt, state, bench) {
+      await clearFinish(layout, host, bench.signal);
+      return validate(attempt, state, info ?? (await setUp(state, bench.signal)), bench);
+    },
+    spare(state, seconds) {
+      const roles = dataset.schema.features.map((feature) => feature.role);
+      const { kind, classes, y } = labels;
+      const shape = {
+        rows: y.length,
+        kind,
+        classes: classes.length,
+        metric: task.metric,
+        roles,
+        cores: coresOf(state),
+      };
+      return spareWork(state, shape, seconds);
+    },
+    // Predictions come home with each attempt, and the finish refits from the journal's scripts.
+    keep: (state) => state.attempts.filter((attempt) => !attempt.outcome).map((attempt) => attempt.id),
+    reserve: (state) => Math.round(1000 * finishSeconds(layout, state, coresOf(state))),
+    async finish(state, seconds, signal) {
+      if (!state.attempts.some(isScored)) return { sealed: null, blend: null, files: [], warnings: [] };
+      return finish({ layout, host, info: info ?? (await setUp(state, signal)), state, progress }, seconds, signal);
+    },
+  };
+}

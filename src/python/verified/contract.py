@@ -1,0 +1,123 @@
+"""How a script is loaded and called. Validation and the delivered model share this, so they cannot differ."""
+
+from __future__ import annotations
+
+import inspect
+import linecache
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+SCRIPT = "script.py"
+
+
+class Fault(Exception):
+    """The script broke the contract. The message is one sentence for its author, and holds no cell value."""
+
+
+@dataclass(frozen=True)
+class Context:
+    classes: int
+    metric: str
+    roles: dict[str, str]
+    threads: int
+    device: str
+    seconds: float
+    cache: Path
+    groups: NDArray[np.int64] | None = None
+    order: NDArray[np.int64] | None = None
+
+
+def load_script(path: Path) -> ModuleType:
+    """Runs the file afresh as the module `script`, which is where pickles look for its classes."""
+    source = path.read_text(encoding="utf-8")
+    linecache.cache[SCRIPT] = (len(source), None, source.splitlines(keepends=True), SCRIPT)
+    module = ModuleType("script")
+    module.__file__ = str(path)
+    sys.modules["script"] = module
+    exec(compile(source, SCRIPT, "exec", dont_inherit=True), module.__dict__)
+    for signature in ("fit(X, y, **params)", "predict(model, X)"):
+        if not callable(getattr(module, signature.partition("(")[0], None)):
+            raise Fault(f"The module does not define {signature}.")
+    return module
+
+
+def call(function: Callable[..., Any], context: Context, /, *arguments: Any, **params: Any) -> Any:
+    if "context" in inspect.signature(function).parameters:
+        params["context"] = context
+    return function(*arguments, **params)
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    with pq.ParquetFile(path) as file:  # no threads, since the process may fork next
+        frame: pd.DataFrame = file.read(use_threads=False).to_pandas(use_threads=False)
+    return frame
+
+
+def typed(frame: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
+    """The columns of `roles`, in that order, with the types that scripts are promised."""
+    absent = [name for name in roles if name not in frame.columns]
+    if absent:
+        raise ValueError(f"The table lacks the columns {absent}.")
+    columns = {name: typed_column(frame[name], role) for name, role in roles.items()}
+    return pd.DataFrame(columns, index=frame.index).reset_index(drop=True)
+
+
+def typed_column(column: pd.Series[Any], role: str) -> pd.Series[Any]:
+    if role == "number":
+        numbers = pd.to_numeric(column, errors="coerce").astype("float64")
+        return numbers.where(np.isfinite(numbers))
+    if role == "date":
+        return pd.to_datetime(column, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")
+    if pd.api.types.is_float_dtype(column):  # pandas reads whole-number codes as floats where one is blank
+        column = column.map(lambda code: f"{code:.15g}", na_action="ignore")
+    return column.astype("str").where(column.notna())
+
+
+def predictions(module: ModuleType, model: Any, X: pd.DataFrame, context: Context) -> Floats:
+    """The script's answer, checked: (n,) for values and for two classes, else (n, k)."""
+    rows, classes = len(X), context.classes
+    answer = call(module.predict, context, model, X)
+    if answer is None:
+        raise Fault("predict returned None.")
+    try:
+        values: Floats = np.array(answer, dtype=np.float64, ndmin=1)
+    except (TypeError, ValueError, RuntimeError):
+        raise Fault(f"predict returned a {type(answer).__name__} that is not an array of numbers.") from None
+    if len(values) != rows:
+        raise Fault(f"predict returned too {'few' if len(values) < rows else 'many'} rows: {len(values)} for {rows}.")
+    if values.ndim > 2:
+        raise Fault(f"predict returned an array of {values.ndim} dimensions, where one or two are needed.")
+    values = values.reshape(rows, -1)
+    width = values.shape[1]
+    if classes == 0 and width != 1:
+        raise Fault(f"predict returned {width} columns, where regression needs one value a row.")
+    if classes and width != classes and (classes, width) != (2, 1):
+        amount = "few" if width < classes else "many"
+        raise Fault(f"predict returned too {amount} class columns: {width} for {classes} classes.")
+    for name, found in (("NaN", np.isnan(values)), ("infinity", np.isinf(values))):
+        if found.any():
+            raise Fault(f"predict returned {name} for {found.any(axis=1).sum()} of {rows} rows.")
+    return probabilities(values) if classes else values[:, 0]
+
+
+def probabilities(values: Floats) -> Floats:
+    if values.min() < -1e-4 or values.max() > 1 + 1e-4:
+        raise Fault("predict returned values that are not probabilities: some are below 0 or above 1.")
+    values = values.clip(0, 1)
+    if values.shape[1] == 1:
+        return values[:, 0]
+    totals = values.sum(axis=1, keepdims=True)
+    if np.abs(totals - 1).max() > 0.02:
+        raise Fault("predict returned values that are not probabilities: a row's columns do not add up to 1.")
+    values /= totals
+    return values[:, 1] if values.shape[1] == 2 else values

@@ -1,0 +1,100 @@
+"""Predicts with the model in this folder. It needs only the packages in requirements.txt.
+
+    python predict.py rows.parquet predictions.csv
+
+Or from Python, with this folder on sys.path:
+
+    from predict import Model
+    Model().predict(frame)
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import pickle
+import sys
+import tempfile
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from contract import SCRIPT, Context, Floats, load_script, predictions, read_parquet, typed
+
+
+def load_member(folder: Path) -> tuple[ModuleType, Any]:
+    module = load_script(folder / SCRIPT)
+    with (folder / "model.pkl").open("rb") as file:
+        return module, pickle.load(file)
+
+
+class Model:
+    def __init__(self, folder: str | Path = Path(__file__).parent, cache: Path | None = None, device: str = "cpu"):
+        folder = Path(folder).absolute()
+        self.facts = json.loads((folder / "model.json").read_text(encoding="utf-8"))
+        self.classes: list[str] = self.facts["schema"]["classes"]
+        self.roles = {feature["name"]: feature["role"] for feature in self.facts["schema"]["features"]}
+        self.cache, self.device = cache, device
+        self.members = [(member["weight"], *load_member(folder / member["folder"])) for member in self.facts["members"]]
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A row for each of `frame`: `prediction`, and `probability_<class>` for each class."""
+        answers = self.answers(frame)
+        if not self.classes:
+            return pd.DataFrame({"prediction": answers[:, 0]}, index=frame.index)
+        result = pd.DataFrame(answers[:, 1:], frame.index, [f"probability_{name}" for name in self.classes])
+        result.insert(0, "prediction", [self.classes[int(index)] for index in answers[:, 0]])
+        return result
+
+    def answers(self, frame: pd.DataFrame) -> Floats:
+        """A row for each of `frame`: the value, or the class's index and then every class's probability."""
+        X = typed(frame, self.roles)
+        if len(X) == 0:
+            return np.empty((0, 1 + len(self.classes)))
+        blended, rule = self.blend(X), self.facts["rule"]
+        if rule["kind"] == "threshold":
+            return np.column_stack([blended >= rule["threshold"], 1 - blended, blended])
+        if rule["kind"] == "weights":
+            return np.column_stack([(blended * rule["weights"]).argmax(axis=1), blended])
+        return (blended if rule["floor"] is None else blended.clip(rule["floor"])).reshape(-1, 1)
+
+    def blend(self, X: pd.DataFrame) -> Floats:
+        metric, threads = self.facts["schema"]["metric"], os.cpu_count() or 1
+        parts = []
+        with tempfile.TemporaryDirectory() as scratch:
+            cache = self.cache or Path(scratch)
+            context = Context(len(self.classes), metric, self.roles, threads, self.device, 3600, cache)
+            for weight, module, model in self.members:
+                sys.modules["script"] = module
+                parts.append(weight * predictions(module, model, X.copy(), context))
+        blended: Floats = np.sum(parts, axis=0)
+        return blended
+
+    def predict_file(self, rows: Path, out: Path) -> None:
+        if rows.suffix == ".csv":
+            words = {name: "str" for name, role in self.roles.items() if role != "number"}
+            frame = pd.read_csv(rows, dtype=words, keep_default_na=False, na_values=[""])
+        else:
+            frame = read_parquet(rows)
+        if out.suffix == ".f64":  # how nightfit itself asks
+            self.answers(frame).astype("<f8").tofile(out)
+        elif out.suffix == ".parquet":
+            self.predict(frame).to_parquet(out, index=False)
+        else:
+            self.predict(frame).to_csv(out, index=False)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Predict with the model in this folder.")
+    parser.add_argument("rows", type=Path, help="a .parquet file, or a plain UTF-8 .csv")
+    parser.add_argument("out", type=Path, help="a .csv or .parquet file to write")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    arguments = parser.parse_args()
+    Model(device=arguments.device).predict_file(arguments.rows, arguments.out)
+
+
+if __name__ == "__main__":
+    main()

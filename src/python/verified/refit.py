@@ -1,0 +1,111 @@
+"""The job that fits a blend's members on all rows, completes model/, and predicts the test rows with it.
+
+A member is done when its folder has a model.pkl, and has a failure.txt where it failed.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import forks
+import numpy as np
+from checks import save
+from contract import SCRIPT, call, load_script, predictions, read_parquet, typed
+from predict import Model, load_member
+from table import Table
+
+MODEL = Path("model").absolute()
+INPUT = Path.cwd().parent.parent / "inputs" / Path.cwd().name
+TEST = INPUT / "test.parquet"
+ALWAYS_NEEDED = ("numpy", "pandas", "pyarrow", "cloudpickle")
+# Pickles hold their objects, and the boosting libraries' estimators need scikit-learn without declaring it.
+NEEDED_BY = {name: ("sklearn", "scipy") for name in ("sklearn", "lightgbm", "xgboost", "catboost")}
+DISTRIBUTIONS = {"sklearn": ["scikit-learn"], "xgboost": ["xgboost", "xgboost-cpu"]}
+
+
+def refit(table: Table, member: dict[str, Any], threads: int) -> None:
+    forks.limit_threads(threads)
+    folder = MODEL / member["folder"]
+    module = load_script(folder / SCRIPT)
+    rows = np.arange(len(table.features))
+    y = table.labels(INPUT / "labels.f64")
+    context = table.context(threads, member["seconds"], rows)
+    model = call(module.fit, context, table.frame(rows), y, **json.loads(member["params"]))
+    save(model, folder / "model.part")
+    predictions(module, model, table.frame(rows[:20]), table.context(threads, member["seconds"]))
+    (folder / "model.part").rename(folder / "model.pkl")
+
+
+def predict_test(table: Table) -> None:
+    Model(MODEL, table.base.cache, table.base.device).predict_file(TEST, Path("answers.f64"))
+
+
+def try_on_test(table: Table, member: dict[str, Any]) -> None:
+    module, model = load_member(MODEL / member["folder"])
+    predictions(module, model, typed(read_parquet(TEST), table.roles), table.context(1, member["seconds"]))
+
+
+def pins(modules: Iterable[str]) -> list[str]:
+    tops = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names
+    tops |= {needed for name in tops for needed in NEEDED_BY.get(name, ())}
+    found = {pin for name in (*tops, *ALWAYS_NEEDED) for pin in pins_of(name)}
+    return sorted(found, key=str.lower)
+
+
+def pins_of(module: str) -> list[str]:
+    def installed(names: Iterable[str]) -> list[str]:
+        found = []
+        for name in names:
+            with suppress(metadata.PackageNotFoundError):
+                found.append(f"{name}=={metadata.version(name).partition('+')[0]}")  # +cu121 is on no index
+        return found
+
+    # The second way reads every installed package's list of files.
+    return installed(DISTRIBUTIONS.get(module, [module])) or installed(
+        metadata.packages_distributions().get(module, [])
+    )
+
+
+def main(plan: dict[str, Any]) -> None:
+    members, cores = plan["members"], plan["cores"]
+    trees = [forks.parse((MODEL / member["folder"] / SCRIPT).read_text(encoding="utf-8")) for member in members]
+    for tree in trees:
+        forks.import_ahead(tree)
+    required = pins(name for tree in trees for name in forks.imports_of(tree))
+    (MODEL / "requirements.txt").write_text("".join(f"{pin}\n" for pin in required), encoding="utf-8")
+    table = Table(plan["device"])
+
+    def all_pass(step: Any, group: list[dict[str, Any]], lanes: int) -> bool:
+        passed = True
+        for ended in forks.run_steps([partial(step, table, member) for member in group], lanes):
+            if ended.code:
+                passed = False
+                crash = ended.value or {"lead": "Its process ended with code", "error": ended.code, "trace": ""}
+                reason = f"{crash['lead']} {crash['error']}".strip()
+                print(crash["trace"] or reason, file=sys.stderr, flush=True)
+                (MODEL / group[ended.index]["folder"] / "failure.txt").write_text(reason, encoding="utf-8")
+        return passed
+
+    for member in members:
+        with suppress(FileNotFoundError):  # refitted in an earlier round
+            (INPUT / (member["folder"] + ".pkl")).rename(MODEL / member["folder"] / "model.pkl")
+    unfitted = [member for member in members if not (MODEL / member["folder"] / "model.pkl").exists()]
+    together = [member for member in unfitted if member["parallel"]]
+    lanes = max(1, min(cores, len(together)))
+    passed = all_pass(partial(refit, threads=max(1, cores // lanes)), together, lanes)
+    passed &= all_pass(partial(refit, threads=cores), [member for member in unfitted if not member["parallel"]], 1)
+    if passed and TEST.exists():
+        (ended,) = forks.run_steps([partial(predict_test, table)], 1)
+        if ended.code:
+            all_pass(try_on_test, members, 1)  # to name the member at fault
+
+
+if __name__ == "__main__":
+    main(json.loads(Path("plan.json").read_text(encoding="utf-8")))
