@@ -1,0 +1,136 @@
+import type { Params } from "../../journal/events.ts";
+import type { Metric, TaskKind } from "../../task/metric.ts";
+import type { Family } from "./builtin-script.ts";
+
+export interface Shape {
+  /** The labelled rows. */
+  rows: number;
+  kind: TaskKind;
+  /** 0 for regression. */
+  classes: number;
+  metric: Metric;
+  /** One for each column that `fit` is given. */
+  roles: readonly ("number" | "category" | "date" | "text")[];
+  cores: number;
+}
+
+export interface Candidate {
+  family: Family;
+  /** Unique: the journal knows a candidate by it. */
+  idea: string;
+  params: Params;
+  /** What it is expected to add to a blend, against the others. */
+  worth: number;
+  /** It trains on a sample of this many rows where there are more. */
+  rows: number;
+  /** The seconds that one fit on so many rows takes on one ordinary core. */
+  fit(rows: number): number;
+  /** What its `settle` costs, in fits. */
+  settle: number;
+}
+
+/** The most numbers in a dense matrix, for each fold that runs at once. */
+const DENSE_CELLS = 2.5e7;
+const TREE_CELLS = 1e8;
+const QUICK_CELLS = 300_000;
+/** About how many numbers a column of each role becomes. */
+const NARROW = { number: 1, category: 1, date: 6, text: 40 };
+const ONE_HOT = { number: 1, category: 5, date: 6, text: 40 };
+const CURVED = { number: 5, category: 5, date: 30, text: 70 };
+
+/** The candidates that suit a table. The first is the quick one that sets the floor. */
+export function catalog({ rows, kind, classes, roles }: Shape): Candidate[] {
+  const widthOf = (sizes: typeof NARROW) => roles.reduce((width, role) => width + sizes[role], 0);
+  const [narrow, oneHot] = [widthOf(NARROW), widthOf(ONE_HOT)];
+  const curved = Math.min(widthOf(CURVED), oneHot + 600);
+  const texts = roles.filter((role) => role === "text").length;
+  const outputs = kind === "multiclass" ? classes : 1;
+  const regression = kind === "regression";
+  const small = rows < 10_000;
+  const prepare = (n: number) => 0.002 * roles.length + n * (3e-7 * roles.length + 4e-5 * texts);
+  // Where text is most of the table, little else matters.
+  const tabular = texts * 2 >= roles.length ? 0.15 : 1;
+
+  const boosted = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
+    family: "boosted",
+    idea: `LightGBM, ${idea}`,
+    params,
+    worth: worth * tabular,
+    rows: TREE_CELLS / (narrow + 4 * outputs),
+    fit: (n) => prepare(n) + effort * outputs ** 0.8 * (0.05 + 1.5e-6 * n * (narrow + 20)),
+    settle: 1.5,
+  });
+  const oblivious = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
+    family: "oblivious",
+    idea: `CatBoost, ${idea}`,
+    params,
+    worth: worth * tabular,
+    rows: TREE_CELLS / (oneHot + 4 * outputs),
+    fit: (n) => prepare(n) + effort * outputs ** 0.6 * (0.2 + 0.003 * oneHot + 1.5e-6 * n * (narrow + 40)),
+    settle: 1,
+  });
+  const additive = (idea: string, worth: number, params: Params): Candidate => ({
+    family: "additive",
+    idea,
+    params,
+    worth: worth * tabular,
+    rows: DENSE_CELLS / (curved + outputs) / (regression ? 4 : 1),
+    fit: (n) => prepare(n) + 0.02 + n * curved * (regression ? 1e-9 * Math.min(n, curved) : 1e-7 * outputs ** 0.7),
+    settle: regression ? 0 : 4,
+  });
+  const forest = (idea: string, worth: number, params: Params): Candidate => ({
+    family: "forest",
+    idea: `Extra trees, ${idea}`,
+    params,
+    worth: worth * tabular,
+    rows: Math.min(200_000, DENSE_CELLS / oneHot),
+    fit: (n) => prepare(n) + 0.2 + 2e-6 * n * Math.log2(n) * oneHot ** 0.5 * (1 + outputs / 20),
+    settle: 0,
+  });
+  const gaussian = (idea: string, worth: number, params: Params): Candidate => ({
+    family: "gaussian",
+    idea: `A Gaussian process, ${idea}`,
+    params,
+    worth: rows > 50_000 ? 0 : worth * tabular * Math.min(1, 6000 / rows),
+    rows: Math.min(6000, DENSE_CELLS / oneHot),
+    fit: (n) => prepare(n) + 0.4 + 0.002 * oneHot + n ** 2 * (1e-8 + 5e-11 * oneHot + 1.2e-11 * n),
+    settle: 0,
+  });
+  const network = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
+    family: "network",
+    idea: `Neural networks, ${idea}`,
+    params,
+    worth: worth * tabular,
+    rows: DENSE_CELLS / (curved + outputs),
+    fit: (n) => prepare(n) + effort * 1e-4 * Math.min(n, 50_000) ** 0.5 * (curved + outputs + 100) * 0.4,
+    settle: 0,
+  });
+  const ngrams = (idea: string, worth: number, params: Params): Candidate => ({
+    family: "ngrams",
+    idea: `N-grams of the text, ${idea}`,
+    params,
+    worth: texts > 0 && outputs <= 200 ? worth * (tabular < 1 ? 2 : 1) : 0,
+    rows: Math.min(100_000, DENSE_CELLS / curved),
+    fit: (n) => prepare(n) + 0.1 + n * texts * (2e-4 + 1e-4 * outputs),
+    settle: 0,
+  });
+
+  const quick = boosted("quickly", 1, 0.3, { learning_rate: 0.15, num_leaves: small ? 8 : 31 });
+  return [
+    { ...quick, rows: Math.max(500, QUICK_CELLS / (narrow + 20) / outputs ** 0.8) },
+    additive("A linear model on curves of the numbers", small ? 1 : 0.4, {}),
+    boosted("shallow", small ? 0.7 : 0.4, 1, { num_leaves: 6, min_data_in_leaf: 10, feature_fraction: 0.3 }),
+    boosted("with random cuts", 0.9, 2, { num_leaves: 16, min_data_in_leaf: 5, extra_trees: true }),
+    boosted("deep", small ? 0.5 : 3, small ? 3 : 4, { num_leaves: 64, log: false, learning_rate: small ? 0.03 : 0.05 }),
+    oblivious("of depth 6", 1.2, 1, {}),
+    oblivious(small ? "of depth 4" : "of depth 8", 0.4, small ? 1 : 3, { depth: small ? 4 : 8, log: false }),
+    gaussian("smooth", 1.5, {}),
+    gaussian("rough", 0.6, { rough: true, ranked: 1, log: false }),
+    forest("with small leaves", 0.7, {}),
+    network("small", 1, 1, {}),
+    network("wide", small ? 0.3 : 1, 6, { width: 192, depth: 3, steps: 20_000, bends: 10, log: false }),
+    ngrams("as written", 1.5, {}),
+    ngrams("keeping case and masking digits", 1.2, { shapes: true, longest: 5 }),
+    ngrams("joined to the other columns by trees", 0.8, { trees: true, bayes: 0 }),
+  ].filter(({ worth }) => worth > 0);
+}

@@ -1,0 +1,30 @@
+import { readFileSync } from "node:fs";
+import { shipped } from "../../paths.ts";
+
+export type Family = "additive" | "boosted" | "forest" | "gaussian" | "network" | "ngrams" | "oblivious";
+
+/** The files that candidates import from, each after those that it needs. */
+const SHARED = ["prepare", "scaled"];
+const DOCSTRING = /^"""[\s\S]*?"""\n/;
+const IMPORT = /^(?:import|from) (\w+).*\n/gm;
+
+const scripts = new Map<Family, string>();
+
+/** A candidate as one self-contained module: its docstring, all imports, the shared code that it uses, and its own. */
+export function candidateScript(family: Family): string {
+  const script = scripts.get(family) ?? assemble(source(family));
+  scripts.set(family, script);
+  return script;
+}
+
+function source(name: string): string {
+  return readFileSync(shipped("src", "python", "candidates", `${name}.py`), "utf8").replaceAll("\r\n", "\n");
+}
+
+function assemble(own: string): string {
+  const files = [...SHARED.filter((name) => own.includes(`\nfrom ${name} import `)).map(source), own];
+  const imports = files.flatMap((file) => [...file.matchAll(IMPORT)].filter(([, from]) => !SHARED.includes(from)));
+  const lines = [...new Set(imports.map(([line]) => line))];
+  const bodies = files.map((file) => file.replace(DOCSTRING, "").replace(IMPORT, "").trim());
+  return `${own.match(DOCSTRING)?.[0]}\n${lines.join("")}\n${bodies.join("\n\n\n")}\n`;
+}

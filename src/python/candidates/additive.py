@@ -1,0 +1,60 @@
+"""A linear model on piecewise-linear curves of the numbers and one-hot categories."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from prepare import Array, Params, Target, at_most
+from scaled import Scaled
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics import log_loss
+
+PARALLEL = True
+
+
+def settle(X: pd.DataFrame, y: Array, context: Any, bends: int = 6, rows: int = 50_000, **params: Any) -> Params:
+    """Relaxes the penalty for as long as held-out rows gain from it."""
+    if not context.classes or "C" in params or len(y) < 30:
+        return {}
+    X, y = at_most(min(rows, 8000), X, y, context)
+    matrix = Scaled(context, bends).learn(X, Target(y, context).matrix(y))
+    part = np.argsort(np.argsort(y, kind="stable")) % 4
+    splits = [(part != k, (part == k) & np.isin(y, y[part != k])) for k in range(4 if len(y) < 3000 else 2)]
+    if any(len(set(y[train])) < 2 for train, _ in splits):
+        return {}
+    models = [LogisticRegression(warm_start=True, max_iter=60, tol=1e-3) for _ in splits]
+    best = (np.inf, 1.0)
+    for C in 0.01 * 2.5 ** np.arange(10):
+        loss = 0.0
+        for model, (train, valid) in zip(models, splits, strict=True):
+            model.set_params(C=C).fit(matrix[train], y[train])
+            loss += log_loss(y[valid], model.predict_proba(matrix[valid]), labels=model.classes_)
+        if loss >= best[0]:
+            break
+        best = (loss, C)
+    return {"C": best[1]}
+
+
+def fit(
+    X: pd.DataFrame, y: Array, context: Any, bends: int = 6, C: float = 1, log: bool = True, rows: int = 50_000
+) -> Any:
+    X, y = at_most(rows, X, y, context)
+    target, scaled = Target(y, context, log), Scaled(context, bends)
+    matrix = scaled.learn(X, target.matrix(y))
+    if context.classes:
+        return target, scaled, LogisticRegression(C=C, max_iter=200).fit(matrix, target.encode(y)).predict_proba
+    ridge = RidgeCV(np.logspace(-2, 4, 19)).fit(matrix.astype(float), target.encode(y))
+    target.unbias(y, lambda: ridge.predict(matrix))
+    return target, scaled, ridge.predict
+
+
+def predict(model: Any, X: pd.DataFrame) -> Any:
+    target, scaled, learned = model
+    return target.answer(X, lambda rows: learned(scaled.apply(rows)))
+
+
+def space(trial: Any, context: Any) -> Params:
+    bends = {"bends": trial.suggest_int("bends", 0, 20)}
+    if context.classes:
+        return bends | {"C": trial.suggest_float("C", 0.005, 50, log=True)}
+    return bends | {"log": trial.suggest_categorical("log", [True, False])}

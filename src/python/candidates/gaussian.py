@@ -1,0 +1,115 @@
+"""A Gaussian process that learns how much each column matters, with a Matérn and a linear kernel."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from prepare import Array, Params, Target, at_most
+from scaled import Scaled
+from scipy.linalg import lapack
+from sklearn.linear_model import LogisticRegression
+
+PARALLEL = True
+
+
+def distances(a: Array, b: Array) -> Array:
+    squares = a @ (-2 * b.T)
+    squares += (a * a).sum(axis=1)[:, None]
+    squares += (b * b).sum(axis=1)
+    return np.asarray(np.sqrt(np.maximum(squares, 0, out=squares), out=squares))
+
+
+def kernel(a: Array, b: Array, scales: Array, rough: bool) -> Array:
+    """`scales` holds each column's for the Matérn part, each one's for the linear part, the height and the noise."""
+    near, line = scales[:-2].reshape(2, -1).astype(a.dtype)
+    blocks = np.empty((len(a), len(b)), dtype=a.dtype)
+    b_near, b_line = b * near, b * line**2
+    for at in range(0, len(a), 256):
+        part = a[at : at + 256]
+        r = distances(part * near, b_near)
+        blocks[at : at + 256] = float(scales[-2]) ** 2 * np.exp(-r) * (1 if rough else 1 + r) + part @ b_line.T
+    return blocks
+
+
+def inverse_root(gram: Array, noise: float) -> Array:
+    """R with R'R the inverse of the noisy kernel. Single precision may need more noise than was learned."""
+    while True:
+        noisy = gram.copy()
+        noisy.flat[:: len(gram) + 1] += noise
+        root, failed = lapack.spotrf(noisy.T, lower=1, overwrite_a=1)
+        if not failed:
+            return np.asarray(lapack.strtri(root, lower=1, overwrite_c=1)[0])
+        noise *= 4
+
+
+def learn_scales(matrix: Array, targets: Array, rough: bool, steps: int, batch: int, pull: float) -> Array:
+    """Adam on the marginal likelihood of small batches. `pull` draws the columns' scales towards each other."""
+    width, spread = matrix.shape[1], float(matrix.var(axis=0).sum()) ** 0.5 or 1.0
+    logs = np.log(np.repeat([0.5 / spread, 0.3 / spread, 0.8, 0.5], [width, width, 1, 1]))
+    random, first, second = np.random.default_rng(0), np.zeros_like(logs), np.zeros_like(logs)
+    for step in range(1, steps + 1):
+        rows = random.permutation(len(matrix))[:batch]
+        x, y, scales = matrix[rows], targets[rows], np.exp(logs).astype(np.float32)
+        near, line = (x * part for part in scales[:-2].reshape(2, -1))
+        r = distances(near, near)
+        np.fill_diagonal(r, 0)
+        decay = scales[-2] ** 2 * np.exp(-r)
+        matern = decay if rough else decay * (1 + r)
+        root = inverse_root(matern + line @ line.T, float(scales[-1]) ** 2)
+        inverse = root.T @ root
+        weights = inverse @ y
+        slack = weights @ weights.T / y.shape[1] - inverse
+        pulls = slack * (np.where(r > 0.01, decay / (r + 1e-6), 0) if rough else decay)
+        by_near = (near * (pulls @ near)).sum(axis=0) - pulls.sum(axis=1) @ near**2
+        by_rest = [(slack * matern).sum(), np.trace(slack) * scales[-1] ** 2]
+        slope = np.concatenate([by_near, (line * (slack @ line)).sum(axis=0), by_rest]) * (len(matrix) / len(rows))
+        both = logs[:-2].reshape(2, -1)
+        slope[:-2] -= pull * (both - both.mean(axis=1, keepdims=True)).ravel()
+        first, second = 0.8 * first + 0.2 * slope, 0.95 * second + 0.05 * slope**2
+        rate = 0.25 * (1 - step / (steps + 1))
+        logs += rate * first / (1 - 0.8**step) / (np.sqrt(second / (1 - 0.95**step)) + 1e-6)
+        logs[-1] = max(logs[-1], -4)
+    return np.asarray(np.exp(logs))
+
+
+def evidence(values: Array) -> Array:
+    """A regression on class flags gives rough probabilities; logistic regression corrects them from these."""
+    return np.hstack([3 * values, np.log(np.hypot(values, 0.03) + values)])
+
+
+def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 6000, log: bool = True, **params: Any) -> Any:
+    params = {"rough": False, "ranked": 0.5, "steps": 40, "batch": 400, "pull": 1.0} | params
+    X, y = at_most(rows, X, y, context)
+    target, scaled = Target(y, context, log), Scaled(context, ranked=params.pop("ranked"))
+    targets = target.matrix(y)
+    matrix = scaled.learn(X, targets)
+    centre, size = targets.mean(axis=0), float(targets.var(axis=0).mean()) ** 0.5 or 1.0
+    scales = learn_scales(matrix, (targets - centre) / size, **params)
+    root = inverse_root(kernel(matrix, matrix, scales, params["rough"]), float(scales[-1]) ** 2)
+    weights = root.T @ (root @ (targets - centre))
+    left_out = targets - weights / np.einsum("ij,ij->j", root, root)[:, None]
+    target.unbias(y, lambda: left_out)
+    link = LogisticRegression(max_iter=200).fit(evidence(left_out), target.encode(y)) if context.classes else None
+    return target, scaled, (matrix.astype(float), scales, params["rough"]), weights, centre, link
+
+
+def predict(model: Any, X: pd.DataFrame) -> Any:
+    target, scaled, known, weights, centre, link = model
+
+    def raw(rows: pd.DataFrame) -> Any:
+        parts = np.array_split(scaled.apply(rows).astype(float), len(rows) // 1000 + 1)
+        values = np.vstack([kernel(part, *known) @ weights for part in parts]) + centre
+        return link.predict_proba(evidence(values)) if link else values
+
+    return target.answer(X, raw)
+
+
+def space(trial: Any, context: Any) -> Params:
+    return {
+        "rough": trial.suggest_categorical("rough", [True, False]),
+        "ranked": trial.suggest_float("ranked", 0, 1),
+        "steps": trial.suggest_int("steps", 15, 120, log=True),
+        "batch": trial.suggest_int("batch", 300, 1200, log=True),
+        "pull": trial.suggest_float("pull", 0.1, 20, log=True),
+        "log": bool(context.classes) or trial.suggest_categorical("log", [True, False]),
+    }

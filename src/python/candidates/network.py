@@ -1,0 +1,113 @@
+"""A few small neural networks trained side by side. Each stops on rows of its own that it does not train on."""
+
+import time
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from prepare import Array, Params, Target, at_most
+from scaled import Scaled
+from scipy.special import expit, softmax
+
+PARALLEL = True
+DEFAULTS = {"nets": 4, "width": 64, "depth": 2, "rate": 0.004, "decay": 0.1, "dropout": 0.1, "steps": 3000}
+
+
+def forward(weights: list[Array], x: Array, masks: Any = None) -> list[Array]:
+    """Every layer's output, by network, row and unit. `weights` alternates matrices and biases."""
+    layers = [x]
+    for at in range(0, len(weights), 2):
+        layers.append(layers[-1] @ weights[at] + weights[at + 1])
+        if at + 2 < len(weights):
+            np.maximum(layers[-1], 0, out=layers[-1])
+            if masks is not None:
+                layers[-1] *= masks[at // 2]
+    return layers
+
+
+def link(out: Array, classes: int) -> Any:
+    return out if not classes else expit(out) if out.shape[-1] == 1 else softmax(out, axis=-1)
+
+
+def losses(out: Array, y: Array, classes: int) -> Any:
+    if not classes:
+        return ((out - y) ** 2).mean(axis=(1, 2))
+    p = link(out, classes)
+    return -np.log(1e-5 + (1 - abs(p - y) if y.shape[-1] == 1 else p * y).sum(axis=2)).mean(axis=1)
+
+
+def train(x: Array, y: Array, classes: int, deadline: float, params: Params) -> list[Array]:
+    random, nets, rate = np.random.default_rng(0), params["nets"], params["rate"]
+    sizes = [x.shape[1], *[params["width"]] * params["depth"], y.shape[1]]
+    weights: list[Array] = []
+    for fan_in, fan_out in pairwise(sizes):
+        matrices = random.normal(0, fan_in**-0.5, (nets, fan_in, fan_out))
+        weights += [matrices.astype(np.float32), np.zeros((nets, 1, fan_out), np.float32)]
+    if classes:
+        prior = y.mean(axis=0)
+        weights[-1] += np.log(prior / (1 - prior if len(prior) == 1 else 1))
+    held, batch = min(3000, len(x) // 8 + 1), int(np.clip(len(x) // 24, 32, 256))
+    shuffled = random.permutation(len(x))
+    rows = np.array([np.roll(shuffled, net * held) for net in range(nets)])
+    x_valid, y_valid = x[rows[:, :held]], y[rows[:, :held]]
+    keep = 1 - params["dropout"]
+    masks = (random.random((16, nets, batch, params["width"])) < keep).astype(np.float32) / keep
+    first, second = ([np.zeros_like(w) for w in weights] for _ in range(2))
+    mean, best = ([w.copy() for w in weights] for _ in range(2))
+    least, gained = np.full(nets, np.inf), 0
+    for step in range(1, params["steps"] + 1):
+        picked = rows[:, random.integers(held, len(x), batch)]
+        layers = forward(weights, x[picked], masks[random.integers(0, 16, params["depth"])])
+        error = (link(layers[-1], classes) - y[picked]) / batch
+        slopes: list[Array] = []
+        for at in reversed(range(len(sizes) - 1)):
+            slopes[:0] = [layers[at].transpose(0, 2, 1) @ error, error.sum(axis=1, keepdims=True)]
+            if at:
+                error = (error @ weights[2 * at].transpose(0, 2, 1)) * (layers[at] > 0)
+        for w, slope, m, v, average in zip(weights, slopes, first, second, mean, strict=True):
+            m += 0.1 * (slope + 1e-12 - m)  # the small terms keep out denormal numbers, which are slow
+            v += max(0.02, 1 / step) * (slope * slope + 1e-14 - v)
+            w -= rate * (m / np.sqrt(v) + params["decay"] * w)
+            average += max(0.005, 8 / (step + 8)) * (w - average)
+        if step % max(10, held // batch * 4) == 0 or step == params["steps"]:
+            loss = losses(forward(mean, x_valid)[-1], y_valid, classes)
+            for kept, average in zip(best, mean, strict=True):
+                kept[loss < least] = average[loss < least]
+            gained = step if (least - loss).clip(0).sum() > 1e-3 * loss.sum() else gained
+            least = np.minimum(least, loss)
+            if step > 1.3 * gained + 60 or time.monotonic() > deadline:
+                break
+    return best
+
+
+def fit(
+    X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, bends: int = 4, log: bool = True, **params: Any
+) -> Any:
+    deadline = time.monotonic() + 0.8 * context.seconds
+    X, y = at_most(rows, X, y, context)
+    target, scaled = Target(y, context, log), Scaled(context, bends)
+    matrix = np.ascontiguousarray(scaled.learn(X, target.matrix(y)))
+    weights = train(matrix, target.matrix(y), context.classes, deadline, DEFAULTS | params)
+    step = len(y) // 5000 + 1
+    target.unbias(y[::step], lambda: forward(weights, matrix[::step])[-1].mean(axis=0))
+    return target, scaled, weights
+
+
+def predict(model: Any, X: pd.DataFrame) -> Any:
+    target, scaled, weights = model
+    return target.answer(X, lambda rows: link(forward(weights, scaled.apply(rows))[-1], target.classes).mean(axis=0))
+
+
+def space(trial: Any, context: Any) -> Params:
+    return {
+        "nets": 8,
+        "steps": 30_000,
+        "width": trial.suggest_int("width", 32, 256, log=True),
+        "depth": trial.suggest_int("depth", 1, 4),
+        "bends": trial.suggest_int("bends", 0, 16),
+        "rate": trial.suggest_float("rate", 0.001, 0.02, log=True),
+        "decay": trial.suggest_float("decay", 0.005, 2, log=True),
+        "dropout": trial.suggest_float("dropout", 0, 0.5),
+        "log": bool(context.classes) or trial.suggest_categorical("log", [True, False]),
+    }

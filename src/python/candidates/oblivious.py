@@ -1,0 +1,99 @@
+"""CatBoost's symmetric trees on one-hot categories."""
+
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from catboost import CatBoost
+from prepare import Array, Columns, Params, Target, at_most, one_hot
+
+PARALLEL = True
+DEFAULTS = {"learning_rate": 0.04, "depth": 6, "border_count": 64, "rsm": 0.4}
+
+
+def flat(columns: Columns, numbers: Array, codes: Array) -> Array:
+    return np.hstack([numbers, one_hot(codes, columns.sizes)])
+
+
+def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Array, Params]:
+    params = DEFAULTS | params
+    X, y = at_most(params.pop("rows", np.inf), X, y, context)
+    target, columns = Target(y, context, params.pop("log", True)), Columns(context, levels=16)
+    matrix = flat(columns, *columns.learn(X, target.matrix(y)))
+    if context.classes:
+        params["loss_function"] = "MultiClass" if len(target.present) > 2 else "Logloss"
+    else:
+        params["loss_function"] = "MAE" if context.metric == "mae" else "RMSE"
+    quiet = {"thread_count": context.threads, "allow_writing_files": False, "logging_level": "Silent"}
+    return target, columns, matrix, y, params | quiet | {"leaf_estimation_iterations": 1}
+
+
+class StopAt:
+    def __init__(self, deadline: float) -> None:
+        self.deadline = deadline
+
+    def after_iteration(self, _: Any) -> bool:
+        return time.monotonic() < self.deadline
+
+
+def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
+    """Searches at four times the learning rate, which needs a quarter of the trees."""
+    params.pop("trees", None)
+    if len(y) < 30:
+        return {}
+    started = time.monotonic()
+    target, _, matrix, y, params = set_up(X, y, context, params)
+    y, rate = target.encode(y), params["learning_rate"]
+    fast = params | {"learning_rate": min(4 * rate, max(rate, 0.3)), "iterations": 600, "early_stopping_rounds": 25}
+    part = np.argsort(np.argsort(y, kind="stable")) % 5
+    bests, grown = [], 0
+    for k in range(int(np.clip(4000 // len(y), 1, 3))):
+        train = part != k
+        valid = ~train & np.isin(y, y[train]) if context.classes else ~train
+        if np.ptp(y[train]) == 0 or not valid.any():
+            return {}
+        model = CatBoost(fast)
+        model.fit(
+            matrix[train],
+            y[train],
+            eval_set=(matrix[valid], y[valid]),
+            callbacks=[StopAt(started + context.seconds / 2)],
+        )
+        bests.append(model.tree_count_)
+        grown += model.tree_count_ + 25
+    wanted = 1.2 * float(np.mean(bests)) * fast["learning_rate"] / rate
+    trees = max(
+        20,
+        min(
+            wanted, 1200 * DEFAULTS["learning_rate"] / rate, context.seconds / 3 * grown / (time.monotonic() - started)
+        ),
+    )
+    return {"trees": round(trees), "learning_rate": min(rate * max(1, wanted / trees), fast["learning_rate"])}
+
+
+def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, **params: Any) -> Any:
+    target, columns, matrix, y, params = set_up(X, y, context, params)
+    model = CatBoost(params | {"iterations": trees}).fit(matrix, target.encode(y))
+    target.unbias(y, lambda: model.predict(matrix, thread_count=context.threads))
+    return target, columns, model
+
+
+def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
+    target, columns, trees = model
+    kind = "Probability" if context.classes else "RawFormulaVal"
+    return target.answer(
+        X, lambda rows: trees.predict(flat(columns, *columns.apply(rows)), kind, thread_count=context.threads)
+    )
+
+
+def space(trial: Any, context: Any) -> Params:
+    return {
+        "learning_rate": trial.suggest_float("learning_rate", 0.015, 0.08, log=True),
+        "depth": trial.suggest_int("depth", 3, 9),
+        "l2_leaf_reg": trial.suggest_float("l2_leaf_reg", 0.5, 30, log=True),
+        "random_strength": trial.suggest_float("random_strength", 0.1, 10, log=True),
+        "rsm": trial.suggest_float("rsm", 0.1, 1),
+        "border_count": trial.suggest_categorical("border_count", [32, 128, 254]),
+        "log": bool(context.classes) or trial.suggest_categorical("log", [True, False]),
+    }

@@ -1,0 +1,23 @@
+import { execFile } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { catalog } from "../../../src/modes/verified/builtin-catalog.ts";
+import { candidateScript } from "../../../src/modes/verified/builtin-script.ts";
+import { PYTHON, ROOT, scratch } from "../../support/basics.ts";
+
+test("every candidate's script learns awkward tables and keeps the contract", async () => {
+  const folder = scratch();
+  const shape = { rows: 200, kind: "binary", classes: 2, metric: "f1", roles: ["text"], cores: 1 };
+  const candidates = catalog(shape).map(({ family, params }) => ({ family, params }));
+  for (const { family } of candidates) writeFileSync(join(folder, `${family}.py`), candidateScript(family));
+  const { stdout } = await promisify(execFile)(
+    PYTHON,
+    ["-B", join(ROOT, "test/modes/verified/builtin_tables.py"), JSON.stringify(candidates)],
+    { cwd: folder, env: { ...process.env, OMP_NUM_THREADS: "1", OPENBLAS_NUM_THREADS: "1" } },
+  );
+  const results = JSON.parse(stdout);
+  expect(new Set(results.map(({ family }) => family)).size).toBe(7);
+  expect(results.filter(({ fault, skill, least }) => fault || !(skill >= least))).toEqual([]);
+}, 900_000);

@@ -1,0 +1,78 @@
+"""Runs the candidates' scripts in this folder as the runner would, and prints how each did on each table."""
+
+import json
+import sys
+import traceback
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pandas as pd
+
+sys.path.insert(0, str(Path(__file__).parents[3] / "src/python/verified"))
+from checks import check_deliverable
+from contract import Context, call, load_script, predictions, typed
+
+ROWS, TRAINING = 260, 200
+random = np.random.default_rng(0)
+distance, colour = random.normal(size=ROWS), random.choice(["red", "green", "blue"], ROWS)
+signal = distance + (colour == "red") + 0.2 * random.normal(size=ROWS)
+grades = np.r_[3, 2 * np.digitize(signal[1:], [-0.3, 0.8])]
+new = np.arange(ROWS) >= TRAINING
+COLUMNS = {
+    "distance, km": ("number", np.where(np.arange(ROWS) == ROWS - 1, np.nan, distance)),
+    "a:b": ("category", [*colour[:-2], "unseen", None]),
+    "x[0]": ("category", [f"{'AB'[row % 2]}/{row % 70}/{'PS'[row % 3 == 0]}" for row in range(ROWS)]),
+    "年齢": ("number", np.where(new, 1e300, np.nan)),
+    "empty": ("category", np.where(new, "late", None)),
+    "when": ("date", pd.Series(pd.date_range("2021-01-01", periods=ROWS, freq="31h")).where(distance < 2)),
+    "note": ("text", [f"it went {'well' if value > 0.3 else 'badly'} 2 times" for value in signal[:-1]] + [None]),
+    "silence": ("text", [None] * ROWS),
+}
+# The metric, the classes, the labels, the columns, the training rows, and the least skill that is expected.
+TABLES = {
+    "two classes": ("f1", 2, (signal > 0.3).astype(int), list(COLUMNS), TRAINING, 0.4),
+    "an absent and a single class": ("f1_macro", 5, grades, list(COLUMNS), TRAINING, 0.25),
+    "skewed values": ("rmse", 0, np.exp(3 + 0.5 * signal), list(COLUMNS), TRAINING, 0.4),
+    "tiny": ("f1", 2, (np.arange(ROWS) % 6 == 0).astype(int), ["a:b", "note"], 6, -9),
+    "nothing to learn from": ("rmsle", 0, np.arange(ROWS) % 4.0, ["empty", "silence"], 40, -0.5),
+}
+
+
+def skill(family, params, metric, classes, y, names, rows):
+    """The share of the squared error of guessing the mean that the model removes."""
+    roles = {name: COLUMNS[name][0] for name in names}
+    X = typed(pd.DataFrame({name: COLUMNS[name][1] for name in names}), roles)
+    train, test = X[:rows], X[TRAINING:].reset_index(drop=True)
+    context = Context(classes, metric, roles, 1, "cpu", 600, Path())
+    module = load_script(Path(f"{family}.py").absolute())
+    if params is None:
+        params = call(module.space, context, optuna.create_study(sampler=optuna.samplers.RandomSampler(0)).ask())
+    if hasattr(module, "settle"):
+        params = params | call(module.settle, context, train, y[:rows], **params)
+    model = call(module.fit, context, train, y[:rows], **json.loads(json.dumps(params)))
+    found = predictions(module, model, test, context)
+    check_deliverable(module, model, test, found, context)
+    truth = np.eye(classes)[y[TRAINING:]] if classes > 2 else y[TRAINING:]
+    return 1 - ((found - truth) ** 2).sum() / ((truth - truth.mean(axis=0)) ** 2).sum()
+
+
+def attempt(family, params, table):
+    *task, least = TABLES[table]
+    result = {"family": family, "params": params, "table": table, "least": least if params is not None else -1}
+    try:
+        return result | {"skill": skill(family, params, *task)}
+    except Exception:
+        return result | {"fault": traceback.format_exc(limit=-4)}
+
+
+results, seen = [], set()
+for candidate in json.loads(sys.argv[1]):
+    family = candidate["family"]
+    # CatBoost refuses a table in which nothing varies.
+    tables = list(TABLES)[: 1 if family in seen else -1 if family == "oblivious" else None]
+    results += [attempt(family, candidate["params"], name) for name in tables]
+    if family not in seen:
+        results += [attempt(family, None, name) for name in ("two classes", "skewed values")]
+    seen.add(family)
+print(json.dumps(results))
