@@ -22,8 +22,8 @@ export function anthropicProvider(config: ApiChatConfig, access: Access, dispatc
   const ttl = cacheLife(config);
 
   return {
-    probe: (signal) =>
-      access.official ? client.models.retrieve(config.model, {}, { signal }) : client.models.list({}, { signal }),
+    list: (signal) => client.models.list({}, { signal }),
+    retrieve: (signal) => client.models.retrieve(config.model, {}, { signal }),
 
     async *stream(turns, signal) {
       // One mark at the end is enough: the service looks back from it for the last turn's entry.

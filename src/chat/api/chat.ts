@@ -34,7 +34,12 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
   async function probe(signal: AbortSignal): Promise<string> {
     const api = await load();
     try {
-      await api.probe(AbortSignal.any([signal, AbortSignal.timeout(PROBE_MS)]));
+      const patience = AbortSignal.any([signal, AbortSignal.timeout(PROBE_MS)]);
+      await api.retrieve(patience).catch((error) => {
+        // Many compatible servers only list their models. The list is no first choice: llama.cpp gives it to any key.
+        if (access.official || isBadKey(failureOf(error, access))) throw error;
+        return api.list(patience);
+      });
       return `${origin} answers`;
     } catch (error) {
       signal.throwIfAborted();

@@ -21,8 +21,8 @@ export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher
   const cap = access.official || config.kind === "azure" ? "max_completion_tokens" : "max_tokens";
 
   return {
-    probe: (signal) =>
-      access.official ? client.models.retrieve(config.model, { signal }) : client.models.list({ signal }),
+    list: (signal) => client.models.list({ signal }),
+    retrieve: (signal) => client.models.retrieve(config.model, { signal }),
 
     async *stream(messages, signal) {
       const start = createHash("sha256").update(messages[0].content).digest("hex");

@@ -19,10 +19,11 @@ export interface Piece {
   end?: "whole" | "capped" | "full" | "refused";
 }
 
-/** One wire format. Both calls throw the SDK's own errors. */
+/** One wire format. Its calls throw the SDK's own errors. */
 export interface Provider {
-  /** Asks about the model, which costs nothing and needs the key. */
-  probe(signal: AbortSignal): Promise<unknown>;
+  /** Ask about all models, and about this one. Neither costs anything. */
+  list(signal: AbortSignal): Promise<unknown>;
+  retrieve(signal: AbortSignal): Promise<unknown>;
   stream(turns: Turn[], signal: AbortSignal): AsyncIterable<Piece>;
 }
 
