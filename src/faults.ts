@@ -4,3 +4,6 @@ export class UserFault extends Error {}
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** A check found nobody at the address. That may be a typo, or it may pass by itself. */
+export class Unreachable extends UserFault {}

@@ -148,7 +148,9 @@ export type Event =
   | { type: "rerun"; attempt: number; install: string[] }
   | { type: "ended"; attempt: number; outcome: Outcome }
   | { type: "finishing"; stop: Stop }
-  | { type: "finished"; delivery: Delivery };
+  | { type: "finished"; delivery: Delivery }
+  /** The host's `stop:` command was seen to take effect. */
+  | { type: "released" };
 
 /** What a reply turned out to hold. */
 export type Reading =

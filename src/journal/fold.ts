@@ -60,6 +60,10 @@ export function apply(state: RunState, entry: Entry): void {
     case "finished":
       state.delivery = entry.delivery;
       state.finishes++;
+      warn(state, entry.delivery.warnings);
+      break;
+    case "released":
+      state.released = true;
       break;
     default:
       throw new Error(`an event of type ${entry.type} cannot stand here`);
@@ -86,7 +90,7 @@ function resumed(state: RunState, { at, budget, wiring, reopens }: Of<"resumed">
   if (!reopens) return;
   // A finish that was cut off may have put the sealed labels on the host already.
   if (state.stop && !state.delivery) state.finishes++;
-  Object.assign(state, { stop: undefined, delivery: undefined, barren: 0 });
+  Object.assign(state, { stop: undefined, delivery: undefined, released: false, barren: 0 });
 }
 
 function asked(state: RunState, { type, turn: id, ...turn }: Of<"asked">): void {
@@ -140,7 +144,8 @@ function started(state: RunState, { type, at, attempt: id, ...work }: Of<"starte
 function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void {
   const attempt = attemptOf(state, id);
   if (attempt.outcome) throw new Error(`attempt ${id} has ended before`);
-  Object.assign(attempt, { outcome, endedAt: at });
+  attempt.outcome = outcome;
+  attempt.endedAt = at;
   warn(state, outcome.warnings ?? []);
   if (!isScored(attempt)) return;
   if (!state.best || gain(state.task.metric, attempt.outcome.score, state.best.outcome.score) > 0) state.best = attempt;

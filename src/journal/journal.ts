@@ -11,6 +11,9 @@ import type { RunState } from "./state.ts";
 
 type Header = Extract<Event, { type: "run" }>;
 
+/** Fields that hold nightfit's own words, which stay readable even where a password happens to be one of them. */
+const KEYWORDS = new Set("type kind status source stop role sent verdict mode metric share".split(" "));
+
 /** A run's append-only record, held by one controller at a time. */
 export class Journal {
   readonly #emitter = new EventEmitter<{ entry: [Entry] }>();
@@ -30,21 +33,28 @@ export class Journal {
     this.state = "state" in start ? start.state : begin(this.#write(start) as Header & Entry);
   }
 
-  /** Starts a run. It may replace one that never got as far as a message or an attempt. */
-  static create(folder: string, header: Header, redact: Redact, at = Date.now()): Journal {
+  /**
+   * Starts a run, once `prepare` has stored what a resume will need beside the journal. It may replace a run that
+   * never got as far as a message or an attempt.
+   */
+  static async create(
+    folder: string,
+    header: Header,
+    redact: Redact,
+    { at = Date.now(), prepare = async () => {} } = {},
+  ): Promise<Journal> {
     mkdirSync(folder, { recursive: true });
-    return locked(folder, (lock) => {
-      refuseUsed(folder);
-      return new Journal(folder, lock, redact, { ...header, at });
-    });
+    const lock = locked(folder);
+    refuseUsed(folder);
+    await prepare();
+    return new Journal(folder, lock, redact, { ...header, at });
   }
 
   static open(folder: string, redact: Redact): Journal {
-    return locked(folder, (lock) => {
-      const contents = readJournal(folder);
-      if (!contents) throw new UserFault(`${folder} holds no run. Start one with \`nightfit run\`.`);
-      return new Journal(folder, lock, redact, contents);
-    });
+    const lock = locked(folder);
+    const contents = readJournal(folder);
+    if (!contents) throw new UserFault(`${folder} holds no run. Start one with \`nightfit run\`.`);
+    return new Journal(folder, lock, redact, contents);
   }
 
   /** Returns once the event is on the disk and in the state. */
@@ -79,7 +89,9 @@ export class Journal {
   /** Returns the entry as a reader will see it, so that a live run and a resumed one have the same state. */
   #write(entry: Entry): Entry {
     const numbered = { line: this.#lines + 1, ...entry };
-    const text = `${JSON.stringify(numbered, (_, value) => (typeof value === "string" ? this.#redact(value) : value))}\n`;
+    const mask = (key: string, value: unknown): unknown =>
+      typeof value === "string" && !KEYWORDS.has(key) ? this.#redact(value) : value;
+    const text = `${JSON.stringify(numbered, mask)}\n`;
     try {
       writeFileSync(this.#file, text);
       fdatasyncSync(this.#file);
@@ -102,13 +114,9 @@ export function refuseUsed(folder: string): void {
 }
 
 /** The system holds this lock, so it ends with the process however that ends, and outlasts a suspend. */
-function locked(folder: string, use: (lock: number) => Journal): Journal {
+function locked(folder: string): number {
   const lock = openSync(join(folder, ".lock"), "a");
-  try {
-    if (!tryLock(lock)) throw new UserFault(`Another nightfit is already running ${folder}. Stop that one first.`);
-    return use(lock);
-  } catch (error) {
-    closeSync(lock);
-    throw error;
-  }
+  if (tryLock(lock)) return lock;
+  closeSync(lock);
+  throw new UserFault(`Another nightfit is already running ${folder}. Stop that one first.`);
 }

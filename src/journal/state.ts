@@ -61,6 +61,7 @@ export interface RunState {
   /** Time counts only while a controller runs: `before` is what earlier ones used, and this one began at `since`. */
   clock: { before: number; since: number; last: number };
   pricePerHour: number;
+  released?: boolean;
   chatUsd: number;
   /** The attempts that the chat wrote. */
   written: Attempt[];
@@ -92,6 +93,10 @@ export function running(state: RunState): Attempt | undefined {
 /** The messages that reached a chat, or may have. One that did not gives its number to the next. */
 export function messagesSent(state: RunState): number {
   return state.turns.length - (state.turns.at(-1)?.setback?.sent === "no" ? 1 : 0);
+}
+
+export function iterationsUsed(state: RunState): number {
+  return (state.wiring.chats.length > 0 ? state.written : state.attempts).length;
 }
 
 export function elapsed({ clock }: RunState, now = clock.last): number {

@@ -1,7 +1,8 @@
 import { PACKAGE_OF_IMPORT } from "./packages.ts";
 
 const PIP = /^[ \t]*(?:[#$!%][ \t]*){0,2}(?:uv |python[\d.]* -m )?pip3? install\b(.*)$/gm;
-const TAKES_A_VALUE = /^(-[ifrect]|--(index-url|extra-index-url|find-links|requirement|editable|constraint|target|trusted-host|no-binary|only-binary))$/;
+const TAKES_A_VALUE =
+  /^(-[ifrect]|--(index-url|extra-index-url|find-links|requirement|editable|constraint|target|trusted-host|no-binary|only-binary))$/;
 
 /** What the `pip install` lines in some code name. Options are dropped; whether a name may be installed is not judged. */
 export function installsIn(code: string): string[] {

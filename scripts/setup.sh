@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Installs what is missing of what nightfit needs to run or, given `tests`, of what its tests need too.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+apt_install() {
+  if ! command -v apt-get >/dev/null; then
+    echo "Install these with your system's package manager, then run this again: $*" >&2
+    exit 2
+  fi
+  local sudo=""
+  [ "$(id -u)" = 0 ] || sudo=sudo
+  echo "Installing $*"
+  $sudo apt-get update -qq
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# once STAMP INPUT COMMAND...: runs the command unless it has already run for this content of INPUT.
+once() {
+  local stamp=$1 sum
+  sum=$(cksum <"$2")
+  shift 2
+  [ "$(cat "$stamp" 2>/dev/null)" = "$sum" ] && return
+  "$@"
+  echo "$sum" >"$stamp"
+}
+
+python_packages() {
+  echo "Installing the Python packages for the tests"
+  [ -x .venv/bin/python ] || python3 -m venv .venv
+  .venv/bin/python -m pip install -q uv
+  .venv/bin/uv pip install -q --python .venv/bin/python -r test/requirements.txt
+}
+
+missing=()
+python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3 python3-venv ca-certificates)
+if command -v apt-get >/dev/null; then
+  # LightGBM loads libgomp.
+  wanted=(libgomp1 bubblewrap)
+  [ "${1:-}" = tests ] && wanted+=(openssh-server openssh-client xvfb xauth procps)
+  for package in "${wanted[@]}"; do
+    dpkg-query -Wf '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+fi
+[ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
+
+once node_modules/.installed package-lock.json npm ci --no-audit --no-fund --loglevel=error
+
+if [ "${1:-}" = tests ]; then
+  if grep -qs '^ID=ubuntu' /etc/os-release; then
+    # Ubuntu's own Chromium is a snap, which cannot open a profile outside the home folder.
+    once node_modules/.chromium package-lock.json npx playwright install --with-deps chromium
+  elif ! command -v chromium >/dev/null; then
+    apt_install chromium fonts-dejavu-core
+  fi
+  once .venv/.installed test/requirements.txt python_packages
+fi

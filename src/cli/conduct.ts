@@ -1,0 +1,111 @@
+import { messageOf, UserFault } from "../faults.ts";
+import type { Journal } from "../journal/journal.ts";
+import { Unfinished } from "../loop/finish.ts";
+import { runNight } from "../loop/loop.ts";
+import { Audience } from "../report/audience.ts";
+import { result, resultFiles, shortPath } from "../report/lines.ts";
+import { startTracker, type Tracker } from "../tracking/tracker.ts";
+import type { Config } from "./config.ts";
+import { hostConfig } from "./parts.ts";
+import { keepAwake, watchSignals } from "./signals.ts";
+import { closeChats, type Parts } from "./wire.ts";
+import { targetOf } from "./wiring.ts";
+
+const DRAIN_WITHIN = 180_000;
+const STOP_WITHIN = 120_000;
+
+/** Takes a run whose checks have passed to its end, whatever kind of end that is, and returns the exit code. */
+export async function conduct(parts: Parts, journal: Journal, config: Config): Promise<number> {
+  const { folder, progress: terminal, redact } = parts;
+  const { state } = journal;
+  const audience = new Audience({ folder, journal, terminal, redact, notify: config.notify });
+  process.on("unhandledRejection", (error) => audience.log.error(error));
+  const { interrupt, abandon } = watchSignals(terminal);
+  const tracker = track(parts, journal, config, audience);
+  const wasFinished = state.delivery !== undefined;
+  keepAwake();
+
+  let fault: unknown;
+  try {
+    for (const text of parts.warnings) if (!state.warnings.includes(text)) journal.record({ type: "warning", text });
+    if (!wasFinished) await runNight({ ...parts, journal }, interrupt, abandon);
+  } catch (error) {
+    fault = abandon.aborted ? abandon.reason : error;
+  }
+  // The user is still at the keyboard, and will want the host again in a minute.
+  if (fault instanceof UserFault && state.turns.length + state.attempts.length === 0) throw fault;
+
+  audience.summarise();
+  const sendRest = async (): Promise<void> => {
+    terminal.doing("Sending the last results to MLflow");
+    const { missing = 0 } = (await tracker?.close(AbortSignal.timeout(abandon.aborted ? 2000 : DRAIN_WITHIN))) ?? {};
+    if (missing > 0) terminal.notice(`MLflow lacks ${missing} of the results. \`nightfit resume\` sends them.`);
+  };
+  const onHost = state.wiring.mlflow === "host";
+  if (onHost) await sendRest();
+  const [billing] = await Promise.all([release(parts, journal, config), closeChats(parts), onHost || sendRest()]);
+  if (billing) audience.summarise();
+
+  terminal.doing("");
+  const trouble = fault === undefined ? [] : [inWords(fault), `Go on with: nightfit resume ${shortPath(folder)}`];
+  if (fault !== undefined) audience.log.error(fault);
+  for (const line of ["", ...result(state), resultFiles(folder, state)]) terminal.line(line);
+  if (audience.link) terminal.line(`MLflow: ${audience.link}`);
+  for (const line of trouble) terminal.line(line, "bad");
+  if (!wasFinished || billing) audience.call([...trouble, ...result(state), billing ?? []].flat().join("\n"));
+  await audience.close();
+
+  if (interrupt.aborted) return 130;
+  if (fault !== undefined) return fault instanceof UserFault ? 2 : 1;
+  return state.best ? 0 : 1;
+}
+
+function track(
+  { host, folder, progress }: Parts,
+  journal: Journal,
+  config: Config,
+  audience: Audience,
+): Tracker | undefined {
+  const { mlflow } = journal.state.wiring;
+  if (mlflow === "off") return undefined;
+  const target = targetOf(mlflow, host);
+  const onLink = (link: string): void => {
+    if (link !== audience.link) progress.line(`MLflow: ${link}`);
+    audience.link = link;
+  };
+  const tracker = startTracker({
+    target,
+    experiment: config.experiment,
+    folder,
+    state: () => journal.state,
+    progress,
+    onLink,
+  });
+  journal.onEntry(() => tracker.changed());
+  return tracker;
+}
+
+/** Runs the host's `stop:` command. Returns a warning where the host may still cost money. */
+async function release({ host, progress }: Parts, journal: Journal, config: Config): Promise<string | undefined> {
+  if (journal.state.released || !hostConfig(config, host.name).stop) return undefined;
+  progress.doing(`Stopping the host ${host.name}`);
+  const stopped = await host
+    .stop(AbortSignal.timeout(STOP_WITHIN))
+    .catch((error) => ({ kind: "unknown" as const, text: messageOf(error) }));
+  const text = stopped?.kind === "unknown" ? `The host ${host.name} may still be billing: ${stopped.text}` : undefined;
+  try {
+    journal.record(text ? { type: "warning", text } : { type: "released" });
+  } catch {
+    // The disk is full, which must not keep this from the person.
+    if (text) progress.notice(text);
+  }
+  return text;
+}
+
+function inWords(fault: unknown): string {
+  const { code, name } = fault as NodeJS.ErrnoException;
+  if (code === "ENOSPC" || code === "EDQUOT") return "The run stopped because the disk is full. Free some space.";
+  if (name === "AbortError") return "The run was stopped before its finish.";
+  if (fault instanceof UserFault || fault instanceof Unfinished) return fault.message;
+  return `The run stopped on an error: ${messageOf(fault)} (log.jsonl has the details).`;
+}

@@ -1,0 +1,106 @@
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
+import { closest, distance } from "fastest-levenshtein";
+import { parse } from "yaml";
+import { z } from "zod";
+import { apiChatSchemas } from "../chat/api/config.ts";
+import { browserChatSchema } from "../chat/browser/config.ts";
+import { messageOf, UserFault } from "../faults.ts";
+import { localHostSchema, sshHostSchema } from "../host/config.ts";
+import { budgetKeys, mlflowWord, taskKeys, webAddress } from "./values.ts";
+
+const pace = { messagesPerHour: z.number().positive().optional() };
+const [openai, azure, anthropic] = apiChatSchemas;
+
+export const chatSchema = z.discriminatedUnion("kind", [
+  browserChatSchema.safeExtend(pace),
+  openai.safeExtend(pace),
+  azure.safeExtend(pace),
+  anthropic.safeExtend(pace),
+]);
+export const hostSchema = z.discriminatedUnion("kind", [sshHostSchema, localHostSchema]);
+
+export const configSchema = z.strictObject({
+  chat: z.union([z.string(), z.array(z.string()).min(1)], "must be a chat's name, or a list of names").default("none"),
+  planner: z.string().optional(),
+  host: z.string().default("local"),
+  mlflow: z
+    .union(
+      [mlflowWord, z.strictObject({ on: z.literal("host") })],
+      "must be auto, off, an http(s) address or { on: host }",
+    )
+    .default("auto"),
+  experiment: z.string().min(1).default("nightfit"),
+  budget: z.strictObject(budgetKeys).default({}),
+  ...taskKeys,
+  install: z.union([z.enum(["on", "off"]), z.array(z.string())], "must be on, off or a list of packages").default("on"),
+  notify: z
+    .union([webAddress, z.strictObject({ command: z.string() })], "must be a webhook's address or { command: ... }")
+    .optional(),
+  chats: z.record(z.string(), chatSchema).default({}),
+  hosts: z.record(z.string(), hostSchema).default({}),
+});
+
+export type Config = z.infer<typeof configSchema> & { file: string | null; folder: string };
+export type ChatConfig = z.infer<typeof chatSchema>;
+
+/** Reads the named file, or else ./config.yaml where there is one. Paths in it count from its own folder. */
+export function loadConfig(named: string | null | undefined): Config {
+  const file = resolve(named ?? "config.yaml");
+  if (named === null || !existsSync(file)) {
+    if (named) throw new UserFault(`There is no config file ${named}. Check --config.`);
+    return { ...configSchema.parse({}), file: null, folder: process.cwd() };
+  }
+  const folder = dirname(file);
+  const parsed = configSchema.safeParse(readYaml(file) ?? {});
+  if (!parsed.success) throw new UserFault(`${file}: ${explain(parsed.error.issues)}`);
+  const config = parsed.data;
+  const path = (text: string): string => resolve(folder, text.replace(/^~(?=$|\/)/, homedir()));
+  const program = (text: string): string => (text.includes("/") ? path(text) : text);
+  for (const chat of Object.values(config.chats)) {
+    if (chat.kind !== "browser") continue;
+    chat.profile &&= path(chat.profile);
+    chat.executable &&= program(chat.executable);
+  }
+  for (const host of Object.values(config.hosts)) {
+    if (host.kind === "local") {
+      host.workdir &&= path(host.workdir);
+      host.python &&= program(host.python);
+    } else {
+      host.key &&= path(host.key);
+      host.knownHosts &&= path(host.knownHosts);
+    }
+  }
+  return { ...config, file, folder };
+}
+
+function readYaml(file: string): unknown {
+  try {
+    return parse(readFileSync(file, "utf8"), { merge: true });
+  } catch (error) {
+    throw new UserFault(`${file} cannot be read as YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, "")}`);
+  }
+}
+
+/** A mistyped key comes first, since it often causes the other complaints. */
+function explain(issues: z.core.$ZodIssue[]): string {
+  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0];
+  if (issue?.code !== "unrecognized_keys") return `${issue?.path.join(".") || "the file"}: ${issue?.message}.`;
+  const [key = ""] = issue.keys;
+  const advice =
+    didYouMean(key, keysIn(z.toJSONSchema(configSchema, { io: "input" }))) || " docs/config.md lists the keys.";
+  return `there is no key ${[...issue.path, key].join(".")}.${advice}`;
+}
+
+function keysIn(schema: unknown): string[] {
+  if (typeof schema !== "object" || schema === null) return [];
+  const own = "properties" in schema ? Object.keys(schema.properties as object) : [];
+  return [...own, ...Object.values(schema).flatMap(keysIn)];
+}
+
+export function didYouMean(word: string, known: string[]): string {
+  const others = known.filter((name) => name !== word);
+  const near = others.length > 0 ? closest(word, others) : undefined;
+  return near && distance(word, near) <= Math.max(2, word.length / 3) ? ` Did you mean ${near}?` : "";
+}

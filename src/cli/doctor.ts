@@ -1,0 +1,128 @@
+import { randomBytes } from "node:crypto";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import prettyBytes from "pretty-bytes";
+import { z } from "zod";
+import type { Chat } from "../chat/chat.ts";
+import { readReply } from "../chat/reply/read.ts";
+import { messageOf, UserFault } from "../faults.ts";
+import { createHost } from "../host/create.ts";
+import type { Host, HostInfo } from "../host/host.ts";
+import { runToEnd } from "../host/run-to-end.ts";
+import { shipped, stored } from "../paths.ts";
+import { Terminal } from "../report/terminal.ts";
+import { oneLine } from "../text.ts";
+import { checkMlflow } from "../tracking/check.ts";
+import { locator } from "../tracking/server.ts";
+import { loadConfig } from "./config.ts";
+import { loadEnvironment } from "./environment.ts";
+import { readFlags } from "./flags.ts";
+import { chatConfig, createChat, hostConfig } from "./parts.ts";
+import { targetOf, wiringFlags, wiringOf } from "./wiring.ts";
+
+const PATIENCE = 10 * 60_000;
+const LOW_DISK = 2 * 2 ** 30;
+
+const size = (bytes: number): string => prettyBytes(bytes, { binary: true });
+
+export async function doctor(given: Record<string, unknown>): Promise<number> {
+  const flags = readFlags(wiringFlags.extend({ message: z.boolean() }), given);
+  const config = loadConfig(flags.config);
+  const progress = new Terminal(process.stdout, loadEnvironment(config, flags.mlflow));
+  const wiring = wiringOf(flags, config);
+  const id = `doctor-${randomBytes(4).toString("hex")}`;
+  let failed = false;
+
+  async function check(what: string, attempt: (signal: AbortSignal) => Promise<string>): Promise<boolean> {
+    progress.doing(`Trying ${what}`);
+    const signal = AbortSignal.timeout(PATIENCE);
+    try {
+      progress.line(`ok    ${what}: ${await attempt(signal)}`, "good");
+      return true;
+    } catch (error) {
+      const cause = signal.aborted ? "No answer in ten minutes. Check that it is up." : messageOf(error);
+      progress.line(`FAIL  ${what}: ${cause.replaceAll("\n", "\n      ")}`, "bad");
+      failed = true;
+      return false;
+    }
+  }
+
+  for (const name of new Set([...wiring.chats, wiring.planner ?? []].flat())) {
+    const settings = chatConfig(config, name);
+    const chat = await createChat(name, settings, { progress, evidence: stored("evidence"), model: wiring.model });
+    const open = await check(`chat ${name}`, async (signal) => (await chat.check(signal)).join(", "));
+    if (open && flags.message) await check(`a message to ${name}`, (signal) => exchange(chat, id, signal));
+    await chat.close();
+  }
+
+  const host = createHost(wiring.host, hostConfig(config, wiring.host), { run: id, hidden: [process.cwd()], progress });
+  let info: HostInfo | undefined;
+  const reached = await check(`host ${host.name}`, (signal) => host.connect(signal).then(() => "connected"));
+  if (reached) {
+    await check("Python", async (signal) => {
+      info = await host.prepare([], signal);
+      for (const warning of info.warnings) progress.notice(warning);
+      return `${info.python}, ${info.cores} cores, ${size(info.memory)} of memory`;
+    });
+  }
+  if (info) {
+    const ready = info;
+    await check("a file round trip", (signal) => roundTrip(host, signal));
+    await check("GPU", (signal) => gpu(host, ready, signal));
+    await check("disk space", async () => {
+      if (ready.diskFree >= LOW_DISK) return `${size(ready.diskFree)} free`;
+      throw new UserFault(`Only ${size(ready.diskFree)} is free. Free some, or set \`workdir\` to a larger disk.`);
+    });
+    await host.remove(["probe", "copy"], AbortSignal.timeout(PATIENCE)).catch(() => {});
+  }
+
+  if (wiring.mlflow !== "off" && (wiring.mlflow !== "host" || reached)) {
+    await check("MLflow", async (signal) => {
+      const { url } = await locator(targetOf(wiring.mlflow, host), progress)(signal);
+      return `wrote a run to ${await checkMlflow(url, config.experiment, signal)}`;
+    });
+  }
+  await host.close();
+  progress.close();
+  return failed ? 2 : 0;
+}
+
+/** The only way to try the selectors of a reply is to get one. */
+async function exchange(chat: Chat, id: string, signal: AbortSignal): Promise<string> {
+  const text = `nightfit check ${id}\n\n${readFileSync(shipped("prompts/doctor.md"), "utf8").trim()}`;
+  const answer = await chat.send({ text, conversation: null }, { signal, onHandle() {} });
+  if (answer.kind !== "reply") throw new UserFault(answer.text);
+  if (readReply(answer.text).kind === "script") return "sent, answered, and its code was read";
+  throw new UserFault(
+    `No code could be read in the reply "${oneLine(answer.text, 80)}". Check the model and \`selectors.reply\`.`,
+  );
+}
+
+async function runOn(host: Host, script: string, signal: AbortSignal): Promise<void> {
+  const { code, output } = await runToEnd(host, script, [], signal);
+  if (code !== 0)
+    throw new UserFault(`${output.trim().split("\n").at(-1)}\nCheck the host's \`python\` and its packages.`);
+}
+
+async function roundTrip(host: Host, signal: AbortSignal): Promise<string> {
+  const folder = mkdtempSync(join(tmpdir(), "nightfit-"));
+  const bytes = randomBytes(2 ** 18);
+  try {
+    writeFileSync(join(folder, "probe"), bytes);
+    await host.put(join(folder, "probe"), "probe", signal);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+  await runOn(host, "import shutil\nshutil.copy('../../probe', '../../copy')\n", signal);
+  if ((await host.read("copy", bytes.length, signal))?.equals(bytes)) return "sent, copied by a job, and read back";
+  throw new UserFault("The file came back changed. Check the disk under the host's `workdir`.");
+}
+
+async function gpu(host: Host, { gpus, packages }: HostInfo, signal: AbortSignal): Promise<string> {
+  if (gpus.length === 0) return "nvidia-smi shows none, so scripts will use the CPU";
+  const cards = gpus.map(({ name, memory }) => `${name} (${size(memory)})`).join(", ");
+  if (!packages.torch) return cards;
+  await runOn(host, "import torch\nprint(torch.ones(1, device='cuda').item())\n", signal);
+  return `${cards}, and torch can use it`;
+}

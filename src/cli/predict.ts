@@ -1,0 +1,49 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { z } from "zod";
+import { UserFault } from "../faults.ts";
+import { createHost } from "../host/create.ts";
+import { readJournal } from "../journal/read.ts";
+import { predictFile } from "../modes/verified/predict.ts";
+import { shortPath } from "../report/lines.ts";
+import { Terminal } from "../report/terminal.ts";
+import { loadConfig } from "./config.ts";
+import { dotenvFiles, loadEnvironment } from "./environment.ts";
+import { readFlags } from "./flags.ts";
+import { findRun } from "./folders.ts";
+import { hostConfig } from "./parts.ts";
+import { count } from "./values.ts";
+
+const predictFlags = z.object({ out: z.string().default("predictions.csv"), attempt: count.optional() });
+
+export async function predict(run: string, file: string, given: Record<string, unknown>): Promise<number> {
+  const { out, attempt } = readFlags(predictFlags, given);
+  const folder = findRun(run);
+  const state = readJournal(folder)?.state;
+  if (state?.task.mode !== "verified") {
+    throw new UserFault(`${run} is no verified run. In script mode, model/ holds the best script and what it saved.`);
+  }
+  if (!existsSync(file)) throw new UserFault(`There is no file ${file}. Check the path.`);
+  if (resolve(out) === resolve(file))
+    throw new UserFault(`The predictions would replace ${file}. Choose another --out.`);
+
+  const config = loadConfig(undefined);
+  const progress = new Terminal(process.stdout, loadEnvironment(config));
+  const options = {
+    run: `predict-${randomBytes(4).toString("hex")}`,
+    hidden: [process.cwd(), folder, ...dotenvFiles(config)],
+    progress,
+  };
+  try {
+    await predictFile({
+      ...{ state, folder, file: resolve(file), out: resolve(out), attempt, progress },
+      openHost: (environment) => createHost("local", hostConfig(config, "local"), { ...options, environment }),
+      signal: new AbortController().signal,
+    });
+    progress.line(`Predictions: ${shortPath(resolve(out))}`);
+    return 0;
+  } finally {
+    progress.close();
+  }
+}

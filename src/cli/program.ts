@@ -1,0 +1,99 @@
+import { readFileSync } from "node:fs";
+import { Command } from "commander";
+import { shipped } from "../paths.ts";
+
+type Flags = Record<string, unknown>;
+
+function withBudget(command: Command): Command {
+  return command
+    .optionsGroup("Budget (the first one reached ends the run):")
+    .option("--time <duration>", "the time, the finish included (default: 8h)")
+    .option("--iterations <n>", "scripts from the chat to run")
+    .option("--messages <n>", "messages to send")
+    .option("--spend <usd>", "money for API tokens and the host's hours")
+    .option("--until <score>", "stop at this score")
+    .option("--attempt-time <duration>", "the limit for one attempt (default: 20m)");
+}
+
+function withWiring(command: Command): Command {
+  return command
+    .optionsGroup("Chat, host and MLflow:")
+    .option("--chat <name>", "a chat from config.yaml, or none, claude, chatgpt, gemini; a,b falls back to b")
+    .option("--planner <name>", "a second chat that plans each script first")
+    .option("--model <name>", "the model of an API chat")
+    .option("--host <name>", "a host from config.yaml, or local")
+    .option("--mlflow <where>", "auto, off or a server's address")
+    .option("--config <file>", "default: ./config.yaml");
+}
+
+/** The commands and their flags. Each command's code is loaded when it runs, so that --help is quick. */
+export function program(exit: (code: number) => void): Command {
+  const { version, description } = JSON.parse(readFileSync(shipped("package.json"), "utf8"));
+  const root = new Command("nightfit").description(description).version(version).exitOverride();
+  const command = (usage: string, summary: string, example: string): Command =>
+    root.command(usage).description(summary).addHelpText("after", `\nExample:\n  nightfit ${example}`);
+
+  const run = command(
+    "run [data]",
+    "search for the best model",
+    "run train.csv --target Survived --test test.csv --time 2m",
+  )
+    .option("--out <dir>", "the run's folder (default: runs/<date>-<name>)")
+    .optionsGroup("Task:")
+    .option("--goal <text>", "the task in words; without --target, scripts report their own score")
+    .option("--metric <name>", "f1, f1_macro, accuracy, roc_auc, log_loss, rmse, mae, rmsle or r2")
+    .option("--mode <mode>", "script or verified (default: verified with --target)")
+    .option("--remote-data <dir>", "data that is already on the host (script mode)")
+    .option("--share <what>", "samples, or schema to keep all cell values out of the prompts")
+    .optionsGroup("Verified mode:")
+    .option("--target <column>", "the column to predict")
+    .option("--positive <label>", "the positive one of two classes")
+    .option("--task <kind>", "binary, multiclass or regression, where the guess is wrong")
+    .option("--test <file>", "rows to predict for submission.csv")
+    .option("--sample <file>", "a sample submission whose layout to copy")
+    .option("--id <column>", "the id column, where the guess is wrong")
+    .option("--group <column>", "rows with one value stay in one fold")
+    .option("--order <column>", "validate on later rows only")
+    .option("--drop <column>", "leave a column out; may be repeated", (name, names: string[] = []) => [...names, name])
+    .option("--sealed <share>", "the share of rows kept for the final score (default: 0.15)")
+    .option("--builtin <on|off>", "the built-in candidates (default: on)");
+  withBudget(withWiring(run)).action(async (data: string | undefined, flags: Flags) =>
+    exit(await (await import("./run.ts")).run(data, flags)),
+  );
+
+  const resume = command(
+    "resume [run]",
+    "go on after a stop or a crash; budget options give it that much more",
+    "resume --time 1h",
+  );
+  withBudget(withWiring(resume)).action(async (name: string | undefined, flags: Flags) =>
+    exit(await (await import("./resume.ts")).resume(name, flags)),
+  );
+
+  command("login [chat]", "open the browser to sign in once", "login mine")
+    .option("--config <file>", "default: ./config.yaml")
+    .action(async (chat: string | undefined, flags: Flags) =>
+      exit(await (await import("./login.ts")).login(chat, flags)),
+    );
+
+  const doctor = command(
+    "doctor",
+    "try the chat, the host and MLflow, and name each fix",
+    "doctor --chat mine --host pod",
+  );
+  withWiring(doctor.option("--no-message", "send no test message")).action(async (flags: Flags) =>
+    exit(await (await import("./doctor.ts")).doctor(flags)),
+  );
+
+  command(
+    "predict <run> <file>",
+    "predict new rows with a verified run's model",
+    "predict runs/my-run new.csv --out predictions.csv",
+  )
+    .option("--out <file>", "default: predictions.csv")
+    .option("--attempt <n>", "use this attempt in place of the blend")
+    .action(async (name: string, file: string, flags: Flags) =>
+      exit(await (await import("./predict.ts")).predict(name, file, flags)),
+    );
+  return root;
+}

@@ -1,0 +1,71 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { UserFault } from "../faults.ts";
+import type { Budget } from "../journal/events.ts";
+import { Journal } from "../journal/journal.ts";
+import type { RunState } from "../journal/state.ts";
+import { extended } from "../loop/budget.ts";
+import { shortPath } from "../report/lines.ts";
+import { Terminal } from "../report/terminal.ts";
+import { counted } from "../text.ts";
+import { conduct } from "./conduct.ts";
+import { loadConfig } from "./config.ts";
+import { loadEnvironment } from "./environment.ts";
+import { readFlags } from "./flags.ts";
+import { findRun } from "./folders.ts";
+import { hostConfig } from "./parts.ts";
+import { budgetKeys } from "./values.ts";
+import { checkChats, closeChats, type Parts, wire } from "./wire.ts";
+import { wiringFlags, wiringOf } from "./wiring.ts";
+
+export async function resume(named: string | undefined, given: Record<string, unknown>): Promise<number> {
+  const flags = readFlags(wiringFlags, given);
+  const more = readFlags(z.object(budgetKeys), given);
+  const folder = findRun(named);
+  // The journal names the config, and the config says what is secret. Nothing is written before both are read.
+  const journal = Journal.open(folder, (text) => redact(text));
+  const { state } = journal;
+  const config = loadConfig(flags.config ?? state.wiring.config);
+  const redact = loadEnvironment(config, flags.mlflow);
+  const wiring = wiringOf(flags, config, state.wiring);
+  const { reopens, budget } = goingOn(state, more);
+  if (wiring.chats.length === 0 && state.task.mode === "script") throw new UserFault("This run needs a chat.");
+  const searches = reopens || !state.stop;
+  const works = searches || !state.delivery;
+
+  const terminal = new Terminal(process.stdout, redact);
+  let parts: Parts | undefined;
+  try {
+    const table = state.task.mode === "verified" ? await import("../task/table/index.ts") : undefined;
+    const dataset = await table?.loadDataset(join(folder, "table"));
+    parts = await wire({ ...state, folder, dataset, budget, wiring }, config, terminal, redact);
+    terminal.line(`Resuming ${shortPath(folder)} after ${counted(state.attempts.length, "attempt")}`);
+    if (!works) terminal.line("It is finished. A budget option extends it, as in `nightfit resume --time 1h`.");
+
+    terminal.doing("Checking the host and the chat");
+    const { signal } = new AbortController();
+    const mayBill = hostConfig(config, wiring.host).stop !== undefined && !state.released;
+    if (works || wiring.mlflow === "host") await parts.host.connect(signal);
+    else if (mayBill) await parts.host.connect(signal).catch(() => {});
+    if (searches) await checkChats(parts, state.turns.length > 0, signal);
+
+    journal.record({ type: "resumed", budget, wiring, reopens }, Math.round(performance.timeOrigin));
+    return await conduct(parts, journal, config);
+  } finally {
+    terminal.close();
+    if (parts) await Promise.allSettled([closeChats(parts), parts.host.close()]);
+  }
+}
+
+/** A search that had ended goes on where it was interrupted, or where the options give it more. */
+function goingOn(state: RunState, more: Partial<Budget>): { reopens: boolean; budget: Budget } {
+  const { attemptTime, ...limits } = more;
+  if (Object.keys(limits).length === 0) {
+    const reopens = state.delivery !== undefined && (state.stop === "interrupted" || state.stop === "exhausted");
+    return { reopens, budget: { ...state.budget, ...more } };
+  }
+  if (state.stop === "spend" && more.spend === undefined) {
+    throw new UserFault("This run has spent its money. Add --spend with the further amount.");
+  }
+  return { reopens: state.stop !== undefined, budget: extended(state, more) };
+}

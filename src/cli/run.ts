@@ -1,0 +1,81 @@
+import { randomBytes } from "node:crypto";
+import { basename, dirname, extname, join, resolve } from "node:path";
+import { z } from "zod";
+import { UserFault } from "../faults.ts";
+import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.ts";
+import { Journal, refuseUsed } from "../journal/journal.ts";
+import { DEFAULT_BUDGET } from "../loop/budget.ts";
+import { shortPath } from "../report/lines.ts";
+import { Terminal } from "../report/terminal.ts";
+import { METRICS } from "../task/metric.ts";
+import { conduct } from "./conduct.ts";
+import { loadConfig } from "./config.ts";
+import { loadEnvironment } from "./environment.ts";
+import { readFlags } from "./flags.ts";
+import { newRunFolder } from "./folders.ts";
+import { prepareTask, taskFlags } from "./task.ts";
+import { budgetKeys } from "./values.ts";
+import { checkChats, closeChats, type Parts, wire } from "./wire.ts";
+import { wiringFlags, wiringOf } from "./wiring.ts";
+
+const runFlags = z.object({ ...taskFlags.shape, ...wiringFlags.shape, out: z.string().optional() });
+
+export async function run(data: string | undefined, given: Record<string, unknown>): Promise<number> {
+  const flags = readFlags(runFlags, given);
+  const config = loadConfig(flags.config);
+  const budget = { ...DEFAULT_BUDGET, ...config.budget, ...readFlags(z.object(budgetKeys), given) };
+  const redact = loadEnvironment(config, flags.mlflow);
+  const wiring = wiringOf(flags, config);
+  const terminal = new Terminal(process.stdout, redact);
+  let parts: Parts | undefined;
+  try {
+    terminal.doing("Reading the data");
+    const { task, dataset } = await prepareTask(data, flags, config);
+    checkFit(task, budget, wiring);
+    const name = nameOf(data ?? flags.remoteData);
+    const folder = flags.out === undefined ? newRunFolder(name) : resolve(flags.out);
+    refuseUsed(folder);
+    const plan = { id: randomBytes(4).toString("hex"), seed: 0, folder, task, dataset, budget, wiring };
+    if (dataset) terminal.line(dataset.inferred);
+
+    parts = await wire(plan, config, terminal, redact);
+    terminal.doing("Checking the host and the chat");
+    const { signal } = new AbortController();
+    await parts.host.connect(signal);
+    await checkChats(parts, false, signal);
+
+    const header = { type: "run", format: FORMAT, id: plan.id, name, seed: plan.seed, task, budget, wiring } as const;
+    const journal = await Journal.create(folder, header, redact, {
+      at: Math.round(performance.timeOrigin),
+      prepare: async () => dataset?.save(join(folder, "table")),
+    });
+    terminal.line(`Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${wiring.host}`);
+    return await conduct(parts, journal, config);
+  } finally {
+    terminal.close();
+    if (parts) await Promise.allSettled([closeChats(parts), parts.host.close()]);
+  }
+}
+
+function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {
+  if (chats.length === 0 && task.mode === "script") {
+    throw new UserFault(
+      "--goal alone needs a chat to write the scripts. Name one with --chat, or give a table's --target.",
+    );
+  }
+  if (chats.length === 0 && task.mode === "verified" && !task.builtin) {
+    throw new UserFault("With --chat none and --builtin off there is nothing to run. Change one of them.");
+  }
+  const { min, max } = METRICS[task.metric];
+  if (until !== undefined && (until < min || until > max)) {
+    throw new UserFault(`--until ${until} cannot be reached: ${task.metric} lies between ${min} and ${max}.`);
+  }
+}
+
+/** A file called train.csv says less than its folder does. */
+function nameOf(path: string | undefined): string {
+  if (path === undefined) return "run";
+  const stem = basename(resolve(path).replace(/\.gz$/i, ""), extname(path.replace(/\.gz$/i, "")));
+  const name = /^(train(ing)?|data)$/i.test(stem) ? basename(dirname(resolve(path))) : stem;
+  return name.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 40) || "run";
+}

@@ -1,0 +1,38 @@
+import { spawn } from "node:child_process";
+import type { Progress } from "../progress.ts";
+
+/** npm passes a Ctrl-C on as well as the terminal does, so two that close together are one. */
+const ECHO = 300;
+
+/** The first Ctrl-C goes to the finish, the second gives the finish up, and the third exits at once. */
+export function watchSignals(progress: Progress): { interrupt: AbortSignal; abandon: AbortSignal } {
+  const [interrupt, abandon] = [new AbortController(), new AbortController()];
+  let last = 0;
+  const onSignal = (): void => {
+    if (Date.now() - last < ECHO) return;
+    last = Date.now();
+    if (abandon.signal.aborted) process.exit(130);
+    if (interrupt.signal.aborted) {
+      abandon.abort();
+      return;
+    }
+    progress.notice("Finishing now. Ctrl-C again leaves the finish to `nightfit resume`.");
+    interrupt.abort();
+  };
+  process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+  // A closed terminal is no reason to end the night.
+  process.on("SIGHUP", () => {}).on("uncaughtException", (error) => abandon.abort(error));
+  return { interrupt: interrupt.signal, abandon: abandon.signal };
+}
+
+const INHIBITORS: Partial<Record<NodeJS.Platform, string[]>> = {
+  darwin: ["caffeinate", "-i"],
+  linux: ["systemd-inhibit", "--what=sleep:idle", "--who=nightfit", "--why=A run is in progress", "--no-ask-password"],
+};
+
+/** Keeps the computer awake while this process lives: the inhibitor's `cat` ends when our end of its pipe does. */
+export function keepAwake(): void {
+  const [program, ...options] = INHIBITORS[process.platform] ?? [];
+  if (program)
+    spawn(program, [...options, "cat"], { stdio: ["pipe", "ignore", "ignore"], detached: true }).on("error", () => {});
+}

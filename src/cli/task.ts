@@ -1,0 +1,88 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { z } from "zod";
+import { UserFault } from "../faults.ts";
+import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
+import { METRICS, type Metric } from "../task/metric.ts";
+import type { Dataset } from "../task/table/index.ts";
+import type { Config } from "./config.ts";
+import { taskKeys } from "./values.ts";
+
+const METRIC_NAMES = Object.keys(METRICS) as [Metric, ...Metric[]];
+const MAX_GOAL = 50_000;
+const text = z.string().optional();
+
+export const taskFlags = z.object({
+  ...taskKeys,
+  ...{ target: text, positive: text, test: text, sample: text, id: text, group: text, order: text, remoteData: text },
+  goal: z.string().trim().default(""),
+  drop: z.array(z.string()).optional(),
+  metric: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(METRIC_NAMES, `must be one of ${METRIC_NAMES.join(", ")}`))
+    .optional(),
+  task: z.enum(["binary", "multiclass", "regression"], "must be binary, multiclass or regression").optional(),
+  mode: z.enum(["script", "verified"], "must be script or verified").optional(),
+});
+
+type TaskFlags = z.infer<typeof taskFlags>;
+
+const VERIFIED_ONLY = [
+  "target",
+  "positive",
+  "test",
+  "sample",
+  "id",
+  "group",
+  "order",
+  "drop",
+  "task",
+  "sealed",
+] as const;
+
+export type Prepared = { task: ScriptTask; dataset?: undefined } | { task: VerifiedTask; dataset: Dataset };
+
+/** Turns the flags into a task. A table is read here, so that its faults show before anything is spent. */
+export async function prepareTask(data: string | undefined, flags: TaskFlags, config: Config): Promise<Prepared> {
+  for (const path of [data, flags.test, flags.sample]) {
+    if (path !== undefined && !existsSync(path))
+      throw new UserFault(`There is no file or folder ${path}. Check the path.`);
+  }
+  if (flags.goal.length > MAX_GOAL) throw new UserFault(`--goal is over ${MAX_GOAL} characters long. Shorten it.`);
+  const share = flags.share ?? config.share ?? "samples";
+  const mode = flags.mode ?? (flags.target === undefined ? "script" : "verified");
+  if (mode === "script") return { task: scriptTask(data, flags, share) };
+
+  const { target, positive, id, group, order, goal, drop = [] } = flags;
+  if (data === undefined || flags.remoteData !== undefined) {
+    throw new UserFault("Verified mode needs the table on this machine: nightfit run TABLE --target COL.");
+  }
+  if (target === undefined) throw new UserFault("Verified mode needs --target, the column to predict.");
+  const files = {
+    data: resolve(data),
+    test: flags.test && resolve(flags.test),
+    sample: flags.sample && resolve(flags.sample),
+  };
+  const columns = { target, positive, id, group, order, drop };
+  const { readDataset } = await import("../task/table/index.ts");
+  const dataset = await readDataset({ ...files, ...columns, kind: flags.task, metric: flags.metric });
+  const task: VerifiedTask = {
+    ...{ mode, goal, share, ...files, ...columns },
+    ...{ target: dataset.target, metric: dataset.metric, kind: dataset.labels.kind },
+    sealed: flags.sealed ?? config.sealed ?? 0.15,
+    builtin: flags.builtin ?? config.builtin ?? true,
+  };
+  return { task, dataset };
+}
+
+function scriptTask(data: string | undefined, flags: TaskFlags, share: ScriptTask["share"]): ScriptTask {
+  const { goal, remoteData, metric = "f1" } = flags;
+  if (!goal) throw new UserFault('Say what to do: --target COL for a table, or --goal "..." for any other task.');
+  const stray = VERIFIED_ONLY.find((name) => flags[name] !== undefined);
+  if (stray) throw new UserFault(`--${stray} belongs to verified mode. Use it with --target, or say it in --goal.`);
+  if (data !== undefined && remoteData !== undefined) throw new UserFault("Give DATA or --remote-data, not both.");
+  const source =
+    data !== undefined ? { local: resolve(data) } : remoteData !== undefined ? { remote: remoteData } : null;
+  return { mode: "script", goal, metric, share, data: source };
+}

@@ -1,0 +1,49 @@
+import parseDuration from "parse-duration";
+import { z } from "zod";
+
+/** The kinds of value that flags and config keys share. */
+const DURATION = /^(\d+(\.\d+)? ?(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?) ?)+$/i;
+const NEEDS_UNIT = "must be a duration with a unit, such as 90s, 20m or 8h";
+/** Node's timers overflow past 24 days. */
+const LONGEST = 20 * 86_400_000;
+
+export const duration = z
+  .string(NEEDS_UNIT)
+  .regex(DURATION, NEEDS_UNIT)
+  .transform((text) => parseDuration(text.toLowerCase()) ?? 0)
+  .pipe(z.number().positive("must be longer than 0").max(LONGEST, "must be 20 days at the most"));
+
+function numeric(rule: string, holds: (value: number) => boolean) {
+  return z
+    .union([z.number(), z.string().trim().min(1, rule).transform(Number)], rule)
+    .refine((value) => Number.isFinite(value) && holds(value), rule);
+}
+
+const count = numeric("must be a whole number from 1 up", (value) => Number.isInteger(value) && value >= 1);
+
+export const budgetKeys = {
+  time: duration.optional(),
+  iterations: count.optional(),
+  messages: count.optional(),
+  spend: numeric("must be an amount of US dollars above 0", (value) => value > 0).optional(),
+  until: numeric("must be a number", () => true).optional(),
+  attemptTime: duration.optional(),
+};
+
+export const onOff = z.union(
+  [z.boolean(), z.enum(["on", "off"]).transform((word) => word === "on")],
+  "must be on or off",
+);
+
+/** The settings of a task that config.yaml can hold too. */
+export const taskKeys = {
+  builtin: onOff.optional(),
+  share: z.enum(["samples", "schema"], "must be samples or schema").optional(),
+  sealed: numeric("must be a share from 0 to 0.5", (value) => value >= 0 && value <= 0.5).optional(),
+};
+
+export const webAddress = z.url({ protocol: /^https?$/ });
+
+export const mlflowWord = z.union([z.enum(["auto", "off"]), webAddress], "must be auto, off or an http(s) address");
+
+export { count };

@@ -1,0 +1,121 @@
+import type { Answer, Message, Reply, Setback } from "../chat/chat.ts";
+import { readReply } from "../chat/reply/read.ts";
+import type { Reading } from "../journal/events.ts";
+import { messagesSent, type RunState, type Turn, threadKey } from "../journal/state.ts";
+import { messagesLeft } from "./budget.ts";
+import { compose } from "./compose.ts";
+import type { Night, PacedChat } from "./night.ts";
+import { nextMove } from "./policy.ts";
+import { wantsMessage } from "./schedule.ts";
+
+const HOUR = 3_600_000;
+/** The first and the longest wait after each kind of setback. Waits double in between. */
+const BACK_OFF: Record<Setback["kind"], [number, number]> = {
+  limit: [60_000, HOUR / 2],
+  blocked: [2000, 20_000],
+  down: [1000, 120_000],
+  lost: [250, 120_000],
+};
+
+export interface Ask {
+  via: PacedChat;
+  role: Turn["role"];
+  /** A message that may have arrived: its answer is looked for, and it is not sent again. */
+  open?: Turn;
+}
+
+/** Whom to ask now, if anyone: the first chat that is neither waiting out a setback nor at its hourly pace. */
+export function nextAsk(night: Night, now: number): Ask | undefined {
+  const { state } = night.journal;
+  const last = state.turns.at(-1);
+  const waited = ({ chat }: PacedChat): boolean => (state.outages.get(chat.name)?.retryAt ?? 0) <= now;
+  const free = (via: PacedChat): boolean => waited(via) && pacedUntil(state, via) <= now;
+
+  if (last && !last.reply && (!last.setback || mayHaveArrived(last.setback))) {
+    const via = [...night.coders, night.planner].find((via) => via?.chat.name === last.chat);
+    if (via && waited(via)) return { via, role: last.role, open: last };
+  }
+  if (!wantsMessage(night, now)) return undefined;
+  const planned = state.turns.findLast((turn) => turn.reply)?.role === "planner";
+  const needsPlan = !planned && state.barren === 0 && messagesLeft(state) > 1;
+  if (night.planner && needsPlan && free(night.planner) && nextMove(state).kind !== "repair") {
+    return { via: night.planner, role: "planner" };
+  }
+  const via = night.coders.find(free);
+  return via && { via, role: "coder" };
+}
+
+function mayHaveArrived({ kind, sent }: Setback): boolean {
+  return sent !== "no" && (kind === "down" || kind === "blocked");
+}
+
+function pacedUntil(state: RunState, { chat, messagesPerHour }: PacedChat): number {
+  if (!messagesPerHour) return 0;
+  const last = state.turns.findLast((turn) => turn.chat === chat.name && turn.setback?.sent !== "no");
+  return last ? last.at + HOUR / messagesPerHour : 0;
+}
+
+/** One exchange. The message is in the journal before it is sent, and so is whatever comes of it. */
+export async function ask(night: Night, { via, role, open }: Ask, data: string, signal: AbortSignal): Promise<void> {
+  const { journal, progress } = night;
+  const { state } = journal;
+  const { chat } = via;
+  const id = open?.id ?? messagesSent(state) + 1;
+  if (!open)
+    journal.record({
+      type: "asked",
+      turn: id,
+      chat: chat.name,
+      role,
+      ...compose(night, { id, chat: chat.name, role }, data),
+    });
+  const turn = state.turns[id - 1] as Turn;
+
+  progress.doing(`Waiting for ${chat.name} to answer message ${id}`);
+  const onHandle = (handle: string): void => {
+    if (handle !== state.threads.get(threadKey(turn))?.handle)
+      journal.record({ type: "conversation", turn: id, handle });
+  };
+  const answer = await chat[open ? "recover" : "send"](messageOf(state, turn), { signal, onHandle });
+  record(night, turn, answer);
+}
+
+function messageOf(state: RunState, turn: Turn): Message {
+  const thread = state.threads.get(threadKey(turn));
+  const history = thread?.turns.map(({ prompt, reply }) => ({ prompt, reply: reply?.text ?? "" })) ?? [];
+  const started = thread && (thread.handle !== null || history.length > 0);
+  return { text: turn.prompt, conversation: started ? { handle: thread.handle, history } : null };
+}
+
+function record({ journal }: Night, turn: Turn, answer: Answer): void {
+  const { state } = journal;
+  if (answer.kind === "reply") {
+    const { text, usage, worn, notice } = answer;
+    const reading: Reading = turn.role === "planner" ? { kind: "plan" } : readingOf(state, answer);
+    journal.record({ type: "replied", turn: turn.id, text, reading, usage, worn });
+    if (notice && !state.warnings.includes(notice)) journal.record({ type: "warning", text: notice });
+    return;
+  }
+  const [first, longest] = BACK_OFF[answer.kind];
+  const backOff = Date.now() + Math.min(first * 2 ** (state.outages.get(turn.chat)?.count ?? 0), longest);
+  const stated = answer.kind === "limit" ? (answer.until ?? 0) : 0;
+  journal.record({ type: "setback", turn: turn.id, setback: answer, retryAt: stated > Date.now() ? stated : backOff });
+}
+
+function readingOf(state: RunState, { text, cut }: Reply): Reading {
+  const reading = readReply(text, cut);
+  if (reading.kind !== "script") return reading;
+  const essence = essenceOf(reading.script);
+  const same = state.written.find(
+    ({ script, install = [], outcome }) =>
+      outcome?.status !== "stopped" &&
+      // The same script is worth another run where it now names a package that it lacked.
+      (outcome?.status === "scored" || install.join() === reading.install.join() || reading.install.length === 0) &&
+      essenceOf(script) === essence,
+  );
+  return same ? { kind: "repeat", of: same.id } : reading;
+}
+
+function essenceOf(script: string): string {
+  return script.replace(/^[ \t]*(#.*)?\n|[ \t]+$/gm, "");
+}

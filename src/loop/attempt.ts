@@ -1,0 +1,131 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { replaceFile } from "../files.ts";
+import { HostReset, type Job } from "../host/host.ts";
+import type { Outcome, Work } from "../journal/events.ts";
+import { type Attempt, jobName, running } from "../journal/state.ts";
+import { excerpt } from "../modes/failure.ts";
+import type { JobResult } from "../modes/mode.ts";
+import { attemptFolder } from "../paths.ts";
+import { printable } from "../text.ts";
+import { searchLeft } from "./budget.ts";
+import { allowed, missingImport, policyInWords } from "./installs.ts";
+import { within } from "./lanes.ts";
+import type { Night } from "./night.ts";
+import { Output } from "./output.ts";
+import type { Site } from "./site.ts";
+
+const CANCEL_WITHIN = 20_000;
+/** A script that takes the host down with it this often is the cause, not the victim. */
+const MOST_RESETS = 4;
+
+export function start({ journal }: Night, work: Work | undefined): Attempt | undefined {
+  if (!work) return undefined;
+  const script = work.move.kind === "tune" ? undefined : work.script;
+  journal.record({ type: "started", attempt: journal.state.attempts.length + 1, ...work, script });
+  return running(journal.state);
+}
+
+/** Runs an attempt, or adopts its job, and records how it ended. Installs and resets of the host cost it nothing. */
+export async function perform(night: Night, site: Site, attempt: Attempt, signal: AbortSignal): Promise<void> {
+  const { journal } = night;
+  let resets = 0;
+  const rerun = (install: string[]): void => journal.record({ type: "rerun", attempt: attempt.id, install });
+  const onReset = (): void => {
+    resets++;
+    rerun([]);
+  };
+  const once = async (): Promise<Outcome> => {
+    if (resets >= MOST_RESETS) return without("failed", `The host went down each of the ${resets} times that it ran.`);
+    return (await installFor(night, attempt, signal)) ?? run(night, attempt, signal);
+  };
+
+  for (;;) {
+    const outcome = await site.using(signal, once, onReset);
+    const missing = outcome.status === "failed" ? missingImport(outcome.output) : undefined;
+    const [known] = allowed(night.install, missing?.requirement ? [missing.requirement] : []);
+    if (known && !attempt.install?.includes(known)) {
+      rerun([known]);
+      continue;
+    }
+    if (missing && outcome.status === "failed") outcome.reason += ` ${policyInWords(night.install)}`;
+    return journal.record({ type: "ended", attempt: attempt.id, outcome });
+  }
+}
+
+/** Ends an attempt now. It is gone through once more with each job cancelled, so one that had just ended still counts. */
+export async function cutShort(night: Night, site: Site, attempt: Attempt, signal: AbortSignal): Promise<void> {
+  let outcome = without("stopped", "It was stopped before it ended.");
+  const confirmed = await within(CANCEL_WITHIN, signal, async (signal) => {
+    try {
+      await site.ready(signal);
+      outcome = await run(night, attempt, signal, true);
+    } catch (error) {
+      if (!(error instanceof HostReset)) throw error;
+    }
+  });
+  if (!confirmed) outcome.warnings = [`The host did not answer, so attempt ${attempt.id} may run on until its limit.`];
+  night.journal.record({ type: "ended", attempt: attempt.id, outcome });
+}
+
+function without(status: "failed" | "stopped", reason: string, output = ""): Outcome {
+  return { status, reason, output, seconds: 0 };
+}
+
+async function installFor(night: Night, attempt: Attempt, signal: AbortSignal): Promise<Outcome | undefined> {
+  const { host, journal, progress } = night;
+  const asked = attempt.install ?? [];
+  const wanted = allowed(night.install, asked);
+  const refused = asked.filter((text) => !wanted.includes(text));
+  if (refused.length > 0) {
+    const text = `Attempt ${attempt.id} asked for ${refused.join(", ")}, which the install rules do not allow.`;
+    if (!journal.state.warnings.includes(text)) journal.record({ type: "warning", text });
+  }
+  if (wanted.length === 0) return undefined;
+  progress.doing(`Installing ${wanted.join(", ")}`);
+  const { ok, output } = await host.install(wanted, signal);
+  if (ok) return undefined;
+  keepTexts(night, attempt);
+  return without("failed", `Installing ${wanted.join(", ")} failed.`, excerpt(printable(output), 1000));
+}
+
+function run(night: Night, attempt: Attempt, signal: AbortSignal, cancel = false): Promise<Outcome> {
+  const { host, journal, progress } = night;
+  const log = join(keepTexts(night, attempt), "output.txt");
+  // Jobs are followed from their first byte, so after a resume the file is simply written again.
+  writeFileSync(log, "");
+
+  async function execute(job: Job): Promise<JobResult> {
+    await host.start(job, signal);
+    if (cancel) await host.cancel(job.id, signal);
+    const output = new Output(log, night.redact, cancel ? () => {} : progress.output);
+    let text = "";
+    const end = await host
+      .follow(job.id, 0, (chunk) => output.write(chunk), signal)
+      .finally(() => {
+        text = output.close();
+      });
+    return { end, output: text };
+  }
+
+  // The run's deadline is kept by the loop; the job's own limit only backs it up, so it comes a little later.
+  const seconds = Math.min(journal.state.budget.attemptTime, Math.max(0, searchLeft(night, Date.now())) + 2000) / 1000;
+  if (!cancel) progress.doing(`Running attempt ${attempt.id}: ${attempt.idea}`);
+  return night.mode.run(attempt, journal.state, { name: jobName(attempt), seconds, signal, execute });
+}
+
+function keepTexts({ folder, journal: { state } }: Night, attempt: Attempt): string {
+  const local = attemptFolder(folder, attempt.id);
+  if (existsSync(join(local, "script.py"))) return local;
+  const turn = state.turns[(attempt.turn ?? 0) - 1];
+  const before = state.turns[(attempt.turn ?? 0) - 2];
+  const plan = before?.role === "planner" ? before.reply?.text : undefined;
+  const texts = {
+    "prompt.md": turn?.prompt,
+    "reply.md": turn?.reply?.text,
+    "plan.md": plan,
+    "script.py": attempt.script,
+  };
+  for (const [name, text] of Object.entries(texts)) if (text !== undefined) replaceFile(join(local, name), text);
+  return local;
+}

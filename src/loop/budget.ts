@@ -1,0 +1,91 @@
+import type { Budget, Stop } from "../journal/events.ts";
+import { elapsed, iterationsUsed, messagesSent, type RunState, running, spent } from "../journal/state.ts";
+import { gain } from "../task/metric.ts";
+import type { Night } from "./night.ts";
+
+export const DEFAULT_BUDGET: Budget = { time: 8 * 3_600_000, attemptTime: 20 * 60_000 };
+/** This many replies in a row with nothing to run, over four conversations, mean that the chat has no more to give. */
+const MOST_BARREN = 12;
+
+export function iterationsLeft(state: RunState): number {
+  return (state.budget.iterations ?? Infinity) - iterationsUsed(state);
+}
+
+export function messagesLeft(state: RunState): number {
+  return (state.budget.messages ?? Infinity) - messagesSent(state);
+}
+
+/** The milliseconds until the time is up, or the money for the host. */
+export function timeLeft(state: RunState, now: number): number {
+  const usd = (state.budget.spend ?? Infinity) - spent(state, now);
+  const paidFor = state.pricePerHour > 0 ? (usd / state.pricePerHour) * 3_600_000 : Infinity;
+  return Math.min(state.budget.time - elapsed(state, now), paidFor);
+}
+
+/** The milliseconds left for the search: the finish's share is kept back. */
+export function searchLeft({ journal: { state }, mode }: Night, now: number): number {
+  return timeLeft(state, now) - mode.reserve(state);
+}
+
+/** The share of the budget that is used, by the measure that will run out first, as of the last event. */
+export function progressOf(state: RunState): number {
+  const { time, iterations = Infinity, messages = Infinity, spend = Infinity } = state.budget;
+  const shares = [iterationsUsed(state) / iterations, messagesSent(state) / messages, spent(state) / spend];
+  return Math.min(1, Math.max(elapsed(state) / time, ...shares));
+}
+
+/** Why no further message may be sent, if none may. */
+export function chatStop({ journal: { state }, mode }: Night, now: number): Stop | undefined {
+  if (iterationsLeft(state) <= 0) return "iterations";
+  if (messagesLeft(state) <= 0) return "messages";
+  if (state.barren >= MOST_BARREN) return "exhausted";
+  if (state.budget.spend === undefined) return undefined;
+  const dearest = state.turns.slice(-20).reduce((most, turn) => Math.max(most, turn.reply?.usage?.usd ?? 0), 0);
+  return spent(state, now + mode.reserve(state)) + 1.5 * dearest > state.budget.spend ? "spend" : undefined;
+}
+
+/** Why the search ends now, if it does. Only the time and a reached score cut a script from the chat short. */
+export function stopReason(night: Night, now: number): Stop | undefined {
+  const { state } = night.journal;
+  const left = searchLeft(night, now);
+  const outOf = timeLeft(state, now) < state.budget.time - elapsed(state, now) ? "spend" : "time";
+  if (reached(state)) return "until";
+  if (left <= 0) return outOf;
+
+  const busy = running(state);
+  if (night.coders.length > 0) {
+    const turn = state.turns.at(-1);
+    const waiting = turn && !turn.reply && !turn.setback;
+    return waiting || state.queued || busy?.source === "chat" ? undefined : chatStop(night, now);
+  }
+  if (busy || !state.host) return undefined;
+  if (iterationsLeft(state) <= 0) return "iterations";
+  if (night.mode.spare(state, Math.min(left, state.budget.attemptTime) / 1000)) return undefined;
+  return night.mode.spare(state, state.budget.attemptTime / 1000) ? outOf : "exhausted";
+}
+
+function reached({ best, budget: { until }, task }: RunState): boolean {
+  return best !== undefined && until !== undefined && gain(task.metric, best.outcome.score, until) >= 0;
+}
+
+/**
+ * The budget after `resume` with these options, each of which counts from what is used. A limit that was reached
+ * and is not renewed is lifted, but for the money.
+ */
+export function extended(state: RunState, more: Partial<Budget>): Budget {
+  const { budget, stop } = state;
+  const further = (used: number, added: number | undefined, limit: number | undefined): number | undefined => {
+    if (added !== undefined) return used + added;
+    return limit !== undefined && used < limit ? limit : undefined;
+  };
+  return {
+    time:
+      further(elapsed(state), more.time, stop === "time" ? undefined : budget.time) ??
+      elapsed(state) + DEFAULT_BUDGET.time,
+    iterations: further(iterationsUsed(state), more.iterations, budget.iterations),
+    messages: further(messagesSent(state), more.messages, budget.messages),
+    spend: more.spend === undefined ? budget.spend : spent(state) + more.spend,
+    until: more.until ?? (reached(state) ? undefined : budget.until),
+    attemptTime: more.attemptTime ?? budget.attemptTime,
+  };
+}

@@ -1,0 +1,117 @@
+import prettyMs from "pretty-ms";
+import type { Move } from "../journal/events.ts";
+import { attemptOf, type RunState, type Turn, threadKey } from "../journal/state.ts";
+import { fenced } from "../markdown.ts";
+import { scoreTag } from "../modes/script/score-line.ts";
+import { METRICS } from "../task/metric.ts";
+import { searchLeft } from "./budget.ts";
+import { hostInWords, ledger, resultOf, scoreOf } from "./feedback.ts";
+import { policyInWords } from "./installs.ts";
+import type { Night } from "./night.ts";
+import { nextMove } from "./policy.ts";
+
+/** A conversation this long is replaced by a fresh one, which bounds both a page's slowness and an API's bill. */
+const MOST_TURNS = 20;
+const MOST_CHARACTERS = 150_000;
+/** So is one after this many replies in a row with nothing to run. */
+const MOST_BARREN = 3;
+
+type Composed = Pick<Turn, "move" | "fresh" | "prompt" | "reports">;
+
+/** The next message. A conversation is told only what it does not know, and a fresh one all that matters. */
+export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, data: string): Composed {
+  const { state } = night.journal;
+  const { render } = night.prompts;
+  const known = knownTurns(state, to);
+  const fresh = known.length === 0;
+  const answered = state.turns.findLast((turn) => turn.reply);
+  const plan = to.role === "coder" && answered?.role === "planner" ? answered.reply?.text : undefined;
+  const move = answered && plan !== undefined ? answered.move : nextMove(state);
+  const parts = [`nightfit message ${to.id} (run ${state.id})`];
+
+  const reported = Math.max(0, ...known.flatMap((turn) => turn.reports));
+  const news = state.written.filter(({ id, outcome }) => outcome && id > reported);
+  const told = news.filter(({ id }, index) => index >= news.length - (fresh ? 1 : 3) || isRepairOf(move, id));
+  if (fresh) parts.push(opening(night, data));
+  parts.push(...told.map((attempt) => resultOf(night, attempt)));
+
+  const reading = known.at(-1)?.reply?.reading;
+  if (reading && reading.kind !== "script" && reading.kind !== "plan") {
+    const repeatOf = reading.kind === "repeat" ? reading.of : 0;
+    parts.push(render("again", { cut: reading.kind === "cut", fragment: reading.kind === "fragment", repeatOf }));
+    if (!repeatOf)
+      return { move: known.at(-1)?.move ?? move, fresh, prompt: parts.join("\n\n"), reports: told.map(({ id }) => id) };
+  }
+
+  if (state.attempts.length > 0 && (fresh || move.kind !== "repair")) {
+    parts.push(
+      render("ledger", { ledger: ledger(state, fresh ? 30 : 12), best: state.best ? scoreOf(state, state.best) : "" }),
+    );
+  }
+  const needed = ["parent" in move ? move.parent : 0, "other" in move ? move.other : 0, fresh ? bestWritten(state) : 0];
+  for (const id of new Set(needed)) if (id > 0 && !seen(state, known, id)) parts.push(scriptOf(night, id));
+
+  if (move.kind === "combine") parts.push(render("combine", { parent: move.parent, other: move.other }));
+  else if (move.kind === "repair" || move.kind === "improve") parts.push(render(move.kind, { parent: move.parent }));
+  else parts.push(render("draft", { first: state.attempts.length === 0 }));
+  const timeLeft = prettyMs(Math.max(0, searchLeft(night, Date.now())), { unitCount: 2, secondsDecimalDigits: 0 });
+  parts.push(to.role === "planner" ? render("plan", { timeLeft }) : render("write", { plan: plan ?? "", timeLeft }));
+  return { move, fresh, prompt: parts.join("\n\n"), reports: told.map(({ id }) => id) };
+}
+
+/** The turns of the conversation that this message continues: none where it starts a fresh one. */
+function knownTurns(state: RunState, to: Pick<Turn, "id" | "chat" | "role">): Turn[] {
+  const thread = state.threads.get(threadKey(to));
+  const turns = thread?.turns ?? [];
+  const characters = turns.reduce((sum, turn) => sum + turn.prompt.length + (turn.reply?.text.length ?? 0), 0);
+  const last = state.turns[to.id - 2];
+  const unanswered = last && !last.reply && threadKey(last) === threadKey(to) && thread?.handle;
+  const barren = state.barren > 0 && state.barren % MOST_BARREN === 0;
+  return turns.length >= MOST_TURNS || characters > MOST_CHARACTERS || unanswered || barren ? [] : turns;
+}
+
+function opening({ journal: { state }, prompts, install }: Night, data: string): string {
+  const { task, budget, host } = state;
+  const facts = {
+    goal: task.goal,
+    data,
+    metric: task.metric,
+    better: METRICS[task.metric].better,
+    host: host ? hostInWords(host) : "",
+    installs: policyInWords(install),
+    attemptTime: prettyMs(Math.min(budget.attemptTime, budget.time), { verbose: true, unitCount: 2 }),
+  };
+  if (task.mode === "script") return prompts.render("opening-script", { ...facts, tag: scoreTag(task.metric) });
+  return prompts.render("opening-verified", {
+    ...facts,
+    regression: task.kind === "regression",
+    builtin: task.builtin,
+  });
+}
+
+function isRepairOf(move: Move, id: number): boolean {
+  return move.kind === "repair" && move.parent === id;
+}
+
+/** A built-in script is long and is shown only when it is to be changed. */
+function bestWritten({ best }: RunState): number {
+  return best?.source === "chat" ? best.id : 0;
+}
+
+/** Whether the conversation holds this attempt's script: as a reply of its own, or shown in a prompt. */
+function seen(state: RunState, known: Turn[], id: number): boolean {
+  const { turn: written, script } = attemptOf(state, id);
+  return known.some(
+    (turn) => turn.id === written || (turn.prompt.includes(script) && turn.prompt.includes(`ttempt ${id}`)),
+  );
+}
+
+function scriptOf({ journal: { state }, prompts }: Night, id: number): string {
+  const attempt = attemptOf(state, id);
+  const params = { ...attempt.params, ...attempt.outcome?.params };
+  return prompts.render("script", {
+    attempt: id,
+    script: fenced(attempt.script, "python"),
+    params: Object.keys(params).length > 0 ? JSON.stringify(params) : "",
+  });
+}

@@ -1,0 +1,63 @@
+import { closeSync, openSync, writeFileSync } from "node:fs";
+import { StringDecoder } from "node:string_decoder";
+import type { Redact } from "../secrets.ts";
+import { printable } from "../text.ts";
+
+const KEPT = 2 ** 20;
+const LONGEST_LINE = 2 ** 16;
+/** More than any secret, so that one is never split where a long line is. */
+const OVERLAP = 2 ** 12;
+
+/** A job's output on its way to the file and the screen, in flat memory, without control sequences or secrets. */
+export class Output {
+  readonly #decoder = new StringDecoder("utf8");
+  readonly #file: number;
+  readonly #redact: Redact;
+  readonly #show: (line: string) => void;
+  #partial = "";
+  #head = "";
+  #tail = "";
+  #skipped = false;
+
+  constructor(path: string, redact: Redact, show: (line: string) => void) {
+    this.#file = openSync(path, "a");
+    this.#redact = redact;
+    this.#show = show;
+  }
+
+  write(chunk: Buffer): void {
+    const lines = (this.#partial + this.#decoder.write(chunk)).split(/(?<=\n|\r(?=[^\r\n]))/);
+    this.#partial = lines.at(-1)?.endsWith("\n") ? "" : (lines.pop() ?? "");
+    if (this.#partial.length > LONGEST_LINE) {
+      const masked = this.#redact(this.#partial);
+      lines.push(masked.slice(0, -OVERLAP));
+      this.#partial = masked.slice(-OVERLAP);
+    }
+    this.#take(lines);
+  }
+
+  /** Returns the head and the tail of all that was written. */
+  close(): string {
+    try {
+      this.#take([this.#partial + this.#decoder.end()].filter(Boolean));
+    } finally {
+      closeSync(this.#file);
+    }
+    return this.#head + (this.#skipped ? "\n[…]\n" : "") + this.#tail;
+  }
+
+  #take(lines: string[]): void {
+    let text = "";
+    for (const raw of lines) {
+      const line = this.#redact(printable(raw)).replace(/\n$/, "");
+      this.#show(line);
+      // A line that the next one overwrites is a progress bar's frame: shown, but not kept.
+      if (!raw.endsWith("\r") || /score/i.test(line)) text += `${line}\n`;
+    }
+    writeFileSync(this.#file, text);
+    const room = KEPT - this.#head.length;
+    this.#head += text.slice(0, room);
+    this.#tail += text.slice(room);
+    if (this.#tail.length > 2 * KEPT) [this.#tail, this.#skipped] = [this.#tail.slice(-KEPT), true];
+  }
+}

@@ -1,0 +1,87 @@
+import type { Move } from "../journal/events.ts";
+import { type Attempt, attemptOf, isScored, type RunState, type Scored } from "../journal/state.ts";
+import { chance } from "../random.ts";
+import { gain } from "../task/metric.ts";
+import { progressOf } from "./budget.ts";
+
+const MOST_REPAIRS = 3;
+/** A branch is left after this many changes in a row that gained nothing. */
+const STALLED = 3;
+
+interface Branch {
+  head: Scored;
+  misses: number;
+}
+
+/** What to ask the chat for next: a pure, seeded function of the journal. */
+export function nextMove(state: RunState): Move {
+  const broken = toRepair(state);
+  if (broken) return { kind: "repair", parent: broken.id };
+
+  const roll = (what: string): number => chance(state.seed, what, state.written.length);
+  const late = progressOf(state);
+  const all = branches(state);
+  const live = all.filter((branch) => branch.misses < STALLED);
+  const [first] = all;
+  const drafts = state.written.filter((attempt) => attempt.move.kind === "draft").length;
+  if (!first || drafts === 0) return { kind: "draft" };
+  if (state.written.at(-1)?.move.kind !== "draft" && roll("draft") < 0.7 * (1 - late) ** 2) return { kind: "draft" };
+
+  const other = all.slice(1, 4).find(({ head }) => !combined(state, first.head.id, head.id));
+  if (other && late > 0.3 && (live.length === 0 || roll("combine") < 0.25)) {
+    return { kind: "combine", parent: first.head.id, other: other.head.id };
+  }
+  if (live.length === 0 && late < 0.9) return { kind: "draft" };
+  const chosen = (roll("branch") < 0.4 * (1 - late) ? live[1] : undefined) ?? live[0] ?? first;
+  return { kind: "improve", parent: chosen.head.id };
+}
+
+/** How many repairs in a row led to this attempt, and the move that they were all meant to make. */
+export function originOf(state: RunState, attempt: Attempt): { move: Move; repairs: number } {
+  if (attempt.move.kind !== "repair") return { move: attempt.move, repairs: 0 };
+  const { move, repairs } = originOf(state, attemptOf(state, attempt.move.parent));
+  return { move, repairs: repairs + 1 };
+}
+
+/** The next idea may have been asked for before a failure was known, so the one before the last counts too. */
+function toRepair(state: RunState): Attempt | undefined {
+  const recent = state.written.slice(-2);
+  return recent.findLast(
+    (attempt) =>
+      (attempt.outcome?.status === "failed" || attempt.outcome?.status === "timeout") &&
+      !recent.some(({ move }) => move.kind === "repair" && move.parent === attempt.id) &&
+      originOf(state, attempt).repairs < MOST_REPAIRS,
+  );
+}
+
+/** One branch for each draft or combination, and one for all the built-in work, the best first. */
+function branches(state: RunState): Branch[] {
+  const of = new Map<number, Branch>();
+  let builtin: Branch | undefined;
+  for (const attempt of state.attempts) {
+    if (!attempt.outcome) continue;
+    const { move } = originOf(state, attempt);
+    const shared = attempt.source === "builtin" ? builtin : undefined;
+    let branch = move.kind === "improve" || move.kind === "tune" ? of.get(move.parent) : shared;
+    if (isScored(attempt) && !branch) branch = { head: attempt, misses: 0 };
+    else if (isScored(attempt) && branch && beats(state, attempt, branch.head)) {
+      Object.assign(branch, { head: attempt, misses: attempt.source === "chat" ? 0 : branch.misses });
+    } else if (branch && attempt.move.kind === "improve") branch.misses++;
+    if (branch) of.set(attempt.id, branch);
+    if (attempt.source === "builtin") builtin = branch;
+  }
+  return [...new Set(of.values())].sort((a, b) => gain(state.task.metric, b.head.outcome.score, a.head.outcome.score));
+}
+
+/** A tie does not replace a head. Self-reported scores have no measure of noise, so there any gain counts. */
+function beats(state: RunState, { outcome }: Scored, head: Scored): boolean {
+  const { versusParent, versusBest } = outcome.validation ?? {};
+  const noise = (versusParent ?? versusBest)?.noise ?? 0;
+  return gain(state.task.metric, outcome.score, head.outcome.score) > noise;
+}
+
+function combined(state: RunState, one: number, two: number): boolean {
+  return state.written.some(
+    ({ move }) => move.kind === "combine" && [one, two].every((id) => id === move.parent || id === move.other),
+  );
+}

@@ -1,0 +1,69 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import Handlebars from "handlebars";
+import { messageOf, UserFault } from "../faults.ts";
+import { shipped } from "../paths.ts";
+
+const OPENING = ["goal", "data", "metric", "better", "host", "installs", "attemptTime"] as const;
+const RESULT = ["attempt", "time", "output"] as const;
+
+/** Each prompt file, with the variables that it may use. */
+const VARIABLES = {
+  "opening-script": [...OPENING, "tag"],
+  "opening-verified": [...OPENING, "regression", "builtin"],
+  "scored-script": [...RESULT, "metric", "score", "standing"],
+  "scored-verified": [
+    ...RESULT,
+    "metric",
+    "score",
+    "spread",
+    "foldTime",
+    "versusBest",
+    "versusParent",
+    "blendShare",
+    "weakest",
+  ],
+  failed: [...RESULT, "reason"],
+  again: ["cut", "fragment", "repeatOf"],
+  ledger: ["ledger", "best"],
+  script: ["attempt", "script", "params"],
+  draft: ["first"],
+  improve: ["parent"],
+  repair: ["parent"],
+  combine: ["parent", "other"],
+  plan: ["timeLeft"],
+  write: ["plan", "timeLeft"],
+} as const;
+
+type Name = keyof typeof VARIABLES;
+
+export interface Prompts {
+  render<N extends Name>(name: N, values: Record<(typeof VARIABLES)[N][number], string | number | boolean>): string;
+}
+
+/** Reads the shipped prompts and the user's own. A mistake in one is found here, and not at 3 AM when it is first used. */
+export function loadPrompts(ownFolder: string): Prompts {
+  const own = existsSync(ownFolder) ? readdirSync(ownFolder) : [];
+  const templates = new Map(
+    Object.entries(VARIABLES).map(([name, variables]) => {
+      const file = own.includes(`${name}.md`) ? join(ownFolder, `${name}.md`) : shipped("prompts", `${name}.md`);
+      return [name, compile(file, variables)];
+    }),
+  );
+  return { render: (name, values) => templates.get(name)?.(values).trim() ?? "" };
+}
+
+function compile(file: string, variables: readonly string[]): Handlebars.TemplateDelegate {
+  try {
+    const program = Handlebars.parse(readFileSync(file, "utf8"));
+    const visitor = new Handlebars.Visitor();
+    visitor.PathExpression = ({ original }) => {
+      if ([...variables, "if", "unless"].includes(original)) return;
+      throw new Error(`there is no variable ${original}. This prompt has ${variables.join(", ")}.`);
+    };
+    visitor.accept(program);
+    return Handlebars.compile(program, { strict: true, noEscape: true });
+  } catch (error) {
+    throw new UserFault(`${file}: ${messageOf(error).split("\n")[0]}`);
+  }
+}

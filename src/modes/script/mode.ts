@@ -1,0 +1,113 @@
+import { copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import prettyBytes from "pretty-bytes";
+import { type Host, type HostFile, HostReset } from "../../host/host.ts";
+import { runToEnd } from "../../host/run-to-end.ts";
+import type { Delivery, ScriptTask } from "../../journal/events.ts";
+import { jobName, type Scored } from "../../journal/state.ts";
+import { fenced } from "../../markdown.ts";
+import { attemptFolder, shipped } from "../../paths.ts";
+import { gain } from "../../task/metric.ts";
+import { previewFiles } from "../../task/table/preview.ts";
+import { withoutCells } from "../../task/table/without-cells.ts";
+import { printable } from "../../text.ts";
+import { fetchCharts } from "../charts.ts";
+import { excerpt, failureOf } from "../failure.ts";
+import type { Mode } from "../mode.ts";
+import { readScore } from "./score-line.ts";
+
+const REQUIREMENTS = ["pandas", "scikit-learn", "matplotlib"];
+const SUBMISSION = "submission.csv";
+const MAX_HOME_BYTES = 2 * 2 ** 30;
+const MAX_HOME_FILES = 2000;
+
+/** Script mode: the reply is a whole program, and its score is whatever it prints. */
+export function createScriptMode({ task, folder, host }: { task: ScriptTask; folder: string; host: Host }): Mode {
+  const shared = (text: string): string => (task.share === "schema" ? withoutCells(text) : text);
+
+  /** A new best's submission comes home at once, so that losing the host later does not lose it. */
+  async function keepSubmission(job: string, local: string, signal: AbortSignal): Promise<void> {
+    const files = await host.list(`jobs/${job}`, signal);
+    const submission = files.filter(({ path, size }) => path === SUBMISSION && size <= MAX_HOME_BYTES);
+    await host.fetch(`jobs/${job}`, submission, local, signal);
+  }
+
+  async function bringHome(best: Scored, signal: AbortSignal): Promise<string[]> {
+    const job = `jobs/${jobName(best)}`;
+    const gone = [`The host lost the files of attempt ${best.id}. Its script is in ${attemptFolder(folder, best.id)}.`];
+    try {
+      const saved = await host.list(job, signal);
+      if (saved.length === 0) return gone;
+      const files = withinCap(saved);
+      rmSync(join(folder, "model"), { recursive: true, force: true });
+      await host.fetch(job, files, join(folder, "model"), signal);
+      if (files.length === saved.length) return [];
+      const cap = `${MAX_HOME_FILES} files and ${prettyBytes(MAX_HOME_BYTES, { binary: true })}`;
+      return [
+        `${saved.length - files.length} of the best attempt's files stay on the host in ${job}: the cap is ${cap}.`,
+      ];
+    } catch (error) {
+      if (error instanceof HostReset) return gone;
+      throw error;
+    }
+  }
+
+  return {
+    async setUp(_state, signal) {
+      const info = await host.prepare(REQUIREMENTS, signal);
+      if (task.data) await host.useData(task.data, signal);
+      return info;
+    },
+
+    async describe(signal) {
+      if (!task.data) return "No data was given. `data/` is empty.";
+      if ("local" in task.data) return previewFiles(task.data.local, task.share);
+      const preview = readFileSync(shipped("src/python/preview.py"), "utf8");
+      return fenced(printable((await runToEnd(host, preview, [task.share], signal)).output));
+    },
+
+    async run(attempt, state, { name, seconds, signal, execute }) {
+      const local = attemptFolder(folder, attempt.id);
+      const raw = await execute({ id: name, files: { "script.py": attempt.script }, argv: ["script.py"], seconds });
+      await fetchCharts(host, name, local, signal);
+      const result = { ...raw, output: shared(raw.output) };
+      const failure = failureOf(result, state.host);
+      if (failure) return failure;
+
+      const facts = { seconds: raw.end.seconds, peakMemory: raw.end.peakMemory, output: excerpt(result.output, 1000) };
+      const read = readScore(raw.output, task.metric);
+      if ("problem" in read) return { ...facts, status: "failed", reason: read.problem };
+      if (!state.best || gain(task.metric, read.score, state.best.outcome.score) > 0) {
+        await keepSubmission(name, local, signal);
+      }
+      return { ...facts, status: "scored", score: read.score };
+    },
+
+    spare: () => undefined,
+    keep: (state) => (state.best ? [state.best.id] : []),
+    reserve: (state) => Math.min(60_000, state.budget.time * 0.02),
+
+    async finish({ best }, _seconds, signal): Promise<Delivery> {
+      if (!best) return { sealed: null, blend: null, files: [], warnings: [] };
+      const submission = join(attemptFolder(folder, best.id), SUBMISSION);
+      const warnings: string[] = [];
+      rmSync(join(folder, SUBMISSION), { force: true });
+      if (existsSync(submission)) copyFileSync(submission, join(folder, SUBMISSION));
+      else if (/submission/i.test(task.goal)) warnings.push(`The best attempt, ${best.id}, wrote no ${SUBMISSION}.`);
+      warnings.push(...(await bringHome(best, signal)));
+      const files = [SUBMISSION, "model"].filter((name) => existsSync(join(folder, name)));
+      return { sealed: null, blend: null, files, warnings };
+    },
+  };
+}
+
+function withinCap(files: HostFile[]): HostFile[] {
+  let total = 0;
+  return files
+    .toSorted((a, b) => a.size - b.size)
+    .slice(0, MAX_HOME_FILES)
+    .filter(({ size }) => {
+      total += size;
+      return total <= MAX_HOME_BYTES;
+    });
+}

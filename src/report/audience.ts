@@ -1,0 +1,92 @@
+import { join } from "node:path";
+import pino from "pino";
+import { messageOf } from "../faults.ts";
+import type { Entry } from "../journal/events.ts";
+import type { Journal } from "../journal/journal.ts";
+import type { Redact } from "../secrets.ts";
+import { lineFor, standing } from "./lines.ts";
+import { type Notify, notify } from "./notify.ts";
+import { writeSummary } from "./summary.ts";
+import type { Terminal } from "./terminal.ts";
+
+const SUMMARY_EVERY = 10_000;
+
+interface Options {
+  folder: string;
+  journal: Journal;
+  terminal: Terminal;
+  redact: Redact;
+  notify: Notify | undefined;
+}
+
+/** Shows a run to the person: on the terminal, in log.jsonl and summary.json, and by calling them. It never throws. */
+export class Audience {
+  readonly #options: Options;
+  readonly #calls: Promise<void>[] = [];
+  readonly #calledFor = new Set<string>();
+  readonly log: pino.Logger;
+  #warnings: number;
+  #summarised = 0;
+  link: string | undefined;
+
+  constructor(options: Options) {
+    const { folder, journal, terminal, redact } = options;
+    this.#options = options;
+    this.#warnings = journal.state.warnings.length;
+    const file = pino.destination({ dest: join(folder, "log.jsonl"), sync: true }).on("error", () => {});
+    this.log = pino({ base: { run: journal.state.id }, hooks: { streamWrite: redact } }, file);
+    terminal.onLine = (text, tone) => this.log[tone === "warning" ? "warn" : "info"](text);
+    terminal.footer = () => [standing(journal.state, Date.now()), ...(this.link ? [`MLflow: ${this.link}`] : [])];
+    journal.onEntry((entry) => this.#show(entry));
+  }
+
+  call(text: string): void {
+    const { terminal, redact, journal, notify: to } = this.#options;
+    terminal.ring();
+    if (!to) return;
+    const sent = notify(to, redact(`nightfit ${journal.state.name}: ${text}`));
+    this.#calls.push(sent.catch((error) => terminal.notice(`The notification failed: ${messageOf(error)}`)));
+  }
+
+  summarise(): void {
+    const { folder, journal } = this.#options;
+    this.#summarised = Date.now();
+    try {
+      writeSummary(folder, journal.state);
+    } catch (error) {
+      this.#options.terminal.notice(`summary.json could not be written: ${messageOf(error)}`);
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#calls);
+  }
+
+  #show(entry: Entry): void {
+    const { terminal, journal } = this.#options;
+    const { state } = journal;
+    const line = lineFor(entry, state);
+    if (line) terminal.line(line.text, line.tone);
+    for (const text of state.warnings.slice(this.#warnings)) terminal.line(`Warning: ${text}`, "warning");
+    this.#warnings = state.warnings.length;
+
+    if (entry.type === "asked" || entry.type === "replied") this.log.info({ message: entry.turn }, entry.type);
+    if (entry.type === "setback") this.log.warn({ message: entry.turn, ...entry.setback }, entry.type);
+    if (entry.type === "setback" || entry.type === "replied") this.#callIfBlocked(entry);
+    if (entry.type === "ended" && !terminal.isLive && state.written.at(-1)?.id === entry.attempt) {
+      terminal.line(`     ${standing(state, entry.at)}`);
+    }
+    if (entry.type === "finished" || (entry.type === "ended" && entry.at - this.#summarised > SUMMARY_EVERY))
+      this.summarise();
+  }
+
+  /** Once for each time that a chat needs the person, however often it is tried meanwhile. */
+  #callIfBlocked(entry: Extract<Entry, { type: "setback" | "replied" }>): void {
+    const chat = this.#options.journal.state.turns[entry.turn - 1]?.chat ?? "";
+    if (entry.type === "replied") this.#calledFor.delete(chat);
+    else if (entry.setback.kind === "blocked" && !this.#calledFor.has(chat)) {
+      this.#calledFor.add(chat);
+      this.call(`the chat ${chat} needs you. ${entry.setback.text}`);
+    }
+  }
+}

@@ -1,0 +1,134 @@
+import { relative } from "node:path";
+import prettyMs from "pretty-ms";
+import type { Entry, Stop } from "../journal/events.ts";
+import {
+  type Attempt,
+  attemptOf,
+  elapsed,
+  iterationsUsed,
+  messagesSent,
+  type RunState,
+  spent,
+} from "../journal/state.ts";
+import { counted, figure, oneLine } from "../text.ts";
+
+export type Tone = "plain" | "good" | "bad" | "warning";
+
+export interface Line {
+  text: string;
+  tone: Tone;
+}
+
+const STOPS: Record<Stop, string> = {
+  time: "the time is used",
+  iterations: "the iterations are used",
+  messages: "the messages are used",
+  spend: "the money is used",
+  until: "the score was reached",
+  interrupted: "it was interrupted",
+  exhausted: "there is nothing left to try",
+};
+
+const NO_SCRIPT = { none: "held no script", cut: "was cut off", fragment: "held only part of a script" };
+
+function duration(ms: number): string {
+  return prettyMs(Math.max(0, ms), { unitCount: 2, secondsDecimalDigits: ms < 10_000 ? 1 : 0 });
+}
+
+/** A score never appears without saying who computed it. */
+function score({ task }: RunState, value: number): string {
+  return `${task.metric} ${figure(value)} ${task.mode === "verified" ? "cross-validated" : "self-reported"}`;
+}
+
+/** What the person is told of an event, if anything. */
+export function lineFor(entry: Entry, state: RunState): Line | undefined {
+  switch (entry.type) {
+    case "ended":
+      return attemptLine(state, attemptOf(state, entry.attempt));
+    case "rerun":
+      if (entry.install.length === 0) return undefined;
+      return { text: `Attempt ${entry.attempt} needs ${entry.install.join(", ")}: installing it.`, tone: "plain" };
+    case "replied": {
+      const { reading } = entry;
+      if (reading.kind === "script" || reading.kind === "plan") return undefined;
+      const fault = reading.kind === "repeat" ? `repeats attempt ${reading.of}` : NO_SCRIPT[reading.kind];
+      return { text: `Reply ${entry.turn} ${fault}.`, tone: "plain" };
+    }
+    case "setback": {
+      const chat = state.turns[entry.turn - 1]?.chat ?? "";
+      if (state.outages.get(chat)?.count !== 1) return undefined;
+      const next =
+        entry.setback.kind === "limit" ? ` Next try at ${new Date(entry.retryAt).toLocaleTimeString()}.` : "";
+      return { text: `Chat ${chat}: ${entry.setback.text}${next}`, tone: "warning" };
+    }
+    case "finishing":
+      return { text: `The search ends: ${STOPS[entry.stop]}.`, tone: "plain" };
+    case "released":
+      return { text: `The host ${state.wiring.host} is stopped.`, tone: "plain" };
+    default:
+      return undefined;
+  }
+}
+
+function attemptLine(state: RunState, attempt: Attempt): Line | undefined {
+  const { id, source, move, idea, outcome } = attempt;
+  if (!outcome) return undefined;
+  const what = source === "chat" ? move.kind : source;
+  const head = `#${String(id).padEnd(3)} ${`${what}${"parent" in move ? ` ${move.parent}` : ""}`.padEnd(11)}`;
+  const time = duration(outcome.seconds * 1000);
+  if (outcome.status !== "scored") {
+    const tone = outcome.status === "stopped" ? "plain" : "bad";
+    return { text: `${head} ${outcome.status} after ${time}  ${oneLine(outcome.reason, 160)}`, tone };
+  }
+  const best = state.best?.id === id;
+  return {
+    text: `${head} ${score(state, outcome.score)} ${best ? "best" : "    "} ${time.padStart(6)}  ${oneLine(idea, 80)}`,
+    tone: best ? "good" : "plain",
+  };
+}
+
+/** The best score and what is left of the budget. */
+export function standing(state: RunState, now: number): string {
+  const { time, iterations, messages, spend } = state.budget;
+  const left = [
+    duration(time - elapsed(state, now)),
+    iterations !== undefined && counted(Math.max(0, iterations - iterationsUsed(state)), "iteration"),
+    messages !== undefined && counted(Math.max(0, messages - messagesSent(state)), "message"),
+    spend !== undefined && `$${Math.max(0, spend - spent(state, now)).toFixed(2)}`,
+  ];
+  const best = state.best ? `best ${score(state, state.best.outcome.score)} (#${state.best.id})` : "no score yet";
+  return `${best} · left: ${left.filter(Boolean).join(", ")}`;
+}
+
+/** The run's result, for the terminal and for a notification. */
+export function result(state: RunState): string[] {
+  const { best, delivery, task } = state;
+  const usd = spent(state);
+  const used = [
+    counted(state.attempts.length, "attempt"),
+    counted(messagesSent(state), "message"),
+    duration(elapsed(state)),
+  ];
+  const lines = [[...used, ...(usd > 0 ? [`$${usd.toFixed(2)}`] : [])].join(", ")];
+  lines.push(best ? `Best attempt: #${best.id}, ${score(state, best.outcome.score)}` : "No attempt got a score.");
+  if (delivery?.blend && delivery.blend.members.length > 1) {
+    lines.push(`Blend of ${counted(delivery.blend.members.length, "attempt")}: ${score(state, delivery.blend.score)}`);
+  }
+  if (delivery?.sealed) {
+    const { score, low, high, rows, reused } = delivery.sealed;
+    const seen = reused ? ", which an earlier finish used too" : "";
+    lines.push(
+      `Sealed score: ${task.metric} ${figure(score)} (95% interval ${figure(low)} to ${figure(high)}), verified on ${rows} sealed rows${seen}`,
+    );
+  }
+  return lines;
+}
+
+export function shortPath(path: string): string {
+  const near = relative(process.cwd(), path);
+  return near.startsWith("..") ? path : near || ".";
+}
+
+export function resultFiles(folder: string, state: RunState): string {
+  return `Results: ${shortPath(folder)} (${["summary.json", ...(state.delivery?.files ?? [])].join(", ")})`;
+}

@@ -1,0 +1,162 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { scratch, waitFor } from "../support/basics.ts";
+import { gated } from "../support/gate.ts";
+import { reply, scoring } from "../support/nightfit.ts";
+import { startProxy } from "../support/proxy.ts";
+import { startSshd } from "../support/sshd.ts";
+import { talking } from "../support/talk.ts";
+
+async function overSsh(replies, settings = () => ({})) {
+  const sshd = await startSshd(scratch());
+  const proxy = await startProxy(sshd.port);
+  onTestFinished(() => Promise.all([sshd.stop(), proxy.stop()]));
+  const hosts = { pod: { ...sshd.via(proxy.port), ...settings(sshd) } };
+  return { sshd, proxy, ...(await talking(replies, { host: "pod", hosts })) };
+}
+
+const isAlive = (pid) => existsSync(`/proc/${pid}`);
+
+test("a dropped link and a killed controller cost nothing: the job runs once, and the model hears of neither", async () => {
+  const gate = gated(scratch());
+  const { proxy, model, goal, nightfit, statuses, read } = await overSsh([gate.reply, scoring(0.6)]);
+  const run = goal("--iterations", "2");
+  await gate.started();
+  proxy.cut();
+  const second = await nightfit("resume", "run");
+  expect([second.code, second.stderr]).toEqual([2, expect.stringContaining("already running")]);
+  await run.kill();
+  const resumed = nightfit("resume", "run");
+  gate.open();
+  expect((await resumed).code).toBe(0);
+  expect(gate.pids()).toHaveLength(1);
+  expect(statuses()).toEqual(["scored", "scored"]);
+  expect(read("run/attempts/001/output.txt")).toBe("before\nafter\nF1_SCORE: 0.5\n");
+  expect(model.prompts).toHaveLength(2);
+  expect(model.prompts[1]).not.toMatch(/connect|resum|ssh/i);
+});
+
+test("a kill in mid-upload is resumed, and the data arrives whole", async () => {
+  const check = "assert open('data/big.bin', 'rb').read() == bytes(range(256)) * 200_000";
+  const { proxy, folder, goal, nightfit, statuses } = await overSsh([scoring(0.5, check)]);
+  writeFileSync(join(folder, "big.bin"), Buffer.alloc(256 * 200_000, Buffer.from([...Array(256).keys()])));
+  const run = goal("big.bin", "--iterations", "1");
+  proxy.cutAfter(5_000_000);
+  await waitFor(() => proxy.sent > 4_000_000);
+  await run.kill();
+  expect((await nightfit("resume", "run")).code).toBe(0);
+  expect(statuses()).toEqual(["scored"]);
+});
+
+test("a host that comes back empty is set up again, and the attempt is rerun for no iteration", async () => {
+  const gate = gated(scratch());
+  const { sshd, folder, model, goal, statuses } = await overSsh([gate.reply, scoring(0.6, "open('data/a.csv')")]);
+  writeFileSync(join(folder, "a.csv"), "x\n1\n");
+  const run = goal("a.csv", "--iterations", "2");
+  await gate.started();
+  await sshd.stop();
+  const [script] = gate.pids();
+  const supervisor = Number(execFileSync("ps", ["-o", "ppid=", "-p", `${script}`]));
+  for (const pid of [supervisor, script]) process.kill(pid, "SIGKILL");
+  rmSync(sshd.config.workdir, { recursive: true });
+  await sshd.start();
+  await gate.started(2);
+  gate.open();
+  expect((await run.done).code).toBe(0);
+  expect(statuses()).toEqual(["scored", "scored"]);
+  expect(model.prompts[1]).not.toMatch(/reset|reboot|killed/i);
+});
+
+test("a host key that changes in mid-run stops the run resumably, and says how to accept it", async () => {
+  const gate = gated(scratch());
+  const { sshd, goal, nightfit, statuses } = await overSsh([gate.reply]);
+  const run = goal("--iterations", "1");
+  await gate.started();
+  await sshd.changeKey();
+  expect(await run.done).toMatchObject({ code: 2, stdout: expect.stringMatching(/ssh-keygen[\s\S]*nightfit resume/) });
+  rmSync(sshd.config.knownHosts);
+  gate.open();
+  await nightfit("resume", "run");
+  expect([statuses(), gate.pids().length]).toEqual([["scored"], 1]);
+});
+
+test("the time runs out in a job: it is ended, the outputs are written, and then the pod is stopped", async () => {
+  const gate = gated(scratch());
+  const seen = join(scratch(), "seen");
+  const pod = await overSsh([scoring(0.4), gate.reply], () => ({ stop: `touch ${seen}` }));
+  const run = pod.goal("--time", "1h");
+  await gate.started();
+  await run.kill();
+  const resumed = pod.nightfit("resume", "run", "--time", "1s");
+  await waitFor(() => existsSync(seen));
+  expect(pod.summary()).toMatchObject({ stop: "time", finished: true, best: { attempt: 1 } });
+  expect(isAlive(gate.pids()[0])).toBe(false);
+  await pod.sshd.stop();
+  expect(await resumed).toMatchObject({ code: 0, stdout: expect.stringContaining("pod is stopped") });
+  expect(pod.statuses()).toEqual(["scored", "stopped"]);
+});
+
+test("a stop command that fails is told as a pod that may still be billing, also after a run with no score", async () => {
+  const { goal, summary } = await overSsh([reply("1 / 0")], () => ({
+    stop: "echo no such pod; exit 1",
+    pricePerHour: 2,
+  }));
+  const { code, stdout } = await goal("--iterations", "1").done;
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/may still be billing.*no such pod/)]);
+  expect(summary().warnings.join()).toContain("may still be billing");
+  expect(summary().spend.usd).toBeGreaterThan(0);
+});
+
+test("the watchdog stops the pod when the controller stays dead past the deadline", async () => {
+  const seen = join(scratch(), "seen");
+  const { goal, model } = await overSsh(
+    () => new Promise(() => {}),
+    () => ({ stop: `touch ${seen}` }),
+  );
+  const run = goal("--time", "20s");
+  await waitFor(() => run.seen.stdout.includes("Waiting for api") && model.prompts.length > 0);
+  await run.kill();
+  expect(existsSync(seen)).toBe(false);
+  await waitFor(() => existsSync(seen));
+});
+
+function smallDisk(size) {
+  const folder = join(scratch(), "disk");
+  mkdirSync(folder);
+  const asRoot = (...command) =>
+    execFileSync(...(process.getuid() === 0 ? [command[0], command.slice(1)] : ["sudo", command]));
+  asRoot("mount", "-t", "tmpfs", "-o", `size=${size},mode=777`, "tmpfs", folder);
+  onTestFinished(() => void asRoot("umount", "--lazy", folder));
+  return folder;
+}
+
+test("a full disk is a clear stop, and the journal resumes", async () => {
+  const disk = smallDisk("2m");
+  const gate = gated(scratch());
+  const { start, nightfit } = await talking([gate.reply, scoring(0.6, `# ${"x".repeat(9000)}`)], {
+    hosts: { local: { kind: "local", sandbox: false } },
+  });
+  const out = join(disk, "run");
+  const run = start("run", "--goal", "Predict y", "--out", out, "--iterations", "2");
+  await gate.started();
+  expect(() => writeFileSync(join(disk, "filler"), Buffer.alloc(3e6))).toThrow("ENOSPC");
+  gate.open();
+  expect(await run.done).toMatchObject({ code: 1, stderr: "", stdout: expect.stringContaining("the disk is full") });
+  rmSync(join(disk, "filler"));
+  await nightfit("resume", out, "--messages", "1");
+  expect(await nightfit("resume", out)).toMatchObject({ code: 0, stdout: expect.stringContaining("Best attempt") });
+  expect(gate.pids()).toHaveLength(1);
+});
+
+test("attempts that lost are pruned before the host's disk fills, and the best is kept", async () => {
+  const workdir = smallDisk("120m");
+  const heavy = (score) => scoring(score, "open('model.bin', 'wb').write(bytes(30_000_000))");
+  const { goal, statuses, folder } = await talking([0.9, 0.1, 0.2, 0.3, 0.4].map(heavy), {
+    hosts: { local: { kind: "local", workdir } },
+  });
+  await goal("--iterations", "5").done;
+  expect(statuses()).toEqual(Array(5).fill("scored"));
+  expect(readdirSync(join(folder, "run/model"))).toContain("model.bin");
+});

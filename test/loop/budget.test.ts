@@ -1,0 +1,65 @@
+import { expect, test } from "vitest";
+import { nextAsk } from "../../src/loop/ask.ts";
+import { extended, stopReason } from "../../src/loop/budget.ts";
+import { nextWork, wantsMessage } from "../../src/loop/schedule.ts";
+import { attemptEvents, folded } from "../support/events.ts";
+
+const HOUR = 3_600_000;
+const one = attemptEvents(1, 0.8);
+
+function night(events, budget = {}, coders = [{ chat: { name: "mine" } }]) {
+  const state = folded(events, { budget: { time: HOUR, attemptTime: 60_000, ...budget } });
+  return { journal: { state }, coders, mode: { reserve: () => 10_000, spare: () => ({ source: "builtin" }) } };
+}
+
+test.each([
+  [{}, HOUR - 10_001, undefined],
+  [{}, HOUR - 10_000, "time"],
+  [{ iterations: 1 }, 0, "iterations"],
+  [{ messages: 1 }, 0, "messages"],
+  [{ until: 0.8 }, 0, "until"],
+  [{ until: 0.81 }, 0, undefined],
+])("%o at %d ms stops for %s", (budget, now, stop) => {
+  expect(stopReason(night(one, budget), now)).toBe(stop);
+});
+
+test("the last message is answered and its script is run before the search ends", () => {
+  const stops = [1, 2, 3].map((count) => stopReason(night(one.slice(0, count), { messages: 1, iterations: 1 }), 0));
+  expect(stops).toEqual([undefined, undefined, undefined]);
+});
+
+test("the host's hours count as money, and the finish is paid for too", () => {
+  const paid = night([{ type: "host", info: { warnings: [] }, pricePerHour: 2 }], { spend: 1 });
+  expect([HOUR / 2 - 10_001, HOUR / 2 - 10_000].map((now) => stopReason(paid, now))).toEqual([undefined, "spend"]);
+});
+
+test("no message is sent that the money left would not cover", () => {
+  const events = one.with(1, { ...one[1], usage: { usd: 0.5 } });
+  expect([1, 2].map((spend) => stopReason(night(events, { spend }), 0))).toEqual(["spend", undefined]);
+});
+
+test("the next idea is asked for once a job has run 30 s, unless the budget is short", () => {
+  const busy = one.slice(0, 3);
+  expect([29_000, 30_000].map((now) => wantsMessage(night(busy), now))).toEqual([false, true]);
+  expect(wantsMessage(night(busy, { messages: 3 }), 30_000)).toBe(false);
+  expect(wantsMessage(night(busy, { iterations: 3 }), 30_000)).toBe(false);
+});
+
+test("the host gets spare work while the chat writes, and the chat's script first", () => {
+  expect([1, 2].map((count) => nextWork(night(one.slice(0, count)), 0).source)).toEqual(["builtin", "chat"]);
+});
+
+test("messagesPerHour spaces a chat's messages", () => {
+  const paced = night(one, {}, [{ chat: { name: "mine" }, messagesPerHour: 60 }]);
+  expect([59_999, 60_000].map((now) => nextAsk(paced, now) !== undefined)).toEqual([false, true]);
+});
+
+test("an extension counts from what is used, lifts a limit that was reached, and keeps the others", () => {
+  const { state } = night([...one, { type: "finishing", stop: "iterations", at: 5000 }], {
+    iterations: 1,
+    messages: 9,
+    spend: 3,
+  }).journal;
+  expect(extended(state, { time: 1000 })).toEqual({ time: 6000, messages: 9, spend: 3, attemptTime: 60_000 });
+  expect(extended(state, { iterations: 2 })).toMatchObject({ time: HOUR, iterations: 3 });
+});
