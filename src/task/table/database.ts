@@ -12,6 +12,8 @@ export class Database {
       await DuckDBInstance.create(":memory:", {
         autoinstall_known_extensions: "false",
         autoload_known_extensions: "false",
+        // Rewriting takes time that grows with the square of a table's width: minutes for a few hundred columns.
+        disabled_optimizers: "expression_rewriter,common_subexpressions",
         temp_directory: join(tmpdir(), `nightfit-spill-${randomUUID()}`),
       }),
     );

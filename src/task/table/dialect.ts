@@ -34,7 +34,11 @@ export function findDialect(head: string, expected: readonly string[], only?: st
 function findHeader(lines: Line[], wanted: Set<string>): Line {
   const usual = tally(lines.map(filled).reverse())[0][0];
   const full = (line: Line) => filled(line) >= usual || (filled(line) === usual - 1 && line.cells.length >= usual);
-  const known = lines.filter((line) => line.cells.some((cell) => wanted.has(folded(cell))));
+  // A value that happens to be spelled like an expected name recurs down its column.
+  const once = (cell: string, i: number) => lines.filter((line) => line.cells[i] === cell).length === 1;
+  const known = lines.filter((line, at) =>
+    line.cells.some((cell, i) => wanted.has(folded(cell)) && (at === 0 || once(cell, i))),
+  );
   return known.find(full) ?? known[0] ?? lines.find((line) => full(line) && filled(line) > 1) ?? lines[0];
 }
 

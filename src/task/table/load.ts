@@ -52,9 +52,14 @@ export async function load(
     return `${direct ? `n${index}` : valueSql(`c${index}`, reading)} AS ${as}`;
   });
   const isTotal = `lower(c0) IN (${TOTALS.map((word) => `'${word}'`)}) AS is_total`;
-  await db.rows(`CREATE OR REPLACE TABLE ${table} AS SELECT ${[...values, ...extra, isTotal]} FROM ${source.from}`);
+  await db.rows(
+    `CREATE OR REPLACE TABLE ${table} AS SELECT ${[...values, ...extra, isTotal, `${source.swallowing} AS swallows`]} FROM ${source.from}`,
+  );
 
-  const [[rows], [firstTotal]] = await db.columns<number | null>(["count(*)", "min(rowid) FILTER (is_total)"], table);
+  const [[rows], [firstTotal], [openQuote]] = await db.columns<number | null>(
+    ["count(*)", "min(rowid) FILTER (is_total)", "min(rowid) FILTER (swallows)"],
+    table,
+  );
   let count = Number(rows);
   if (count > LIMITS.rows) {
     throw new UserFault(
@@ -65,6 +70,11 @@ export async function load(
   if (!/^UTF/.test(source.encoding)) {
     warnings.push(
       `${source.file} is not UTF-8, and was read as ${source.encoding}. If letters look wrong, save it as UTF-8.`,
+    );
+  }
+  if (openQuote !== null) {
+    warnings.push(
+      `A cell in data row ${openQuote + 1} of ${source.file} holds lines that look like rows. If a quote was left open there, close it: those rows are lost.`,
     );
   }
   if (firstTotal === count - 1) {

@@ -26,9 +26,11 @@ export interface Source {
   /** The start of a text file, and how many lines of it stand above the header. */
   head: string | null;
   skipped: number;
+  /** SQL that is true of a row with a cell that seems to have swallowed the rows below it. */
+  swallowing: string;
 }
 
-const TYPED = { separator: null, encoding: "UTF-8", head: null, skipped: 0 };
+const TYPED = { separator: null, encoding: "UTF-8", head: null, skipped: 0, swallowing: "false" };
 
 /** Opens a file for `use`. Whatever goes wrong in reading it becomes a UserFault. */
 export async function withSource<T>(
@@ -146,8 +148,18 @@ async function openText(opening: Opening, path: string, only?: string): Promise<
   const anything = names.length === 1 ? "c0 IS NOT NULL" : `trim(concat(${cells})) <> ''`;
   const kept = `CASE WHEN trim(concat(extra, beyond)) <> '' THEN error('${overflow}') WHEN trim(c0) <> '' THEN true ELSE ${anything} END`;
   const relation = `(SELECT ${cells} FROM ${reader} WHERE ${kept})`;
+  const { separator } = dialect;
+  const swallowing = swallowingSql(cells, separator);
   const skipped = head.slice(0, dialect.start).split(/\r\n?|\n/).length - 1;
-  return { ...TYPED, file, names, from: relation, stored: new Set(), separator: dialect.separator, head, skipped };
+  return { ...TYPED, file, names, from: relation, stored: new Set(), separator, head, skipped, swallowing };
+}
+
+/** A quote left open leaves its row short, or is in its last cell, and takes in lines that have a row's separators. */
+function swallowingSql(cells: string[], separator: string): string {
+  const last = cells[cells.length - 1];
+  const line = `\\n([^${separator}\\n]*[${separator}]){${Math.min(cells.length - 1, 8)}}[^${cells.length > 8 ? "" : separator}\\n]*`;
+  const suspect = `CASE WHEN ${last} IS NULL THEN concat(${cells}) WHEN contains(${last}, '\n') THEN ${last} END`;
+  return cells.length > 1 ? `regexp_matches(${suspect}, '${line}${line}')` : "false";
 }
 
 async function openJson({ db, file }: Opening, path: string): Promise<Source> {

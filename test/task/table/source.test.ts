@@ -98,7 +98,7 @@ test.each([
   ["id,amount,amount,y\n1,2,3,4\n", /two columns named "amount"/],
   ["Size,size,y\n1,2,0\n1,3,1\n", /differ only in case/],
   ["a,y\n1,0\nParis, Texas,1\n2,1\n", /"Paris.*more cells than the header/],
-  ['a,y\n1,0\n2,1\n"open,1\n3,0\n4,1\n', /quote/],
+  ["a,answer\n1,y\n2,n\n3,y\n", /--target "y" names no single column/],
   ['{"a": 1, "y": 0}\n{"a": \n', /cannot be read as a table/],
   [Buffer.from([0xd0, 0xcf, 0x11, 0xe0, 0]), /Save it as plain .xlsx/],
   [gzipSync(CLEAN).subarray(0, 40), /cannot be read as a table/],
@@ -108,6 +108,11 @@ test.each([
   [`${Array.from({ length: LIMITS.columns + 1 }, (_, i) => `c${i}`)}\n`, /more than 10,000 columns/],
 ])("refuses bad file %#, with the cause", async (content, cause) => {
   expect(await faultOf(read(content))).toMatch(cause);
+});
+
+test("warns of a quote left open, but not of a cell with line breaks", async () => {
+  expect((await read('a,y\n1,0\n2,1\n"open,1\n3,0\n4,1\n')).warnings.join()).toMatch(/data row 3.*quote was left open/);
+  expect((await read('y,a\n0,"one\ntwo, three\nfour"\n1,five\n')).warnings.join()).not.toMatch(/quote/);
 });
 
 test("refuses a missing file and a folder", async () => {
