@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { hostname } from "node:os";
-import { basename, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { fetch, read } from "./download.ts";
@@ -22,6 +22,8 @@ function refusal(requirements: string[]): string | undefined {
   const bad = requirements.find((text) => !isPlainRequirement(text));
   return bad === undefined ? bad : `"${bad}" is not a plain requirement. Give a package's name and version only.`;
 }
+
+const isRunFolder = (path: string) => ["journal.jsonl", "log.jsonl"].every((name) => existsSync(join(path, name)));
 
 /** A host that is reached through nightfit's Python agent, whatever carries the link. */
 export class AgentHost implements Host {
@@ -60,10 +62,10 @@ export class AgentHost implements Host {
     if ("remote" in data) return this.ask<void>("use_data", data, signal);
     const local = resolve(data.local);
     const single = statSync(local, { throwIfNoEntry: false })?.isFile();
-    // The data may be the working folder, with secrets and the run's own records in it.
+    // The data may be the working folder, with secrets and runs' records in it.
     const hidden = this.options.hidden.filter((path) => existsSync(path) && statSync(path).isDirectory());
     const unsent = new Set(hidden.map((path) => realpathSync.native(path)));
-    const skip = (path: string) => unsent.has(path) || [".env", ".git"].includes(basename(path));
+    const skip = (path: string) => unsent.has(path) || [".env", ".git"].includes(basename(path)) || isRunFolder(path);
     const files = localFiles(local, single ? basename(local) : "", skip);
     const store = createHash("sha256").update(`${hostname()}:${local}`).digest("hex").slice(0, 16);
     await upload(this.session, { files, store, label: `Sending data to ${this.name}` }, this.options.progress, signal);

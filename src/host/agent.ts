@@ -69,7 +69,8 @@ export class Agent {
     program.stdin.write(`${JSON.stringify({ ...settings, sources: sources() })}\n`);
     const ended = program.ended.then((code) => {
       agent.drop();
-      if (code === null) return new LinkDown(`The connection to ${settings.name} broke.`);
+      // Above 128 is a shell's word for killed.
+      if (code === null || code > 128) return new LinkDown(`The connection to ${settings.name} broke.`);
       const cause = said.trim().split("\n").at(-1) || (code === 127 ? "not found" : `exit code ${code}`);
       return new UserFault(
         `Cannot run ${settings.python} on ${settings.name}: ${cause}.\n` +

@@ -60,7 +60,10 @@ export interface Host {
   put(local: string, path: string, signal: AbortSignal): Promise<void>;
   /** Does nothing where a job with this id was started before, so a resumed run adopts it. */
   start(job: Job, signal: AbortSignal): Promise<void>;
-  /** Gives the job's output (stdout and stderr as one) from a byte offset, each byte once, and then its end. */
+  /**
+   * Gives the job's output (stdout and stderr as one) from a byte offset, each byte once, and then its end.
+   * A job that is lost or unknown is a HostReset, and its id can then be started again.
+   */
   follow(id: string, offset: number, onOutput: (chunk: Buffer) => void, signal: AbortSignal): Promise<JobEnd>;
   /** Returns once all that the job started is gone. */
   cancel(id: string, signal: AbortSignal): Promise<void>;
@@ -70,9 +73,10 @@ export interface Host {
   read(path: string, maxBytes: number, signal: AbortSignal): Promise<Buffer | null>;
   /** Copies listed files of `folder` under the local folder, never outside it and never more than the listed size. */
   fetch(folder: string, files: HostFile[], local: string, signal: AbortSignal): Promise<void>;
+  /** Removing `jobs/<id>` also cancels that job and frees its id. */
   remove(paths: string[], signal: AbortSignal): Promise<void>;
   diskFree(signal: AbortSignal): Promise<number>;
-  /** Has the host run its `stop:` command if this is not called again by `deadline`. Nothing without that command. */
+  /** Has the host run its `stop:` command if this is not called again by `deadline`. Infinity disarms it. */
   watch(deadline: number, signal: AbortSignal): Promise<void>;
   /** Runs the `stop:` command and checks its effect. Null where the host has none. */
   stop(signal: AbortSignal): Promise<StopResult | null>;

@@ -1,15 +1,19 @@
-import { once, setMaxListeners } from "node:events";
+import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { UserFault } from "../faults.ts";
 import type { Host } from "./host.ts";
 import type { Session } from "./session.ts";
-import { LinkDown } from "./transport.ts";
+import { type Link, LinkDown, until } from "./transport.ts";
 
 type Server = Parameters<Host["serve"]>[0];
+
+/** Held longer, a request might arrive after its sender had given up and sent it again. */
+const HOLD_MS = 10_000;
 
 /** A local port that leads to a server on the host. Each connection finds the link, and the server, afresh. */
 export class Tunnel {
   private closing = new AbortController();
+  private reaching?: Promise<{ link: Link; port: number }>;
   private sockets = new Set<Socket>();
   private listener = createServer({ noDelay: true, allowHalfOpen: true }, (socket) => {
     this.sockets.add(socket);
@@ -20,21 +24,22 @@ export class Tunnel {
   constructor(
     private session: Session,
     private server: Server,
-  ) {
-    setMaxListeners(0, this.closing.signal);
-  }
+  ) {}
 
-  private dial(signal: AbortSignal) {
+  /** Starts the server again if the host lost it. */
+  private reach(signal: AbortSignal): Promise<{ link: Link; port: number }> {
     return this.session.persist(async (agent) => {
       const { result: port } = await agent.call<number>("serve", { server: this.server }, signal);
-      return agent.link.dial(port).catch((error) => {
-        throw error instanceof LinkDown && error.refused ? new UserFault(`${error.message} ${error.fix}`) : error;
-      });
+      return { link: agent.link, port };
     }, signal);
   }
 
   private async carry(socket: Socket): Promise<void> {
-    const far = await this.dial(this.closing.signal);
+    this.reaching ??= this.reach(this.closing.signal).finally(() => {
+      this.reaching = undefined;
+    });
+    const { link, port } = await until(this.reaching, AbortSignal.timeout(HOLD_MS));
+    const far = await link.dial(port);
     if (socket.destroyed) return void far.destroy();
     far.on("error", () => socket.destroy()).on("close", () => socket.end(() => socket.destroy()));
     socket.on("close", () => far.destroy());
@@ -43,7 +48,13 @@ export class Tunnel {
 
   /** Gives the local port, once the server listens. */
   async open(signal: AbortSignal): Promise<number> {
-    (await this.dial(signal)).destroy();
+    const { link, port } = await this.reach(signal);
+    try {
+      (await until(link.dial(port), signal)).destroy();
+    } catch (error) {
+      if (!(error instanceof LinkDown)) throw error;
+      if (error.refused) throw new UserFault(`${error.message}\n${error.fix}`);
+    }
     this.closing.signal.throwIfAborted();
     await once(this.listener.listen(0, "127.0.0.1"), "listening");
     return (this.listener.address() as AddressInfo).port;

@@ -111,6 +111,16 @@ print(hasattr(random, "mark"), random.rand()); random.mark = 1`;
     expect(new Set(outputs).size).toBe(3);
   });
 
+  test("a job whose start was given up on can still be cancelled", async () => {
+    const job = jobOf(HOLD, { preload: ["decimal"] });
+    const patience = new AbortController();
+    const starting = host.start(job, patience.signal).catch(() => {});
+    patience.abort();
+    await starting;
+    await host.cancel(job.id, signal);
+    expect((await finish(host, job.id)).kind).toBe("cancelled");
+  });
+
   test("gives a job no secrets", async () => {
     const { output } = await run(host, "import os\nprint(dict(os.environ), open('/proc/self/environ').read())");
     expect(output).toContain("'OPENBLAS_NUM_THREADS': '1'");
@@ -178,6 +188,7 @@ plt.plot([3])`;
   test("sends data once across runs, then only what changed, and never risks the originals", async () => {
     const odd = "sub/it's $(a) `b`\n年.csv";
     const local = folderOf({ "a.csv": "a", "gone.csv": "g", [odd]: "odd", empty: "", ".env": "KEY=1", "runs/1/x": "" });
+    folderOf({ "old/journal.jsonl": "", "old/log.jsonl": "" }, local);
     const options = { hidden: [local, join(local, "runs")] };
     const first = await prepared(config, options);
     await first.useData({ local }, signal);

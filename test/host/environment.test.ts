@@ -71,7 +71,14 @@ test("another version goes into a named environment, and the user's own is left 
   const own = scratch();
   execFileSync(PYTHON, ["-m", "venv", "--without-pip", own]);
   const python = join(own, "bin/python");
-  execFileSync(join(dirname(PYTHON), "uv"), ["pip", "install", "-q", "--python", python, "tiny==1.0"]);
+  execFileSync(join(dirname(PYTHON), "uv"), [
+    "pip",
+    "install",
+    "-q",
+    "--python",
+    python,
+    join(wheels, "tiny-1.0-py3-none-any.whl"),
+  ]);
   const files = () => readdirSync(own, { recursive: true }).sort();
   const before = files();
   const shared = { ...config(), python };

@@ -38,6 +38,29 @@ test("the interpreter works from under a hidden folder, and remote data is read-
   expect(output).toMatch(/^\['.venv'\]\n.*Read-only file system/s);
 });
 
+test("read-only packages that came without bytecode are compiled once", async () => {
+  const host = await prepared(config);
+  await host.useData({ remote: folderOf({ "module.py": "WORD = 'imported'" }) }, signal);
+  const script = `import os, sys
+sys.path.append(os.path.realpath("data"))
+sys.addaudithook(lambda event, args: event == "compile" and print("compiled"))
+import module
+print(module.WORD)`;
+  expect((await run(host, script)).output).toBe("compiled\nimported\n");
+  expect((await run(host, script)).output).toBe("imported\n");
+});
+
+test("a job starts though the launcher died beside a running one", async () => {
+  const host = await prepared(config);
+  const job = jobOf(HOLD);
+  await host.start(job, signal);
+  // In the sandbox's own numbering, bubblewrap is 1 and the launcher 2.
+  await run(host, "import os\nos.kill(2, 9)");
+  expect((await run(host, "print('next')")).output).toBe("next\n");
+  release(host, job.id);
+  expect((await finish(host, job.id)).code).toBe(0);
+});
+
 test("the network is on unless it is turned off", async () => {
   const server = createServer((socket) => socket.destroy());
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -6,6 +6,7 @@ export async function startProxy(target) {
   const sockets = new Set();
   let refusing = false;
   let cutAt = Infinity;
+  let packetsLeft = Infinity;
 
   const server = createServer({ noDelay: true }, (near) => {
     if (refusing) return near.destroy();
@@ -24,8 +25,8 @@ export async function startProxy(target) {
     }
     near.on("data", (chunk) => {
       proxy.sent += chunk.length;
-      if (proxy.sent < cutAt) return;
-      cutAt = Infinity;
+      if (--packetsLeft > 0 && proxy.sent < cutAt) return;
+      cutAt = packetsLeft = Infinity;
       proxy.cut();
     });
   });
@@ -42,6 +43,9 @@ export async function startProxy(target) {
     /** Cuts once, after this many more bytes towards the target. */
     cutAfter(bytes) {
       cutAt = proxy.sent + bytes;
+    },
+    cutAfterPackets(count) {
+      packetsLeft = count;
     },
     /** The open connections stay open and carry nothing more, as after a suspend. */
     freeze() {

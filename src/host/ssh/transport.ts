@@ -62,25 +62,39 @@ function logIn(client: Client, hop: Hop, last: boolean, known: KnownHosts, sock?
   });
 }
 
+type Done<T> = (error: Error | undefined, value: T) => void;
+
+const PROHIBITED = 1;
+
 /** One of ssh2's requests. The server may refuse it, which is `refusal`; any other failure is the link's. */
-function request<T>(send: (done: (error: Error | undefined, value: T) => void) => void, refusal: Error): Promise<T> {
-  return new Promise<T>((resolve, reject) => send((error, value) => (error ? reject(error) : resolve(value)))).catch(
-    (error) => {
-      const refused = /Unable to|exit code|prohibited|failure: open failed/.test(messageOf(error));
-      throw refused ? refusal : new LinkDown(`${messageOf(error)}.`);
-    },
-  );
+async function request<T>(client: Client, send: (done: Done<T>) => void, refusal: Error): Promise<T> {
+  // ssh2 words a request that was cut off just like one that was refused.
+  let cut = false;
+  const onClose = () => {
+    cut = true;
+  };
+  client.on("close", onClose).setMaxListeners(0);
+  try {
+    return await new Promise<T>((resolve, reject) => send((error, value) => (error ? reject(error) : resolve(value))));
+  } catch (error) {
+    const refused =
+      (error as { reason?: number }).reason === PROHIBITED || /Unable to|exit code/.test(messageOf(error));
+    throw refused && !cut ? refusal : new LinkDown(`The SSH connection failed: ${messageOf(error)}.`);
+  } finally {
+    client.off("close", onClose);
+  }
 }
 
 function forward(client: Client, host: string, port: number): Promise<Duplex> {
-  const fix = "Check that it is up, and set AllowTcpForwarding yes in sshd_config.";
+  const fix = "Set AllowTcpForwarding yes in its sshd_config.";
   const refusal = new LinkDown(`The SSH server opens no tunnel to ${host}:${port}.`, fix, true);
-  return request<ClientChannel>((done) => client.forwardOut("127.0.0.1", 0, host, port, done), refusal);
+  return request<ClientChannel>(client, (done) => client.forwardOut("127.0.0.1", 0, host, port, done), refusal);
 }
 
 async function run(client: Client, argv: string[]): Promise<Program> {
   const refusal = new UserFault("The SSH server runs no commands. Use an account with a shell.");
   return request<Program>(
+    client,
     (done) =>
       // A command starts in the home folder, and quoting would keep the shell from expanding a tilde.
       client.exec(quote(argv.map((word) => word.replace(/^~\//, "./"))), (error, channel) => {
@@ -99,7 +113,7 @@ async function requireSftp(client: Client, address: string): Promise<void> {
     `${address} allows no SFTP.\n` +
       'Add "Subsystem sftp internal-sftp" to its sshd_config. On RunPod, use the pod\'s direct TCP port, not ssh.runpod.io.',
   );
-  (await request<ssh2.SFTPWrapper>((done) => client.sftp(done), refusal)).end();
+  (await request<ssh2.SFTPWrapper>(client, (done) => client.sftp(done), refusal)).end();
 }
 
 export function sshTransport(config: SshHostConfig, progress: Progress): Transport {

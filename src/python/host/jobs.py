@@ -6,6 +6,7 @@ import errno
 import fcntl
 import json
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import sandbox, variables
+from . import bytecode, sandbox, variables
 from .environment import Environment
 from .faults import Reset, UserFault
 from .workspace import Workspace, delete, inside, open_regular, try_lock
@@ -34,18 +35,29 @@ class Launcher:
         if sandbox.check(space)[0]:
             argv = sandbox.command(space, environment) + argv
             env = {name: value for name, value in env.items() if name not in variables.CACHES}
-            env["HOME"] = str(space.home)
+            env |= {"HOME": str(space.home), bytecode.VARIABLE: str(space.home / ".cache/bytecode")}
         self.socket, theirs = socket.socketpair()
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
         with theirs:
             self.process = subprocess.Popen(
-                argv, stdin=theirs, stdout=self.log, stderr=self.log, env=env, cwd=space.code, start_new_session=True
+                argv,
+                stdin=theirs.fileno(),
+                stdout=self.log,
+                stderr=self.log,
+                env=env,
+                cwd=space.code,
+                start_new_session=True,
             )
 
     def launch(self, job: dict[str, Any]) -> bool:
-        """False if the launcher is dead."""
+        """False if the launcher is dead. Its socket may not tell: a sandbox holds it open while any job is left."""
+        if self.process.poll() is not None:
+            return False
         try:
             self.socket.sendall(json.dumps(job).encode() + b"\n")
+            while not select.select([self.socket], [], [], 0.2)[0]:
+                if self.process.poll() is not None:
+                    return False
             with self.socket.makefile("rb") as replies:
                 failure = json.loads(replies.readline())
         except (OSError, ValueError):
@@ -70,6 +82,7 @@ class Jobs:
         self.environment = environment
         self.launchers: dict[tuple[str, ...], Launcher] = {}
         self.made_for: object = None
+        self.starting: list[str] = []
         self.lock = threading.Lock()
 
     def status(self, id: str) -> str | dict[str, Any]:
@@ -87,6 +100,14 @@ class Jobs:
             return "lost" if text else "unknown"
 
     def start(self, job: dict[str, Any]) -> None:
+        self.starting.append(job["id"])
+        try:
+            if self.status(job["id"]) == "unknown":
+                self.launch(job)
+        finally:
+            self.starting.remove(job["id"])
+
+    def launch(self, job: dict[str, Any]) -> None:
         if not self.environment.python.exists():
             raise Reset(f"The Python environment is gone from {self.space.name}.")
         # macOS's libraries do not survive a fork.
@@ -129,7 +150,7 @@ class Jobs:
                 raise InterruptedError
 
     def cancel(self, id: str, aborted: threading.Event) -> None:
-        while self.status(id) == "running":
+        while id in self.starting or self.status(id) == "running":  # A start goes on after its caller gives up.
             # A new link to a file takes no room on a full disk, and follows no link that a job left in its place.
             with suppress(FileExistsError, FileNotFoundError):
                 record = self.space.records / id

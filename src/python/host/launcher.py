@@ -16,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from . import bytecode
 from .supervisor import STATE_SIZE, supervise
 from .workspace import RECORDS, delete, inside, try_lock
 
@@ -60,6 +61,7 @@ def main(root: Path, preload: list[str]) -> None:
     channel = socket.socket(fileno=os.dup(0))
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
+    bytecode.install()
     for name in preload:
         with suppress(Exception):
             importlib.import_module(name)

@@ -73,7 +73,7 @@ def interpreter(environment: Environment, hidden: set[Path]) -> list[Path]:
 
 def command(space: Workspace, environment: Environment) -> list[str]:
     """Everything is read-only, and the deepest rule over a path says whether it is hidden, shown or writable."""
-    private = [Path.home(), "/tmp", "/var/tmp", "/run", space.workdir, *space.settings["hidden"]]
+    private: list[str | Path] = [Path.home(), "/tmp", "/var/tmp", "/run", space.workdir, *space.settings["hidden"]]
     hidden = {real(path) for path in private} - SYSTEM
     shown = [*interpreter(environment, hidden), space.code, real("/etc/resolv.conf")]
     shown += [Path(os.environ[name]).absolute() for name in variables.CERTIFICATES if os.environ.get(name)]

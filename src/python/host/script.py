@@ -14,7 +14,7 @@ from contextlib import suppress
 from types import ModuleType
 from typing import NoReturn
 
-from . import figures
+from . import bytecode, figures
 
 
 def run(argv: list[str]) -> int:
@@ -62,4 +62,5 @@ def run_forked(argv: list[str]) -> NoReturn:
 
 
 if __name__ == "__main__":
+    bytecode.install()
     sys.exit(run(sys.argv[1:]))

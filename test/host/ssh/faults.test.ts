@@ -53,6 +53,27 @@ test("drops during a start and a job lose no output and repeat none", async () =
   expect(String(await host.read("starts", 9, signal))).toBe("x");
 });
 
+test("a drop at any point of reconnecting is only another drop", async () => {
+  const host = await prepared(config);
+  // Each cut falls one packet later, from the greeting to the agent's start.
+  for (let packets = 1; packets <= 12; packets++) {
+    proxy.cut();
+    proxy.cutAfterPackets(packets);
+    expect(await host.diskFree(signal)).toBeGreaterThan(0);
+  }
+});
+
+test("a server that forwards no ports says so", async () => {
+  await sshd.stop();
+  sshd = await startSshd(scratch(), { settings: ["AllowTcpForwarding no"] });
+  const host = open(sshd.config);
+  const argv = ["python", "-m", "http.server", "--bind", "127.0.0.1", "{port}"];
+  await expect(host.serve({ name: "web", requirements: [], argv, env: {} }, signal)).rejects.toThrow(
+    /AllowTcpForwarding/,
+  );
+  await host.close();
+});
+
 test("a link that goes silent is noticed", async () => {
   vi.stubEnv("HOME", folderOf({ ".ssh/config": "ServerAliveInterval 1" }));
   const host = await prepared(config);
