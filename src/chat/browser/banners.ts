@@ -18,7 +18,8 @@ const WORDINGS: [Banner["kind"], RegExp][] = [
   ],
   ["limit", /\byou('ve| have)? (hit|reached|exceeded) .{0,50}\b(limit|cap|quota)\b|out of (free )?messages/i],
   ["limit", /too many requests|\b(limit|quota) (\w+ ){0,2}(reached|exceeded)|limits? (will )?resets?|rate.limited/i],
-  ["error", /something went wrong|timed out|\berror\b|failed to (fetch|send|generate)|overloaded/i],
+  ["error", /something went wrong|timed out|failed to (fetch|send|generate)|overloaded/i],
+  ["error", /\bError\b|([Nn]etwork|[Ss]erver|[Cc]onnection) error|error (has )?occurred/],
 ];
 
 /** Words that are worth a closer look, as the page's scan takes them. */

@@ -100,7 +100,7 @@ class BrowserChat implements Chat {
       const setback = await this.wall(tab, message);
       if (setback) return { ...setback, sent: "unknown" };
       // Loading anew would lose a conversation that has no address.
-      if (!(await tab.ask("shows", message.text))) {
+      if ((await tab.ask("shows", message.text)) !== "whole") {
         const failed = await visit(tab, this.addressOf(handle), message);
         if (failed && failed.kind !== "limit" && failed.kind !== "lost") return { ...failed, sent: "unknown" };
       }
@@ -222,7 +222,8 @@ class BrowserChat implements Chat {
     const previous = conversation.history.at(-1)?.prompt;
     if (showing.kind === "conversation" && showing.handle === conversation.handle) {
       const stayed = showing.url === tab.page.url() && (await tab.ask("look")).used;
-      if (stayed || (previous && (await tab.ask("shows", previous)))) return settle(tab, message, showing.at);
+      if (stayed || (previous && (await tab.ask("shows", previous)) === "whole"))
+        return settle(tab, message, showing.at);
     }
     const gone: Setback = { kind: "lost", sent: "no", text: "The page no longer has the conversation." };
     if (!conversation.handle) return gone;

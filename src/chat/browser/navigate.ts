@@ -81,8 +81,8 @@ export async function settle(tab: Tab, message: Message | null, seen?: Date): Pr
 
 /** Searches the conversation from its end, and returns the first of the prompts that it shows. */
 export async function seek(tab: Tab, prompts: string[]): Promise<string | null> {
-  const shown = async () => {
-    for (const prompt of prompts) if (await tab.ask("shows", prompt)) return prompt;
+  const shown = async (least: "whole" | "line") => {
+    for (const prompt of prompts) if (["whole", least].includes((await tab.ask("shows", prompt)) ?? "")) return prompt;
     return null;
   };
   const deadline = performance.now() + tab.patience.history;
@@ -90,18 +90,16 @@ export async function seek(tab: Tab, prompts: string[]): Promise<string | null> 
     // Pages mount only the turns in view, and take a moment over it.
     if (await tab.ask("scroll", 1000)) await tab.pause(300);
     for (let screens = 0; screens < 200; screens++) {
-      const found = await shown();
-      if (found === prompts[0]) return found;
-      if (found) {
+      if (await shown("whole")) {
         await tab.until(tab.patience.submit / 4, () => tab.ask("shows", prompts[0]));
-        return shown();
+        return shown("line");
       }
       if (!(await tab.ask("scroll", -0.9))) break;
       await tab.pause(100);
     }
     await tab.pause();
   } while (performance.now() < deadline);
-  return shown();
+  return shown("line");
 }
 
 /** Tries the selectors that show without a message, and names them. */

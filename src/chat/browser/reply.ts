@@ -22,7 +22,8 @@ function quietNeeded(tab: Tab, look: Look, shape: Shape, habits: Habits): number
   const { unsure } = tab.patience;
   if (look.busy) return look.done ? 1500 : Number.POSITIVE_INFINITY;
   if (look.done) return 150;
-  const signalled = look.worked && !tab.site.selectors.done && (habits.busyCoversCode || !look.outran);
+  const covered = habits.busyCoversCode || (!look.outran && shape !== "open");
+  const signalled = look.worked && !tab.site.selectors.done && covered;
   if (!signalled) return { ended: 600, closed: Math.min(5000, unsure), open: unsure, prose: unsure }[shape];
   return { ended: 150, closed: 250, open: 400, prose: look.size < 3 ? unsure : 3000 }[shape];
 }
@@ -38,6 +39,7 @@ export async function awaitReply(
   const lost = (text: string): Answer => ({ kind: "lost", sent: "yes", text });
   const started = performance.now();
   const looks = { all: 0, slow: 0 };
+  let copied = { size: 0, closed: false };
   let troubledAt: number | null = null;
   for (;;) {
     const asked = performance.now();
@@ -51,8 +53,13 @@ export async function awaitReply(
       continue;
     }
     onLook(look);
-    habits.busyCoversCode ||= look.busy && look.shape === "open";
-    const { shape, quietFor } = look;
+    habits.busyCoversCode ||= look.busy && look.hasCode;
+    const { quietFor } = look;
+    if (look.shape === "open" && !look.busy && quietFor > 150 && copied.size !== look.size) {
+      // Only the message's copy can tell a block that is closed from one that has stalled.
+      copied = { size: look.size, closed: /\n\s*(`{3,}|~{3,})\s*$/.test((await markdown(tab, look)).text) };
+    }
+    const shape = look.shape === "open" && copied.size === look.size && copied.closed ? "closed" : look.shape;
     const setback = setbackOf(look, bannersOf(look, message, "fresh"), "yes");
     troubledAt = setback ? (troubledAt ?? now) : null;
 

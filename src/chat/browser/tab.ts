@@ -100,7 +100,7 @@ export class Tab {
   /** A click that throws may still have landed, so only the page can say what came of it. */
   async clickSend(): Promise<void> {
     const button = await this.within(
-      this.page.evaluateHandle(() => (window as unknown as Probed).nightfitProbe.sendButton()),
+      this.page.evaluateHandle(() => (window as unknown as Probed).nightfitProbe.reachSendButton()),
     );
     await this.within(
       Promise.resolve(button.asElement()?.click({ timeout: this.patience.submit * 2 })).catch(() => {}),

@@ -8,12 +8,13 @@ const letters = (text: string) => text.replace(/\P{L}+/gu, "");
 export function bannersOf(look: Look, message: Message | null, which: "all" | "fresh", seen?: Date): Banner[] {
   const history = message?.conversation?.history ?? [];
   const said = [message?.text ?? "", ...history.map(({ prompt }) => prompt)];
-  const line = said[0].split("\n", 1)[0];
   return look.notes.flatMap(({ words, text, named, fresh }) => {
     if (which === "fresh" && !fresh) return [];
-    // A bare "Error" is in many a prompt, but there it is never all that an element says.
+    // A bare "Error" is in many a prompt, but seldom as all that a line says.
     const quoted = (prompt: string) =>
-      words.length > 12 ? letters(prompt).includes(letters(words)) : line && text.includes(line);
+      words.length > 12
+        ? letters(prompt).includes(letters(words))
+        : prompt.split(/[\n*_`|]/).some((piece) => letters(piece) === letters(words));
     if (!named && said.some(quoted)) return [];
     const waiting = /connection interrupted/i.test(text);
     return readBanner(text, seen) ?? (named && !waiting ? { kind: "error", text: text.trim().slice(0, 400) } : []);

@@ -63,6 +63,7 @@ describe("each turn gets its own reply, and each prompt arrives once", () => {
     ["the newest turn first", { reversed: true }],
     ["a shadow root", { shadow: true }],
     ["a rich editor that sends by button", { editor: "rich", sendBy: "button" }],
+    ["a bare editable element that sends by button", { editor: "bare", sendBy: "button" }],
     ["sending by Ctrl+Enter", { sendBy: "chord" }],
     ["a send that does nothing at first", { deaf: 2 }],
     ["a prompt kept in the box until it is answered", { slowAck: 1500 }],
@@ -112,7 +113,7 @@ describe("each turn gets its own reply, and each prompt arrives once", () => {
 });
 
 describe("text survives", () => {
-  test.each(["textarea", "rich"])("a 20 kB prompt in a %s composer, and 600 lines back", async (editor) => {
+  test.each(["textarea", "bare", "rich"])("a 20 kB prompt in a %s composer, and 600 lines back", async (editor) => {
     const { page, say, state } = await setUp({ quirks: { editor }, replies: [LONG_REPLY] });
     expect(await say(LONG_PROMPT)).toMatchObject(reply(LONG_REPLY));
     expect(state.message.text.length).toBeGreaterThan(20_000);

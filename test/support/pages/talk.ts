@@ -2,7 +2,7 @@ const numbered = (count, line) => Array.from({ length: count }, (_, index) => li
 
 /** 20 kB of what editors like to change: blank lines, indents, tabs, Markdown and markup. */
 export const LONG_PROMPT = `${numbered(
-  96,
+  108,
   (n) =>
     `## Part ${n}\n\n- a *x* and __init__ in \`code\`, 年齢 <b>&amp;</b> {{x}} $a$ a\\_b\n\n\`\`\`python\nif part == ${n}:\n    total  = [1,  2]\n\tprint("tab")\n\`\`\`\n1. "quoted" -- it's https://example.org/a_b ...\n`,
 )}\nThe end.`;

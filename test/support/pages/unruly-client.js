@@ -127,7 +127,7 @@ events.onmessage = ({ data }) => {
 };
 await new Promise((resolve) => events.addEventListener("message", resolve));
 
-const rich = quirks.editor === "rich";
+const rich = ["bare", "rich"].includes(quirks.editor);
 const composer = rich
   ? make("div", {
       className: "composer",
@@ -135,10 +135,18 @@ const composer = rich
       style: "white-space: pre-wrap; max-height: 9em; overflow: auto",
     })
   : make(quirks.editor === "line" ? "input" : "textarea", { className: "composer" });
-const typed = (line) => (line.nodeName === "DIV" ? `\n${line.textContent}` : line.textContent);
+function clear() {
+  composer.value = "";
+  composer.replaceChildren(quirks.editor === "rich" ? make("p", {}, make("br")) : "");
+}
+clear();
+function typed() {
+  if (quirks.editor === "rich") return [...composer.children].map((line) => line.textContent).join("\n");
+  return rich ? composer.textContent : composer.value;
+}
 
 async function send() {
-  const prompt = rich ? [...composer.childNodes].map(typed).join("") : composer.value;
+  const prompt = typed();
   if (!prompt.trim() || deaf-- > 0) return;
   banner.replaceChildren();
   const sending = fetch("/send", { method: "POST", body: JSON.stringify({ id, prompt }) });
@@ -146,7 +154,7 @@ async function send() {
   const response = await sending;
   const { banner: text, modal } = await response.json();
   if (response.status === 401) location.reload();
-  if (response.ok) composer[rich ? "textContent" : "value"] = "";
+  if (response.ok) clear();
   if (text) banner.append(make("b", {}, text));
   if (modal) form.replaceWith(make("div", { role: "dialog" }, make("p", {}, modal), button("Got it")));
 }

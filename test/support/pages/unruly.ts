@@ -17,7 +17,7 @@
  *   forget             answers 404 for conversations
  *
  * The make of the page, read when it loads:
- *   editor             "rich" (contenteditable) or "line" (input) in place of a textarea
+ *   editor             "bare" (contenteditable), "rich" (the same, in paragraphs) or "line" (input), not a textarea
  *   sendBy             "button" (Enter makes a new line) or "chord" (Ctrl+Enter, and no button)
  *   deaf: n            ignores the first n tries to send
  *   jam: ms            blocks the page this long in the click that sends

@@ -6,6 +6,7 @@ export type Composer = ReturnType<typeof composerTools>;
 /** The box that a prompt is written in, and its button. */
 export function composerTools(dom: Dom, selectors: Selectors) {
   const EDITABLE = 'textarea, input, [contenteditable]:not([contenteditable="false"])';
+  const bare = new WeakSet<Element>();
 
   function box(): HTMLElement | undefined {
     const boxes = dom
@@ -36,19 +37,26 @@ export function composerTools(dom: Dom, selectors: Selectors) {
   }
 
   /**
-   * Fills a textarea, which is many times faster than typing into it, and returns true.
+   * Fills a plain box, which is many times faster than typing into it, and returns true.
    * A rich editor has to be typed into: its content is selected for that.
    */
   function fill(text: string): boolean {
     const element = box();
     if (!element) return true;
     element.focus();
-    if (!(element instanceof HTMLTextAreaElement)) {
+    if (element instanceof HTMLTextAreaElement) {
+      // React ignores a value that is set through the element's own property.
+      Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value")?.set?.call(element, text);
+    } else if (bare.has(element) || !element.querySelector(":not(br)")) {
+      // Typed into, a bare editable element would turn indents into no-break spaces and lines into blocks.
+      bare.add(element);
+      element.style.whiteSpace = "pre-wrap";
+      element.textContent = text;
+      getSelection()?.collapse(element, element.childNodes.length);
+    } else {
       getSelection()?.selectAllChildren(element);
       return false;
     }
-    // React ignores a value that is set through the element's own property.
-    Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value")?.set?.call(element, text);
     element.dispatchEvent(new InputEvent("input", { bubbles: true, composed: true, inputType: "insertText" }));
     element.dispatchEvent(new Event("change", { bubbles: true }));
     return true;

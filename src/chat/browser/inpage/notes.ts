@@ -26,7 +26,7 @@ export function noteTools(dom: Dom, composer: Composer, turns: Turns, selectors:
     const named = dom.all(selectors.banner).filter((banner) => dom.shown(banner) && dom.text(banner).trim());
     const alerts = dom.all('[role="alert"], [role="alertdialog"]');
     const content = [...turns.replies(), composer.box()].filter((node) => node !== undefined);
-    const blocks = dom.all("pre, code");
+    const blocks = [...dom.all("pre, code, details"), ...dom.all(selectors.ignore)];
     const inside = (list: Node[], node: Node) => list.find((outer) => dom.holds(outer, node));
     const spoken = (node: Node): string =>
       node instanceof Text ? node.data : dom.children(node).map(spoken).join(" ");
@@ -54,7 +54,9 @@ export function noteTools(dom: Dom, composer: Composer, turns: Turns, selectors:
 
   /** Signs of a login page. Chat pages show them too, so they count only when the chat cannot be used. */
   function asksToSignIn(): boolean {
-    if (/\b(log-?in|sign[-_]?in|auth|oauth2?|sso)\b/i.test(location.pathname + location.hash)) return true;
+    // With nothing to fill in or click, it is signing in by itself.
+    const atLogin = /\b(log-?in|sign[-_]?in|auth|oauth2?|sso)\b/i.test(location.pathname + location.hash);
+    if (atLogin && dom.all("input, button, a").some(dom.shown)) return true;
     if (dom.all('input[type="password"], iframe[src*="captcha"], iframe[src*="challenge"]').some(dom.shown))
       return true;
     return dom.all("button, a, h1, h2").some((it) => /^(sign|log) ?in\b/i.test(dom.label(it)) && dom.shown(it));

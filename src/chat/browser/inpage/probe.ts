@@ -99,6 +99,7 @@ function probe(
       worked,
       /** The reply grew after the page stopped showing that it was busy. */
       outran: text.length > sizeWhenIdle + 40,
+      hasCode: current.nodes.some((node) => node.querySelector("pre, .cm-editor") || dom.text(node).includes("```")),
       promptShown: current.prompt !== undefined,
       size: text.length,
       /** Null while there is no reply, or it is streaming. */
@@ -149,7 +150,7 @@ function probe(
       if (control instanceof HTMLElement) control.click();
       return control !== undefined;
     },
-    shows: (text: string) => turns.findPrompt(text) !== undefined,
+    shows: turns.shows,
     hasSendButton: () => composer.sendButton() !== undefined,
     render: () => reader.render(turnWithPanel()),
     copy: (which: "named" | "any") => reader.copy(turn(), which),
@@ -157,6 +158,14 @@ function probe(
     draft: composer.draft,
     fill: composer.fill,
     focus: () => composer.box()?.focus(),
-    sendButton: composer.sendButton,
+    /** Returns the send button for a real click. Where a toast lies over it, clicks it from here instead. */
+    reachSendButton(): Element | undefined {
+      const button = composer.sendButton();
+      if (!(button instanceof HTMLElement)) return button;
+      const { x, y, width, height } = button.getBoundingClientRect();
+      if (button.contains(document.elementFromPoint(x + width / 2, y + height / 2))) return button;
+      button.click();
+      return undefined;
+    },
   };
 }

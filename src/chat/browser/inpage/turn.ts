@@ -17,6 +17,7 @@ export function turnTools(dom: Dom, composer: Composer, selectors: Selectors) {
   let earlier = new WeakMap<Element, string>();
   let earlierTexts = new Set<string>();
   let ours = new WeakSet<Element>();
+  let noted = false;
 
   const replies = () => dom.outermost(dom.all(selectors.reply)).filter(dom.shown);
 
@@ -26,12 +27,15 @@ export function turnTools(dom: Dom, composer: Composer, selectors: Selectors) {
     earlier = new WeakMap(pairs);
     earlierTexts = new Set(pairs.map(([, text]) => text));
     ours = new WeakSet();
+    noted = true;
   }
+
+  const endOf = (prompt: string) => dom.letters(prompt.slice(-400).replace(/^(```|~~~).*/gm, "")).slice(-12);
 
   /** Finds a prompt by its first line, which a title may repeat and a reply may quote. */
   function findPrompt(prompt: string, nodes = replies()): Node | undefined {
     const line = prompt.trim().split("\n", 1)[0].trim();
-    const end = dom.letters(prompt.slice(-400).replace(/^(```|~~~).*/gm, "")).slice(-12);
+    const end = endOf(prompt);
     const box = composer.box();
     const places = dom
       .search((data) => data.includes(line))
@@ -54,6 +58,14 @@ export function turnTools(dom: Dom, composer: Composer, selectors: Selectors) {
     const outside = places.filter(({ reply }) => !reply).sort((a, b) => b.near - a.near);
     const best = outside.find(({ whole }) => whole) ?? places.find(({ whole }) => whole) ?? outside[0];
     return best && (best.whole ?? best.place);
+  }
+
+  /** A prompt's first line alone may be only a title. */
+  function shows(text: string): "whole" | "line" | null {
+    dom.rescan();
+    const prompt = findPrompt(text);
+    if (prompt && dom.letters(dom.text(prompt)).includes(endOf(text))) return "whole";
+    return prompt && replies().length > 0 ? "line" : null;
   }
 
   /** Without the prompt to go by: what is there now that was not before. */
@@ -80,6 +92,15 @@ export function turnTools(dom: Dom, composer: Composer, selectors: Selectors) {
     const after = nodes
       .filter((node) => !dom.holds(node, prompt) && dom.precedes(prompt, node) !== newestFirst(node))
       .filter((node) => !earlier.get(node) || earlier.get(node) !== dom.text(node));
+    // A line with nothing after it may be a title, on a page that has unmounted the prompt itself.
+    const title =
+      after.length === 0 &&
+      noted &&
+      worked &&
+      prompt instanceof Text &&
+      !dom.letters(prompt.data).includes(endOf(text));
+    if (title && !nodes.some((node) => dom.holds(node, prompt)))
+      return { prompt: undefined, nodes: newcomers(nodes, worked) };
     for (const node of after) ours.add(node);
     // The selector may match a wrapper of the prompt and the reply together.
     return { prompt, nodes: after.length > 0 ? after : nodes.filter((node) => dom.holds(node, prompt)) };
@@ -108,5 +129,5 @@ export function turnTools(dom: Dom, composer: Composer, selectors: Selectors) {
     });
   }
 
-  return { ASIDE, replies, begin, findPrompt, find, within, scroll };
+  return { ASIDE, replies, begin, shows, find, within, scroll };
 }
