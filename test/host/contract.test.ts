@@ -167,8 +167,9 @@ plt.plot([3])`;
 
   test("a job lost to a reboot is a reset, and can be run again", async () => {
     const own = await prepared(config);
-    const job = jobOf(HOLD);
+    const job = jobOf(`open("up", "w")\n${HOLD}`);
     await own.start(job, signal);
+    await waitFor(() => own.read(`jobs/${job.id}/up`, 0, signal));
     kill(processes("nightfit_host.launcher", `${own.root}\0`));
     await expect(finish(own, job.id)).rejects.toThrow(HostReset);
     expect((await run(own, "print('again')", { id: job.id })).output).toBe("again\n");

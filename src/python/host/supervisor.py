@@ -62,7 +62,6 @@ def reap(codes: dict[int, int]) -> bool:
 def become_job(folder: Path, argv: list[str], pipe: int, scratch: str, warm: bool) -> NoReturn:
     try:
         os.setsid()
-        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         with suppress(OSError):  # When memory runs out, the kernel should pick the job.
             Path("/proc/self/oom_score_adj").write_text("900")
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -120,8 +119,11 @@ def supervise(folder: Path, record: Path, state: IO[bytes], job: dict[str, Any],
     scratch = tempfile.mkdtemp(prefix="nightfit-")
     kills, began = machine.memory_kills(), time.monotonic()
     pipe, theirs = os.pipe()
-    pid = os.fork()
+    supervisor, pid = os.getpid(), os.fork()
     if pid == 0:
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != supervisor:  # It died before that took hold.
+            os._exit(1)
         state.close()
         os.close(pipe)
         become_job(folder, job["argv"], theirs, scratch, warm)
