@@ -12,6 +12,9 @@ import { clearFinish, finish } from "./finish.ts";
 import { openLayout, writeHostData } from "./layout.ts";
 import { machineOf, RUNNER_REQUIREMENTS } from "./runner.ts";
 
+/** What a host needs for verified mode. */
+export const REQUIREMENTS = [...new Set([...RUNNER_REQUIREMENTS, ...CANDIDATE_REQUIREMENTS])];
+
 export interface VerifiedOptions {
   task: VerifiedTask;
   dataset: Dataset;
@@ -38,7 +41,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings:
 
   async function setUp(state: RunState, signal: AbortSignal): Promise<HostInfo> {
     const local = await writeHostData(layout);
-    const prepared = await host.prepare([...new Set([...RUNNER_REQUIREMENTS, ...CANDIDATE_REQUIREMENTS])], signal);
+    const prepared = await host.prepare(REQUIREMENTS, signal);
     // A finish that was cut short keeps its jobs, to adopt them.
     if (!state.stop || state.delivery) await clearFinish(layout, host, signal);
     await host.useData({ local }, signal);

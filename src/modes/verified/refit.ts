@@ -152,6 +152,7 @@ function jobOf(layout: Layout, info: HostInfo, state: RunState, order: Refit): J
       folder,
       params,
       parallel: cost.parallel,
+      threads: cost.threads,
       // Never less than it took, or it would deliver a lesser model than was scored.
       seconds: Math.min(cost.promised, Math.max(order.seconds, 2 * cost.fit)),
     })),

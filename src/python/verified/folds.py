@@ -14,7 +14,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NoReturn
 
 import forks
@@ -37,7 +36,8 @@ class Attempt:
         self.plan = plan
         self.deadline = time.monotonic() + plan["seconds"]
         self.script = Path(SCRIPT).absolute()
-        self.tree = forks.parse(self.script.read_text(encoding="utf-8"))
+        self.source = self.script.read_text(encoding="utf-8")
+        self.tree = forks.parse(self.source)
         forks.import_ahead(self.tree)
         self.table = Table(plan["device"])
         self.start_seconds = plan["seconds"] - (self.deadline - time.monotonic())
@@ -48,15 +48,11 @@ class Attempt:
     def time_for(self, rounds: float) -> float:
         return float(max(0.1, PROMISED * (self.deadline - time.monotonic()) / rounds))
 
-    def load(self, threads: int) -> ModuleType:
-        forks.limit_threads(threads)
-        return load_script(self.script)
-
     def try_sample(self) -> None:
         """Shows a typo in seconds. Faults that a small table may itself cause are left to the full run."""
         signal.alarm(max(1, round(min(SAMPLE_SECONDS, self.time_for(8)))))
         threads = self.plan["cores"]
-        module = self.load(threads)
+        module = load_script(self.script)
         rows, y = self.table.training(self.plan["folds"][0])
         shuffled = np.random.default_rng(0).permutation(len(rows))
         of_class = [shuffled[y[shuffled] == k][:SAMPLE_ROWS_PER_CLASS] for k in range(self.table.base.classes)]
@@ -71,11 +67,11 @@ class Attempt:
             return
         predictions(module, model, self.table.frame(rows[:200]), self.table.context(threads, context.seconds))
 
-    def choose_params(self, rounds: float) -> tuple[dict[str, Any], dict[str, Any], str | None]:
+    def choose_params(self, threads: int, rounds: float) -> tuple[dict[str, Any], dict[str, Any], str | None]:
         """The params, what `settle` adds to them, and Optuna's point."""
-        module = self.load(self.plan["cores"])
+        module = load_script(self.script)
         rows, y = self.table.training(0)
-        context = self.table.context(self.plan["cores"], self.time_for(rounds + 1), rows)
+        context = self.table.context(threads, self.time_for(rounds + 1), rows)
         params, point = dict(self.params), None
         if self.plan["tune"]:
             suggested, point = suggest(module, self.plan["tune"], context)
@@ -84,7 +80,7 @@ class Attempt:
 
     def run_fold(self, fold: int, threads: int, seconds: float) -> dict[str, Any]:
         started = time.monotonic()
-        module = self.load(threads)
+        module = load_script(self.script)
         rows, y = self.table.training(fold)
         model = call(module.fit, self.table.context(threads, seconds, rows), self.table.frame(rows), y, **self.params)
         fitted = time.monotonic()
@@ -96,10 +92,12 @@ class Attempt:
             times["save"] = check_deliverable(module, model, self.table.frame(asked), values, context)
         return {"values": values, "times": times, "tunable": callable(getattr(module, "space", None))}
 
-    def run(self, steps: Sequence[Callable[[], Any]], lanes: int = 1, may_end: int = 0) -> list[forks.Ended]:
+    def run(
+        self, steps: Sequence[Callable[[], Any]], threads: int, lanes: int = 1, may_end: int = 0
+    ) -> list[forks.Ended]:
         """The steps' ends in the steps' order. The first failure ends the job."""
         ends: list[forks.Ended] = []
-        with closing(forks.run_steps(steps, lanes)) as running:
+        with closing(forks.run_steps(steps, lanes, threads)) as running:
             for ended in running:
                 ends.append(ended)
                 if ended.code not in (0, may_end):
@@ -127,10 +125,11 @@ def validate(attempt: Attempt) -> None:
     lanes = min(len(waiting), plan["cores"]) if parallel else 1
     threads = max(1, plan["cores"] // lanes)
     if plan["sample"]:
-        attempt.run([attempt.try_sample], may_end=-signal.SIGALRM)
+        attempt.run([attempt.try_sample], plan["cores"], may_end=-signal.SIGALRM)
     given, point = attempt.params, None
-    if not plan["settled"] and (plan["tune"] or "settle" in forks.names_of(attempt.tree)):
-        given, found, point = attempt.run([partial(attempt.choose_params, len(waiting) / lanes)])[0].value
+    if not plan["settled"] and (plan["tune"] or "settle" in attempt.source):
+        alone = threads if parallel and attempt.table.small else plan["cores"]
+        given, found, point = attempt.run([partial(attempt.choose_params, alone, len(waiting) / lanes)], alone)[0].value
         attempt.params = given | found
 
     promised = attempt.time_for(len(waiting) / lanes)
@@ -140,7 +139,9 @@ def validate(attempt: Attempt) -> None:
     for batch in [waiting[:first], waiting[first:]] if may_pause else [waiting]:
         if done and done[-1]["times"]["fit"] * len(batch) / lanes > plan["pauseOver"]:
             break  # the controller decides whether the rest is worth its time
-        for ended in attempt.run([partial(attempt.run_fold, fold, threads, promised) for fold in batch], lanes):
+        for ended in attempt.run(
+            [partial(attempt.run_fold, fold, threads, promised) for fold in batch], threads, lanes
+        ):
             times = {name: seconds / ended.crowding for name, seconds in ended.value["times"].items()}
             done.append({**ended.value, "times": times})
 

@@ -43,19 +43,13 @@ class Ended:
     """How many processes shared each lane while it ran, on average."""
 
 
-def imports_of(tree: ast.AST) -> list[str]:
-    names: list[str] = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            names.append(node.module)
-    return names
-
-
-def names_of(tree: ast.AST) -> set[str]:
-    """Every name that the script defines or uses."""
-    return {getattr(node, "name", None) or getattr(node, "id", "") for node in ast.walk(tree)}
+def imports_of(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        return [node.module] if node.module and not node.level else []
+    statements = (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+    return [name for child in statements for name in imports_of(child)]
 
 
 def parse(source: str) -> ast.Module:
@@ -76,7 +70,6 @@ def import_ahead(tree: ast.Module) -> None:
         if name.partition(".")[0] in FORK_SAFE:
             with contextlib.suppress(Exception):  # the script meets the same error, with its own traceback
                 importlib.import_module(name)
-    thread_pools()
 
 
 @functools.cache
@@ -84,13 +77,19 @@ def thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def limit_threads(threads: int) -> None:
+def limit_threads(threads: int, api: str) -> None:
+    if threads == os.cpu_count() and not thread_pools.cache_info().currsize:
+        return  # nothing to lower or to raise again, and finding the pools is slow
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
-    thread_pools().limit(limits=threads)
+    for pool in thread_pools().select(user_api=api).lib_controllers:
+        if pool.num_threads != threads:
+            pool.set_num_threads(threads)
 
 
-def run_steps(steps: Sequence[Callable[[], Any]], lanes: int) -> Generator[Ended, None, None]:
+def run_steps(steps: Sequence[Callable[[], Any]], lanes: int, threads: int) -> Generator[Ended, None, None]:
     """Yields each step's end. Closing the iterator kills the steps that still run."""
+    if steps:
+        limit_threads(threads, "blas")  # in a child this would wake OpenBLAS's threads, which then spin
     waiting = list(enumerate(steps))
     running: dict[int, tuple[int, IO[bytes], float, float]] = {}
     now, served = time.monotonic(), 0.0
@@ -100,7 +99,7 @@ def run_steps(steps: Sequence[Callable[[], Any]], lanes: int) -> Generator[Ended
             while waiting and (len(running) < lanes or len(waiting) < lanes):
                 index, step = waiting.pop(0)
                 answer: IO[bytes] = tempfile.TemporaryFile(dir=".")  # noqa: SIM115
-                running[fork(step, answer)] = (index, answer, now, served)
+                running[fork(step, answer, threads)] = (index, answer, now, served)
             pid, status = os.wait()
             before, now = now, time.monotonic()
             served += (now - before) * min(1, lanes / len(running))
@@ -125,20 +124,21 @@ def read_answer(answer: IO[bytes]) -> Any:
             return NO_ANSWER
 
 
-def fork(step: Callable[[], Any], answer: IO[bytes]) -> int:
+def fork(step: Callable[[], Any], answer: IO[bytes], threads: int) -> int:
     sys.stdout.flush()
     sys.stderr.flush()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # about the idle threads of BLAS and Arrow
         pid = os.fork()
     if pid == 0:
-        be_child(step, answer)
+        be_child(step, answer, threads)
     return pid
 
 
-def be_child(step: Callable[[], Any], answer: IO[bytes]) -> NoReturn:
+def be_child(step: Callable[[], Any], answer: IO[bytes], threads: int) -> NoReturn:
     code = 1
     try:
+        limit_threads(threads, "openmp")
         random.seed(0)
         np.random.seed(0)
         try:

@@ -32,12 +32,18 @@ def load_member(folder: Path) -> tuple[ModuleType, Any]:
 
 
 class Model:
-    def __init__(self, folder: str | Path = Path(__file__).parent, cache: Path | None = None, device: str = "cpu"):
+    def __init__(
+        self,
+        folder: str | Path = Path(__file__).parent,
+        cache: Path | None = None,
+        device: str = "cpu",
+        threads: int | None = None,
+    ) -> None:
         folder = Path(folder).absolute()
         self.facts = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         self.classes: list[str] = self.facts["schema"]["classes"]
         self.roles = {feature["name"]: feature["role"] for feature in self.facts["schema"]["features"]}
-        self.cache, self.device = cache, device
+        self.cache, self.device, self.threads = cache, device, threads or os.cpu_count() or 1
         self.members = [(member["weight"], *load_member(folder / member["folder"])) for member in self.facts["members"]]
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -62,11 +68,11 @@ class Model:
         return (blended if rule["floor"] is None else blended.clip(rule["floor"])).reshape(-1, 1)
 
     def blend(self, X: pd.DataFrame) -> Floats:
-        metric, threads = self.facts["schema"]["metric"], os.cpu_count() or 1
+        metric = self.facts["schema"]["metric"]
         parts = []
         with tempfile.TemporaryDirectory() as scratch:
             cache = self.cache or Path(scratch)
-            context = Context(len(self.classes), metric, self.roles, threads, self.device, 3600, cache)
+            context = Context(len(self.classes), metric, self.roles, self.threads, self.device, 3600, cache)
             for weight, module, model in self.members:
                 sys.modules["script"] = module
                 parts.append(weight * predictions(module, model, X.copy(), context))

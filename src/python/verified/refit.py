@@ -31,7 +31,6 @@ DISTRIBUTIONS = {"sklearn": ["scikit-learn"], "xgboost": ["xgboost", "xgboost-cp
 
 
 def refit(table: Table, member: dict[str, Any], threads: int) -> None:
-    forks.limit_threads(threads)
     folder = MODEL / member["folder"]
     module = load_script(folder / SCRIPT)
     rows = np.arange(len(table.features))
@@ -43,8 +42,8 @@ def refit(table: Table, member: dict[str, Any], threads: int) -> None:
     (folder / "model.part").rename(folder / "model.pkl")
 
 
-def predict_test(table: Table) -> None:
-    Model(MODEL, table.base.cache, table.base.device).predict_file(TEST, Path("answers.f64"))
+def predict_test(table: Table, threads: int) -> None:
+    Model(MODEL, table.base.cache, table.base.device, threads).predict_file(TEST, Path("answers.f64"))
 
 
 def try_on_test(table: Table, member: dict[str, Any]) -> None:
@@ -82,9 +81,9 @@ def main(plan: dict[str, Any]) -> None:
     (MODEL / "requirements.txt").write_text("".join(f"{pin}\n" for pin in required), encoding="utf-8")
     table = Table(plan["device"])
 
-    def all_pass(step: Any, group: list[dict[str, Any]], lanes: int) -> bool:
+    def all_pass(step: Any, group: list[dict[str, Any]], lanes: int, threads: int) -> bool:
         passed = True
-        for ended in forks.run_steps([partial(step, table, member) for member in group], lanes):
+        for ended in forks.run_steps([partial(step, table, member) for member in group], lanes, threads):
             if ended.code:
                 passed = False
                 crash = ended.value or {"lead": "Its process ended with code", "error": ended.code, "trace": ""}
@@ -99,12 +98,17 @@ def main(plan: dict[str, Any]) -> None:
     unfitted = [member for member in members if not (MODEL / member["folder"] / "model.pkl").exists()]
     together = [member for member in unfitted if member["parallel"]]
     lanes = max(1, min(cores, len(together)))
-    passed = all_pass(partial(refit, threads=max(1, cores // lanes)), together, lanes)
-    passed &= all_pass(partial(refit, threads=cores), [member for member in unfitted if not member["parallel"]], 1)
+    share = max(1, cores // lanes)
+    if table.small:
+        share = min(share, max((member["threads"] for member in together), default=1))
+    passed = all_pass(partial(refit, threads=share), together, lanes, share)
+    alone = [member for member in unfitted if not member["parallel"]]
+    passed &= all_pass(partial(refit, threads=cores), alone, 1, cores)
     if passed and TEST.exists():
-        (ended,) = forks.run_steps([partial(predict_test, table)], 1)
+        threads = share if table.small and all(member["parallel"] for member in members) else cores
+        (ended,) = forks.run_steps([partial(predict_test, table, threads)], 1, threads)
         if ended.code:
-            all_pass(try_on_test, members, 1)  # to name the member at fault
+            all_pass(try_on_test, members, 1, cores)  # to name the member at fault
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from contract import Context, read_parquet, typed
 from numpy.typing import NDArray
 
 Rows = NDArray[np.intp]
+# Below this, more threads gain a PARALLEL module little, and on a busy machine they cost it tenfold in waiting.
+SMALL_CELLS = 200_000
 
 
 class Table:
@@ -23,6 +25,7 @@ class Table:
         facts = json.loads((self.folder / "table.json").read_text(encoding="utf-8"))
         self.roles: dict[str, str] = dict(facts["features"])
         self.features = typed(read_parquet(self.folder / "features.parquet"), self.roles)
+        self.small = self.features.size < SMALL_CELLS
         self.extras = {name: self.rows(name).astype(np.int64) for name in facts["extras"]}
         self.base = Context(facts["classes"], facts["metric"], self.roles, 1, device, 0, cache_folder())
 

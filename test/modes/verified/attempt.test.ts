@@ -103,10 +103,13 @@ def predict(known, X):
     const top = `PARALLEL = True
 def settle(X, y, **params):
     print("settling")
+    assert "rows" not in params
     return {"rows": np.int64(len(X)), "share": 1.0}
 def space(trial):
     return {"C": 10 ** trial.suggest_float("log_c", -3, 1)}`;
-    const script = linear({ top, fit: "assert isinstance(params['share'], float) and params['own'] == 'x'" });
+    const fit = `assert isinstance(params["share"], float) and params["own"] == "x"
+    import threadpoolctl; assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {context.threads}`;
+    const script = linear({ top, fit });
     const parent = await night.run(script, { source: "builtin", params: { own: "x" } });
     expect(parent).toMatchObject({
       params: { own: "x", rows: 256 },
