@@ -1,12 +1,12 @@
 import { Readable } from "node:stream";
 import { messageOf, UserFault } from "../faults.ts";
-import { Client, Refusal, serverAt } from "./client.ts";
+import { Client, Refusal, type Server, serverAt } from "./client.ts";
 
 const NOTE = Buffer.from("Written by nightfit doctor.\n");
 
 /** Writes a run with a metric and a file, deletes it, and returns the experiment's link. Throws a UserFault. */
-export async function checkMlflow(url: string, experiment: string, signal: AbortSignal): Promise<string> {
-  const server = serverAt(url);
+export async function checkMlflow(at: string | Server, experiment: string, signal: AbortSignal): Promise<string> {
+  const server = typeof at === "string" ? serverAt(at) : at;
   const client = new Client(server, signal);
   let storing = false;
   try {

@@ -101,7 +101,7 @@ export class Client {
       if (!(error instanceof Refusal && error.code === "RESOURCE_DOES_NOT_EXIST")) throw error;
     });
     if (!found) {
-      // Without this tag, MLflow 3 opens the experiment on its pages for language-model traces.
+      // Tells MLflow 3 that this is model training, not language-model tracing.
       const tags = listOf({ "mlflow.experimentKind": "custom_model_development" });
       const made = await this.#post("experiments/create", { name, tags });
       return z.object({ experiment_id: z.string() }).parse(made).experiment_id;

@@ -222,7 +222,7 @@ test("an attempt costs four calls, and a resume does not read the night back", a
   let most = 0;
   proxy.rule = async (_call, forward) => {
     const answer = await forward();
-    most = Math.max(most, JSON.parse(answer.body).runs?.length ?? 0);
+    most = Math.max(most, JSON.parse(answer.body || "{}").runs?.length ?? 0);
     return answer;
   };
   expect(await count(1)).toBe(one);
