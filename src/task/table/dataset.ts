@@ -1,5 +1,6 @@
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { DuckDBBitValue } from "@duckdb/node-api";
 import { messageOf, UserFault } from "../../faults.ts";
 import type { Labels } from "../dataset.ts";
 import { Database, inputPath, outputPath } from "./database.ts";
@@ -7,7 +8,7 @@ import { copyFeatures, newRows, type Unseen } from "./new-rows.ts";
 import { writeProfile } from "./profile.ts";
 import { drawSample, PICKED, type Sample } from "./sample.ts";
 import { findSlicings } from "./slicings.ts";
-import type { Dataset, Schema } from "./types.ts";
+import type { Dataset, Feature, Schema } from "./types.ts";
 
 /** All of a data set but its two tables, `train` and `unseen`. */
 export interface Contents {
@@ -35,10 +36,27 @@ export function datasetOf(db: Database, contents: Contents, drawn?: Sample): Dat
     profile: async (rows, share) => writeProfile(schema, labels, rows, await draw(rows), share),
     slicings: async () => findSlicings(db, features, drawn ?? (await draw(places.map((_, row) => row))), places),
     writeFeatures: (path, rows) =>
-      copyFeatures(db, features, `${PICKED} ORDER BY position`, path, [rows.map((row) => places[row]).join()]),
+      writeFeatures(
+        db,
+        features,
+        rows.map((row) => places[row]),
+        path,
+      ),
     save: (folder) => save(db, contents, folder),
     close: () => db.close(),
   };
+}
+
+function writeFeatures(db: Database, features: Feature[], places: Int32Array, path: string): Promise<void> {
+  if (places.length === 0 || places.some((place, i) => place <= places[i - 1])) {
+    return copyFeatures(db, features, `${PICKED} ORDER BY position`, path, [places.join()]);
+  }
+  // Rows in the table's own order need no sort, which would hold a second copy of it in memory.
+  const last = places[places.length - 1];
+  const chosen = new Uint8Array(last + 2);
+  for (const place of places) chosen[place] = 1;
+  const mask = DuckDBBitValue.fromLengthAndPredicate(chosen.length, (place) => chosen[place] === 1);
+  return copyFeatures(db, features, `train WHERE get_bit($1, least(rowid, ${last + 1})::INTEGER) = 1`, path, [mask]);
 }
 
 const VERSION = 1;

@@ -1,6 +1,6 @@
 import { literal } from "./database.ts";
 
-export type DateOrder = "ymd" | "dmy" | "mdy" | "named";
+export type DateOrder = "ymd" | "dmy" | "mdy" | "named" | "serial";
 
 const TIME = "([ T,]+\\d\\d?:\\d\\d.{0,24})?$";
 const YEAR_FIRST = new RegExp(`^[12]\\d{3}[-/.]\\d\\d?[-/.]\\d\\d?${TIME}|^(19|20)\\d\\d-(0[1-9]|1[0-2])$`);
@@ -34,6 +34,11 @@ export function weighDates(cells: readonly [string, number][]): DateEvidence {
   return { share: (seen.ymd + (yearLast || seen.named)) / all, order };
 }
 
+/** Whether the cells are a spreadsheet's day numbers, between 1927 and 2091. */
+export function areSerials(cells: readonly [string, number][]): boolean {
+  return cells.length > 0 && cells.every(([cell]) => /^[1-6]\d{4}([.,]\d+)?$/.test(cell));
+}
+
 const DAYS = {
   ymd: ["%Y %m %d", "%Y %m"],
   dmy: ["%d %m %y", "%d %m %Y"],
@@ -44,6 +49,9 @@ const TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%
 
 /** SQL for a cell's moment, or null. One with an offset becomes UTC. ISO dates read under any order. */
 export function dateSql(cell: string, order: DateOrder): string {
+  if (order === "serial") {
+    return `try(TIMESTAMP '1899-12-30' + to_seconds(round(86400 * replace(${cell}, ',', '.')::DOUBLE)))`;
+  }
   const formats = DAYS[order].flatMap((day) => TIMES.map((time) => literal(day + time)));
   const spaced = `regexp_replace(trim(${cell}), '[-/., ]+', ' ', 'g')`;
   return `CASE WHEN regexp_matches(${cell}, '^ *\\d{4}[-/]\\d+[-/]') THEN

@@ -19,8 +19,7 @@ export function idKind(name: string, cells: Cells, rows: number, reading: Readin
   if (reading.role === "date" || reading.role === "text") return null;
   if (cells.length < (/^id$/i.test(name) ? 0.3 : 0.95) * rows) return null;
   const values = cells.map(([cell]) => cell);
-  const whole = values.every((cell) => /^-?\d+(\.0+)?$/.test(cell));
-  if (reading.role === "number" && !whole) return null;
+  if (reading.role === "number" && values.some((cell) => /\d[.,]\d*[1-9]/.test(cell))) return null;
   if (values.every((cell) => HASH.test(cell))) return "pure";
   if (hasIdName(name) || COUNTER_NAME.test(name)) return hasParts(values) ? "compound" : "pure";
   if (rows < 20 || cells.length < rows) return null;

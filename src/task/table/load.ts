@@ -39,7 +39,7 @@ export interface Loaded {
   warnings: string[];
 }
 
-/** Reads the whole file, in one pass, into `table`. `extra` is SQL for further columns. */
+/** Reads the whole file into `table`. `extra` is SQL for further columns. */
 export async function load(
   db: Database,
   source: Source,
@@ -47,9 +47,28 @@ export async function load(
   wanted: Wanted[],
   extra: string[],
 ): Promise<Loaded> {
-  const values = wanted.map(({ index, as, reading }) => {
+  // The SQL for every spelling of a number is costly to plan for thousands of columns, so a wide table tries plain casts first.
+  const castable = wanted.filter(
+    ({ reading }) => reading.role === "number" && reading.format === "point" && !reading.unit,
+  );
+  const plain = new Set(castable.length > 200 ? castable : []);
+  const loaded = await loadOnce(db, source, table, wanted, extra, plain);
+  const failed = wanted.filter((column, i) => loaded.lost[i] > 0 && plain.delete(column));
+  return failed.length > 0 ? loadOnce(db, source, table, wanted, extra, plain) : loaded;
+}
+
+async function loadOnce(
+  db: Database,
+  source: Source,
+  table: string,
+  wanted: Wanted[],
+  extra: string[],
+  plain: Set<Wanted>,
+): Promise<Loaded> {
+  const values = wanted.map((column) => {
+    const { index, as, reading } = column;
     const direct = reading.role === "number" && source.stored.has(index);
-    return `${direct ? `n${index}` : valueSql(`c${index}`, reading)} AS ${as}`;
+    return `${direct ? `n${index}` : valueSql(`c${index}`, reading, plain.has(column))} AS ${as}`;
   });
   const isTotal = `lower(c0) IN (${TOTALS.map((word) => `'${word}'`)}) AS is_total`;
   await db.rows(

@@ -1,4 +1,5 @@
 import { writeFile } from "node:fs/promises";
+import type { DuckDBValue } from "@duckdb/node-api";
 import { UserFault } from "../../faults.ts";
 import { csvLine } from "./csv.ts";
 import { Database, identifier, outputPath } from "./database.ts";
@@ -95,7 +96,7 @@ export async function copyFeatures(
   features: Feature[],
   from: string,
   path: string,
-  values?: string[],
+  values?: DuckDBValue[],
 ): Promise<void> {
   const columns = features.map(({ name }, i) => `f${i} AS ${identifier(name)}`);
   await db.rows(`COPY (SELECT ${columns} FROM ${from}) TO ${outputPath(path)} (FORMAT parquet)`, values);

@@ -1,4 +1,4 @@
-import { type DateOrder, dateSql, weighDates } from "./dates.ts";
+import { areSerials, type DateOrder, dateSql, weighDates } from "./dates.ts";
 import { isMissing, type Mark, missingSql, numberSql, weighNumbers } from "./numbers.ts";
 import { tally } from "./words.ts";
 
@@ -48,10 +48,14 @@ export function habitsOf(columns: readonly Cells[], separator: string | null): H
   };
 }
 
+/** Sales to date are no date. */
+const DATE_NAME = /(?<!to[\W_])(?<![a-z])(date|datetime|timestamp)(?![a-z])/i;
+
 /** Decides what a column of the training file is. */
-export function judge(cells: Cells, habits: Habits): Judgement {
+export function judge(name: string, cells: Cells, habits: Habits): Judgement {
   if (cells.length === 0) return { reading: { role: "category" } };
   if (cells.every(([cell]) => /^(true|false)$/i.test(cell))) return { reading: { role: "number", format: "flag" } };
+  if (DATE_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, " ")) && areSerials(cells)) return asDate(cells, habits);
   const total = cells.reduce((sum, [, count]) => sum + count, 0);
   // In a small table, one stray cell is already more than the usual share.
   const enough = total >= 8 && cells.length > 5 ? Math.min(READABLE, (total - 1) / total) : READABLE;
@@ -96,6 +100,7 @@ export function asNumber(
 }
 
 function asDate(cells: Cells, habits: Habits): Judgement {
+  if (areSerials(cells)) return { reading: { role: "date", format: "serial" } };
   const { order } = weighDates(cells);
   if (order !== "either") return { reading: { role: "date", format: order } };
   // Of 01/02/2024 and 01/03/2024, the part that never changes is more likely the day.
@@ -105,10 +110,11 @@ function asDate(cells: Cells, habits: Habits): Judgement {
 }
 
 /** SQL for a cell's typed value. A filled cell that cannot be read becomes infinity, so that it can be counted. */
-export function valueSql(cell: string, reading: Reading): string {
+export function valueSql(cell: string, reading: Reading, plainOnly = false): string {
   const otherwise = (type: string) => `CASE WHEN NOT ${missingSql(cell)} THEN 'infinity'::${type} END`;
   if (reading.role === "date") return `coalesce(${dateSql(cell, reading.format)}, ${otherwise("TIMESTAMP")})`;
   if (reading.role !== "number") return `nullif(nfc_normalize(trim(${cell})), '')`;
+  if (plainOnly) return `coalesce(try_cast(${cell} AS DOUBLE), CASE WHEN ${cell} <> '' THEN 'infinity'::DOUBLE END)`;
   const flag = `coalesce(try_cast(trim(${cell}) AS BOOLEAN)::DOUBLE, try_cast(${cell} AS DOUBLE))`;
   const value = reading.format === "flag" ? flag : numberSql(cell, reading.format, reading.unit);
   return `coalesce(${value}, ${otherwise("DOUBLE")})`;

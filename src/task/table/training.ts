@@ -22,7 +22,12 @@ export interface Training {
 }
 
 /** Gives each column of the training file its part, and reads the file. */
-export async function loadTraining(db: Database, source: Source, options: DatasetOptions): Promise<Training> {
+export async function loadTraining(
+  db: Database,
+  source: Source,
+  options: DatasetOptions,
+  notIds: number[] = [],
+): Promise<Training> {
   const { file, names } = source;
   const find = (flag: "target" | "id" | "group" | "order") =>
     options[flag] === undefined ? -1 : requireName(names, options[flag], `--${flag}`, file);
@@ -34,8 +39,10 @@ export async function loadTraining(db: Database, source: Source, options: Datase
 
   const head = await readHead(db, source);
   const rows = head.columns[0].length;
-  const judged = head.cells.map((cells) => judge(cells, head.habits));
-  const kinds = names.map((name, i) => (i === target ? null : idKind(name, head.cells[i], rows, judged[i].reading)));
+  const judged = head.cells.map((cells, i) => judge(names[i], cells, head.habits));
+  const kinds = names.map((name, i) =>
+    i === target || notIds.includes(i) ? null : idKind(name, head.cells[i], rows, judged[i].reading),
+  );
   if (id >= 0) kinds[id] ??= "pure";
   const ids = names.filter((_, i) => kinds[i] !== null);
   const offered = [...names.keys()].filter((i) => i !== target && i !== group && !dropped.includes(i));
@@ -46,7 +53,18 @@ export async function loadTraining(db: Database, source: Source, options: Datase
   if (used.length === 0) throw noFeatures(file);
   const text = (index: number) => valueSql(`c${index}`, { role: "category" });
   const extra = [`${text(target)} AS label`, ...(group >= 0 ? [`${text(group)} AS grouped`] : [])];
+  const guessed = offered.filter((i) => kinds[i] === "pure" && i !== id && !/^id$/i.test(names[i]));
+  extra.push(...guessed.map((i) => `hash(c${i}) AS id${i}`));
   let loaded = await load(db, source, "train", wanted, extra);
+  if (guessed.length > 0 && loaded.count > rows) {
+    // Among a long file's first rows, a customer's id can pass for the row's.
+    const distinct = await db.columns<number>(
+      guessed.map((i) => `count(DISTINCT id${i})`),
+      "train",
+    );
+    const shared = guessed.filter((_, at) => distinct[at][0] < 0.9 * loaded.count);
+    if (shared.length > 0) return loadTraining(db, source, options, [...notIds, ...shared]);
+  }
   if (await lookAgain(db, source, head, wanted, loaded)) loaded = await load(db, source, "train", wanted, extra);
   if (order >= 0) checkOrder(names[order], wanted[used.length], head);
 
@@ -125,7 +143,7 @@ async function lookAgain(
   const found = await db.columns<string[] | null>(samples, `(SELECT *, row_number() OVER () AS n FROM ${source.from})`);
   let changed = false;
   for (const [at, i] of doubtful.entries()) {
-    const again = judge(cellsOf(found[at][0] ?? []), head.habits);
+    const again = judge(source.names[wanted[i].index], cellsOf(found[at][0] ?? []), head.habits);
     const same = JSON.stringify(again.reading) === JSON.stringify(wanted[i].reading);
     if (same && !unreadable(i) && Boolean(again.unsure) === Boolean(wanted[i].unsure)) continue;
     wanted[i] = {

@@ -1,5 +1,5 @@
 const FRAME = /^\s*File "[^"]*", line \d+(, in [\w.<>]+)?$/;
-const EXCEPTION = /^((?:[A-Za-z_]\w*\.)*[A-Za-z_]\w*)(?::\s?(.*))?$/;
+const EXCEPTION = /^((?:[A-Za-z_]\w*\.)*\w*(?:Error|Exception|Warning|Interrupt|Exit|Iteration|Pruned))(?::\s?(.*))?$/;
 const CHAINED = /^(During handling of the above exception|The above exception was the direct cause)/;
 
 /** Messages that speak of code alone. Of any other, only the words in WORDS are kept. */

@@ -115,6 +115,27 @@ test("leaves out ids and empty columns, and keeps names, compound codes and uniq
   expect(dataset.inferred).toMatch(/Left out: "Unnamed: 0", "customerID", "serial" \(id\); "nothing" \(empty\)/);
 });
 
+test("an id that repeats only late in the file is a feature, and suggests --group", async () => {
+  const dataset = await read(csv("user_id,x,y", 24_000, (i) => [i % 12_000, noise(i), i % 2]));
+  expect(rolesOf(dataset)).toEqual({ user_id: "number", x: "number" });
+  expect(dataset.warnings.join()).toContain('--group "user_id"');
+});
+
+test("a spreadsheet's day numbers are dates where the name says so", async () => {
+  const dataset = await read("OrderDate,sales_to_date,y\n45376.5,45376,0\nNA,45377,1\n");
+  expect(await featuresOf(dataset)).toEqual({
+    OrderDate: ["2024-03-25T12:00:00.000Z", null],
+    sales_to_date: [45376, 45377],
+  });
+});
+
+test("a wide table reads every spelling too", async () => {
+  const names = Array.from({ length: 210 }, (_, i) => `p${i}`);
+  const dataset = await read(csv(`a,${names},y`, 3, (i) => [["$1.5", "NA", "2"][i], ...names.map(() => i), i % 2]));
+  expect(await featuresOf(dataset)).toMatchObject({ a: [1.5, null, 2], p209: [0, 1, 2] });
+  expect(dataset.warnings.join()).not.toMatch(/missing/);
+});
+
 test("reads back amounts as four countries write them", async () => {
   const amounts = [
     1.25,

@@ -45,6 +45,8 @@ test("rows with a blank target are left out and counted", async () => {
   expect(dataset.warnings.join()).toMatch(/Left out 3 rows/);
   expect([...dataset.labels.y.slice(0, 2)]).toEqual([1, 0]);
   expect(await featuresOf(dataset, Int32Array.of(26, 0, 0))).toEqual({ x: [29, 3, 3] });
+  expect(await featuresOf(dataset, Int32Array.of(1, 5))).toEqual({ x: [4, 8] });
+  expect(await featuresOf(dataset, Int32Array.of())).toEqual({ x: [] });
 });
 
 test("rare classes are kept and named", async () => {
