@@ -88,7 +88,7 @@ async function loadOnce(
   const warnings: string[] = [];
   if (!/^UTF/.test(source.encoding)) {
     warnings.push(
-      `${source.file} is not UTF-8, and was read as ${source.encoding}. If letters look wrong, save it as UTF-8.`,
+      `${source.file} was read as ${source.encoding}, which is a guess. If letters look wrong, save it as UTF-8 with a byte-order mark.`,
     );
   }
   if (openQuote !== null) {
