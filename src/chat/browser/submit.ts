@@ -67,7 +67,7 @@ async function press(tab: Tab, message: Message, way: Way): Promise<"arrived" | 
     let look = await tab.until(tab.patience.submit, settled);
     if (arrived(look)) return "arrived";
     const draft = await tab.ask("draft");
-    const kept = plain(draft) === plain(before);
+    const kept = draft.replace(/\s/g, "") === before.replace(/\s/g, "");
     // A page that took Enter for a new line may also report each change of the draft to its server.
     const newLine = kept && draft !== before;
     if (kept && look.composer === "ready" && (newLine || !wire.carried)) return trouble(look, "no");
