@@ -89,7 +89,7 @@ class BrowserChat implements Chat {
       if (typeof way !== "string") return way;
       mayHaveSent("yes");
       this.way = way;
-      if (this.site.selectors.send && way !== "button") await this.warn(tab, "send", "did not send, but Enter did,");
+      if (this.site.selectors.send && way === "Enter") await this.warn(tab, "send", "did not send, but Enter did,");
       return this.finish(tab, message, sending, true);
     });
   }

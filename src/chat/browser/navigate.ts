@@ -35,7 +35,9 @@ export async function visit(tab: Tab, url: string, message: Message | null): Pro
   const time = status < 400 ? tab.patience.page : tab.patience.submit;
   const look = await tab.until(time, (next) => next.composer !== "missing" || standing(next, message));
   if (look.composer !== "missing" || standing(look, message)) return obstacle(tab, message);
-  if (status === 401 || status === 403) return setbackOf({ ...look, walled: true }, [], "no");
+  // The address counts only now, since some pages pass through theirs while they sign in by themselves.
+  const atLogin = /[/.](log-?in|sign[-_]?in|auth|oauth2?|sso|accounts)\b/i.test(look.url);
+  if (atLogin || status === 401 || status === 403) return setbackOf({ ...look, walled: true }, [], "no");
   if (status === 429) return { kind: "limit", sent: "no", until: null, text: `${url} answers "Too many requests".` };
   if (status < 500 && url !== tab.site.url) return { kind: "lost", sent: "no", text: `${url} is gone.` };
   if (status >= 400) return down(`HTTP ${status}`);
@@ -53,7 +55,8 @@ function standing(look: Look, message: Message | null, seen?: Date): Setback | n
 
 /** Pages show a login form or a challenge for a moment while they load, so a wall must last to count. */
 async function obstacle(tab: Tab, message: Message | null, seen?: Date): Promise<Setback | null> {
-  const passable = (look: Look) => {
+  const passable = async (look: Look) => {
+    if (await tab.ask("press", "dismiss")) return false;
     const setback = standing(look, message, seen);
     return setback ? setback.kind !== "blocked" : look.composer !== "missing";
   };

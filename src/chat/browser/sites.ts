@@ -34,6 +34,8 @@ export interface Site {
   hosted?: boolean;
   /** Matches a conversation's lasting address. */
   conversation?: RegExp;
+  /** The type of a window message with which the page takes a prompt, where its composer would change the text. */
+  post?: string;
   selectors: Selectors;
 }
 
@@ -88,12 +90,15 @@ export const SITES = {
   "open-webui": {
     url: "http://127.0.0.1:8080/",
     conversation: /\/c\/[\w-]+/,
+    // Its editor sends Markdown made from HTML, which loses tabs and pads blank lines.
+    post: "input:prompt:submit",
     selectors: {
       composer: "#chat-input",
       send: "#send-message-button",
       reply: ".chat-assistant",
       busy: 'button[aria-label="Stop"]',
       copy: ".copy-response-button",
+      banner: ".chat-assistant .items-start.rounded-2xl.text-gray-500:has(> svg)",
       dismiss: 'button:has-text("Okay, Let")',
     },
   },

@@ -3,10 +3,12 @@ import type { Look } from "./inpage/probe.ts";
 import type { Tab } from "./tab.ts";
 import { bannersOf, setbackOf } from "./trouble.ts";
 
-export type Way = "Enter" | "button" | "Control+Enter";
+export type Way = "Enter" | "button" | "Control+Enter" | "post";
 
 /** Editors keep runs of spaces as no-break ones, and pages trim the ends. */
 const plain = (text: string) => text.replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ").trim();
+
+const arrived = (look: Look) => look.promptShown || (look.worked && !look.lingers);
 
 /** Puts the text in the composer, and says whether the composer now holds exactly that. */
 export async function write(tab: Tab, text: string): Promise<boolean> {
@@ -30,8 +32,12 @@ export async function submit(
 ): Promise<Way | Setback> {
   const named = tab.site.selectors.send;
   const ways: Way[] = named ? ["button", "button", "Enter"] : ["Enter", "button", "Control+Enter", "Enter", "button"];
+  if (tab.site.post && (known ?? "post") === "post") {
+    const outcome = await post(tab, message, pressing);
+    if (outcome) return outcome === "arrived" ? "post" : outcome;
+  }
   let written = false;
-  for (const way of known ? [known, ...ways] : ways) {
+  for (const way of known && known !== "post" ? [known, ...ways] : ways) {
     written = await write(tab, message.text);
     if (!written) {
       // A page that is still starting up may wipe its composer.
@@ -54,9 +60,23 @@ export async function submit(
   return { kind: "down", sent: "no", text };
 }
 
+/** Null when this version of the page takes no notice. */
+async function post(tab: Tab, message: Message, pressing: () => void): Promise<"arrived" | Setback | null> {
+  const wire = await listen(tab, message.text);
+  try {
+    await tab.ask("begin", message.text, false);
+    pressing();
+    await tab.ask("post", { type: tab.site.post, text: message.text });
+    const trouble = (look: Look) => setbackOf(look, bannersOf(look, message, "fresh"), wire.carried ? "unknown" : "no");
+    const look = await tab.until(tab.patience.page, (next) => arrived(next) || trouble(next));
+    return arrived(look) ? "arrived" : (trouble(look) ?? (wire.carried ? "arrived" : null));
+  } finally {
+    wire.stop();
+  }
+}
+
 /** Null when nothing happened: the prompt is still in the composer, and has not left the page. */
 async function press(tab: Tab, message: Message, way: Way): Promise<"arrived" | Setback | null> {
-  const arrived = (look: Look) => look.promptShown || (look.worked && !look.lingers);
   const trouble = (look: Look, sent: Setback["sent"]) => setbackOf(look, bannersOf(look, message, "fresh"), sent);
   const settled = (look: Look) => arrived(look) || trouble(look, "no");
   const before = await tab.ask("draft");

@@ -54,9 +54,6 @@ export function noteTools(dom: Dom, composer: Composer, turns: Turns, selectors:
 
   /** Signs of a login page. Chat pages show them too, so they count only when the chat cannot be used. */
   function asksToSignIn(): boolean {
-    // With nothing to fill in or click, it is signing in by itself.
-    const atLogin = /\b(log-?in|sign[-_]?in|auth|oauth2?|sso)\b/i.test(location.pathname + location.hash);
-    if (atLogin && dom.all("input, button").some(dom.shown)) return true;
     if (dom.all('input[type="password"], iframe[src*="captcha"], iframe[src*="challenge"]').some(dom.shown))
       return true;
     return dom.all("button, a, h1, h2").some((it) => /^(sign|log) ?in\b/i.test(dom.label(it)) && dom.shown(it));

@@ -155,6 +155,7 @@ function probe(
     render: () => reader.render(turnWithPanel()),
     copy: (which: "named" | "any") => reader.copy(turn(), which),
     scroll: turns.scroll,
+    post: (data: object) => postMessage(data, location.origin),
     draft: composer.draft,
     fill: composer.fill,
     focus: () => composer.box()?.focus(),
