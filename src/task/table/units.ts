@@ -55,7 +55,7 @@ function firstOfEach(keys: Float64Array, places: Int32Array): Int32Array {
   return places.map((place, row) => {
     const key = keys[place];
     if (Number.isNaN(key)) return row;
-    let slot = key % slots.length;
+    let slot = (key >>> 0) % slots.length;
     while (slots[slot] >= 0 && keys[places[slots[slot]]] !== key) slot = (slot + 1) % slots.length;
     if (slots[slot] < 0) slots[slot] = row;
     return slots[slot];
