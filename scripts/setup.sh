@@ -29,7 +29,7 @@ python_packages() {
   echo "Installing the Python packages for the tests"
   [ -x .venv/bin/python ] || python3 -m venv .venv
   .venv/bin/python -m pip install -q uv
-  .venv/bin/uv pip install -q --python .venv/bin/python -r test/requirements.txt
+  .venv/bin/uv pip install -q --compile-bytecode --python .venv/bin/python -r test/requirements.txt
 }
 
 missing=()

@@ -42,7 +42,7 @@ export interface Reply {
 export type Setback = { text: string; sent: "yes" | "no" | "unknown" } & (
   | { kind: "limit"; until: number | null }
   /** A login wall or a challenge, which only the person can clear. Sending again checks whether they have. */
-  | { kind: "blocked" }
+  | { kind: "blocked"; badKey?: true }
   /** The conversation is full, gone, or left without a reply: go on in a fresh one. */
   | { kind: "lost" }
   | { kind: "down" }

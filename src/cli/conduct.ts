@@ -1,5 +1,6 @@
 import { messageOf, UserFault } from "../faults.ts";
 import type { Journal } from "../journal/journal.ts";
+import { messagesSent } from "../journal/state.ts";
 import { Unfinished } from "../loop/finish.ts";
 import { runNight } from "../loop/loop.ts";
 import { Audience } from "../report/audience.ts";
@@ -12,7 +13,6 @@ import { closeChats, type Parts } from "./wire.ts";
 import { targetOf } from "./wiring.ts";
 
 const DRAIN_WITHIN = 180_000;
-const STOP_WITHIN = 120_000;
 
 /** Takes a run whose checks have passed to its end, whatever kind of end that is, and returns the exit code. */
 export async function conduct(parts: Parts, journal: Journal, config: Config): Promise<number> {
@@ -33,7 +33,7 @@ export async function conduct(parts: Parts, journal: Journal, config: Config): P
     fault = abandon.aborted ? abandon.reason : error;
   }
   // The user is still at the keyboard, and will want the host again in a minute.
-  if (fault instanceof UserFault && state.turns.length + state.attempts.length === 0) throw fault;
+  if (fault instanceof UserFault && messagesSent(state) + state.attempts.length === 0) throw fault;
 
   audience.summarise();
   const sendRest = async (): Promise<void> => {
@@ -89,10 +89,8 @@ function track(
 async function release({ host, progress }: Parts, journal: Journal, config: Config): Promise<string | undefined> {
   if (journal.state.released || !hostConfig(config, host.name).stop) return undefined;
   progress.doing(`Stopping the host ${host.name}`);
-  const stopped = await host
-    .stop(AbortSignal.timeout(STOP_WITHIN))
-    .catch((error) => ({ kind: "unknown" as const, text: messageOf(error) }));
-  const text = stopped?.kind === "unknown" ? `The host ${host.name} may still be billing: ${stopped.text}` : undefined;
+  const stopped = await host.stop(new AbortController().signal);
+  const text = stopped?.kind === "unknown" ? stopped.text : undefined;
   try {
     journal.record(text ? { type: "warning", text } : { type: "released" });
   } catch {

@@ -3,8 +3,7 @@ import { UserFault } from "../faults.ts";
 import { replaceFile } from "../files.ts";
 import { createHost } from "../host/create.ts";
 import { runToEnd } from "../host/run-to-end.ts";
-import { CANDIDATE_REQUIREMENTS } from "../modes/verified/builtin.ts";
-import { RUNNER_REQUIREMENTS } from "../modes/verified/runner.ts";
+import { REQUIREMENTS } from "../modes/verified/mode.ts";
 import { Terminal } from "../report/terminal.ts";
 import { loadConfig } from "./config.ts";
 import { hostConfig } from "./parts.ts";
@@ -20,7 +19,7 @@ const { signal } = new AbortController();
 try {
   progress.doing("Setting up Python, which takes a minute or two the first time");
   await host.connect(signal);
-  await host.prepare([...RUNNER_REQUIREMENTS, ...CANDIDATE_REQUIREMENTS], signal);
+  await host.prepare(REQUIREMENTS, signal);
   const { code, output } = await runToEnd(host, EXPORT, [], signal);
   if (code !== 0) throw new UserFault(`scikit-learn's sample data could not be read:\n${output}`);
   replaceFile(process.argv[2] as string, output);

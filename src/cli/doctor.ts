@@ -18,7 +18,7 @@ import { locator } from "../tracking/server.ts";
 import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
-import { chatConfig, createChat, hostConfig } from "./parts.ts";
+import { chatConfig, createChat, hostConfig, privatePaths } from "./parts.ts";
 import { targetOf, wiringFlags, wiringOf } from "./wiring.ts";
 
 const PATIENCE = 10 * 60_000;
@@ -56,7 +56,11 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
     await chat.close();
   }
 
-  const host = createHost(wiring.host, hostConfig(config, wiring.host), { run: id, hidden: [process.cwd()], progress });
+  const host = createHost(wiring.host, hostConfig(config, wiring.host), {
+    run: id,
+    hidden: privatePaths(config),
+    progress,
+  });
   let info: HostInfo | undefined;
   const reached = await check(`host ${host.name}`, (signal) => host.connect(signal).then(() => "connected"));
   if (reached) {
@@ -74,13 +78,13 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
       if (ready.diskFree >= LOW_DISK) return `${size(ready.diskFree)} free`;
       throw new UserFault(`Only ${size(ready.diskFree)} is free. Free some, or set \`workdir\` to a larger disk.`);
     });
-    await host.remove(["probe", "copy"], AbortSignal.timeout(PATIENCE)).catch(() => {});
+    await host.remove(["."], AbortSignal.timeout(PATIENCE)).catch(() => {});
   }
 
   if (wiring.mlflow !== "off" && (wiring.mlflow !== "host" || reached)) {
     await check("MLflow", async (signal) => {
-      const { url } = await locator(targetOf(wiring.mlflow, host), progress)(signal);
-      return `wrote a run to ${await checkMlflow(url, config.experiment, signal)}`;
+      const server = await locator(targetOf(wiring.mlflow, host), progress)(signal);
+      return `wrote a run to ${await checkMlflow(server, config.experiment, signal)}`;
     });
   }
   await host.close();

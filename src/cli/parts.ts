@@ -4,6 +4,7 @@ import { UserFault } from "../faults.ts";
 import type { HostConfig } from "../host/config.ts";
 import type { Progress } from "../progress.ts";
 import { type ChatConfig, type Config, chatSchema, didYouMean, hostSchema } from "./config.ts";
+import { dotenvFiles } from "./environment.ts";
 
 function unknown(what: string, name: string, known: string[]): UserFault {
   const advice =
@@ -21,6 +22,13 @@ export function hostConfig(config: Config, name: string): HostConfig {
   if (Object.hasOwn(config.hosts, name)) return config.hosts[name] as HostConfig;
   if (name === "local") return hostSchema.parse({ kind: "local" });
   throw unknown("host", name, [...Object.keys(config.hosts), "local"]);
+}
+
+/** What a script on this machine must not see, wherever it lies. */
+export function privatePaths(config: Config): string[] {
+  const profiles = Object.values(config.chats).flatMap((chat) => (chat.kind === "browser" && chat.profile) || []);
+  const keys = Object.values(config.hosts).flatMap((host) => (host.kind === "ssh" && host.key) || []);
+  return [process.cwd(), config.file ?? [], dotenvFiles(config), profiles, keys].flat();
 }
 
 /** The chats that a flag or the config names, in order. `none` names no chat. */

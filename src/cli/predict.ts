@@ -9,10 +9,10 @@ import { predictFile } from "../modes/verified/predict.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { loadConfig } from "./config.ts";
-import { dotenvFiles, loadEnvironment } from "./environment.ts";
+import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
 import { findRun } from "./folders.ts";
-import { hostConfig } from "./parts.ts";
+import { hostConfig, privatePaths } from "./parts.ts";
 import { count } from "./values.ts";
 
 const predictFlags = z.object({ out: z.string().default("predictions.csv"), attempt: count.optional() });
@@ -32,7 +32,7 @@ export async function predict(run: string, file: string, given: Record<string, u
   const progress = new Terminal(process.stdout, loadEnvironment(config));
   const options = {
     run: `predict-${randomBytes(4).toString("hex")}`,
-    hidden: [process.cwd(), folder, ...dotenvFiles(config)],
+    hidden: [...privatePaths(config), folder],
     progress,
   };
   try {

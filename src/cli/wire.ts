@@ -8,8 +8,7 @@ import type { Terminal } from "../report/terminal.ts";
 import type { Redact } from "../secrets.ts";
 import type { Dataset } from "../task/table/index.ts";
 import type { Config } from "./config.ts";
-import { dotenvFiles } from "./environment.ts";
-import { chatConfig, createChat, hostConfig } from "./parts.ts";
+import { chatConfig, createChat, hostConfig, privatePaths } from "./parts.ts";
 
 export interface Plan {
   id: string;
@@ -29,7 +28,7 @@ export async function wire(plan: Plan, config: Config, progress: Terminal, redac
   const { id, seed, folder, task, dataset, budget, wiring } = plan;
   const prompts = loadPrompts(join(config.folder, "prompts"));
   const settings = hostConfig(config, wiring.host);
-  const hidden = [process.cwd(), folder, ...dotenvFiles(config), ...localFiles(task), config.file ?? []].flat();
+  const hidden = [...privatePaths(config), folder, ...localFiles(task)];
   const host = createHost(wiring.host, settings, { run: id, hidden, progress });
 
   // A chat that both plans and codes is one browser.

@@ -1,5 +1,6 @@
 import type { Answer, Message, Reply, Setback } from "../chat/chat.ts";
 import { readReply } from "../chat/reply/read.ts";
+import { UserFault } from "../faults.ts";
 import type { Reading } from "../journal/events.ts";
 import { messagesSent, type RunState, type Turn, threadKey } from "../journal/state.ts";
 import { messagesLeft } from "./budget.ts";
@@ -57,7 +58,7 @@ function pacedUntil(state: RunState, { chat, messagesPerHour }: PacedChat): numb
 
 /** One exchange. The message is in the journal before it is sent, and so is whatever comes of it. */
 export async function ask(night: Night, { via, role, open }: Ask, data: string, signal: AbortSignal): Promise<void> {
-  const { journal, progress } = night;
+  const { journal } = night;
   const { state } = journal;
   const { chat } = via;
   const id = open?.id ?? messagesSent(state) + 1;
@@ -71,7 +72,6 @@ export async function ask(night: Night, { via, role, open }: Ask, data: string, 
     });
   const turn = state.turns[id - 1] as Turn;
 
-  progress.doing(`Waiting for ${chat.name} to answer message ${id}`);
   const onHandle = (handle: string): void => {
     if (handle !== state.threads.get(threadKey(turn))?.handle)
       journal.record({ type: "conversation", turn: id, handle });
@@ -100,6 +100,8 @@ function record({ journal }: Night, turn: Turn, answer: Answer): void {
   const backOff = Date.now() + Math.min(first * 2 ** (state.outages.get(turn.chat)?.count ?? 0), longest);
   const stated = answer.kind === "limit" ? (answer.until ?? 0) : 0;
   journal.record({ type: "setback", turn: turn.id, setback: answer, retryAt: stated > Date.now() ? stated : backOff });
+  // Some servers show their models to any key, so that the first message is the first real check.
+  if (answer.kind === "blocked" && answer.badKey && turn.id === 1) throw new UserFault(answer.text);
 }
 
 function readingOf(state: RunState, { text, cut }: Reply): Reading {

@@ -110,7 +110,7 @@ function run(night: Night, attempt: Attempt, signal: AbortSignal, cancel = false
 
   // The run's deadline is kept by the loop; the job's own limit only backs it up, so it comes a little later.
   const seconds = Math.min(journal.state.budget.attemptTime, Math.max(0, searchLeft(night, Date.now())) + 2000) / 1000;
-  if (!cancel) progress.doing(`Running attempt ${attempt.id}: ${attempt.idea}`);
+  progress.doing("");
   return night.mode.run(attempt, journal.state, { name: jobName(attempt), seconds, signal, execute });
 }
 

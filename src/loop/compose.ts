@@ -4,7 +4,8 @@ import { attemptOf, type RunState, type Turn, threadKey } from "../journal/state
 import { fenced } from "../markdown.ts";
 import { scoreTag } from "../modes/script/score-line.ts";
 import { METRICS } from "../task/metric.ts";
-import { searchLeft } from "./budget.ts";
+import { counted } from "../text.ts";
+import { iterationsLeft, messagesLeft, searchLeft } from "./budget.ts";
 import { hostInWords, ledger, resultOf, scoreOf } from "./feedback.ts";
 import { policyInWords } from "./installs.ts";
 import type { Night } from "./night.ts";
@@ -54,7 +55,7 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
   if (move.kind === "combine") parts.push(render("combine", { parent: move.parent, other: move.other }));
   else if (move.kind === "repair" || move.kind === "improve") parts.push(render(move.kind, { parent: move.parent }));
   else parts.push(render("draft", { first: state.attempts.length === 0 }));
-  const timeLeft = prettyMs(Math.max(0, searchLeft(night, Date.now())), { unitCount: 2, secondsDecimalDigits: 0 });
+  const timeLeft = leftInWords(night);
   parts.push(to.role === "planner" ? render("plan", { timeLeft }) : render("write", { plan: plan ?? "", timeLeft }));
   return { move, fresh, prompt: parts.join("\n\n"), reports: told.map(({ id }) => id) };
 }
@@ -89,6 +90,13 @@ function opening({ journal: { state }, prompts, install }: Night, data: string):
   });
 }
 
+function leftInWords(night: Night): string {
+  const { state } = night.journal;
+  const time = prettyMs(Math.max(0, searchLeft(night, Date.now())), { unitCount: 2, secondsDecimalDigits: 0 });
+  const scripts = Math.min(iterationsLeft(state), messagesLeft(state));
+  return Number.isFinite(scripts) ? `${time} and ${counted(scripts, "script")}` : time;
+}
+
 function isRepairOf(move: Move, id: number): boolean {
   return move.kind === "repair" && move.parent === id;
 }
@@ -108,7 +116,9 @@ function seen(state: RunState, known: Turn[], id: number): boolean {
 
 function scriptOf({ journal: { state }, prompts }: Night, id: number): string {
   const attempt = attemptOf(state, id);
-  const params = { ...attempt.params, ...attempt.outcome?.params };
+  // A script can compute its params from the data, so their text may hold cell values.
+  const shared = ([, value]: [string, unknown]): boolean => state.task.share === "samples" || typeof value === "number";
+  const params = Object.fromEntries(Object.entries({ ...attempt.params, ...attempt.outcome?.params }).filter(shared));
   return prompts.render("script", {
     attempt: id,
     script: fenced(attempt.script, "python"),

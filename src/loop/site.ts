@@ -50,6 +50,7 @@ export class Site {
     const installed = new Set(ran.flatMap((attempt) => allowed(install, attempt.install ?? [])));
     for (const requirement of installed) await host.install([requirement], signal);
     journal.record({ type: "host", name: host.name, info, pricePerHour });
+    progress.doing("");
     this.isReady = true;
   }
 }

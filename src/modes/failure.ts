@@ -10,7 +10,8 @@ const HOST_MEMORY = /^[\w.]*MemoryError\b|std::bad_alloc/m;
 
 /** The start and the end of an output, short enough for a prompt. */
 export function excerpt(output: string, tail = TAIL): string {
-  const text = output.trim();
+  // Where the job's folder and the packages lie on the host is of no use to the model.
+  const text = output.replace(/(?<=File ")[^"\n]*\/(jobs\/[^/"\n]+|site-packages)\//g, "").trim();
   return text.length <= HEAD + tail ? text : `${text.slice(0, HEAD)}\n[…]\n${text.slice(-tail)}`;
 }
 

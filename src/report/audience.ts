@@ -4,7 +4,7 @@ import { messageOf } from "../faults.ts";
 import type { Entry } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { Redact } from "../secrets.ts";
-import { lineFor, standing } from "./lines.ts";
+import { activity, lineFor, standing } from "./lines.ts";
 import { type Notify, notify } from "./notify.ts";
 import { writeSummary } from "./summary.ts";
 import type { Terminal } from "./terminal.ts";
@@ -36,7 +36,11 @@ export class Audience {
     const file = pino.destination({ dest: join(folder, "log.jsonl"), sync: true }).on("error", () => {});
     this.log = pino({ base: { run: journal.state.id }, hooks: { streamWrite: redact } }, file);
     terminal.onLine = (text, tone) => this.log[tone === "warning" ? "warn" : "info"](text);
-    terminal.footer = () => [standing(journal.state, Date.now()), ...(this.link ? [`MLflow: ${this.link}`] : [])];
+    terminal.footer = () => [
+      ...activity(journal.state, Date.now()),
+      standing(journal.state, Date.now()),
+      ...(this.link ? [`MLflow: ${this.link}`] : []),
+    ];
     journal.onEntry((entry) => this.#show(entry));
   }
 
@@ -73,11 +77,20 @@ export class Audience {
     if (entry.type === "asked" || entry.type === "replied") this.log.info({ message: entry.turn }, entry.type);
     if (entry.type === "setback") this.log.warn({ message: entry.turn, ...entry.setback }, entry.type);
     if (entry.type === "setback" || entry.type === "replied") this.#callIfBlocked(entry);
-    if (entry.type === "ended" && !terminal.isLive && state.written.at(-1)?.id === entry.attempt) {
-      terminal.line(`     ${standing(state, entry.at)}`);
-    }
+    if (!terminal.isLive) this.#narrate(entry);
     if (entry.type === "finished" || (entry.type === "ended" && entry.at - this.#summarised > SUMMARY_EVERY))
       this.summarise();
+  }
+
+  /** Piped output has no live view, so the chat's turns are told in lines. */
+  #narrate(entry: Entry): void {
+    const { terminal, journal } = this.#options;
+    const { state } = journal;
+    if (entry.type === "asked" && !state.outages.has(entry.chat)) {
+      terminal.line(`Waiting for ${entry.chat} to answer message ${entry.turn} · ${standing(state, entry.at)}`);
+    } else if (entry.type === "started" && entry.source === "chat") {
+      terminal.line(`Running attempt ${entry.attempt}: ${entry.idea}`);
+    }
   }
 
   /** Once for each time that a chat needs the person, however often it is tried meanwhile. */

@@ -8,6 +8,7 @@ import {
   iterationsUsed,
   messagesSent,
   type RunState,
+  running,
   spent,
 } from "../journal/state.ts";
 import { counted, figure, oneLine } from "../text.ts";
@@ -85,6 +86,18 @@ function attemptLine(state: RunState, attempt: Attempt): Line | undefined {
     text: `${head} ${score(state, outcome.score)} ${best ? "best" : "    "} ${time.padStart(6)}  ${oneLine(idea, 80)}`,
     tone: best ? "good" : "plain",
   };
+}
+
+/** What the host and the chat are busy with, a line each. */
+export function activity(state: RunState, now: number): string[] {
+  if (state.stop) return [];
+  const since = (at: number): string => `${Math.max(0, Math.floor((now - at) / 1000))}s`;
+  const attempt = running(state);
+  const turn = state.turns.at(-1);
+  const lines = attempt ? [`${since(attempt.startedAt)}  Running attempt ${attempt.id}: ${attempt.idea}`] : [];
+  if (turn?.setback) lines.push(`Waiting for ${turn.chat}: ${turn.setback.text}`);
+  else if (turn && !turn.reply) lines.push(`${since(turn.at)}  Waiting for ${turn.chat} to answer message ${turn.id}`);
+  return lines;
 }
 
 /** The best score and what is left of the budget. */

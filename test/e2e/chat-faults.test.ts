@@ -162,3 +162,8 @@ test("budget options extend a finished run, and a resume without them changes no
   expect(summary()).toMatchObject({ stop: "iterations", messages: 3, best: { attempt: 3 } });
   expect(model.requests[2].messages).toHaveLength(5);
 });
+
+test("a bad key exits 2, even where only the first message shows it", async () => {
+  const { goal } = await talking(() => ({ status: 401, body: { error: { message: "No such key" } } }));
+  expect(await goal().done).toMatchObject({ code: 2, stderr: expect.stringContaining("OPENAI_API_KEY") });
+});

@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { scratch, waitFor } from "../support/basics.ts";
+import { smallDisk } from "../support/disk.ts";
 import { gated } from "../support/gate.ts";
 import { reply, scoring } from "../support/nightfit.ts";
 import { startProxy } from "../support/proxy.ts";
@@ -104,7 +105,7 @@ test("a stop command that fails is told as a pod that may still be billing, also
     pricePerHour: 2,
   }));
   const { code, stdout } = await goal("--iterations", "1").done;
-  expect([code, stdout]).toEqual([1, expect.stringMatching(/may still be billing.*no such pod/)]);
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/no such pod.*may still be billing/)]);
   expect(summary().warnings.join()).toContain("may still be billing");
   expect(summary().spend.usd).toBeGreaterThan(0);
 });
@@ -122,36 +123,32 @@ test("the watchdog stops the pod when the controller stays dead past the deadlin
   await waitFor(() => existsSync(seen));
 });
 
-function smallDisk(size) {
-  const folder = join(scratch(), "disk");
-  mkdirSync(folder);
-  const asRoot = (...command) =>
-    execFileSync(...(process.getuid() === 0 ? [command[0], command.slice(1)] : ["sudo", command]));
-  asRoot("mount", "-t", "tmpfs", "-o", `size=${size},mode=777`, "tmpfs", folder);
-  onTestFinished(() => void asRoot("umount", "--lazy", folder));
-  return folder;
+function mounted(megabytes) {
+  const disk = smallDisk(join(scratch(), "disk"), megabytes);
+  onTestFinished(disk.unmount);
+  return disk;
 }
 
 test("a full disk is a clear stop, and the journal resumes", async () => {
-  const disk = smallDisk("2m");
+  const disk = mounted(2);
   const gate = gated(scratch());
   const { start, nightfit } = await talking([gate.reply, scoring(0.6, `# ${"x".repeat(9000)}`)], {
     hosts: { local: { kind: "local", sandbox: false } },
   });
-  const out = join(disk, "run");
+  const out = join(disk.folder, "run");
   const run = start("run", "--goal", "Predict y", "--out", out, "--iterations", "2");
   await gate.started();
-  expect(() => writeFileSync(join(disk, "filler"), Buffer.alloc(3e6))).toThrow("ENOSPC");
+  disk.fill();
   gate.open();
   expect(await run.done).toMatchObject({ code: 1, stderr: "", stdout: expect.stringContaining("the disk is full") });
-  rmSync(join(disk, "filler"));
+  disk.free();
   await nightfit("resume", out, "--messages", "1");
   expect(await nightfit("resume", out)).toMatchObject({ code: 0, stdout: expect.stringContaining("Best attempt") });
   expect(gate.pids()).toHaveLength(1);
 });
 
 test("attempts that lost are pruned before the host's disk fills, and the best is kept", async () => {
-  const workdir = smallDisk("120m");
+  const workdir = mounted(120).folder;
   const heavy = (score) => scoring(score, "open('model.bin', 'wb').write(bytes(30_000_000))");
   const { goal, statuses, folder } = await talking([0.9, 0.1, 0.2, 0.3, 0.4].map(heavy), {
     hosts: { local: { kind: "local", workdir } },

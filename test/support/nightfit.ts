@@ -39,6 +39,7 @@ export function project(folder, config = {}, env = {}) {
   return {
     folder,
     read,
+    write: (path, text) => writeFileSync(join(folder, path), text),
     start,
     events,
     nightfit: (...args) => start(...args).done,

@@ -1,5 +1,5 @@
 import { Agent } from "undici";
-import { UserFault } from "../../faults.ts";
+import { Unreachable, UserFault } from "../../faults.ts";
 import type { Answer, Chat, Message, Reply } from "../chat.ts";
 import { accessOf } from "./access.ts";
 import type { ApiChatConfig } from "./config.ts";
@@ -50,7 +50,7 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
         throw new UserFault(badKeyText(name, access, failure));
       }
       if (!status) {
-        throw new UserFault(`Chat "${name}" cannot reach ${origin}: ${said}\nStart the server, or correct baseUrl.`);
+        throw new Unreachable(`Chat "${name}" cannot reach ${origin}: ${said}\nStart the server, or correct baseUrl.`);
       }
       if (status === 404 && access.official) {
         throw new UserFault(`Chat "${name}": ${origin} has no model "${config.model}". Correct the model's name.`);

@@ -61,7 +61,8 @@ export function setbackOf(
   if (status === 402 || NO_CREDIT.test(clues)) {
     return { kind: "blocked", ...says("is out of credit", "Add credit or raise the account's spending limit.") };
   }
-  if (isBadKey(failure) || status === 403) return { kind: "blocked", sent, text: badKeyText(name, access, failure) };
+  if (isBadKey(failure) || status === 403)
+    return { kind: "blocked", badKey: true, sent, text: badKeyText(name, access, failure) };
   // Before the limits: OpenAI answers 429 to a request that no wait would make small enough.
   if (status === 413 || TOO_LONG.test(clues)) {
     if (!fresh) return { kind: "lost", ...says("has no room left in this conversation") };

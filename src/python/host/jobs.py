@@ -32,6 +32,8 @@ class Launcher:
         space.write_code()
         argv = [str(environment.python), "-u", "-m", "nightfit_host.launcher", str(space.root), *preload]
         env = environment.variables() | {"PYTHONPATH": str(space.code), "MPLBACKEND": "module://nightfit_host.backend"}
+        # OpenMP's threads spin for long by default, which makes boosting many times slower beside a busy browser.
+        env["GOMP_SPINCOUNT"] = "5000"
         if sandbox.check(space)[0]:
             argv = sandbox.command(space, environment) + argv
             env = {name: value for name, value in env.items() if name not in variables.CACHES}
