@@ -7,7 +7,12 @@ const BLOCK = "\uE000";
 
 /** What is left of a text however a page treats its spaces and marks. */
 const gist = (text: string) => text.replace(/[^\p{L}\p{N}]+/gu, "");
-const opening = (block: Block) => gist(block.code.split("\n", 8).join("")).slice(0, 80);
+
+/** Enough of a block to know it by. An editor leaves gaps between the lines that it shows, so there it is one line. */
+function sample({ code, partial }: Block): string {
+  const lines = code.split("\n").map(gist);
+  return partial ? lines.reduce((a, b) => (b.length > a.length ? b : a)) : lines.slice(0, 8).join("");
+}
 
 /** The reply's own Markdown, if it is among the texts that its copy buttons gave. */
 export function copiedMessage({ html, blocks, source }: Rendered, copies: string[]): string | null {
@@ -21,7 +26,7 @@ export function copiedMessage({ html, blocks, source }: Rendered, copies: string
   }
   const fences = (copy: string, block: Block) => {
     const start = copy.search(FENCE);
-    return start >= 0 && gist(copy.slice(start)).includes(opening(block));
+    return start >= 0 && gist(copy.slice(start)).includes(sample(block));
   };
   const whole = unique.findLast((copy) => blocks.every((block) => fences(copy, block)));
   if (whole) return whole;
@@ -38,7 +43,7 @@ export function rebuilt({ html, blocks, closed }: Rendered, copies: string[]): {
   let partial = false;
   for (const [index, block] of blocks.entries()) {
     const fits = (copy: string) =>
-      block.partial ? gist(copy).includes(opening(block)) : gist(copy) === gist(block.code);
+      block.partial ? gist(copy).includes(sample(block)) : gist(copy) === gist(block.code);
     const found = unused.findIndex(fits);
     const fence = fenced(found < 0 ? block.code : unused.splice(found, 1)[0], block.language);
     // Rendered, a block that was cut off looks like any other.

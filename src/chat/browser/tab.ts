@@ -7,8 +7,10 @@ import type { Selectors, Site } from "./sites.ts";
 
 /** How long to wait, in milliseconds, for things that may never happen. */
 export const PATIENCE = {
-  /** For a page to load and show its composer, or to answer at all. */
+  /** For a page to load and show its composer. */
   page: 30_000,
+  /** For a page to answer at all. */
+  frozen: 120_000,
   /** For a loaded page to show a conversation. */
   history: 8000,
   /** For a key or a click to do anything. */
@@ -52,7 +54,7 @@ export class Tab {
   within<T>(promise: Promise<T>): Promise<T> {
     let timer: NodeJS.Timeout;
     const frozen = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error("the page has stopped responding")), PATIENCE.page * 2);
+      timer = setTimeout(() => reject(new Error("the page has stopped responding")), this.patience.frozen);
     });
     return unlessAborted(Promise.race([promise, frozen]), this.signal).finally(() => clearTimeout(timer));
   }

@@ -20,6 +20,11 @@ test("a block's copy is not taken for the message, even with a fence in it", () 
   expect(copiedMessage(turn("<pre></pre>", [block(code)]), [message, code])).toBe(message);
 });
 
+test("a copy is known by a block that shows only its first and last lines", () => {
+  const message = "```python\nfirst = 1\nmiddle = 2\nlast = 3\n```";
+  expect(copiedMessage(turn("<pre></pre>", [block("first = 1\n\nlast = 3", true)]), [message])).toBe(message);
+});
+
 test("another message's copy is not taken", () => {
   expect(copiedMessage(turn("<pre></pre>", [block("new = 2")]), ["```\nold = 1\n```"])).toBeNull();
   expect(copiedMessage(turn("<p>Shall I go on?</p>", []), ["http://127.0.0.1/share/1"])).toBeNull();
