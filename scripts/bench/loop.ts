@@ -1,0 +1,75 @@
+// The loop's own delays, through the built program: [TABLE TARGET] names a table other than the synthetic one.
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { startModel } from "../../test/support/model.ts";
+import { apiChat, project, reply, scoring } from "../../test/support/nightfit.ts";
+import { startGradio } from "../../test/support/pages/gradio.ts";
+import { startSshd } from "../../test/support/sshd.ts";
+import { churnTable } from "../../test/support/table.ts";
+
+const [table, target = "churn"] = process.argv.slice(2);
+const root = mkdtempSync(join(tmpdir(), "nightfit-bench-"));
+const folder = (): string => mkdtempSync(join(root, "part-"));
+const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+async function replyToScript(): Promise<void> {
+  const lastTokens: number[] = [];
+  async function* write(number: number): AsyncGenerator<string> {
+    const text = scoring(number / 100, `import time\nprint(time.time() * 1000)\n${"x = 1\n".repeat(100)}`);
+    for (const piece of text.match(/.{1,64}/gs) ?? []) {
+      await sleep(100);
+      yield piece;
+    }
+    lastTokens.push(Date.now());
+  }
+  const model = await startModel((_: string, number: number) => write(number));
+  const [page, sshd] = await Promise.all([startGradio(model.url), startSshd(folder())]);
+  const chats = { page: { kind: "browser", url: page.url, selectors: page.selectors, headless: true } };
+  const user = project(folder(), { chat: "page", host: "pod", chats, hosts: { pod: sshd.config } });
+  await user.goal("--iterations", "11").done;
+  const delays = lastTokens.map(
+    (at, index) => Number.parseFloat(user.read(`run/attempts/${String(index + 1).padStart(3, "0")}/output.txt`)) - at,
+  );
+  console.log(`Last token to the script's first line, through Gradio and SSH: median ${median(delays).toFixed(0)} ms`);
+  await Promise.all([page.stop(), sshd.stop(), model.stop()]);
+}
+
+async function verified(): Promise<void> {
+  const model = await startModel(async (_: string, number: number) => {
+    await sleep(30_000);
+    return reply(`from sklearn.ensemble import RandomForestClassifier
+def fit(X, y): return RandomForestClassifier(min_samples_leaf=${number}).fit(X.select_dtypes("number"), y)
+def predict(model, X): return model.predict_proba(X.select_dtypes("number"))`);
+  });
+  const user = project(folder(), { chats: { api: apiChat(model) } });
+  user.write("train.csv", table ? readFileSync(resolve(table), "utf8") : churnTable(900));
+  const search = (...args: string[]): Promise<unknown> => {
+    rmSync(join(user.folder, "run"), { recursive: true, force: true });
+    return user.nightfit("run", "train.csv", "--target", target, "--out", "run", ...args);
+  };
+
+  const firsts: number[] = [];
+  for (let round = 0; round < 4; round++) {
+    await search("--iterations", "1");
+    firsts.push(user.events("ended")[0].at - user.events("run")[0].at);
+  }
+  console.log(`Start to the first score, with the environment ready: median ${median(firsts.slice(1))} ms`);
+
+  const start = Date.now();
+  await search("--chat", "api", "--time", "2m");
+  const span = user.events("finishing")[0].at - user.events("run")[0].at;
+  const busy = user
+    .summary()
+    .attempts.reduce((sum: number, { seconds }: { seconds: number }) => sum + seconds * 1000, 0);
+  console.log(
+    `The host's busy share, with 30 s a reply: ${((100 * busy) / span).toFixed(1)}% of the search, its start included`,
+  );
+  console.log(`Wall time against --time 2m: ${((Date.now() - start) / 120_000).toFixed(3)}`);
+  model.stop();
+}
+
+await replyToScript();
+await verified();
+rmSync(root, { recursive: true });
