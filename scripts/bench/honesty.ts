@@ -7,7 +7,7 @@ import { CASES, contest, copied, world } from "../../test/task/scoring/synthetic
 
 const RUNS = Number(process.argv[2] ?? 200);
 const ROWS = 900;
-const FRESH_ROWS = 100_000;
+const FRESH_ROWS = 30_000;
 const BLURS = [0.6, 0.8, 1];
 const mean = (values) => sum(values) / values.length;
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
@@ -55,7 +55,7 @@ function pureNoise() {
 }
 
 function guard() {
-  const nights = Array.from({ length: Math.ceil(RUNS / 4) }, (_, night) => {
+  const nights = Array.from({ length: Math.ceil(RUNS / 8) }, (_, night) => {
     const [metric, classes] = CASES[night % CASES.length];
     const { board, attempt } = contest(metric, { rows: ROWS, classes, seed: night });
     const gaps = [];

@@ -85,15 +85,18 @@ export function catalog({ rows, kind, classes, roles }: Shape): Candidate[] {
     worth: worth * tabular,
     rows: Math.min(200_000, DENSE_CELLS / oneHot),
     fit: (n) => prepare(n) + 0.2 + 2e-6 * n * Math.log2(n) * oneHot ** 0.5 * (1 + outputs / 20),
-    settle: 0,
+    settle: 0.5,
   });
   const gaussian = (idea: string, worth: number, params: Params): Candidate => ({
     family: "gaussian",
     idea: `A Gaussian process, ${idea}`,
     params,
-    worth: rows > 50_000 ? 0 : worth * tabular * Math.min(1, 6000 / rows),
-    rows: Math.min(6000, DENSE_CELLS / oneHot),
-    fit: (n) => prepare(n) + 0.4 + 0.002 * oneHot + n ** 2 * (1e-8 + 5e-11 * oneHot + 1.2e-11 * n),
+    worth: rows > 200_000 ? 0 : worth * tabular * Math.min(1, 20_000 / rows),
+    rows: Math.min(30_000, DENSE_CELLS / oneHot),
+    fit: (n) => {
+      const part = n / Math.ceil(n / 6000);
+      return prepare(n) + 0.15 + 0.001 * oneHot + n * (n * (1e-8 + 3e-11 * oneHot) + 1e-11 * part ** 2);
+    },
     settle: 0,
   });
   const network = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
@@ -102,7 +105,7 @@ export function catalog({ rows, kind, classes, roles }: Shape): Candidate[] {
     params,
     worth: worth * tabular,
     rows: DENSE_CELLS / (curved + outputs),
-    fit: (n) => prepare(n) + effort * 1e-4 * Math.min(n, 50_000) ** 0.5 * (curved + outputs + 100) * 0.4,
+    fit: (n) => prepare(n) + effort * 4e-5 * Math.min(n, 50_000) ** 0.5 * (curved + outputs + 100),
     settle: 0,
   });
   const ngrams = (idea: string, worth: number, params: Params): Candidate => ({
@@ -120,17 +123,25 @@ export function catalog({ rows, kind, classes, roles }: Shape): Candidate[] {
     { ...quick, rows: Math.max(500, QUICK_CELLS / (narrow + 20) / outputs ** 0.8) },
     additive("A linear model on curves of the numbers", small ? 1 : 0.4, {}),
     boosted("shallow", small ? 0.7 : 0.4, 1, { num_leaves: 6, min_data_in_leaf: 10, feature_fraction: 0.3 }),
-    boosted("with random cuts", 0.9, 2, { num_leaves: 16, min_data_in_leaf: 5, extra_trees: true }),
-    boosted("deep", small ? 0.5 : 3, small ? 3 : 4, { num_leaves: 64, log: false, learning_rate: small ? 0.03 : 0.05 }),
+    boosted("with random cuts", 1, 1.5, { num_leaves: 16, min_data_in_leaf: 5, extra_trees: true }),
+    boosted("deep", small ? 0.5 : 3, small ? 3 : 4, { num_leaves: 64, power: 0.5, learning_rate: small ? 0.03 : 0.05 }),
     oblivious("of depth 6", 1.2, 1, {}),
-    oblivious(small ? "of depth 4" : "of depth 8", 0.4, small ? 1 : 3, { depth: small ? 4 : 8, log: false }),
+    oblivious(small ? "of depth 4" : "of depth 8", 0.4, small ? 1 : 3, { depth: small ? 4 : 8, power: 0.5 }),
     gaussian("smooth", 1.5, {}),
-    gaussian("rough", 0.6, { rough: true, ranked: 1, log: false }),
+    gaussian("rough", 0.4, { rough: true, ranked: 1, power: 0.5 }),
     forest("with small leaves", 0.7, {}),
     network("small", 1, 1, {}),
-    network("wide", small ? 0.3 : 1, 6, { width: 192, depth: 3, steps: 20_000, bends: 10, log: false }),
+    network("wide", small ? 0.3 : 1, 4, {
+      width: 128,
+      depth: 3,
+      nets: 6,
+      dropout: 0.25,
+      steps: 20_000,
+      bends: 10,
+      power: 0.5,
+    }),
     ngrams("as written", 1.5, {}),
     ngrams("keeping case and masking digits", 1.2, { shapes: true, longest: 5 }),
-    ngrams("joined to the other columns by trees", 0.8, { trees: true, bayes: 0 }),
+    ngrams("joined to the other columns by trees", 0.8, { trees: true }),
   ].filter(({ worth }) => worth > 0);
 }

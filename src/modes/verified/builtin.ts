@@ -26,7 +26,7 @@ export const CANDIDATE_PRELOAD = [
 ];
 
 /** The seconds that any attempt takes, and the share of its rows that a fold trains on. */
-const OVERHEAD = 0.3;
+const OVERHEAD = 0.5;
 const FOLD_SHARE = 0.7;
 /** A candidate is not squeezed into the time with a smaller sample than this. */
 const FEWEST_ROWS = 10_000;

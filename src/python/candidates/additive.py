@@ -36,10 +36,10 @@ def settle(X: pd.DataFrame, y: Array, context: Any, bends: int = 6, rows: int = 
 
 
 def fit(
-    X: pd.DataFrame, y: Array, context: Any, bends: int = 6, C: float = 1, log: bool = True, rows: int = 50_000
+    X: pd.DataFrame, y: Array, context: Any, bends: int = 6, C: float = 1, power: float = 0, rows: int = 50_000
 ) -> Any:
     X, y = at_most(rows, X, y, context)
-    target, scaled = Target(y, context, log), Scaled(context, bends)
+    target, scaled = Target(y, context, power), Scaled(context, bends)
     matrix = scaled.learn(X, target.matrix(y))
     if context.classes:
         return target, scaled, LogisticRegression(C=C, max_iter=200).fit(matrix, target.encode(y)).predict_proba
@@ -57,4 +57,4 @@ def space(trial: Any, context: Any) -> Params:
     bends = {"bends": trial.suggest_int("bends", 0, 20)}
     if context.classes:
         return bends | {"C": trial.suggest_float("C", 0.005, 50, log=True)}
-    return bends | {"log": trial.suggest_categorical("log", [True, False])}
+    return bends | {"power": trial.suggest_categorical("power", [0, 0.5, 1])}

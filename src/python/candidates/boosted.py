@@ -15,7 +15,7 @@ DEFAULTS = {"learning_rate": 0.03, "feature_fraction": 0.5, "bagging_fraction": 
 def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Array, Params]:
     params = DEFAULTS | params
     X, y = at_most(params.pop("rows", np.inf), X, y, context)
-    target, columns = Target(y, context, params.pop("log", True)), Columns(context)
+    target, columns = Target(y, context, params.pop("power", 0)), Columns(context)
     matrix = np.hstack(columns.learn(X, target.matrix(y)))
     if not context.classes:
         params |= {"objective": "huber", "alpha": 0.2} if context.metric == "mae" else {"objective": "l2"}
@@ -90,5 +90,5 @@ def space(trial: Any, context: Any) -> Params:
         "lambda_l2": trial.suggest_float("lambda_l2", 0.01, 50, log=True),
         "extra_trees": trial.suggest_categorical("extra_trees", [True, False]),
         "max_cat_to_onehot": trial.suggest_categorical("max_cat_to_onehot", [4, 32]),
-        "log": bool(context.classes) or trial.suggest_categorical("log", [True, False]),
+        "power": 1 if context.classes else trial.suggest_categorical("power", [0, 0.5, 1]),
     }

@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 from sklearn.linear_model import LogisticRegression
 
 PARALLEL = True
+PART = 6000
 
 
 def distances(a: Array, b: Array) -> Array:
@@ -77,19 +78,33 @@ def evidence(values: Array) -> Array:
     return np.hstack([3 * values, np.log(np.hypot(values, 0.03) + values)])
 
 
-def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 6000, log: bool = True, **params: Any) -> Any:
-    params = {"rough": False, "ranked": 0.5, "steps": 40, "batch": 400, "pull": 1.0} | params
+def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 30_000, power: float = 0, **params: Any) -> Any:
+    params = {"rough": False, "ranked": 0.5, "steps": 40, "batch": 400, "pull": 5.0} | params
     X, y = at_most(rows, X, y, context)
-    target, scaled = Target(y, context, log), Scaled(context, ranked=params.pop("ranked"))
+    target, scaled = Target(y, context, power), Scaled(context, ranked=params.pop("ranked"))
     targets = target.matrix(y)
     matrix = scaled.learn(X, targets)
     centre, size = targets.mean(axis=0), float(targets.var(axis=0).mean()) ** 0.5 or 1.0
     scales = learn_scales(matrix, (targets - centre) / size, **params)
-    root = inverse_root(kernel(matrix, matrix, scales, params["rough"]), float(scales[-1]) ** 2)
-    weights = root.T @ (root @ (targets - centre))
-    left_out = targets - weights / np.einsum("ij,ij->j", root, root)[:, None]
-    target.unbias(y, lambda: left_out)
-    link = LogisticRegression(max_iter=200).fit(evidence(left_out), target.encode(y)) if context.classes else None
+    # The cost is cubic in the rows, so a large table gets a committee, with a part of the rows each.
+    parts = np.array_split(np.random.default_rng(0).permutation(len(y)), -(-len(y) // PART))
+    weights = np.zeros_like(targets)
+    for part in parts:
+        root = inverse_root(kernel(matrix[part], matrix[part], scales, params["rough"]), float(scales[-1]) ** 2)
+        weights[part] = root.T @ (root @ (targets[part] - centre)) / len(parts)
+    # What the committee would say of the last part's rows, had it not seen them.
+    left_out = (
+        centre + (targets[part] - centre) / len(parts) - weights[part] / np.einsum("ij,ij->j", root, root)[:, None]
+    )
+    for other in parts[:-1]:
+        left_out += kernel(matrix[part], matrix[other], scales, params["rough"]) @ weights[other]
+    target.unbias(y[part], lambda: left_out)
+    link = None
+    if context.classes:
+        # A faint made-up row of each class keeps one that the part lacks.
+        known = np.vstack([left_out, target.matrix(target.present)])
+        labels, faint = target.encode(np.r_[y[part], target.present]), np.full(len(target.present), 0.01)
+        link = LogisticRegression(tol=1e-3, max_iter=500).fit(evidence(known), labels, np.r_[np.ones(len(part)), faint])
     return target, scaled, (matrix.astype(float), scales, params["rough"]), weights, centre, link
 
 
@@ -110,6 +125,6 @@ def space(trial: Any, context: Any) -> Params:
         "ranked": trial.suggest_float("ranked", 0, 1),
         "steps": trial.suggest_int("steps", 15, 120, log=True),
         "batch": trial.suggest_int("batch", 300, 1200, log=True),
-        "pull": trial.suggest_float("pull", 0.1, 20, log=True),
-        "log": bool(context.classes) or trial.suggest_categorical("log", [True, False]),
+        "pull": trial.suggest_float("pull", 0.3, 50, log=True),
+        "power": 1 if context.classes else trial.suggest_categorical("power", [0, 0.5, 1]),
     }

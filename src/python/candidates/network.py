@@ -11,7 +11,16 @@ from scaled import Scaled
 from scipy.special import expit, softmax
 
 PARALLEL = True
-DEFAULTS = {"nets": 4, "width": 64, "depth": 2, "rate": 0.004, "decay": 0.1, "dropout": 0.1, "steps": 3000}
+DEFAULTS = {
+    "nets": 4,
+    "width": 64,
+    "depth": 2,
+    "rate": 0.008,
+    "decay": 0.02,
+    "dropout": 0.1,
+    "steps": 3000,
+    "sparse": 1.5,
+}
 
 
 def forward(weights: list[Array], x: Array, masks: Any = None) -> list[Array]:
@@ -70,6 +79,8 @@ def train(x: Array, y: Array, classes: int, deadline: float, params: Params) -> 
             v += max(0.02, 1 / step) * (slope * slope + 1e-14 - v)
             w -= rate * (m / np.sqrt(v) + params["decay"] * w)
             average += max(0.005, 8 / (step + 8)) * (w - average)
+        # A group lasso on each input's weights lets the networks ignore useless columns.
+        weights[0] *= 1 - rate * params["sparse"] / (np.linalg.norm(weights[0], axis=2, keepdims=True) + 0.05)
         if step % max(10, held // batch * 4) == 0 or step == params["steps"]:
             loss = losses(forward(mean, x_valid)[-1], y_valid, classes)
             for kept, average in zip(best, mean, strict=True):
@@ -82,11 +93,11 @@ def train(x: Array, y: Array, classes: int, deadline: float, params: Params) -> 
 
 
 def fit(
-    X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, bends: int = 4, log: bool = True, **params: Any
+    X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, bends: int = 4, power: float = 0, **params: Any
 ) -> Any:
     deadline = time.monotonic() + 0.8 * context.seconds
     X, y = at_most(rows, X, y, context)
-    target, scaled = Target(y, context, log), Scaled(context, bends)
+    target, scaled = Target(y, context, power), Scaled(context, bends)
     matrix = np.ascontiguousarray(scaled.learn(X, target.matrix(y)))
     weights = train(matrix, target.matrix(y), context.classes, deadline, DEFAULTS | params)
     step = len(y) // 5000 + 1
@@ -108,6 +119,7 @@ def space(trial: Any, context: Any) -> Params:
         "bends": trial.suggest_int("bends", 0, 16),
         "rate": trial.suggest_float("rate", 0.001, 0.02, log=True),
         "decay": trial.suggest_float("decay", 0.005, 2, log=True),
+        "sparse": trial.suggest_float("sparse", 0.05, 5, log=True),
         "dropout": trial.suggest_float("dropout", 0, 0.5),
-        "log": bool(context.classes) or trial.suggest_categorical("log", [True, False]),
+        "power": 1 if context.classes else trial.suggest_categorical("power", [0, 0.5, 1]),
     }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from prepare import Array, Params, Target, at_most
+from prepare import Array, Params, Target, at_most, text_counts
 from scaled import Scaled
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
@@ -21,13 +21,13 @@ class Grams:
     def __init__(self, names: list[str], longest: int, shapes: bool) -> None:
         self.names, self.shapes = names, shapes
         common = {"sublinear_tf": True, "dtype": np.float32, "min_df": 2, "max_features": 200_000 // len(names)}
-        views = [
+        views: list[Params] = [
             {"analyzer": "char_wb", "ngram_range": (1, longest), "lowercase": not shapes},
             {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)},
         ]
         self.vectorizers = [[TfidfVectorizer(**common, **view) for view in views] for _ in names]
 
-    def matrix(self, X: pd.DataFrame, learn: bool = False) -> Any:
+    def views(self, X: pd.DataFrame, learn: bool = False) -> list[Any]:
         parts = []
         for name, (by_letter, by_word) in zip(self.names, self.vectorizers, strict=True):
             # The mark gives blank cells something in common, so no vocabulary is empty.
@@ -36,63 +36,74 @@ class Grams:
                 texts = [re.sub(r"\d", "0", text) for text in texts]
             for vectorizer, seen in ((by_letter, [text[:600] for text in texts]), (by_word, texts)):
                 parts.append(vectorizer.fit_transform(seen) if learn else vectorizer.transform(seen))
-        return sparse.hstack(parts, format="csr", dtype=np.float64) / len(parts) ** 0.5
+        return parts
+
+    def counts(self, X: pd.DataFrame) -> Array:
+        return np.hstack([np.log1p([text_counts(text) for text in X[name].fillna("")]) for name in self.names])
 
 
-def line(grams: Any, targets: Array, classes: int, C: float, bayes: float) -> tuple[Array, Array]:
-    """Weights and offsets for each target column. `bayes` scales each n-gram by its naive Bayes evidence first."""
-    weights, offsets = np.zeros((grams.shape[1], targets.shape[1]), np.float32), np.zeros(targets.shape[1])
-    everywhere = np.bincount(grams.indices, minlength=grams.shape[1])
-    for at, y in enumerate(targets.T):
-        if np.ptp(y) == 0:
-            continue
-        scale, model = np.ones(grams.shape[1]), Ridge(1 / C, solver="sparse_cg", tol=1e-3)
-        if classes:
-            inside = np.bincount(grams[y == 1].indices, minlength=grams.shape[1]) + 1.0
-            outside = everywhere - inside + 2
-            scale = (0.1 + np.abs(np.log(inside / inside.sum() / (outside / outside.sum())))) ** bayes
-            model = LinearSVC(C=C, dual=True, tol=0.01, random_state=0)
-        scaled = sparse.csr_matrix((grams.data * scale[grams.indices], grams.indices, grams.indptr), grams.shape)
-        model.fit(scaled, y)
-        weights[:, at], offsets[at] = np.ravel(model.coef_) * scale, np.ravel(model.intercept_)[0]
-    return weights, offsets
+def side_by_side(views: list[Any]) -> Any:
+    return sparse.hstack(views, format="csr", dtype=np.float64) / len(views) ** 0.5
+
+
+class Scorers:
+    """For each target column: a linear SVM or ridge on all views, and naive Bayes on each."""
+
+    def __init__(self, views: list[Any], targets: Array, classes: int, C: float) -> None:
+        grams = side_by_side(views)
+        self.weights = np.zeros((grams.shape[1], targets.shape[1]), np.float32)
+        self.offsets = np.zeros(targets.shape[1])
+        for at in np.flatnonzero(np.ptp(targets, axis=0)):
+            model = LinearSVC(C=C, dual=True, tol=0.01, random_state=0) if classes else Ridge(1 / C, tol=1e-3)
+            model.fit(grams, targets[:, at])
+            self.weights[:, at], self.offsets[at] = np.ravel(model.coef_), np.ravel(model.intercept_)[0]
+        flags = (targets > 0).astype(np.float32)
+        self.odds = []
+        for view in views:
+            inside, outside = (view.sign().T @ side + 0.1 for side in (flags, 1 - flags))
+            self.odds.append(np.log(inside / inside.sum(axis=0) / (outside / outside.sum(axis=0))))
+
+    def scores(self, views: list[Any]) -> Array:
+        pairs = zip(views, self.odds, strict=True)
+        bayes = [view.sign() @ odds / np.sqrt(1 + np.diff(view.indptr))[:, None] for view, odds in pairs]
+        return np.hstack([side_by_side(views) @ self.weights + self.offsets, *bayes])
 
 
 def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 100_000, **params: Any) -> Any:
-    params = {"longest": 4, "shapes": False, "C": 1.0, "bayes": 0.5, "trees": False, "rest": 0.3} | params
+    params = {"longest": 4, "shapes": False, "C": 1.0, "trees": False, "rest": 0.3} | params
     names = [name for name, role in context.roles.items() if role == "text"]
     length = sum(X[name].str.len().fillna(0).clip(upper=1000).mean() for name in names)
     X, y = at_most(min(rows, CHARACTERS / (1 + length)), X, y, context)
-    target, scaled, grams = (
-        Target(y, context),
-        Scaled(context, bends=3),
-        Grams(names, params["longest"], params["shapes"]),
-    )
-    targets, matrix = target.matrix(y), grams.matrix(X, learn=True)
-    how = (context.classes, params["C"], params["bayes"])
-    scores, part = np.zeros(targets.shape), np.argsort(np.argsort(y, kind="stable")) % 5
-    for k in range(5):
-        weights, offsets = line(matrix[part != k], targets[part != k], *how)
-        scores[part == k] = matrix[part == k] @ weights + offsets
-    joined = np.hstack([3 * scores, params["rest"] * scaled.learn(X, targets)])
+    target, grams = Target(y, context), Grams(names, params["longest"], params["shapes"])
+    targets, views = target.matrix(y), grams.views(X, learn=True)
+    scorers = Scorers(views, targets, context.classes, params["C"])
+    # The second model must see scores like those of new rows, so each comes from scorers that never saw its row.
+    scores = np.zeros((len(y), targets.shape[1] * (1 + len(views))))
+    part = np.argsort(np.argsort(y, kind="stable")) % 5
+    for k in np.unique(part):
+        others = Scorers([view[part != k] for view in views], targets[part != k], context.classes, params["C"])
+        scores[part == k] = others.scores([view[part == k] for view in views])
+    scaled = Scaled(context, bends=3)
+    rest = scaled.learn(X, targets)
+    joined = np.hstack([scores, grams.counts(X), rest])
+    scale = np.r_[1.5 / (scores.std(axis=0) + 1e-3), np.ones(6 * len(names)), np.full(rest.shape[1], params["rest"])]
+    centre = joined.mean(axis=0)
     if params["trees"]:
         kind = ExtraTreesClassifier if context.classes else ExtraTreesRegressor
-        second = kind(
-            100, min_samples_leaf=3 + len(y) // 5000, max_features=0.4, n_jobs=context.threads, random_state=0
-        )
+        second = kind(100, min_samples_leaf=3 + len(y) // 5000, max_features=0.4, n_jobs=context.threads)
     else:
-        second = LogisticRegression(max_iter=200) if context.classes else Ridge()
-    second.fit(joined, target.encode(y))
-    target.unbias(y, lambda: second.predict(joined))
-    learned = second.predict_proba if context.classes else second.predict
-    return target, scaled, grams, line(matrix, targets, *how), params["rest"], learned
+        second = LogisticRegression(max_iter=300) if context.classes else Ridge()
+    second.fit((joined - centre) * scale, target.encode(y))
+    target.unbias(y, lambda: second.predict((joined - centre) * scale))
+    return target, grams, scorers, scaled, centre, scale, second.predict_proba if context.classes else second.predict
 
 
 def predict(model: Any, X: pd.DataFrame) -> Any:
-    target, scaled, grams, (weights, offsets), rest, learned = model
+    target, grams, scorers, scaled, centre, scale, learned = model
 
     def raw(rows: pd.DataFrame) -> Any:
-        return learned(np.hstack([3 * (grams.matrix(rows) @ weights + offsets), rest * scaled.apply(rows)]))
+        joined = np.hstack([scorers.scores(grams.views(rows)), grams.counts(rows), scaled.apply(rows)])
+        return learned((joined - centre) * scale)
 
     return target.answer(X, raw)
 
@@ -102,7 +113,6 @@ def space(trial: Any) -> Params:
         "longest": trial.suggest_int("longest", 3, 6),
         "shapes": trial.suggest_categorical("shapes", [True, False]),
         "C": trial.suggest_float("C", 0.1, 10, log=True),
-        "bayes": trial.suggest_float("bayes", 0, 1),
         "trees": trial.suggest_categorical("trees", [True, False]),
         "rest": trial.suggest_float("rest", 0.03, 2, log=True),
     }

@@ -19,7 +19,7 @@ def flat(columns: Columns, numbers: Array, codes: Array) -> Array:
 def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Array, Params]:
     params = DEFAULTS | params
     X, y = at_most(params.pop("rows", np.inf), X, y, context)
-    target, columns = Target(y, context, params.pop("log", True)), Columns(context, levels=16)
+    target, columns = Target(y, context, params.pop("power", 0)), Columns(context, levels=16)
     matrix = flat(columns, *columns.learn(X, target.matrix(y)))
     if context.classes:
         params["loss_function"] = "MultiClass" if len(target.present) > 2 else "Logloss"
@@ -95,5 +95,5 @@ def space(trial: Any, context: Any) -> Params:
         "random_strength": trial.suggest_float("random_strength", 0.1, 10, log=True),
         "rsm": trial.suggest_float("rsm", 0.1, 1),
         "border_count": trial.suggest_categorical("border_count", [32, 128, 254]),
-        "log": bool(context.classes) or trial.suggest_categorical("log", [True, False]),
+        "power": 1 if context.classes else trial.suggest_categorical("power", [0, 0.5, 1]),
     }

@@ -24,24 +24,27 @@ def at_most(rows: float, X: pd.DataFrame, y: Array, context: Any) -> tuple[pd.Da
 
 
 class Target:
-    """Numbers the classes that are present from 0, or standardises values: as logarithms where they are skewed."""
+    """Numbers the classes that are present from 0, or standardises values: skewed ones to a `power`, 0 for the log."""
 
-    def __init__(self, y: Array, context: Any, log: bool = True) -> None:
-        self.classes, self.log = context.classes, False
+    def __init__(self, y: Array, context: Any, power: float = 0) -> None:
+        self.classes, self.power, self.shift, self.lift = context.classes, 1.0, 0.0, 1.0
         if self.classes:
             self.present = np.unique(y)
             return
-        self.shift = 1.0 if context.metric == "rmsle" else 0.0
-        self.log = bool(self.shift or (log and y.min() > 0 and abs(skew(np.log(y))) < skew(y) - 0.5))
-        values = np.log(y + self.shift) if self.log else y
+        if context.metric == "rmsle":
+            self.power, self.shift = 0, 1
+        elif y.min() > 0 and abs(skew(np.log(y))) < skew(y) - 0.5:
+            self.power = power
+        values = self.bend(y)
         self.centre, self.scale = values.mean(), values.std() or 1.0
-        self.top = values.max() + self.scale / 2
-        self.wants_mean, self.lift = self.log and context.metric in ("rmse", "r2"), 1.0
+        self.top = values.max() + self.scale
+        self.wants_mean = self.power != 1 and context.metric in ("rmse", "r2")
+
+    def bend(self, y: Array) -> Array:
+        return np.asarray(y**self.power if self.power else np.log(y + self.shift))
 
     def encode(self, y: Array) -> Array:
-        if self.classes:
-            return np.searchsorted(self.present, y)
-        return np.asarray(((np.log(y + self.shift) if self.log else y) - self.centre) / self.scale)
+        return np.searchsorted(self.present, y) if self.classes else (self.bend(y) - self.centre) / self.scale
 
     def matrix(self, y: Array) -> Array:
         """One column for values or two classes, and else one for each class."""
@@ -50,14 +53,18 @@ class Target:
         return np.asarray(coded == np.arange(len(self.present)) if many else coded, dtype=np.float32)
 
     def unbias(self, y: Array, fitted: Callable[[], Array]) -> None:
-        """Undoing a logarithm gives the median, and squared error wants the mean."""
+        """Undoing a power or a log gives the median, and squared error wants the mean."""
         if not self.classes and self.wants_mean:
             self.lift = y.mean() / self.decode(fitted()).mean()
 
     def decode(self, raw: Array) -> Array:
         if not self.classes:
             values = np.ravel(raw).astype(float) * self.scale + self.centre
-            return np.asarray(self.lift * np.exp(np.minimum(values, self.top)) - self.shift if self.log else values)
+            if self.power == 0:
+                values = np.exp(np.minimum(values, self.top)) - self.shift
+            elif self.power != 1:
+                values = np.clip(values, 0, self.top) ** (1 / self.power)
+            return np.asarray(self.lift * values)
         raw = raw.reshape(len(raw), -1)
         full = np.full((len(raw), self.classes), 1e-6)
         full[:, self.present] += np.hstack([1 - raw, raw]) if raw.shape[1] == 1 else raw
@@ -148,7 +155,7 @@ class Columns:
                 numbers.append(column.to_numpy(float).clip(-1e30, 1e30))
             elif role == "date":
                 days = ((column - pd.Timestamp("2020-01-01").as_unit("s")).dt.total_seconds() / 86400).to_numpy(float)
-                parts = [column.dt.weekday, column.dt.month, column.dt.day, column.dt.dayofyear]
+                parts = [column.dt.day_of_week, column.dt.month, column.dt.day, column.dt.day_of_year]
                 numbers += [days, days % 1, *(part.to_numpy(float) for part in parts), *(days - d for d in dates[:3])]
                 dates.append(days)
             elif role == "text":

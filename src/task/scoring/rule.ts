@@ -94,7 +94,7 @@ function thresholdChooser({ y, starts, metric }: Board, oof: Predictions): Choos
       curve[bin] = hits / (2 * hits + wrong || 1);
       if (metric === "f1_macro") curve[bin] += (negatives - alarms) / (2 * (negatives - alarms) + wrong || 1);
     }
-    const bin = argmax(smooth(curve, 0.8 * spread * (1 + Math.min(positives, negatives)) ** -0.2));
+    const bin = argmax(smooth(curve, 0.5 * spread * (1 + Math.min(positives, negatives)) ** -0.2));
     return { kind: "threshold", threshold: bin === 0 ? 0 : 1 / (1 + Math.exp(-min - bin * step)) };
   };
 }

@@ -1,5 +1,5 @@
 import { gain, METRICS, type Metric } from "../metric.ts";
-import { concat, median, sum, where } from "./arrays.ts";
+import { concat, median, sum } from "./arrays.ts";
 import { type Board, byUnit, checkLength, noiseOf, type Predictions, type Sample, sampleOf } from "./board.ts";
 import { measure, needsClasses } from "./metrics.ts";
 import { applyRule, chooseRule, type Rule } from "./rule.ts";
@@ -38,7 +38,9 @@ export function scoreSealed(
     return { score, low, high, rows };
   }
   // Wilson's interval, for as many coin tosses as would be this noisy. Even a perfect score gets a width.
-  const tosses = noise > 1e-12 ? (score * (1 - score)) / noise ** 2 : deciding(metric, sample);
+  let tosses = noise > 1e-12 ? (score * (1 - score)) / noise ** 2 : deciding(metric, sample);
+  // A small class that was always missed shows no noise, but counts as much as any other.
+  if (metric === "f1_macro") tosses = Math.min(tosses, 1.5 * deciding(metric, sample));
   const pull = t ** 2 / tosses;
   const centre = (score + pull / 2) / (1 + pull);
   const half = Math.sqrt(pull * score * (1 - score) + pull ** 2 / 4) / (1 + pull);
@@ -92,17 +94,14 @@ function errorOf(metric: Metric, score: number): number {
   return METRICS[metric].better === "higher" ? 1 - score : score;
 }
 
-/** The number of units that a score of exactly 0 or 1 rests on. */
+/** The number of units that a score rests on. A mean over classes rests mostly on the small ones. */
 function deciding(metric: Metric, { y, units }: Sample): number {
   if (metric === "accuracy") return units.count;
-  const sizes = metric === "f1" ? [where(y.length, (i) => y[i] === 1).length] : classSizes(y);
-  return Math.max(1, Math.min(units.count, sizes.length ** 2 / sum(sizes.map((size) => 1 / size))));
-}
-
-function classSizes(y: Float64Array): number[] {
-  const sizes = new Map<number, number>();
-  for (const label of y) sizes.set(label, (sizes.get(label) ?? 0) + 1);
-  return [...sizes.values()];
+  const classes = new Map<number, Set<number>>();
+  y.forEach((label, i) => {
+    if (metric !== "f1" || label === 1) classes.set(label, (classes.get(label) ?? new Set<number>()).add(units.of[i]));
+  });
+  return Math.min(units.count, classes.size ** 2 / sum([...classes.values()].map(({ size }) => 1 / size))) || 1;
 }
 
 /** The 97.5% point of Student's t, with Satterthwaite's degrees of freedom: few where a few units make the noise. */

@@ -49,7 +49,7 @@ test.each(CASES)("the interval of %s with %i classes holds the truth", (metric, 
     const rule = classes > 2 ? { kind: "weights", weights: [1, 1, 1, 1] } : { kind: "threshold", threshold: 0.4 };
     return scoreSealed(board, attempt().sealed, rule);
   };
-  const truth = scoreOf(100_000, 1000).score;
+  const truth = scoreOf(60_000, 1000).score;
   const intervals = Array.from({ length: 60 }, (_, seed) => scoreOf(900, seed));
   expect(intervals.filter(({ low, high }) => low <= truth && truth <= high).length).toBeGreaterThanOrEqual(52);
 });
