@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from prepare import Array, Params, Target, at_most
+from prepare import Array, Params, Target, at_most, fifths
 from scaled import Scaled
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss
@@ -18,9 +18,9 @@ def settle(X: pd.DataFrame, y: Array, context: Any, bends: int = 6, rows: int = 
         return {}
     X, y = at_most(min(rows, 8000), X, y, context)
     matrix = Scaled(context, bends).learn(X, Target(y, context).matrix(y))
-    part = np.argsort(np.argsort(y, kind="stable")) % 4
-    splits = [(part != k, (part == k) & np.isin(y, y[part != k])) for k in range(4 if len(y) < 3000 else 2)]
-    if any(len(set(y[train])) < 2 for train, _ in splits):
+    part = fifths(X, y, context)
+    splits = [(part != k, (part == k) & np.isin(y, y[part != k])) for k in range(5 if len(y) < 3000 else 3)]
+    if any(len(set(y[train])) < 2 or not valid.any() for train, valid in splits):
         return {}
     models = [LogisticRegression(warm_start=True, max_iter=60, tol=1e-3) for _ in splits]
     best = (np.inf, 1.0)

@@ -6,7 +6,7 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
-from prepare import Array, Columns, Params, Target, at_most
+from prepare import Array, Columns, Params, Target, at_most, fifths
 
 PARALLEL = True
 DEFAULTS = {"learning_rate": 0.03, "feature_fraction": 0.5, "bagging_fraction": 0.8, "bagging_freq": 1, "lambda_l2": 1}
@@ -14,7 +14,7 @@ DEFAULTS = {"learning_rate": 0.03, "feature_fraction": 0.5, "bagging_fraction": 
 
 def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Array, Params]:
     params = DEFAULTS | params
-    X, y = at_most(params.pop("rows", np.inf), X, y, context)
+    params.pop("rows", None)
     target, columns = Target(y, context, params.pop("power", 0)), Columns(context)
     matrix = np.hstack(columns.learn(X, target.matrix(y)))
     if not context.classes:
@@ -47,12 +47,11 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
     if len(y) < 30:
         return {}
     started = time.monotonic()
+    X, y = at_most(params.get("rows", np.inf), X, y, context)
     target, columns, matrix, y, params = set_up(X, y, context, params)
     rate = params["learning_rate"]
     params["learning_rate"] = min(3 * rate, max(rate, 0.2))
-    part = (
-        np.argsort(np.argsort(y, kind="stable")) % 5 if context.order is None else 4 - np.arange(len(y)) * 5 // len(y)
-    )
+    part = fifths(X, y, context)
     repeats = 1 if context.order is not None else int(np.clip(6000 // len(y), 1, 5))
     folds = [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(repeats)]
     callbacks = [lgb.early_stopping(30, verbose=False), stop_at(started + context.seconds / 2)]
@@ -66,6 +65,7 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
 
 def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 100, **params: Any) -> Any:
     deadline = time.monotonic() + context.seconds
+    X, y = at_most(params.get("rows", np.inf), X, y, context)
     target, columns, matrix, y, params = set_up(X, y, context, params)
     booster = lgb.train(
         params, dataset(matrix, target.encode(y), columns, params), trees, callbacks=[stop_at(deadline)]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from prepare import Array, Params, Target, at_most
+from prepare import Array, Params, Target, at_most, fifths
 from scaled import Scaled
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
@@ -23,7 +23,7 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
         return {}
     X, y = at_most(5000, X, y, context)
     targets = Target(y, context, 0.5).matrix(y)
-    matrix, held = Scaled(context).learn(X, targets), np.arange(len(y)) % 3 == 0
+    matrix, held = Scaled(context).learn(X, targets), fifths(X, y, context) < 2
     best = (np.inf, 1)
     for leaf in (16, 8, 4, 2, 1):
         share = forest(context, matrix.shape[1], 1).max_features

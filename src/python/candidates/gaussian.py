@@ -34,13 +34,14 @@ def kernel(a: Array, b: Array, scales: Array, rough: bool) -> Array:
 
 def inverse_root(gram: Array, noise: float) -> Array:
     """R with R'R the inverse of the noisy kernel. Single precision may need more noise than was learned."""
-    while True:
+    for _ in range(12):
         noisy = gram.copy()
         noisy.flat[:: len(gram) + 1] += noise
         root, failed = lapack.spotrf(noisy.T, lower=1, overwrite_a=1)
         if not failed:
             return np.asarray(lapack.strtri(root, lower=1, overwrite_c=1)[0])
         noise *= 4
+    raise ArithmeticError("The kernel matrix cannot be inverted.")
 
 
 def learn_scales(matrix: Array, targets: Array, rough: bool, steps: int, batch: int, pull: float) -> Array:

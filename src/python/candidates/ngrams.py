@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from prepare import Array, Params, Target, at_most, text_counts
+from prepare import Array, Params, Target, at_most, fifths, text_counts
 from scaled import Scaled
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
@@ -79,7 +79,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 100_000, **params: 
     scorers = Scorers(views, targets, context.classes, params["C"])
     # The second model must see scores like those of new rows, so each comes from scorers that never saw its row.
     scores = np.zeros((len(y), targets.shape[1] * (1 + len(views))))
-    part = np.argsort(np.argsort(y, kind="stable")) % 5
+    part = fifths(X, y, context)
     for k in np.unique(part):
         others = Scorers([view[part != k] for view in views], targets[part != k], context.classes, params["C"])
         scores[part == k] = others.scores([view[part == k] for view in views])

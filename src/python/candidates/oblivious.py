@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoost
-from prepare import Array, Columns, Params, Target, at_most, one_hot
+from prepare import Array, Columns, Params, Target, at_most, fifths, one_hot
 
 PARALLEL = True
 DEFAULTS = {"learning_rate": 0.04, "depth": 6, "border_count": 64, "rsm": 0.4}
@@ -18,8 +18,8 @@ def flat(columns: Columns, numbers: Array, codes: Array) -> Array:
 
 def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Array, Params]:
     params = DEFAULTS | params
-    X, y = at_most(params.pop("rows", np.inf), X, y, context)
-    target, columns = Target(y, context, params.pop("power", 0)), Columns(context, levels=16)
+    params.pop("rows", None)
+    target, columns = Target(y, context, params.pop("power", 0)), Columns(context, levels=16, cells=1e8)
     matrix = flat(columns, *columns.learn(X, target.matrix(y)))
     if context.classes:
         params["loss_function"] = "MultiClass" if len(target.present) > 2 else "Logloss"
@@ -43,12 +43,13 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
     if len(y) < 30:
         return {}
     started = time.monotonic()
+    X, y = at_most(params.get("rows", np.inf), X, y, context)
     target, _, matrix, y, params = set_up(X, y, context, params)
     y, rate = target.encode(y), params["learning_rate"]
     fast = params | {"learning_rate": min(4 * rate, max(rate, 0.3)), "iterations": 600, "early_stopping_rounds": 25}
-    part = np.argsort(np.argsort(y, kind="stable")) % 5
+    part = fifths(X, y, context)
     bests, grown = [], 0
-    for k in range(int(np.clip(4000 // len(y), 1, 3))):
+    for k in range(1 if context.order is not None else int(np.clip(4000 // len(y), 1, 3))):
         train = part != k
         valid = ~train & np.isin(y, y[train]) if context.classes else ~train
         if np.ptp(y[train]) == 0 or not valid.any():
@@ -73,8 +74,10 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
 
 
 def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, **params: Any) -> Any:
+    deadline = time.monotonic() + context.seconds
+    X, y = at_most(params.get("rows", np.inf), X, y, context)
     target, columns, matrix, y, params = set_up(X, y, context, params)
-    model = CatBoost(params | {"iterations": trees}).fit(matrix, target.encode(y))
+    model = CatBoost(params | {"iterations": trees}).fit(matrix, target.encode(y), callbacks=[StopAt(deadline)])
     target.unbias(y, lambda: model.predict(matrix, thread_count=context.threads))
     return target, columns, model
 

@@ -23,6 +23,15 @@ def at_most(rows: float, X: pd.DataFrame, y: Array, context: Any) -> tuple[pd.Da
     return X.take(kept), y[kept]
 
 
+def fifths(X: pd.DataFrame, y: Array, context: Any) -> Array:
+    """Numbers the rows 0 to 4 for holding some out: by time with the latest at 0, by group, or else evenly in y."""
+    if context.order is not None:
+        return np.argsort(np.argsort(-context.order[X.index], kind="stable")) * 5 // len(y)
+    if context.groups is not None and len(np.unique(context.groups[X.index])) >= 5:
+        return np.asarray(np.unique(context.groups[X.index], return_inverse=True)[1] % 5)
+    return np.argsort(np.argsort(y, kind="stable")) % 5
+
+
 class Target:
     """Numbers the classes that are present from 0, or standardises values: skewed ones to a `power`, 0 for the log."""
 
@@ -101,8 +110,9 @@ def text_counts(text: str) -> list[float]:
 class Columns:
     """Turns a table into numbers, with NaN for blanks, and category codes, with 0 for rare and unseen values."""
 
-    def __init__(self, context: Any, levels: int = 24) -> None:
-        self.roles, self.most_levels = dict(context.roles), levels
+    def __init__(self, context: Any, levels: int = 24, cells: float = 1e12) -> None:
+        """`cells` bounds the size of the codes once they are made one-hot."""
+        self.roles, self.most_levels, self.cells = dict(context.roles), levels, cells
 
     def learn(self, X: pd.DataFrame, targets: Array) -> tuple[Array, Array]:
         of_role = {role: [name for name in X if self.roles[name] == role] for role in ("category", "text")}
@@ -113,15 +123,16 @@ class Columns:
             # The made-up row keeps the vocabulary from being empty.
             self.words[name] = vectorizer.fit([*X[name].fillna("").iloc[:: len(X) // 5000 + 1], "_"])
         numbers, categories = self.expand(X)
+        most = min(self.most_levels, max(4, int(self.cells / len(X) / (1 + len(categories)))))
         self.levels, self.means, codes = [], {}, []
         targets = (targets - targets.mean(axis=0))[:, np.argsort(-targets.var(axis=0))[:8]]
         part = np.random.default_rng(0).permutation(len(X)) % 10
         for at, column in enumerate(categories):
             counts = column.value_counts()
-            self.levels.append((counts.index, min(self.most_levels, int((counts >= 3).sum()))))
+            self.levels.append((counts.index, min(most, int((counts >= 3).sum()))))
             rank = counts.index.get_indexer(pd.Index(column))
             codes.append(np.where(rank < self.levels[at][1], rank + 1, 0))
-            if len(counts) > self.most_levels:
+            if len(counts) > most:
                 # Each training row gets the target's mean and the count without itself, as a new row will.
                 sums = np.zeros((10, len(counts) + 1, targets.shape[1] + 1))
                 np.add.at(sums, (part, rank), np.column_stack([np.ones(len(X)), targets]))

@@ -9,7 +9,7 @@ class Scaled:
     """A matrix for models that need one scale and no blanks. `bends` adds that many ramps for each number."""
 
     def __init__(self, context: Any, bends: int = 0, ranked: float = 0.5) -> None:
-        self.columns = Columns(context, levels=max(6, min(32, 2000 // len(context.roles))))
+        self.columns = Columns(context, levels=max(6, min(32, 2000 // len(context.roles))), cells=4e7)
         self.bends, self.ranked = bends, ranked
 
     def learn(self, X: pd.DataFrame, targets: Array) -> Array:

@@ -44,10 +44,12 @@ def skill(family, params, metric, classes, y, names, rows):
     roles = {name: COLUMNS[name][0] for name in names}
     X = typed(pd.DataFrame({name: COLUMNS[name][1] for name in names}), roles)
     train, test = X[:rows], X[TRAINING:].reset_index(drop=True)
-    context = Context(classes, metric, roles, 1, "cpu", 600, Path())
+    related = {"rmse": {"order": np.arange(rows)[::-1]}, "f1_macro": {"groups": np.arange(rows) // 3}}.get(metric, {})
+    context = Context(classes, metric, roles, 1, "cpu", 600, Path(), **related)
     module = load_script(Path(f"{family}.py").absolute())
     if params is None:
-        params = call(module.space, context, optuna.create_study(sampler=optuna.samplers.RandomSampler(0)).ask())
+        trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(0)).ask()
+        params = call(module.space, context, trial) | {"rows": 150}
     if hasattr(module, "settle"):
         params = params | call(module.settle, context, train, y[:rows], **params)
     model = call(module.fit, context, train, y[:rows], **json.loads(json.dumps(params)))
