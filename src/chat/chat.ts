@@ -1,6 +1,34 @@
-export interface Exchange {
+export interface Tool {
+  name: string;
+  description: string;
+  /** The JSON Schema of its arguments. */
+  schema: { type: "object" } & Record<string, unknown>;
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** The arguments as the model wrote them, which may not be valid JSON. */
+  input: string;
+}
+
+export interface ToolResult {
+  id: string;
+  text: string;
+}
+
+/** What goes with a prompt to a chat that takes it. */
+export interface Attached {
+  /** One for each call in the reply before. */
+  results?: ToolResult[];
+  /** `data` is in base64. */
+  images?: { type: "image/png" | "image/jpeg"; data: string }[];
+}
+
+export interface Exchange extends Attached {
   prompt: string;
   reply: string;
+  calls?: ToolCall[];
 }
 
 /** A conversation as the journal knows it. A page reopens it by `handle`; an API is sent its `history`. */
@@ -9,11 +37,12 @@ export interface Conversation {
   history: readonly Exchange[];
 }
 
-export interface Message {
+export interface Message extends Attached {
   /** Its first line is unique in the run, so a page can be searched for it. */
   text: string;
   /** Null starts a fresh conversation. */
   conversation: Conversation | null;
+  tools?: Tool[];
 }
 
 export interface Usage {
@@ -29,6 +58,7 @@ export interface Reply {
   kind: "reply";
   /** Markdown. A fence is closed here only if the chat was seen to close it. */
   text: string;
+  calls?: ToolCall[];
   /** The chat itself said that the reply stops short. */
   cut?: boolean;
   /** For the person, such as a site's switch to a weaker model. */
@@ -58,6 +88,9 @@ export interface Sending {
 
 export interface Chat {
   readonly name: string;
+  /** Each turns false once the server has refused them. */
+  readonly takesTools?: boolean;
+  readonly takesImages?: boolean;
   /** Makes the checks that cost no message, and names what it tried. Throws a UserFault. */
   check(signal: AbortSignal): Promise<string[]>;
   /** Sends the message at most once. Rejects only when the signal aborts. */

@@ -4,11 +4,13 @@ import { dirname, resolve } from "node:path";
 import { closest, distance } from "fastest-levenshtein";
 import { parse } from "yaml";
 import { z } from "zod";
+import { mcpServerSchema } from "../analyst/mcp-config.ts";
 import { apiChatSchemas } from "../chat/api/config.ts";
 import { browserChatSchema } from "../chat/browser/config.ts";
 import { messageOf, UserFault } from "../faults.ts";
 import { localHostSchema, sshHostSchema } from "../host/config.ts";
-import { budgetKeys, mlflowWord, taskKeys, webAddress } from "./values.ts";
+import { fromPycodei, isPycodei } from "./pycodei.ts";
+import { budgetKeys, count, mlflowWord, taskKeys, webAddress } from "./values.ts";
 
 const pace = { messagesPerHour: z.number().positive().optional() };
 const [openai, azure, anthropic] = apiChatSchemas;
@@ -33,6 +35,7 @@ export const configSchema = z.strictObject({
     .default("auto"),
   experiment: z.string().min(1).default("nightfit"),
   budget: z.strictObject(budgetKeys).default({}),
+  steps: count.optional(),
   ...taskKeys,
   install: z.union([z.enum(["on", "off"]), z.array(z.string())], "must be on, off or a list of packages").default("on"),
   notify: z
@@ -40,9 +43,15 @@ export const configSchema = z.strictObject({
     .optional(),
   chats: z.record(z.string(), chatSchema).default({}),
   hosts: z.record(z.string(), hostSchema).default({}),
+  mcpServers: z.record(z.string(), mcpServerSchema).default({}),
 });
 
-export type Config = z.infer<typeof configSchema> & { file: string | null; folder: string };
+export type Config = z.infer<typeof configSchema> & {
+  file: string | null;
+  folder: string;
+  /** The keys and addresses that a pycodei config holds, as the environment variables that they stand for. */
+  variables: Record<string, string>;
+};
 export type ChatConfig = z.infer<typeof chatSchema>;
 
 /** Reads the named file, or else ./config.yaml where there is one. Paths in it count from its own folder. */
@@ -50,10 +59,14 @@ export function loadConfig(named: string | null | undefined): Config {
   const file = resolve(named ?? "config.yaml");
   if (named === null || !existsSync(file)) {
     if (named) throw new UserFault(`There is no config file ${named}. Check --config.`);
-    return { ...configSchema.parse({}), file: null, folder: process.cwd() };
+    return { ...configSchema.parse({}), file: null, folder: process.cwd(), variables: {} };
   }
   const folder = dirname(file);
-  const parsed = configSchema.safeParse(readYaml(file) ?? {});
+  const content = readYaml(file) ?? {};
+  const { settings, variables } = isPycodei(content)
+    ? fromPycodei(content, file)
+    : { settings: content, variables: {} };
+  const parsed = configSchema.safeParse(settings);
   if (!parsed.success) throw new UserFault(`${file}: ${explain(parsed.error.issues)}`);
   const config = parsed.data;
   const path = (text: string): string => resolve(folder, text.replace(/^~(?=$|\/)/, homedir()));
@@ -72,7 +85,11 @@ export function loadConfig(named: string | null | undefined): Config {
       host.knownHosts &&= path(host.knownHosts);
     }
   }
-  return { ...config, file, folder };
+  for (const server of Object.values(config.mcpServers)) {
+    server.command &&= program(server.command);
+    server.cwd &&= path(server.cwd);
+  }
+  return { ...config, file, folder, variables };
 }
 
 function readYaml(file: string): unknown {

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "dotenv";
+import { filledIn, type McpServerConfig } from "../analyst/mcp-config.ts";
 import { type Redact, redactor, secretsIn } from "../secrets.ts";
 import type { Config } from "./config.ts";
 
@@ -17,6 +18,9 @@ export function loadEnvironment(config: Config, mlflow: unknown = config.mlflow)
       .map((file) => parse(readFileSync(file))),
   );
   for (const [name, value] of Object.entries<string>(fromFiles)) process.env[name] ??= value;
+  // As in pycodei, its file beats the environment. A key that it replaces is still a secret.
+  const replaced = secretsIn(process.env, {});
+  Object.assign(process.env, config.variables);
 
   // An address is written to the journal, so its credentials move to where MLflow's own client keeps them.
   const address = typeof mlflow === "string" ? URL.parse(mlflow) : null;
@@ -28,5 +32,18 @@ export function loadEnvironment(config: Config, mlflow: unknown = config.mlflow)
     (chat) => ("keyEnv" in chat && chat.keyEnv && process.env[chat.keyEnv]) || "",
   );
   const webhook = typeof config.notify === "string" ? [config.notify] : [];
-  return redactor([...secretsIn(process.env, fromFiles), ...keys, ...webhook]);
+  const servers = Object.values(config.mcpServers).flatMap(secretsOf);
+  return redactor([...secretsIn(process.env, fromFiles), ...replaced, ...keys, ...webhook, ...servers]);
+}
+
+function secretsOf({ env, headers, url = "" }: McpServerConfig): string[] {
+  const address = URL.parse(url);
+  const named = Object.entries({ ...filledIn(headers), ...Object.fromEntries(address?.searchParams ?? []) }).map(
+    ([name, value]) => [
+      name.replace(/^authorization$|^cookie$/i, "token").replaceAll("-", "_"),
+      value.replace(/^(Bearer|Basic) /i, ""),
+    ],
+  );
+  const all = [filledIn(env), ...named.map(([name, value]) => ({ [name]: value }))];
+  return [...all.flatMap((values) => secretsIn(values, {})), address?.password ?? ""];
 }

@@ -4,6 +4,8 @@ import { shipped } from "../paths.ts";
 
 type Flags = Record<string, unknown>;
 
+const repeated = (value: string, values: string[] = []): string[] => [...values, value];
+
 function withBudget(command: Command): Command {
   return command
     .optionsGroup("Budget (the first one reached ends the run):")
@@ -15,15 +17,17 @@ function withBudget(command: Command): Command {
     .option("--attempt-time <duration>", "the limit for one attempt (default: 20m)");
 }
 
-function withWiring(command: Command): Command {
-  return command
-    .optionsGroup("Chat, host and MLflow:")
+function withWiring(command: Command, tracked = true): Command {
+  command
+    .optionsGroup(tracked ? "Chat, host and MLflow:" : "Chat and host:")
     .option("--chat <name>", "a chat from config.yaml, or none, claude, chatgpt, gemini; a,b falls back to b")
     .option("--planner <name>", "a second chat that plans each script first")
     .option("--model <name>", "the model of an API chat")
+    .option("--deployment-name <name>", "pycodei's name for --model")
+    .on("option:deployment-name", (name: string) => command.setOptionValue("model", name))
     .option("--host <name>", "a host from config.yaml, or local")
-    .option("--mlflow <where>", "auto, off or a server's address")
-    .option("--config <file>", "default: ./config.yaml");
+    .option("--config <file>", "default: ./config.yaml; may be pycodei's config.json");
+  return tracked ? command.option("--mlflow <where>", "auto, off or a server's address") : command;
 }
 
 /** The commands and their flags. Each command's code is loaded when it runs, so that --help is quick. */
@@ -54,18 +58,38 @@ export function program(exit: (code: number) => void): Command {
     .option("--id <column>", "the id column, where the guess is wrong")
     .option("--group <column>", "rows with one value stay in one fold")
     .option("--order <column>", "validate on later rows only")
-    .option("--drop <column>", "leave a column out; may be repeated", (name, names: string[] = []) => [...names, name])
+    .option("--drop <column>", "leave a column out; may be repeated", repeated)
     .option("--sealed <share>", "the share of rows kept for the final score (default: 0.15)")
     .option("--builtin <on|off>", "the built-in candidates (default: on)");
   withBudget(withWiring(run)).action(async (data: string | undefined, flags: Flags) =>
     exit(await (await import("./run.ts")).run(data, flags)),
   );
 
+  const ask = command(
+    "ask [question]",
+    "answer a question about your data in a Jupyter kernel; with none, hold a conversation",
+    'ask "Train a decision tree and plot its learning curve" --data train.csv --data test.csv',
+  )
+    .option("--data <path>", "a file or folder to show under data/; may be repeated", repeated)
+    .option("--out <dir>", "the conversation's folder (default: runs/<date>-ask)")
+    .option("--workspace <dir>", "keep the cells' files here, from one conversation to the next");
+  withWiring(ask, false)
+    .optionsGroup("Limits:")
+    .option("--steps <n>", "replies that run something, for each question (default: 30)")
+    .option("--time <duration>", "the time for the whole conversation (default: 8h)")
+    .option("--iterations <n>", "cells to run")
+    .option("--messages <n>", "messages to send")
+    .option("--spend <usd>", "money for API tokens and the host's hours")
+    .option("--attempt-time <duration>", "the limit for one cell or tool call (default: 20m)")
+    .action(async (question: string | undefined, flags: Flags) =>
+      exit(await (await import("./ask.ts")).ask(question, flags)),
+    );
+
   const resume = command(
     "resume [run]",
-    "go on after a stop or a crash; budget options give it that much more",
+    "go on with a run or a conversation; budget options give it that much more",
     "resume --time 1h",
-  );
+  ).option("--steps <n>", "in a conversation of `ask`, the steps for each question");
   withBudget(withWiring(resume)).action(async (name: string | undefined, flags: Flags) =>
     exit(await (await import("./resume.ts")).resume(name, flags)),
   );

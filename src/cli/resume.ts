@@ -3,6 +3,7 @@ import { z } from "zod";
 import { UserFault } from "../faults.ts";
 import type { Budget } from "../journal/events.ts";
 import { Journal } from "../journal/journal.ts";
+import { journalKind } from "../journal/read.ts";
 import type { RunState } from "../journal/state.ts";
 import { extended } from "../loop/budget.ts";
 import { shortPath } from "../report/lines.ts";
@@ -22,6 +23,7 @@ export async function resume(named: string | undefined, given: Record<string, un
   const flags = readFlags(wiringFlags, given);
   const more = readFlags(z.object(budgetKeys), given);
   const folder = findRun(named);
+  if (journalKind(folder) === "ask") return (await import("./ask.ts")).resumeAsk(folder, given);
   // The journal names the config, and the config says what is secret. Nothing is written before both are read.
   const journal = Journal.open(folder, (text) => redact(text));
   const { state } = journal;

@@ -16,6 +16,7 @@ export interface Settings {
   sandbox: "off" | "wanted" | "required";
   network: boolean;
   hidden: string[];
+  mount?: string;
 }
 
 export interface Reply<T> {

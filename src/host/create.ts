@@ -18,6 +18,8 @@ export interface HostOptions {
   progress: Progress;
   /** The name of a separate Python environment, in place of the one that runs share. */
   environment?: string;
+  /** A folder of the workspace that the sandbox also shows as /mnt/data. */
+  mount?: string;
 }
 
 function sandboxOf(name: string, { kind, sandbox, network }: HostConfig): Settings["sandbox"] {
@@ -55,6 +57,7 @@ export function createHost(name: string, config: HostConfig, options: HostOption
     sandbox: sandboxOf(name, config),
     network: config.network ?? true,
     hidden: local ? hidden : [],
+    mount: options.mount,
   };
   const session = new Session(transportOf(config, progress), settings, progress);
   return new AgentHost(name, session, { progress, stop: config.stop, hidden });

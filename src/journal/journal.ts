@@ -4,67 +4,52 @@ import { join } from "node:path";
 import { tryLock } from "fs-native-extensions";
 import { UserFault } from "../faults.ts";
 import type { Redact } from "../secrets.ts";
-import type { Entry, Event } from "./events.ts";
-import { apply, begin } from "./fold.ts";
-import { type Contents, journalFile, readJournal } from "./read.ts";
+import type { Event } from "./events.ts";
+import { type Contents, type Fold, journalFile, RUN, readJournal } from "./read.ts";
 import type { RunState } from "./state.ts";
 
 type Header = Extract<Event, { type: "run" }>;
+type Timed<Fact> = Fact & { at: number };
 
 /** Fields that hold nightfit's own words, which stay readable even where a password happens to be one of them. */
-const KEYWORDS = new Set("type kind status source stop role sent verdict mode metric share".split(" "));
+const KEYWORDS = new Set("type kind status source stop role sent verdict mode metric share loss lost".split(" "));
 
-/** A run's append-only record, held by one controller at a time. */
-export class Journal {
-  readonly #emitter = new EventEmitter<{ entry: [Entry] }>();
+/** An append-only record and the state that it folds to, held by one controller at a time. */
+export class JournalFile<State, Fact extends { type: string }> {
+  readonly #emitter = new EventEmitter();
+  readonly #fold: Fold<State, Timed<Fact>>;
   readonly #file: number;
   readonly #lock: number;
   readonly #redact: Redact;
   #lines: number;
   #bytes: number;
-  readonly state: RunState;
+  readonly state: State;
 
-  private constructor(folder: string, lock: number, redact: Redact, start: Contents | Entry) {
+  /** `lock` comes from `locked`, and `start` is what was read under it, or the first entry of a new file. */
+  constructor(
+    fold: Fold<State, Timed<Fact>>,
+    folder: string,
+    lock: number,
+    redact: Redact,
+    start: Contents<State> | Timed<Fact>,
+  ) {
+    this.#fold = fold;
     this.#lock = lock;
     this.#redact = redact;
     this.#file = openSync(journalFile(folder), "a");
-    [this.#lines, this.#bytes] = "state" in start ? [start.lines, start.bytes] : [0, 0];
+    [this.#lines, this.#bytes] = "at" in start ? [0, 0] : [start.lines, start.bytes];
     ftruncateSync(this.#file, this.#bytes);
-    this.state = "state" in start ? start.state : begin(this.#write(start) as Header & Entry);
-  }
-
-  /**
-   * Starts a run, once `prepare` has stored what a resume will need beside the journal. It may replace a run that
-   * never got as far as a message or an attempt.
-   */
-  static async create(
-    folder: string,
-    header: Header,
-    redact: Redact,
-    { at = Date.now(), prepare = async () => {} } = {},
-  ): Promise<Journal> {
-    mkdirSync(folder, { recursive: true });
-    const lock = locked(folder);
-    refuseUsed(folder);
-    await prepare();
-    return new Journal(folder, lock, redact, { ...header, at });
-  }
-
-  static open(folder: string, redact: Redact): Journal {
-    const lock = locked(folder);
-    const contents = readJournal(folder);
-    if (!contents) throw new UserFault(`${folder} holds no run. Start one with \`nightfit run\`.`);
-    return new Journal(folder, lock, redact, contents);
+    this.state = "at" in start ? fold.begin(this.#write(start)) : start.state;
   }
 
   /** Returns once the event is on the disk and in the state. */
-  record(event: Event, at = Date.now()): void {
+  record(event: Fact, at = Date.now()): void {
     const entry = this.#write({ ...event, at });
-    apply(this.state, entry);
+    this.#fold.apply(this.state, entry);
     this.#emitter.emit("entry", entry);
   }
 
-  onEntry(listener: (entry: Entry) => void): void {
+  onEntry(listener: (entry: Timed<Fact>) => void): void {
     this.#emitter.on("entry", listener);
   }
 
@@ -87,7 +72,7 @@ export class Journal {
   }
 
   /** Returns the entry as a reader will see it, so that a live run and a resumed one have the same state. */
-  #write(entry: Entry): Entry {
+  #write(entry: Timed<Fact>): Timed<Fact> {
     const numbered = { line: this.#lines + 1, ...entry };
     const mask = (key: string, value: unknown): unknown =>
       typeof value === "string" && !KEYWORDS.has(key) ? this.#redact(value) : value;
@@ -101,8 +86,34 @@ export class Journal {
     }
     this.#lines++;
     this.#bytes += Buffer.byteLength(text);
-    const { line, ...written } = JSON.parse(text) as typeof numbered;
-    return written as Entry;
+    const { line, ...written } = JSON.parse(text);
+    return written;
+  }
+}
+
+/** A run's journal. */
+export class Journal extends JournalFile<RunState, Event> {
+  /**
+   * Starts a run, once `prepare` has stored what a resume will need beside the journal. It may replace a run that
+   * never got as far as a message or an attempt.
+   */
+  static async create(
+    folder: string,
+    header: Header,
+    redact: Redact,
+    { at = Date.now(), prepare = async () => {} } = {},
+  ): Promise<Journal> {
+    const lock = locked(folder);
+    refuseUsed(folder);
+    await prepare();
+    return new Journal(RUN, folder, lock, redact, { ...header, at });
+  }
+
+  static open(folder: string, redact: Redact): Journal {
+    const lock = locked(folder);
+    const contents = readJournal(folder);
+    if (!contents) throw new UserFault(`${folder} holds no run. Start one with \`nightfit run\`.`);
+    return new Journal(RUN, folder, lock, redact, contents);
   }
 }
 
@@ -114,7 +125,8 @@ export function refuseUsed(folder: string): void {
 }
 
 /** The system holds this lock, so it ends with the process however that ends, and outlasts a suspend. */
-function locked(folder: string): number {
+export function locked(folder: string): number {
+  mkdirSync(folder, { recursive: true });
   const lock = openSync(join(folder, ".lock"), "a");
   if (tryLock(lock)) return lock;
   closeSync(lock);

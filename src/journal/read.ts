@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UserFault } from "../faults.ts";
 import { type Entry, FORMAT } from "./events.ts";
@@ -9,26 +9,54 @@ export function journalFile(folder: string): string {
   return join(folder, "journal.jsonl");
 }
 
-export interface Contents {
-  state: RunState;
+/** One kind of journal: the type of its first line, its newest format, and how its entries make a state. */
+export interface Fold<State, Line> {
+  header: string;
+  format: number;
+  begin(entry: Line): State;
+  apply(state: State, entry: Line): void;
+}
+
+export const RUN: Fold<RunState, Entry> = { header: "run", format: FORMAT, begin, apply };
+
+/** The command that wrote a folder's journal, from the start of its first line. */
+export function journalKind(folder: string): string | undefined {
+  if (!existsSync(journalFile(folder))) return undefined;
+  const [file, start] = [openSync(journalFile(folder), "r"), Buffer.alloc(64)];
+  readSync(file, start);
+  closeSync(file);
+  return start.toString().match(/"type":"(\w+)"/)?.[1];
+}
+
+export interface Contents<State> {
+  state: State;
   lines: number;
   /** The length of the whole lines. What follows them is a torn write, which nothing relied on. */
   bytes: number;
 }
 
-/** Undefined where the folder holds no run, or only the torn first line of one. */
-export function readJournal(folder: string): Contents | undefined {
+export function readJournal(folder: string): Contents<RunState> | undefined {
+  if (journalKind(folder) === "ask")
+    throw new UserFault(`${folder} holds a conversation of \`nightfit ask\`, not a run.`);
+  return readAs(RUN, folder);
+}
+
+/** Undefined where the folder holds no journal, or only the torn first line of one. */
+export function readAs<State, Line extends { type: string; at: number }>(
+  fold: Fold<State, Line>,
+  folder: string,
+): Contents<State> | undefined {
   const file = journalFile(folder);
   if (!existsSync(file)) return undefined;
   const content = readFileSync(file);
-  let state: RunState | undefined;
+  let state: State | undefined;
   let lines = 0;
   let bytes = 0;
   for (let end = content.indexOf("\n"); end >= 0; bytes = end + 1, end = content.indexOf("\n", bytes)) {
     try {
-      const { line, ...entry } = JSON.parse(content.toString("utf8", bytes, end)) as Entry & { line: number };
-      if (state) apply(state, entry as Entry);
-      else state = first(entry as Entry, file);
+      const { line, ...entry } = JSON.parse(content.toString("utf8", bytes, end));
+      if (state) fold.apply(state, entry);
+      else state = fold.begin(checked(entry, fold, file));
       if (line !== lines + 1 || !Number.isFinite(entry.at)) throw new Error("a line is missing, doubled or changed");
     } catch (error) {
       if (error instanceof UserFault) throw error;
@@ -42,10 +70,14 @@ export function readJournal(folder: string): Contents | undefined {
   return state && { state, lines, bytes };
 }
 
-function first(entry: Entry, file: string): RunState {
-  if (entry.type !== "run" || !Number.isInteger(entry.format)) throw new Error("it does not start a run");
-  if (entry.format > FORMAT) {
-    throw new UserFault(`${file} has format ${entry.format}, newer than the ${FORMAT} known here. Upgrade nightfit.`);
+function checked<Line extends { type: string; format: number }>(
+  entry: Line,
+  { header, format }: Pick<Fold<never, never>, "header" | "format">,
+  file: string,
+): Line {
+  if (entry.type !== header || !Number.isInteger(entry.format)) throw new Error("it does not start a run");
+  if (entry.format > format) {
+    throw new UserFault(`${file} has format ${entry.format}, newer than the ${format} known here. Upgrade nightfit.`);
   }
-  return begin(entry);
+  return entry;
 }

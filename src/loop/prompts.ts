@@ -35,22 +35,39 @@ const VARIABLES = {
   write: ["plan", "timeLeft"],
 } as const;
 
-type Name = keyof typeof VARIABLES;
+type Variables = Record<string, readonly string[]>;
 
-export interface Prompts {
-  render<N extends Name>(name: N, values: Record<(typeof VARIABLES)[N][number], string | number | boolean>): string;
+export interface Templates<Of extends Variables> {
+  render<Name extends keyof Of & string>(
+    name: Name,
+    values: Record<Of[Name][number], string | number | boolean>,
+  ): string;
 }
 
-/** Reads the shipped prompts and the user's own. A mistake in one is found here, and not at 3 AM when it is first used. */
-export function loadPrompts(ownFolder: string): Prompts {
+export type Prompts = Templates<typeof VARIABLES>;
+
+export function loadPrompts(ownFolder: string, instructions = ""): Prompts {
+  return loadTemplates(VARIABLES, ownFolder, instructions);
+}
+
+/**
+ * Reads the shipped prompts and the user's own. A mistake in one is found here, and not at 3 AM when it is first used.
+ * Any of them may use `instructions`, the text of NIGHTFIT.md.
+ */
+export function loadTemplates<Of extends Variables>(of: Of, ownFolder: string, instructions: string): Templates<Of> {
   const own = existsSync(ownFolder) ? readdirSync(ownFolder) : [];
   const templates = new Map(
-    Object.entries(VARIABLES).map(([name, variables]) => {
+    Object.entries(of).map(([name, variables]) => {
       const file = own.includes(`${name}.md`) ? join(ownFolder, `${name}.md`) : shipped("prompts", `${name}.md`);
-      return [name, compile(file, variables)];
+      return [name, compile(file, [...variables, "instructions"])];
     }),
   );
-  return { render: (name, values) => templates.get(name)?.(values).trim() ?? "" };
+  return {
+    render: (name, values) =>
+      templates
+        .get(name)?.({ instructions, ...values })
+        .trim() ?? "",
+  };
 }
 
 function compile(file: string, variables: readonly string[]): Handlebars.TemplateDelegate {

@@ -1,6 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { Agent } from "undici";
 import { Unreachable, UserFault } from "../../faults.ts";
-import type { Answer, Chat, Message, Reply } from "../chat.ts";
+import type { Answer, Chat, Message, Reply, Tool, ToolCall } from "../chat.ts";
 import { accessOf } from "./access.ts";
 import type { ApiChatConfig } from "./config.ts";
 import { costOf, estimate } from "./price.ts";
@@ -11,9 +12,16 @@ import { badKeyText, failureOf, isBadKey, setbackOf } from "./setback.ts";
 const STALL_SECONDS = 600;
 const PROBE_MS = 30_000;
 const MAX_CHARACTERS = 1_000_000;
+const NO_IMAGES = /image|vision|multi-?modal|content.{0,30}must be a string/i;
+const NO_TOOLS = /support.{0,30}(tool|function)|tool.{0,60}(requires|not supported|unsupported|not permitted)/i;
 
 /** A reply as far as it came. */
-type Draft = Piece & { text: string; begun: boolean; error?: unknown };
+type Draft = Omit<Piece, "calls"> & {
+  text: string;
+  calls: (ToolCall & { index: number })[];
+  begun: boolean;
+  error?: unknown;
+};
 
 /** Throws a UserFault where the chat has no address or lacks a key that it needs. */
 export function createApiChat(name: string, config: ApiChatConfig, { needsPrice }: { needsPrice: boolean }): Chat {
@@ -30,6 +38,7 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
   /** Replies that broke off are billed too. Their cost joins the next reply's. */
   let unbilled = 0;
   let saidEstimated = false;
+  const takes = { tools: config.tools ?? true, images: config.images ?? true };
 
   async function probe(signal: AbortSignal): Promise<string> {
     const api = await load();
@@ -71,20 +80,36 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
   }
 
   async function send(message: Message, signal: AbortSignal): Promise<Answer> {
-    const turns = turnsOf(message);
-    const draft = await receive(await load(), turns, config.stallSeconds ?? STALL_SECONDS, signal);
+    const turns = turnsOf(message).map((turn) => (takes.images ? turn : { ...turn, images: undefined }));
+    const draft = await receive(await load(), turns, config.stallSeconds ?? STALL_SECONDS, signal, message.tools);
     const counted = draft.tokens?.input ? draft.tokens : undefined;
-    const sent = turns.map((turn) => turn.content);
-    const tokens = counted ?? estimate(sent, draft.text);
+    const sent = turns.flatMap(({ content, calls = [], results = [] }) => [
+      content,
+      ...calls.map(({ input }) => input),
+      ...results.map(({ text }) => text),
+    ]);
+    const tokens = counted ?? estimate(sent, draft.text + draft.calls.map(({ input }) => input).join(""));
     const cost = draft.begun ? await costOf(tokens, config, access.url, draft.model) : null;
     if (!draft.end) {
       unbilled += cost ?? 0;
       const failure = failureOf(draft.error ?? new Error("the stream ended before the reply did"), access);
+      // No list says which models take images and tools, so the server's refusal does.
+      const refused = !draft.begun && [400, 404, 415, 422, 500].includes(failure.status ?? 0);
+      if (refused && turns.some(({ images }) => images?.length) && NO_IMAGES.test(failure.said)) {
+        takes.images = false;
+        return send(message, signal);
+      }
+      if (refused && message.tools && NO_TOOLS.test(failure.said)) {
+        takes.tools = false;
+        return { kind: "lost", sent: "no", text: `Chat "${name}" takes no tools, so it is asked for code blocks.` };
+      }
       return setbackOf(failure, { name, access, fresh: turns.length === 1, begun: draft.begun });
     }
     const { input, cached, output } = tokens;
     const usage = { input, cached, output, usd: cost === null ? null : cost + unbilled };
     const reply: Reply = { kind: "reply", text: draft.text, usage, ...remarksOn(draft, name) };
+    if (draft.calls.length > 0)
+      reply.calls = draft.calls.map(({ id, name, input }) => ({ id: id || randomUUID(), name, input }));
     unbilled = 0;
     if (!counted && !saidEstimated && !reply.notice) {
       saidEstimated = true;
@@ -95,6 +120,12 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
 
   return {
     name,
+    get takesTools() {
+      return takes.tools;
+    },
+    get takesImages() {
+      return takes.images;
+    },
     check,
     send: (message, { signal }) => send(message, signal),
     recover: async () => ({ kind: "lost", sent: "unknown", text: `Chat "${name}" keeps no replies to look up.` }),
@@ -103,22 +134,30 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
 }
 
 /** Reads a stream to its end, its failure or its stall. Rejects only when the signal aborts. */
-async function receive(provider: Provider, turns: Turn[], stallSeconds: number, signal: AbortSignal): Promise<Draft> {
+async function receive(
+  provider: Provider,
+  turns: Turn[],
+  stallSeconds: number,
+  signal: AbortSignal,
+  tools?: Tool[],
+): Promise<Draft> {
   signal.throwIfAborted();
-  const draft: Draft = { text: "", begun: false };
+  const draft: Draft = { text: "", calls: [], begun: false };
   const request = new AbortController();
   const cancel = () => request.abort(new Error(`nothing came for ${stallSeconds} s`));
   const timer = setTimeout(cancel, stallSeconds * 1000);
   signal.addEventListener("abort", cancel);
   try {
-    for await (const piece of provider.stream(turns, request.signal)) {
+    for await (const piece of provider.stream(turns, request.signal, tools)) {
       timer.refresh();
       draft.begun = true;
       draft.text += piece.text ?? "";
+      for (const part of piece.calls ?? []) addTo(draft.calls, part);
+      const size = draft.calls.reduce((sum, { input }) => sum + input.length, draft.text.length);
       draft.model ||= piece.model;
       draft.tokens = piece.tokens ?? draft.tokens;
-      draft.end ??= draft.text.length > MAX_CHARACTERS ? "full" : piece.end;
-      if (draft.text.length > MAX_CHARACTERS) break;
+      draft.end ??= size > MAX_CHARACTERS ? "full" : piece.end;
+      if (size > MAX_CHARACTERS) break;
     }
   } catch (error) {
     draft.error = error;
@@ -132,7 +171,14 @@ async function receive(provider: Provider, turns: Turn[], stallSeconds: number, 
   return draft;
 }
 
-function remarksOn({ end, text }: Draft, name: string): Pick<Reply, "cut" | "worn" | "notice"> {
+/** Some servers give every call the same index, so a new id starts a new call too. */
+function addTo(calls: Draft["calls"], { index, id, name, input }: NonNullable<Piece["calls"]>[number]): void {
+  const call = calls.findLast((call) => call.index === index && (!id || id === call.id));
+  if (call) Object.assign(call, { name: call.name || (name ?? ""), input: call.input + (input ?? "") });
+  else calls.push({ index, id: id ?? "", name: name ?? "", input: input ?? "" });
+}
+
+function remarksOn({ end, text, calls }: Draft, name: string): Pick<Reply, "cut" | "worn" | "notice"> {
   switch (end) {
     case "capped":
       return { cut: true, notice: `Chat "${name}" stopped at its token cap. Raise maxTokens if this repeats.` };
@@ -140,7 +186,7 @@ function remarksOn({ end, text }: Draft, name: string): Pick<Reply, "cut" | "wor
       return { cut: true, worn: true };
     case "refused":
       // A conversation that holds a refusal draws more of them, and a filter may have struck in mid-script.
-      return { cut: text.includes("```"), worn: true, notice: `Chat "${name}" refused to answer.` };
+      return { cut: text.includes("```") || calls.length > 0, worn: true, notice: `Chat "${name}" refused to answer.` };
     default:
       return {};
   }

@@ -23,6 +23,9 @@ const common = {
     .optional(),
   /** How long a reply may be silent before it counts as stalled. */
   stallSeconds: z.number().positive().max(86_400).optional(),
+  /** For `ask`: false offers the model no tools through the API, or shows it no charts. */
+  tools: z.boolean().optional(),
+  images: z.boolean().optional(),
   /** More fields for the request's body, such as `temperature`. */
   extra: z.record(z.string(), z.unknown()).optional(),
 };

@@ -3,7 +3,7 @@ import OpenAI, { AzureOpenAI } from "openai";
 import type { Dispatcher } from "undici";
 import type { Access } from "./access.ts";
 import type { ApiChatConfig } from "./config.ts";
-import { clientOptions, type Piece, type Provider } from "./provider.ts";
+import { argumentsOf, clientOptions, type Piece, type Provider, type Turn } from "./provider.ts";
 
 const AZURE_VERSION = "2024-10-21";
 
@@ -24,8 +24,8 @@ export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher
     list: (signal) => client.models.list({ signal }),
     retrieve: (signal) => client.models.retrieve(config.model, { signal }),
 
-    async *stream(messages, signal) {
-      const start = createHash("sha256").update(messages[0].content).digest("hex");
+    async *stream(turns, signal, tools) {
+      const start = createHash("sha256").update(turns[0].content).digest("hex");
       const chunks = await client.chat.completions.create(
         {
           [cap]: config.maxTokens,
@@ -33,7 +33,13 @@ export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher
           stream_options: { include_usage: true },
           ...config.extra,
           model: config.model,
-          messages,
+          messages: turns.flatMap(messagesOf),
+          ...(tools && {
+            tools: tools.map(({ name, description, schema }) => ({
+              type: "function" as const,
+              function: { name, description, parameters: schema },
+            })),
+          }),
           stream: true,
         },
         { signal },
@@ -46,12 +52,44 @@ export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher
         yield {
           model,
           text: choice?.delta?.content || choice?.delta?.refusal || "",
+          calls: choice?.delta?.tool_calls?.map(({ index, id, function: part }) => ({
+            index,
+            id,
+            name: part?.name,
+            input: part?.arguments,
+          })),
           end: end && refused ? "refused" : end,
           tokens: usage ? tokensOf(usage) : undefined,
         };
       }
     },
   };
+}
+
+function messagesOf({
+  role,
+  content,
+  calls = [],
+  results = [],
+  images = [],
+}: Turn): OpenAI.ChatCompletionMessageParam[] {
+  if (role === "assistant") {
+    const tool_calls = calls.map(({ id, name, input }) => ({
+      id,
+      type: "function" as const,
+      function: { name, arguments: JSON.stringify(argumentsOf(input)) },
+    }));
+    return [calls.length > 0 ? { role, content, tool_calls } : { role, content }];
+  }
+  // A tool's message cannot hold an image, so charts go with the user's.
+  const pictures = images.map(({ type, data }) => ({
+    type: "image_url" as const,
+    image_url: { url: `data:${type};base64,${data}` },
+  }));
+  return [
+    ...results.map(({ id, text }) => ({ role: "tool" as const, tool_call_id: id, content: text })),
+    { role, content: images.length > 0 ? [...pictures, { type: "text", text: content }] : content },
+  ];
 }
 
 function endOf(reason: string | null | undefined): Piece["end"] {

@@ -1,5 +1,5 @@
 import type { Dispatcher } from "undici";
-import type { Message } from "../chat.ts";
+import type { Attached, Message, Tool, ToolCall } from "../chat.ts";
 import type { Access } from "./access.ts";
 
 export interface Tokens {
@@ -13,6 +13,8 @@ export interface Tokens {
 /** What one event of a stream adds to the reply. */
 export interface Piece {
   text?: string;
+  /** Parts of tool calls. Those of one call have the same index. */
+  calls?: (Partial<ToolCall> & { index: number })[];
   /** The totals so far. */
   tokens?: Tokens;
   model?: string;
@@ -24,22 +26,33 @@ export interface Provider {
   /** Ask about all models, and about this one. Neither costs anything. */
   list(signal: AbortSignal): Promise<unknown>;
   retrieve(signal: AbortSignal): Promise<unknown>;
-  stream(turns: Turn[], signal: AbortSignal): AsyncIterable<Piece>;
+  stream(turns: Turn[], signal: AbortSignal, tools?: Tool[]): AsyncIterable<Piece>;
 }
 
-export interface Turn {
+export interface Turn extends Attached {
   role: "user" | "assistant";
   content: string;
+  calls?: ToolCall[];
 }
 
 /** A pure function of the message, so that each request starts with the one before and the cache is hit. */
-export function turnsOf({ text, conversation }: Message): Turn[] {
-  const history = (conversation?.history ?? []).flatMap(({ prompt, reply }): Turn[] => [
-    { role: "user", content: prompt },
+export function turnsOf({ text, conversation, results, images }: Message): Turn[] {
+  const history = (conversation?.history ?? []).flatMap(({ prompt, reply, calls, results, images }): Turn[] => [
+    { role: "user", content: prompt, results, images },
     // Anthropic refuses a blank turn.
-    { role: "assistant", content: reply.trim() ? reply : "(no reply)" },
+    { role: "assistant", content: reply.trim() ? reply : calls?.length ? "" : "(no reply)", calls },
   ]);
-  return [...history, { role: "user", content: text }];
+  return [...history, { role: "user", content: text, results, images }];
+}
+
+/** Servers refuse a history in which a call's arguments are no JSON object. */
+export function argumentsOf(input: string): object {
+  try {
+    const value: unknown = JSON.parse(input);
+    return typeof value === "object" && value && !Array.isArray(value) ? value : {};
+  } catch {
+    return {};
+  }
 }
 
 /** What both SDKs are told: the loop does the retrying, and the chat times the silence. */

@@ -71,6 +71,20 @@ def interpreter(environment: Environment, hidden: set[Path]) -> list[Path]:
     return shown
 
 
+def mount(space: Workspace, rules: dict[Path, str]) -> list[str]:
+    """Shows a folder of the workspace as /mnt/data. /mnt is read-only, so it is rebuilt around that."""
+    mnt, point = Path("/mnt"), Path("/mnt/data")
+    usable = mnt.is_dir() and not mnt.is_symlink() and os.access(mnt, os.R_OK)
+    if not space.settings.get("mount") or not usable or any(path.is_relative_to(point) for path in rules):
+        return []
+    argv = ["--tmpfs", str(mnt)]
+    for path in sorted(set(mnt.iterdir()) - {point}):
+        # A link stays a link: binding it would show its target, hidden or not.
+        argv += ["--symlink", os.readlink(path)] if path.is_symlink() else ["--ro-bind-try", str(path)]
+        argv.append(str(path))
+    return [*argv, "--symlink", str(space.root / space.settings["mount"]), str(point)]
+
+
 def command(space: Workspace, environment: Environment) -> list[str]:
     """Everything is read-only, and the deepest rule over a path says whether it is hidden, shown or writable."""
     private: list[str | Path] = [Path.home(), "/tmp", "/var/tmp", "/run", space.workdir, *space.settings["hidden"]]
@@ -84,6 +98,7 @@ def command(space: Workspace, environment: Environment) -> list[str]:
     rules[space.root] = rules[space.home] = "writable"
 
     argv = ["bwrap", *BASE, *([] if space.settings["network"] else ["--unshare-net"])]
+    argv += mount(space, rules)
     for device in (device for pattern in GPUS for device in glob.glob(pattern)):
         argv += ["--dev-bind", device, device]
     for path in sorted(filter(os.path.exists, rules)):

@@ -1,0 +1,95 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Attached, Message } from "../chat/chat.ts";
+import { pacedUntil, retryAt } from "../chat/retry.ts";
+import { UserFault } from "../faults.ts";
+import { threadKey } from "../journal/state.ts";
+import type { PacedChat } from "../loop/night.ts";
+import { mustAnswer } from "./budget.ts";
+import { compose, toolsFor } from "./compose.ts";
+import type { Desk } from "./desk.ts";
+import type { Role } from "./events.ts";
+import { readReply } from "./reply.ts";
+import { messagesSent, type Turn } from "./state.ts";
+
+const TICK = 250;
+/** Anthropic takes 5 MB of base64. */
+const MOST_IMAGE_BYTES = 3_500_000;
+
+/** Whom to ask now, if anyone. `open` is a message that may have arrived: it is looked for, and not sent again. */
+function nextAsk(desk: Desk, now: number): { via: PacedChat; role: Role; open?: Turn } | undefined {
+  const { state } = desk.journal;
+  const waited = ({ chat }: PacedChat): boolean => (state.outages.get(chat.name)?.retryAt ?? 0) <= now;
+  const free = (via: PacedChat): boolean =>
+    waited(via) && pacedUntil(state.turns, via.chat.name, via.messagesPerHour) <= now;
+
+  const open = state.awaited;
+  const asked = [...desk.coders, desk.planner].find((via) => open && via?.chat.name === open.chat);
+  if (open && asked && waited(asked)) return { via: asked, role: open.role, open };
+  if (desk.planner && !state.open?.planned && !mustAnswer(state) && free(desk.planner)) {
+    return { via: desk.planner, role: "planner" };
+  }
+  const via = desk.coders.find(free);
+  return via && { via, role: "coder" };
+}
+
+/** One exchange, or a short wait for a chat. The message is in the journal before it is sent. */
+export async function converse(desk: Desk, signal: AbortSignal): Promise<void> {
+  const { journal, progress } = desk;
+  const { state } = journal;
+  const next = nextAsk(desk, Date.now());
+  if (!next) return journal.changed(signal, TICK);
+  const { via, role, open } = next;
+  const { chat } = via;
+  if (!open) {
+    const turn = messagesSent(state) + 1;
+    const letter = compose(desk, { turn, chat, role }, await desk.lab.describe(signal));
+    journal.record({ type: "asked", turn, chat: chat.name, role, ...letter });
+  }
+  const turn = state.awaited as Turn;
+
+  progress.doing(`Waiting for ${chat.name} to answer message ${turn.id}`);
+  const onHandle = (handle: string): void => {
+    if (state.awaited === turn && handle !== state.threads.get(threadKey(turn))?.handle) {
+      journal.record({ type: "conversation", handle });
+    }
+  };
+  const message = { ...messageOf(desk, turn), tools: toolsFor(desk, chat, role) };
+  const answer = await chat[open ? "recover" : "send"](message, { signal, onHandle });
+  if (answer.kind !== "reply") {
+    const before = state.outages.get(chat.name)?.count ?? 0;
+    journal.record({ type: "setback", setback: answer, retryAt: retryAt(answer, before, Date.now()) });
+    // Some servers show their models to any key, so that the first message is the first real check.
+    if (answer.kind === "blocked" && answer.badKey && turn.id === 1) throw new UserFault(answer.text);
+    return;
+  }
+  const { text, usage, worn, notice } = answer;
+  const reading = role === "planner" ? ({ kind: "plan" } as const) : readReply(answer);
+  // Each call in the history needs a result, so one that will not be run is left out.
+  const calls = reading.kind === "actions" ? (answer.calls ?? []) : [];
+  journal.record({ type: "replied", text, calls, reading, usage, worn });
+  if (notice) progress.notice(notice);
+}
+
+function messageOf({ journal: { state }, folder }: Desk, turn: Turn): Message {
+  const attached = ({ results, images }: Turn): Attached => ({
+    results,
+    images: images.flatMap((name) => {
+      const size = statSync(join(folder, name), { throwIfNoEntry: false })?.size;
+      if (!size || size > MOST_IMAGE_BYTES) return [];
+      return {
+        type: name.endsWith(".png") ? "image/png" : "image/jpeg",
+        data: readFileSync(join(folder, name), "base64"),
+      };
+    }),
+  });
+  const { handle = null, turns = [] } = state.threads.get(threadKey(turn)) ?? {};
+  const history = turns.map((old) => ({
+    ...attached(old),
+    prompt: old.prompt,
+    reply: old.reply?.text ?? "",
+    calls: old.reply?.calls,
+  }));
+  const started = handle !== null || history.length > 0;
+  return { ...attached(turn), text: turn.prompt, conversation: started ? { handle, history } : null };
+}

@@ -1,0 +1,80 @@
+import { createHash } from "node:crypto";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { UserFault } from "../faults.ts";
+import type { HostFile } from "../host/host.ts";
+import { stored } from "../paths.ts";
+import type { Setting } from "./events.ts";
+
+const MOST_FILES = 2000;
+const MOST_BYTES = 2 * 2 ** 30;
+
+/** The local copy of the cells' working folder. Its `data/` links to the inputs, so the notebook can rerun there. */
+export function homeOf(folder: string, { workspace }: Setting): string {
+  return workspace ?? join(folder, "files");
+}
+
+/** The inputs by their names under `data/`. A folder given alone is `data/` itself, as in `nightfit run`. */
+export function inputsOf(data: string[]): Map<string, string> {
+  const missing = data.find((path) => !existsSync(path));
+  if (missing) throw new UserFault(`There is no file or folder ${missing}. Check --data.`);
+  const [only] = data;
+  const isFolder = only && data.length === 1 && statSync(only).isDirectory();
+  const paths = isFolder ? readdirSync(only).flatMap((name) => (name.startsWith(".") ? [] : join(only, name))) : data;
+  const inputs = new Map<string, string>();
+  for (const path of new Set(paths)) {
+    const other = inputs.get(basename(path));
+    if (other) throw new UserFault(`${other} and ${path} would both be data/${basename(path)}. Rename one of them.`);
+    inputs.set(basename(path), path);
+  }
+  return inputs;
+}
+
+export function linkInputs(home: string, inputs: Map<string, string>): void {
+  mkdirSync(join(home, "data"), { recursive: true });
+  for (const [name, target] of inputs) {
+    const link = join(home, "data", name);
+    const there = lstatSync(link, { throwIfNoEntry: false });
+    if (link === target) continue;
+    if (there && !there.isSymbolicLink())
+      throw new UserFault(`${link} is in the way of ${target}. Rename one of them.`);
+    rmSync(link, { force: true });
+    symlinkSync(target, link);
+  }
+}
+
+/** A folder of nothing but the inputs. The same inputs give the same folder, so a host is sent them only once. */
+export function stageInputs(home: string): string | undefined {
+  const folder = join(home, "data");
+  mkdirSync(folder, { recursive: true });
+  const links = readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => entry.isSymbolicLink() && existsSync(join(folder, entry.name)))
+    .map(({ name }) => [name, resolve(folder, readlinkSync(join(folder, name)))] as const);
+  if (links.length === 0) return undefined;
+  const stage = stored("inputs", createHash("sha256").update(JSON.stringify(links)).digest("hex").slice(0, 16));
+  mkdirSync(stage, { recursive: true });
+  for (const [name, target] of links) if (!existsSync(join(stage, name))) symlinkSync(target, join(stage, name));
+  return stage;
+}
+
+/** What cells have saved, by path from `home`: no links, and nothing hidden. */
+export function savedFiles(home: string, under = ""): string[] {
+  return readdirSync(join(home, under), { withFileTypes: true }).flatMap((entry) => {
+    if (entry.name.startsWith(".")) return [];
+    const path = join(under, entry.name);
+    return entry.isDirectory() ? savedFiles(home, path) : entry.isFile() ? [path] : [];
+  });
+}
+
+/** What may come home from one cell: the smallest files first, and nothing hidden. */
+export function withinCap(files: HostFile[]): HostFile[] {
+  let total = 0;
+  return files
+    .filter(({ path }) => !/(^|\/)\./.test(path))
+    .sort((a, b) => a.size - b.size)
+    .slice(0, MOST_FILES)
+    .filter(({ size }) => {
+      total += size;
+      return total <= MOST_BYTES;
+    });
+}

@@ -1,0 +1,109 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { installsIn } from "../chat/reply/installs.ts";
+import { replaceFile } from "../files.ts";
+import { HostReset } from "../host/host.ts";
+import { allowed } from "../loop/installs.ts";
+import { within } from "../loop/lanes.ts";
+import { excerpt } from "../modes/failure.ts";
+import { attemptName } from "../paths.ts";
+import { printable } from "../text.ts";
+import type { Desk, Raw } from "./desk.ts";
+import type { Result, Shown } from "./events.ts";
+import { jsonIn, RUN_PYTHON } from "./reply.ts";
+import { nextStep, type Step } from "./state.ts";
+
+const INTERRUPT_WITHIN = 20_000;
+/** A cell that takes the host down with it this often is the cause, not the victim. */
+const MOST_RESETS = 3;
+
+export const PIP_LINE =
+  /^([ \t]*)[!%]?[ \t]*(?:uv |(?:python[\d.]*|\{sys\.executable\}) -m )?pip3? install\b((?:.*\\\n)*.*)$/gm;
+
+type Unfiled = Omit<Result, "outputs"> & { outputs: Raw[] };
+
+/** Runs a step, or adopts the cell that a killed controller left running, and records how it ended. */
+export async function perform(desk: Desk, step: Step, signal: AbortSignal): Promise<void> {
+  const { action, started } = step;
+  if (!started) desk.journal.record({ type: "started", step: step.id });
+  if (action.kind === "cell") end(desk, step, await runCell(desk, step.id, action.code, signal));
+  // A tool may have had its effect, so it is not called twice.
+  else if (started) end(desk, step, { status: "interrupted", outputs: [] });
+  else end(desk, step, await callTool(desk, action.name, action.input, signal));
+}
+
+/** Interrupts the step that is running, if one is, and keeps what it had shown. */
+export async function cutShort(desk: Desk, signal: AbortSignal): Promise<void> {
+  const step = nextStep(desk.journal.state);
+  if (!step?.started) return;
+  let result: Unfiled = { status: "interrupted", outputs: [] };
+  if (step.action.kind === "cell" && desk.lab.holds(step.id)) {
+    desk.progress.doing(`Interrupting step ${step.id}`);
+    result.lost = "hung";
+    await within(INTERRUPT_WITHIN, signal, async (signal) => {
+      result = await desk.lab.interrupt(step.id, signal);
+    }).catch((error) => {
+      if (!(error instanceof HostReset)) throw error;
+    });
+  }
+  end(desk, step, result);
+}
+
+async function runCell(desk: Desk, id: number, source: string, signal: AbortSignal): Promise<Unfiled> {
+  const { journal, lab, progress } = desk;
+  // The kernel cannot write to its environment, and would not ask the install rules.
+  const asked = [...source.matchAll(PIP_LINE)].flatMap(([, , rest]) => installsIn(`pip install${rest}`));
+  const code = source.replace(PIP_LINE, "$1pass");
+  const installed = allowed(desk.install, asked);
+  const barred = asked.filter((text) => !installed.includes(text));
+  if (barred.length > 0) return refused(`The install rules do not allow ${barred.join(", ")}. The cell was not run.`);
+
+  for (let resets = 1; ; resets++) {
+    try {
+      await lab.ready(signal);
+      if (installed.length > 0) {
+        progress.doing(`Installing ${installed.join(", ")}`);
+        const { ok, output } = await lab.host.install(installed, signal);
+        if (!ok) return refused(`The install failed, so the cell was not run.\n${excerpt(output, 1000)}`);
+      }
+      const result = await lab.run(id, code, signal);
+      if (installed.length > 0) result.outputs.unshift({ kind: "stdout", text: `Installed ${installed.join(", ")}\n` });
+      return { ...result, installed };
+    } catch (error) {
+      if (!(error instanceof HostReset)) throw error;
+      progress.notice(`The kernel is gone (${error.message}). Setting it up again.`);
+      lab.reset();
+      // The model needs to hear of it only where its variables went too.
+      if (journal.state.kernel.used) return { status: "skipped", outputs: [], lost: "gone" };
+      if (resets >= MOST_RESETS) return { status: "error", outputs: [], lost: "died" };
+      journal.record({ type: "lost", loss: "gone" });
+    }
+  }
+}
+
+async function callTool(desk: Desk, name: string, text: string, signal: AbortSignal): Promise<Unfiled> {
+  if (name === RUN_PYTHON) return refused(`${RUN_PYTHON} takes a JSON object with the cell as its string "code".`);
+  if (!desk.toolbox.tools.some((tool) => tool.name === name)) return refused(`There is no tool named ${name}.`);
+  const input = z.record(z.string(), z.unknown()).safeParse(jsonIn(text.trim() || "{}")).data;
+  if (!input) return refused("The arguments are not a valid JSON object.");
+  desk.progress.doing(`Calling ${name}`);
+  const { ok, outputs } = await desk.toolbox.call(name, input, signal);
+  return { status: ok ? "ok" : "error", outputs };
+}
+
+function refused(text: string): Unfiled {
+  return { status: "refused", outputs: [{ kind: "stderr", text }] };
+}
+
+function end({ journal, folder }: Desk, step: Step, result: Unfiled): void {
+  let images = 0;
+  const outputs = result.outputs.map(({ png, jpeg, ...raw }): Shown => {
+    const shown = { ...raw, text: printable(raw.text).toWellFormed() };
+    const content = png ?? jpeg;
+    if (shown.kind !== "display" || !content) return shown;
+    const image = `charts/${attemptName(step.id)}-${++images}.${png ? "png" : "jpg"}`;
+    replaceFile(join(folder, image), Buffer.from(content, "base64"));
+    return { ...shown, image };
+  });
+  journal.record({ type: "ended", step: step.id, result: { ...result, outputs } });
+}

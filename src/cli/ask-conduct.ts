@@ -1,0 +1,134 @@
+import { timeLeft } from "../analyst/budget.ts";
+import type { Desk, Toolbox } from "../analyst/desk.ts";
+import type { Entry } from "../analyst/events.ts";
+import { homeOf } from "../analyst/files.ts";
+import { Lab } from "../analyst/lab.ts";
+import { answer } from "../analyst/loop.ts";
+import { writeRecords } from "../analyst/notebook.ts";
+import { linesFor, used } from "../analyst/view.ts";
+import { messageOf, UserFault } from "../faults.ts";
+import { runLanes, within } from "../loop/lanes.ts";
+import { shortPath } from "../report/lines.ts";
+import { notify } from "../report/notify.ts";
+import { printable } from "../text.ts";
+import { Keyboard } from "./ask-keyboard.ts";
+import type { AskParts } from "./ask-wire.ts";
+import type { Config } from "./config.ts";
+import { hostConfig } from "./parts.ts";
+import { keepAwake } from "./signals.ts";
+
+const CLOSE_WITHIN = 20_000;
+const RECORDED_AFTER: Entry["type"][] = ["question", "replied", "ended", "stopped"];
+
+type Journal = Desk["journal"];
+
+/** Takes a conversation whose checks have passed to its end, and returns the exit code. */
+export async function conductAsk(
+  parts: AskParts,
+  journal: Journal,
+  config: Config,
+  interactive: boolean,
+): Promise<number> {
+  const { folder, host, progress, redact } = parts;
+  const { state } = journal;
+  const calls: Promise<void>[] = [];
+  journal.onEntry((entry) => show(parts, journal, entry, config, calls));
+  const { pricePerHour, stop } = hostConfig(config, host.name);
+  const preview = async (path: string) => (await import("../task/table/preview.ts")).previewFiles(path, "samples");
+  const lab = new Lab({ ...parts, journal, pricePerHour, preview });
+  const keyboard = new Keyboard(interactive, redact);
+  let toolbox: (Toolbox & { close?(): Promise<void> }) | undefined;
+  if (!interactive) keepAwake();
+
+  const talk = async (abandon: AbortSignal): Promise<void> => {
+    toolbox = await toolboxOf(parts, config, state.limits.attemptTime, keyboard.leave);
+    const desk = { ...parts, journal, lab, toolbox };
+    for (;;) {
+      if (state.open) await keyboard.interruptible((interrupt) => answer(desk, interrupt, abandon));
+      if (!interactive || (state.stop && state.stop !== "interrupted" && state.stop !== "steps")) return;
+      const text = await nextQuestion(desk, parts, keyboard);
+      if (text === undefined) return;
+      journal.record({ type: "question", text });
+    }
+  };
+  let fault: unknown;
+  await runLanes(keyboard.abandon, talk, (signal) => lab.keepAlive(signal)).catch((error) => {
+    if (!keyboard.leave.aborted) fault = error;
+  });
+  keyboard.close();
+
+  const { signal } = new AbortController();
+  await Promise.allSettled([within(CLOSE_WITHIN, signal, (signal) => lab.close(signal)), toolbox?.close?.(), ...calls]);
+  // After a mistake at the start, the user is still at the keyboard and will want the host again in a minute.
+  const early = fault instanceof UserFault && !state.turns.some(({ reply }) => reply);
+  if (stop && !early) {
+    progress.doing(`Stopping the host ${host.name}`);
+    const stopped = await host.stop(signal);
+    if (stopped?.kind === "unknown") progress.notice(stopped.text);
+    else progress.line(`The host ${host.name} is stopped.`);
+  }
+  progress.doing("");
+  if (early) throw fault;
+  if (state.turns.length > 0) {
+    progress.line(
+      `${used(state)}. Notebook: ${shortPath(folder)}/notebook.ipynb; files: ${shortPath(homeOf(folder, state.setting))}`,
+    );
+  }
+  if (fault !== undefined) progress.line(messageOf(fault), "bad");
+  if (state.open) progress.line(`Go on with: nightfit resume ${shortPath(folder)}`);
+
+  if (keyboard.leave.aborted) return 130;
+  if (fault !== undefined) return fault instanceof UserFault ? 2 : 1;
+  return state.open && state.stop !== "interrupted" ? 1 : 0;
+}
+
+/** The SDK is loaded only where there is a server. */
+async function toolboxOf({ progress, redact }: AskParts, config: Config, callWithin: number, signal: AbortSignal) {
+  if (Object.keys(config.mcpServers).length === 0) return { tools: [], call: async () => ({ ok: false, outputs: [] }) };
+  progress.doing("Connecting to the MCP servers");
+  const { openToolbox } = await import("../analyst/mcp.ts");
+  return openToolbox(config.mcpServers, { progress, redact, callWithin }, signal);
+}
+
+/** Waits for the person, but not past the budget: a host may be billing meanwhile. */
+async function nextQuestion(
+  { journal, lab }: Desk,
+  { progress }: AskParts,
+  keyboard: Keyboard,
+): Promise<string | undefined> {
+  await lab.ready(keyboard.leave);
+  progress.doing("");
+  progress.line("");
+  let text: string | undefined;
+  const left = timeLeft(journal.state, Date.now());
+  const inTime = await within(Math.max(0, left.ms), keyboard.leave, async (signal) => {
+    text = await keyboard.question(signal);
+  });
+  if (!inTime) progress.notice(`The budget is used. \`nightfit resume\` with --${left.of} gives it more.`);
+  return text;
+}
+
+/** The answer goes to stdout, and all else to stderr. */
+function show(parts: AskParts, { state }: Journal, entry: Entry, config: Config, calls: Promise<void>[]): void {
+  const { folder, progress, redact } = parts;
+  if (RECORDED_AFTER.includes(entry.type)) {
+    try {
+      writeRecords(folder, state);
+    } catch (error) {
+      progress.notice(`The notebook could not be written: ${messageOf(error)}`);
+    }
+  }
+  const lines = linesFor(entry, state);
+  for (const { text, tone } of lines) progress.line(text, tone);
+  if (entry.type === "replied" && entry.reading.kind === "answer") {
+    progress.doing("");
+    progress.line("");
+    process.stdout.write(`${redact(printable(entry.text)).trim()}\n`);
+  }
+  if (entry.type === "setback" && entry.setback.kind === "blocked" && lines.length > 0) {
+    progress.ring();
+    const sent =
+      config.notify && notify(config.notify, redact(`nightfit ask: the chat needs you. ${entry.setback.text}`));
+    if (sent) calls.push(sent.catch((error) => progress.notice(`The notification failed: ${messageOf(error)}`)));
+  }
+}

@@ -1,0 +1,66 @@
+import { join } from "node:path";
+import { type Desk, PROMPTS } from "../analyst/desk.ts";
+import type { Limits, Setting } from "../analyst/events.ts";
+import { WORK } from "../analyst/lab.ts";
+import { createHost } from "../host/create.ts";
+import type { Host } from "../host/host.ts";
+import type { Wiring } from "../journal/events.ts";
+import type { PacedChat } from "../loop/night.ts";
+import { loadTemplates } from "../loop/prompts.ts";
+import { Terminal } from "../report/terminal.ts";
+import type { Redact } from "../secrets.ts";
+import type { Config } from "./config.ts";
+import { loadInstructions } from "./instructions.ts";
+import { chatConfig, createChat, hostConfig, privatePaths } from "./parts.ts";
+import { pycodeiFolder } from "./pycodei.ts";
+import { checkChats, closeChats, type Parts } from "./wire.ts";
+
+interface Plan {
+  id: string;
+  folder: string;
+  setting: Setting;
+  limits: Limits;
+  wiring: Wiring;
+  /** A chat has been reached before, so one that does not answer now is waited for. */
+  proven: boolean;
+}
+
+export interface AskParts extends Omit<Desk, "journal" | "lab" | "toolbox"> {
+  host: Host;
+  progress: Terminal;
+  redact: Redact;
+}
+
+/** Builds and checks the parts that a conversation names, and closes them after their use. */
+export async function withParts<T>(
+  { id, folder, setting, limits, wiring, proven }: Plan,
+  config: Config,
+  redact: Redact,
+  use: (parts: AskParts) => Promise<T>,
+): Promise<T> {
+  const prompts = loadTemplates(PROMPTS, join(config.folder, "prompts"), loadInstructions(config));
+  const progress = new Terminal(process.stderr, redact);
+  const hidden = [privatePaths(config), pycodeiFolder(), folder, setting.workspace ?? []].flat();
+  const options = { run: id, hidden, progress, mount: `${WORK}/data` };
+  const host = createHost(wiring.host, hostConfig(config, wiring.host), options);
+
+  const chats = new Map<string, PacedChat>();
+  for (const name of new Set([...wiring.chats, wiring.planner ?? []].flat())) {
+    const chat = chatConfig(config, name);
+    const model = wiring.chats.includes(name) ? wiring.model : undefined;
+    const options = { progress, evidence: join(folder, "evidence"), model, needsPrice: limits.spend !== undefined };
+    chats.set(name, { chat: await createChat(name, chat, options), messagesPerHour: chat.messagesPerHour });
+  }
+  const coders = wiring.chats.flatMap((name) => chats.get(name) ?? []);
+  const talkers = { coders, planner: chats.get(wiring.planner ?? ""), progress };
+  try {
+    progress.doing("Checking the host and the chat");
+    const { signal } = new AbortController();
+    await host.connect(signal);
+    await checkChats(talkers as Parts, proven, signal);
+    return await use({ ...talkers, folder, host, prompts, redact, install: config.install });
+  } finally {
+    progress.close();
+    await Promise.allSettled([closeChats(talkers as Parts), host.close()]);
+  }
+}
