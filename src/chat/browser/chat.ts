@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { UserFault } from "../../faults.ts";
+import { Unreachable, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import type { Answer, Chat, Message, Sending, Setback } from "../chat.ts";
 import { type BrowserChatConfig, siteOf } from "./config.ts";
@@ -69,7 +69,7 @@ class BrowserChat implements Chat {
         return tried;
       }
       if (setback.kind === "limit") return [...tried, setback.text];
-      if (setback.kind !== "blocked") throw new UserFault(setback.text);
+      if (setback.kind !== "blocked") throw new Unreachable(setback.text);
       if (this.unseen) throw new UserFault(`${setback.text}\n${this.signInAdvice}`);
       this.showing = { kind: "wall", since: Date.now(), url: tab.page.url() };
       return [...tried, `${setback.text} ${this.signInAdvice}`];
