@@ -1,5 +1,6 @@
-import type { Answer, Message, Reply, Setback } from "../chat/chat.ts";
+import type { Answer, Message, Reply } from "../chat/chat.ts";
 import { readReply } from "../chat/reply/read.ts";
+import { mayHaveArrived, pacedUntil, retryAt } from "../chat/retry.ts";
 import { UserFault } from "../faults.ts";
 import type { Reading } from "../journal/events.ts";
 import { messagesSent, type RunState, type Turn, threadKey } from "../journal/state.ts";
@@ -8,15 +9,6 @@ import { compose } from "./compose.ts";
 import type { Night, PacedChat } from "./night.ts";
 import { nextMove } from "./policy.ts";
 import { wantsMessage } from "./schedule.ts";
-
-const HOUR = 3_600_000;
-/** The first and the longest wait after each kind of setback. Waits double in between. */
-const BACK_OFF: Record<Setback["kind"], [number, number]> = {
-  limit: [60_000, HOUR / 2],
-  blocked: [2000, 20_000],
-  down: [1000, 120_000],
-  lost: [250, 120_000],
-};
 
 export interface Ask {
   via: PacedChat;
@@ -30,7 +22,8 @@ export function nextAsk(night: Night, now: number): Ask | undefined {
   const { state } = night.journal;
   const last = state.turns.at(-1);
   const waited = ({ chat }: PacedChat): boolean => (state.outages.get(chat.name)?.retryAt ?? 0) <= now;
-  const free = (via: PacedChat): boolean => waited(via) && pacedUntil(state, via) <= now;
+  const free = (via: PacedChat): boolean =>
+    waited(via) && pacedUntil(state.turns, via.chat.name, via.messagesPerHour) <= now;
 
   if (last && !last.reply && (!last.setback || mayHaveArrived(last.setback))) {
     const via = [...night.coders, night.planner].find((via) => via?.chat.name === last.chat);
@@ -44,16 +37,6 @@ export function nextAsk(night: Night, now: number): Ask | undefined {
   }
   const via = night.coders.find(free);
   return via && { via, role: "coder" };
-}
-
-function mayHaveArrived({ kind, sent }: Setback): boolean {
-  return sent !== "no" && (kind === "down" || kind === "blocked");
-}
-
-function pacedUntil(state: RunState, { chat, messagesPerHour }: PacedChat): number {
-  if (!messagesPerHour) return 0;
-  const last = state.turns.findLast((turn) => turn.chat === chat.name && turn.setback?.sent !== "no");
-  return last ? last.at + HOUR / messagesPerHour : 0;
 }
 
 /** One exchange. The message is in the journal before it is sent, and so is whatever comes of it. */
@@ -96,10 +79,8 @@ function record({ journal }: Night, turn: Turn, answer: Answer): void {
     if (notice && !state.warnings.includes(notice)) journal.record({ type: "warning", text: notice });
     return;
   }
-  const [first, longest] = BACK_OFF[answer.kind];
-  const backOff = Date.now() + Math.min(first * 2 ** (state.outages.get(turn.chat)?.count ?? 0), longest);
-  const stated = answer.kind === "limit" ? (answer.until ?? 0) : 0;
-  journal.record({ type: "setback", turn: turn.id, setback: answer, retryAt: stated > Date.now() ? stated : backOff });
+  const before = state.outages.get(turn.chat)?.count ?? 0;
+  journal.record({ type: "setback", turn: turn.id, setback: answer, retryAt: retryAt(answer, before, Date.now()) });
   // Some servers show their models to any key, so that the first message is the first real check.
   if (answer.kind === "blocked" && answer.badKey && turn.id === 1) throw new UserFault(answer.text);
 }

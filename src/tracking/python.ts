@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
 import { createHost } from "../host/create.ts";
+import { runToEnd } from "../host/run-to-end.ts";
 import type { Progress } from "../progress.ts";
 import { SERVER_REQUIREMENTS } from "./command.ts";
 
-const WHERE = 'import sys\nopen("python.txt", "w", encoding="utf-8").write(sys.executable)\n';
+const WHERE = "import sys\nprint(sys.executable)\n";
 
 /**
  * A Python on this machine that has MLflow. The local host makes the environment: an overlay on NIGHTFIT_PYTHON,
@@ -24,13 +24,9 @@ export async function mlflowPython(progress: Progress, signal: AbortSignal): Pro
   try {
     await host.connect(signal);
     await host.prepare(SERVER_REQUIREMENTS, signal);
-    const id = randomUUID();
-    await host.start({ id, files: { "where.py": WHERE }, argv: ["where.py"], seconds: 120 }, signal);
-    await host.follow(id, 0, () => {}, signal);
-    const python = await host.read(`jobs/${id}/python.txt`, 10_000, signal);
-    await host.remove([`jobs/${id}`], signal);
-    if (!python) throw new Error("the Python of its environment does not run");
-    return python.toString();
+    const { code, output } = await runToEnd(host, WHERE, [], signal);
+    if (code !== 0) throw new Error("the Python of its environment does not run");
+    return output.trimEnd().split("\n").at(-1) ?? "";
   } finally {
     await host.close();
   }

@@ -7,8 +7,8 @@ import * as scoring from "../../task/scoring/index.ts";
 import { fetchCharts } from "../charts.ts";
 import { excerpt } from "../failure.ts";
 import type { Bench } from "../mode.ts";
+import { aligned, bytesOf } from "./bytes.ts";
 import { blendOf, currentBlend } from "./choice.ts";
-import { aligned, bytesOf } from "./files.ts";
 import { createFoldRunner, type Fold, type FoldsResult, type Plan } from "./folds.ts";
 import type { Layout } from "./layout.ts";
 import { type Cost, floatsOf, readPredictions, readRecord, writeAttempt } from "./records.ts";
@@ -135,7 +135,7 @@ export function createValidator(layout: Layout, host: Host, pauseOver = PAUSE_OV
 
     const { members } = blendOf(layout, currentBlend(layout, state), { attempt: attempt.id, predictions: oof });
     const record = { params: header.params, given: header.given, point: header.point, loss, gap: tripped ? null : gap };
-    await writeAttempt(layout, attempt.id, { ...record, cost: costOf(done), blend: members }, { oof, sealed });
+    writeAttempt(layout, attempt.id, { ...record, cost: costOf(done), blend: members }, { oof, sealed });
     const versus = (other?: Attempt) =>
       other && { attempt: other.id, ...scoring.compare(board, oof, readPredictions(layout, other.id).oof) };
     const parent = parentOf(attempt, state);

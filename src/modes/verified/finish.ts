@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { replaceFile } from "../../files.ts";
 import type { Host, HostInfo } from "../../host/host.ts";
 import type { Delivery } from "../../journal/events.ts";
 import type { RunState } from "../../journal/state.ts";
 import type { Progress } from "../../progress.ts";
 import { chooseRule, mix, type Rule, scoreAttempt, scoreSealed } from "../../task/scoring/index.ts";
 import { type Blend, blendWithin, deliverySeconds, poolOf } from "./choice.ts";
-import { writeDurably } from "./files.ts";
 import { kept, type Layout } from "./layout.ts";
 import { readPredictions, readRecord } from "./records.ts";
 import { digest, pathsOf, refit, replaceFolder } from "./refit.ts";
@@ -68,7 +68,7 @@ export async function finish(
 
     const id = `${name}-${round}-${digest(members)}`;
     trace.jobs = [...new Set([...trace.jobs, id])];
-    await writeDurably(kept(folder, "finish.json"), JSON.stringify(trace));
+    replaceFile(kept(folder, "finish.json"), JSON.stringify(trace));
     progress.doing(`Refitting ${members.length === 1 ? "the model" : `${members.length} models`} on all rows`);
     // A late model is better than none, so the job is ended only when it is far past its estimate.
     const costs = members.map(({ attempt }) => readRecord(layout, attempt).cost);

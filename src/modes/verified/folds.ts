@@ -5,7 +5,7 @@ import type { Predictions } from "../../task/scoring/index.ts";
 import { withoutCells } from "../../task/table/index.ts";
 import { excerpt, failureOf } from "../failure.ts";
 import type { Bench, JobResult } from "../mode.ts";
-import { aligned } from "./files.ts";
+import { aligned } from "./bytes.ts";
 import { type Layout, positionsOf, ranksOf } from "./layout.ts";
 import { floatsOf } from "./records.ts";
 import { machineOf, PRELOAD, runnerFiles } from "./runner.ts";

@@ -3,11 +3,12 @@ import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
+import { replaceFile } from "../../files.ts";
 import type { VerifiedTask } from "../../journal/events.ts";
 import type { Labels } from "../../task/dataset.ts";
 import { type Board, foldRows, makeBoard, makeSplit, type Split, sealedRows } from "../../task/scoring/index.ts";
 import type { Dataset } from "../../task/table/index.ts";
-import { aligned, bytesOf, writeDurably } from "./files.ts";
+import { aligned, bytesOf } from "./bytes.ts";
 
 /** A run's rows: how they are split, and in which order the host has them. */
 export interface Layout {
@@ -81,8 +82,8 @@ export async function writeHostData(layout: Layout): Promise<string> {
   const { folder, dataset, board, hostRows, task } = layout;
   if (!existsSync(kept(folder, "split.json"))) {
     const { fold, ...facts } = board.split;
-    await writeDurably(kept(folder, "split.bin"), bytesOf(hostRows, fold));
-    await writeDurably(kept(folder, "split.json"), JSON.stringify(facts));
+    replaceFile(kept(folder, "split.bin"), bytesOf(hostRows, fold));
+    replaceFile(kept(folder, "split.json"), JSON.stringify(facts));
   }
   const data = kept(folder, "data");
   if (existsSync(data)) return data;

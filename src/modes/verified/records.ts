@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { replaceFile } from "../../files.ts";
 import { attemptFolder } from "../../paths.ts";
 import type { Gap, Member, Predictions } from "../../task/scoring/index.ts";
-import { aligned, bytesOf, writeDurably } from "./files.ts";
+import { aligned, bytesOf } from "./bytes.ts";
 import type { Layout } from "./layout.ts";
 
 /** What an attempt would cost at the finish, in seconds, going by its folds. */
@@ -44,17 +45,15 @@ export function floatsOf({ board }: Layout): Float32ArrayConstructor | Float64Ar
   return board.labels.kind === "regression" ? Float64Array : Float32Array;
 }
 
-export async function writeAttempt(
+export function writeAttempt(
   layout: Layout,
   attempt: number,
   record: AttemptRecord,
   { oof, sealed }: AttemptPredictions,
-): Promise<void> {
+): void {
   const folder = attemptFolder(layout.folder, attempt);
-  await Promise.all([
-    writeDurably(join(folder, "predictions.bin"), bytesOf(oof, sealed)),
-    writeDurably(join(folder, "record.json"), JSON.stringify(record)),
-  ]);
+  replaceFile(join(folder, "predictions.bin"), bytesOf(oof, sealed));
+  replaceFile(join(folder, "record.json"), JSON.stringify(record));
 }
 
 export function readRecord(layout: Layout, attempt: number): AttemptRecord {

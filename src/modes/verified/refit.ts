@@ -8,7 +8,7 @@ import { attemptName } from "../../paths.ts";
 import type { Member, Rule } from "../../task/scoring/index.ts";
 import type { NewRows, Predictions, Schema } from "../../task/table/index.ts";
 import { failureOf } from "../failure.ts";
-import { aligned } from "./files.ts";
+import { aligned } from "./bytes.ts";
 import { type Layout, labelsAt } from "./layout.ts";
 import { readRecord } from "./records.ts";
 import { machineOf, PRELOAD, runnerFiles } from "./runner.ts";

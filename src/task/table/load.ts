@@ -1,9 +1,10 @@
 import { UserFault } from "../../faults.ts";
+import { counted } from "../../text.ts";
 import type { Database } from "./database.ts";
 import { LIMITS, sampleSize } from "./limits.ts";
 import { type Cells, cellsOf, type Habits, habitsOf, type Judgement, valueSql } from "./reading.ts";
 import type { Source } from "./source.ts";
-import { counted, listed, quoted } from "./words.ts";
+import { listed, quoted } from "./words.ts";
 
 /** A file's first rows, from which its columns are judged. */
 export interface Head {

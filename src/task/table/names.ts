@@ -1,6 +1,7 @@
 import { UserFault } from "../../faults.ts";
+import { counted } from "../../text.ts";
 import { LIMITS } from "./limits.ts";
-import { counted, named, quoted } from "./words.ts";
+import { named, quoted } from "./words.ts";
 
 /** A name without its letter case, spaces and underscores. */
 export function folded(name: string): string {

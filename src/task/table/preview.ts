@@ -2,11 +2,12 @@ import { readdir, stat } from "node:fs/promises";
 import { basename, extname, join } from "node:path";
 import prettyBytes from "pretty-bytes";
 import { fenced } from "../../markdown.ts";
+import { counted } from "../../text.ts";
 import { csvLine } from "./csv.ts";
 import { Database } from "./database.ts";
 import { withSource } from "./source.ts";
 import type { Share } from "./types.ts";
-import { counted, listed, named, quoted, tally } from "./words.ts";
+import { listed, named, quoted, tally } from "./words.ts";
 
 const TABLE = /\.(csv|tsv|tab|parquet|pq|xlsx|jsonl|ndjson)(\.gz)?$/i;
 const MOST_LINES = 60;

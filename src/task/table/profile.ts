@@ -1,8 +1,9 @@
 import { fenced } from "../../markdown.ts";
+import { counted } from "../../text.ts";
 import type { Labels } from "../dataset.ts";
 import { moment, quantile, type Sample, sortedNumbers, type Value } from "./sample.ts";
 import type { Feature, Schema, Share } from "./types.ts";
-import { counted, listed, quoted, rounded, tally } from "./words.ts";
+import { listed, quoted, rounded, tally } from "./words.ts";
 
 const DESCRIBED = 100;
 const LENGTH = 9000;

@@ -1,4 +1,5 @@
 import { UserFault } from "../../faults.ts";
+import { counted } from "../../text.ts";
 import type { Labels } from "../dataset.ts";
 import { Database } from "./database.ts";
 import { type Contents, datasetOf } from "./dataset.ts";
@@ -11,7 +12,7 @@ import { readTarget } from "./target.ts";
 import { loadTraining, type Training } from "./training.ts";
 import type { Dataset, DatasetOptions, Schema } from "./types.ts";
 import { findUnits } from "./units.ts";
-import { counted, named, quoted } from "./words.ts";
+import { named, quoted } from "./words.ts";
 
 /** Reads the training file, and any test file and sample submission. Every fault in them is found here. */
 export function readDataset(options: DatasetOptions): Promise<Dataset> {

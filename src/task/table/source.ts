@@ -5,12 +5,12 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { messageOf, UserFault } from "../../faults.ts";
+import { counted } from "../../text.ts";
 import { type Database, identifier, inputPath, literal } from "./database.ts";
 import { findDialect } from "./dialect.ts";
 import { LIMITS } from "./limits.ts";
 import { columnNames } from "./names.ts";
 import { copyAsUtf8, encodingOf, firstBytes } from "./text-file.ts";
-import { counted } from "./words.ts";
 import { copySheetAsCsv } from "./workbook.ts";
 
 /** A file of any format as a SQL relation of text cells, `c0` to `cN`, with no empty rows. */

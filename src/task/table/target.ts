@@ -1,4 +1,5 @@
 import { UserFault } from "../../faults.ts";
+import { counted } from "../../text.ts";
 import { DEFAULT_METRIC, METRICS, type Metric, type TaskKind } from "../metric.ts";
 import { type Database, literal } from "./database.ts";
 import { LIMITS } from "./limits.ts";
@@ -7,7 +8,7 @@ import { findName } from "./names.ts";
 import { isMissing, numberSql, weighNumbers } from "./numbers.ts";
 import { asNumber, type Cells, type Habits, READABLE } from "./reading.ts";
 import type { DatasetOptions } from "./types.ts";
-import { counted, listed, named, quoted } from "./words.ts";
+import { listed, named, quoted } from "./words.ts";
 
 export interface Target {
   kind: TaskKind;

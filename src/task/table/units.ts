@@ -1,7 +1,8 @@
+import { counted } from "../../text.ts";
 import type { Database } from "./database.ts";
 import type { Sample } from "./sample.ts";
 import type { Feature } from "./types.ts";
-import { counted, tally } from "./words.ts";
+import { tally } from "./words.ts";
 
 /** Numbers the labelled rows so that copies of one row, and rows of one group, share a number. */
 export async function findUnits(

@@ -14,10 +14,6 @@ export function named(names: readonly string[], most = 8): string {
   );
 }
 
-export function counted(count: number, noun: string): string {
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 export function rounded(value: number): string {
   return String(Number.isInteger(value) ? value : Number(value.toPrecision(5)));
 }
