@@ -33,6 +33,8 @@ export interface Candidate {
 const DENSE_CELLS = 2.5e7;
 const TREE_CELLS = 1e8;
 const QUICK_CELLS = 300_000;
+/** With more columns than this, trees look at fewer of them and at fewer cuts. */
+const WIDE = 400;
 /** About how many numbers a column of each role becomes. */
 const NARROW = { number: 1, category: 1, date: 6, text: 40 };
 const ONE_HOT = { number: 1, category: 5, date: 6, text: 40 };
@@ -54,7 +56,7 @@ export function catalog({ rows, kind, classes, roles }: Shape): Candidate[] {
   const boosted = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
     family: "boosted",
     idea: `LightGBM, ${idea}`,
-    params,
+    params: narrow > WIDE ? { ...params, max_bin: 31, feature_fraction: 0.2 } : params,
     worth: worth * tabular,
     rows: TREE_CELLS / (narrow + 4 * outputs),
     fit: (n) => prepare(n) + effort * outputs ** 0.8 * (0.05 + 1.5e-6 * n * (narrow + 20)),
@@ -66,7 +68,7 @@ export function catalog({ rows, kind, classes, roles }: Shape): Candidate[] {
     params,
     worth: worth * tabular,
     rows: TREE_CELLS / (oneHot + 4 * outputs),
-    fit: (n) => prepare(n) + effort * outputs ** 0.6 * (0.2 + 0.003 * oneHot + 1.5e-6 * n * (narrow + 40)),
+    fit: (n) => prepare(n) + effort * outputs ** 0.75 * (0.2 + 0.003 * oneHot + 1.5e-6 * n * (narrow + 40)),
     settle: 1,
   });
   const additive = (idea: string, worth: number, params: Params): Candidate => ({
@@ -84,7 +86,7 @@ export function catalog({ rows, kind, classes, roles }: Shape): Candidate[] {
     params,
     worth: worth * tabular,
     rows: Math.min(200_000, DENSE_CELLS / oneHot),
-    fit: (n) => prepare(n) + 0.2 + 2e-6 * n * Math.log2(n) * oneHot ** 0.5 * (1 + outputs / 20),
+    fit: (n) => prepare(n) + 0.2 + 3e-6 * n * Math.log2(n) * oneHot ** 0.5 * (1 + outputs / 20),
     settle: 0.5,
   });
   const gaussian = (idea: string, worth: number, params: Params): Candidate => ({
@@ -118,17 +120,23 @@ export function catalog({ rows, kind, classes, roles }: Shape): Candidate[] {
     settle: 0,
   });
 
-  const quick = boosted("quickly", 1, 0.3, { learning_rate: 0.15, num_leaves: small ? 8 : 31 });
+  const quick = boosted("quickly", 1, 0.3, {
+    search: false,
+    trees: 60,
+    learning_rate: 0.1,
+    num_leaves: small ? 8 : 31,
+  });
   return [
-    { ...quick, rows: Math.max(500, QUICK_CELLS / (narrow + 20) / outputs ** 0.8) },
+    { ...quick, settle: 0, rows: Math.max(500, QUICK_CELLS / (narrow + 20) / outputs ** 0.8) },
     additive("A linear model on curves of the numbers", small ? 1 : 0.4, {}),
     boosted("shallow", small ? 0.7 : 0.4, 1, { num_leaves: 6, min_data_in_leaf: 10, feature_fraction: 0.3 }),
     boosted("with random cuts", 1, 1.5, { num_leaves: 16, min_data_in_leaf: 5, extra_trees: true }),
     boosted("deep", small ? 0.5 : 3, small ? 3 : 4, { num_leaves: 64, power: 0.5, learning_rate: small ? 0.03 : 0.05 }),
     oblivious("of depth 6", 1.2, 1, {}),
     oblivious(small ? "of depth 4" : "of depth 8", 0.4, small ? 1 : 3, { depth: small ? 4 : 8, power: 0.5 }),
-    gaussian("smooth", 1.5, {}),
-    gaussian("rough", 0.4, { rough: true, ranked: 1, power: 0.5 }),
+    gaussian("smooth", 1.5, { power: 0.5 }),
+    gaussian("leaning on few columns", regression ? 1.2 : 0.5, { pull: 1 }),
+    gaussian("rough", 0.3, { rough: true, ranked: 1, power: 0.5 }),
     forest("with small leaves", 0.7, {}),
     network("small", 1, 1, {}),
     network("wide", small ? 0.3 : 1, 4, {
@@ -136,6 +144,9 @@ export function catalog({ rows, kind, classes, roles }: Shape): Candidate[] {
       depth: 3,
       nets: 6,
       dropout: 0.25,
+      rate: 0.004,
+      decay: 0.1,
+      sparse: 0,
       steps: 20_000,
       bends: 10,
       power: 0.5,

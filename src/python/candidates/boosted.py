@@ -13,8 +13,7 @@ DEFAULTS = {"learning_rate": 0.03, "feature_fraction": 0.5, "bagging_fraction": 
 
 
 def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Array, Params]:
-    params = DEFAULTS | params
-    params.pop("rows", None)
+    params = {name: value for name, value in (DEFAULTS | params).items() if name not in ("rows", "search", "trees")}
     target, columns = Target(y, context, params.pop("power", 0)), Columns(context)
     matrix = np.hstack(columns.learn(X, target.matrix(y)))
     if not context.classes:
@@ -43,8 +42,7 @@ def stop_at(deadline: float) -> Any:
 
 def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
     """Searches at three times the learning rate, which needs a third of the trees."""
-    params.pop("trees", None)
-    if len(y) < 30:
+    if not params.get("search", True) or len(y) < 30:
         return {}
     started = time.monotonic()
     X, y = at_most(params.get("rows", np.inf), X, y, context)
@@ -82,6 +80,7 @@ def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
 
 def space(trial: Any, context: Any) -> Params:
     return {
+        "search": True,
         "learning_rate": trial.suggest_float("learning_rate", 0.01, 0.06, log=True),
         "num_leaves": trial.suggest_int("num_leaves", 3, 200, log=True),
         "min_data_in_leaf": trial.suggest_int("min_data_in_leaf", 2, 100, log=True),

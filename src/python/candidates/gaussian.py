@@ -74,9 +74,10 @@ def learn_scales(matrix: Array, targets: Array, rough: bool, steps: int, batch: 
     return np.asarray(np.exp(logs))
 
 
-def evidence(values: Array) -> Array:
-    """A regression on class flags gives rough probabilities; logistic regression corrects them from these."""
-    return np.hstack([3 * values, np.log(np.hypot(values, 0.03) + values)])
+def evidence(values: Array, priors: Array) -> Array:
+    """A regression on class flags gives rough probabilities. One logistic model for all classes corrects them."""
+    parts = np.broadcast_arrays(3 * values, np.log(np.hypot(values, 0.03) + values), np.log(priors))
+    return np.stack(parts, axis=-1).reshape(-1, 3)
 
 
 def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 30_000, power: float = 0, **params: Any) -> Any:
@@ -100,12 +101,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 30_000, power: floa
     for other in parts[:-1]:
         left_out += kernel(matrix[part], matrix[other], scales, params["rough"]) @ weights[other]
     target.unbias(y[part], lambda: left_out)
-    link = None
-    if context.classes:
-        # A faint made-up row of each class keeps one that the part lacks.
-        known = np.vstack([left_out, target.matrix(target.present)])
-        labels, faint = target.encode(np.r_[y[part], target.present]), np.full(len(target.present), 0.01)
-        link = LogisticRegression(tol=1e-3, max_iter=500).fit(evidence(known), labels, np.r_[np.ones(len(part)), faint])
+    link = LogisticRegression().fit(evidence(left_out, centre), targets[part].ravel()) if context.classes else None
     return target, scaled, (matrix.astype(float), scales, params["rough"]), weights, centre, link
 
 
@@ -115,7 +111,7 @@ def predict(model: Any, X: pd.DataFrame) -> Any:
     def raw(rows: pd.DataFrame) -> Any:
         parts = np.array_split(scaled.apply(rows).astype(float), len(rows) // 1000 + 1)
         values = np.vstack([kernel(part, *known) @ weights for part in parts]) + centre
-        return link.predict_proba(evidence(values)) if link else values
+        return link.predict_proba(evidence(values, centre))[:, 1].reshape(values.shape) if link else values
 
     return target.answer(X, raw)
 
