@@ -40,7 +40,7 @@ export function compose(desk: Desk, to: { turn: number; chat: Chat; role: Role }
   const news = story.slice(last?.told ?? 0);
   const isOwn = (item: Item): boolean => "turn" in item && item.turn === last?.id;
   const own = news.filter((item): item is Step => item.kind === "step" && isOwn(item));
-  // All from the last answer on is told as it stands; what other conversations did before that, in short.
+  // A new question and its plan are told as they stand, and other conversations' work before them in short.
   const others = news.filter((item) => !isOwn(item));
   const start = others.findLastIndex(({ kind }) => kind !== "question" && kind !== "plan" && kind !== "lost") + 1;
   const parts = [

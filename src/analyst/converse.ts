@@ -9,7 +9,7 @@ import { mustAnswer } from "./budget.ts";
 import { compose, toolsFor } from "./compose.ts";
 import type { Desk } from "./desk.ts";
 import type { Role } from "./events.ts";
-import { readReply } from "./reply.ts";
+import { readReply, withoutThinking } from "./reply.ts";
 import { messagesSent, type Turn } from "./state.ts";
 
 const TICK = 250;
@@ -63,8 +63,9 @@ export async function converse(desk: Desk, signal: AbortSignal): Promise<void> {
     if (answer.kind === "blocked" && answer.badKey && turn.id === 1) throw new UserFault(answer.text);
     return;
   }
-  const { text, usage, worn, notice } = answer;
-  const reading = role === "planner" ? ({ kind: "plan" } as const) : readReply(answer);
+  const { usage, worn, notice } = answer;
+  const text = withoutThinking(answer.text);
+  const reading = role === "planner" ? ({ kind: "plan" } as const) : readReply({ ...answer, text });
   // Each call in the history needs a result, so one that will not be run is left out.
   const calls = reading.kind === "actions" ? (answer.calls ?? []) : [];
   journal.record({ type: "replied", text, calls, reading, usage, worn });

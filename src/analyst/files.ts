@@ -21,6 +21,8 @@ export function inputsOf(data: string[]): Map<string, string> {
   const [only] = data;
   const isFolder = only && data.length === 1 && statSync(only).isDirectory();
   const paths = isFolder ? readdirSync(only).flatMap((name) => (name.startsWith(".") ? [] : join(only, name))) : data;
+  if (paths.includes(process.cwd()))
+    throw new UserFault("The working folder can be --data only when it is given alone.");
   const inputs = new Map<string, string>();
   for (const path of new Set(paths)) {
     const other = inputs.get(basename(path));

@@ -87,6 +87,7 @@ export class Lab {
   async interrupt(cell: number, signal: AbortSignal): Promise<Ran> {
     const kernel = await this.#current(signal);
     await kernel.interrupt(cell, signal);
+    this.#parts.progress.doing(`Interrupting step ${cell}`);
     return this.#collect(kernel, cell, signal);
   }
 
@@ -155,7 +156,11 @@ export class Lab {
       .result(cell, (text) => live.write(Buffer.from(text)), signal)
       .finally(() => live.close());
     const files = withinCap(saved);
-    await this.host.fetch(WORK, files, this.#home, signal);
+    await this.host.fetch(WORK, files, this.#home, signal).catch((error) => {
+      // A cell may have put a file where an earlier one made a folder, which is no reason to stop.
+      if (error.code !== "EISDIR" && error.code !== "ENAMETOOLONG") throw error;
+      progress.notice(`A file of step ${cell} stays on the host: ${error.message}`);
+    });
     if (files.length < saved.length) {
       const left = counted(saved.length - files.length, "file");
       progress.notice(`${left} of step ${cell} stay on the host: 2,000 files and 2 GiB come home from one cell.`);

@@ -10,6 +10,13 @@ const PYTHON_TAG = /^(i?python\d?|py\d?)$/;
 const END_LINE = /(^|\n)[ \t]*#[ \t]*end\.?\s*$/i;
 const LOOKS_LIKE_A_CALL = /^\s*\{\s*"tool"\s*:\s*"(run_python|[\w-]+__[\w-]+)"/;
 
+const THINKING = /^\s*<(think|thinking|details type="reasoning")[^>]*>[\s\S]*?(<\/(think|thinking|details)>\s*|$)/;
+
+/** Some models put their reasoning before the reply. It is no part of an answer or a plan. */
+export function withoutThinking(text: string): string {
+  return text.replace(THINKING, "");
+}
+
 const written = z.object({ tool: z.string(), arguments: z.unknown().default({}) });
 
 export function jsonIn(text: string): unknown {

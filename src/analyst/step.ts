@@ -18,7 +18,7 @@ const INTERRUPT_WITHIN = 20_000;
 const MOST_RESETS = 3;
 
 export const PIP_LINE =
-  /^([ \t]*)[!%]?[ \t]*(?:uv |(?:python[\d.]*|\{sys\.executable\}) -m )?pip3? install\b((?:.*\\\n)*.*)$/gm;
+  /^([ \t]*)[!%]?[ \t]*(?:uv |(?:python[\d.]*|\{sys\.executable\}) -m )?pip3?(?: -\S+)* install\b((?:.*\\\n)*.*)$/gm;
 
 type Unfiled = Omit<Result, "outputs"> & { outputs: Raw[] };
 
@@ -36,10 +36,9 @@ export async function perform(desk: Desk, step: Step, signal: AbortSignal): Prom
 export async function cutShort(desk: Desk, signal: AbortSignal): Promise<void> {
   const step = nextStep(desk.journal.state);
   if (!step?.started) return;
-  let result: Unfiled = { status: "interrupted", outputs: [] };
-  if (step.action.kind === "cell" && desk.lab.holds(step.id)) {
-    desk.progress.doing(`Interrupting step ${step.id}`);
-    result.lost = "hung";
+  let result: Unfiled = { status: step.action.kind === "tool" ? "interrupted" : "skipped", outputs: [] };
+  if (desk.lab.holds(step.id)) {
+    result = { status: "interrupted", outputs: [], lost: "hung" };
     await within(INTERRUPT_WITHIN, signal, async (signal) => {
       result = await desk.lab.interrupt(step.id, signal);
     }).catch((error) => {
@@ -52,7 +51,10 @@ export async function cutShort(desk: Desk, signal: AbortSignal): Promise<void> {
 async function runCell(desk: Desk, id: number, source: string, signal: AbortSignal): Promise<Unfiled> {
   const { journal, lab, progress } = desk;
   // The kernel cannot write to its environment, and would not ask the install rules.
-  const asked = [...source.matchAll(PIP_LINE)].flatMap(([, , rest]) => installsIn(`pip install${rest}`));
+  const lines = [...source.matchAll(PIP_LINE)].map(([, , rest]) => installsIn(`pip install${rest}`));
+  if (lines.some((names) => names.length === 0))
+    return refused("pip install takes package names only. The cell was not run.");
+  const asked = lines.flat();
   const code = source.replace(PIP_LINE, "$1pass");
   const installed = allowed(desk.install, asked);
   const barred = asked.filter((text) => !installed.includes(text));

@@ -38,6 +38,7 @@ export async function conductAsk(
   const lab = new Lab({ ...parts, journal, pricePerHour, preview });
   const keyboard = new Keyboard(interactive, redact);
   let toolbox: (Toolbox & { close?(): Promise<void> }) | undefined;
+  process.on("unhandledRejection", (error) => progress.notice(messageOf(error)));
   if (!interactive) keepAwake();
 
   const talk = async (abandon: AbortSignal): Promise<void> => {

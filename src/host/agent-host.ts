@@ -23,7 +23,9 @@ function refusal(requirements: string[]): string | undefined {
   return bad === undefined ? bad : `"${bad}" is not a plain requirement. Give a package's name and version only.`;
 }
 
-const isRunFolder = (path: string) => ["journal.jsonl", "log.jsonl"].every((name) => existsSync(join(path, name)));
+const isRunFolder = (path: string) =>
+  existsSync(join(path, "journal.jsonl")) &&
+  ["log.jsonl", "notebook.ipynb"].some((name) => existsSync(join(path, name)));
 
 /** A host that is reached through nightfit's Python agent, whatever carries the link. */
 export class AgentHost implements Host {

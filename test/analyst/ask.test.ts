@@ -33,7 +33,7 @@ test("a question in Japanese: a plan, cells that keep their state, an error, a c
     cell("totl"),
     "```python\nprint('half a cell'",
     cell(`${CHART}\nopen("結果.csv", "w").write(str(total))\nopen("/mnt/data/more.txt", "w").write("kept")`),
-    "合計は 42 です。",
+    "<think>Easy.</think>\n合計は 42 です。",
   ];
   write("a.csv", "n\n40\n");
   write("b.csv", "n\n2\n");
@@ -118,6 +118,44 @@ test("over SSH: !pip install, the install rules, a flood, a saved chart, and a w
   expect(model.prompts[5]).toContain("tabulate first input");
 });
 
+test("a wiped host is set up again with the saved files, and the model hears only that its variables are gone", async () => {
+  const script = [
+    cell("kept = 7\nopen('note.txt', 'w').write('saved')"),
+    cell("kept"),
+    cell("open('note.txt').read()"),
+    "Done.",
+  ];
+  const workdir = scratch();
+  const { ask, model } = await asking(
+    (_, number) => {
+      if (number === 2) rmSync(join(workdir, "runs"), { recursive: true });
+      return script[number - 1];
+    },
+    { hosts: { local: { kind: "local", workdir } } },
+  );
+  const { code, stderr } = await ask("Go").done;
+  expect(code, stderr).toBe(0);
+  expect(model.prompts[2]).toMatch(/Step 2 was not run[\s\S]*kernel was restarted.*kept/);
+  expect(model.prompts[2]).not.toContain(workdir);
+  expect(model.prompts[3]).toContain("'saved'");
+});
+
+test("Ctrl-C ends a single question with 130, and the time budget with 1, each with the cell's output kept", async () => {
+  const { ask, nightfit, model, events } = await asking(() =>
+    cell("import time\nprint('working', flush=True)\ntime.sleep(600)"),
+  );
+  const first = ask("Wait");
+  await waitFor(() => first.seen.stderr.includes("| working"));
+  expect((await first.kill("SIGINT")).code).toBe(130);
+  expect(events("ended")[0].result).toMatchObject({ status: "interrupted", outputs: [{ text: "working\n" }, {}] });
+
+  expect(await nightfit("resume", "run", "--time", "2s")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("--time"),
+  });
+  expect(model.prompts.length).toBeLessThanOrEqual(2);
+});
+
 test("after a kill, resume adopts the running cell and its kernel; at the step limit it stops, and can go on", async () => {
   const { ask, nightfit, model, events } = await asking(
     [
@@ -150,10 +188,24 @@ test("in a terminal, Ctrl-C interrupts a cell and keeps the kernel, the up arrow
   ]);
   function terminal(...args) {
     const pty = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
-    const child = spawn(PYTHON, ["-c", pty, process.execPath, join(ROOT, "dist/cli/main.js"), ...args], {
-      cwd: folder,
-      env: { ...env, TERM: "xterm" },
-    });
+    const child = spawn(
+      PYTHON,
+      [
+        "-c",
+        pty,
+        "sh",
+        "-c",
+        'stty cols 100 rows 30; exec "$@"',
+        "sh",
+        process.execPath,
+        join(ROOT, "dist/cli/main.js"),
+        ...args,
+      ],
+      {
+        cwd: folder,
+        env: { ...env, TERM: "xterm" },
+      },
+    );
     onTestFinished(() => child.kill());
     let screen = "";
     child.stdout.on("data", (text) => {
