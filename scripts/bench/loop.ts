@@ -70,6 +70,17 @@ def predict(model, X): return model.predict_proba(X.select_dtypes("number"))`);
   model.stop();
 }
 
+async function context(): Promise<void> {
+  const model = await startModel((_: string, number: number) => scoring((number * 0.37) % 1, "x = 1\n".repeat(500)));
+  const user = project(folder(), { chat: "api", chats: { api: apiChat(model) } });
+  await user.goal("--iterations", "200").done;
+  const sizes = model.requests.map((request: unknown) => JSON.stringify(request).length);
+  const means = [20, 100, 180].map((from) => Math.round(median(sizes.slice(from, from + 20)) / 1000));
+  console.log(`kB sent a turn, median of turns 21-40, 101-120 and 181-200: ${means.join(", ")}`);
+  model.stop();
+}
+
+await context();
 await replyToScript();
 await verified();
 rmSync(root, { recursive: true });

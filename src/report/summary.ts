@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { replaceFile } from "../files.ts";
 import { type Attempt, elapsed, messagesSent, type RunState, spent } from "../journal/state.ts";
+import { usageFor, usageOf } from "../journal/usage.ts";
 
 export function summaryOf(state: RunState) {
   const { best, delivery, task } = state;
@@ -15,13 +16,15 @@ export function summaryOf(state: RunState) {
     sealed: delivery?.sealed ?? null,
     blend: delivery?.blend ?? null,
     seconds: Math.round(elapsed(state)) / 1000,
-    spend: { usd: spent(state), ...usageOf(state, 1, state.turns.length) },
+    usd: spent(state),
+    usage: usageOf(state.turns),
     attempts: state.attempts.map((attempt) => entryOf(state, attempt)),
     warnings: state.warnings,
   };
 }
 
-function entryOf(state: RunState, { id, source, move, idea, turn, outcome }: Attempt) {
+function entryOf(state: RunState, attempt: Attempt) {
+  const { id, source, move, idea, outcome } = attempt;
   return {
     id,
     source,
@@ -32,25 +35,7 @@ function entryOf(state: RunState, { id, source, move, idea, turn, outcome }: Att
     idea,
     seconds: outcome?.seconds ?? 0,
     ...(outcome && outcome.status !== "scored" && { reason: outcome.reason }),
-    ...(turn !== undefined && usageOf(state, firstTurnFor(state, turn), turn)),
-  };
-}
-
-/** An attempt's cost includes its plan, and the replies before it that held no script. */
-function firstTurnFor(state: RunState, turn: number): number {
-  let first = turn;
-  while (first > 1 && state.turns[first - 2]?.reply?.reading.kind !== "script") first--;
-  return first;
-}
-
-function usageOf(state: RunState, first: number, last: number) {
-  const all = state.turns.slice(first - 1, last).flatMap((turn) => turn.reply?.usage ?? []);
-  if (all.length === 0) return {};
-  const total = (key: "input" | "cached" | "output" | "usd"): number =>
-    all.reduce((sum, one) => sum + (one[key] ?? 0), 0);
-  return {
-    tokens: { input: total("input"), cached: total("cached"), output: total("output") },
-    chatUsd: all.some((one) => one.usd === null) ? null : total("usd"),
+    usage: usageFor(state, attempt),
   };
 }
 

@@ -8,7 +8,7 @@ const MAX_FILES = 50;
 const MAX_ATTEMPT_BYTES = 10 * 2 ** 20;
 const MAX_RESULT_BYTES = 500 * 2 ** 20;
 const FIRST = ["script.py", "output.txt", "prompt.md", "reply.md", "plan.md"];
-const RESULTS = ["summary.json", "submission.csv", "report.html", "notebook.ipynb"];
+const RESULTS = ["summary.json", "submission.csv"];
 
 export type LocalFile = Artifact & { changedAt: number };
 

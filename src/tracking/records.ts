@@ -2,6 +2,7 @@
 import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
+import { usageFor, usageOf } from "../journal/usage.ts";
 import { attemptName } from "../paths.ts";
 import { gain } from "../task/metric.ts";
 import type { Pairs, Point, Status } from "./client.ts";
@@ -62,7 +63,7 @@ export function attemptRecord(attempt: Ended, state: RunState) {
     spread: scored?.validation?.spread,
     seconds: outcome.seconds,
     peak_memory: outcome.peakMemory,
-    ...usageMetrics(turn?.reply?.usage ? [turn.reply.usage] : []),
+    ...usageMetrics(usageFor(state, attempt)),
   };
   return {
     name: clip(`${attemptName(id)} ${idea}`, 80).trim(),
@@ -107,7 +108,7 @@ export function finishRecord({ sealed, blend }: Delivery, state: RunState) {
     [`sealed_${metric}_low`]: sealed?.low,
     [`sealed_${metric}_high`]: sealed?.high,
     [`blend_${metric}`]: blend?.score,
-    ...usageMetrics(state.turns.flatMap((turn) => turn.reply?.usage ?? [])),
+    ...usageMetrics(usageOf(state.turns)),
   };
   return {
     metrics: points(values, state.attempts.at(-1)?.endedAt ?? state.startedAt, state.finishes),
@@ -124,15 +125,9 @@ function commonTags(state: RunState): Pairs {
   return { [TAG.run]: runKey(state), scoring: state.task.mode === "script" ? "self-reported" : "verified" };
 }
 
-function usageMetrics(usages: Usage[]): Record<string, number | undefined> {
-  if (usages.length === 0) return {};
-  const total = (key: keyof Usage) => usages.reduce((sum, usage) => sum + (usage[key] ?? 0), 0);
-  return {
-    input_tokens: total("input"),
-    cached_tokens: total("cached"),
-    output_tokens: total("output"),
-    cost_usd: usages.every((usage) => usage.usd !== null) ? total("usd") : undefined,
-  };
+function usageMetrics(usage: Usage | undefined): Record<string, number | undefined> {
+  const { input, cached, output, usd } = usage ?? {};
+  return { input_tokens: input, cached_tokens: cached, output_tokens: output, cost_usd: usd ?? undefined };
 }
 
 function points(values: Record<string, number | undefined>, timestamp: number, step: number): Point[] {

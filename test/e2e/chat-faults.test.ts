@@ -167,3 +167,16 @@ test("a bad key exits 2, even where only the first message shows it", async () =
   const { goal } = await talking(() => ({ status: 401, body: { error: { message: "No such key" } } }));
   expect(await goal().done).toMatchObject({ code: 2, stderr: expect.stringContaining("OPENAI_API_KEY") });
 });
+
+test("tokens count towards --spend, and no message is sent that it would not cover", async () => {
+  const model = await startModel((_, number) => scoring(number / 100));
+  onTestFinished(() => model.stop());
+  const { goal, summary } = project(scratch(), {
+    chat: "api",
+    chats: { api: apiChat(model, { price: { input: 100, output: 100 } }) },
+  });
+  await goal("--spend", "0.5").done;
+  expect(summary().stop).toBe("spend");
+  expect(summary().usd).toBeGreaterThan(0.2);
+  expect(summary().usd).toBeLessThanOrEqual(0.5);
+});

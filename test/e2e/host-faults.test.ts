@@ -1,7 +1,10 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { processesIn } from "../soak/faults.ts";
 import { scratch, waitFor } from "../support/basics.ts";
 import { smallDisk } from "../support/disk.ts";
 import { gated } from "../support/gate.ts";
@@ -107,7 +110,7 @@ test("a stop command that fails is told as a pod that may still be billing, also
   const { code, stdout } = await goal("--iterations", "1").done;
   expect([code, stdout]).toEqual([1, expect.stringMatching(/no such pod.*may still be billing/)]);
   expect(summary().warnings.join()).toContain("may still be billing");
-  expect(summary().spend.usd).toBeGreaterThan(0);
+  expect(summary().usd).toBeGreaterThan(0);
 });
 
 test("the watchdog stops the pod when the controller stays dead past the deadline", async () => {
@@ -156,4 +159,34 @@ test("attempts that lost are pruned before the host's disk fills, and the best i
   await goal("--iterations", "5").done;
   expect(statuses()).toEqual(Array(5).fill("scored"));
   expect(readdirSync(join(folder, "run/model"))).toContain("model.bin");
+});
+
+test("the deadline covers an install that hangs, and the installer is ended", async () => {
+  const index = createServer(() => {});
+  await once(index.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void index.close().closeAllConnections());
+  const env = { PIP_INDEX_URL: `http://127.0.0.1:${index.address().port}/simple` };
+  const { goal, nightfit, summary, folder } = await talking(
+    [`\`\`\`sh\npip install seaborn\n\`\`\`\n${reply("import seaborn")}`],
+    {},
+    env,
+  );
+  const run = goal();
+  await once(index, "request");
+  await run.kill();
+  expect((await nightfit("resume", "run", "--time", "5s")).code).toBe(1);
+  expect(summary()).toMatchObject({ stop: "time", finished: true, attempts: [{ status: "stopped" }] });
+  await waitFor(() => processesIn(folder).length === 0, "the installer to end", 20_000);
+});
+
+test("the computer is kept awake for as long as the controller lives", async () => {
+  const bin = scratch();
+  const script = `#!/bin/sh\necho "$@" > ${bin}/held\ncat\ntouch ${bin}/released\n`;
+  writeFileSync(join(bin, "systemd-inhibit"), script, { mode: 0o755 });
+  const { model, goal } = await talking(() => new Promise(() => {}), {}, { PATH: `${bin}:${process.env.PATH}` });
+  const run = goal();
+  await waitFor(() => model.prompts.length > 0 && existsSync(join(bin, "held")));
+  expect(existsSync(join(bin, "released"))).toBe(false);
+  await run.kill();
+  await waitFor(() => existsSync(join(bin, "released")));
 });

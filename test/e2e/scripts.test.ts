@@ -124,7 +124,9 @@ test("a planner's plan goes to the coder and is kept with the attempt", async ()
   expect(model.prompts[1]).toMatch(/Follow this plan:\s+Use a forest\./);
   expect(model.prompts[2]).toContain("repair attempt 1");
   expect(read("run/attempts/001/plan.md")).toBe("Use a forest.");
-  expect(summary().messages).toBe(3);
+  const { messages, usage, attempts } = summary();
+  expect(messages).toBe(3);
+  expect(attempts[0].usage.input + attempts[1].usage.input).toBe(usage.input);
 });
 
 test("planted secrets reach no script, prompt or file, and a script cannot steer the terminal", async () => {

@@ -88,6 +88,13 @@ test("a kill in mid-finish is resumed, and the refit runs once", async () => {
   });
 });
 
+test("--drop takes a list", async () => {
+  const { model, search } = await withTable([module()]);
+  await search("--drop", "bill,plan", "--iterations", "1", "--builtin", "off").done;
+  expect(model.prompts[0]).toContain('"age"');
+  expect(model.prompts[0]).not.toMatch(/"bill"|"plan"/);
+});
+
 test("a table's fault exits 2 before any message", async () => {
   const { model, nightfit } = await withTable([]);
   expect(await nightfit("run", "train.csv", "--target", "price")).toMatchObject({

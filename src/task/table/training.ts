@@ -32,7 +32,9 @@ export async function loadTraining(
   const find = (flag: "target" | "id" | "group" | "order") =>
     options[flag] === undefined ? -1 : requireName(names, options[flag], `--${flag}`, file);
   const [target, id, group, order] = [find("target"), find("id"), find("group"), find("order")];
-  const dropped = (options.drop ?? []).map((name) => requireName(names, name, "--drop", file));
+  const dropped = (options.drop ?? [])
+    .flatMap((text) => (names.includes(text) ? text : text.split(",")))
+    .map((name) => requireName(names, name, "--drop", file));
   if ([id, group, order, ...dropped].includes(target)) {
     throw new UserFault(`${quoted(names[target])} is the target, so --id, --group, --order and --drop cannot name it.`);
   }
