@@ -17,9 +17,12 @@ const median = (values: number[]): number => values.toSorted((a, b) => a - b)[va
 async function replyToScript(): Promise<void> {
   const lastTokens: number[] = [];
   async function* write(number: number): AsyncGenerator<string> {
-    const text = scoring(number / 100, `import time\nprint(time.time() * 1000)\n${"x = 1\n".repeat(100)}`);
+    const text = scoring(
+      number / 100,
+      `import time\nprint(time.time() * 1000)\n${"x = sorted([1, 2], key=lambda item: -item)\n".repeat(100)}`,
+    );
     for (const piece of text.match(/.{1,64}/gs) ?? []) {
-      await sleep(100);
+      await sleep(150);
       yield piece;
     }
     lastTokens.push(Date.now());

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Attached, Message } from "../chat/chat.ts";
+import { withoutThinking } from "../chat/reply/blocks.ts";
 import { pacedUntil, retryAt } from "../chat/retry.ts";
 import { UserFault } from "../faults.ts";
 import { threadKey } from "../journal/state.ts";
@@ -9,7 +10,7 @@ import { mustAnswer } from "./budget.ts";
 import { compose, toolsFor } from "./compose.ts";
 import type { Desk } from "./desk.ts";
 import type { Role } from "./events.ts";
-import { readReply, withoutThinking } from "./reply.ts";
+import { readReply } from "./reply.ts";
 import { messagesSent, type Turn } from "./state.ts";
 
 const TICK = 250;

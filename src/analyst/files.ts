@@ -2,12 +2,8 @@ import { createHash } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { UserFault } from "../faults.ts";
-import type { HostFile } from "../host/host.ts";
 import { stored } from "../paths.ts";
 import type { Setting } from "./events.ts";
-
-const MOST_FILES = 2000;
-const MOST_BYTES = 2 * 2 ** 30;
 
 /** The local copy of the cells' working folder. Its `data/` links to the inputs, so the notebook can rerun there. */
 export function homeOf(folder: string, { workspace }: Setting): string {
@@ -66,17 +62,4 @@ export function savedFiles(home: string, under = ""): string[] {
     const path = join(under, entry.name);
     return entry.isDirectory() ? savedFiles(home, path) : entry.isFile() ? [path] : [];
   });
-}
-
-/** What may come home from one cell: the smallest files first, and nothing hidden. */
-export function withinCap(files: HostFile[]): HostFile[] {
-  let total = 0;
-  return files
-    .filter(({ path }) => !/(^|\/)\./.test(path))
-    .sort((a, b) => a.size - b.size)
-    .slice(0, MOST_FILES)
-    .filter(({ size }) => {
-      total += size;
-      return total <= MOST_BYTES;
-    });
 }

@@ -1,17 +1,16 @@
 import { devNull } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
+import { CAP, withinCap } from "../host/cap.ts";
 import { type Host, HostReset } from "../host/host.ts";
 import { allowed } from "../loop/installs.ts";
-import { within } from "../loop/lanes.ts";
 import { Output } from "../loop/output.ts";
 import type { Redact } from "../secrets.ts";
 import { counted } from "../text.ts";
 import { timeLeft } from "./budget.ts";
 import type { Desk, Raw } from "./desk.ts";
 import type { Result } from "./events.ts";
-import { homeOf, savedFiles, stageInputs, withinCap } from "./files.ts";
+import { homeOf, savedFiles, stageInputs } from "./files.ts";
 import { Kernel } from "./kernel.ts";
 import { nextStep } from "./state.ts";
 
@@ -91,20 +90,6 @@ export class Lab {
     return this.#collect(kernel, cell, signal);
   }
 
-  /** Tells the journal and the host's watchdog that the controller lives. It allows a tenth of the time more. */
-  async keepAlive(signal: AbortSignal): Promise<void> {
-    const { journal } = this.#parts;
-    const { state } = journal;
-    const grace = Math.min(Math.max(state.limits.time / 10, 15_000), 600_000);
-    const period = Math.min(grace / 3, 30_000);
-    for (;;) {
-      const deadline = Date.now() + Math.max(0, timeLeft(state, Date.now()).ms) + grace;
-      await within(period, signal, (signal) => this.host.watch(deadline, signal));
-      await sleep(period, undefined, { signal });
-      if (Date.now() - state.clock.last >= period) journal.record({ type: "alive" });
-    }
-  }
-
   /** Ends the kernel. The files stay on the host, and at home. */
   async close(signal: AbortSignal): Promise<void> {
     const { journal } = this.#parts;
@@ -155,7 +140,7 @@ export class Lab {
     const { status, outputs, lost, names, saved } = await kernel
       .result(cell, (text) => live.write(Buffer.from(text)), signal)
       .finally(() => live.close());
-    const files = withinCap(saved);
+    const files = withinCap(saved.filter(({ path }) => !/(^|\/)\./.test(path)));
     await this.host.fetch(WORK, files, this.#home, signal).catch((error) => {
       // A cell may have put a file where an earlier one made a folder, which is no reason to stop.
       if (error.code !== "EISDIR" && error.code !== "ENAMETOOLONG") throw error;
@@ -163,7 +148,7 @@ export class Lab {
     });
     if (files.length < saved.length) {
       const left = counted(saved.length - files.length, "file");
-      progress.notice(`${left} of step ${cell} stay on the host: 2,000 files and 2 GiB come home from one cell.`);
+      progress.notice(`${left} of step ${cell} stay on the host: ${CAP} come home from one cell.`);
     }
     return {
       status,

@@ -6,9 +6,9 @@ import { WebSocketClientTransport } from "@modelcontextprotocol/sdk/client/webso
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { CallToolResult, Tool as ServerTool } from "@modelcontextprotocol/sdk/types.js";
 import { WebSocket } from "undici";
+import { unlessAborted } from "../abort.ts";
 import type { Tool } from "../chat/chat.ts";
 import { messageOf } from "../faults.ts";
-import { until } from "../host/transport.ts";
 import { within } from "../loop/lanes.ts";
 import type { Progress } from "../progress.ts";
 import type { Redact } from "../secrets.ts";
@@ -104,7 +104,7 @@ async function connect(config: McpServerConfig, outer: AbortSignal): Promise<{ c
       } while (cursor && tools.length <= MOST_TOOLS);
     };
     try {
-      if (await within(CONNECT_WITHIN, outer, (signal) => until(greet(), signal))) return { client, tools };
+      if (await within(CONNECT_WITHIN, outer, (signal) => unlessAborted(greet(), signal))) return { client, tools };
       throw new Error(`it gave no answer in ${CONNECT_WITHIN / 1000} s`);
     } catch (error) {
       failure ??= error;

@@ -1,21 +1,12 @@
 import { z } from "zod";
 import type { Reply, ToolCall } from "../chat/chat.ts";
-import { type Block, partsOf } from "../chat/reply/blocks.ts";
+import { type Block, END_LINE, PYTHON_TAG, partsOf } from "../chat/reply/blocks.ts";
 import { installsIn } from "../chat/reply/installs.ts";
 import type { Action, Reading } from "./events.ts";
 
 export const RUN_PYTHON = "run_python";
 
-const PYTHON_TAG = /^(i?python\d?|py\d?)$/;
-const END_LINE = /(^|\n)[ \t]*#[ \t]*end\.?\s*$/i;
 const LOOKS_LIKE_A_CALL = /^\s*\{\s*"tool"\s*:\s*"(run_python|[\w-]+__[\w-]+)"/;
-
-const THINKING = /^\s*<(think|thinking|details type="reasoning")[^>]*>[\s\S]*?(<\/(think|thinking|details)>\s*|$)/;
-
-/** Some models put their reasoning before the reply. It is no part of an answer or a plan. */
-export function withoutThinking(text: string): string {
-  return text.replace(THINKING, "");
-}
 
 const written = z.object({ tool: z.string(), arguments: z.unknown().default({}) });
 

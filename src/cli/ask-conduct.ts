@@ -8,6 +8,7 @@ import { writeRecords } from "../analyst/notebook.ts";
 import { linesFor, used } from "../analyst/view.ts";
 import { messageOf, UserFault } from "../faults.ts";
 import { runLanes, within } from "../loop/lanes.ts";
+import { keepAlive } from "../loop/pulse.ts";
 import { shortPath } from "../report/lines.ts";
 import { notify } from "../report/notify.ts";
 import { printable } from "../text.ts";
@@ -52,8 +53,9 @@ export async function conductAsk(
       journal.record({ type: "question", text });
     }
   };
+  const pulse = { host, journal, time: state.limits.time, left: () => timeLeft(state, Date.now()).ms };
   let fault: unknown;
-  await runLanes(keyboard.abandon, talk, (signal) => lab.keepAlive(signal)).catch((error) => {
+  await runLanes(keyboard.abandon, talk, (signal) => keepAlive(pulse, signal)).catch((error) => {
     if (!keyboard.leave.aborted) fault = error;
   });
   keyboard.close();

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { createInterface, type Interface } from "node:readline";
+import { unlessAborted } from "../abort.ts";
 import { replaceFile } from "../files.ts";
-import { until } from "../host/transport.ts";
 import { stored } from "../paths.ts";
 import type { Redact } from "../secrets.ts";
 
@@ -59,7 +59,7 @@ export class Keyboard {
       const { reader, lines } = this.#input;
       reader.setPrompt(text ? "  " : "> ");
       if (!this.#closed) reader.prompt(true);
-      const { done, value } = await until(lines.next(), signal);
+      const { done, value } = await unlessAborted(lines.next(), signal);
       if (done) break;
       text += value.replace(/\\$/, "\n");
       if (value.endsWith("\\")) continue;

@@ -5,15 +5,14 @@ import { WORK } from "../analyst/lab.ts";
 import { createHost } from "../host/create.ts";
 import type { Host } from "../host/host.ts";
 import type { Wiring } from "../journal/events.ts";
-import type { PacedChat } from "../loop/night.ts";
 import { loadTemplates } from "../loop/prompts.ts";
 import { Terminal } from "../report/terminal.ts";
 import type { Redact } from "../secrets.ts";
+import { checkChats, closeChats, createChats } from "./chats.ts";
 import type { Config } from "./config.ts";
 import { loadInstructions } from "./instructions.ts";
-import { chatConfig, createChat, hostConfig, privatePaths } from "./parts.ts";
+import { hostConfig, privatePaths } from "./parts.ts";
 import { pycodeiFolder } from "./pycodei.ts";
-import { checkChats, closeChats, type Parts } from "./wire.ts";
 
 interface Plan {
   id: string;
@@ -44,23 +43,16 @@ export async function withParts<T>(
   const options = { run: id, hidden, progress, mount: `${WORK}/data` };
   const host = createHost(wiring.host, hostConfig(config, wiring.host), options);
 
-  const chats = new Map<string, PacedChat>();
-  for (const name of new Set([...wiring.chats, wiring.planner ?? []].flat())) {
-    const chat = chatConfig(config, name);
-    const model = wiring.chats.includes(name) ? wiring.model : undefined;
-    const options = { progress, evidence: join(folder, "evidence"), model, needsPrice: limits.spend !== undefined };
-    chats.set(name, { chat: await createChat(name, chat, options), messagesPerHour: chat.messagesPerHour });
-  }
-  const coders = wiring.chats.flatMap((name) => chats.get(name) ?? []);
-  const talkers = { coders, planner: chats.get(wiring.planner ?? ""), progress };
+  const evidence = join(folder, "evidence");
+  const chats = await createChats(wiring, config, { progress, evidence, needsPrice: limits.spend !== undefined });
   try {
     progress.doing("Checking the host and the chat");
     const { signal } = new AbortController();
     await host.connect(signal);
-    await checkChats(talkers as Parts, proven, signal);
-    return await use({ ...talkers, folder, host, prompts, redact, install: config.install });
+    await checkChats(chats, proven, signal);
+    return await use({ ...chats, progress, folder, host, prompts, redact, install: config.install });
   } finally {
     progress.close();
-    await Promise.allSettled([closeChats(talkers as Parts), host.close()]);
+    await Promise.allSettled([closeChats(chats), host.close()]);
   }
 }

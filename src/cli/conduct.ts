@@ -6,10 +6,11 @@ import { runNight } from "../loop/loop.ts";
 import { Audience } from "../report/audience.ts";
 import { result, resultFiles, shortPath } from "../report/lines.ts";
 import { startTracker, type Tracker } from "../tracking/tracker.ts";
+import { closeChats } from "./chats.ts";
 import type { Config } from "./config.ts";
 import { hostConfig } from "./parts.ts";
 import { keepAwake, watchSignals } from "./signals.ts";
-import { closeChats, type Parts } from "./wire.ts";
+import type { Parts } from "./wire.ts";
 import { targetOf } from "./wiring.ts";
 
 const DRAIN_WITHIN = 180_000;

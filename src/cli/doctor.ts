@@ -15,10 +15,11 @@ import { Terminal } from "../report/terminal.ts";
 import { oneLine } from "../text.ts";
 import { checkMlflow } from "../tracking/check.ts";
 import { locator } from "../tracking/server.ts";
+import { chatsOf, createChats } from "./chats.ts";
 import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
-import { chatConfig, createChat, hostConfig, privatePaths } from "./parts.ts";
+import { hostConfig, privatePaths } from "./parts.ts";
 import { targetOf, wiringFlags, wiringOf } from "./wiring.ts";
 
 const PATIENCE = 10 * 60_000;
@@ -48,9 +49,8 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
     }
   }
 
-  for (const name of new Set([...wiring.chats, wiring.planner ?? []].flat())) {
-    const settings = chatConfig(config, name);
-    const chat = await createChat(name, settings, { progress, evidence: stored("evidence"), model: wiring.model });
+  for (const { chat } of chatsOf(await createChats(wiring, config, { progress, evidence: stored("evidence") }))) {
+    const { name } = chat;
     const open = await check(`chat ${name}`, async (signal) => (await chat.check(signal)).join(", "));
     if (open && flags.message) await check(`a message to ${name}`, (signal) => exchange(chat, id, signal));
     await chat.close();

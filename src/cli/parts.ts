@@ -1,8 +1,6 @@
-import { HOSTED_SITES, termsNotice } from "../chat/browser/config.ts";
-import type { Chat } from "../chat/chat.ts";
+import { HOSTED_SITES } from "../chat/browser/config.ts";
 import { UserFault } from "../faults.ts";
 import type { HostConfig } from "../host/config.ts";
-import type { Progress } from "../progress.ts";
 import { type ChatConfig, type Config, chatSchema, didYouMean, hostSchema } from "./config.ts";
 import { dotenvFiles } from "./environment.ts";
 
@@ -34,25 +32,4 @@ export function privatePaths(config: Config): string[] {
 /** The chats that a flag or the config names, in order. `none` names no chat. */
 export function chatNames(config: Config, flag: string | undefined): string[] {
   return (flag?.split(",") ?? [config.chat].flat()).map((name) => name.trim()).filter((name) => name !== "none");
-}
-
-interface ChatOptions {
-  progress: Progress;
-  /** Where a browser saves what it saw when a selector fails. */
-  evidence: string;
-  model?: string;
-  needsPrice?: boolean;
-}
-
-/** Each kind is loaded only when it is used: Playwright and the SDKs take a while to import. */
-export async function createChat(name: string, config: ChatConfig, options: ChatOptions): Promise<Chat> {
-  const { progress, evidence, model, needsPrice = false } = options;
-  if (config.kind === "browser") {
-    const terms = termsNotice(config);
-    if (terms) progress.notice(terms);
-    const { createBrowserChat } = await import("../chat/browser/chat.ts");
-    return createBrowserChat(name, config, { progress, evidence });
-  }
-  const { createApiChat } = await import("../chat/api/chat.ts");
-  return createApiChat(name, { ...config, model: model ?? config.model }, { needsPrice });
 }

@@ -9,6 +9,7 @@ import { extended } from "../loop/budget.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { counted } from "../text.ts";
+import { checkChats, closeChats } from "./chats.ts";
 import { conduct } from "./conduct.ts";
 import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
@@ -16,8 +17,10 @@ import { readFlags } from "./flags.ts";
 import { findRun } from "./folders.ts";
 import { hostConfig } from "./parts.ts";
 import { budgetKeys } from "./values.ts";
-import { checkChats, closeChats, type Parts, wire } from "./wire.ts";
+import { type Parts, wire } from "./wire.ts";
 import { wiringFlags, wiringOf } from "./wiring.ts";
+
+const LINK_BACK_WITHIN = 20_000;
 
 export async function resume(named: string | undefined, given: Record<string, unknown>): Promise<number> {
   const flags = readFlags(wiringFlags, given);
@@ -47,8 +50,10 @@ export async function resume(named: string | undefined, given: Record<string, un
     terminal.doing("Checking the host and the chat");
     const { signal } = new AbortController();
     const mayBill = hostConfig(config, wiring.host).stop !== undefined && !state.released;
-    if (works || wiring.mlflow === "host") await parts.host.connect(signal);
-    else if (mayBill) await parts.host.connect(signal).catch(() => {});
+    const { host } = parts;
+    // Whatever ended the last controller may have the link down for a moment yet.
+    if (works) await host.connect(AbortSignal.timeout(LINK_BACK_WITHIN), true).catch(() => host.connect(signal));
+    else if (mayBill || wiring.mlflow === "host") await host.connect(signal).catch(() => {});
     if (searches) await checkChats(parts, state.turns.length > 0, signal);
 
     journal.record({ type: "resumed", budget, wiring, reopens }, Math.round(performance.timeOrigin));

@@ -8,6 +8,7 @@ import { DEFAULT_BUDGET } from "../loop/budget.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { METRICS } from "../task/metric.ts";
+import { checkChats, closeChats } from "./chats.ts";
 import { conduct } from "./conduct.ts";
 import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
@@ -15,7 +16,7 @@ import { readFlags } from "./flags.ts";
 import { newRunFolder } from "./folders.ts";
 import { prepareTask, taskFlags } from "./task.ts";
 import { budgetKeys } from "./values.ts";
-import { checkChats, closeChats, type Parts, wire } from "./wire.ts";
+import { type Parts, wire } from "./wire.ts";
 import { wiringFlags, wiringOf } from "./wiring.ts";
 
 const runFlags = z.object({ ...taskFlags.shape, ...wiringFlags.shape, out: z.string().optional() });

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { unlessAborted } from "../abort.ts";
 import { UserFault } from "../faults.ts";
 import { shipped } from "../paths.ts";
 import { HostReset } from "./host.ts";
-import { type Link, LinkDown, type Program, until } from "./transport.ts";
+import { type Link, LinkDown, type Program } from "./transport.ts";
 
 /** What the agent is told when it starts. */
 export interface Settings {
@@ -60,7 +61,7 @@ export class Agent {
   ) {}
 
   static async start(link: Link, settings: Settings, signal: AbortSignal): Promise<Agent> {
-    const program = await until(link.run([settings.python, "-c", BOOT]), signal);
+    const program = await unlessAborted(link.run([settings.python, "-c", BOOT]), signal);
     const agent = new Agent(link, program);
     let said = "";
     program.stderr.on("data", (chunk) => {
@@ -79,7 +80,7 @@ export class Agent {
       );
     });
     try {
-      const failure = await until(Promise.race([agent.greeted(), ended]), signal);
+      const failure = await unlessAborted(Promise.race([agent.greeted(), ended]), signal);
       if (failure) throw failure;
       return agent;
     } catch (error) {
@@ -146,7 +147,7 @@ export class Agent {
     const reply = new Promise<Reply<unknown>>((resolve, reject) => this.waiting.set(id, { resolve, reject }));
     this.send({ id, op, args }, body);
     try {
-      return (await until(reply, signal)) as Reply<T>;
+      return (await unlessAborted(reply, signal)) as Reply<T>;
     } finally {
       this.waiting.delete(id);
       if (signal.aborted && this.alive) this.send({ id, op: "abort" });
@@ -163,7 +164,7 @@ export class Agent {
   async close(): Promise<void> {
     this.alive = false;
     this.program.stdin.end();
-    await until(this.program.ended, AbortSignal.timeout(5000)).catch(() => {});
+    await unlessAborted(this.program.ended, AbortSignal.timeout(5000)).catch(() => {});
     this.drop();
   }
 }

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { unlessAborted } from "../abort.ts";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { Agent, Offline, type Reply, type Settings } from "./agent.ts";
-import { LinkDown, type Transport, until } from "./transport.ts";
+import { LinkDown, type Transport } from "./transport.ts";
 
 /** Keeps an agent running on a host, and repeats work that a broken link cut short. */
 export class Session {
@@ -50,7 +51,7 @@ export class Session {
         this.opening ??= this.open(life).finally(() => {
           this.opening = undefined;
         });
-        const agent = await until(this.opening, signal);
+        const agent = await unlessAborted(this.opening, signal);
         if (!offline) failures = Math.min(failures, 2);
         return await work(agent);
       } catch (error) {

@@ -30,13 +30,3 @@ export interface Link {
 
 /** A way to reach a machine. Throws LinkDown or a UserFault. */
 export type Transport = (signal: AbortSignal) => Promise<Link>;
-
-/** Stops waiting for a promise when the signal aborts. */
-export function until<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
-}

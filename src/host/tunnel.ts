@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
+import { unlessAborted } from "../abort.ts";
 import { UserFault } from "../faults.ts";
 import type { Host } from "./host.ts";
 import type { Session } from "./session.ts";
-import { type Link, LinkDown, until } from "./transport.ts";
+import { type Link, LinkDown } from "./transport.ts";
 
 type Server = Parameters<Host["serve"]>[0];
 
@@ -38,7 +39,7 @@ export class Tunnel {
     this.reaching ??= this.reach(this.closing.signal).finally(() => {
       this.reaching = undefined;
     });
-    const { link, port } = await until(this.reaching, AbortSignal.timeout(HOLD_MS));
+    const { link, port } = await unlessAborted(this.reaching, AbortSignal.timeout(HOLD_MS));
     const far = await link.dial(port);
     if (socket.destroyed) return void far.destroy();
     far.on("error", () => socket.destroy()).on("close", () => socket.end(() => socket.destroy()));
@@ -50,7 +51,7 @@ export class Tunnel {
   async open(signal: AbortSignal): Promise<number> {
     const { link, port } = await this.reach(signal);
     try {
-      (await until(link.dial(port), signal)).destroy();
+      (await unlessAborted(link.dial(port), signal)).destroy();
     } catch (error) {
       if (!(error instanceof LinkDown)) throw error;
       if (error.refused) throw new UserFault(`${error.message}\n${error.fix}`);

@@ -1,8 +1,7 @@
 import { EventEmitter, once } from "node:events";
-import { closeSync, fdatasyncSync, ftruncateSync, mkdirSync, openSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { tryLock } from "fs-native-extensions";
+import { closeSync, fdatasyncSync, ftruncateSync, openSync, writeFileSync } from "node:fs";
 import { UserFault } from "../faults.ts";
+import { lockFolder } from "../lock.ts";
 import type { Redact } from "../secrets.ts";
 import type { Event } from "./events.ts";
 import { type Contents, type Fold, journalFile, RUN, readJournal } from "./read.ts";
@@ -124,11 +123,8 @@ export function refuseUsed(folder: string): void {
   }
 }
 
-/** The system holds this lock, so it ends with the process however that ends, and outlasts a suspend. */
 export function locked(folder: string): number {
-  mkdirSync(folder, { recursive: true });
-  const lock = openSync(join(folder, ".lock"), "a");
-  if (tryLock(lock)) return lock;
-  closeSync(lock);
+  const lock = lockFolder(folder);
+  if (lock !== undefined) return lock;
   throw new UserFault(`Another nightfit is already running ${folder}. Stop that one first.`);
 }

@@ -1,7 +1,7 @@
 import { running } from "../journal/state.ts";
 import { ask, nextAsk } from "./ask.ts";
 import { cutShort, perform, start } from "./attempt.ts";
-import { stopReason } from "./budget.ts";
+import { stopReason, timeLeft } from "./budget.ts";
 import { finish } from "./finish.ts";
 import { type Lane, runLanes } from "./lanes.ts";
 import type { Night } from "./night.ts";
@@ -52,5 +52,6 @@ export async function runNight(night: Night, interrupt: AbortSignal, abandon: Ab
     if (!state.stop) await runLanes(signal, keepBudget, work, ...(night.coders.length > 0 ? [talk] : []));
     await finish(night, site, signal);
   };
-  await runLanes(abandon, searchThenFinish, (signal) => keepAlive(night, site, signal));
+  const pulse = { host: night.host, journal, time: state.budget.time, left: () => timeLeft(state, Date.now()) };
+  await runLanes(abandon, searchThenFinish, (signal) => keepAlive(pulse, signal));
 }

@@ -1,25 +1,26 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { HostReset } from "../host/host.ts";
-import { timeLeft } from "./budget.ts";
+import { type Host, HostReset } from "../host/host.ts";
 import { within } from "./lanes.ts";
-import type { Night } from "./night.ts";
-import type { Site } from "./site.ts";
+
+interface Pulse {
+  host: Host;
+  journal: { state: { clock: { last: number } }; record(event: { type: "alive" }): void };
+  /** The whole time budget, and what is left of it now. */
+  time: number;
+  left(): number;
+}
 
 /** Tells the journal and the host's watchdog that the controller lives. The watchdog allows a tenth of the time more. */
-export async function keepAlive({ journal, host }: Night, site: Site, signal: AbortSignal): Promise<void> {
-  const { state } = journal;
-  const grace = Math.min(Math.max(state.budget.time / 10, 15_000), 600_000);
+export async function keepAlive({ host, journal, time, left }: Pulse, signal: AbortSignal): Promise<void> {
+  const grace = Math.min(Math.max(time / 10, 15_000), 600_000);
   const period = Math.min(grace / 3, 30_000);
-  while (!site.isReady) await journal.changed(signal, 250);
   for (;;) {
-    const deadline = Date.now() + Math.max(0, timeLeft(state, Date.now())) + grace;
-    await within(period, signal, async (signal) => {
-      await host.watch(deadline, signal).catch((error) => {
-        // The lane that works on the host sets it up again, and the next pulse finds it ready.
-        if (!(error instanceof HostReset)) throw error;
-      });
+    const deadline = Date.now() + Math.max(0, left()) + grace;
+    await within(period, signal, (signal) => host.watch(deadline, signal)).catch((error) => {
+      // The lane that works on the host sets it up again, and the next pulse finds it ready.
+      if (!(error instanceof HostReset)) throw error;
     });
     await sleep(period, undefined, { signal });
-    if (Date.now() - state.clock.last >= period) journal.record({ type: "alive" });
+    if (Date.now() - journal.state.clock.last >= period) journal.record({ type: "alive" });
   }
 }

@@ -6,7 +6,6 @@ import type { Night } from "./night.ts";
 export class Site {
   readonly #night: Night;
   #setUp: Promise<void> | undefined;
-  isReady = false;
 
   constructor(night: Night) {
     this.#night = night;
@@ -51,6 +50,5 @@ export class Site {
     for (const requirement of installed) await host.install([requirement], signal);
     journal.record({ type: "host", name: host.name, info, pricePerHour });
     progress.doing("");
-    this.isReady = true;
   }
 }

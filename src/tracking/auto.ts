@@ -1,12 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import getPort from "get-port";
-import { lock } from "proper-lockfile";
 import { z } from "zod";
+import { lockFolder } from "../lock.ts";
 import { stored } from "../paths.ts";
 import type { Progress } from "../progress.ts";
 import { SERVER_ENV, serverArguments } from "./command.ts";
@@ -24,27 +24,22 @@ type Note = z.infer<typeof noteSchema>;
 /** The server of nightfit's own store, started if there is none. It is left running for the morning. */
 export async function ownServer(progress: Progress, signal: AbortSignal): Promise<{ port: number }> {
   const store = stored("mlflow");
-  mkdirSync(store, { recursive: true });
-  const release = await lockStore(store, signal);
+  const lock = await lockStore(store, signal);
   try {
     const old = readNote(store);
     const note = old && (await comesUp(old, signal)) ? old : await launch(store, old?.port, progress, signal);
     if (note.startingUntil) writeNote(store, { pid: note.pid, port: note.port });
     return note;
   } finally {
-    await release().catch(() => {});
+    closeSync(lock);
   }
 }
 
-async function lockStore(store: string, signal: AbortSignal): Promise<() => Promise<void>> {
+async function lockStore(store: string, signal: AbortSignal): Promise<number> {
   while (true) {
-    try {
-      // By default a lock that went stale, as in a suspend, would crash the program.
-      return await lock(store, { lockfilePath: join(store, "server.lock"), onCompromised() {} });
-    } catch (error) {
-      if (!(error instanceof Error && "code" in error && error.code === "ELOCKED")) throw error;
-      await sleep(POLL_MS, undefined, { signal });
-    }
+    const lock = lockFolder(store);
+    if (lock !== undefined) return lock;
+    await sleep(POLL_MS, undefined, { signal });
   }
 }
 

@@ -95,6 +95,13 @@ test("Ctrl-C ends the job and writes the outputs, and resume goes on from there"
   expect(statuses()).toEqual(["scored", "stopped", "scored"]);
 });
 
+test("NIGHTFIT.md is added to the instructions", async () => {
+  const { model, goal, write } = await talking([scoring(0.5)]);
+  write("NIGHTFIT.md", "Prefer linear models.");
+  await goal("--iterations", "1").done;
+  expect(model.prompts[0]).toContain("Prefer linear models.");
+});
+
 test("data on the host is previewed there, and its names stay text", async () => {
   const data = join(scratch(), "it's $(here)");
   mkdirSync(data);

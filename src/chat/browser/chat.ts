@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { unlessAborted } from "../../abort.ts";
 import { Unreachable, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import type { Answer, Chat, Message, Sending, Setback } from "../chat.ts";
@@ -10,7 +11,7 @@ import { ProfileInUse } from "./profile.ts";
 import { awaitReply, type Habits } from "./reply.ts";
 import type { Site } from "./sites.ts";
 import { submit, type Way } from "./submit.ts";
-import { PATIENCE, type Patience, Tab, unlessAborted } from "./tab.ts";
+import { PATIENCE, type Patience, Tab } from "./tab.ts";
 import { bannersOf, setbackOf } from "./trouble.ts";
 
 export interface BrowserChatOptions {

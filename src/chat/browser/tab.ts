@@ -2,6 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright";
+import { unlessAborted } from "../../abort.ts";
 import type { Look, Probe } from "./inpage/probe.ts";
 import type { Selectors, Site } from "./sites.ts";
 
@@ -29,16 +30,6 @@ export const PATIENCE = {
 export type Patience = typeof PATIENCE;
 
 type Probed = Window & { nightfitProbe: Probe };
-
-/** Settles with the promise, unless the signal aborts first. */
-export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
-}
 
 /** The chat page for the length of one task: every wait here ends with that task's signal. */
 export class Tab {

@@ -7,11 +7,18 @@ export interface Block {
   closed: boolean;
 }
 
-const THINKING = /^\s*<(think|thinking|details type="reasoning")[^>]*>[\s\S]*?(<\/(think|thinking|details)>|$)/;
+export const PYTHON_TAG = /^(i?python\d?|py\d?)$/;
+export const END_LINE = /(^|\n)[ \t]*#[ \t]*end\.?\s*$/i;
+const THINKING = /^\s*<(think|thinking|details type="reasoning")[^>]*>[\s\S]*?(<\/(think|thinking|details)>\s*|$)/;
+
+/** Some models put their reasoning before the reply. It is no part of a script, an answer or a plan. */
+export function withoutThinking(text: string): string {
+  return text.replace(THINKING, "");
+}
 
 /** A reply's fenced blocks and paragraphs, in order, without the model's thinking. */
 export function partsOf(markdown: string): { blocks: Block[]; paragraphs: string[] } {
-  const tokens = new Lexer().blockTokens(markdown.replace(/\r\n?/g, "\n").replace(THINKING, "")).flatMap(flatten);
+  const tokens = new Lexer().blockTokens(withoutThinking(markdown).replace(/\r\n?/g, "\n")).flatMap(flatten);
   const fences = tokens.filter((token): token is Tokens.Code => token.type === "code" && !token.codeBlockStyle);
   return {
     blocks: fences.map(({ lang, text, raw }) => ({

@@ -1,15 +1,13 @@
 import { oneLine } from "../../text.ts";
-import { type Block, partsOf } from "./blocks.ts";
+import { type Block, END_LINE, PYTHON_TAG, partsOf } from "./blocks.ts";
 import { installsIn } from "./installs.ts";
 
 export type ScriptReading =
   { kind: "script"; script: string; install: string[]; idea: string } | { kind: "none" | "cut" | "fragment" };
 
-const PYTHON_TAG = /^(i?python\d?|py\d?)$/;
 const LOOKS_LIKE_PYTHON = /^(import \w|from [\w.]+ import |def \w|class \w|print\(|[\w, ]+ = )/m;
 const NOTEBOOK_LINE =
   /^([!%]\s?pip3? |pip3? install |!python3? -m pip |%(matplotlib|load_ext|autoreload|config|%time)\b).*\n?/gm;
-const END_LINE = /(^|\n)[ \t]*#[ \t]*end\.?\s*$/i;
 const DELIVERS = /_SCORE|^def fit\(/m;
 const LEFT_OUT =
   /^[ \t]*(\.\.\.[ \t]*)?#[ \t]*[([]?((\.\.\.|…).*\b(unchanged|same|rest|existing|previous|before|above)\b|(the )?(rest|remainder) of (the |your )?(code|script)\b)/im;

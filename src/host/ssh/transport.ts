@@ -1,10 +1,11 @@
 import type { Duplex } from "node:stream";
 import { quote } from "shell-quote";
 import ssh2, { type Client, type ClientChannel, type ServerHostKeyAlgorithm } from "ssh2";
+import { unlessAborted } from "../../abort.ts";
 import { messageOf, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import type { SshHostConfig } from "../config.ts";
-import { type Link, LinkDown, type Program, type Transport, until } from "../transport.ts";
+import { type Link, LinkDown, type Program, type Transport } from "../transport.ts";
 import { KnownHosts } from "./known-hosts.ts";
 import { logins } from "./login.ts";
 import { type Hop, route } from "./route.ts";
@@ -130,11 +131,11 @@ export function sshTransport(config: SshHostConfig, progress: Progress): Transpo
     let host = clients[0];
     try {
       for (const [index, hop] of hops.entries()) {
-        const sock = index ? await until(forward(host, hop.host, hop.port), signal) : undefined;
+        const sock = index ? await unlessAborted(forward(host, hop.host, hop.port), signal) : undefined;
         host = clients[index].on("close", close);
-        await until(logIn(host, hop, index === hops.length - 1, known, sock), signal);
+        await unlessAborted(logIn(host, hop, index === hops.length - 1, known, sock), signal);
       }
-      if (!checked) await until(requireSftp(host, config.address), signal);
+      if (!checked) await unlessAborted(requireSftp(host, config.address), signal);
       checked = true;
     } catch (error) {
       close();

@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import prettyBytes from "pretty-bytes";
-import { type Host, type HostFile, HostReset } from "../../host/host.ts";
+import { CAP, MOST_BYTES, withinCap } from "../../host/cap.ts";
+import { type Host, HostReset } from "../../host/host.ts";
 import { runToEnd } from "../../host/run-to-end.ts";
 import type { Delivery, ScriptTask } from "../../journal/events.ts";
 import { jobName, type Scored } from "../../journal/state.ts";
@@ -18,8 +18,6 @@ import { readScore } from "./score-line.ts";
 
 const REQUIREMENTS = ["pandas", "scikit-learn", "matplotlib"];
 const SUBMISSION = "submission.csv";
-const MAX_HOME_BYTES = 2 * 2 ** 30;
-const MAX_HOME_FILES = 2000;
 
 /** Script mode: the reply is a whole program, and its score is whatever it prints. */
 export function createScriptMode({ task, folder, host }: { task: ScriptTask; folder: string; host: Host }): Mode {
@@ -28,7 +26,7 @@ export function createScriptMode({ task, folder, host }: { task: ScriptTask; fol
   /** A new best's submission comes home at once, so that losing the host later does not lose it. */
   async function keepSubmission(job: string, local: string, signal: AbortSignal): Promise<void> {
     const files = await host.list(`jobs/${job}`, signal);
-    const submission = files.filter(({ path, size }) => path === SUBMISSION && size <= MAX_HOME_BYTES);
+    const submission = files.filter(({ path, size }) => path === SUBMISSION && size <= MOST_BYTES);
     await host.fetch(`jobs/${job}`, submission, local, signal);
   }
 
@@ -42,9 +40,8 @@ export function createScriptMode({ task, folder, host }: { task: ScriptTask; fol
       rmSync(join(folder, "model"), { recursive: true, force: true });
       await host.fetch(job, files, join(folder, "model"), signal);
       if (files.length === saved.length) return [];
-      const cap = `${MAX_HOME_FILES} files and ${prettyBytes(MAX_HOME_BYTES, { binary: true })}`;
       return [
-        `${saved.length - files.length} of the best attempt's files stay on the host in ${job}: the cap is ${cap}.`,
+        `${saved.length - files.length} of the best attempt's files stay on the host in ${job}: the cap is ${CAP}.`,
       ];
     } catch (error) {
       if (error instanceof HostReset) return gone;
@@ -99,15 +96,4 @@ export function createScriptMode({ task, folder, host }: { task: ScriptTask; fol
       return { sealed: null, blend: null, files, warnings };
     },
   };
-}
-
-function withinCap(files: HostFile[]): HostFile[] {
-  let total = 0;
-  return files
-    .toSorted((a, b) => a.size - b.size)
-    .slice(0, MAX_HOME_FILES)
-    .filter(({ size }) => {
-      total += size;
-      return total <= MAX_HOME_BYTES;
-    });
 }

@@ -81,6 +81,13 @@ test("an accent after megabytes of ASCII is still read", async () => {
   expect(await featuresOf(dataset, Int32Array.of(149_999))).toEqual({ city: ["Orléans"] });
 });
 
+test.each(["utf8", "windows-1252"])("a lone accent or sign is read in %s", async (encoding) => {
+  for (const city of ["José ñ", "£5", "Müller", "d’Or"]) {
+    const text = `city,y\n${city},1\n${"Marseille,0\nLyon,1\n".repeat(400)}`;
+    expect(await featuresOf(await read(iconv.encode(text, encoding)), Int32Array.of(0))).toEqual({ city: [city] });
+  }
+});
+
 test("keeps odd column names, line breaks in cells, and short rows", async () => {
   const dataset = await read('y,"distance, km",a:b,x[0],年齢,"q""\'"\n0,1,"a\rb",2,3,4\n1,5,"c\nd"\n');
   expect(await featuresOf(dataset)).toEqual({

@@ -1,0 +1,15 @@
+import { closeSync, mkdirSync, openSync } from "node:fs";
+import { join } from "node:path";
+import { tryLock } from "fs-native-extensions";
+
+/**
+ * A descriptor that holds the folder until it is closed, or undefined where another does. The system keeps this lock,
+ * so it ends with the process however that ends, and outlasts a suspend.
+ */
+export function lockFolder(folder: string): number | undefined {
+  mkdirSync(folder, { recursive: true });
+  const lock = openSync(join(folder, ".lock"), "a");
+  if (tryLock(lock)) return lock;
+  closeSync(lock);
+  return undefined;
+}
