@@ -1,5 +1,6 @@
 // Is the score honest? Runs the scoring code on synthetic tasks whose true score is known.
 //   npx tsx scripts/bench/honesty.ts [RUNS]
+import type { Metric } from "../../src/task/metric.ts";
 import { sum } from "../../src/task/scoring/arrays.ts";
 import * as scoring from "../../src/task/scoring/index.ts";
 import { measure, needsClasses } from "../../src/task/scoring/metrics.ts";
@@ -9,15 +10,16 @@ const RUNS = Number(process.argv[2] ?? 200);
 const ROWS = 900;
 const FRESH_ROWS = 30_000;
 const BLURS = [0.6, 0.8, 1];
-const mean = (values) => sum(values) / values.length;
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const mean = (values: number[]): number => sum(values) / values.length;
+const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
 /** The finish as a run does it. */
-function finish(board, attempts) {
+function finish(board: scoring.Board, attempts: Record<"oof" | "sealed", scoring.Predictions>[]) {
   const entrants = attempts.map(({ oof }, attempt) => ({ attempt, predictions: oof }));
   const { members, predictions } = scoring.blend(board, entrants);
   const rule = scoring.chooseRule(board, predictions);
-  const blended = (of) => scoring.mix(members.map(({ attempt, weight }) => ({ weight, predictions: of(attempt) })));
+  const blended = (of: (attempt: number) => scoring.Predictions) =>
+    scoring.mix(members.map(({ attempt, weight }) => ({ weight, predictions: of(attempt) })));
   const sealed = scoring.scoreSealed(
     board,
     blended((attempt) => attempts[attempt].sealed),
@@ -27,7 +29,7 @@ function finish(board, attempts) {
 }
 
 /** The truth is the score of the chosen blend and rule on many fresh rows. */
-function coverage(metric, classes) {
+function coverage(metric: Metric, classes: number): number {
   const fresh = world({ rows: FRESH_ROWS, classes, seed: 1_000_000 });
   const onFresh = BLURS.map((blur, seed) => fresh.model(fresh.labels.units, { blur, seed }));
   const held = Array.from({ length: RUNS }, (_, run) => {
@@ -44,7 +46,7 @@ function coverage(metric, classes) {
   return mean(held);
 }
 
-function pureNoise() {
+function pureNoise(): { best: number; sealed: number } {
   const runs = Array.from({ length: RUNS }, (_, run) => {
     const { board, attempt } = contest("roc_auc", { rows: ROWS, classes: 2, seed: run, signal: 0 });
     const attempts = Array.from({ length: 100 }, (_, seed) => attempt({ seed }));
@@ -54,11 +56,11 @@ function pureNoise() {
   return { best: mean(runs.map(({ best }) => best)), sealed: mean(runs.map(({ sealed }) => sealed)) };
 }
 
-function guard() {
+function guard(): string {
   const nights = Array.from({ length: Math.ceil(RUNS / 8) }, (_, night) => {
     const [metric, classes] = CASES[night % CASES.length];
     const { board, attempt } = contest(metric, { rows: ROWS, classes, seed: night });
-    const gaps = [];
+    const gaps: scoring.Gap[] = [];
     for (let seed = 0; seed < 1000; seed++) {
       const { oof, sealed } = attempt({ blur: (seed % 10) / 4, seed });
       const gap = scoring.sealedGap(board, oof, sealed);
@@ -67,7 +69,8 @@ function guard() {
     const caught = scoring.tripsGuard(scoring.sealedGap(board, copied(board), attempt().sealed), []);
     return { tripped: gaps.length < 1000, caught };
   });
-  const count = (what) => `${nights.filter((night) => night[what]).length} of ${nights.length}`;
+  const count = (what: "tripped" | "caught"): string =>
+    `${nights.filter((night) => night[what]).length} of ${nights.length}`;
   return `honest nights of 1,000 attempts that tripped the guard: ${count("tripped")}; cheats caught: ${count("caught")}`;
 }
 

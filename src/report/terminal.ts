@@ -39,6 +39,7 @@ export class Terminal implements Progress {
   line(text: string, tone: Tone = "plain"): void {
     const safe = this.#safe(text);
     this.#live?.clear();
+    this.#doing.printed = true;
     this.#stream.write(`${this.#paint(safe, tone)}\n`);
     this.onLine(safe, tone);
   }

@@ -1,6 +1,6 @@
 import type { Host, HostInfo } from "../../host/host.ts";
 import type { VerifiedTask } from "../../journal/events.ts";
-import { isScored, type RunState } from "../../journal/state.ts";
+import { type Attempt, isScored, type RunState } from "../../journal/state.ts";
 import type { Progress } from "../../progress.ts";
 import { SEALED } from "../../task/scoring/index.ts";
 import type { Dataset } from "../../task/table/index.ts";
@@ -34,6 +34,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings:
   const { split, labels } = layout.board;
   const validate = createValidator(layout, host, options.pauseOver);
   let info: HostInfo | undefined;
+  let reserved: { after: Attempt | undefined; ms: number } | undefined;
   const coresOf = (state: RunState) => {
     const known = info ?? state.host;
     return known ? machineOf(known).cores : 1;
@@ -75,7 +76,14 @@ export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings:
     },
     // Predictions come home with each attempt, and the finish refits from the journal's scripts.
     keep: (state) => state.attempts.filter((attempt) => !attempt.outcome).map((attempt) => attempt.id),
-    reserve: (state) => Math.round(1000 * finishSeconds(layout, state, coresOf(state))),
+    // The loop asks several times a second, and the answer changes only with a new score.
+    reserve(state) {
+      const after = state.attempts.findLast(isScored);
+      if (!reserved || reserved.after !== after) {
+        reserved = { after, ms: Math.round(1000 * finishSeconds(layout, state, coresOf(state))) };
+      }
+      return reserved.ms;
+    },
     async finish(state, seconds, signal) {
       if (!state.attempts.some(isScored)) return { sealed: null, blend: null, files: [], warnings: [] };
       return finish({ layout, host, info: info ?? (await setUp(state, signal)), state, progress }, seconds, signal);
