@@ -100,5 +100,7 @@ export interface Chat {
    * `sent: "no"` means that it never arrived, and `lost` with `sent: "unknown"` that this chat cannot tell.
    */
   recover(message: Message, sending: Sending): Promise<Answer>;
+  /** Shows the run's standing to a person who watches the chat. Never waits or throws. */
+  show?(lines: string[]): void;
   close(): Promise<void>;
 }

@@ -15,7 +15,6 @@ import { printable } from "../text.ts";
 import { Keyboard } from "./ask-keyboard.ts";
 import type { AskParts } from "./ask-wire.ts";
 import type { Config } from "./config.ts";
-import { hostConfig } from "./parts.ts";
 import { keepAwake } from "./signals.ts";
 
 const CLOSE_WITHIN = 20_000;
@@ -30,13 +29,12 @@ export async function conductAsk(
   config: Config,
   interactive: boolean,
 ): Promise<number> {
-  const { folder, host, progress, redact } = parts;
+  const { folder, host, stops, progress, redact } = parts;
   const { state } = journal;
   const calls: Promise<void>[] = [];
   journal.onEntry((entry) => show(parts, journal, entry, config, calls));
-  const { pricePerHour, stop } = hostConfig(config, host.name);
   const preview = async (path: string) => (await import("../task/table/preview.ts")).previewFiles(path, "samples");
-  const lab = new Lab({ ...parts, journal, pricePerHour, preview });
+  const lab = new Lab({ ...parts, journal, preview });
   const keyboard = new Keyboard(interactive, redact);
   let toolbox: (Toolbox & { close?(): Promise<void> }) | undefined;
   process.on("unhandledRejection", (error) => progress.notice(messageOf(error)));
@@ -64,7 +62,7 @@ export async function conductAsk(
   await Promise.allSettled([within(CLOSE_WITHIN, signal, (signal) => lab.close(signal)), toolbox?.close?.(), ...calls]);
   // After a mistake at the start, the user is still at the keyboard and will want the host again in a minute.
   const early = fault instanceof UserFault && !state.turns.some(({ reply }) => reply);
-  if (stop && !early) {
+  if (stops && !early) {
     progress.doing(`Stopping the host ${host.name}`);
     const stopped = await host.stop(signal);
     if (stopped?.kind === "unknown") progress.notice(stopped.text);

@@ -2,16 +2,15 @@ import { join } from "node:path";
 import { type Desk, PROMPTS } from "../analyst/desk.ts";
 import type { Limits, Setting } from "../analyst/events.ts";
 import { WORK } from "../analyst/lab.ts";
-import { createHost } from "../host/create.ts";
-import type { Host } from "../host/host.ts";
 import type { Wiring } from "../journal/events.ts";
 import { loadTemplates } from "../loop/prompts.ts";
 import { Terminal } from "../report/terminal.ts";
 import type { Redact } from "../secrets.ts";
 import { checkChats, closeChats, createChats } from "./chats.ts";
 import type { Config } from "./config.ts";
+import { createHosts, type WiredHost } from "./hosts.ts";
 import { loadInstructions } from "./instructions.ts";
-import { hostConfig, privatePaths } from "./parts.ts";
+import { privatePaths } from "./parts.ts";
 import { pycodeiFolder } from "./pycodei.ts";
 
 interface Plan {
@@ -24,8 +23,7 @@ interface Plan {
   proven: boolean;
 }
 
-export interface AskParts extends Omit<Desk, "journal" | "lab" | "toolbox"> {
-  host: Host;
+export interface AskParts extends Omit<Desk, "journal" | "lab" | "toolbox">, WiredHost {
   progress: Terminal;
   redact: Redact;
 }
@@ -41,7 +39,9 @@ export async function withParts<T>(
   const progress = new Terminal(process.stderr, redact);
   const hidden = [privatePaths(config), pycodeiFolder(), folder, setting.workspace ?? []].flat();
   const options = { run: id, hidden, progress, mount: `${WORK}/data` };
-  const host = createHost(wiring.host, hostConfig(config, wiring.host), options);
+  // A conversation has one kernel, so of a pool it takes the first host.
+  const [wired] = createHosts(wiring, config, options);
+  const { host } = wired;
 
   const evidence = join(folder, "evidence");
   const chats = await createChats(wiring, config, { progress, evidence, needsPrice: limits.spend !== undefined });
@@ -50,7 +50,7 @@ export async function withParts<T>(
     const { signal } = new AbortController();
     await host.connect(signal);
     await checkChats(chats, proven, signal);
-    return await use({ ...chats, progress, folder, host, prompts, redact, install: config.install });
+    return await use({ ...chats, ...wired, progress, folder, prompts, redact, install: config.install });
   } finally {
     progress.close();
     await Promise.allSettled([closeChats(chats), host.close()]);

@@ -70,7 +70,7 @@ export async function ask(question: string | undefined, given: Record<string, un
     linkInputs(homeOf(folder, setting), inputs);
     const header = { type: "ask", format: FORMAT, id, setting, limits, wiring, at: Date.now() } as const;
     const journal = new JournalFile<State, Event>(ASK, folder, lock, redact, header);
-    parts.progress.line(`Conversation ${shortPath(folder)}: chat ${wiring.chats.join(", ")}, host ${wiring.host}`);
+    parts.progress.line(`Conversation ${shortPath(folder)}: chat ${wiring.chats.join(", ")}, host ${parts.host.name}`);
     if (question) journal.record({ type: "question", text: question });
     return conductAsk(parts, journal, config, setting.interactive);
   });

@@ -5,10 +5,11 @@ import { Unfinished } from "../loop/finish.ts";
 import { runNight } from "../loop/loop.ts";
 import { Audience } from "../report/audience.ts";
 import { result, resultFiles, shortPath } from "../report/lines.ts";
+import { summaryOf } from "../report/summary.ts";
 import { startTracker, type Tracker } from "../tracking/tracker.ts";
-import { closeChats } from "./chats.ts";
+import { chatsOf, closeChats } from "./chats.ts";
 import type { Config } from "./config.ts";
-import { hostConfig } from "./parts.ts";
+import type { WiredHost } from "./hosts.ts";
 import { keepAwake, watchSignals } from "./signals.ts";
 import type { Parts } from "./wire.ts";
 import { targetOf } from "./wiring.ts";
@@ -16,7 +17,7 @@ import { targetOf } from "./wiring.ts";
 const DRAIN_WITHIN = 180_000;
 
 /** Takes a run whose checks have passed to its end, whatever kind of end that is, and returns the exit code. */
-export async function conduct(parts: Parts, journal: Journal, config: Config): Promise<number> {
+export async function conduct(parts: Parts, journal: Journal, config: Config, json: boolean): Promise<number> {
   const { folder, progress: terminal, redact } = parts;
   const { state } = journal;
   const audience = new Audience({ folder, journal, terminal, redact, notify: config.notify });
@@ -25,6 +26,9 @@ export async function conduct(parts: Parts, journal: Journal, config: Config): P
   const tracker = track(parts, journal, config, audience);
   const wasFinished = state.delivery !== undefined;
   keepAwake();
+  audience.mirror((lines) => {
+    for (const { chat } of chatsOf(parts)) chat.show?.(lines);
+  });
 
   let fault: unknown;
   try {
@@ -37,6 +41,7 @@ export async function conduct(parts: Parts, journal: Journal, config: Config): P
   if (fault instanceof UserFault && messagesSent(state) + state.attempts.length === 0) throw fault;
 
   audience.summarise();
+  await audience.morning();
   const sendRest = async (): Promise<void> => {
     terminal.doing("Sending the last results to MLflow");
     const { missing = 0 } = (await tracker?.close(AbortSignal.timeout(abandon.aborted ? 2000 : DRAIN_WITHIN))) ?? {};
@@ -44,7 +49,8 @@ export async function conduct(parts: Parts, journal: Journal, config: Config): P
   };
   const onHost = state.wiring.mlflow === "host";
   if (onHost) await sendRest();
-  const [billing] = await Promise.all([release(parts, journal, config), closeChats(parts), onHost || sendRest()]);
+  const releases = Promise.all(parts.hosts.map((host) => release(host, parts, journal)));
+  const billing = (await Promise.all([releases, closeChats(parts), onHost || sendRest()]))[0].flat().join("\n");
   if (billing) audience.summarise();
 
   terminal.doing("");
@@ -53,8 +59,9 @@ export async function conduct(parts: Parts, journal: Journal, config: Config): P
   for (const line of ["", ...result(state), resultFiles(folder, state)]) terminal.line(line);
   if (audience.link) terminal.line(`MLflow: ${audience.link}`);
   for (const line of trouble) terminal.line(line, "bad");
-  if (!wasFinished || billing) audience.call([...trouble, ...result(state), billing ?? []].flat().join("\n"));
+  if (!wasFinished || billing) audience.call([...trouble, ...result(state), billing || []].flat().join("\n"));
   await audience.close();
+  if (json) process.stdout.write(`${JSON.stringify(summaryOf(state))}\n`);
 
   if (interrupt.aborted) return 130;
   if (fault !== undefined) return fault instanceof UserFault ? 2 : 1;
@@ -62,7 +69,7 @@ export async function conduct(parts: Parts, journal: Journal, config: Config): P
 }
 
 function track(
-  { host, folder, progress }: Parts,
+  { hosts: [{ host }], folder, progress }: Parts,
   journal: Journal,
   config: Config,
   audience: Audience,
@@ -87,18 +94,18 @@ function track(
 }
 
 /** Runs the host's `stop:` command. Returns a warning where the host may still cost money. */
-async function release({ host, progress }: Parts, journal: Journal, config: Config): Promise<string | undefined> {
-  if (journal.state.released || !hostConfig(config, host.name).stop) return undefined;
+async function release({ host, stops }: WiredHost, { progress }: Parts, journal: Journal): Promise<string[]> {
+  if (!stops || journal.state.released.has(host.name)) return [];
   progress.doing(`Stopping the host ${host.name}`);
   const stopped = await host.stop(new AbortController().signal);
   const text = stopped?.kind === "unknown" ? stopped.text : undefined;
   try {
-    journal.record(text ? { type: "warning", text } : { type: "released" });
+    journal.record(text ? { type: "warning", text } : { type: "released", host: host.name });
   } catch {
     // The disk is full, which must not keep this from the person.
     if (text) progress.notice(text);
   }
-  return text;
+  return text ? [text] : [];
 }
 
 function inWords(fault: unknown): string {

@@ -8,7 +8,7 @@ import { mcpServerSchema } from "../analyst/mcp-config.ts";
 import { apiChatSchemas } from "../chat/api/config.ts";
 import { browserChatSchema } from "../chat/browser/config.ts";
 import { messageOf, UserFault } from "../faults.ts";
-import { localHostSchema, sshHostSchema } from "../host/config.ts";
+import { hostSchema } from "../host/config.ts";
 import { fromPycodei, isPycodei } from "./pycodei.ts";
 import { budgetKeys, count, mlflowWord, taskKeys, webAddress } from "./values.ts";
 
@@ -21,12 +21,11 @@ export const chatSchema = z.discriminatedUnion("kind", [
   azure.safeExtend(pace),
   anthropic.safeExtend(pace),
 ]);
-export const hostSchema = z.discriminatedUnion("kind", [sshHostSchema, localHostSchema]);
 
 export const configSchema = z.strictObject({
   chat: z.union([z.string(), z.array(z.string()).min(1)], "must be a chat's name, or a list of names").default("none"),
   planner: z.string().optional(),
-  host: z.string().default("local"),
+  host: z.union([z.string(), z.array(z.string()).min(1)], "must be a host's name, or a list of names").default("local"),
   mlflow: z
     .union(
       [mlflowWord, z.strictObject({ on: z.literal("host") })],
@@ -80,7 +79,7 @@ export function loadConfig(named: string | null | undefined): Config {
     if (host.kind === "local") {
       host.workdir &&= path(host.workdir);
       host.python &&= program(host.python);
-    } else {
+    } else if ("address" in host) {
       host.key &&= path(host.key);
       host.knownHosts &&= path(host.knownHosts);
     }

@@ -7,7 +7,6 @@ import { z } from "zod";
 import type { Chat } from "../chat/chat.ts";
 import { readReply } from "../chat/reply/read.ts";
 import { messageOf, UserFault } from "../faults.ts";
-import { createHost } from "../host/create.ts";
 import type { Host, HostInfo } from "../host/host.ts";
 import { runToEnd } from "../host/run-to-end.ts";
 import { shipped, stored } from "../paths.ts";
@@ -19,7 +18,8 @@ import { chatsOf, createChats } from "./chats.ts";
 import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
-import { hostConfig, privatePaths } from "./parts.ts";
+import { closeHosts, createHosts } from "./hosts.ts";
+import { privatePaths } from "./parts.ts";
 import { targetOf, wiringFlags, wiringOf } from "./wiring.ts";
 
 const PATIENCE = 10 * 60_000;
@@ -56,38 +56,40 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
     await chat.close();
   }
 
-  const host = createHost(wiring.host, hostConfig(config, wiring.host), {
-    run: id,
-    hidden: privatePaths(config),
-    progress,
-  });
-  let info: HostInfo | undefined;
-  const reached = await check(`host ${host.name}`, (signal) => host.connect(signal).then(() => "connected"));
-  if (reached) {
-    await check("Python", async (signal) => {
-      info = await host.prepare([], signal);
-      for (const warning of info.warnings) progress.notice(warning);
-      return `${info.python}, ${info.cores} cores, ${size(info.memory)} of memory`;
-    });
-  }
-  if (info) {
-    const ready = info;
-    await check("a file round trip", (signal) => roundTrip(host, signal));
-    await check("GPU", (signal) => gpu(host, ready, signal));
-    await check("disk space", async () => {
-      if (ready.diskFree >= LOW_DISK) return `${size(ready.diskFree)} free`;
-      throw new UserFault(`Only ${size(ready.diskFree)} is free. Free some, or set \`workdir\` to a larger disk.`);
-    });
-    await host.remove(["."], AbortSignal.timeout(PATIENCE)).catch(() => {});
+  async function checkHost(host: Host): Promise<boolean> {
+    let info: HostInfo | undefined;
+    const reached = await check(`host ${host.name}`, (signal) => host.connect(signal).then(() => "connected"));
+    if (reached) {
+      await check("Python", async (signal) => {
+        info = await host.prepare([], signal);
+        for (const warning of info.warnings) progress.notice(warning);
+        return `${info.python}, ${info.cores} cores, ${size(info.memory)} of memory`;
+      });
+    }
+    if (info) {
+      const ready = info;
+      await check("a file round trip", (signal) => roundTrip(host, signal));
+      await check("GPU", (signal) => gpu(host, ready, signal));
+      await check("disk space", async () => {
+        if (ready.diskFree >= LOW_DISK) return `${size(ready.diskFree)} free`;
+        throw new UserFault(`Only ${size(ready.diskFree)} is free. Free some, or set \`workdir\` to a larger disk.`);
+      });
+      await host.remove(["."], AbortSignal.timeout(PATIENCE)).catch(() => {});
+    }
+    return reached;
   }
 
-  if (wiring.mlflow !== "off" && (wiring.mlflow !== "host" || reached)) {
+  const hosts = createHosts(wiring, config, { run: id, hidden: privatePaths(config), progress });
+  const reached: boolean[] = [];
+  for (const { host } of hosts) reached.push(await checkHost(host));
+
+  if (wiring.mlflow !== "off" && (wiring.mlflow !== "host" || reached[0])) {
     await check("MLflow", async (signal) => {
-      const server = await locator(targetOf(wiring.mlflow, host), progress)(signal);
+      const server = await locator(targetOf(wiring.mlflow, hosts[0].host), progress)(signal);
       return `wrote a run to ${await checkMlflow(server, config.experiment, signal)}`;
     });
   }
-  await host.close();
+  await closeHosts({ hosts });
   progress.close();
   return failed ? 2 : 0;
 }

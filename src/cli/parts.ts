@@ -1,7 +1,7 @@
 import { HOSTED_SITES } from "../chat/browser/config.ts";
 import { UserFault } from "../faults.ts";
-import type { HostConfig } from "../host/config.ts";
-import { type ChatConfig, type Config, chatSchema, didYouMean, hostSchema } from "./config.ts";
+import { type HostConfig, hostSchema } from "../host/config.ts";
+import { type ChatConfig, type Config, chatSchema, didYouMean } from "./config.ts";
 import { dotenvFiles } from "./environment.ts";
 
 function unknown(what: string, name: string, known: string[]): UserFault {
@@ -22,10 +22,20 @@ export function hostConfig(config: Config, name: string): HostConfig {
   throw unknown("host", name, [...Object.keys(config.hosts), "local"]);
 }
 
+/** The hosts that a flag or the config names. */
+export function hostNames(config: Config, flag: string | undefined): string[] {
+  return [...new Set((flag?.split(",") ?? [config.host].flat()).map((name) => name.trim()))];
+}
+
+/** What a host is called in the output and the journal. */
+export function hostLabel(name: string): string {
+  return name;
+}
+
 /** What a script on this machine must not see, wherever it lies. */
 export function privatePaths(config: Config): string[] {
   const profiles = Object.values(config.chats).flatMap((chat) => (chat.kind === "browser" && chat.profile) || []);
-  const keys = Object.values(config.hosts).flatMap((host) => (host.kind === "ssh" && host.key) || []);
+  const keys = Object.values(config.hosts).flatMap((host) => ("key" in host && host.key) || []);
   return [process.cwd(), config.file ?? [], dotenvFiles(config), profiles, keys].flat();
 }
 

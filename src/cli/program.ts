@@ -25,9 +25,16 @@ function withWiring(command: Command, tracked = true): Command {
     .option("--model <name>", "the model of an API chat")
     .option("--deployment-name <name>", "pycodei's name for --model")
     .on("option:deployment-name", (name: string) => command.setOptionValue("model", name))
-    .option("--host <name>", "a host from config.yaml, or local")
+    .option("--host <name>", "a host from config.yaml, local, or a pasted ssh line; a,b pools two")
     .option("--config <file>", "default: ./config.yaml; may be pycodei's config.json");
   return tracked ? command.option("--mlflow <where>", "auto, off or a server's address") : command;
+}
+
+function withResults(command: Command): Command {
+  return command
+    .optionsGroup("Results:")
+    .option("--register <name>", "put the model in MLflow's registry under this name")
+    .option("--json", "print the summary as JSON, and all else to stderr");
 }
 
 /** The commands and their flags. Each command's code is loaded when it runs, so that --help is quick. */
@@ -46,7 +53,7 @@ export function program(exit: (code: number) => void): Command {
     .optionsGroup("Task:")
     .option("--goal <text>", "the task in words; without --target, scripts report their own score")
     .option("--metric <name>", "f1, f1_macro, accuracy, roc_auc, log_loss, rmse, mae, rmsle or r2")
-    .option("--mode <mode>", "script or verified (default: verified with --target)")
+    .option("--mode <mode>", "script or verified (default: verified with --target or class folders)")
     .option("--remote-data <dir>", "data that is already on the host (script mode)")
     .option("--share <what>", "samples, or schema to keep all cell values out of the prompts")
     .optionsGroup("Verified mode:")
@@ -56,12 +63,13 @@ export function program(exit: (code: number) => void): Command {
     .option("--test <file>", "rows to predict for submission.csv")
     .option("--sample <file>", "a sample submission whose layout to copy")
     .option("--id <column>", "the id column, where the guess is wrong")
+    .option("--files <column>", "a column of paths to images or other files")
     .option("--group <column>", "rows with one value stay in one fold")
     .option("--order <column>", "validate on later rows only")
     .option("--drop <column>", "leave a column out; may be repeated", repeated)
     .option("--sealed <share>", "the share of rows kept for the final score (default: 0.15)")
     .option("--builtin <on|off>", "the built-in candidates (default: on)");
-  withBudget(withWiring(run)).action(async (data: string | undefined, flags: Flags) =>
+  withBudget(withResults(withWiring(run))).action(async (data: string | undefined, flags: Flags) =>
     exit(await (await import("./run.ts")).run(data, flags)),
   );
 
@@ -90,7 +98,7 @@ export function program(exit: (code: number) => void): Command {
     "go on with a run or a conversation; budget options give it that much more",
     "resume --time 1h",
   ).option("--steps <n>", "in a conversation of `ask`, the steps for each question");
-  withBudget(withWiring(resume)).action(async (name: string | undefined, flags: Flags) =>
+  withBudget(withResults(withWiring(resume))).action(async (name: string | undefined, flags: Flags) =>
     exit(await (await import("./resume.ts")).resume(name, flags)),
   );
 
@@ -119,5 +127,24 @@ export function program(exit: (code: number) => void): Command {
     .action(async (name: string, file: string, flags: Flags) =>
       exit(await (await import("./predict.ts")).predict(name, file, flags)),
     );
+
+  command("say <hint>", "add a hint to a run's next prompt", 'say "try target encoding"')
+    .option("--run <run>", "default: the latest run")
+    .action(async (hint: string, flags: { run?: string }) => exit((await import("./say.ts")).say(hint, flags.run)));
+
+  command("ui [run]", "serve a live page for a run, and list past ones", "ui runs/my-run")
+    .option("--port <n>", "default: any free one")
+    .option("--no-open", "only print the address")
+    .option("--no-mlflow", "leave the dashboard of --mlflow auto closed")
+    .action(async (name: string | undefined, flags: Flags) => exit(await (await import("./ui.ts")).ui(name, flags)));
+
+  command(
+    "submit <run>",
+    "check a run's submission.csv and send it with Kaggle's CLI",
+    "submit my-run --competition titanic",
+  )
+    .requiredOption("--competition <name>", "the competition's name in its address")
+    .option("--message <text>", "default: the run's name and score")
+    .action(async (name: string, flags: Flags) => exit(await (await import("./submit.ts")).submit(name, flags)));
   return root;
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { UserFault } from "../faults.ts";
+import type { Host } from "../host/host.ts";
 import type { Budget } from "../journal/events.ts";
 import { Journal } from "../journal/journal.ts";
 import { journalKind } from "../journal/read.ts";
@@ -15,7 +16,7 @@ import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
 import { findRun } from "./folders.ts";
-import { hostConfig } from "./parts.ts";
+import { checkHosts, closeHosts } from "./hosts.ts";
 import { budgetKeys } from "./values.ts";
 import { type Parts, wire } from "./wire.ts";
 import { wiringFlags, wiringOf } from "./wiring.ts";
@@ -38,7 +39,7 @@ export async function resume(named: string | undefined, given: Record<string, un
   const searches = reopens || !state.stop;
   const works = searches || !state.delivery;
 
-  const terminal = new Terminal(process.stdout, redact);
+  const terminal = new Terminal(given.json ? process.stderr : process.stdout, redact);
   let parts: Parts | undefined;
   try {
     const table = state.task.mode === "verified" ? await import("../task/table/index.ts") : undefined;
@@ -49,18 +50,21 @@ export async function resume(named: string | undefined, given: Record<string, un
 
     terminal.doing("Checking the host and the chat");
     const { signal } = new AbortController();
-    const mayBill = hostConfig(config, wiring.host).stop !== undefined && !state.released;
-    const { host } = parts;
     // Whatever ended the last controller may have the link down for a moment yet.
-    if (works) await host.connect(AbortSignal.timeout(LINK_BACK_WITHIN), true).catch(() => host.connect(signal));
-    else if (mayBill || wiring.mlflow === "host") await host.connect(signal).catch(() => {});
+    const reconnect = (host: Host): Promise<void> =>
+      host.connect(AbortSignal.timeout(LINK_BACK_WITHIN), true).catch(() => host.connect(signal));
+    const wanted = parts.hosts.filter(
+      ({ host, stops }) => (stops || wiring.mlflow === "host") && !state.released.has(host.name),
+    );
+    if (works) await checkHosts(parts, reconnect);
+    else await Promise.allSettled(wanted.map(({ host }) => host.connect(signal)));
     if (searches) await checkChats(parts, state.turns.length > 0, signal);
 
     journal.record({ type: "resumed", budget, wiring, reopens }, Math.round(performance.timeOrigin));
-    return await conduct(parts, journal, config);
+    return await conduct(parts, journal, config, given.json === true);
   } finally {
     terminal.close();
-    if (parts) await Promise.allSettled([closeChats(parts), parts.host.close()]);
+    if (parts) await Promise.allSettled([closeChats(parts), closeHosts(parts)]);
   }
 }
 

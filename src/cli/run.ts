@@ -14,6 +14,7 @@ import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
 import { newRunFolder } from "./folders.ts";
+import { checkHosts, closeHosts } from "./hosts.ts";
 import { prepareTask, taskFlags } from "./task.ts";
 import { budgetKeys } from "./values.ts";
 import { type Parts, wire } from "./wire.ts";
@@ -27,7 +28,7 @@ export async function run(data: string | undefined, given: Record<string, unknow
   const budget = { ...DEFAULT_BUDGET, ...config.budget, ...readFlags(z.object(budgetKeys), given) };
   const redact = loadEnvironment(config, flags.mlflow);
   const wiring = wiringOf(flags, config);
-  const terminal = new Terminal(process.stdout, redact);
+  const terminal = new Terminal(given.json ? process.stderr : process.stdout, redact);
   let parts: Parts | undefined;
   try {
     terminal.doing("Reading the data");
@@ -42,7 +43,7 @@ export async function run(data: string | undefined, given: Record<string, unknow
     parts = await wire(plan, config, terminal, redact);
     terminal.doing("Checking the host and the chat");
     const { signal } = new AbortController();
-    await parts.host.connect(signal);
+    await checkHosts(parts, (host) => host.connect(signal));
     await checkChats(parts, false, signal);
 
     const header = { type: "run", format: FORMAT, id: plan.id, name, seed: plan.seed, task, budget, wiring } as const;
@@ -50,11 +51,13 @@ export async function run(data: string | undefined, given: Record<string, unknow
       at: Math.round(performance.timeOrigin),
       prepare: async () => dataset?.save(join(folder, "table")),
     });
-    terminal.line(`Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${wiring.host}`);
-    return await conduct(parts, journal, config);
+    terminal.line(
+      `Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${parts.hosts.map(({ host }) => host.name).join(", ")}`,
+    );
+    return await conduct(parts, journal, config, given.json === true);
   } finally {
     terminal.close();
-    if (parts) await Promise.allSettled([closeChats(parts), parts.host.close()]);
+    if (parts) await Promise.allSettled([closeChats(parts), closeHosts(parts)]);
   }
 }
 

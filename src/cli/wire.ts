@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { createHost } from "../host/create.ts";
 import type { Budget, Task, Wiring } from "../journal/events.ts";
 import type { Night } from "../loop/night.ts";
 import { loadPrompts } from "../loop/prompts.ts";
@@ -8,8 +7,9 @@ import type { Redact } from "../secrets.ts";
 import type { Dataset } from "../task/table/index.ts";
 import { createChats } from "./chats.ts";
 import type { Config } from "./config.ts";
+import { createHosts, type WiredHost } from "./hosts.ts";
 import { loadInstructions } from "./instructions.ts";
-import { hostConfig, privatePaths } from "./parts.ts";
+import { privatePaths } from "./parts.ts";
 
 export interface Plan {
   id: string;
@@ -22,33 +22,35 @@ export interface Plan {
 }
 
 /** A night's parts, but for its journal. */
-export type Parts = Omit<Night, "journal" | "progress"> & { progress: Terminal; warnings: string[] };
+export type Parts = Omit<Night, "journal" | "progress" | "hosts"> & {
+  hosts: WiredHost[];
+  progress: Terminal;
+  warnings: string[];
+};
 
 /** Builds the parts that a run names. Nothing is connected or started yet. */
 export async function wire(plan: Plan, config: Config, progress: Terminal, redact: Redact): Promise<Parts> {
   const { id, seed, folder, task, dataset, budget, wiring } = plan;
   const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
-  const settings = hostConfig(config, wiring.host);
   const hidden = [...privatePaths(config), folder, ...localFiles(task)];
-  const host = createHost(wiring.host, settings, { run: id, hidden, progress });
+  const hosts = createHosts(wiring, config, { run: id, hidden, progress });
 
   const evidence = join(folder, "evidence");
   const chats = await createChats(wiring, config, { progress, evidence, needsPrice: budget.spend !== undefined });
 
   const mode =
     task.mode === "script"
-      ? { ...(await import("../modes/script/mode.ts")).createScriptMode({ task, folder, host }), warnings: [] }
+      ? { ...(await import("../modes/script/mode.ts")).createScriptMode({ task, folder }), warnings: [] }
       : (await import("../modes/verified/mode.ts")).createVerifiedMode({
           task,
           dataset: dataset as Dataset,
           seed,
           folder,
-          host,
           progress,
         });
   return {
     ...chats,
-    ...{ folder, host, mode, prompts, progress, redact, install: config.install, pricePerHour: settings.pricePerHour },
+    ...{ folder, hosts, mode, prompts, progress, redact, install: config.install },
     warnings: [...(dataset?.warnings ?? []), ...mode.warnings],
   };
 }

@@ -8,6 +8,7 @@ import { fetch, read } from "./download.ts";
 import type { Host, HostFile, HostInfo, Job, JobEnd } from "./host.ts";
 import { isPlainRequirement } from "./requirements.ts";
 import type { Session } from "./session.ts";
+import { divide } from "./slots.ts";
 import { stopHost } from "./stop.ts";
 import { Tunnel } from "./tunnel.ts";
 import { localFiles, upload } from "./upload.ts";
@@ -34,8 +35,12 @@ export class AgentHost implements Host {
   constructor(
     readonly name: string,
     private session: Session,
-    private options: { progress: Progress; stop?: string; hidden: string[] },
+    private options: { progress: Progress; stop?: string; slots?: number; hidden: string[] },
   ) {}
+
+  get awaySince() {
+    return this.session.awaySince;
+  }
 
   private async ask<T>(op: string, args: object, signal: AbortSignal): Promise<T> {
     return (await this.session.call<T>(op, args, signal)).result;
@@ -51,7 +56,8 @@ export class AgentHost implements Host {
     if (!(await this.ask<boolean>("ready", { requirements }, signal))) {
       this.options.progress.doing(`Setting up Python on ${this.name}`);
     }
-    return this.ask<HostInfo>("prepare", { requirements }, signal);
+    const info = await this.ask<HostInfo>("prepare", { requirements }, signal);
+    return { ...info, slots: divide(info, this.options.slots) };
   }
 
   async install(requirements: string[], signal: AbortSignal) {

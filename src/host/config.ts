@@ -10,6 +10,8 @@ const common = {
   /** `false` needs the sandbox. */
   network: z.boolean().optional(),
   stop: text.optional(),
+  /** How many attempts run side by side. */
+  slots: z.number().int().min(1).max(256).optional(),
   pricePerHour: z.number().nonnegative().default(0),
 };
 
@@ -23,5 +25,7 @@ export const sshHostSchema = z.strictObject({
 
 export const localHostSchema = z.strictObject({ kind: z.literal("local"), ...common });
 
+export const hostSchema = z.discriminatedUnion("kind", [sshHostSchema, localHostSchema]);
+
 export type SshHostConfig = z.infer<typeof sshHostSchema>;
-export type HostConfig = SshHostConfig | z.infer<typeof localHostSchema>;
+export type HostConfig = z.infer<typeof hostSchema>;

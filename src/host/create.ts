@@ -60,5 +60,5 @@ export function createHost(name: string, config: HostConfig, options: HostOption
     mount: options.mount,
   };
   const session = new Session(transportOf(config, progress), settings, progress);
-  return new AgentHost(name, session, { progress, stop: config.stop, hidden });
+  return new AgentHost(name, session, { progress, stop: config.stop, slots: config.slots, hidden });
 }

@@ -1,3 +1,10 @@
+/** The share of a host that one attempt has. `gpus` are places in the host's list. */
+export interface Slot {
+  cores: number;
+  memory: number;
+  gpus: number[];
+}
+
 export interface HostInfo {
   cores: number;
   /** Bytes, as are all sizes here. */
@@ -7,6 +14,10 @@ export interface HostInfo {
   python: string;
   /** Installed distributions by normalised name, with their versions. */
   packages: Record<string, string>;
+  /** For each installed package that can have a CUDA build, whether it can really use the GPU here. */
+  cuda?: Record<string, boolean>;
+  /** One for each attempt that can run at a time. Without it, one attempt has the whole host. */
+  slots?: Slot[];
   warnings: string[];
 }
 
@@ -20,6 +31,14 @@ export interface Job {
   seconds: number;
   /** Modules to have imported already: the job is then forked from a warm interpreter that imported them once. */
   preload?: string[];
+  /** Limits its threads, and the GPUs that it sees. */
+  slot?: Slot;
+}
+
+/** The most GPU memory that a job held, and the share of its time, from 0 to 1, that its GPUs were at work. */
+export interface GpuUse {
+  memory: number;
+  busy: number;
 }
 
 export interface JobEnd {
@@ -29,6 +48,7 @@ export interface JobEnd {
   code: number;
   seconds: number;
   peakMemory: number;
+  gpu?: GpuUse;
 }
 
 export interface HostFile {
@@ -42,12 +62,17 @@ export type StopResult = { kind: "stopped" } | { kind: "unknown"; text: string }
 /** The host rebooted under a job, or came back without the workspace: set it up again and rerun. */
 export class HostReset extends Error {}
 
+/** A scheduler took the job's machine away, which the job cannot have caused. */
+export class Preempted extends HostReset {}
+
 /**
  * One run's workspace on one machine; paths are relative to it. After the first `connect`, a call waits out a
  * dropped link until its signal aborts, and any call may throw HostReset.
  */
 export interface Host {
   readonly name: string;
+  /** While calls are waiting for the host to come back: since when, in milliseconds since the epoch. */
+  readonly awaySince?: number;
   /** Makes the cheap checks. Throws a UserFault, unless `patient`, when it waits for an unreachable host. */
   connect(signal: AbortSignal, patient?: boolean): Promise<void>;
   /** Creates the workspace and an environment with these requirements. Quick when all is there already. */

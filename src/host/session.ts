@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { unlessAborted } from "../abort.ts";
-import { UserFault } from "../faults.ts";
+import { Unreachable, UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { Agent, Offline, type Reply, type Settings } from "./agent.ts";
 import { LinkDown, type Transport } from "./transport.ts";
@@ -10,7 +10,7 @@ export class Session {
   private agent?: Agent;
   private opening?: Promise<Agent>;
   private reached = false;
-  private away = false;
+  awaySince?: number;
   private life = new AbortController();
 
   constructor(
@@ -32,8 +32,8 @@ export class Session {
       link.close();
       throw error;
     }
-    if (this.away) this.progress.notice(`Connected to ${this.settings.name} again.`);
-    this.away = false;
+    if (this.awaySince) this.progress.notice(`Connected to ${this.settings.name} again.`);
+    this.awaySince = undefined;
     this.reached = true;
     return this.agent;
   }
@@ -60,9 +60,10 @@ export class Session {
           if (!offline++) this.progress.notice(`${name} cannot reach its package index. Waiting for it.`);
         } else if (!(error instanceof LinkDown)) throw error;
         // A login that once worked is waited for too: a rebooting host may let nobody in for a while.
-        else if (!this.reached && (error.refused || !patient)) throw new UserFault(`${error.message}\n${error.fix}`);
-        else if (!this.away) {
-          this.away = true;
+        else if (!this.reached && (error.refused || !patient))
+          throw new (error.refused ? UserFault : Unreachable)(`${error.message}\n${error.fix}`);
+        else if (!this.awaySince) {
+          this.awaySince = Date.now();
           this.progress.notice(`Waiting for ${name}. ${error.message}`);
         }
       }

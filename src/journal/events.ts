@@ -1,5 +1,5 @@
 import type { Setback, Usage } from "../chat/chat.ts";
-import type { HostInfo } from "../host/host.ts";
+import type { GpuUse, HostInfo } from "../host/host.ts";
 import type { Metric, TaskKind } from "../task/metric.ts";
 
 export const FORMAT = 1;
@@ -24,6 +24,8 @@ export interface VerifiedTask {
   test?: string;
   sample?: string;
   id?: string;
+  /** The column of paths. */
+  files?: string;
   group?: string;
   order?: string;
   drop: string[];
@@ -51,8 +53,10 @@ export interface Wiring {
   chats: string[];
   planner?: string;
   model?: string;
-  host: string;
+  hosts: string[];
   mlflow: string;
+  /** The name under which MLflow's registry gets the model. */
+  register?: string;
 }
 
 export type Stop = "time" | "iterations" | "messages" | "spend" | "until" | "interrupted" | "exhausted";
@@ -102,6 +106,7 @@ export interface Validation {
 export type Outcome = {
   seconds: number;
   peakMemory?: number;
+  gpu?: GpuUse;
   /** The params that it ran with, where tuning or the runner chose them. */
   params?: Params;
   /** For the person and the summary, never for the model. */
@@ -120,6 +125,16 @@ export interface Delivery {
   warnings: string[];
 }
 
+/** Where an attempt runs. */
+export interface Place {
+  host: string;
+  slot: number;
+}
+
+/** What the person asks of a run from outside. A pause starts nothing new, and the clock goes on. */
+export type Steer =
+  { kind: "hint"; text: string } | { kind: "skip"; attempt: number } | { kind: "pause" | "unpause" | "finish" };
+
 export type Event =
   | { type: "run"; format: number; id: string; name: string; seed: number; task: Task; budget: Budget; wiring: Wiring }
   /** `reopens`: the search goes on, though it had ended. */
@@ -128,7 +143,7 @@ export type Event =
   | { type: "alive" }
   | { type: "host"; name: string; info: HostInfo; pricePerHour: number }
   | { type: "warning"; text: string }
-  /** Written before the message is sent. `reports` are the attempts whose results it carries. */
+  /** Written before the message is sent. `reports` are the attempts whose results it carries, and `hints` counts those given by then. */
   | {
       type: "asked";
       turn: number;
@@ -138,19 +153,23 @@ export type Event =
       fresh: boolean;
       prompt: string;
       reports: number[];
+      hints: number;
     }
   | { type: "conversation"; turn: number; handle: string }
   | { type: "replied"; turn: number; text: string; reading: Reading; worn?: boolean; usage?: Usage }
   | { type: "setback"; turn: number; setback: Setback; retryAt: number }
   /** A tuned attempt leaves out its script, which is its parent's. */
-  | ({ type: "started"; attempt: number; script?: string } & Omit<Work, "script">)
+  | ({ type: "started"; attempt: number; script?: string; place: Place } & Omit<Work, "script">)
   /** The attempt runs again under a new job name, after an install or a reset of the host. */
   | { type: "rerun"; attempt: number; install: string[] }
+  /** Its host was lost, so it runs again on another. */
+  | { type: "moved"; attempt: number; place: Place }
   | { type: "ended"; attempt: number; outcome: Outcome }
+  | { type: "steered"; id: string; steer: Steer }
   | { type: "finishing"; stop: Stop }
   | { type: "finished"; delivery: Delivery }
   /** The host's `stop:` command was seen to take effect. */
-  | { type: "released" };
+  | { type: "released"; host: string };
 
 /** What a reply turned out to hold. */
 export type Reading =

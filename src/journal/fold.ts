@@ -8,6 +8,7 @@ export function begin({ id, name, seed, task, budget, wiring, at }: Of<"run">): 
   return {
     ...{ id, name, seed, task, budget, wiring, startedAt: at },
     ...{ attempts: [], written: [], turns: [], warnings: [], threads: new Map(), outages: new Map() },
+    ...{ hosts: new Map(), released: new Set(), running: [], hints: [], paused: false, steered: new Set() },
     ...{ finishes: 0, pricePerHour: 0, chatUsd: 0, barren: 0, clock: { before: 0, since: at, last: at } },
   };
 }
@@ -22,7 +23,8 @@ export function apply(state: RunState, entry: Entry): void {
       break;
     case "host":
       state.host = entry.info;
-      state.pricePerHour = entry.pricePerHour;
+      state.hosts.set(entry.name, { info: entry.info, pricePerHour: entry.pricePerHour });
+      state.pricePerHour = [...state.hosts.values()].reduce((sum, host) => sum + host.pricePerHour, 0);
       warn(state, entry.info.warnings);
       break;
     case "warning":
@@ -51,6 +53,15 @@ export function apply(state: RunState, entry: Entry): void {
       attempt.install = [...(attempt.install ?? []), ...entry.install];
       break;
     }
+    case "moved": {
+      const attempt = attemptOf(state, entry.attempt);
+      attempt.reruns++;
+      attempt.place = entry.place;
+      break;
+    }
+    case "steered":
+      steered(state, entry);
+      break;
     case "ended":
       ended(state, entry);
       break;
@@ -63,7 +74,7 @@ export function apply(state: RunState, entry: Entry): void {
       warn(state, entry.delivery.warnings);
       break;
     case "released":
-      state.released = true;
+      state.released.add(entry.host);
       break;
     default:
       throw new Error(`an event of type ${entry.type} cannot stand here`);
@@ -82,7 +93,8 @@ function turnOf(state: RunState, id: number): Turn {
 }
 
 function resumed(state: RunState, { at, budget, wiring, reopens }: Of<"resumed">): void {
-  Object.assign(state, { budget, wiring, clock: { before: elapsed(state), since: at, last: at } });
+  Object.assign(state, { budget, wiring, paused: false, clock: { before: elapsed(state), since: at, last: at } });
+  for (const name of state.hosts.keys()) if (!wiring.hosts.includes(name)) state.hosts.delete(name);
   // The person may have mended the cause, but a limit with a stated end still holds.
   for (const outage of state.outages.values()) {
     if (outage.setback.kind !== "limit" || outage.setback.until === null) outage.retryAt = at;
@@ -90,7 +102,7 @@ function resumed(state: RunState, { at, budget, wiring, reopens }: Of<"resumed">
   if (!reopens) return;
   // A finish that was cut off may have put the sealed labels on the host already.
   if (state.stop && !state.delivery) state.finishes++;
-  Object.assign(state, { stop: undefined, delivery: undefined, released: false, barren: 0 });
+  Object.assign(state, { stop: undefined, delivery: undefined, released: new Set(), barren: 0 });
 }
 
 function asked(state: RunState, { type, turn: id, ...turn }: Of<"asked">): void {
@@ -136,9 +148,18 @@ function started(state: RunState, { type, at, attempt: id, ...work }: Of<"starte
   if (script === undefined) throw new Error(`attempt ${id} has no script`);
   const attempt = { ...work, id, script, startedAt: at, reruns: 0 };
   state.attempts.push(attempt);
+  state.running.push(attempt);
   if (work.source !== "chat") return;
   state.written.push(attempt);
   state.queued = undefined;
+}
+
+function steered(state: RunState, { at, id, steer }: Of<"steered">): void {
+  state.steered.add(id);
+  if (steer.kind === "hint") state.hints.push({ text: steer.text, at });
+  else if (steer.kind === "skip") attemptOf(state, steer.attempt).skipped = true;
+  else if (steer.kind === "finish") state.stop ??= "interrupted";
+  else state.paused = steer.kind === "pause";
 }
 
 function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void {
@@ -146,7 +167,10 @@ function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void
   if (attempt.outcome) throw new Error(`attempt ${id} has ended before`);
   attempt.outcome = outcome;
   attempt.endedAt = at;
+  state.running = state.running.filter((other) => other !== attempt);
+  attempt.order = state.attempts.length - state.running.length;
   warn(state, outcome.warnings ?? []);
   if (!isScored(attempt)) return;
+  state.lastScored = attempt;
   if (!state.best || gain(state.task.metric, attempt.outcome.score, state.best.outcome.score) > 0) state.best = attempt;
 }

@@ -15,7 +15,7 @@ const KEYWORDS = new Set("type kind status source stop role sent verdict mode me
 
 /** An append-only record and the state that it folds to, held by one controller at a time. */
 export class JournalFile<State, Fact extends { type: string }> {
-  readonly #emitter = new EventEmitter();
+  readonly #emitter = new EventEmitter().setMaxListeners(0);
   readonly #fold: Fold<State, Timed<Fact>>;
   readonly #file: number;
   readonly #lock: number;

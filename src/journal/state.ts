@@ -1,12 +1,17 @@
 import type { Setback, Usage } from "../chat/chat.ts";
 import type { HostInfo } from "../host/host.ts";
 import { attemptName } from "../paths.ts";
-import type { Budget, Delivery, Move, Outcome, Reading, Stop, Task, Wiring, Work } from "./events.ts";
+import type { Budget, Delivery, Move, Outcome, Place, Reading, Stop, Task, Wiring, Work } from "./events.ts";
 
 export interface Attempt extends Work {
   id: number;
   startedAt: number;
+  place: Place;
   reruns: number;
+  /** The person asked for it to be ended. */
+  skipped?: boolean;
+  /** Which attempt it was to end, from 1. */
+  order?: number;
   endedAt?: number;
   outcome?: Outcome;
 }
@@ -22,6 +27,7 @@ export interface Turn {
   fresh: boolean;
   prompt: string;
   reports: number[];
+  hints: number;
   reply?: { text: string; reading: Reading; usage?: Usage };
   setback?: Setback;
 }
@@ -48,9 +54,18 @@ export interface RunState {
   budget: Budget;
   wiring: Wiring;
   startedAt: number;
+  /** The hosts that have been set up, by name, and the one of them that was last. */
+  hosts: Map<string, { info: HostInfo; pricePerHour: number }>;
   host?: HostInfo;
   attempts: Attempt[];
+  /** The attempts that have not ended, the oldest first. */
+  running: Attempt[];
   best?: Scored;
+  lastScored?: Scored;
+  hints: { text: string; at: number }[];
+  paused: boolean;
+  /** The ids of the person's requests that have been taken. */
+  steered: Set<string>;
   turns: Turn[];
   warnings: string[];
   stop?: Stop;
@@ -61,7 +76,8 @@ export interface RunState {
   /** Time counts only while a controller runs: `before` is what earlier ones used, and this one began at `since`. */
   clock: { before: number; since: number; last: number };
   pricePerHour: number;
-  released?: boolean;
+  /** The hosts that are stopped. */
+  released: Set<string>;
   chatUsd: number;
   /** The attempts that the chat wrote. */
   written: Attempt[];
@@ -83,11 +99,6 @@ export function attemptOf(state: RunState, id: number): Attempt {
   const attempt = state.attempts[id - 1];
   if (!attempt) throw new Error(`there is no attempt ${id}`);
   return attempt;
-}
-
-export function running(state: RunState): Attempt | undefined {
-  const last = state.attempts.at(-1);
-  return last?.outcome ? undefined : last;
 }
 
 /** The messages that reached a chat, or may have. One that did not gives its number to the next. */

@@ -1,9 +1,10 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { replaceFile } from "../files.ts";
-import { HostReset, type Job } from "../host/host.ts";
-import type { Outcome, Work } from "../journal/events.ts";
-import { type Attempt, jobName, running } from "../journal/state.ts";
+import { type GpuUse, type HostInfo, HostReset, type Job, Preempted } from "../host/host.ts";
+import { seenFrom, slotsOf } from "../host/slots.ts";
+import type { Outcome, Place, Work } from "../journal/events.ts";
+import { type Attempt, jobName } from "../journal/state.ts";
 import { excerpt } from "../modes/failure.ts";
 import type { JobResult } from "../modes/mode.ts";
 import { attemptFolder } from "../paths.ts";
@@ -19,11 +20,11 @@ const CANCEL_WITHIN = 20_000;
 /** A script that takes the host down with it this often is the cause, not the victim. */
 const MOST_RESETS = 4;
 
-export function start({ journal }: Night, work: Work | undefined): Attempt | undefined {
+export function start({ journal }: Night, work: Work | undefined, place: Place): Attempt | undefined {
   if (!work) return undefined;
   const script = work.move.kind === "tune" ? undefined : work.script;
-  journal.record({ type: "started", attempt: journal.state.attempts.length + 1, ...work, script });
-  return running(journal.state);
+  journal.record({ type: "started", attempt: journal.state.attempts.length + 1, ...work, script, place });
+  return journal.state.attempts.at(-1);
 }
 
 /** Runs an attempt, or adopts its job, and records how it ended. Installs and resets of the host cost it nothing. */
@@ -31,13 +32,14 @@ export async function perform(night: Night, site: Site, attempt: Attempt, signal
   const { journal } = night;
   let resets = 0;
   const rerun = (install: string[]): void => journal.record({ type: "rerun", attempt: attempt.id, install });
-  const onReset = (): void => {
-    resets++;
+  const onReset = (reset: HostReset): void => {
+    if (!(reset instanceof Preempted)) resets++;
     rerun([]);
   };
-  const once = async (): Promise<Outcome> => {
+  const once = async (info: HostInfo): Promise<Outcome> => {
     if (resets >= MOST_RESETS) return without("failed", `The host went down each of the ${resets} times that it ran.`);
-    return (await installFor(night, attempt, signal)) ?? run(night, attempt, signal);
+    await site.catchUp(signal);
+    return (await installFor(night, site, attempt, signal)) ?? run(night, site, info, attempt, signal);
   };
 
   for (;;) {
@@ -54,16 +56,23 @@ export async function perform(night: Night, site: Site, attempt: Attempt, signal
 }
 
 /** Ends an attempt now. It is gone through once more with each job cancelled, so one that had just ended still counts. */
-export async function cutShort(night: Night, site: Site, attempt: Attempt, signal: AbortSignal): Promise<void> {
+export async function cutShort(
+  night: Night,
+  site: Site | undefined,
+  attempt: Attempt,
+  signal: AbortSignal,
+): Promise<void> {
   let outcome = without("stopped", "It was stopped before it ended.");
-  const confirmed = await within(CANCEL_WITHIN, signal, async (signal) => {
-    try {
-      await site.ready(signal);
-      outcome = await run(night, attempt, signal, true);
-    } catch (error) {
-      if (!(error instanceof HostReset)) throw error;
-    }
-  });
+  const confirmed =
+    site &&
+    (await within(CANCEL_WITHIN, signal, async (signal) => {
+      try {
+        outcome = await run(night, site, await site.ready(signal), attempt, signal, true);
+      } catch (error) {
+        if (!(error instanceof HostReset)) throw error;
+      }
+    }));
+  if (attempt.skipped && outcome.status === "stopped") outcome.reason = "The user skipped it.";
   if (!confirmed) outcome.warnings = [`The host did not answer, so attempt ${attempt.id} may run on until its limit.`];
   night.journal.record({ type: "ended", attempt: attempt.id, outcome });
 }
@@ -72,8 +81,13 @@ function without(status: "failed" | "stopped", reason: string, output = ""): Out
   return { status, reason, output, seconds: 0 };
 }
 
-async function installFor(night: Night, attempt: Attempt, signal: AbortSignal): Promise<Outcome | undefined> {
-  const { host, journal, progress } = night;
+async function installFor(
+  night: Night,
+  { host }: Site,
+  attempt: Attempt,
+  signal: AbortSignal,
+): Promise<Outcome | undefined> {
+  const { journal, progress } = night;
   const asked = attempt.install ?? [];
   const wanted = allowed(night.install, asked);
   const refused = asked.filter((text) => !wanted.includes(text));
@@ -89,29 +103,44 @@ async function installFor(night: Night, attempt: Attempt, signal: AbortSignal): 
   return without("failed", `Installing ${wanted.join(", ")} failed.`, excerpt(printable(output), 1000));
 }
 
-function run(night: Night, attempt: Attempt, signal: AbortSignal, cancel = false): Promise<Outcome> {
-  const { host, journal, progress } = night;
+async function run(
+  night: Night,
+  { host, jobs }: Site,
+  whole: HostInfo,
+  attempt: Attempt,
+  signal: AbortSignal,
+  cancel = false,
+): Promise<Outcome> {
+  const { journal, progress } = night;
+  const slots = slotsOf(whole);
+  const slot = slots[attempt.place.slot % slots.length];
+  const mark = (): string => (journal.state.running.length > 1 ? `#${attempt.id} ` : "");
+  let gpu: GpuUse | undefined;
   const log = join(keepTexts(night, attempt), "output.txt");
   // Jobs are followed from their first byte, so after a resume the file is simply written again.
   writeFileSync(log, "");
 
   async function execute(job: Job): Promise<JobResult> {
-    await host.start(job, signal);
+    jobs.set(job.id, attempt.id);
+    await host.start({ ...job, slot }, signal);
     if (cancel) await host.cancel(job.id, signal);
-    const output = new Output(log, night.redact, cancel ? () => {} : progress.output);
+    const output = new Output(log, night.redact, cancel ? () => {} : (line) => progress.output(mark() + line));
     let text = "";
     const end = await host
       .follow(job.id, 0, (chunk) => output.write(chunk), signal)
       .finally(() => {
         text = output.close();
       });
+    jobs.delete(job.id);
+    gpu = end.gpu ?? gpu;
     return { end, output: text };
   }
 
   // The run's deadline is kept by the loop; the job's own limit only backs it up, so it comes a little later.
   const seconds = Math.min(journal.state.budget.attemptTime, Math.max(0, searchLeft(night, Date.now())) + 2000) / 1000;
   progress.doing("");
-  return night.mode.run(attempt, journal.state, { name: jobName(attempt), seconds, signal, execute });
+  const bench = { host, info: seenFrom(whole, slot), name: jobName(attempt), seconds, signal, execute };
+  return { ...(await night.mode.run(attempt, journal.state, bench)), gpu };
 }
 
 function keepTexts({ folder, journal: { state } }: Night, attempt: Attempt): string {

@@ -1,5 +1,5 @@
 import type { Budget, Stop } from "../journal/events.ts";
-import { elapsed, iterationsUsed, messagesSent, type RunState, running, spent } from "../journal/state.ts";
+import { elapsed, iterationsUsed, messagesSent, type RunState, spent } from "../journal/state.ts";
 import { gain } from "../task/metric.ts";
 import type { Night } from "./night.ts";
 
@@ -52,13 +52,13 @@ export function stopReason(night: Night, now: number): Stop | undefined {
   if (reached(state)) return "until";
   if (left <= 0) return outOf;
 
-  const busy = running(state);
   if (night.coders.length > 0) {
     const turn = state.turns.at(-1);
     const waiting = turn && !turn.reply && !turn.setback;
-    return waiting || state.queued || busy?.source === "chat" ? undefined : chatStop(night, now);
+    const busy = state.running.some(({ source }) => source === "chat");
+    return waiting || state.queued || busy ? undefined : chatStop(night, now);
   }
-  if (busy || !state.host) return undefined;
+  if (state.running.length > 0 || !state.host) return undefined;
   if (iterationsLeft(state) <= 0) return "iterations";
   if (night.mode.spare(state, Math.min(left, state.budget.attemptTime) / 1000)) return undefined;
   return night.mode.spare(state, state.budget.attemptTime / 1000) ? outOf : "exhausted";

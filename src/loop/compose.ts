@@ -6,7 +6,7 @@ import { scoreTag } from "../modes/script/score-line.ts";
 import { METRICS } from "../task/metric.ts";
 import { counted } from "../text.ts";
 import { iterationsLeft, messagesLeft, searchLeft } from "./budget.ts";
-import { hostInWords, ledger, resultOf, scoreOf } from "./feedback.ts";
+import { hostsInWords, ledger, resultOf, scoreOf } from "./feedback.ts";
 import { policyInWords } from "./installs.ts";
 import type { Night } from "./night.ts";
 import { nextMove } from "./policy.ts";
@@ -16,8 +16,10 @@ const MOST_TURNS = 20;
 const MOST_CHARACTERS = 150_000;
 /** So is one after this many replies in a row with nothing to run. */
 const MOST_BARREN = 3;
+/** A fresh conversation is told this many of the person's latest hints. */
+const MOST_HINTS = 10;
 
-type Composed = Pick<Turn, "move" | "fresh" | "prompt" | "reports">;
+type Composed = Pick<Turn, "move" | "fresh" | "prompt" | "reports" | "hints">;
 
 /** The next message. A conversation is told only what it does not know, and a fresh one all that matters. */
 export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, data: string): Composed {
@@ -30,18 +32,29 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
   const move = answered && plan !== undefined ? answered.move : nextMove(state);
   const parts = [`nightfit message ${to.id} (run ${state.id})`];
 
-  const reported = Math.max(0, ...known.flatMap((turn) => turn.reports));
-  const news = state.written.filter(({ id, outcome }) => outcome && id > reported);
+  const reported = Math.max(0, ...known.flatMap((turn) => turn.reports.map((id) => attemptOf(state, id).order ?? 0)));
+  const news = state.written
+    .filter(({ order = 0 }) => order > reported)
+    .sort((a, b) => (a.order ?? 0) - (b.order ?? 0));
   const told = news.filter(({ id }, index) => index >= news.length - (fresh ? 1 : 3) || isRepairOf(move, id));
   if (fresh) parts.push(opening(night, data));
   parts.push(...told.map((attempt) => resultOf(night, attempt)));
+
+  const hints = state.hints.slice(known.at(-1)?.hints ?? -MOST_HINTS);
+  const composed = (move: Move): Composed => {
+    const prompt = parts.join("\n\n");
+    return { move, fresh, prompt, reports: told.map(({ id }) => id), hints: state.hints.length };
+  };
+  const hint = (): number => parts.push(...hints.map(({ text }) => render("hint", { hint: text })));
 
   const reading = known.at(-1)?.reply?.reading;
   if (reading && reading.kind !== "script" && reading.kind !== "plan") {
     const repeatOf = reading.kind === "repeat" ? reading.of : 0;
     parts.push(render("again", { cut: reading.kind === "cut", fragment: reading.kind === "fragment", repeatOf }));
-    if (!repeatOf)
-      return { move: known.at(-1)?.move ?? move, fresh, prompt: parts.join("\n\n"), reports: told.map(({ id }) => id) };
+    if (!repeatOf) {
+      hint();
+      return composed(known.at(-1)?.move ?? move);
+    }
   }
 
   if (state.attempts.length > 0 && (fresh || move.kind !== "repair")) {
@@ -55,9 +68,10 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
   if (move.kind === "combine") parts.push(render("combine", { parent: move.parent, other: move.other }));
   else if (move.kind === "repair" || move.kind === "improve") parts.push(render(move.kind, { parent: move.parent }));
   else parts.push(render("draft", { first: state.attempts.length === 0 }));
+  hint();
   const timeLeft = leftInWords(night);
   parts.push(to.role === "planner" ? render("plan", { timeLeft }) : render("write", { plan: plan ?? "", timeLeft }));
-  return { move, fresh, prompt: parts.join("\n\n"), reports: told.map(({ id }) => id) };
+  return composed(move);
 }
 
 /** The turns of the conversation that this message continues: none where it starts a fresh one. */
@@ -72,13 +86,13 @@ function knownTurns(state: RunState, to: Pick<Turn, "id" | "chat" | "role">): Tu
 }
 
 function opening({ journal: { state }, prompts, install }: Night, data: string): string {
-  const { task, budget, host } = state;
+  const { task, budget } = state;
   const facts = {
     goal: task.goal,
     data,
     metric: task.metric,
     better: METRICS[task.metric].better,
-    host: host ? hostInWords(host) : "",
+    host: hostsInWords(state),
     installs: policyInWords(install),
     attemptTime: prettyMs(Math.min(budget.attemptTime, budget.time), { verbose: true, unitCount: 2 }),
   };

@@ -1,11 +1,12 @@
 import prettyBytes from "pretty-bytes";
 import prettyMs from "pretty-ms";
 import type { HostInfo } from "../host/host.ts";
+import { seenFrom, slotsOf } from "../host/slots.ts";
 import type { Comparison } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
 import { gain } from "../task/metric.ts";
-import { figure, oneLine } from "../text.ts";
+import { counted, figure, oneLine } from "../text.ts";
 import type { Night } from "./night.ts";
 
 /** The packages that a data scientist would ask about; a whole environment would fill the prompt. */
@@ -13,11 +14,29 @@ const WORTH_NAMING = `numpy pandas polars scipy scikit-learn lightgbm xgboost xg
   imbalanced-learn category-encoders matplotlib seaborn torch torchvision torchaudio tensorflow jax transformers
   sentence-transformers timm ultralytics opencv-python opencv-python-headless pillow librosa`.split(/\s+/);
 
-export function hostInWords({ cores, memory, gpus, python, packages }: HostInfo): string {
+/** A GPU that worked for less than this share of an attempt sat idle. In a short attempt that says nothing. */
+const IDLE = { share: 0.05, seconds: 10 };
+
+/** What one script has to itself. */
+export function hostsInWords({ hosts }: RunState): string {
+  const infos = [...hosts.values()].map(({ info }) => info);
+  const kinds = [...new Set(infos.map((info) => hostInWords(seenFrom(info))))];
+  const slots = infos.flatMap(slotsOf).length;
+  if (slots <= 1) return kinds.join("");
+  const each = kinds.length > 1 ? "Each may get any one of these:" : "Each has";
+  return `Up to ${slots} scripts run side by side, so you may be asked for the next before a result is known. ${each} ${kinds.join(" Or: ")}`;
+}
+
+export function hostInWords({ cores, memory, gpus, python, packages, cuda = {} }: HostInfo): string {
   const size = (bytes: number): string => prettyBytes(bytes, { binary: true });
   const cards = gpus.map((gpu) => `${gpu.name} (${size(gpu.memory)})`).join(", ");
   const named = WORTH_NAMING.filter((name) => name in packages).map((name) => `${name} ${packages[name]}`);
-  return `${cores} cores, ${size(memory)} of memory, ${cards ? `GPU: ${cards}` : "no GPU"}. Python ${python} with ${named.join(", ")}.`;
+  const builds = (can: boolean): string =>
+    Object.keys(cuda)
+      .filter((name) => cuda[name] === can)
+      .join(", ");
+  const usable = `${builds(true) && ` The GPU works with ${builds(true)}.`}${builds(false) && ` It does not work with ${builds(false)}.`}`;
+  return `${counted(cores, "core")}, ${size(memory)} of memory, ${cards ? `GPU: ${cards}` : "no GPU"}. Python ${python} with ${named.join(", ")}.${cards && usable}`;
 }
 
 export function scoreOf(state: RunState, { id, outcome }: Scored): string {
@@ -29,6 +48,7 @@ export function resultOf({ journal: { state }, prompts }: Night, attempt: Attemp
   const { id, outcome } = attempt;
   if (!outcome) return "";
   const facts = {
+    idleGpu: outcome.gpu !== undefined && outcome.gpu.busy < IDLE.share && outcome.seconds >= IDLE.seconds,
     attempt: id,
     time: prettyMs(outcome.seconds * 1000),
     output: outcome.output.trim() && fenced(outcome.output),
@@ -58,7 +78,10 @@ function inWords({ attempt, difference, noise, verdict }: Comparison): string {
 }
 
 function standing(state: RunState, attempt: Scored): string {
-  const [before] = ranked(state, state.attempts.slice(0, attempt.id - 1));
+  const [before] = ranked(
+    state,
+    state.attempts.filter(({ order = Infinity }) => order < (attempt.order ?? 0)),
+  );
   if (!before) return "It is the first score.";
   const difference = gain(state.task.metric, attempt.outcome.score, before.outcome.score);
   if (difference > 0) return `That is a new best, ${figure(difference)} better than attempt ${before.id}.`;

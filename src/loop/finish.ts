@@ -1,18 +1,22 @@
-import { running } from "../journal/state.ts";
+import type { Machine } from "../modes/mode.ts";
 import { cutShort } from "./attempt.ts";
 import { timeLeft } from "./budget.ts";
 import { within } from "./lanes.ts";
 import type { Night } from "./night.ts";
-import type { Site } from "./site.ts";
+import type { Pool } from "./pool.ts";
 
 /** A late model is worth more than none, so a finish may overrun by this much before it is left to `resume`. */
 const OVERRUN = 5 * 60_000;
 
-export async function finish(night: Night, site: Site, signal: AbortSignal): Promise<void> {
+export async function finish(night: Night, pool: Pool, signal: AbortSignal): Promise<void> {
   const { journal, mode, progress } = night;
   const { state } = journal;
-  const busy = running(state);
-  if (busy) await cutShort(night, site, busy, signal);
+  await Promise.all(
+    state.running.map((attempt) => {
+      const site = pool.named(attempt.place.host);
+      return cutShort(night, site && !pool.isLost(site) ? site : undefined, attempt, signal);
+    }),
+  );
   if (!state.best) {
     return journal.record({ type: "finished", delivery: { sealed: null, blend: null, files: [], warnings: [] } });
   }
@@ -20,7 +24,8 @@ export async function finish(night: Night, site: Site, signal: AbortSignal): Pro
   progress.doing("Finishing");
   const ms = Math.max(timeLeft(state, Date.now()), mode.reserve(state));
   const ended = await within(3 * mode.reserve(state) + OVERRUN, signal, async (signal) => {
-    const delivery = await site.using(signal, () => mode.finish(state, ms / 1000, signal));
+    const deliver = (machine: Machine, signal: AbortSignal) => mode.finish(machine, state, ms / 1000, signal);
+    const delivery = await pool.anywhere(signal, deliver, state.best?.place.host);
     journal.record({ type: "finished", delivery });
   });
   if (!ended) throw new Unfinished("The host did not complete the finish in time.");

@@ -1,4 +1,8 @@
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+
+/** Waits are this short because timers stand still while the computer sleeps, and the deadline does not. */
+export const TICK = 250;
 
 export type Lane = (signal: AbortSignal) => Promise<void>;
 
@@ -6,6 +10,7 @@ export type Lane = (signal: AbortSignal) => Promise<void>;
 export async function runLanes(outer: AbortSignal, ...lanes: Lane[]): Promise<void> {
   outer.throwIfAborted();
   const over = new AbortController();
+  setMaxListeners(0, over.signal);
   const abort = (): void => over.abort(outer.reason);
   outer.addEventListener("abort", abort);
   const all = lanes.map((lane) => lane(over.signal));

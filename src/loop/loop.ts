@@ -1,26 +1,21 @@
-import { running } from "../journal/state.ts";
+import { collect } from "../journal/inbox.ts";
 import { ask, nextAsk } from "./ask.ts";
-import { cutShort, perform, start } from "./attempt.ts";
 import { stopReason, timeLeft } from "./budget.ts";
 import { finish } from "./finish.ts";
-import { type Lane, runLanes } from "./lanes.ts";
+import { type Lane, runLanes, TICK } from "./lanes.ts";
 import type { Night } from "./night.ts";
-import { prune } from "./prune.ts";
+import { Pool } from "./pool.ts";
 import { keepAlive } from "./pulse.ts";
-import { givingWay, nextWork } from "./schedule.ts";
-import { Site } from "./site.ts";
-
-/** Waits are this short because timers stand still while the computer sleeps, and the deadline does not. */
-const TICK = 250;
+import { fillSlots } from "./slot.ts";
 
 /** Runs a night to its end. `interrupt` goes straight to the finish; `abandon` gives that up too. */
 export async function runNight(night: Night, interrupt: AbortSignal, abandon: AbortSignal): Promise<void> {
-  const { journal } = night;
+  const { journal, folder, mode } = night;
   const { state } = journal;
-  const site = new Site(night);
+  const pool = new Pool(night);
 
   const talk: Lane = async (signal) => {
-    const data = await site.description(signal);
+    const data = await pool.anywhere(signal, ({ host }, signal) => mode.describe(host, signal));
     for (;;) {
       const next = nextAsk(night, Date.now());
       if (next) await ask(night, next, data, signal);
@@ -28,20 +23,10 @@ export async function runNight(night: Night, interrupt: AbortSignal, abandon: Ab
     }
   };
 
-  const work: Lane = async (signal) => {
-    await site.ready(signal);
-    for (;;) {
-      const next = running(state) ?? start(night, nextWork(night, Date.now()));
-      if (next) {
-        const ended = await givingWay(night, next, signal, (signal) => perform(night, site, next, signal));
-        if (!ended) await cutShort(night, site, next, signal);
-        await site.using(signal, () => prune(night, signal));
-      } else await journal.changed(signal, TICK);
-    }
-  };
+  const work = pool.sites.map((site) => (signal: AbortSignal) => fillSlots(night, pool, site, signal));
 
   const keepBudget: Lane = async (signal) => {
-    while (!state.stop) {
+    for (collect(folder, journal); !state.stop; collect(folder, journal)) {
       const stop = interrupt.aborted ? "interrupted" : stopReason(night, Date.now());
       if (stop) journal.record({ type: "finishing", stop });
       else await journal.changed(signal, TICK);
@@ -49,9 +34,14 @@ export async function runNight(night: Night, interrupt: AbortSignal, abandon: Ab
   };
 
   const searchThenFinish: Lane = async (signal) => {
-    if (!state.stop) await runLanes(signal, keepBudget, work, ...(night.coders.length > 0 ? [talk] : []));
-    await finish(night, site, signal);
+    if (!state.stop) await runLanes(signal, keepBudget, ...work, ...(night.coders.length > 0 ? [talk] : []));
+    await finish(night, pool, signal);
   };
-  const pulse = { host: night.host, journal, time: state.budget.time, left: () => timeLeft(state, Date.now()) };
-  await runLanes(abandon, searchThenFinish, (signal) => keepAlive(pulse, signal));
+  const pulse = { journal, time: state.budget.time, left: () => timeLeft(state, Date.now()) };
+  const pulses = pool.sites.map(
+    ({ host }) =>
+      (signal: AbortSignal) =>
+        keepAlive({ ...pulse, host }, signal),
+  );
+  await runLanes(abandon, searchThenFinish, ...pulses);
 }

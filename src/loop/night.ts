@@ -12,6 +12,11 @@ export interface PacedChat {
   messagesPerHour?: number;
 }
 
+export interface PricedHost {
+  host: Host;
+  pricePerHour: number;
+}
+
 /** All that the loop is handed. */
 export interface Night {
   folder: string;
@@ -19,8 +24,7 @@ export interface Night {
   /** In order of preference. Empty under `--chat none`. */
   coders: PacedChat[];
   planner?: PacedChat;
-  host: Host;
-  pricePerHour: number;
+  hosts: PricedHost[];
   mode: Mode;
   prompts: Prompts;
   install: InstallPolicy;

@@ -43,13 +43,14 @@ export function originOf(state: RunState, attempt: Attempt): { move: Move; repai
   return { move, repairs: repairs + 1 };
 }
 
-/** The next idea may have been asked for before a failure was known, so the one before the last counts too. */
+/** The next idea may have been asked for before a failure was known, so all count that ended since the one before the last began. */
 function toRepair(state: RunState): Attempt | undefined {
-  const recent = state.written.slice(-2);
+  const since = state.written.at(-2) ?? { id: 0, startedAt: 0 };
+  const recent = state.written.filter(({ id, endedAt = 0 }) => id >= since.id || endedAt > since.startedAt);
   return recent.findLast(
     (attempt) =>
       (attempt.outcome?.status === "failed" || attempt.outcome?.status === "timeout") &&
-      !recent.some(({ move }) => move.kind === "repair" && move.parent === attempt.id) &&
+      !state.written.some(({ move }) => move.kind === "repair" && move.parent === attempt.id) &&
       originOf(state, attempt).repairs < MOST_REPAIRS,
   );
 }

@@ -5,7 +5,7 @@ import { messageOf, UserFault } from "../faults.ts";
 import { shipped } from "../paths.ts";
 
 const OPENING = ["goal", "data", "metric", "better", "host", "installs", "attemptTime"] as const;
-const RESULT = ["attempt", "time", "output"] as const;
+const RESULT = ["attempt", "time", "output", "idleGpu"] as const;
 
 /** Each prompt file, with the variables that it may use. */
 const VARIABLES = {
@@ -25,6 +25,7 @@ const VARIABLES = {
   ],
   failed: [...RESULT, "reason"],
   again: ["cut", "fragment", "repeatOf"],
+  hint: ["hint"],
   ledger: ["ledger", "best"],
   script: ["attempt", "script", "params"],
   draft: ["first"],

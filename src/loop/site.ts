@@ -1,54 +1,89 @@
-import { HostReset } from "../host/host.ts";
+import { unlessAborted } from "../abort.ts";
+import { type Host, type HostInfo, HostReset } from "../host/host.ts";
+import { attemptOf } from "../journal/state.ts";
 import { allowed } from "./installs.ts";
-import type { Night } from "./night.ts";
+import type { Night, PricedHost } from "./night.ts";
 
-/** The host as set up for this run. Whoever finds it reset has it set up again, once for all who wait. */
+/** A host as set up for this run. Whoever finds it reset has it set up again, once for all who wait. */
 export class Site {
   readonly #night: Night;
-  #setUp: Promise<void> | undefined;
+  readonly #pricePerHour: number;
+  readonly #installed = new Set<string>();
+  #setUp: Promise<HostInfo | undefined> | undefined;
+  readonly host: Host;
+  /** The jobs that were started here and not seen to end, with their attempts. */
+  readonly jobs = new Map<string, number>();
 
-  constructor(night: Night) {
+  constructor(night: Night, { host, pricePerHour }: PricedHost) {
     this.#night = night;
+    this.#pricePerHour = pricePerHour;
+    this.host = host;
   }
 
-  ready(signal: AbortSignal): Promise<void> {
-    this.#setUp ??= this.#prepare(signal).catch((error) => {
-      this.#setUp = undefined;
-      if (error instanceof HostReset) return this.ready(signal);
-      throw error;
-    });
-    return this.#setUp;
+  async ready(signal: AbortSignal): Promise<HostInfo> {
+    for (;;) {
+      signal.throwIfAborted();
+      // The one who began a set-up may give up, and then the next who waits begins it again.
+      this.#setUp ??= this.#prepare(signal).catch((error) => {
+        this.#setUp = undefined;
+        if (error instanceof HostReset || signal.aborted) return undefined;
+        throw error;
+      });
+      const info = await unlessAborted(this.#setUp, signal);
+      if (info) return info;
+    }
   }
 
   /** Does something on the host, and does it again after each reset. */
-  async using<T>(signal: AbortSignal, action: () => Promise<T>, onReset?: () => void): Promise<T> {
+  async using<T>(
+    signal: AbortSignal,
+    action: (info: HostInfo) => Promise<T>,
+    onReset?: (reset: HostReset) => void,
+  ): Promise<T> {
     for (;;) {
-      const setUp = this.ready(signal);
-      await setUp;
+      const info = await this.ready(signal);
+      const setUp = this.#setUp;
       try {
-        return await action();
+        return await action(info);
       } catch (error) {
         if (!(error instanceof HostReset)) throw error;
         this.#night.progress.notice(`The host was reset (${error.message}). Setting it up again.`);
         if (this.#setUp === setUp) this.#setUp = undefined;
-        onReset?.();
+        onReset?.(error);
       }
     }
   }
 
-  description(signal: AbortSignal): Promise<string> {
-    return this.using(signal, () => this.#night.mode.describe(signal));
+  /** Later scripts count on what earlier ones installed, on whichever host, and so does the refit. */
+  async catchUp(signal: AbortSignal): Promise<void> {
+    const { journal, install } = this.#night;
+    const ran = journal.state.written.filter(({ outcome, install }) => install?.length && outcome?.status === "scored");
+    for (const requirement of ran.flatMap((attempt) => allowed(install, attempt.install ?? []))) {
+      if (this.#installed.has(requirement)) continue;
+      await this.host.install([requirement], signal);
+      this.#installed.add(requirement);
+    }
   }
 
-  async #prepare(signal: AbortSignal): Promise<void> {
-    const { journal, mode, host, pricePerHour, install, progress } = this.#night;
+  /** Ends the jobs whose attempts went on without this host while it was away. */
+  async sweep(signal: AbortSignal): Promise<void> {
+    for (const [job, id] of this.jobs) {
+      const { place, outcome } = attemptOf(this.#night.journal.state, id);
+      if (place.host === this.host.name && !outcome) continue;
+      await this.host.cancel(job, signal);
+      this.jobs.delete(job);
+    }
+  }
+
+  async #prepare(signal: AbortSignal): Promise<HostInfo> {
+    const { journal, mode, progress } = this.#night;
+    const { host } = this;
     progress.doing(`Setting up the host ${host.name}`);
-    const info = await mode.setUp(journal.state, signal);
-    // Later scripts count on what earlier ones installed, and so does the refit.
-    const ran = journal.state.written.filter((attempt) => attempt.outcome?.status === "scored");
-    const installed = new Set(ran.flatMap((attempt) => allowed(install, attempt.install ?? [])));
-    for (const requirement of installed) await host.install([requirement], signal);
-    journal.record({ type: "host", name: host.name, info, pricePerHour });
+    const info = await mode.setUp(host, journal.state, signal);
+    this.#installed.clear();
+    await this.catchUp(signal);
+    journal.record({ type: "host", name: host.name, info, pricePerHour: this.#pricePerHour });
     progress.doing("");
+    return info;
   }
 }

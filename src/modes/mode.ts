@@ -1,4 +1,4 @@
-import type { HostInfo, Job, JobEnd } from "../host/host.ts";
+import type { Host, HostInfo, Job, JobEnd } from "../host/host.ts";
 import type { Delivery, Outcome, Work } from "../journal/events.ts";
 import type { Attempt, RunState } from "../journal/state.ts";
 
@@ -8,8 +8,14 @@ export interface JobResult {
   output: string;
 }
 
-/** What an attempt is run with. */
-export interface Bench {
+/** A host that is set up. */
+export interface Machine {
+  host: Host;
+  info: HostInfo;
+}
+
+/** What an attempt is run with. `info` is the host as its slot sees it. */
+export interface Bench extends Machine {
   /** The start of its jobs' ids: the same after a resume, and new for a rerun. */
   name: string;
   /** What is left of its time limit when it starts. */
@@ -21,18 +27,16 @@ export interface Bench {
 
 /** A way to score: all that differs between script mode and verified mode. Any call may throw HostReset. */
 export interface Mode {
-  /** Prepares the host and puts the data there. Called again after a resume or a reset of the host. */
-  setUp(state: RunState, signal: AbortSignal): Promise<HostInfo>;
+  /** Prepares a host and puts the data there. Called again after a resume or a reset of the host. */
+  setUp(host: Host, state: RunState, signal: AbortSignal): Promise<HostInfo>;
   /** The data and the task as the model is told them, in Markdown. */
-  describe(signal: AbortSignal): Promise<string>;
-  /** Runs and scores an attempt. A resume calls it again, so it must do the same again. */
+  describe(host: Host, signal: AbortSignal): Promise<string>;
+  /** Runs and scores an attempt, perhaps beside others. A resume calls it again, so it must do the same again. */
   run(attempt: Attempt, state: RunState, bench: Bench): Promise<Outcome>;
   /** Work that needs no chat and should fit in `seconds`. A pure function of its arguments. */
   spare(state: RunState, seconds: number): Work | undefined;
-  /** The attempts whose files on the host are still needed. */
-  keep(state: RunState): number[];
   /** The milliseconds to keep back for the finish. */
   reserve(state: RunState): number;
   /** Writes the results into the run's folder, in about `seconds`. A resume may call it again. */
-  finish(state: RunState, seconds: number, signal: AbortSignal): Promise<Delivery>;
+  finish(machine: Machine, state: RunState, seconds: number, signal: AbortSignal): Promise<Delivery>;
 }

@@ -27,6 +27,7 @@ export class Audience {
   readonly log: pino.Logger;
   #warnings: number;
   #summarised = 0;
+  #mirror: NodeJS.Timeout | undefined;
   link: string | undefined;
 
   constructor(options: Options) {
@@ -62,7 +63,28 @@ export class Audience {
     }
   }
 
+  /** Gives the standing, once a second, to a view other than the terminal. */
+  mirror(show: (lines: string[]) => void): void {
+    const { journal } = this.#options;
+    const lines = (): string[] => [...activity(journal.state, Date.now()), standing(journal.state, Date.now())];
+    this.#mirror = setInterval(() => show(lines()), 1000).unref();
+  }
+
+  /** Writes what the person reads in the morning. */
+  async morning(): Promise<void> {
+    const { folder, journal, terminal } = this.#options;
+    terminal.doing("Writing the report");
+    const writers = {
+      "report.html": async () => (await import("./morning/report.ts")).writeReport(folder, journal.state),
+      "notebook.ipynb": async () => (await import("./notebook.ts")).writeNotebook(folder, journal.state),
+    };
+    for (const [name, write] of Object.entries(writers)) {
+      await write().catch((error) => terminal.notice(`${name} could not be written: ${messageOf(error)}`));
+    }
+  }
+
   async close(): Promise<void> {
+    clearInterval(this.#mirror);
     await Promise.all(this.#calls);
   }
 

@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import prettyMs from "pretty-ms";
-import type { Entry, Stop } from "../journal/events.ts";
+import type { Entry, Steer, Stop } from "../journal/events.ts";
 import {
   type Attempt,
   attemptOf,
@@ -8,7 +8,6 @@ import {
   iterationsUsed,
   messagesSent,
   type RunState,
-  running,
   spent,
 } from "../journal/state.ts";
 import { counted, figure, oneLine } from "../text.ts";
@@ -29,6 +28,9 @@ const STOPS: Record<Stop, string> = {
   interrupted: "it was interrupted",
   exhausted: "there is nothing left to try",
 };
+
+const PAUSED = "Paused: nothing new starts, and the clock goes on.";
+const MOST_SHOWN = 4;
 
 const NO_SCRIPT = { none: "held no script", cut: "was cut off", fragment: "held only part of a script" };
 
@@ -62,13 +64,23 @@ export function lineFor(entry: Entry, state: RunState): Line | undefined {
         entry.setback.kind === "limit" ? ` Next try at ${new Date(entry.retryAt).toLocaleTimeString()}.` : "";
       return { text: `Chat ${chat}: ${entry.setback.text}${next}`, tone: "warning" };
     }
+    case "moved":
+      return { text: `Attempt ${entry.attempt} lost its host, and moves to ${entry.place.host}.`, tone: "warning" };
+    case "steered":
+      return { text: steerInWords(entry.steer), tone: "plain" };
     case "finishing":
       return { text: `The search ends: ${STOPS[entry.stop]}.`, tone: "plain" };
     case "released":
-      return { text: `The host ${state.wiring.host} is stopped.`, tone: "plain" };
+      return { text: `The host ${entry.host} is stopped.`, tone: "plain" };
     default:
       return undefined;
   }
+}
+
+function steerInWords(steer: Steer): string {
+  if (steer.kind === "hint") return `Your hint goes into the next prompt: ${oneLine(steer.text, 120)}`;
+  if (steer.kind === "skip") return `Skipping attempt ${steer.attempt}.`;
+  return { pause: PAUSED, unpause: "Going on.", finish: "Finishing now, as you asked." }[steer.kind];
 }
 
 function attemptLine(state: RunState, attempt: Attempt): Line | undefined {
@@ -92,9 +104,12 @@ function attemptLine(state: RunState, attempt: Attempt): Line | undefined {
 export function activity(state: RunState, now: number): string[] {
   if (state.stop) return [];
   const since = (at: number): string => `${Math.max(0, Math.floor((now - at) / 1000))}s`;
-  const attempt = running(state);
   const turn = state.turns.at(-1);
-  const lines = attempt ? [`${since(attempt.startedAt)}  Running attempt ${attempt.id}: ${attempt.idea}`] : [];
+  const lines = state.running
+    .slice(0, MOST_SHOWN)
+    .map(({ startedAt, id, idea }) => `${since(startedAt)}  Running attempt ${id}: ${idea}`);
+  if (state.running.length > MOST_SHOWN) lines.push(`and ${state.running.length - MOST_SHOWN} more`);
+  if (state.paused) lines.push(PAUSED);
   if (turn?.setback) lines.push(`Waiting for ${turn.chat}: ${turn.setback.text}`);
   else if (turn && !turn.reply) lines.push(`${since(turn.at)}  Waiting for ${turn.chat} to answer message ${turn.id}`);
   return lines;

@@ -33,7 +33,10 @@ function entryOf(state: RunState, attempt: Attempt) {
     move: move.kind,
     parent: "parent" in move ? move.parent : null,
     idea,
+    host: attempt.place.host,
     seconds: outcome?.seconds ?? 0,
+    peakMemory: outcome?.peakMemory,
+    gpu: outcome?.gpu,
     ...(outcome && outcome.status !== "scored" && { reason: outcome.reason }),
     usage: usageFor(state, attempt),
   };

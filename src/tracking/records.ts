@@ -46,7 +46,7 @@ export function nightRecord(state: RunState) {
     identity: { ...commonTags(state), [TAG.kind]: "night" },
     params: pairs({ goal, metric, mode, seed: state.seed, target, positive, group, order, sealed }),
     // A resume may change these, and a param cannot be changed.
-    tags: pairs({ chat: wiring.chats.join(", "), planner: wiring.planner, host: wiring.host, budget }),
+    tags: pairs({ chat: wiring.chats.join(", "), planner: wiring.planner, host: wiring.hosts.join(", "), budget }),
   };
 }
 
@@ -63,6 +63,8 @@ export function attemptRecord(attempt: Ended, state: RunState) {
     spread: scored?.validation?.spread,
     seconds: outcome.seconds,
     peak_memory: outcome.peakMemory,
+    gpu_memory: outcome.gpu?.memory,
+    gpu_use: outcome.gpu?.busy,
     ...usageMetrics(usageFor(state, attempt)),
   };
   return {
@@ -83,6 +85,7 @@ export function attemptRecord(attempt: Ended, state: RunState) {
       move: move.kind,
       parent: "parent" in move ? move.parent : undefined,
       chat: turn?.chat,
+      host: attempt.place.host,
       ...Object.fromEntries(settings),
     }),
     metrics: points(metrics, end, 0),

@@ -1,5 +1,7 @@
 import { apply, begin } from "../../src/journal/fold.ts";
 
+export const PLACE = { host: "local", slot: 0 };
+
 export const header = (over = {}) => ({
   type: "run",
   format: 1,
@@ -8,7 +10,7 @@ export const header = (over = {}) => ({
   seed: 0,
   task: { mode: "script", goal: "Predict y", metric: "f1", data: null, share: "samples" },
   budget: { time: 3_600_000, attemptTime: 60_000 },
-  wiring: { config: null, chats: ["mine"], host: "local", mlflow: "off" },
+  wiring: { config: null, chats: ["mine"], hosts: ["local"], mlflow: "off" },
   ...over,
 });
 
@@ -30,9 +32,10 @@ export function attemptEvents(id, score, move = { kind: "draft" }, validation = 
       fresh: id === 1,
       prompt: `message ${id}`,
       reports: [id - 1],
+      hints: 0,
     },
     { type: "replied", turn: id, text: script, reading: { kind: "script", ...work } },
-    { type: "started", attempt: id, source: "chat", move, turn: id, ...work },
+    { type: "started", attempt: id, source: "chat", move, turn: id, place: PLACE, ...work },
     { type: "ended", attempt: id, outcome },
   ];
 }

@@ -15,7 +15,7 @@ export function makeNight(folder, task = {}) {
     seed: 7,
     task: { mode: "script", goal: "Predict Survived", metric: "f1", data: null, share: "samples", ...task },
     budget: { attemptTime: 60_000 },
-    wiring: { config: null, chats: ["api"], host: "local", mlflow: "auto" },
+    wiring: { config: null, chats: ["api"], hosts: ["local"], mlflow: "auto" },
     startedAt: 1_700_000_000_000,
     attempts: [],
     turns: [],

@@ -20,17 +20,17 @@ const REQUIREMENTS = ["pandas", "scikit-learn", "matplotlib"];
 const SUBMISSION = "submission.csv";
 
 /** Script mode: the reply is a whole program, and its score is whatever it prints. */
-export function createScriptMode({ task, folder, host }: { task: ScriptTask; folder: string; host: Host }): Mode {
+export function createScriptMode({ task, folder }: { task: ScriptTask; folder: string }): Mode {
   const shared = (text: string): string => (task.share === "schema" ? withoutCells(text) : text);
 
   /** A new best's submission comes home at once, so that losing the host later does not lose it. */
-  async function keepSubmission(job: string, local: string, signal: AbortSignal): Promise<void> {
+  async function keepSubmission(host: Host, job: string, local: string, signal: AbortSignal): Promise<void> {
     const files = await host.list(`jobs/${job}`, signal);
     const submission = files.filter(({ path, size }) => path === SUBMISSION && size <= MOST_BYTES);
     await host.fetch(`jobs/${job}`, submission, local, signal);
   }
 
-  async function bringHome(best: Scored, signal: AbortSignal): Promise<string[]> {
+  async function bringHome(host: Host, best: Scored, signal: AbortSignal): Promise<string[]> {
     const job = `jobs/${jobName(best)}`;
     const gone = [`The host lost the files of attempt ${best.id}. Its script is in ${attemptFolder(folder, best.id)}.`];
     try {
@@ -50,48 +50,47 @@ export function createScriptMode({ task, folder, host }: { task: ScriptTask; fol
   }
 
   return {
-    async setUp(_state, signal) {
+    async setUp(host, _state, signal) {
       const info = await host.prepare(REQUIREMENTS, signal);
       if (task.data) await host.useData(task.data, signal);
       return info;
     },
 
-    async describe(signal) {
+    async describe(host, signal) {
       if (!task.data) return "No data was given. `data/` is empty.";
       if ("local" in task.data) return previewFiles(task.data.local, task.share);
       const preview = readFileSync(shipped("src/python/preview.py"), "utf8");
       return fenced(printable((await runToEnd(host, preview, [task.share], signal)).output));
     },
 
-    async run(attempt, state, { name, seconds, signal, execute }) {
+    async run(attempt, state, { host, info, name, seconds, signal, execute }) {
       const local = attemptFolder(folder, attempt.id);
       const raw = await execute({ id: name, files: { "script.py": attempt.script }, argv: ["script.py"], seconds });
       await fetchCharts(host, name, local, signal);
       const result = { ...raw, output: shared(raw.output) };
-      const failure = failureOf(result, state.host);
+      const failure = failureOf(result, info);
       if (failure) return failure;
 
       const facts = { seconds: raw.end.seconds, peakMemory: raw.end.peakMemory, output: excerpt(result.output, 1000) };
       const read = readScore(raw.output, task.metric);
       if ("problem" in read) return { ...facts, status: "failed", reason: read.problem };
       if (!state.best || gain(task.metric, read.score, state.best.outcome.score) > 0) {
-        await keepSubmission(name, local, signal);
+        await keepSubmission(host, name, local, signal);
       }
       return { ...facts, status: "scored", score: read.score };
     },
 
     spare: () => undefined,
-    keep: (state) => (state.best ? [state.best.id] : []),
     reserve: (state) => Math.min(60_000, state.budget.time * 0.02),
 
-    async finish({ best }, _seconds, signal): Promise<Delivery> {
+    async finish({ host }, { best }, _seconds, signal): Promise<Delivery> {
       if (!best) return { sealed: null, blend: null, files: [], warnings: [] };
       const submission = join(attemptFolder(folder, best.id), SUBMISSION);
       const warnings: string[] = [];
       rmSync(join(folder, SUBMISSION), { force: true });
       if (existsSync(submission)) copyFileSync(submission, join(folder, SUBMISSION));
       else if (/submission/i.test(task.goal)) warnings.push(`The best attempt, ${best.id}, wrote no ${SUBMISSION}.`);
-      warnings.push(...(await bringHome(best, signal)));
+      warnings.push(...(await bringHome(host, best, signal)));
       const files = [SUBMISSION, "model"].filter((name) => existsSync(join(folder, name)));
       return { sealed: null, blend: null, files, warnings };
     },

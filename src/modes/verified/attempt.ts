@@ -1,4 +1,3 @@
-import type { Host, HostInfo } from "../../host/host.ts";
 import type { Outcome } from "../../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../../journal/state.ts";
 import { attemptFolder } from "../../paths.ts";
@@ -30,14 +29,14 @@ const CHEATED =
 type Done = Extract<FoldsResult, { kind: "done" }>;
 
 /** Runs an attempt's folds and judges what they predicted. */
-export function createValidator(layout: Layout, host: Host, pauseOver = PAUSE_OVER) {
+export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
   const { board, dataset, task } = layout;
-  const runFolds = createFoldRunner(layout, host);
+  const runFolds = createFoldRunner(layout);
   const allFolds = Array.from({ length: board.split.folds }, (_, fold) => fold);
   const trainingRows = allFolds.map((fold) => scoring.foldRows(board.split, fold).train.length);
   const joined = (folds: Fold[]) => new (floatsOf(layout))(aligned(bytesOf(...folds.map((fold) => fold.valid))));
   const shown = (output: string) => (task.share === "schema" ? "" : excerpt(output, 1000));
-  let slicings: Slicing[] | undefined;
+  let sliced: Promise<Slicing[]> | undefined;
 
   function planOf(attempt: Attempt, state: RunState): Plan {
     const rows = board.labels.y.length;
@@ -63,13 +62,7 @@ export function createValidator(layout: Layout, host: Host, pauseOver = PAUSE_OV
   }
 
   /** Runs the folds that the first job left, unless the first ones show that they cannot help. */
-  async function goOn(
-    first: Done,
-    attempt: Attempt,
-    state: RunState,
-    info: HostInfo,
-    bench: Bench,
-  ): Promise<FoldsResult> {
+  async function goOn(first: Done, attempt: Attempt, state: RunState, bench: Bench): Promise<FoldsResult> {
     const { seconds, peakMemory } = first.job.end;
     const params = JSON.parse(first.header.params);
     if (state.best && scoring.cannotHelp(board, joined(first.folds), readPredictions(layout, state.best.id).oof)) {
@@ -82,7 +75,7 @@ export function createValidator(layout: Layout, host: Host, pauseOver = PAUSE_OV
     const plan = { folds, params: [first.header.params], settled: true, tune: null, sample: false, pauseOver: null };
     // After a resume the limit has been cut by the first job already, but the second may be running by then anyway.
     const rest = { ...bench, seconds: Math.max(1, bench.seconds - seconds) };
-    const second = await runFolds(`${bench.name}-rest`, attempt.script, plan, info, rest);
+    const second = await runFolds(`${bench.name}-rest`, attempt.script, plan, rest);
     if (second.kind === "failed") {
       return { kind: "failed", outcome: { ...second.outcome, seconds: seconds + second.outcome.seconds, params } };
     }
@@ -108,7 +101,7 @@ export function createValidator(layout: Layout, host: Host, pauseOver = PAUSE_OV
     };
   }
 
-  async function judge(done: Done, attempt: Attempt, state: RunState): Promise<Outcome> {
+  function judge(done: Done, attempt: Attempt, state: RunState, slicings: Slicing[]): Outcome {
     const { header, folds, job } = done;
     const oof = joined(folds);
     const voters = folds.slice(board.split.forward ? -1 : 0);
@@ -140,7 +133,6 @@ export function createValidator(layout: Layout, host: Host, pauseOver = PAUSE_OV
       other && { attempt: other.id, ...scoring.compare(board, oof, readPredictions(layout, other.id).oof) };
     const parent = parentOf(attempt, state);
     const versusBest = versus(state.best);
-    slicings ??= await dataset.slicings();
     const validation = {
       spread,
       foldSeconds: folds.map(({ times }) => times.fit + times.predict),
@@ -153,15 +145,17 @@ export function createValidator(layout: Layout, host: Host, pauseOver = PAUSE_OV
     return { ...facts, status: "scored", score, validation, warnings: tripped ? [drift] : undefined };
   }
 
-  return async (attempt: Attempt, state: RunState, info: HostInfo, bench: Bench): Promise<Outcome> => {
-    let result = await runFolds(bench.name, attempt.script, planOf(attempt, state), info, bench);
+  return async (attempt: Attempt, state: RunState, bench: Bench): Promise<Outcome> => {
+    let result = await runFolds(bench.name, attempt.script, planOf(attempt, state), bench);
     if (result.kind === "done" && result.folds.length < allFolds.length) {
-      result = await goOn(result, attempt, state, info, bench);
+      result = await goOn(result, attempt, state, bench);
     }
     if (attempt.source === "chat" && !bench.signal.aborted) {
-      await fetchCharts(host, bench.name, attemptFolder(layout.folder, attempt.id), bench.signal);
+      await fetchCharts(bench.host, bench.name, attemptFolder(layout.folder, attempt.id), bench.signal);
     }
-    return result.kind === "done" ? judge(result, attempt, state) : result.outcome;
+    if (result.kind === "failed") return result.outcome;
+    sliced ??= dataset.slicings();
+    return judge(result, attempt, state, await sliced);
   };
 }
 

@@ -77,8 +77,8 @@ function nextCandidate(state: RunState, shape: Shape, seconds: number): Work | u
 }
 
 /** One that was stopped because its first folds were poor has its params in the outcome. */
-function wasInterrupted({ outcome }: Attempt): boolean {
-  return outcome?.status === "stopped" && outcome.params === undefined;
+function wasInterrupted({ outcome, skipped }: Attempt): boolean {
+  return !skipped && outcome?.status === "stopped" && outcome.params === undefined;
 }
 
 function secondsFor(candidate: Candidate, rows: number, shape: Shape): number {

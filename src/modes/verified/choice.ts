@@ -17,7 +17,7 @@ const PER_VALUE = 1e-6;
 const PER_TEST_ROW = 3e-6;
 
 export function currentBlend(layout: Layout, state: RunState): number[] {
-  const last = state.attempts.findLast(isScored);
+  const last = state.lastScored;
   return last ? readRecord(layout, last.id).blend.map((member) => member.attempt) : [];
 }
 

@@ -21,7 +21,9 @@ interface Trace {
   /** Which finish it is, and the seconds that it was first given: with these a second call chooses the same blend. */
   name: string;
   seconds: number;
+  /** The jobs of this finish and of all before it, and the hosts that are known to hold none of them. */
   jobs: string[];
+  cleared: string[];
 }
 
 async function readTrace(folder: string): Promise<Trace | undefined> {
@@ -29,13 +31,17 @@ async function readTrace(folder: string): Promise<Trace | undefined> {
   return existsSync(path) ? JSON.parse(await readFile(path, "utf8")) : undefined;
 }
 
+function writeTrace(folder: string, trace: Trace): void {
+  replaceFile(kept(folder, "finish.json"), JSON.stringify(trace));
+}
+
 /** Takes the sealed labels and the refits of any finish off the host. */
 export async function clearFinish({ folder }: Layout, host: Host, signal: AbortSignal): Promise<void> {
   const trace = await readTrace(folder);
-  if (!trace) return;
+  if (!trace || trace.cleared.includes(host.name)) return;
   // The cache goes too: a refit may have left there what it learned from the sealed rows.
   await host.remove([...pathsOf(trace.jobs), "cache"], signal);
-  await rm(kept(folder, "finish.json"));
+  writeTrace(folder, { ...trace, cleared: [...trace.cleared, host.name] });
 }
 
 export async function finish(
@@ -51,7 +57,7 @@ export async function finish(
   let trace = await readTrace(folder);
   if (trace?.name !== name) {
     await clearFinish(layout, host, signal);
-    trace = { name, seconds: Math.min(given, WEEK), jobs: [] };
+    trace = { name, seconds: Math.min(given, WEEK), jobs: trace?.jobs ?? [], cleared: [] };
   }
 
   const warnings: string[] = [];
@@ -68,7 +74,7 @@ export async function finish(
 
     const id = `${name}-${round}-${digest(members)}`;
     trace.jobs = [...new Set([...trace.jobs, id])];
-    replaceFile(kept(folder, "finish.json"), JSON.stringify(trace));
+    writeTrace(folder, trace);
     progress.doing(`Refitting ${members.length === 1 ? "the model" : `${members.length} models`} on all rows`);
     // A late model is better than none, so the job is ended only when it is far past its estimate.
     const costs = members.map(({ attempt }) => readRecord(layout, attempt).cost);

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { Host, HostInfo } from "../../host/host.ts";
 import type { Outcome } from "../../journal/events.ts";
 import type { Predictions } from "../../task/scoring/index.ts";
 import { withoutCells } from "../../task/table/index.ts";
@@ -50,10 +49,10 @@ export type FoldsResult =
   | { kind: "failed"; outcome: Outcome }
   | { kind: "done"; job: JobResult; header: z.infer<typeof Header>; folds: Fold[] };
 
-export type RunFolds = (id: string, script: string, plan: Plan, info: HostInfo, bench: Bench) => Promise<FoldsResult>;
+export type RunFolds = (id: string, script: string, plan: Plan, bench: Bench) => Promise<FoldsResult>;
 
 /** Runs folds of a script as one job, and reads back what they predicted. */
-export function createFoldRunner(layout: Layout, host: Host): RunFolds {
+export function createFoldRunner(layout: Layout): RunFolds {
   const { board, task } = layout;
   const Floats = floatsOf(layout);
   const files = runnerFiles();
@@ -94,7 +93,7 @@ export function createFoldRunner(layout: Layout, host: Host): RunFolds {
   }
 
   /** A script can reach the runner's files, so one that is too large or makes no sense counts as absent. */
-  async function read<T>(path: string, maxBytes: number, parser: (bytes: Buffer) => T, signal: AbortSignal) {
+  async function read<T>(path: string, maxBytes: number, parser: (bytes: Buffer) => T, { host, signal }: Bench) {
     const bytes = await host.read(path, maxBytes, signal).catch((error: unknown) => {
       if (error instanceof RangeError) return null;
       throw error;
@@ -106,11 +105,12 @@ export function createFoldRunner(layout: Layout, host: Host): RunFolds {
     }
   }
 
-  async function explain(id: string, job: JobResult, info: HostInfo, signal: AbortSignal): Promise<Outcome> {
+  async function explain(id: string, job: JobResult, bench: Bench): Promise<Outcome> {
+    const { info } = bench;
     const bare = task.share === "schema";
     const crashed = job.end.kind === "exited";
     const parser = (bytes: Buffer) => Crash.parse(JSON.parse(bytes.toString()));
-    const crash = crashed ? await read(`jobs/${id}/crash.json`, MAX_TEXT, parser, signal) : null;
+    const crash = crashed ? await read(`jobs/${id}/crash.json`, MAX_TEXT, parser, bench) : null;
     // Whatever a script prints may be a cell, so only the runner's traceback, masked, is passed on.
     const output = bare ? withoutCells(crash?.trace ?? "") : job.output;
     const failure = failureOf({ end: job.end, output }, info);
@@ -128,8 +128,8 @@ export function createFoldRunner(layout: Layout, host: Host): RunFolds {
     return { ...failure, reason: `${crash.lead} ${error}`.trim() };
   }
 
-  return async (id, script, plan, info, bench) => {
-    const { seconds, signal } = bench;
+  return async (id, script, plan, bench) => {
+    const { seconds, info } = bench;
     const job = await bench.execute({
       id,
       files: { ...files, "script.py": script, "plan.json": JSON.stringify({ ...plan, ...machineOf(info), seconds }) },
@@ -139,9 +139,7 @@ export function createFoldRunner(layout: Layout, host: Host): RunFolds {
     });
     const ended = job.end.kind === "exited" && job.end.code === 0;
     const limit = bytesFor(plan.folds) + MAX_TEXT;
-    const result = ended && (await read(`jobs/${id}/result.bin`, limit, (bytes) => parse(bytes, plan), signal));
-    return result
-      ? { kind: "done", job, ...result }
-      : { kind: "failed", outcome: await explain(id, job, info, signal) };
+    const result = ended && (await read(`jobs/${id}/result.bin`, limit, (bytes) => parse(bytes, plan), bench));
+    return result ? { kind: "done", job, ...result } : { kind: "failed", outcome: await explain(id, job, bench) };
   };
 }

@@ -1,6 +1,6 @@
-import type { Host, HostInfo } from "../../host/host.ts";
+import { seenFrom } from "../../host/slots.ts";
 import type { VerifiedTask } from "../../journal/events.ts";
-import { type Attempt, isScored, type RunState } from "../../journal/state.ts";
+import { type Attempt, isScored } from "../../journal/state.ts";
 import type { Progress } from "../../progress.ts";
 import { SEALED } from "../../task/scoring/index.ts";
 import type { Dataset } from "../../task/table/index.ts";
@@ -21,7 +21,6 @@ export interface VerifiedOptions {
   seed: number;
   /** The run's folder. Nothing is written there before `setUp`. */
   folder: string;
-  host: Host;
   progress: Progress;
   /** An attempt may be stopped after its first folds where the rest would take more seconds than this. */
   pauseOver?: number;
@@ -29,38 +28,29 @@ export interface VerifiedOptions {
 
 /** Throws a UserFault where the rows cannot be split. `warnings` are the split's, for the person. */
 export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings: string[] } {
-  const { task, dataset, host, progress } = options;
+  const { task, dataset, progress } = options;
   const layout = openLayout(task, dataset, options.seed, options.folder);
   const { split, labels } = layout.board;
-  const validate = createValidator(layout, host, options.pauseOver);
-  let info: HostInfo | undefined;
+  const validate = createValidator(layout, options.pauseOver);
+  let hostData: Promise<string> | undefined;
   let reserved: { after: Attempt | undefined; ms: number } | undefined;
-  const coresOf = (state: RunState) => {
-    const known = info ?? state.host;
-    return known ? machineOf(known).cores : 1;
-  };
-
-  async function setUp(state: RunState, signal: AbortSignal): Promise<HostInfo> {
-    const local = await writeHostData(layout);
-    const prepared = await host.prepare(REQUIREMENTS, signal);
-    // A finish that was cut short keeps its jobs, to adopt them.
-    if (!state.stop || state.delivery) await clearFinish(layout, host, signal);
-    await host.useData({ local }, signal);
-    info = prepared;
-    return info;
-  }
 
   return {
     warnings: split.warnings,
-    setUp,
+    async setUp(host, state, signal) {
+      hostData ??= writeHostData(layout);
+      const local = await hostData;
+      const info = await host.prepare(REQUIREMENTS, signal);
+      // A finish that was cut short keeps its jobs, to adopt them.
+      if (!state.stop || state.delivery) await clearFinish(layout, host, signal);
+      await host.useData({ local }, signal);
+      return info;
+    },
     describe() {
       const open = Int32Array.from(split.fold.keys()).filter((row) => split.fold[row] !== SEALED);
       return dataset.profile(open, task.share);
     },
-    async run(attempt, state, bench) {
-      await clearFinish(layout, host, bench.signal);
-      return validate(attempt, state, info ?? (await setUp(state, bench.signal)), bench);
-    },
+    run: validate,
     spare(state, seconds) {
       const roles = dataset.schema.features.map((feature) => feature.role);
       const { kind, classes, y } = labels;
@@ -70,23 +60,22 @@ export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings:
         classes: classes.length,
         metric: task.metric,
         roles,
-        cores: coresOf(state),
+        cores: state.host ? machineOf(seenFrom(state.host)).cores : 1,
       };
       return spareWork(state, shape, seconds);
     },
-    // Predictions come home with each attempt, and the finish refits from the journal's scripts.
-    keep: (state) => state.attempts.filter((attempt) => !attempt.outcome).map((attempt) => attempt.id),
     // The loop asks several times a second, and the answer changes only with a new score.
     reserve(state) {
-      const after = state.attempts.findLast(isScored);
+      const after = state.lastScored;
+      const cores = state.host ? machineOf(state.host).cores : 1;
       if (!reserved || reserved.after !== after) {
-        reserved = { after, ms: Math.round(1000 * finishSeconds(layout, state, coresOf(state))) };
+        reserved = { after, ms: Math.round(1000 * finishSeconds(layout, state, cores)) };
       }
       return reserved.ms;
     },
-    async finish(state, seconds, signal) {
+    async finish(machine, state, seconds, signal) {
       if (!state.attempts.some(isScored)) return { sealed: null, blend: null, files: [], warnings: [] };
-      return finish({ layout, host, info: info ?? (await setUp(state, signal)), state, progress }, seconds, signal);
+      return finish({ layout, ...machine, state, progress }, seconds, signal);
     },
   };
 }

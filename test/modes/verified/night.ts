@@ -70,7 +70,15 @@ export async function openNight(home, { rows = makeRows(400), test, task: given,
   const { metric, labels } = dataset;
   const defaults = { mode: "verified", goal: "", drop: [], sealed: 0.2, share: "samples", builtin: true };
   const task = { ...defaults, ...options, metric, kind: labels.kind };
-  const state = begin({ id, name: id, seed: 1, task, budget: { attemptTime: 150_000 }, wiring: {}, at: 0 });
+  const state = begin({
+    id,
+    name: id,
+    seed: 1,
+    task,
+    budget: { attemptTime: 150_000 },
+    wiring: { chats: [], hosts: [host?.name ?? "local"] },
+    at: 0,
+  });
   const record = (event) => apply(state, { ...JSON.parse(JSON.stringify(event)), at: 0 });
   host ??= localHost(id);
   await host.connect(signal);
@@ -84,8 +92,9 @@ export async function openNight(home, { rows = makeRows(400), test, task: given,
     jobs: [],
     /** A new Mode, as after a resume. */
     async reopen(seed = 1) {
-      night.mode = createVerifiedMode({ task, dataset, seed, folder, host, progress: quiet, pauseOver });
-      record({ type: "host", name: host.name, info: await night.mode.setUp(state, signal), pricePerHour: 0 });
+      night.mode = createVerifiedMode({ task, dataset, seed, folder, progress: quiet, pauseOver });
+      night.info = await night.mode.setUp(host, state, signal);
+      record({ type: "host", name: host.name, info: night.info, pricePerHour: 0 });
     },
     /** Runs the attempt that was started last, without recording its end. */
     perform(seconds = 150) {
@@ -97,11 +106,27 @@ export async function openNight(home, { rows = makeRows(400), test, task: given,
         const end = await host.follow(job.id, 0, (chunk) => chunks.push(chunk), signal);
         return { end, output: Buffer.concat(chunks).toString() };
       }
-      return night.mode.run(attempt, state, { name: jobName(attempt), seconds, signal, execute });
+      return night.mode.run(attempt, state, {
+        host,
+        info: night.info,
+        name: jobName(attempt),
+        seconds,
+        signal,
+        execute,
+      });
     },
     start(script, work = {}) {
       const attempt = state.attempts.length + 1;
-      record({ type: "started", attempt, source: "chat", move: { kind: "draft" }, idea: "", script, ...work });
+      record({
+        type: "started",
+        attempt,
+        source: "chat",
+        move: { kind: "draft" },
+        idea: "",
+        script,
+        place: { host: host.name, slot: 0 },
+        ...work,
+      });
       return attempt;
     },
     async run(script, work, seconds) {
@@ -112,7 +137,7 @@ export async function openNight(home, { rows = makeRows(400), test, task: given,
     },
     async finish(seconds = 150) {
       record({ type: "finishing", stop: "time" });
-      const delivery = await night.mode.finish(state, seconds, signal);
+      const delivery = await night.mode.finish({ host, info: night.info }, state, seconds, signal);
       record({ type: "finished", delivery });
       return delivery;
     },

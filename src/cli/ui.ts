@@ -1,0 +1,3 @@
+export async function ui(_named: string | undefined, _given: Record<string, unknown>): Promise<number> {
+  return 2;
+}
