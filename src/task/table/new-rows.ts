@@ -56,7 +56,7 @@ export async function loadUnseen(db: Database, source: Source, schema: Schema): 
       ? []
       : [{ ...rejudge(head.cells[indexes[i]], head.habits, feature), index: indexes[i], as: `f${i}` }],
   );
-  const types = { number: "DOUBLE", date: "TIMESTAMP", category: "VARCHAR", text: "VARCHAR" };
+  const types = { number: "DOUBLE", date: "TIMESTAMP", category: "VARCHAR", text: "VARCHAR", file: "VARCHAR" };
   const blanks = schema.features.flatMap(({ role }, i) => (indexes[i] < 0 ? [`NULL::${types[role]} AS f${i}`] : []));
   const layout = (schema.layout ?? plainLayout(names, indexes, schema)).filter(
     (column) => column.holds !== "copy" || findName(names, column.of) >= 0,

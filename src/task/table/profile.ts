@@ -14,7 +14,7 @@ export function writeProfile(schema: Schema, labels: Labels, rows: Int32Array, s
   const { features } = schema;
   const lines: string[] = [];
   // Dates, text and categories need the most handling, so in a wide table they are described first.
-  const rank = { text: 0, date: 1, category: 2, number: 3 };
+  const rank = { file: 0, text: 0, date: 1, category: 2, number: 3 };
   const indexes = [...features.keys()];
   if (features.length > DESCRIBED) indexes.sort((a, b) => rank[features[a].role] - rank[features[b].role]);
   let length = 0;

@@ -6,7 +6,7 @@ import { tally } from "./words.ts";
 export type Reading =
   | { role: "number"; format: Mark | "flag"; unit?: string }
   | { role: "date"; format: DateOrder }
-  | { role: "category" | "text" };
+  | { role: "category" | "text" | "file" };
 
 export interface Judgement {
   reading: Reading;
