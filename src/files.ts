@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, fstatSync, mkdirSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 
 /** Replaces a file so that, even after a power cut or on a full disk, it is whole or as it was. */
@@ -6,4 +6,15 @@ export function replaceFile(path: string, content: string | Uint8Array): void {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(`${path}.part`, content, { flush: true });
   renameSync(`${path}.part`, path);
+}
+
+/** A file's bytes from `start` on. */
+export function readFrom(path: string, start: number): Buffer {
+  const file = openSync(path, "r");
+  try {
+    const bytes = Buffer.allocUnsafe(Math.max(0, fstatSync(file).size - start));
+    return bytes.subarray(0, readSync(file, bytes, { position: start }));
+  } finally {
+    closeSync(file);
+  }
 }

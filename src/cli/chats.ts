@@ -18,6 +18,7 @@ interface ChatOptions {
   /** Where a browser saves what it saw when a selector fails. */
   evidence: string;
   needsPrice?: boolean;
+  own?: Chat;
 }
 
 /** Each kind is loaded only when it is used: Playwright and the SDKs take a while to import. */
@@ -40,8 +41,9 @@ async function createChat(
 
 /** A chat that both plans and codes is one browser. `--model` is the coder's. */
 export async function createChats(wiring: Wiring, config: Config, options: ChatOptions): Promise<Chats> {
-  const chats = new Map<string, PacedChat>();
+  const chats = new Map<string, PacedChat>(options.own && [[options.own.name, { chat: options.own }]]);
   for (const name of new Set([...wiring.chats, wiring.planner ?? []].flat())) {
+    if (chats.has(name)) continue;
     const settings = chatConfig(config, name);
     const chat = await createChat(name, settings, wiring.chats.includes(name) ? wiring.model : undefined, options);
     chats.set(name, { chat, messagesPerHour: settings.messagesPerHour });

@@ -5,27 +5,24 @@ import { Unfinished } from "../loop/finish.ts";
 import { runNight } from "../loop/loop.ts";
 import { Audience } from "../report/audience.ts";
 import { result, resultFiles, shortPath } from "../report/lines.ts";
-import { summaryOf } from "../report/summary.ts";
 import { startTracker, type Tracker } from "../tracking/tracker.ts";
+import type { Caller, Ending } from "./caller.ts";
 import { chatsOf, closeChats } from "./chats.ts";
 import type { Config } from "./config.ts";
 import type { WiredHost } from "./hosts.ts";
-import { keepAwake, watchSignals } from "./signals.ts";
 import type { Parts } from "./wire.ts";
 import { targetOf } from "./wiring.ts";
 
 const DRAIN_WITHIN = 180_000;
 
-/** Takes a run whose checks have passed to its end, whatever kind of end that is, and returns the exit code. */
-export async function conduct(parts: Parts, journal: Journal, config: Config, json: boolean): Promise<number> {
+/** Takes a run whose checks have passed to its end, whatever kind of end that is. */
+export async function conduct(parts: Parts, journal: Journal, config: Config, caller: Caller): Promise<Ending> {
   const { folder, progress: terminal, redact } = parts;
   const { state } = journal;
   const audience = new Audience({ folder, journal, terminal, redact, notify: config.notify });
-  process.on("unhandledRejection", (error) => audience.log.error(error));
-  const { interrupt, abandon } = watchSignals(terminal);
+  const { interrupt, abandon } = caller.watch(terminal, audience);
   const tracker = track(parts, journal, config, audience);
   const wasFinished = state.delivery !== undefined;
-  keepAwake();
   audience.mirror((lines) => {
     for (const { chat } of chatsOf(parts)) chat.show?.(lines);
   });
@@ -38,7 +35,10 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, js
     fault = abandon.aborted ? abandon.reason : error;
   }
   // The user is still at the keyboard, and will want the host again in a minute.
-  if (fault instanceof UserFault && messagesSent(state) + state.attempts.length === 0) throw fault;
+  if (fault instanceof UserFault && messagesSent(state) + state.attempts.length === 0) {
+    await Promise.all([tracker?.close(AbortSignal.abort()), audience.close()]);
+    throw fault;
+  }
 
   audience.summarise();
   await audience.morning();
@@ -61,11 +61,7 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, js
   for (const line of trouble) terminal.line(line, "bad");
   if (!wasFinished || billing) audience.call([...trouble, ...result(state), billing || []].flat().join("\n"));
   await audience.close();
-  if (json) process.stdout.write(`${JSON.stringify(summaryOf(state))}\n`);
-
-  if (interrupt.aborted) return 130;
-  if (fault !== undefined) return fault instanceof UserFault ? 2 : 1;
-  return state.best ? 0 : 1;
+  return { folder, state, interrupted: interrupt.aborted, fault };
 }
 
 function track(
@@ -98,7 +94,8 @@ async function release({ host, stops }: WiredHost, { progress }: Parts, journal:
   if (!stops || journal.state.released.has(host.name)) return [];
   progress.doing(`Stopping the host ${host.name}`);
   const stopped = await host.stop(new AbortController().signal);
-  const text = stopped?.kind === "unknown" ? stopped.text : undefined;
+  if (!stopped) return [];
+  const text = stopped.kind === "unknown" ? stopped.text : undefined;
   try {
     journal.record(text ? { type: "warning", text } : { type: "released", host: host.name });
   } catch {

@@ -9,42 +9,51 @@ import type { RunState } from "../journal/state.ts";
 import { extended } from "../loop/budget.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
+import type { Redact } from "../secrets.ts";
 import { counted } from "../text.ts";
-import { checkChats, closeChats } from "./chats.ts";
+import { asCommand, type Caller, type Ending } from "./caller.ts";
+import { checkChats } from "./chats.ts";
 import { conduct } from "./conduct.ts";
 import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
 import { findRun } from "./folders.ts";
-import { checkHosts, closeHosts } from "./hosts.ts";
+import { checkHosts } from "./hosts.ts";
 import { budgetKeys } from "./values.ts";
-import { type Parts, wire } from "./wire.ts";
+import { Opened, wire } from "./wire.ts";
 import { wiringFlags, wiringOf } from "./wiring.ts";
 
 const LINK_BACK_WITHIN = 20_000;
 
 export async function resume(named: string | undefined, given: Record<string, unknown>): Promise<number> {
-  const flags = readFlags(wiringFlags, given);
-  const more = readFlags(z.object(budgetKeys), given);
   const folder = findRun(named);
   if (journalKind(folder) === "ask") return (await import("./ask.ts")).resumeAsk(folder, given);
-  // The journal names the config, and the config says what is secret. Nothing is written before both are read.
-  const journal = Journal.open(folder, (text) => redact(text));
-  const { state } = journal;
-  const config = loadConfig(flags.config ?? state.wiring.config);
-  const redact = loadEnvironment(config, flags.mlflow);
-  const wiring = wiringOf(flags, config, state.wiring);
-  const { reopens, budget } = goingOn(state, more);
-  if (wiring.chats.length === 0 && state.task.mode === "script") throw new UserFault("This run needs a chat.");
-  const searches = reopens || !state.stop;
-  const works = searches || !state.delivery;
+  return asCommand(given.json, (caller) => resumeNight(folder, given, caller));
+}
 
-  const terminal = new Terminal(given.json ? process.stderr : process.stdout, redact);
-  let parts: Parts | undefined;
+export async function resumeNight(folder: string, given: Record<string, unknown>, caller: Caller): Promise<Ending> {
+  const flags = readFlags(wiringFlags, given);
+  const more = readFlags(z.object(budgetKeys), given);
+  // The journal names the config, and the config says what is secret. Nothing is written before both are read.
+  let redact: Redact = (text) => text;
+  const journal = Journal.open(folder, (text) => redact(text));
+  const terminal = new Terminal(caller.output, (text) => redact(text));
+  const opened = Object.assign(new Opened(terminal), { journal });
   try {
+    const { state } = journal;
+    const config = loadConfig(flags.config ?? state.wiring.config);
+    redact = loadEnvironment(config, flags.mlflow);
+    const wiring = wiringOf(flags, config, state.wiring, caller);
+    const { reopens, budget } = goingOn(state, more);
+    if (wiring.chats.length === 0 && state.task.mode === "script") throw new UserFault("This run needs a chat.");
+    const searches = reopens || !state.stop;
+    const works = searches || !state.delivery;
+
     const table = state.task.mode === "verified" ? await import("../task/table/index.ts") : undefined;
     const dataset = await table?.loadDataset(join(folder, "table"));
-    parts = await wire({ ...state, folder, dataset, budget, wiring }, config, terminal, redact);
+    opened.dataset = dataset;
+    const parts = await wire({ ...state, folder, dataset, budget, wiring, own: caller }, config, terminal, redact);
+    opened.parts = parts;
     terminal.line(`Resuming ${shortPath(folder)} after ${counted(state.attempts.length, "attempt")}`);
     if (!works) terminal.line("It is finished. A budget option extends it, as in `nightfit resume --time 1h`.");
 
@@ -60,11 +69,10 @@ export async function resume(named: string | undefined, given: Record<string, un
     else await Promise.allSettled(wanted.map(({ host }) => host.connect(signal)));
     if (searches) await checkChats(parts, state.turns.length > 0, signal);
 
-    journal.record({ type: "resumed", budget, wiring, reopens }, Math.round(performance.timeOrigin));
-    return await conduct(parts, journal, config, given.json === true);
+    journal.record({ type: "resumed", budget, wiring, reopens }, caller.began);
+    return await conduct(parts, journal, config, caller);
   } finally {
-    terminal.close();
-    if (parts) await Promise.allSettled([closeChats(parts), closeHosts(parts)]);
+    await opened.close();
   }
 }
 

@@ -8,39 +8,50 @@ import { DEFAULT_BUDGET } from "../loop/budget.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { METRICS } from "../task/metric.ts";
-import { checkChats, closeChats } from "./chats.ts";
+import { asCommand, type Caller, type Ending } from "./caller.ts";
+import { checkChats } from "./chats.ts";
 import { conduct } from "./conduct.ts";
 import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
 import { newRunFolder } from "./folders.ts";
-import { checkHosts, closeHosts } from "./hosts.ts";
+import { checkHosts } from "./hosts.ts";
 import { prepareTask, taskFlags } from "./task.ts";
 import { budgetKeys } from "./values.ts";
-import { type Parts, wire } from "./wire.ts";
+import { Opened, wire } from "./wire.ts";
 import { wiringFlags, wiringOf } from "./wiring.ts";
 
 const runFlags = z.object({ ...taskFlags.shape, ...wiringFlags.shape, out: z.string().optional() });
 
-export async function run(data: string | undefined, given: Record<string, unknown>): Promise<number> {
+export function run(data: string | undefined, given: Record<string, unknown>): Promise<number> {
+  return asCommand(given.json, (caller) => startNight(data, given, caller));
+}
+
+export async function startNight(
+  data: string | undefined,
+  given: Record<string, unknown>,
+  caller: Caller,
+): Promise<Ending> {
   const flags = readFlags(runFlags, given);
   const config = loadConfig(flags.config);
   const budget = { ...DEFAULT_BUDGET, ...config.budget, ...readFlags(z.object(budgetKeys), given) };
   const redact = loadEnvironment(config, flags.mlflow);
-  const wiring = wiringOf(flags, config);
-  const terminal = new Terminal(given.json ? process.stderr : process.stdout, redact);
-  let parts: Parts | undefined;
+  const wiring = wiringOf(flags, config, undefined, caller);
+  const terminal = new Terminal(caller.output, redact);
+  const opened = new Opened(terminal);
   try {
     terminal.doing("Reading the data");
     const { task, dataset } = await prepareTask(data, flags, config);
+    opened.dataset = dataset;
     checkFit(task, budget, wiring);
     const name = nameOf(data ?? flags.remoteData);
     const folder = flags.out === undefined ? newRunFolder(name) : resolve(flags.out);
     refuseUsed(folder);
-    const plan = { id: randomBytes(4).toString("hex"), seed: 0, folder, task, dataset, budget, wiring };
+    const plan = { id: randomBytes(4).toString("hex"), seed: 0, folder, task, dataset, budget, wiring, own: caller };
     if (dataset) terminal.line(dataset.inferred);
 
-    parts = await wire(plan, config, terminal, redact);
+    const parts = await wire(plan, config, terminal, redact);
+    opened.parts = parts;
     terminal.doing("Checking the host and the chat");
     const { signal } = new AbortController();
     await checkHosts(parts, (host) => host.connect(signal));
@@ -48,16 +59,16 @@ export async function run(data: string | undefined, given: Record<string, unknow
 
     const header = { type: "run", format: FORMAT, id: plan.id, name, seed: plan.seed, task, budget, wiring } as const;
     const journal = await Journal.create(folder, header, redact, {
-      at: Math.round(performance.timeOrigin),
+      at: caller.began,
       prepare: async () => dataset?.save(join(folder, "table")),
     });
+    opened.journal = journal;
     terminal.line(
       `Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${parts.hosts.map(({ host }) => host.name).join(", ")}`,
     );
-    return await conduct(parts, journal, config, given.json === true);
+    return await conduct(parts, journal, config, caller);
   } finally {
-    terminal.close();
-    if (parts) await Promise.allSettled([closeChats(parts), closeHosts(parts)]);
+    await opened.close();
   }
 }
 

@@ -1,13 +1,15 @@
 import { join } from "node:path";
 import type { Budget, Task, Wiring } from "../journal/events.ts";
+import type { Journal } from "../journal/journal.ts";
 import type { Night } from "../loop/night.ts";
 import { loadPrompts } from "../loop/prompts.ts";
 import type { Terminal } from "../report/terminal.ts";
 import type { Redact } from "../secrets.ts";
 import type { Dataset } from "../task/table/index.ts";
-import { createChats } from "./chats.ts";
+import type { OwnParts } from "./caller.ts";
+import { closeChats, createChats } from "./chats.ts";
 import type { Config } from "./config.ts";
-import { createHosts, type WiredHost } from "./hosts.ts";
+import { closeHosts, createHosts, type WiredHost } from "./hosts.ts";
 import { loadInstructions } from "./instructions.ts";
 import { privatePaths } from "./parts.ts";
 
@@ -19,6 +21,7 @@ export interface Plan {
   dataset: Dataset | undefined;
   budget: Budget;
   wiring: Wiring;
+  own: OwnParts;
 }
 
 /** A night's parts, but for its journal. */
@@ -30,13 +33,16 @@ export type Parts = Omit<Night, "journal" | "progress" | "hosts"> & {
 
 /** Builds the parts that a run names. Nothing is connected or started yet. */
 export async function wire(plan: Plan, config: Config, progress: Terminal, redact: Redact): Promise<Parts> {
-  const { id, seed, folder, task, dataset, budget, wiring } = plan;
+  const { id, seed, folder, task, dataset, budget, wiring, own } = plan;
   const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
   const hidden = [...privatePaths(config), folder, ...localFiles(task)];
-  const hosts = createHosts(wiring, config, { run: id, hidden, progress });
+  const hosts = own.host
+    ? [{ host: own.host, pricePerHour: 0, stops: true }]
+    : createHosts(wiring, config, { run: id, hidden, progress });
 
   const evidence = join(folder, "evidence");
-  const chats = await createChats(wiring, config, { progress, evidence, needsPrice: budget.spend !== undefined });
+  const needsPrice = budget.spend !== undefined;
+  const chats = await createChats(wiring, config, { progress, evidence, needsPrice, own: own.chat });
 
   const mode =
     task.mode === "script"
@@ -53,6 +59,22 @@ export async function wire(plan: Plan, config: Config, progress: Terminal, redac
     ...{ folder, hosts, mode, prompts, progress, redact, install: config.install },
     warnings: [...(dataset?.warnings ?? []), ...mode.warnings],
   };
+}
+
+/** What a command has opened so far, to close however it ends. */
+export class Opened {
+  dataset?: Dataset;
+  parts?: Parts;
+  journal?: Journal;
+
+  constructor(private terminal: Terminal) {}
+
+  async close(): Promise<void> {
+    this.terminal.close();
+    if (this.parts) await Promise.all([closeChats(this.parts), closeHosts(this.parts)]);
+    this.dataset?.close();
+    this.journal?.close();
+  }
 }
 
 function localFiles(task: Task): string[] {

@@ -3,6 +3,7 @@ import { UserFault } from "../faults.ts";
 import type { Host } from "../host/host.ts";
 import type { Wiring } from "../journal/events.ts";
 import type { Target } from "../tracking/tracker.ts";
+import type { OwnParts } from "./caller.ts";
 import type { Config } from "./config.ts";
 import { chatConfig, chatNames, hostConfig, hostNames } from "./parts.ts";
 import { mlflowWord } from "./values.ts";
@@ -20,13 +21,20 @@ export const wiringFlags = z.object({
 });
 
 /** The chats, the hosts and the MLflow to use: by the flags, else as a resumed run had them, else by the config. */
-export function wiringOf(flags: z.infer<typeof wiringFlags>, config: Config, before?: Wiring): Wiring {
+export function wiringOf(
+  flags: z.infer<typeof wiringFlags>,
+  config: Config,
+  before?: Wiring,
+  own: OwnParts = {},
+): Wiring {
   const kept = flags.chat === undefined ? before : undefined;
-  const chats = kept?.chats ?? chatNames(config, flags.chat);
+  const chats = own.chat ? [own.chat.name] : (kept?.chats ?? chatNames(config, flags.chat));
   const named = flags.planner ?? (before ? before.planner : config.planner);
   const planner = chats.length === 0 || named === "none" ? undefined : named;
   const model = flags.model ?? kept?.model;
-  const hosts = (flags.host === undefined && before?.hosts) || hostNames(config, flags.host);
+  const hosts = own.host
+    ? [own.host.name]
+    : (flags.host === undefined && before?.hosts) || hostNames(config, flags.host);
   const register = flags.register ?? before?.register;
   const mlflow = flags.mlflow ?? before?.mlflow ?? (typeof config.mlflow === "string" ? config.mlflow : "host");
 
@@ -34,8 +42,8 @@ export function wiringOf(flags: z.infer<typeof wiringFlags>, config: Config, bef
     throw new UserFault("--model needs an API chat. In a browser chat, choose the model on the page.");
   }
   if (register && mlflow === "off") throw new UserFault("--register needs MLflow, which is off. Add --mlflow auto.");
-  const [first] = hosts.map((name) => hostConfig(config, name));
-  const where = first.kind === "local" && mlflow === "host" ? "auto" : mlflow.replace(/\/\/[^/]*@/, "//");
+  const [first] = own.host ? [] : hosts.map((name) => hostConfig(config, name));
+  const where = first?.kind === "local" && mlflow === "host" ? "auto" : mlflow.replace(/\/\/[^/]*@/, "//");
   return { config: config.file, chats, planner, model, hosts, mlflow: where, register };
 }
 

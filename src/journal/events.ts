@@ -1,6 +1,9 @@
 import type { Setback, Usage } from "../chat/chat.ts";
 import type { GpuUse, HostInfo } from "../host/host.ts";
+import type { Comparison } from "../task/comparison.ts";
 import type { Metric, TaskKind } from "../task/metric.ts";
+
+export type { Comparison };
 
 export const FORMAT = 1;
 
@@ -79,14 +82,6 @@ export interface Work {
   install?: string[];
   /** The message whose reply held it. */
   turn?: number;
-}
-
-/** A paired comparison with another attempt. A positive difference is better, whatever the metric. */
-export interface Comparison {
-  attempt: number;
-  difference: number;
-  noise: number;
-  verdict: "gain" | "tie" | "loss";
 }
 
 /** What verified mode knows of a scored attempt. */

@@ -80,6 +80,7 @@ export function apply(state: RunState, entry: Entry): void {
       throw new Error(`an event of type ${entry.type} cannot stand here`);
   }
   state.clock.last = entry.at;
+  state.searched = state.stop && (state.searched ?? elapsed(state));
 }
 
 function warn(state: RunState, texts: string[]): void {
@@ -116,9 +117,10 @@ function asked(state: RunState, { type, turn: id, ...turn }: Of<"asked">): void 
   if (turn.fresh) state.threads.set(threadKey(turn), { handle: null, turns: [] });
 }
 
-function replied(state: RunState, { turn: id, text, reading, usage, worn }: Of<"replied">): void {
+function replied(state: RunState, { at, turn: id, text, reading, usage, worn }: Of<"replied">): void {
   const turn = turnOf(state, id);
   turn.reply = { text, reading, usage };
+  turn.repliedAt = at;
   turn.setback = undefined;
   state.chatUsd += usage?.usd ?? 0;
   state.outages.delete(turn.chat);
@@ -167,6 +169,7 @@ function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void
   if (attempt.outcome) throw new Error(`attempt ${id} has ended before`);
   attempt.outcome = outcome;
   attempt.endedAt = at;
+  attempt.endedAfter = elapsed(state, at);
   state.running = state.running.filter((other) => other !== attempt);
   attempt.order = state.attempts.length - state.running.length;
   warn(state, outcome.warnings ?? []);

@@ -1,6 +1,7 @@
-import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UserFault } from "../faults.ts";
+import { readFrom } from "../files.ts";
 import { type Entry, FORMAT } from "./events.ts";
 import { apply, begin } from "./fold.ts";
 import type { RunState } from "./state.ts";
@@ -41,16 +42,16 @@ export function readJournal(folder: string): Contents<RunState> | undefined {
   return readAs(RUN, folder);
 }
 
-/** Undefined where the folder holds no journal, or only the torn first line of one. */
+/** Undefined where the folder holds no journal, or only the torn first line of one. Reads on from `earlier`. */
 export function readAs<State, Line extends { type: string; at: number }>(
   fold: Fold<State, Line>,
   folder: string,
+  earlier?: Contents<State>,
 ): Contents<State> | undefined {
   const file = journalFile(folder);
   if (!existsSync(file)) return undefined;
-  const content = readFileSync(file);
-  let state: State | undefined;
-  let lines = 0;
+  let { state, lines = 0, bytes: start = 0 } = earlier ?? {};
+  const content = readFrom(file, start);
   let bytes = 0;
   for (let end = content.indexOf("\n"); end >= 0; bytes = end + 1, end = content.indexOf("\n", bytes)) {
     try {
@@ -67,7 +68,7 @@ export function readAs<State, Line extends { type: string; at: number }>(
     }
     lines++;
   }
-  return state && { state, lines, bytes };
+  return state && { state, lines, bytes: start + bytes };
 }
 
 function checked<Line extends { type: string; format: number }>(

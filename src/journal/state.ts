@@ -13,6 +13,8 @@ export interface Attempt extends Work {
   /** Which attempt it was to end, from 1. */
   order?: number;
   endedAt?: number;
+  /** The run's time used when it ended, which leaves out the time between controllers. */
+  endedAfter?: number;
   outcome?: Outcome;
 }
 
@@ -29,6 +31,7 @@ export interface Turn {
   reports: number[];
   hints: number;
   reply?: { text: string; reading: Reading; usage?: Usage };
+  repliedAt?: number;
   setback?: Setback;
 }
 
@@ -69,6 +72,8 @@ export interface RunState {
   turns: Turn[];
   warnings: string[];
   stop?: Stop;
+  /** The run's time used when the search last ended. */
+  searched?: number;
   /** Set while the run is finished; extending it clears this. */
   delivery?: Delivery;
   /** How often the run was finished, which is how often the sealed rows were scored. */

@@ -1,4 +1,5 @@
-import { relative } from "node:path";
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
 import prettyMs from "pretty-ms";
 import type { Entry, Steer, Stop } from "../journal/events.ts";
 import {
@@ -158,5 +159,6 @@ export function shortPath(path: string): string {
 }
 
 export function resultFiles(folder: string, state: RunState): string {
-  return `Results: ${shortPath(folder)} (${["summary.json", ...(state.delivery?.files ?? [])].join(", ")})`;
+  const written = ["report.html", "notebook.ipynb", "summary.json"].filter((name) => existsSync(join(folder, name)));
+  return `Results: ${shortPath(folder)} (${[...written, ...(state.delivery?.files ?? [])].join(", ")})`;
 }

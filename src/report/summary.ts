@@ -23,6 +23,8 @@ export function summaryOf(state: RunState) {
   };
 }
 
+export type Summary = ReturnType<typeof summaryOf>;
+
 function entryOf(state: RunState, attempt: Attempt) {
   const { id, source, move, idea, outcome } = attempt;
   return {

@@ -13,7 +13,7 @@ const BAR = 24;
 
 /** Lines that stay, and under them on a terminal a live view: the output's tail, the activity and the standing. */
 export class Terminal implements Progress {
-  readonly #stream: NodeJS.WriteStream;
+  readonly #stream: NodeJS.WritableStream & Partial<NodeJS.WriteStream>;
   readonly #redact: Redact;
   readonly #live: ReturnType<typeof createLogUpdate> | undefined;
   readonly #timer: NodeJS.Timeout;
@@ -25,10 +25,10 @@ export class Terminal implements Progress {
   /** Hears each line that stays. */
   onLine: (text: string, tone: Tone) => void = () => {};
 
-  constructor(stream: NodeJS.WriteStream, redact: Redact) {
+  constructor(stream: NodeJS.WritableStream, redact: Redact) {
     this.#stream = stream;
     this.#redact = redact;
-    this.#live = stream.isTTY ? createLogUpdate(stream, { showCursor: true }) : undefined;
+    this.#live = this.#stream.isTTY ? createLogUpdate(stream, { showCursor: true }) : undefined;
     this.#timer = setInterval(() => this.#draw(), 200).unref();
   }
 
@@ -100,6 +100,8 @@ export class Terminal implements Progress {
   }
 
   #paint(text: string, tone: Tone | "faint"): string {
-    return tone === "plain" || !this.#stream.isTTY || !this.#stream.hasColors() ? text : styleText(COLOURS[tone], text);
+    return tone === "plain" || !this.#stream.isTTY || !this.#stream.hasColors?.()
+      ? text
+      : styleText(COLOURS[tone], text);
   }
 }

@@ -1,0 +1,40 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "../support/plain.ts";
+
+/** A folder of src/ imports only from those after it. The files at the top of src/ come last. */
+const ORDER = [
+  "index.ts",
+  "cli",
+  "analyst",
+  "loop",
+  "tracking",
+  "report",
+  "modes",
+  "journal",
+  "chat",
+  "host",
+  "task",
+  "",
+];
+
+const partOf = (file) => (file.includes("/") || file === "index.ts" ? file.split("/")[0] : "");
+const imports = readdirSync(join(ROOT, "src"), { recursive: true })
+  .filter((file) => /\.tsx?$/.test(file))
+  .flatMap((file) =>
+    [...readFileSync(join(ROOT, "src", file), "utf8").matchAll(/(?:from |import\(?\s*)"(\.[^"]+)"/g)].map(
+      ([, path]) => ({ file, target: join(dirname(file), path) }),
+    ),
+  );
+
+test("imports run one way between the folders", () => {
+  expect(imports.length).toBeGreaterThan(500);
+  expect(imports.filter(({ file }) => !ORDER.includes(partOf(file)))).toEqual([]);
+  expect(imports.filter(({ file, target }) => ORDER.indexOf(partOf(file)) > ORDER.indexOf(partOf(target)))).toEqual([]);
+});
+
+test("the loop knows no browser, API, transport, tracker or view", () => {
+  const foreign = /^(chat\/(browser|api)|host\/(?!host|slots|requirements)|tracking|report)/;
+  expect(imports.filter(({ file, target }) => partOf(file) === "loop" && foreign.test(target))).toEqual([]);
+});

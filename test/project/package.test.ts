@@ -1,0 +1,87 @@
+import { execFile } from "node:child_process";
+import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { PYTHON, ROOT, scratch } from "../support/basics.ts";
+import { scoring } from "../support/nightfit.ts";
+import { churnTable } from "../support/table.ts";
+
+const exec = promisify(execFile);
+const INSTALL = ["install", "--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error"];
+
+const PROGRAM = `import { type Chat, resume, run, UserFault } from "nightfit";
+
+const prompts: string[] = [];
+const chat: Chat = {
+  name: "own",
+  check: async () => [],
+  send: async ({ text }) => ({ kind: "reply", text: ${JSON.stringify(scoring("0.@"))}.replace("@", \`\${prompts.push(text)}\`) }),
+  recover: async () => ({ kind: "lost", text: "Not known.", sent: "unknown" }),
+  close: async () => {},
+};
+const first = await run({ goal: "Predict y", chat, iterations: 1, mlflow: "off" });
+const second = await resume(first.folder, { chat, iterations: 1 });
+const refused = await run({ data: "absent.csv", target: "y" }).catch((error) => error instanceof UserFault);
+console.log(JSON.stringify([first.best?.score, second.best?.score, prompts[0].includes("Predict y"), refused]));
+`;
+
+/** The files that a clone would have, with the changes that are not committed yet. */
+async function repository() {
+  const folder = scratch();
+  const { stdout } = await exec("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: ROOT });
+  for (const file of stdout.split("\0"))
+    if (file && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(folder, file));
+  const git = (...args) =>
+    exec("git", ["-c", "user.name=test", "-c", "user.email=test@example.org", ...args], { cwd: folder });
+  for (const args of [
+    ["init", "-q"],
+    ["add", "-A"],
+    ["commit", "-qm", "All"],
+  ])
+    await git(...args);
+  return folder;
+}
+
+test("installed from a git URL and from npm pack, the command and the typed library both work", {
+  timeout: 400_000,
+}, async () => {
+  const cwd = scratch();
+  const env = { ...process.env, NIGHTFIT_HOME: scratch(), NIGHTFIT_PYTHON: PYTHON };
+  const here = (program, ...args) => exec(program, args, { cwd, env });
+  writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
+  writeFileSync(join(cwd, "train.csv"), churnTable(200));
+
+  // npm packs a git dependency as `npm pack` does, after building it in a clone.
+  const { stdout: archive } = await here(
+    "npm",
+    "pack",
+    "--silent",
+    "--prefer-offline",
+    `git+file://${await repository()}`,
+  );
+  await here("npm", ...INSTALL, `./${archive.trim().split("\n").at(-1)}`);
+
+  const args = [
+    "run",
+    "train.csv",
+    "--target",
+    "churn",
+    "--iterations",
+    "1",
+    "--mlflow",
+    "off",
+    "--out",
+    "run",
+    "--json",
+  ];
+  const { stdout, stderr } = await here("node_modules/.bin/nightfit", ...args);
+  expect(JSON.parse(stdout)).toEqual(JSON.parse(readFileSync(join(cwd, "run/summary.json"), "utf8")));
+  expect(JSON.parse(stdout)).toMatchObject({ verified: true, best: { attempt: 1 } });
+  expect(stderr).toContain("report.html, notebook.ipynb");
+
+  writeFileSync(join(cwd, "program.ts"), PROGRAM);
+  const types = ["--types", "node", "--typeRoots", join(ROOT, "node_modules/@types"), "--skipLibCheck"];
+  await here(join(ROOT, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", ...types, "program.ts");
+  expect(JSON.parse((await here(process.execPath, "program.js")).stdout)).toEqual([0.1, 0.2, true, true]);
+});
