@@ -5,9 +5,13 @@ from __future__ import annotations
 import functools
 import math
 import os
+import re
 import subprocess
 from pathlib import Path
 from typing import Any
+
+CSV = "--format=csv,noheader,nounits"
+LISTED = re.compile(r"^(?:GPU (\d+):| +MIG (\S+\.(\d+)gb\S*)).*\(UUID: (\S+)\)", re.MULTILINE)
 
 
 def cgroup_values(name: str) -> list[list[str]]:
@@ -42,12 +46,56 @@ def memory_kills() -> int:
     return 0
 
 
-@functools.cache
-def gpus() -> list[dict[str, Any]]:
-    query = ["nvidia-smi", "--query-gpu=name,memory.total", "--format=csv,noheader,nounits"]
+def nvidia_smi(*arguments: str) -> tuple[bool, str]:
+    """Whether it worked, and what it said."""
     try:
-        done = subprocess.run(query, capture_output=True, text=True, timeout=30, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return []
-    rows = [line.rpartition(", ") for line in done.stdout.splitlines() if ", " in line]
-    return [{"name": name, "memory": int(size) * 2**20 if size.isdigit() else 0} for name, _, size in rows]
+        done = subprocess.run(
+            ["nvidia-smi", *arguments], stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=30
+        )
+    except subprocess.TimeoutExpired:
+        return False, "nvidia-smi does not answer"
+    except OSError:
+        return False, ""
+    return done.returncode == 0, done.stdout or done.stderr
+
+
+def listed_gpus() -> list[str] | None:
+    """The entries of CUDA_VISIBLE_DEVICES, where it is set."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return None if listed is None else [entry.strip() for entry in listed.split(",")]
+
+
+@functools.cache
+def cards() -> tuple[bool, str]:
+    return nvidia_smi("--query-gpu=name,memory.total", CSV)
+
+
+def gpus() -> list[dict[str, Any]]:
+    """The GPUs that CUDA may use here. nvidia-smi itself ignores CUDA_VISIBLE_DEVICES."""
+    works, text = cards()
+    rows = [line.rpartition(", ") for line in text.splitlines() if works and ", " in line]
+    found = [{"name": name, "memory": int(size) * 2**20 if size.isdigit() else 0} for name, _, size in rows]
+    listed = listed_gpus()
+    if listed is None or not found:
+        return found
+    named = {str(index): gpu for index, gpu in enumerate(found)}
+    if any(entry.startswith(("GPU-", "MIG-")) for entry in listed):
+        named |= by_uuid(found)
+    chosen = []
+    for entry in listed:
+        matches = [gpu for name, gpu in named.items() if name == entry or (len(entry) > 4 and name.startswith(entry))]
+        if len(matches) != 1:
+            break  # as CUDA does
+        chosen += matches
+    return chosen
+
+
+def by_uuid(found: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Cards, and the MIG slices that are listed under each."""
+    named, card = {}, found[0]
+    for index, profile, size, uuid in LISTED.findall(nvidia_smi("-L")[1]):
+        if profile:
+            named[uuid] = {"name": f"{card['name']} MIG {profile}", "memory": int(size) * 10**9}
+        elif int(index) < len(found):
+            named[uuid] = card = found[int(index)]
+    return named

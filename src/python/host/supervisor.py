@@ -18,7 +18,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from . import machine, script
+from . import machine, script, slot
+from .meter import Meter
 from .output import Output
 
 STATE_SIZE = 256
@@ -59,7 +60,7 @@ def reap(codes: dict[int, int]) -> bool:
     return True
 
 
-def become_job(folder: Path, argv: list[str], pipe: int, scratch: str, warm: bool) -> NoReturn:
+def become_job(folder: Path, job: dict[str, Any], pipe: int, scratch: str, warm: bool) -> NoReturn:
     try:
         os.setsid()
         with suppress(OSError):  # When memory runs out, the kernel should pick the job.
@@ -71,9 +72,10 @@ def become_job(folder: Path, argv: list[str], pipe: int, scratch: str, warm: boo
         os.chdir(folder)
         os.environ.update(PWD=str(folder), TMPDIR=scratch, NIGHTFIT_JOB_FOLDER=str(folder))
         tempfile.tempdir = None
+        slot.enter(job.get("slot"))
         if warm:
-            script.run_forked(argv)
-        os.execv(sys.executable, [sys.executable, "-u", "-m", script.__name__, *argv])
+            script.run_forked(job["argv"])
+        os.execv(sys.executable, [sys.executable, "-u", "-m", script.__name__, *job["argv"]])
     except BaseException:
         traceback.print_exc()
     os._exit(1)
@@ -126,16 +128,16 @@ def supervise(folder: Path, record: Path, state: IO[bytes], job: dict[str, Any],
             os._exit(1)
         state.close()
         os.close(pipe)
-        become_job(folder, job["argv"], theirs, scratch, warm)
+        become_job(folder, job, theirs, scratch, warm)
     os.close(theirs)
-    output = Output(record / "output")
+    output, meter = Output(record / "output"), Meter(slot.devices(job.get("slot")))
     kind, code = watch(pid, pipe, output, began + job["seconds"], record / "cancel")
-    seconds = time.monotonic() - began
+    seconds, gpu = time.monotonic() - began, meter.stop()
     shutil.rmtree(scratch, ignore_errors=True)
     output.close()
     if kind == "exited" and (code == -signal.SIGKILL or (code != 0 and machine.memory_kills() > kills)):
         kind = "memory"
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     state.seek(0)
-    state.write(json.dumps({"kind": kind, "code": code, "seconds": seconds, "peakMemory": peak}).encode())
+    state.write(json.dumps({"kind": kind, "code": code, "seconds": seconds, "peakMemory": peak, **gpu}).encode())
     state.close()
