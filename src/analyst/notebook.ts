@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import { replaceFile } from "../files.ts";
 import { fenced } from "../markdown.ts";
 import { shipped } from "../paths.ts";
+import { code, markdown, notebook } from "../report/notebook-format.ts";
 import type { Shown } from "./events.ts";
 import { homeOf } from "./files.ts";
 import type { Item, State, Step } from "./state.ts";
@@ -21,15 +22,7 @@ export function writeRecords(folder: string, state: State): void {
 
 function notebookOf(folder: string, state: State): object {
   const cells = [code(setUp(folder, state), null, []), ...state.story.flatMap((item) => cellOf(folder, item) ?? [])];
-  return {
-    nbformat: 4,
-    nbformat_minor: 5,
-    metadata: {
-      kernelspec: { name: "python3", display_name: "Python 3", language: "python" },
-      language_info: { name: "python", version: state.host?.python },
-    },
-    cells: cells.map((cell, index) => ({ id: `cell-${index}`, ...cell })),
-  };
+  return notebook(cells, state.host?.python);
 }
 
 function setUp(folder: string, state: State): string {
@@ -88,14 +81,6 @@ function outputOf(folder: string, shown: Shown): object {
   const png = image && existsSync(image) ? readFileSync(image, "base64") : undefined;
   const data = { "text/plain": shown.text, "text/html": shown.html, "image/png": png };
   return { output_type: "display_data", metadata: {}, data };
-}
-
-function markdown(source: string): object {
-  return { cell_type: "markdown", metadata: {}, source };
-}
-
-function code(source: string, count: number | null, outputs: object[], metadata = {}): object {
-  return { cell_type: "code", execution_count: count, metadata, source, outputs };
 }
 
 /** All that was sent and received, in the shape of OpenAI's chat messages. */

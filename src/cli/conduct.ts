@@ -14,6 +14,9 @@ import type { Parts } from "./wire.ts";
 import { targetOf } from "./wiring.ts";
 
 const DRAIN_WITHIN = 180_000;
+/** A large model may need longer than that, which `resume` on a finished run gives it. */
+const CATCH_UP_WITHIN = 3_600_000;
+const HOME_WITHIN = 600_000;
 
 /** Takes a run whose checks have passed to its end, whatever kind of end that is. */
 export async function conduct(parts: Parts, journal: Journal, config: Config, caller: Caller): Promise<Ending> {
@@ -44,11 +47,17 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
   await audience.morning();
   const sendRest = async (): Promise<void> => {
     terminal.doing("Sending the last results to MLflow");
-    const { missing = 0 } = (await tracker?.close(AbortSignal.timeout(abandon.aborted ? 2000 : DRAIN_WITHIN))) ?? {};
+    const limit = wasFinished
+      ? AbortSignal.any([interrupt, AbortSignal.timeout(CATCH_UP_WITHIN)])
+      : AbortSignal.timeout(abandon.aborted ? 2000 : DRAIN_WITHIN);
+    const { missing = 0 } = (await tracker?.close(limit)) ?? {};
     if (missing > 0) terminal.notice(`MLflow lacks ${missing} of the results. \`nightfit resume\` sends them.`);
   };
   const onHost = state.wiring.mlflow === "host";
-  if (onHost) await sendRest();
+  if (onHost) {
+    await sendRest();
+    await tracker?.bringHome(AbortSignal.timeout(abandon.aborted ? 10_000 : HOME_WITHIN));
+  }
   const releases = Promise.all(parts.hosts.map((host) => release(host, parts, journal)));
   const billing = (await Promise.all([releases, closeChats(parts), onHost || sendRest()]))[0].flat().join("\n");
   if (billing) audience.summarise();
@@ -57,7 +66,8 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
   const trouble = fault === undefined ? [] : [inWords(fault), `Go on with: nightfit resume ${shortPath(folder)}`];
   if (fault !== undefined) audience.log.error(fault);
   for (const line of ["", ...result(state), resultFiles(folder, state)]) terminal.line(line);
-  if (audience.link) terminal.line(`MLflow: ${audience.link}`);
+  if (audience.link) terminal.line(`MLflow: ${onHost ? `nightfit ui ${shortPath(folder)}` : audience.link}`);
+  for (const line of tracker?.results() ?? []) terminal.line(line);
   for (const line of trouble) terminal.line(line, "bad");
   if (!wasFinished || billing) audience.call([...trouble, ...result(state), billing || []].flat().join("\n"));
   await audience.close();

@@ -8,7 +8,7 @@ import type { Config } from "./config.ts";
 import { hostConfig, hostLabel } from "./parts.ts";
 
 export interface WiredHost extends PricedHost {
-  /** It has a `stop:` command. */
+  /** It has a `stop:` command, or ends with the run. */
   stops: boolean;
 }
 
@@ -18,7 +18,7 @@ export function createHosts(wiring: Pick<Wiring, "hosts">, config: Config, optio
     // Hosts of one pool may share a disk.
     const run = index === 0 ? options.run : `${options.run}-${name.replace(/\W+/g, "-").slice(0, 40)}`;
     const host = createHost(hostLabel(name), settings, { ...options, run });
-    return { host, pricePerHour: settings.pricePerHour, stops: settings.stop !== undefined };
+    return { host, pricePerHour: settings.pricePerHour, stops: settings.kind === "e2b" || settings.stop !== undefined };
   });
 }
 

@@ -11,6 +11,7 @@ import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import type { Redact } from "../secrets.ts";
 import { counted } from "../text.ts";
+import { checkRegister } from "../tracking/register.ts";
 import { asCommand, type Caller, type Ending } from "./caller.ts";
 import { checkChats } from "./chats.ts";
 import { conduct } from "./conduct.ts";
@@ -44,6 +45,7 @@ export async function resumeNight(folder: string, given: Record<string, unknown>
     const config = loadConfig(flags.config ?? state.wiring.config);
     redact = loadEnvironment(config, flags.mlflow);
     const wiring = wiringOf(flags, config, state.wiring, caller);
+    checkRegister(wiring.register, state.task);
     const { reopens, budget } = goingOn(state, more);
     if (wiring.chats.length === 0 && state.task.mode === "script") throw new UserFault("This run needs a chat.");
     const searches = reopens || !state.stop;

@@ -8,6 +8,7 @@ import { DEFAULT_BUDGET } from "../loop/budget.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { METRICS } from "../task/metric.ts";
+import { checkRegister } from "../tracking/register.ts";
 import { asCommand, type Caller, type Ending } from "./caller.ts";
 import { checkChats } from "./chats.ts";
 import { conduct } from "./conduct.ts";
@@ -41,9 +42,10 @@ export async function startNight(
   const opened = new Opened(terminal);
   try {
     terminal.doing("Reading the data");
-    const { task, dataset } = await prepareTask(data, flags, config);
+    const { task, dataset } = await prepareTask(data, flags, config, terminal);
     opened.dataset = dataset;
     checkFit(task, budget, wiring);
+    checkRegister(wiring.register, task);
     const name = nameOf(data ?? flags.remoteData);
     const folder = flags.out === undefined ? newRunFolder(name) : resolve(flags.out);
     refuseUsed(folder);
@@ -75,7 +77,7 @@ export async function startNight(
 function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {
   if (chats.length === 0 && task.mode === "script") {
     throw new UserFault(
-      "--goal alone needs a chat to write the scripts. Name one with --chat, or give a table's --target.",
+      "--goal alone needs a chat to write the scripts. Name one with --chat, or give a table's --target or a folder of class folders.",
     );
   }
   if (chats.length === 0 && task.mode === "verified" && !task.builtin) {

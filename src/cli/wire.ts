@@ -35,7 +35,7 @@ export type Parts = Omit<Night, "journal" | "progress" | "hosts"> & {
 export async function wire(plan: Plan, config: Config, progress: Terminal, redact: Redact): Promise<Parts> {
   const { id, seed, folder, task, dataset, budget, wiring, own } = plan;
   const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
-  const hidden = [...privatePaths(config), folder, ...localFiles(task)];
+  const hidden = [...privatePaths(config), folder, ...localFiles(task), ...(dataset?.files?.origins ?? [])];
   const hosts = own.host
     ? [{ host: own.host, pricePerHour: 0, stops: true }]
     : createHosts(wiring, config, { run: id, hidden, progress });
@@ -51,6 +51,7 @@ export async function wire(plan: Plan, config: Config, progress: Terminal, redac
           task,
           dataset: dataset as Dataset,
           seed,
+          budget,
           folder,
           progress,
         });

@@ -110,6 +110,8 @@ export interface Host {
     server: { name: string; requirements: string[]; argv: string[]; env: Record<string, string> },
     signal: AbortSignal,
   ): Promise<{ port: number }>;
+  /** Copies what a server has stored to `servers/<name>` in the workspace, from where it can be fetched. */
+  snapshot(server: string, signal: AbortSignal): Promise<void>;
   /** Ends the warm interpreter, the servers and the connection. Running jobs go on. */
   close(): Promise<void>;
 }

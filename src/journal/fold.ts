@@ -120,7 +120,7 @@ function asked(state: RunState, { type, turn: id, ...turn }: Of<"asked">): void 
 function replied(state: RunState, { at, turn: id, text, reading, usage, worn }: Of<"replied">): void {
   const turn = turnOf(state, id);
   turn.reply = { text, reading, usage };
-  turn.repliedAt = at;
+  turn.waited = at - Math.max(turn.at, state.clock.since);
   turn.setback = undefined;
   state.chatUsd += usage?.usd ?? 0;
   state.outages.delete(turn.chat);

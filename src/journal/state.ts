@@ -31,7 +31,8 @@ export interface Turn {
   reports: number[];
   hints: number;
   reply?: { text: string; reading: Reading; usage?: Usage };
-  repliedAt?: number;
+  /** The milliseconds that the reply was waited for. */
+  waited?: number;
   setback?: Setback;
 }
 

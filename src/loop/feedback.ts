@@ -63,7 +63,7 @@ export function resultOf({ journal: { state }, prompts }: Night, attempt: Attemp
   return prompts.render("scored-verified", {
     ...facts,
     ...score,
-    spread: figure(validation.spread),
+    spread: foldSeconds.length > 1 ? figure(validation.spread) : "",
     foldTime: prettyMs((1000 * foldSeconds.reduce((sum, seconds) => sum + seconds, 0)) / foldSeconds.length),
     versusBest: versusBest ? inWords(versusBest) : "",
     versusParent: versusParent && versusParent.attempt !== versusBest?.attempt ? inWords(versusParent) : "",

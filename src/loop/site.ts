@@ -57,7 +57,9 @@ export class Site {
   /** Later scripts count on what earlier ones installed, on whichever host, and so does the refit. */
   async catchUp(signal: AbortSignal): Promise<void> {
     const { journal, install } = this.#night;
-    const ran = journal.state.written.filter(({ outcome, install }) => install?.length && outcome?.status === "scored");
+    const ran = journal.state.attempts.filter(
+      ({ outcome, install }) => install?.length && outcome?.status === "scored",
+    );
     for (const requirement of ran.flatMap((attempt) => allowed(install, attempt.install ?? []))) {
       if (this.#installed.has(requirement)) continue;
       await this.host.install([requirement], signal);

@@ -20,7 +20,7 @@ export interface Line {
   tone: Tone;
 }
 
-const STOPS: Record<Stop, string> = {
+export const STOPS: Record<Stop, string> = {
   time: "the time is used",
   iterations: "the iterations are used",
   messages: "the messages are used",
@@ -35,13 +35,14 @@ const MOST_SHOWN = 4;
 
 const NO_SCRIPT = { none: "held no script", cut: "was cut off", fragment: "held only part of a script" };
 
-function duration(ms: number): string {
+export function duration(ms: number): string {
   return prettyMs(Math.max(0, ms), { unitCount: 2, secondsDecimalDigits: ms < 10_000 ? 1 : 0 });
 }
 
 /** A score never appears without saying who computed it. */
-function score({ task }: RunState, value: number): string {
-  return `${task.metric} ${figure(value)} ${task.mode === "verified" ? "cross-validated" : "self-reported"}`;
+function score({ task, best }: RunState, value: number): string {
+  const verified = best?.outcome.validation?.foldSeconds.length === 1 ? "on the validation split" : "cross-validated";
+  return `${task.metric} ${figure(value)} ${task.mode === "verified" ? verified : "self-reported"}`;
 }
 
 /** What the person is told of an event, if anything. */
