@@ -35,14 +35,14 @@ export class AgentHost implements Host {
   constructor(
     readonly name: string,
     private session: Session,
-    private options: { progress: Progress; stop?: string; slots?: number; hidden: string[] },
+    protected options: { progress: Progress; stop?: string; slots?: number; hidden: string[] },
   ) {}
 
   get awaySince() {
     return this.session.awaySince;
   }
 
-  private async ask<T>(op: string, args: object, signal: AbortSignal): Promise<T> {
+  protected async ask<T>(op: string, args: object, signal: AbortSignal): Promise<T> {
     return (await this.session.call<T>(op, args, signal)).result;
   }
 
@@ -56,6 +56,10 @@ export class AgentHost implements Host {
     if (!(await this.ask<boolean>("ready", { requirements }, signal))) {
       this.options.progress.doing(`Setting up Python on ${this.name}`);
     }
+    return this.describe(requirements, signal);
+  }
+
+  protected async describe(requirements: string[], signal: AbortSignal): Promise<HostInfo> {
     const info = await this.ask<HostInfo>("prepare", { requirements }, signal);
     return { ...info, slots: divide(info, this.options.slots) };
   }
@@ -73,7 +77,8 @@ export class AgentHost implements Host {
     // The data may be the working folder, with secrets and runs' records in it.
     const hidden = this.options.hidden.filter((path) => existsSync(path) && statSync(path).isDirectory());
     const unsent = new Set(hidden.map((path) => realpathSync.native(path)));
-    const skip = (path: string) => unsent.has(path) || [".env", ".git"].includes(basename(path)) || isRunFolder(path);
+    const skip = (path: string, folder?: boolean) =>
+      [".env", ".git"].includes(basename(path)) || (folder !== false && (unsent.has(path) || isRunFolder(path)));
     const files = localFiles(local, single ? basename(local) : "", skip);
     const store = createHash("sha256").update(`${hostname()}:${local}`).digest("hex").slice(0, 16);
     await upload(this.session, { files, store, label: `Sending data to ${this.name}` }, this.options.progress, signal);
@@ -86,9 +91,14 @@ export class AgentHost implements Host {
   }
 
   async start(job: Job, signal: AbortSignal) {
+    await this.submit(job, signal);
+  }
+
+  /** Gives the reason where a scheduler takes no job now. */
+  protected submit(job: Job, signal: AbortSignal): Promise<string | null> {
     folderName(job.id);
     // JSON has no Infinity.
-    await this.ask("start", { job: { ...job, seconds: Math.min(job.seconds, Number.MAX_SAFE_INTEGER) } }, signal);
+    return this.ask("start", { job: { ...job, seconds: Math.min(job.seconds, Number.MAX_SAFE_INTEGER) } }, signal);
   }
 
   async follow(id: string, offset: number, onOutput: (chunk: Buffer) => void, signal: AbortSignal) {
@@ -144,6 +154,10 @@ export class AgentHost implements Host {
     const tunnel = new Tunnel(this.session, server);
     this.tunnels.push(tunnel);
     return { port: await tunnel.open(signal) };
+  }
+
+  async snapshot(server: string, signal: AbortSignal) {
+    await this.ask("snapshot", { name: folderName(server) }, signal);
   }
 
   async close() {

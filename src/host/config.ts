@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { e2bHostSchema } from "./e2b/config.ts";
+import { slurmKeys } from "./slurm/config.ts";
 
 const text = z.string().min(1);
 
@@ -23,9 +25,18 @@ export const sshHostSchema = z.strictObject({
   ...common,
 });
 
+export const slurmHostSchema = sshHostSchema.extend({ kind: z.literal("slurm"), ...slurmKeys });
+
 export const localHostSchema = z.strictObject({ kind: z.literal("local"), ...common });
 
-export const hostSchema = z.discriminatedUnion("kind", [sshHostSchema, localHostSchema]);
+export const hostSchema = z.discriminatedUnion("kind", [
+  sshHostSchema,
+  localHostSchema,
+  slurmHostSchema,
+  e2bHostSchema,
+]);
 
-export type SshHostConfig = z.infer<typeof sshHostSchema>;
+export type SlurmHostConfig = z.infer<typeof slurmHostSchema>;
+/** A host that is reached over SSH. */
+export type SshHostConfig = z.infer<typeof sshHostSchema> | SlurmHostConfig;
 export type HostConfig = z.infer<typeof hostSchema>;

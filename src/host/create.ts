@@ -4,10 +4,14 @@ import { stored } from "../paths.ts";
 import type { Progress } from "../progress.ts";
 import type { Settings } from "./agent.ts";
 import { AgentHost, folderName } from "./agent-host.ts";
-import type { HostConfig } from "./config.ts";
+import type { HostConfig, SshHostConfig } from "./config.ts";
+import { E2bHost } from "./e2b/host.ts";
+import { e2bTransport } from "./e2b/transport.ts";
 import type { Host } from "./host.ts";
 import { localTransport } from "./local.ts";
 import { Session } from "./session.ts";
+import { SlurmHost } from "./slurm/host.ts";
+import { afterSetup, slurmSettings } from "./slurm/settings.ts";
 import type { Transport } from "./transport.ts";
 
 export interface HostOptions {
@@ -30,8 +34,7 @@ function sandboxOf(name: string, { kind, sandbox, network }: HostConfig): Settin
   return kind === "local" && sandbox === undefined ? "wanted" : "off";
 }
 
-function transportOf(config: HostConfig, progress: Progress): Transport {
-  if (config.kind === "local") return localTransport;
+function overSsh(config: SshHostConfig, progress: Progress): Transport {
   // ssh2 is slow to load, and a local run has no use for it.
   let ssh: Transport | undefined;
   return async (signal) => {
@@ -59,6 +62,17 @@ export function createHost(name: string, config: HostConfig, options: HostOption
     hidden: local ? hidden : [],
     mount: options.mount,
   };
-  const session = new Session(transportOf(config, progress), settings, progress);
-  return new AgentHost(name, session, { progress, stop: config.stop, slots: config.slots, hidden });
+  const common = { progress, slots: config.slots, hidden };
+  if (config.kind === "e2b") {
+    const transport = e2bTransport(config, { run: options.run, progress });
+    return new E2bHost(transport.lease, name, new Session(transport, settings, progress), common);
+  }
+  const { stop } = config;
+  const transport = config.kind === "local" ? localTransport : overSsh(config, progress);
+  if (config.kind === "slurm") {
+    const more = slurmSettings(config);
+    const session = new Session(afterSetup(transport, more.slurm.setup), { ...settings, ...more }, progress);
+    return new SlurmHost(name, session, { ...common, stop });
+  }
+  return new AgentHost(name, new Session(transport, settings, progress), { ...common, stop });
 }

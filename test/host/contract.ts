@@ -5,7 +5,21 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { UserFault } from "../../src/faults.ts";
 import { HostReset } from "../../src/host/host.ts";
 import { scratch, waitFor } from "../support/basics.ts";
-import { finish, folderOf, HOLD, jobOf, kill, open, prepared, processes, release, run, signal } from "./support.ts";
+import {
+  closeAll,
+  finish,
+  folderOf,
+  HOLD,
+  hangUp,
+  jobOf,
+  kill,
+  open,
+  prepared,
+  processes,
+  release,
+  run,
+  signal,
+} from "./support.ts";
 
 const VARIABLES = { OPENAI_API_KEY: "planted", HF_HUB_TOKEN: "planted", OPENBLAS_NUM_THREADS: "1" };
 
@@ -22,7 +36,7 @@ export function hostContract(kind, start) {
       config = server.config;
       host = await prepared(config);
     });
-    afterAll(() => server.stop?.());
+    afterAll(() => closeAll().finally(() => server.stop?.()));
 
     test("describes itself, with the packages of its python", async () => {
       const info = await host.prepare(["pandas>=2", "Scikit_Learn"], signal);
@@ -160,7 +174,7 @@ plt.plot([3])`;
       await Promise.all([first.start(job, signal), open(config, { run: first.run }).start(job, signal)]);
       const following = new AbortController();
       await expect(first.follow(job.id, 0, () => following.abort(), following.signal)).rejects.toThrow(/abort/);
-      await first.close();
+      await hangUp(first);
       const second = await prepared(config, { run: first.run });
       await second.start(job, signal);
       release(second, job.id);
@@ -289,6 +303,8 @@ os.mkdir("sub"); open("sub/secret", "w").write("new"); open("grown", "w").write(
       await waitFor(() => processes(mark).length + processes(`${own.root}\0`).length === 0);
     });
 
+    // An E2B sandbox has no `stop:` command: its own timeout is its watchdog.
+    if (kind === "e2b") return;
     test("the watchdog stops a host whose controller went silent, unless it is disarmed", async () => {
       expect(await host.stop(signal)).toBeNull();
       const stopped = join(scratch(), "stopped");

@@ -10,7 +10,11 @@ delete process.env.SSH_AUTH_SOCK;
 delete process.env.NIGHTFIT_PYTHON;
 
 const opened = [];
-afterAll(() => Promise.all(opened.map((host) => host.close())));
+export const closeAll = () => Promise.all(opened.splice(0).map((host) => host.close()));
+afterAll(closeAll);
+
+/** Drops the connection and does nothing else, as when a controller is killed. */
+export const hangUp = (host) => host.session.close();
 
 let count = 0;
 

@@ -17,106 +17,18 @@ import traceback
 from contextlib import suppress
 from typing import Any
 
-from . import files, machine, sandbox, stopping
 from .environment import Environment
 from .faults import Offline, Reset, UserFault
 from .installer import InstallFailed
 from .jobs import Jobs
+from .request import Request
 from .servers import Servers
+from .slurm_jobs import SlurmJobs
 from .workspace import Workspace
 
 READY = b"\nnightfit-agent-ready\n"
 LENGTHS = struct.Struct(">II")
 NEED_NO_WORKSPACE = {"check", "ready", "prepare", "watch", "stop", "serve", "end_server"}
-
-
-class Request:
-    """One request, with a method for each operation. A method that returns a tuple gives a result and a body."""
-
-    def __init__(self, agent: Agent, body: bytes) -> None:
-        self.space, self.environment = agent.space, agent.environment
-        self.jobs, self.servers = agent.jobs, agent.servers
-        self.body = body
-        self.aborted = threading.Event()
-
-    def check(self) -> None:
-        with suppress(OSError):
-            self.space.workdir.mkdir(mode=0o700, parents=True)
-        if not (self.space.workdir.is_dir() and os.access(self.space.workdir, os.W_OK)):
-            raise UserFault(
-                f"Cannot write to {self.space.workdir} on {self.space.name}. Give the host another `workdir`."
-            )
-        sandbox.check(self.space)
-
-    def ready(self, requirements: list[str]) -> bool:
-        return self.environment.ready(requirements)
-
-    def prepare(self, requirements: list[str]) -> dict[str, Any]:
-        self.check()
-        self.environment.ensure(requirements, self.aborted)
-        if not (self.space.records.is_dir() and self.space.home.is_dir()):
-            self.jobs.made_for = None  # Its sandboxes hold the folders that are gone.
-        self.space.create()
-        return {
-            "cores": machine.cores(),
-            "memory": machine.memory(),
-            "diskFree": self.space.disk_free(),
-            "gpus": machine.gpus(),
-            "python": self.environment.version(),
-            "packages": self.environment.packages(),
-            "warnings": sandbox.check(self.space)[1],
-        }
-
-    def install(self, requirements: list[str]) -> dict[str, Any]:
-        try:
-            return {"ok": True, "output": self.environment.ensure(requirements, self.aborted)}
-        except InstallFailed as failure:
-            return {"ok": False, "output": str(failure)}
-
-    def plan(self, store: str | None, sent: list[list[Any]]) -> list[tuple[int, int]]:
-        return files.Upload(self.space, self.aborted, store).plan(sent)
-
-    def write(self, store: str | None, pieces: list[dict[str, Any]]) -> None:
-        files.Upload(self.space, self.aborted, store).write(pieces, self.body)
-
-    def use_data(self, store: str | None = None, remote: str = "") -> None:
-        files.use_data(self.space, store, remote)
-
-    def listing(self, folder: str) -> list[dict[str, Any]]:
-        return files.listing(self.space, folder)
-
-    def read(self, path: str, offset: int, length: int) -> tuple[int | None, bytes]:
-        return files.read(self.space, path, offset, length)
-
-    def remove(self, paths: list[str]) -> None:
-        self.jobs.remove(paths, self.aborted)
-
-    def disk_free(self) -> int:
-        return self.space.disk_free()
-
-    def start(self, job: dict[str, Any]) -> None:
-        self.jobs.start(job)
-
-    def follow(self, id: str, offset: int) -> tuple[dict[str, Any] | None, bytes]:
-        return self.jobs.follow(id, offset, self.aborted)
-
-    def cancel(self, id: str) -> None:
-        self.jobs.cancel(id, self.aborted)
-
-    def watch(self, command: str, seconds: float | None) -> None:
-        if seconds is None:
-            stopping.disarm(self.space)
-        else:
-            stopping.arm(self.space, command, seconds)
-
-    def stop(self, command: str) -> dict[str, Any]:
-        return stopping.stop(self.space, command)
-
-    def serve(self, server: dict[str, Any]) -> int:
-        return self.servers.serve(server, self.aborted)
-
-    def end_server(self, name: str) -> None:
-        self.servers.end(name, self.aborted)
 
 
 def explain(error: Exception, space: Workspace, operation: str) -> tuple[str, str]:
@@ -139,7 +51,7 @@ class Agent:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.space = Workspace(settings)
         self.environment = Environment(self.space, settings["environment"])
-        self.jobs = Jobs(self.space, self.environment)
+        self.jobs = (SlurmJobs if "slurm" in settings else Jobs)(self.space, self.environment)
         self.servers = Servers(self.space)
         self.open: dict[int, Request] = {}
         self.sending = threading.Lock()
@@ -177,7 +89,7 @@ class Agent:
                 if request := self.open.get(head["id"]):
                     request.aborted.set()
                 continue
-            request = self.open[head["id"]] = Request(self, body)
+            request = self.open[head["id"]] = Request(self.jobs, self.servers, body)
             if head["op"] == "write":  # in the order sent
                 self.answer(head, request)
             else:

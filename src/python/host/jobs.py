@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import bytecode, sandbox, variables
+from . import bytecode, cuda, machine, sandbox, variables
 from .environment import Environment
 from .faults import Reset, UserFault
 from .workspace import Workspace, delete, inside, open_regular, try_lock
@@ -31,7 +31,9 @@ class Launcher:
     def __init__(self, space: Workspace, environment: Environment, preload: tuple[str, ...]) -> None:
         space.write_code()
         argv = [str(environment.python), "-u", "-m", "nightfit_host.launcher", str(space.root), *preload]
-        env = environment.variables() | {"PYTHONPATH": str(space.code), "MPLBACKEND": "module://nightfit_host.backend"}
+        exported = [name for name in space.settings.get("exported", ()) if not variables.SECRET.search(name)]
+        env = {name: os.environ[name] for name in exported if name in os.environ} | environment.variables()
+        env |= {"PYTHONPATH": str(space.code), "MPLBACKEND": "module://nightfit_host.backend"}
         # OpenMP's threads spin for long by default, which makes boosting many times slower beside a busy browser.
         env["GOMP_SPINCOUNT"] = "5000"
         if sandbox.check(space)[0]:
@@ -79,6 +81,8 @@ class Launcher:
 
 
 class Jobs:
+    glance = 0.05  # the most seconds between two looks at a job's files
+
     def __init__(self, space: Workspace, environment: Environment) -> None:
         self.space = space
         self.environment = environment
@@ -86,6 +90,15 @@ class Jobs:
         self.made_for: object = None
         self.starting: list[str] = []
         self.lock = threading.Lock()
+
+    def check(self) -> None:
+        """Refuses what no job could run under."""
+
+    def describe(self, aborted: threading.Event) -> dict[str, Any] | None:
+        """The machine that jobs run on."""
+        gpus, warnings = cuda.describe(self.space.name, self.environment, aborted)
+        warnings = sandbox.check(self.space)[1] + warnings
+        return {"cores": machine.cores(), "memory": machine.memory(), **gpus, "warnings": warnings}
 
     def status(self, id: str) -> str | dict[str, Any]:
         """`unknown`, `running`, `lost` or the job's end. The supervisor holds a lock on the state while it lives."""
@@ -101,13 +114,14 @@ class Jobs:
         except ValueError:
             return "lost" if text else "unknown"
 
-    def start(self, job: dict[str, Any]) -> None:
+    def start(self, job: dict[str, Any]) -> str | None:
         self.starting.append(job["id"])
         try:
             if self.status(job["id"]) == "unknown":
                 self.launch(job)
         finally:
             self.starting.remove(job["id"])
+        return None
 
     def launch(self, job: dict[str, Any]) -> None:
         if not self.environment.python.exists():
@@ -146,10 +160,17 @@ class Jobs:
                     raise OSError(errno.ENOSPC, "No space left on device")
                 return status, b""
             if status != "running":
-                delete(inside(self.space.root, f"{self.space.records.name}/{id}"))  # so that it can be started again
-                raise Reset(f"Job {id} was lost, as when {self.space.name} reboots.")
-            if aborted.wait(min(0.05, 0.002 + (time.monotonic() - began) / 50)):
+                loss = self.loss(id)
+                self.forget(id)  # so that it can be started again
+                raise loss
+            if aborted.wait(min(self.glance, 0.002 + (time.monotonic() - began) / 50)):
                 raise InterruptedError
+
+    def loss(self, id: str) -> Exception:
+        return Reset(f"Job {id} was lost, as when {self.space.name} reboots.")
+
+    def forget(self, id: str) -> None:
+        delete(inside(self.space.root, f"{self.space.records.name}/{id}"))
 
     def cancel(self, id: str, aborted: threading.Event) -> None:
         while id in self.starting or self.status(id) == "running":  # A start goes on after its caller gives up.
@@ -168,7 +189,7 @@ class Jobs:
         for path in [inside(self.space.root, name) for name in paths]:
             for id in self.under(path):
                 self.cancel(id, aborted)
-                delete(inside(self.space.root, f"{self.space.records.name}/{id}"))
+                self.forget(id)
             delete(path)
             if path == self.space.root:
                 delete(self.space.state / "data")

@@ -43,7 +43,8 @@ def launch(root: Path, job: dict[str, Any], warm: bool, channel: socket.socket) 
             time.sleep(0.005)
         if os.fstat(state.fileno()).st_size:
             return
-        fill(folder, job["files"])
+        if job["files"] is not None:  # Under Slurm the login node has done it.
+            fill(folder, job["files"])
         delete(record / "cancel")
         state.write(b" " * STATE_SIZE)  # room for the end, should the disk fill
         with warnings.catch_warnings():
