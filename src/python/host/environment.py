@@ -11,10 +11,12 @@ import threading
 from pathlib import Path
 
 from . import variables
-from .installer import Installer
+from .installer import Installer, InstallFailed
 from .workspace import Workspace, delete, digest, locked, replace_text
 
 COMPARE = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "==": operator.eq}
+# These are built for each other and for the image's driver.
+TORCH = re.compile(r"torch(vision|audio)?|(pytorch-)?triton|nvidia-.+-cu\d+")
 PIP = '#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n'
 
 
@@ -42,9 +44,27 @@ def plainly_meets(version: str, requirement: str) -> bool:
     return True
 
 
+def installed(sites: list[Path]) -> dict[str, str]:
+    """Read from folder names, which is a hundred times faster than importlib.metadata."""
+    found: dict[str, str] = {}
+    for site in filter(Path.is_dir, sites):
+        for entry in os.listdir(site):
+            if match := re.fullmatch(r"(\w[\w.]*)(?:-([^-]+))?(?:-py.*)?\.(?:dist|egg)-info", entry):
+                found.setdefault(normalise(match[1]), match[2] or "")
+    return found
+
+
+def torch_pins(packages: dict[str, str]) -> list[str]:
+    if not packages.get("torch"):
+        return []
+    pins = [f"{name}=={have.partition('+')[0]}" for name, have in packages.items() if have and TORCH.fullmatch(name)]
+    return [*pins, "numpy<2"] if plainly_meets(packages["torch"], "torch<2.3") else pins
+
+
 class Environment:
     def __init__(self, space: Workspace, name: str) -> None:
         self.overlay: bool = space.settings["overlay"]
+        self.shared = name == "default"
         self.tools = space.workdir / "tools"
         self.folder = space.workdir / "envs" / f"{name}-{digest(sys.prefix, sys.version, self.overlay)}"
         self.python = self.folder / "bin" / "python"
@@ -71,13 +91,7 @@ class Environment:
         return {**kept, "PATH": path, "VIRTUAL_ENV": str(self.folder), "PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1"}
 
     def packages(self) -> dict[str, str]:
-        """Read from folder names, which is a hundred times faster than importlib.metadata."""
-        found: dict[str, str] = {}
-        for site in filter(Path.is_dir, [self.site(), *self.borrowed]):
-            for entry in os.listdir(site):
-                if match := re.fullmatch(r"(\w[\w.]*)(?:-([^-]+))?(?:-py.*)?\.(?:dist|egg)-info", entry):
-                    found.setdefault(normalise(match[1]), match[2] or "")
-        return found
+        return installed([self.site(), *self.borrowed])
 
     def remembered(self) -> dict[str, str]:
         """Requirements that an installer has met, and with which version."""
@@ -115,7 +129,16 @@ class Environment:
         for name in ("pip", "pip3"):  # else a script that calls pip would change the user's environment
             replace_text(self.python.with_name(name), PIP)
             self.python.with_name(name).chmod(0o755)
+        self.keep_torch()
         self.made.touch()
+
+    def keep_torch(self) -> list[str]:
+        """Pins the user's torch for every pip in the overlay, a script's too. Gives the same as pip's options."""
+        pins = torch_pins(installed(self.borrowed)) if self.shared else []  # a saved model's own versions come first
+        file = self.folder / "constraints.txt"
+        replace_text(file, "".join(f"{pin}\n" for pin in pins))
+        replace_text(self.folder / "pip.conf", f"[install]\nconstraint = {file.as_uri()}\n" if pins else "")
+        return ["--constraint", str(file)] if pins else []  # The host's PIP_CONSTRAINT would override pip.conf.
 
     def forget_half_installed(self) -> None:
         """What a killed installer touched counts as missing, so it is installed again."""
@@ -134,11 +157,13 @@ class Environment:
                 options = ["--compile-bytecode", "--python", str(self.python)]
                 output = installer.run(uv, "pip", "install", *options, "--", *requirements)
             else:
-                output = installer.pip_install(self.python, requirements)
+                output = installer.pip_install(self.python, self.keep_torch(), requirements)
         except OSError:  # killed, or out of disk: the mark stays
             raise
-        except Exception:
+        except Exception as error:
             self.installing.unlink()
+            if isinstance(error, InstallFailed) and "(constraint) torch" in str(error):
+                raise InstallFailed(f"{error}\nThe host's own torch is kept: no install may replace it.") from None
             raise
         self.installing.unlink()
         packages = self.packages()

@@ -85,10 +85,10 @@ class Installer:
             self.variables.setdefault("SSL_CERT_FILE", settings["cert"])
         return shutil.which("uv", path=path)
 
-    def pip_install(self, python: Path, requirements: list[str]) -> str:
+    def pip_install(self, python: Path, options: list[str], requirements: list[str]) -> str:
         if not self.works(python, "-c", "import pip") and not self.works(python, "-m", "ensurepip"):
             uv = self.uv()
             if uv is None:
                 raise InstallFailed("error: there is neither pip nor uv here; on Debian, apt install python3-venv")
             self.run(uv, "pip", "install", "--python", python, "pip")
-        return self.run(python, "-m", "pip", "install", "--progress-bar", "off", "--", *requirements)
+        return self.run(python, "-m", "pip", "install", "--progress-bar", "off", *options, "--", *requirements)

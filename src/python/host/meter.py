@@ -1,4 +1,4 @@
-"""Measures a job's use of its GPUs. It reads whole devices, since in a container nvidia-smi names no process rightly."""
+"""Measures a job's use of its GPUs. It reads whole devices, since in a container nvidia-smi gives wrong pids."""
 
 from __future__ import annotations
 
