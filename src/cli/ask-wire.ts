@@ -37,7 +37,7 @@ export async function withParts<T>(
 ): Promise<T> {
   const prompts = loadTemplates(PROMPTS, join(config.folder, "prompts"), loadInstructions(config));
   const progress = new Terminal(process.stderr, redact);
-  const hidden = [privatePaths(config), pycodeiFolder(), folder, setting.workspace ?? []].flat();
+  const hidden = [privatePaths(config, wiring.hosts), pycodeiFolder(), folder, setting.workspace ?? []].flat();
   const options = { run: id, hidden, progress, mount: `${WORK}/data` };
   // A conversation has one kernel, so of a pool it takes the first host.
   const [wired] = createHosts(wiring, config, options);

@@ -35,7 +35,12 @@ export type Parts = Omit<Night, "journal" | "progress" | "hosts"> & {
 export async function wire(plan: Plan, config: Config, progress: Terminal, redact: Redact): Promise<Parts> {
   const { id, seed, folder, task, dataset, budget, wiring, own } = plan;
   const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
-  const hidden = [...privatePaths(config), folder, ...localFiles(task), ...(dataset?.files?.origins ?? [])];
+  const hidden = [
+    ...privatePaths(config, own.host ? [] : wiring.hosts),
+    folder,
+    ...localFiles(task),
+    ...(dataset?.files?.origins ?? []),
+  ];
   const hosts = own.host
     ? [{ host: own.host, pricePerHour: 0, stops: true }]
     : createHosts(wiring, config, { run: id, hidden, progress });

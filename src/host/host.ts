@@ -73,6 +73,8 @@ export interface Host {
   readonly name: string;
   /** While calls are waiting for the host to come back: since when, in milliseconds since the epoch. */
   readonly awaySince?: number;
+  /** The jobs that wait in a scheduler's queue now, by id, each with what it waits for. */
+  readonly queued?: ReadonlyMap<string, string>;
   /** Makes the cheap checks. Throws a UserFault, unless `patient`, when it waits for an unreachable host. */
   connect(signal: AbortSignal, patient?: boolean): Promise<void>;
   /** Creates the workspace and an environment with these requirements. Quick when all is there already. */
@@ -112,6 +114,6 @@ export interface Host {
   ): Promise<{ port: number }>;
   /** Copies what a server has stored to `servers/<name>` in the workspace, from where it can be fetched. */
   snapshot(server: string, signal: AbortSignal): Promise<void>;
-  /** Ends the warm interpreter, the servers and the connection. Running jobs go on. */
+  /** Ends the warm interpreter, the servers and the connection. Running jobs go on, but a scheduler's are cancelled. */
   close(): Promise<void>;
 }

@@ -100,6 +100,8 @@ function resumed(state: RunState, { at, budget, wiring, reopens }: Of<"resumed">
   for (const outage of state.outages.values()) {
     if (outage.setback.kind !== "limit" || outage.setback.until === null) outage.retryAt = at;
   }
+  // The finish needs the hosts, so the person has started them again.
+  if (!state.delivery) state.released.clear();
   if (!reopens) return;
   // A finish that was cut off may have put the sealed labels on the host already.
   if (state.stop && !state.delivery) state.finishes++;

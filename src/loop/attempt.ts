@@ -2,6 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { replaceFile } from "../files.ts";
 import { type GpuUse, type HostInfo, HostReset, type Job, Preempted } from "../host/host.ts";
+import { requirementName } from "../host/requirements.ts";
 import { seenFrom, slotsOf } from "../host/slots.ts";
 import type { Outcome, Place, Work } from "../journal/events.ts";
 import { type Attempt, jobName } from "../journal/state.ts";
@@ -39,7 +40,7 @@ export async function perform(night: Night, site: Site, attempt: Attempt, signal
   const once = async (info: HostInfo): Promise<Outcome> => {
     if (resets >= MOST_RESETS) return without("failed", `The host went down each of the ${resets} times that it ran.`);
     await site.catchUp(signal);
-    return (await installFor(night, site, attempt, signal)) ?? run(night, site, info, attempt, signal);
+    return (await installFor(night, site, info, attempt, signal)) ?? run(night, site, info, attempt, signal);
   };
 
   for (;;) {
@@ -83,24 +84,28 @@ function without(status: "failed" | "stopped", reason: string, output = ""): Out
 
 async function installFor(
   night: Night,
-  { host }: Site,
+  { host, installing }: Site,
+  { packages }: HostInfo,
   attempt: Attempt,
   signal: AbortSignal,
 ): Promise<Outcome | undefined> {
   const { journal, progress } = night;
   const asked = attempt.install ?? [];
   const wanted = allowed(night.install, asked);
-  const refused = asked.filter((text) => !wanted.includes(text));
+  const refused = asked.filter((text) => !wanted.includes(text) && !(requirementName(text) in packages));
   if (refused.length > 0) {
     const text = `Attempt ${attempt.id} asked for ${refused.join(", ")}, which the install rules do not allow.`;
     if (!journal.state.warnings.includes(text)) journal.record({ type: "warning", text });
   }
   if (wanted.length === 0) return undefined;
   progress.doing(`Installing ${wanted.join(", ")}`);
-  const { ok, output } = await host.install(wanted, signal);
+  installing.add(attempt.id);
+  const { ok, output } = await host.install(wanted, signal).finally(() => installing.delete(attempt.id));
   if (ok) return undefined;
   keepTexts(night, attempt);
-  return without("failed", `Installing ${wanted.join(", ")} failed.`, excerpt(printable(output), 1000));
+  const reason = `Installing ${wanted.join(", ")} failed.`;
+  const warnings = attempt.source === "chat" ? [] : [`${reason} A built-in candidate is left out.`];
+  return { ...without("failed", reason, excerpt(printable(output), 1000)), warnings };
 }
 
 async function run(

@@ -1,9 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Machine } from "../modes/mode.ts";
 import { cutShort } from "./attempt.ts";
 import { timeLeft } from "./budget.ts";
-import { within } from "./lanes.ts";
+import { type Lane, runLanes, TICK } from "./lanes.ts";
 import type { Night } from "./night.ts";
 import type { Pool } from "./pool.ts";
+import { isQueueing } from "./schedule.ts";
 
 /** A late model is worth more than none, so a finish may overrun by this much before it is left to `resume`. */
 const OVERRUN = 5 * 60_000;
@@ -23,12 +25,18 @@ export async function finish(night: Night, pool: Pool, signal: AbortSignal): Pro
 
   progress.doing("Finishing");
   const ms = Math.max(timeLeft(state, Date.now()), mode.reserve(state));
-  const ended = await within(3 * mode.reserve(state) + OVERRUN, signal, async (signal) => {
+  const finishing: Lane = async (signal) => {
     const deliver = (machine: Machine, signal: AbortSignal) => mode.finish(machine, state, ms / 1000, signal);
     const delivery = await pool.anywhere(signal, deliver, state.best?.place.host);
     journal.record({ type: "finished", delivery });
-  });
-  if (!ended) throw new Unfinished("The host did not complete the finish in time.");
+  };
+  const patience: Lane = async (signal) => {
+    for (let left = 3 * mode.reserve(state) + OVERRUN; left > 0; left -= isQueueing(night) ? 0 : TICK) {
+      await sleep(TICK, undefined, { signal });
+    }
+    throw new Unfinished("The host did not complete the finish in time.");
+  };
+  await runLanes(signal, finishing, patience);
 }
 
 /** The world kept the run from its end. Nothing is lost: `resume` goes on from here. */

@@ -16,7 +16,12 @@ export function wantsMessage(night: Night, now: number): boolean {
   const busy = state.running.filter(({ source }) => source === "chat");
   if (busy.length < Math.max(1, capacity(night).slots)) return true;
   const plenty = Math.min(iterationsLeft(state), messagesLeft(state)) > RUNNING_SHORT;
-  return plenty && now - busy[0].startedAt >= ASK_AHEAD_AFTER;
+  return plenty && !isQueueing(night) && now - busy[0].startedAt >= ASK_AHEAD_AFTER;
+}
+
+/** Whether a job waits in a scheduler's queue, which is no time at work. */
+export function isQueueing({ hosts }: Night): boolean {
+  return hosts.some(({ host }) => host.queued?.size);
 }
 
 /** The chat's script where there is one, and else whatever keeps the host busy. */
@@ -28,9 +33,8 @@ export function nextWork(night: Night, now: number): Work | undefined {
 }
 
 /** Once there is a floor and no slot is free, the spare work that began last gives way to a script from the chat. */
-export function mustEnd(night: Night, attempt: Attempt): boolean {
+export function givesWay(night: Night, attempt: Attempt): boolean {
   const { queued, best, paused } = night.journal.state;
-  if (attempt.skipped) return true;
   if (attempt.source === "chat" || !queued || !best || paused) return false;
   const { slots, running } = capacity(night);
   return running.length >= slots && running.findLast(({ source }) => source !== "chat") === attempt;

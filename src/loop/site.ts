@@ -1,5 +1,5 @@
 import { unlessAborted } from "../abort.ts";
-import { type Host, type HostInfo, HostReset } from "../host/host.ts";
+import { type Host, type HostInfo, HostReset, Preempted } from "../host/host.ts";
 import { attemptOf } from "../journal/state.ts";
 import { allowed } from "./installs.ts";
 import type { Night, PricedHost } from "./night.ts";
@@ -13,6 +13,8 @@ export class Site {
   readonly host: Host;
   /** The jobs that were started here and not seen to end, with their attempts. */
   readonly jobs = new Map<string, number>();
+  /** The attempts whose packages are being installed. */
+  readonly installing = new Set<number>();
 
   constructor(night: Night, { host, pricePerHour }: PricedHost) {
     this.#night = night;
@@ -47,8 +49,12 @@ export class Site {
         return await action(info);
       } catch (error) {
         if (!(error instanceof HostReset)) throw error;
-        this.#night.progress.notice(`The host was reset (${error.message}). Setting it up again.`);
-        if (this.#setUp === setUp) this.#setUp = undefined;
+        const { progress } = this.#night;
+        if (error instanceof Preempted) progress.notice(`${error.message}. It is submitted again.`);
+        else {
+          progress.notice(`The host was reset (${error.message}). Setting it up again.`);
+          if (this.#setUp === setUp) this.#setUp = undefined;
+        }
         onReset?.(error);
       }
     }

@@ -6,7 +6,7 @@ import { type Lane, runLanes, TICK } from "./lanes.ts";
 import type { Night } from "./night.ts";
 import { PATIENCE, type Pool } from "./pool.ts";
 import { prune } from "./prune.ts";
-import { mustEnd, nextWork } from "./schedule.ts";
+import { givesWay, nextWork } from "./schedule.ts";
 import type { Site } from "./site.ts";
 
 /** Keeps each of a host's slots at work, one attempt after another. */
@@ -47,7 +47,9 @@ function nextAttempt(night: Night, pool: Pool, place: Place, slots: number): Att
 async function seeThrough(night: Night, pool: Pool, site: Site, attempt: Attempt, signal: AbortSignal): Promise<void> {
   let ending = false;
   const ender: Lane = async (signal) => {
-    while (!mustEnd(night, attempt)) await night.journal.changed(signal, 1000);
+    // A long install that always gave way to a quick chat would never end.
+    while (!attempt.skipped && (site.installing.has(attempt.id) || !givesWay(night, attempt)))
+      await night.journal.changed(signal, 1000);
     ending = true;
   };
   const patience = (): number => {

@@ -65,8 +65,9 @@ export class Audience {
 
   /** Gives the standing, once a second, to a view other than the terminal. */
   mirror(show: (lines: string[]) => void): void {
-    const { journal } = this.#options;
-    const lines = (): string[] => [...activity(journal.state, Date.now()), standing(journal.state, Date.now())];
+    const { journal, terminal } = this.#options;
+    const lines = (): string[] =>
+      [terminal.activity, ...activity(journal.state, Date.now()), standing(journal.state, Date.now())].filter(Boolean);
     this.#mirror = setInterval(() => show(lines()), 1000).unref();
   }
 

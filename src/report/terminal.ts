@@ -36,6 +36,10 @@ export class Terminal implements Progress {
     return this.#live !== undefined;
   }
 
+  get activity(): string {
+    return this.#safe(this.#doing.text);
+  }
+
   line(text: string, tone: Tone = "plain"): void {
     const safe = this.#safe(text);
     this.#live?.clear();

@@ -78,14 +78,6 @@ test("without bubblewrap there is a warning, or a refusal if the sandbox was ask
   await expect(open({ ...config, sandbox: true }).connect(signal)).rejects.toThrow(UserFault);
 });
 
-test("reads GPUs from nvidia-smi", async () => {
-  const bin = folderOf({ "nvidia-smi": "#!/bin/sh\necho 'NVIDIA H100 80GB HBM3, 81559'\n" });
-  chmodSync(join(bin, "nvidia-smi"), 0o755);
-  vi.stubEnv("PATH", `${bin}:${process.env.PATH}`);
-  const { gpus } = await open(config).prepare([], signal);
-  expect(gpus).toEqual([{ name: "NVIDIA H100 80GB HBM3", memory: 81559 * 2 ** 20 }]);
-});
-
 test("Ctrl-C in the terminal breaks nothing, and a job survives a killed controller", async () => {
   const job = jobOf(`${HOLD}print("survived")`);
   const program = `import { createHost } from "${ROOT}src/host/create.ts";

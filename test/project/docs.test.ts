@@ -4,7 +4,8 @@ import { marked } from "marked";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { z } from "zod";
-import { configSchema, keysIn } from "../../src/cli/config.ts";
+import { configSchema } from "../../src/cli/config.ts";
+import { keysIn } from "../../src/cli/config-faults.ts";
 import { program } from "../../src/cli/program.ts";
 import { ROOT } from "../support/plain.ts";
 
