@@ -13,7 +13,7 @@ const BAR = 24;
 
 /** Lines that stay, and under them on a terminal a live view: the output's tail, the activity and the standing. */
 export class Terminal implements Progress {
-  readonly #stream: NodeJS.WritableStream & Partial<NodeJS.WriteStream>;
+  readonly #stream: NodeJS.WritableStream & Partial<Pick<NodeJS.WriteStream, "isTTY" | "columns" | "hasColors">>;
   readonly #redact: Redact;
   readonly #live: ReturnType<typeof createLogUpdate> | undefined;
   readonly #timer: NodeJS.Timeout;
