@@ -12,14 +12,21 @@ export function newRunFolder(name: string): string {
   return folder;
 }
 
+/** Those of the folders under runs/ and of `others` that have a journal, the one that was last written to first. */
+export function allRuns(...others: string[]): string[] {
+  const kept = (existsSync(RUNS) ? readdirSync(RUNS) : []).map((name) => resolve(RUNS, name));
+  return [...new Set([...kept, ...others])]
+    .filter((folder) => existsSync(journalFile(folder)))
+    .map((folder) => ({ folder, changed: statSync(journalFile(folder)).mtimeMs }))
+    .sort((a, b) => b.changed - a.changed)
+    .map(({ folder }) => folder);
+}
+
 /** A run by its path or its name under runs/, or else the one that was last written to. */
 export function findRun(named: string | undefined): string {
-  const all = (): string[] => (existsSync(RUNS) ? readdirSync(RUNS).map((name) => join(RUNS, name)) : []);
-  const runs = (named === undefined ? all() : [named, join(RUNS, named)]).filter((path) =>
+  const folder = (named === undefined ? allRuns() : [named, join(RUNS, named)]).find((path) =>
     existsSync(journalFile(path)),
   );
-  const changed = (folder: string): number => statSync(journalFile(folder)).mtimeMs;
-  const [folder] = named === undefined ? runs.sort((a, b) => changed(b) - changed(a)) : runs;
   if (folder) return resolve(folder);
   throw new UserFault(`${named ?? `${RUNS}/`} holds no run. Name the folder that has the run's journal.jsonl.`);
 }

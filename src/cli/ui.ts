@@ -1,3 +1,78 @@
-export async function ui(_named: string | undefined, _given: Record<string, unknown>): Promise<number> {
-  return 2;
+import { z } from "zod";
+import { hasDisplay } from "../chat/browser/launch.ts";
+import { messageOf, UserFault } from "../faults.ts";
+import { journalKind } from "../journal/read.ts";
+import { shortPath } from "../report/lines.ts";
+import { follower } from "../report/live/follow.ts";
+import { type Served, serve } from "../report/live/server.ts";
+import { Terminal } from "../report/terminal.ts";
+import { readFlags } from "./flags.ts";
+import { allRuns, findRun } from "./folders.ts";
+
+const PORT_RULE = "must be a whole number from 0 to 65535";
+
+const uiFlags = z.object({
+  port: z.string().regex(/^\d+$/, PORT_RULE).transform(Number).pipe(z.number().max(65_535, PORT_RULE)).optional(),
+  open: z.boolean(),
+  mlflow: z.boolean(),
+});
+
+const isNight = (folder: string): boolean => journalKind(folder) === "run";
+
+export async function ui(named: string | undefined, given: Record<string, unknown>): Promise<number> {
+  const flags = readFlags(uiFlags, given);
+  const first = (named === undefined ? allRuns().find(isNight) : undefined) ?? findRun(named);
+  if (!isNight(first)) {
+    const holds = journalKind(first) === "ask" ? "a conversation of `nightfit ask`" : "a journal that cannot be read";
+    throw new UserFault(`${shortPath(first)} holds ${holds}. Name the folder of a \`nightfit run\`.`);
+  }
+
+  const terminal = new Terminal(process.stdout, (text) => text);
+  const over = new AbortController();
+  try {
+    const folders = (): string[] => allRuns(first).filter(isNight);
+    const linkOf: Served["linkOf"] = flags.mlflow ? dashboards(terminal, over.signal) : () => undefined;
+    const stateOf = follower();
+    terminal.doing("Reading the run");
+    const state = stateOf(first);
+    const page = await serve({ first, folders, stateOf, linkOf }, flags.port);
+    terminal.doing("");
+    const ended = new Promise((end) => process.on("SIGINT", end).on("SIGTERM", end).on("SIGHUP", end));
+    terminal.line(`${shortPath(first)} is at ${page.url}`);
+    terminal.line("Whoever has this address can steer the run. Ctrl-C closes the page, and leaves the run alone.");
+    if (flags.open && (hasDisplay() || process.env.BROWSER)) void browse(page.url, terminal);
+    linkOf(first, state);
+    await ended;
+    page.close();
+    return 0;
+  } finally {
+    over.abort();
+    terminal.close();
+  }
+}
+
+async function browse(url: string, terminal: Terminal): Promise<void> {
+  const fail = (): void => terminal.notice("No browser could be opened. Paste the address into one.");
+  await (await import("open")).default(url).then((child) => child.on("error", fail), fail);
+}
+
+/** Finds each shown night's MLflow link in the background, since a server may have to start. */
+function dashboards(terminal: Terminal, signal: AbortSignal): Served["linkOf"] {
+  const [links, asked] = [new Map<string, string | undefined>(), new Set<string>()];
+  return (folder, state) => {
+    const find = async (): Promise<void> => {
+      const link = await (await import("../tracking/dashboard.ts")).dashboardOf(state, folder, terminal, signal);
+      if (link && link !== links.get(folder)) terminal.line(`MLflow: ${link}`);
+      links.set(folder, link);
+    };
+    // A link gets better once a young run has reached MLflow, and changes when a store comes home.
+    const stage = [folder, state.wiring.mlflow, Boolean(state.best), state.finishes, state.released.size].join();
+    if (state.wiring.mlflow !== "off" && !asked.has(stage)) {
+      asked.add(stage);
+      find()
+        .catch((error) => signal.aborted || terminal.notice(`MLflow's dashboard is not there: ${messageOf(error)}`))
+        .finally(() => terminal.doing(""));
+    }
+    return links.get(folder);
+  };
 }

@@ -1,3 +1,28 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { h } from "preact";
+import { replaceFile } from "../../files.ts";
 import type { RunState } from "../../journal/state.ts";
+import { readInsights } from "../../modes/verified/insights.ts";
+import { shipped } from "../../paths.ts";
+import { chartLibrary, htmlOf } from "../web/document.tsx";
+import { Morning } from "./morning.tsx";
+import { REPORT_STYLE } from "./style.ts";
 
-export async function writeReport(_folder: string, _state: RunState): Promise<void> {}
+/** The whole report, which needs no other file. Only its charts need scripts. */
+export function reportOf(folder: string, state: RunState): string {
+  // An extended run still has the file of its earlier finish.
+  const insights = state.delivery?.blend ? readInsights(folder) : undefined;
+  const charts = `${readFileSync(shipped("dist/report/web/charts.js"), "utf8")}\ndrawAll();`;
+  return htmlOf({
+    title: `${state.name} · nightfit report`,
+    style: REPORT_STYLE,
+    scripts: state.best ? [{ code: chartLibrary() }, { type: "module", code: charts }] : [],
+    served: false,
+    body: h(Morning, { state, insights }),
+  });
+}
+
+export async function writeReport(folder: string, state: RunState): Promise<void> {
+  replaceFile(join(folder, "report.html"), reportOf(folder, state));
+}

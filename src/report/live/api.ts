@@ -1,0 +1,61 @@
+// What the server tells the page.
+import type { Comparison } from "../../journal/events.ts";
+import type { Costs, Course, Row, Tile } from "../web/view.ts";
+
+export type Status = "Setting up" | "Running" | "Paused" | "Finishing" | "Finished" | "Stopped";
+
+export interface NightView {
+  /** The run's folder, as the commands take it. */
+  run: string;
+  id: string;
+  name: string;
+  task: string;
+  scoring: string;
+  status: Status;
+  /** Whether the search is going on, so that it can be steered. */
+  searching: boolean;
+  hasChat: boolean;
+  tiles: Tile[];
+  running: { id: number; idea: string; since: string; skipped: boolean }[];
+  /** What else is happening, or how the run ended. */
+  news: string[];
+  hints: { text: string; sent: boolean }[];
+  course: Course;
+  costs: Costs;
+  warnings: string[];
+  mlflow?: string;
+  best?: number;
+  /** The attempt to show until the person picks one. */
+  suggested?: number;
+  /** The page has the first `from` rows already. */
+  from: number;
+  rows: Row[];
+}
+
+export interface Line {
+  kind: "added" | "removed" | "same" | "gap";
+  text: string;
+}
+
+export interface AttemptView extends Row {
+  facts: string[];
+  reason?: string;
+  comparisons: { verdict: Comparison["verdict"]; text: string }[];
+  /** From its parent's params and script; its params alone where it has no parent. */
+  params: Line[];
+  changes?: Line[];
+  script: string;
+  reply?: string;
+  output: string;
+  /** The output's start is left out. */
+  cut: boolean;
+  charts: string[];
+}
+
+export interface Listed {
+  run: string;
+  status: Status | "Unreadable";
+  changed: number;
+  result: string;
+  attempts: number;
+}

@@ -1,0 +1,112 @@
+import { elapsed, isScored, iterationsUsed, messagesSent, type RunState, spent } from "../../journal/state.ts";
+import { counted, figure, printable } from "../../text.ts";
+import { duration, STOPS, shortPath } from "../lines.ts";
+import { costsOf, dollars } from "../web/costs.ts";
+import { courseOf, ideaOf, rowOf, scoring, taskInWords } from "../web/describe.ts";
+import type { Tile } from "../web/view.ts";
+import type { NightView, Status } from "./api.ts";
+import { isGoing, statusOf } from "./follow.ts";
+
+/** A controller writes at least this often, so a longer silence is one that is only starting. */
+const LONGEST_SILENCE = 65_000;
+
+export function nightOf(folder: string, state: RunState, from: number): NightView {
+  const status = statusOf(folder, state);
+  const live = isGoing(status);
+  const { last } = state.clock;
+  const now = live ? Math.min(Date.now(), last + LONGEST_SILENCE) : last;
+  const told = state.turns[messagesSent(state) - 1]?.hints ?? 0;
+  return {
+    run: shortPath(folder),
+    id: state.id,
+    name: state.name,
+    task: taskInWords(state),
+    scoring: scoring(state),
+    status,
+    searching: live && !state.stop,
+    hasChat: state.wiring.chats.length > 0,
+    tiles: tilesOf(state, now),
+    running: (live ? state.running : []).map((attempt) => ({
+      id: attempt.id,
+      idea: ideaOf(attempt),
+      since: seconds(now - attempt.startedAt),
+      skipped: attempt.skipped === true,
+    })),
+    news: newsOf(folder, state, status, now),
+    hints: state.hints.map(({ text }, index) => ({ text: printable(text), sent: index < told })),
+    course: courseOf(state, now),
+    costs: costsOf(state, now),
+    warnings: state.warnings,
+    best: state.best?.id,
+    suggested: ((live ? state.written.at(-1) : undefined) ?? state.best ?? state.attempts.at(-1))?.id,
+    from,
+    rows: state.attempts.slice(from).map((attempt) => rowOf(attempt, live)),
+  };
+}
+
+/** A running clock is calmer without its fractions. */
+function seconds(ms: number): string {
+  return ms < 1000 ? "0s" : duration(ms - (ms % 1000));
+}
+
+function tilesOf(state: RunState, now: number): Tile[] {
+  const { best, budget, task, attempts } = state;
+  const sealed = state.delivery?.sealed;
+  const [used, usd, iterations, messages] = [
+    elapsed(state, now),
+    spent(state, now),
+    iterationsUsed(state),
+    messagesSent(state),
+  ];
+  const sent = budget.messages ? `${messages} of ${counted(budget.messages, "message")}` : counted(messages, "message");
+  const tiles: (Tile | null | undefined)[] = [
+    sealed && {
+      label: `Sealed ${task.metric}${sealed.reused ? ", rows reused" : ""}`,
+      value: figure(sealed.score),
+      note: `95%: ${figure(sealed.low)} to ${figure(sealed.high)}`,
+    },
+    {
+      label: `Best ${task.metric}`,
+      value: best ? figure(best.outcome.score) : "–",
+      note: best ? `${scoring(state)}, #${best.id}` : "no score",
+    },
+    {
+      label: "Attempts",
+      value: attempts.length.toLocaleString("en"),
+      note: budget.iterations
+        ? `${iterations} of ${counted(budget.iterations, "iteration")}`
+        : `${attempts.filter(isScored).length.toLocaleString("en")} scored`,
+      share: budget.iterations && iterations / budget.iterations,
+    },
+    { label: "Time", value: seconds(used), note: `of ${duration(budget.time)}`, share: used / budget.time },
+    {
+      label: "Spend",
+      value: dollars(usd),
+      note: budget.spend ? `of ${dollars(budget.spend)}, ${sent}` : sent,
+      share: budget.spend && usd / budget.spend,
+    },
+  ];
+  return tiles.flatMap((tile) => tile ?? []);
+}
+
+function newsOf(folder: string, state: RunState, status: Status, now: number): string[] {
+  const ended = state.stop ? [`The search ended: ${STOPS[state.stop]}.`] : [];
+  if (status === "Stopped")
+    return ["It stopped before its finish.", `Go on with: nightfit resume ${shortPath(folder)}`];
+  if (status === "Finishing") return [...ended, "The results are being made."];
+  if (status === "Finished") {
+    const files = state.delivery?.files ?? [];
+    return [...ended, ...(files.length > 0 ? [`${shortPath(folder)} holds ${files.join(" and ")}.`] : [])];
+  }
+  const turn = state.turns.at(-1);
+  const news = [
+    status === "Setting up" && "The host is being set up.",
+    status === "Paused" && "Nothing new starts, and the clock goes on.",
+    turn?.setback && `Waiting for ${turn.chat}: ${turn.setback.text}`,
+    turn &&
+      !turn.setback &&
+      !turn.reply &&
+      `Waiting for ${turn.chat} to answer message ${turn.id}, ${seconds(now - turn.at)}`,
+  ];
+  return news.filter((line) => typeof line === "string");
+}

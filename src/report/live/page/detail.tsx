@@ -1,0 +1,118 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { AttemptView, Line, NightView } from "../api.ts";
+import { address, EVERY, get, usePolled } from "./server.ts";
+
+export function Detail({ night: { run, rows, course, scoring }, id }: { night: NightView; id: number }): VNode {
+  const { value: attempt, fault } = usePolled<AttemptView>(
+    `${id} ${rows[id - 1]?.status}`,
+    () => get("attempt", { run, attempt: id }),
+    ({ status }) => (status === "running" ? EVERY / 2 : 60 * EVERY),
+  );
+  if (!attempt) return <section class="card detail note">{fault ?? "Reading the attempt…"}</section>;
+  const { idea, origin, facts, status, score, reason, comparisons, parent, params, changes, charts, reply } = attempt;
+  const running = status === "running";
+  return (
+    <section key={attempt.id} class="card detail" aria-label={`Attempt ${attempt.id}`}>
+      <div>
+        <h2>
+          #{attempt.id} {idea}
+        </h2>
+        <p class="note">{[origin, ...facts].join(" · ")}</p>
+      </div>
+      <div class="verdicts">
+        {score ? (
+          <p>
+            <span class="value">{score}</span> {course.metric}, {scoring}
+          </p>
+        ) : (
+          <p>
+            <strong class={status}>{status}</strong> {reason}
+          </p>
+        )}
+        {comparisons.map(({ verdict, text }) => (
+          <p key={text} class={verdict}>
+            {text}
+          </p>
+        ))}
+      </div>
+      {changes && changes.length > 0 && (
+        <Part title={`Changes from #${parent}`} open>
+          <Diff lines={changes} />
+        </Part>
+      )}
+      {params.length > 0 && (
+        <Part title={params.some(({ kind }) => kind !== "same") ? `Params, against #${parent}` : "Params"} open>
+          <Diff lines={params} />
+        </Part>
+      )}
+      <Part title={attempt.cut ? "The end of the output" : "Output"} open>
+        {attempt.output ? <Output text={attempt.output} /> : <p class="note">{running ? "None yet." : "None."}</p>}
+      </Part>
+      {charts.length > 0 && (
+        <Part title="Charts" open>
+          <div class="pictures">
+            {charts.map((name) => {
+              const picture = address("chart", { run, attempt: attempt.id, name });
+              return (
+                <a key={name} href={picture} target="_blank" rel="noreferrer">
+                  <img src={picture} alt={name} title={name} />
+                </a>
+              );
+            })}
+          </div>
+        </Part>
+      )}
+      <Part title="Script" open={!changes && params.length === 0}>
+        <pre>{attempt.script}</pre>
+      </Part>
+      {reply && (
+        <Part title="The chat's reply" open={false}>
+          <pre class="prose">{reply}</pre>
+        </Part>
+      )}
+    </section>
+  );
+}
+
+function Part({ title, open, children }: { title: string; open: boolean; children: ComponentChildren }): VNode {
+  return (
+    <details open={open}>
+      <summary>{title}</summary>
+      {children}
+    </details>
+  );
+}
+
+function Diff({ lines }: { lines: Line[] }): VNode {
+  return (
+    <pre class="diff">
+      {lines.map(({ kind, text }, index) => {
+        const Tag = kind === "added" ? "ins" : kind === "removed" ? "del" : "span";
+        return (
+          <Tag key={index} class={kind}>
+            {text}
+          </Tag>
+        );
+      })}
+    </pre>
+  );
+}
+
+/** It keeps to the last line, unless the person has scrolled up from there. */
+function Output({ text }: { text: string }): VNode {
+  const box = useRef<HTMLPreElement>(null);
+  const follows = useRef(true);
+  useLayoutEffect(() => {
+    if (box.current && follows.current) box.current.scrollTop = box.current.scrollHeight;
+  }, [text]);
+  const onScroll = (): void => {
+    const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = box.current ?? {};
+    follows.current = scrollHeight - scrollTop - clientHeight < 20;
+  };
+  return (
+    <pre ref={box} class="output" onScroll={onScroll}>
+      {text}
+    </pre>
+  );
+}

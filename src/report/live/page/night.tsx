@@ -1,0 +1,114 @@
+import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { draw, erase } from "../../web/charts.ts";
+import { Brand, Card, Spending, Tiles, Warnings } from "../../web/parts.tsx";
+import type { NightView } from "../api.ts";
+import { Detail } from "./detail.tsx";
+import { Trouble } from "./nights.tsx";
+import { address, EVERY, get, usePolled } from "./server.ts";
+import { Controls, Now } from "./steering.tsx";
+import { Tree } from "./tree.tsx";
+
+export interface Picking {
+  night: NightView;
+  pick(attempt: number): void;
+}
+
+/** Asks only for the rows that may have changed: those from the first attempt that had not ended. */
+async function load(run: string, last: NightView | undefined): Promise<NightView> {
+  const had = last?.rows ?? [];
+  const open = had.findIndex(({ status }) => status === "running" || status === "unfinished");
+  const night = await get<NightView>("night", { run, id: last?.id ?? "", from: open < 0 ? had.length : open });
+  const same = night.from === had.length && night.rows.length === 0;
+  return { ...night, rows: same ? had : [...had.slice(0, night.from), ...night.rows] };
+}
+
+export function Night({ run, picked, pick }: { run: string; picked?: number; pick: Picking["pick"] }): VNode {
+  const { value: night, fault } = usePolled<NightView>(
+    run,
+    (last) => load(run, last),
+    () => EVERY,
+  );
+  useEffect(() => {
+    document.title = night ? `${night.name} · ${night.status} · nightfit` : "nightfit";
+  }, [night?.name, night?.status]);
+  const shown = night?.rows[(picked ?? 0) - 1]?.id ?? night?.suggested;
+
+  return (
+    <main>
+      <div class="bar">
+        <Brand />
+        <nav>
+          <a href="#nights">All nights</a>
+          <a href={address("report.html", { run })} target="_blank" rel="noreferrer">
+            Report
+          </a>
+          {night?.mlflow && (
+            <a href={night.mlflow} target="_blank" rel="noreferrer">
+              MLflow
+            </a>
+          )}
+        </nav>
+      </div>
+      <Trouble text={fault} />
+      {!night && !fault && <p class="note">Reading the run…</p>}
+      {night && (
+        <>
+          <header class="bar">
+            <div>
+              <div class="title">
+                <h1>{night.name}</h1>
+                <span class={`pill ${night.status}`} role="status" aria-label="Status">
+                  {night.status}
+                </span>
+              </div>
+              <p class="note">{night.task}</p>
+            </div>
+            {night.searching && <Controls night={night} />}
+          </header>
+          <Tiles tiles={night.tiles} />
+          <div class="split">
+            <Scores night={night} pick={pick} />
+            <Now night={night} pick={pick} />
+          </div>
+          {shown && (
+            <div class="split attempts">
+              <Tree night={night} pick={pick} shown={shown} />
+              <Detail night={night} id={shown} />
+            </div>
+          )}
+          <div class="pair">
+            <Spending costs={night.costs} />
+            <Warnings warnings={night.warnings} />
+          </div>
+        </>
+      )}
+    </main>
+  );
+}
+
+function Scores({ night: { course, rows, best }, pick }: Picking): VNode {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const dots = rows.flatMap(({ dot }) => (dot ? [dot] : []));
+  // Without a new score, it is drawn again only when the time has grown by a fiftieth.
+  const age = Math.floor(50 * Math.log(course.until));
+  useEffect(
+    () => (canvas.current ? draw(canvas.current, { kind: "scores", course, dots }, pick) : undefined),
+    [dots.length, age],
+  );
+  useEffect(() => {
+    const drawn = canvas.current;
+    return () => drawn && erase(drawn);
+  }, []);
+  return (
+    <Card title="Score over time" note={best ? course.caption : "No attempt has a score yet."}>
+      <div class="chart">
+        <canvas
+          ref={canvas}
+          role="img"
+          aria-label="The attempts' scores over time. The list of attempts has them too."
+        />
+      </div>
+    </Card>
+  );
+}

@@ -1,0 +1,128 @@
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Steer } from "../../../journal/events.ts";
+import { Card } from "../../web/parts.tsx";
+import type { NightView } from "../api.ts";
+import type { Picking } from "./night.tsx";
+import { steer } from "./server.ts";
+
+const HINTS_SHOWN = 5;
+const SAID_FOR = 6000;
+
+/** Sends a request, and keeps for a while what there is to say of it. */
+function useSteering(run: string): [string, (request: Steer, done?: string) => Promise<boolean>] {
+  const [said, say] = useState({ text: "" });
+  useEffect(() => {
+    const timer = setTimeout(() => said.text && say({ text: "" }), SAID_FOR);
+    return () => clearTimeout(timer);
+  }, [said]);
+  const send = async (request: Steer, done = ""): Promise<boolean> => {
+    try {
+      await steer(run, request);
+      say({ text: done });
+      return true;
+    } catch (error) {
+      say({ text: (error as Error).message });
+      return false;
+    }
+  };
+  return [said.text, send];
+}
+
+export function Controls({ night: { run, status } }: { night: NightView }): VNode {
+  const [said, send] = useSteering(run);
+  const dialog = useRef<HTMLDialogElement>(null);
+  const paused = status === "Paused";
+  const finish = (): void => {
+    dialog.current?.close();
+    void send({ kind: "finish" }, "Finishing…");
+  };
+  return (
+    <div class="actions">
+      <span class="note" role="status">
+        {said}
+      </span>
+      <button type="button" onClick={() => send({ kind: paused ? "unpause" : "pause" })}>
+        {paused ? "Go on" : "Pause"}
+      </button>
+      <button type="button" onClick={() => dialog.current?.showModal()}>
+        Finish now
+      </button>
+      <dialog ref={dialog} aria-labelledby="finish">
+        <h2 id="finish">Finish now?</h2>
+        <p>This ends the running attempts, and makes the results from the best so far.</p>
+        <div class="actions">
+          <button type="button" onClick={() => dialog.current?.close()}>
+            Keep searching
+          </button>
+          <button type="button" class="main" onClick={finish}>
+            Finish
+          </button>
+        </div>
+      </dialog>
+    </div>
+  );
+}
+
+/** What is happening, and the person's say in it. */
+export function Now({ night, pick }: Picking): VNode {
+  const { run, running, news, hints, searching, hasChat } = night;
+  const [said, send] = useSteering(run);
+  const [text, setText] = useState("");
+  const hint = async (event: Event): Promise<void> => {
+    event.preventDefault();
+    const when = searching ? "the next message" : "the first message after nightfit resume";
+    setText("");
+    if (!(await send({ kind: "hint", text }, `It goes into ${when}.`))) setText(text);
+  };
+  return (
+    <Card title="Now">
+      <ul class="now">
+        {running.map(({ id, idea, since, skipped }) => (
+          <li key={id}>
+            <button type="button" class="plain clip" title={idea} onClick={() => pick(id)}>
+              <span class="running">#{id}</span> {idea}
+            </button>
+            <span class="note number">{since}</span>
+            <button
+              type="button"
+              class="small"
+              aria-label={`Skip attempt ${id}`}
+              disabled={skipped || !searching}
+              onClick={() => send({ kind: "skip", attempt: id })}
+            >
+              {skipped ? "Skipping" : "Skip"}
+            </button>
+          </li>
+        ))}
+        {news.map((line, index) => (
+          <li key={`news ${index}`}>{line}</li>
+        ))}
+        {hints.slice(-HINTS_SHOWN).map(({ text, sent }, index) => (
+          <li key={`hint ${index}`}>
+            <q class="clip" title={text}>
+              {text}
+            </q>
+            <span class="note">{sent ? "sent" : "waiting"}</span>
+          </li>
+        ))}
+      </ul>
+      {hasChat && (
+        <form class="hint" onSubmit={hint}>
+          <input
+            aria-label="A hint for the next prompt"
+            placeholder="A hint for the next prompt"
+            value={text}
+            onInput={(event) => setText(event.currentTarget.value)}
+          />
+          <button type="submit" class="main">
+            Send
+          </button>
+        </form>
+      )}
+      <p class="note" role="status">
+        {said || (searching && !hasChat ? "This run has no chat to give a hint to." : "")}
+      </p>
+    </Card>
+  );
+}

@@ -1,0 +1,128 @@
+import type { VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Card } from "../../web/parts.tsx";
+import type { Picking } from "./night.tsx";
+import { ORDERS, type Order, type Placed, placed } from "./order.ts";
+
+/** Only the rows near the view exist, so each has this height in pixels. */
+const HEIGHT = 34;
+const ABOVE = 10;
+const DRAWN = 40;
+const PAGE = 10;
+const DEEPEST = 6;
+const INDENT = 12;
+
+export function Tree({ night: { rows, best, course, scoring }, shown, pick }: Picking & { shown: number }): VNode {
+  const [order, setOrder] = useState<Order>("tree");
+  const [closed, setClosed] = useState<ReadonlySet<number>>(new Set());
+  const [top, setTop] = useState(0);
+  const view = useRef<HTMLDivElement>(null);
+  const list = useMemo(() => placed(rows, order, closed, course.higherIsBetter), [rows, order, closed]);
+  const at = list.findIndex(({ row }) => row.id === shown);
+
+  useLayoutEffect(() => {
+    const box = view.current;
+    if (!box || at < 0) return;
+    const y = at * HEIGHT;
+    const near = y > box.scrollTop - 2 * HEIGHT && y < box.scrollTop + box.clientHeight + HEIGHT;
+    const inView = Math.min(y, Math.max(box.scrollTop, y + HEIGHT - box.clientHeight));
+    box.scrollTop = near ? inView : y - HEIGHT * Math.floor(box.clientHeight / HEIGHT / 2);
+    setTop(Math.floor(box.scrollTop / HEIGHT));
+  }, [shown, order]);
+
+  const toggle = (id: number): void => {
+    const next = new Set(closed);
+    if (!next.delete(id)) next.add(id);
+    setClosed(next);
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const { row, open } = list[at] ?? {};
+    const go = (index: number): void => pick(list[Math.min(list.length - 1, Math.max(0, index))].row.id);
+    const keys: Partial<Record<string, () => unknown>> = {
+      ArrowDown: () => go(at + 1),
+      ArrowUp: () => go(at - 1),
+      PageDown: () => go(at + PAGE),
+      PageUp: () => go(at - PAGE),
+      Home: () => go(0),
+      End: () => go(list.length),
+      ArrowRight: () => (open ? go(at + 1) : open === false && toggle(shown)),
+      ArrowLeft: () => (open ? toggle(shown) : row?.parent && pick(row.parent)),
+    };
+    const act = event.altKey || event.metaKey ? undefined : keys[event.key];
+    if (act) event.preventDefault();
+    act?.();
+  };
+  const onClick = ({ target }: MouseEvent): void => {
+    const id = Number((target as Element).closest<HTMLElement>(".row")?.dataset.id);
+    if (id && (target as Element).matches("[aria-expanded] > .twist")) toggle(id);
+    if (id) pick(id);
+    view.current?.focus({ preventScroll: true });
+  };
+
+  const first = Math.max(0, Math.min(top, list.length) - ABOVE);
+  const orders = (
+    <select aria-label="Order" value={order} onChange={(event) => setOrder(event.currentTarget.value as Order)}>
+      {Object.entries(ORDERS).map(([value, words]) => (
+        <option key={value} value={value}>
+          {words}
+        </option>
+      ))}
+    </select>
+  );
+  return (
+    <Card title={`Attempts, ${scoring}`} aside={orders}>
+      <div
+        ref={view}
+        class="tree"
+        role="tree"
+        tabIndex={0}
+        aria-label="Attempts"
+        aria-activedescendant={`attempt-${shown}`}
+        onKeyDown={onKeyDown}
+        onClick={onClick}
+        onScroll={(event) => setTop(Math.floor(event.currentTarget.scrollTop / HEIGHT))}
+      >
+        <div style={{ height: `${list.length * HEIGHT}px` }}>
+          {list.slice(first, first + DRAWN).map((item, index) => (
+            <Item key={item.row.id} {...item} index={first + index} shown={shown} best={best} />
+          ))}
+        </div>
+      </div>
+    </Card>
+  );
+}
+
+function Item({
+  row,
+  depth,
+  open,
+  index,
+  shown,
+  best,
+}: Placed & { index: number; shown: number; best?: number }): VNode {
+  const { id, idea, origin, status, score, verdict } = row;
+  return (
+    <div
+      id={`attempt-${id}`}
+      data-id={id}
+      class="row"
+      role="treeitem"
+      tabIndex={-1}
+      aria-level={depth + 1}
+      aria-selected={id === shown}
+      aria-expanded={open}
+      style={{ top: `${index * HEIGHT}px`, height: `${HEIGHT}px` }}
+    >
+      <span class="indent" style={{ width: `${INDENT * Math.min(depth, DEEPEST)}px` }} />
+      <span class="twist" />
+      <span class="note">#{id}</span>
+      <span class="clip" title={idea}>
+        {idea}
+      </span>
+      {id === best && <span class="pill best">best</span>}
+      {origin !== "tuned" && <span class="note origin">{origin}</span>}
+      {verdict === "gain" && <span class="pill gain">gain</span>}
+      <span class={`number ${status}`}>{score ?? status}</span>
+    </div>
+  );
+}

@@ -1,0 +1,112 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { extname, join } from "node:path";
+import { getRequestListener } from "@hono/node-server";
+import { type Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { messageOf, UserFault } from "../../faults.ts";
+import { post } from "../../journal/inbox.ts";
+import type { Attempt, RunState } from "../../journal/state.ts";
+import { attemptFolder } from "../../paths.ts";
+import { shortPath } from "../lines.ts";
+import { reportOf } from "../morning/report.ts";
+import { attemptView, chartsOf, PICTURES } from "./attempt.ts";
+import { guard } from "./guard.ts";
+import { nightOf } from "./night.ts";
+import { lister } from "./nights.ts";
+import { codeOf, shellOf } from "./shell.ts";
+
+const LONGEST_REQUEST = 2 ** 16;
+/** An SVG that is opened in a tab of its own is a document, which this keeps from running or loading anything. */
+const INERT = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+
+export interface Served {
+  /** The folder of the night that the page opens on. */
+  first: string;
+  /** The folders of all the nights that may be shown. */
+  folders(): string[];
+  stateOf(folder: string): RunState;
+  /** The run's MLflow link as far as it is known now. It must not wait. */
+  linkOf(folder: string, state: RunState): string | undefined;
+}
+
+/** Serves the live page on loopback. Its address holds the token. */
+export async function serve(served: Served, port = 0): Promise<{ url: string; close(): void }> {
+  const token = randomBytes(18).toString("base64url");
+  const app = new Hono()
+    .use(guard(token))
+    .get(`/${token}`, (context) => context.redirect(`/${token}/`))
+    .get(`/${token}/`, (context) => context.html(shellOf(shortPath(served.first))))
+    .route(`/${token}`, routes(served))
+    .onError((error, context) => context.text(messageOf(error), error instanceof UserFault ? 400 : 500));
+  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  await once(server.listen(port, "127.0.0.1"), "listening").catch((error: NodeJS.ErrnoException) => {
+    const cause = error.code === "EADDRINUSE" ? "is in use" : `cannot be used (${error.code})`;
+    throw new UserFault(`Port ${port} ${cause}. Choose another with --port, or leave that out.`);
+  });
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${token}/`,
+    close: () => server.close().closeAllConnections(),
+  };
+}
+
+function routes({ folders, stateOf, linkOf }: Served): Hono {
+  const listed = lister(stateOf);
+
+  /** A request's words choose among the known folders, and never become a path. */
+  function night({ req }: Context): { folder: string; state: RunState } {
+    const folder = folders().find((folder) => shortPath(folder) === req.query("run"));
+    if (!folder) throw new UserFault("There is no such night. It may have been moved or deleted.");
+    return { folder, state: stateOf(folder) };
+  }
+
+  function attempt(context: Context): { folder: string; state: RunState; attempt: Attempt } {
+    const { folder, state } = night(context);
+    const attempt = state.attempts[Number(context.req.query("attempt")) - 1];
+    if (!attempt) throw new UserFault("There is no such attempt.");
+    return { folder, state, attempt };
+  }
+
+  return new Hono()
+    .get("/code/:name{.+}", (context) => {
+      const code = codeOf(context.req.param("name"));
+      return code ? context.body(code, 200, { "Content-Type": "text/javascript; charset=utf-8" }) : context.notFound();
+    })
+    .get("/nights", (context) => context.json(folders().map(listed)))
+    .get("/night", (context) => {
+      const { folder, state } = night(context);
+      const { id, from } = context.req.query();
+      const known = id === state.id && /^\d+$/.test(from) && Number(from) <= state.attempts.length ? Number(from) : 0;
+      return context.json({ ...nightOf(folder, state, known), mlflow: linkOf(folder, state) });
+    })
+    .get("/attempt", (context) => {
+      const found = attempt(context);
+      return context.json(attemptView(found.folder, found.state, found.attempt));
+    })
+    .get("/chart", (context) => {
+      const found = attempt(context);
+      const name = chartsOf(found.folder, found.attempt.id).find((name) => name === context.req.query("name"));
+      if (!name) return context.notFound();
+      const headers = { "Content-Type": PICTURES[extname(name).toLowerCase()] ?? "", "Content-Security-Policy": INERT };
+      return context.body(
+        new Uint8Array(readFileSync(join(attemptFolder(found.folder, found.attempt.id), name))),
+        200,
+        headers,
+      );
+    })
+    .get("/report.html", (context) => {
+      const { folder, state } = night(context);
+      return context.html(reportOf(folder, state));
+    })
+    .post(
+      "/steer",
+      bodyLimit({ maxSize: LONGEST_REQUEST, onError: (context) => context.text("That is too long.", 413) }),
+      async (context) => {
+        post(night(context).folder, await context.req.json().catch(() => undefined));
+        return context.body(null, 204);
+      },
+    );
+}

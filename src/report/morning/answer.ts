@@ -1,0 +1,78 @@
+import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
+import type { Insights } from "../../modes/verified/insights.ts";
+import { gain } from "../../task/metric.ts";
+import { counted, figure } from "../../text.ts";
+import { duration, STOPS } from "../lines.ts";
+import { dollars } from "../web/costs.ts";
+import { ideaOf, scoring, signed } from "../web/describe.ts";
+
+/** What the report opens with. */
+export interface Answer {
+  label: string;
+  score?: string;
+  /** How far the score can be trusted. */
+  trust: string;
+  gain?: { text: string; tone: "gain" | "loss" | "tie"; over: string };
+  /** The sealed score with its interval, and the baseline where it was scored on the same rows. */
+  scale?: { score: number; low: number; high: number; baseline?: number };
+  cautions: string[];
+  effort: string;
+}
+
+export function answerOf(state: RunState, insights: Insights | undefined): Answer {
+  const { best, delivery, task } = state;
+  const cautions = delivery ? [] : ["This run has not finished. `nightfit resume` goes on with it if it has stopped."];
+  const common = { cautions, effort: effortOf(state) };
+  if (!best) {
+    const trust = state.attempts.length > 0 ? "No attempt got a score." : "No attempt was run.";
+    return { ...common, label: `Best ${task.metric}`, trust };
+  }
+
+  const first = state.attempts.filter(isScored).reduce((a, b) => ((b.order ?? 0) < (a.order ?? 0) ? b : a));
+  const named = state.attempts[(insights?.baseline.attempt ?? 0) - 1];
+  const baseline = named && isScored(named) ? named : first;
+  const validated = delivery?.blend?.score ?? best.outcome.score;
+  const validatedGain = gainOver(state, baseline, validated, baseline.outcome.score, scoring(state));
+  if (!delivery?.sealed) {
+    const trust =
+      task.mode === "script"
+        ? `Attempt ${best.id} printed this score itself, and nightfit could not check it.`
+        : "No sealed rows were scored. This is the best of many noisy scores, so expect less on new data.";
+    const label = `Best ${task.metric}, ${scoring(state)}`;
+    return { ...common, label, score: figure(validated), trust, gain: validatedGain };
+  }
+
+  const { score, low, high, rows, reused } = delivery.sealed;
+  const sealed = insights?.rows === "sealed" ? insights.baseline.score : undefined;
+  if (reused) cautions.push("An earlier finish of this run scored the same sealed rows, so they are no longer new.");
+  const gained = sealed === undefined ? validatedGain : gainOver(state, baseline, score, sealed, "on the same rows");
+  // The interval is of one score, not of the difference, so it cannot call the gain noise.
+  if (gained && sealed !== undefined && sealed >= low && sealed <= high && baseline !== best) {
+    gained.tone = "tie";
+    gained.over += ` That lies inside the interval. In cross-validation the gain was ${validatedGain?.text}.`;
+  }
+  return {
+    ...common,
+    label: `Sealed ${task.metric}`,
+    score: figure(score),
+    trust: `95% interval ${figure(low)} to ${figure(high)}, on ${counted(rows, "row")} that no attempt was trained or chosen on.`,
+    gain: gained,
+    scale: { score, low, high, baseline: sealed },
+  };
+}
+
+function gainOver({ task }: RunState, baseline: Scored, score: number, other: number, how: string): Answer["gain"] {
+  const gained = gain(task.metric, score, other);
+  return {
+    text: signed(gained),
+    tone: gained > 0 ? "gain" : gained < 0 ? "loss" : "tie",
+    over: `Attempt ${baseline.id} (${ideaOf(baseline, 80)}) scored ${figure(other)}, ${how}.`,
+  };
+}
+
+function effortOf(state: RunState): string {
+  const [messages, usd] = [messagesSent(state), spent(state)];
+  const work = counted(state.attempts.length, "attempt") + (messages > 0 ? ` and ${counted(messages, "message")}` : "");
+  const end = state.stop ? ` The search ended: ${STOPS[state.stop]}.` : "";
+  return `${work} in ${duration(elapsed(state))}${usd > 0 ? `, for ${dollars(usd)}` : ""}.${end}`;
+}

@@ -1,0 +1,156 @@
+// Runs in the browser, after Chart.js. The report inlines this file, so it may import only types.
+import type { ChartConfiguration, ChartDataset, ChartOptions, Chart as ChartType } from "chart.js";
+import type { ChartSpec } from "./view.ts";
+
+declare const Chart: typeof ChartType;
+
+type Point = { x: number; y: number; id?: number; label?: string };
+type Series = ChartDataset<"scatter", Point[]>;
+type Spec<Kind> = Extract<ChartSpec, { kind: Kind }>;
+
+interface Plot {
+  series: Series[];
+  x: { text: string; min?: number; max?: number };
+  y: { text: string; min?: number; max?: number };
+  legend?: boolean;
+}
+
+const HUES = ["accent", "good", "warn", "bad", "teal", "plum", "soft"];
+const LINE = { showLine: true, pointRadius: 0, pointHoverRadius: 0, pointHitRadius: 0, borderWidth: 2 };
+
+/** One of the page's colours, which are six hex digits, with two more for its opacity. */
+function colour(name: string, opacity = ""): string {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + opacity;
+}
+
+function scores({ course, dots }: Spec<"scores">): Plot {
+  const { noise, edge, until } = course;
+  const sign = course.higherIsBetter ? 1 : -1;
+  const [unit, ms] =
+    until > 3 * 3_600_000 ? ["hours", 3_600_000] : until > 180_000 ? ["minutes", 60_000] : ["seconds", 1000];
+  const [records, others, far]: Point[][] = [[], [], []];
+  for (const [id, after, y, label] of dots.toSorted((a, b) => a[1] - b[1])) {
+    const point = { x: after / ms, y, id, label };
+    if (records.length === 0 || sign * y > sign * records[records.length - 1].y) records.push(point);
+    else if (edge !== undefined && sign * y < sign * edge) far.push({ ...point, y: edge });
+    else others.push(point);
+  }
+  const path = [...records, ...records.slice(-1).map(({ y }) => ({ x: until / ms, y }))];
+  const steps = (shift: number): Series => ({
+    ...LINE,
+    stepped: true,
+    data: path.map(({ x, y }) => ({ x, y: y + shift })),
+  });
+  const band = (half: number): Series[] => [
+    { ...steps(half), borderWidth: 0, fill: "+1", backgroundColor: colour("accent", "20") },
+    { ...steps(-half), borderWidth: 0 },
+  ];
+  const faint = { backgroundColor: colour("soft", dots.length > 500 ? "55" : "99"), borderWidth: 0 };
+  return {
+    x: { text: unit, min: 0, max: until / ms },
+    y: { text: course.metric },
+    series: [
+      { data: records, pointRadius: 4.5, backgroundColor: colour("accent"), borderColor: colour("card") },
+      { ...steps(0), borderColor: colour("accent") },
+      { ...faint, data: others, pointRadius: dots.length > 500 ? 2 : 3.5 },
+      { ...faint, data: far, pointRadius: 5, pointStyle: "triangle", pointRotation: sign > 0 ? 180 : 0 },
+      ...(noise ? band(noise) : []),
+    ],
+  };
+}
+
+function curves({ curves }: Spec<"curves">): Plot {
+  return {
+    x: { text: "recall", min: 0, max: 1 },
+    y: { text: "precision", min: 0, max: 1 },
+    legend: true,
+    series: curves.map(({ label, points }, index) => ({
+      ...LINE,
+      label,
+      pointHitRadius: 6,
+      borderColor: colour(HUES[index % HUES.length]),
+      backgroundColor: colour(HUES[index % HUES.length]),
+      borderDash: index < HUES.length ? [] : [4, 3],
+      data: points.map(([x, y]) => ({ x, y, label: `${label}: recall ${x.toFixed(2)}, precision ${y.toFixed(2)}` })),
+    })),
+  };
+}
+
+function residuals({ points }: Spec<"residuals">): Plot {
+  const { format } = new Intl.NumberFormat("en", { maximumSignificantDigits: 5 });
+  const data = points.map(([x, actual]) => ({
+    x,
+    y: actual - x,
+    label: `predicted ${format(x)}, actual ${format(actual)}`,
+  }));
+  const all = data.map(({ x }) => x);
+  const zero = [Math.min(...all), Math.max(...all)].map((x) => ({ x, y: 0 }));
+  return {
+    x: { text: "predicted" },
+    y: { text: "actual − predicted" },
+    series: [
+      { ...LINE, data: zero, borderWidth: 1, borderColor: colour("ink") },
+      { data, pointRadius: 2.5, borderWidth: 0, backgroundColor: colour("accent", "88") },
+    ],
+  };
+}
+
+function configOf(spec: ChartSpec, onPick?: (id: number) => void): ChartConfiguration<"scatter", Point[]> {
+  const plot = spec.kind === "scores" ? scores(spec) : spec.kind === "curves" ? curves(spec) : residuals(spec);
+  const axis = ({ text, ...range }: Plot["x"]) => ({
+    ...range,
+    title: { display: true, text, color: colour("soft") },
+    ticks: { color: colour("soft"), maxTicksLimit: 7, includeBounds: false, maxRotation: 0 },
+    grid: { color: colour("line", "99"), tickColor: "transparent" },
+    border: { display: false },
+  });
+  const options: ChartOptions<"scatter"> = {
+    animation: false,
+    maintainAspectRatio: false,
+    locale: "en",
+    layout: { padding: { top: 6, right: 6 } },
+    scales: { x: axis(plot.x), y: axis(plot.y) },
+    elements: { point: { hitRadius: 5, hoverRadius: 6 } },
+    interaction: { mode: "nearest", intersect: true },
+    plugins: {
+      legend: { display: plot.legend === true, labels: { color: colour("soft"), boxWidth: 14, boxHeight: 1 } },
+      tooltip: {
+        displayColors: false,
+        filter: ({ raw }) => (raw as Point).label !== undefined,
+        callbacks: { title: () => "", label: ({ raw }) => (raw as Point).label },
+      },
+    },
+    onClick(_, hits) {
+      const id = hits.map(({ datasetIndex, index }) => plot.series[datasetIndex].data[index].id).find(Boolean);
+      if (id) onPick?.(id);
+    },
+  };
+  return { type: "scatter", data: { datasets: plot.series.map((series) => ({ ...series, clip: false })) }, options };
+}
+
+/** Draws on the canvas, and again when light turns to dark, until the function that it returns is called. */
+export function draw(canvas: HTMLCanvasElement, spec: ChartSpec, onPick?: (id: number) => void): () => void {
+  Chart.defaults.font.family = getComputedStyle(canvas).fontFamily;
+  const paint = (): void => {
+    const config = configOf(spec, onPick);
+    const chart = Chart.getChart(canvas);
+    if (chart) Object.assign(chart, { data: config.data, options: config.options }).update();
+    else new Chart(canvas, config);
+  };
+  const scheme = matchMedia("(prefers-color-scheme: dark)");
+  scheme.addEventListener("change", paint);
+  paint();
+  return () => scheme.removeEventListener("change", paint);
+}
+
+export function erase(canvas: HTMLCanvasElement): void {
+  Chart.getChart(canvas)?.destroy();
+}
+
+/** For a page that holds its charts' data itself. */
+export function drawAll(): void {
+  for (const canvas of document.querySelectorAll<HTMLCanvasElement>("canvas[data-chart]")) {
+    canvas.parentElement?.removeAttribute("hidden");
+    draw(canvas, JSON.parse(canvas.dataset.chart ?? ""));
+  }
+}

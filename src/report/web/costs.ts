@@ -1,0 +1,55 @@
+import { type Attempt, elapsed, messagesSent, type RunState, spent } from "../../journal/state.ts";
+import { usageOf } from "../../journal/usage.ts";
+import { counted } from "../../text.ts";
+import { duration } from "../lines.ts";
+import type { Costs } from "./view.ts";
+
+const SOURCES = { chat: "The chat's scripts", builtin: "Built-in candidates", tuned: "Tuning" };
+const UNSCORED = "Attempts without a score";
+
+export function dollars(usd: number): string {
+  return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 3 : 2)}`;
+}
+
+/** Where the time and the money went. */
+export function costsOf(state: RunState, now?: number): Costs {
+  const whole = elapsed(state, now);
+  const kindOf = ({ source, outcome }: Attempt): string => (outcome?.status === "scored" ? SOURCES[source] : UNSCORED);
+  const attempts = [...Object.values(SOURCES), UNSCORED].map((kind) => {
+    const own = state.attempts.filter((attempt) => attempt.outcome && kindOf(attempt) === kind);
+    const value = own.reduce((sum, { outcome }) => sum + 1000 * (outcome?.seconds ?? 0), 0);
+    return { label: `${kind} (${own.length})`, value };
+  });
+  const waited = state.turns.reduce((sum, turn) => sum + (turn.waited ?? 0), 0);
+  const time = [
+    { label: "Setting up", value: setUpTime(state) ?? state.searched ?? whole },
+    { label: `Waiting for the chat (${messagesSent(state)})`, value: waited },
+    ...attempts,
+    { label: "The finish", value: whole - (state.searched ?? whole) },
+  ].filter(({ value }) => value > 0);
+  const money = [
+    { label: "The chat's tokens", value: state.chatUsd },
+    { label: `Host time at ${dollars(state.pricePerHour)} an hour`, value: spent(state, now) - state.chatUsd },
+  ].filter(({ value }) => value > 0);
+
+  const usage = usageOf(state.turns);
+  const overlaps = time.reduce((sum, { value }) => sum + value, 0) > 1.02 * whole;
+  const notes = [
+    overlaps && `Some of these ran side by side, so they add up to more than the run's ${duration(whole)}.`,
+    usage && `The chat read ${counted(usage.input, "token")} and wrote ${counted(usage.output, "token")}.`,
+    usage?.usd === null && "Its price is not known, so it is not counted.",
+    money.length === 0 && "No money was counted: no chat or host with a price was used.",
+  ];
+  return {
+    time: time.map((bar) => ({ ...bar, text: duration(bar.value) })),
+    money: money.map((bar) => ({ ...bar, text: dollars(bar.value) })),
+    notes: notes.filter((note) => typeof note === "string"),
+  };
+}
+
+/** The time until the first message or attempt, if there has been one. */
+function setUpTime(state: RunState): number | undefined {
+  const first = Math.min(state.turns[0]?.at ?? Infinity, state.attempts[0]?.startedAt ?? Infinity);
+  if (first === Infinity) return undefined;
+  return first >= state.clock.since ? elapsed(state, first) : Math.min(first - state.startedAt, state.clock.before);
+}

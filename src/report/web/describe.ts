@@ -1,0 +1,89 @@
+import { basename } from "node:path";
+import type { Comparison } from "../../journal/events.ts";
+import { type Attempt, elapsed, isScored, type RunState, type Scored } from "../../journal/state.ts";
+import { gain, METRICS } from "../../task/metric.ts";
+import { median } from "../../task/scoring/arrays.ts";
+import { figure, oneLine, printable } from "../../text.ts";
+import type { Course, Dot, Row } from "./view.ts";
+
+/** A difference of up to this many standard errors is a tie. */
+const TIE = 2;
+
+export function taskInWords({ task }: RunState): string {
+  const what =
+    task.mode === "verified" ? `Predict ${task.target} from ${basename(task.data)}` : oneLine(task.goal, 300);
+  return `${printable(what)} · ${task.metric}, ${METRICS[task.metric].better} is better`;
+}
+
+/** Who computed the attempts' scores, which is said wherever one is shown. */
+export function scoring({ task }: Pick<RunState, "task">): string {
+  return task.mode === "verified" ? "cross-validated" : "self-reported";
+}
+
+export function signed(value: number): string {
+  return `${value < 0 ? "−" : "+"}${figure(Math.abs(value))}`;
+}
+
+export function margin({ noise }: Pick<Comparison, "noise">): number {
+  return TIE * noise;
+}
+
+/** An attempt is judged against its parent, or where that has no score, against the best before it. */
+export function comparisonOf({ outcome }: Scored): Comparison | undefined {
+  return outcome.validation?.versusParent ?? outcome.validation?.versusBest;
+}
+
+export function ideaOf({ idea }: Attempt, length = 200): string {
+  return oneLine(printable(idea), length) || "No idea was stated";
+}
+
+export function dotOf(attempt: Scored): Dot {
+  const { id, endedAfter = 0, outcome } = attempt;
+  return [id, endedAfter, outcome.score, `#${id}  ${figure(outcome.score)}  ${ideaOf(attempt, 48)}`];
+}
+
+export function rowOf(attempt: Attempt, live: boolean): Row {
+  const { id, source, move, outcome } = attempt;
+  return {
+    id,
+    parent: "parent" in move ? move.parent : undefined,
+    origin: { chat: move.kind, builtin: "built-in", tuned: "tuned" }[source],
+    idea: ideaOf(attempt),
+    status: outcome?.status ?? (live ? "running" : "unfinished"),
+    ...(isScored(attempt) && {
+      score: figure(attempt.outcome.score),
+      verdict: comparisonOf(attempt)?.verdict,
+      dot: dotOf(attempt),
+    }),
+  };
+}
+
+export function courseOf(state: RunState, now?: number): Course {
+  const { metric, mode } = state.task;
+  const scored = state.attempts.filter(isScored);
+  const errors = scored.flatMap(({ outcome }) => outcome.validation?.versusBest?.noise ?? []);
+  const noise = errors.length > 0 ? margin({ noise: median(errors) }) : undefined;
+  const edge = edgeOf(state, scored, noise ?? 0);
+  const caption = [
+    `Each dot is an attempt's ${scoring(state)} ${metric}, and the line is the best so far.`,
+    noise !== undefined && `The band of ±${figure(noise)} is the usual noise: a dot inside it is probably a tie.`,
+    mode === "script" && "Such scores have no measure of noise.",
+    edge !== undefined && "Triangles are far worse than the scale.",
+  ];
+  return {
+    ...{ metric, higherIsBetter: METRICS[metric].better === "higher", until: elapsed(state, now), noise, edge },
+    caption: caption.filter(Boolean).join(" "),
+  };
+}
+
+/** Three times as far from the best as the poorer attempts are, if any lies beyond that. */
+function edgeOf({ best, task: { metric } }: RunState, scored: Scored[], noise: number): number | undefined {
+  if (!best) return undefined;
+  const top = best.outcome.score;
+  const behind = scored.map(({ outcome }) => gain(metric, top, outcome.score)).sort((a, b) => a - b);
+  // The way from the first score to the best is the story, so it always fits.
+  const climb = gain(metric, top, scored[0].outcome.score);
+  const reach = Math.max(3 * behind[Math.floor(0.75 * (behind.length - 1))], 3 * noise, 1.1 * climb);
+  if (reach === 0 || behind[behind.length - 1] <= reach) return undefined;
+  return METRICS[metric].better === "higher" ? top - reach : top + reach;
+}

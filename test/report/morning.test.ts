@@ -1,0 +1,160 @@
+import { copyFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { ideasOf } from "../../src/report/morning/ideas.ts";
+import { writeReport } from "../../src/report/morning/report.ts";
+import { costsOf } from "../../src/report/web/costs.ts";
+import { courseOf } from "../../src/report/web/describe.ts";
+import { scratch, waitFor } from "../support/basics.ts";
+import { attemptEvents, folded, header } from "../support/events.ts";
+import { project } from "../support/nightfit.ts";
+import { churnTable } from "../support/table.ts";
+import { compared, HOSTILE, launch, overflows, seriesOf, VERIFIED, visit } from "./support.ts";
+
+let browser: Awaited<ReturnType<typeof launch>>;
+beforeAll(async () => {
+  browser = await launch();
+});
+afterAll(() => browser.close());
+
+const DRAFT = { kind: "draft" };
+const region = (page, name) => page.getByRole("region", { name, exact: true });
+const finished = (delivery) => [
+  { type: "finishing", stop: "time" },
+  { type: "finished", delivery: { sealed: null, blend: null, files: [], warnings: [], ...delivery } },
+];
+
+async function opened(state, insights = undefined) {
+  const folder = scratch();
+  if (insights) writeFileSync(join(folder, "insights.json"), JSON.stringify(insights));
+  await writeReport(folder, state);
+  return visit(browser, pathToFileURL(join(folder, "report.html")).href, { viewport: { width: 360, height: 740 } });
+}
+
+test("a real run's report is one small file, which gives the answer without scripts and the charts with them", async () => {
+  const user = project(scratch());
+  user.write("train.csv", churnTable(400));
+  const flags = ["--target", "churn", "--chat", "none", "--iterations", "2", "--out", "run"];
+  const { code, all } = await user.nightfit("run", "train.csv", ...flags);
+  expect(code, all).toBe(0);
+  const mailed = join(scratch(), "mailed.html");
+  copyFileSync(join(user.folder, "run/report.html"), mailed);
+  expect(statSync(mailed).size).toBeLessThan(300_000);
+  const { score, low, high, rows } = user.summary().sealed;
+  const { baseline, confusion } = JSON.parse(user.read("run/insights.json"));
+
+  const plain = (await visit(browser, pathToFileURL(mailed).href, { javaScriptEnabled: false })).page;
+  const answer = await plain.getByRole("region").first().textContent();
+  expect(answer).toContain(
+    `Sealed f1${score.toFixed(4)}95% interval ${low.toFixed(4)} to ${high.toFixed(4)}, on ${rows} rows`,
+  );
+  expect(answer).toContain(`${score < baseline.score ? "−" : "+"}${Math.abs(score - baseline.score).toFixed(4)}`);
+  expect(await plain.locator(".matrix tbody td").allTextContents()).toEqual(confusion.flat().map(String));
+  expect(await region(plain, "The features that matter").getByRole("rowheader").first().textContent()).toBe("age");
+  expect(await region(plain, "What helped, and what did not").textContent()).toContain("#2 against #1");
+  expect(await region(plain, "Where the time and money went").textContent()).toMatch(/candidates \(2\).*The finish/);
+
+  const { page, requests, faults } = await visit(browser, pathToFileURL(mailed).href);
+  const [curve] = await waitFor(() => seriesOf(region(page, "Precision and recall").locator("canvas")));
+  expect(curve).toBeGreaterThan(2);
+  expect([requests, faults]).toEqual([[pathToFileURL(mailed).href], []]);
+});
+
+test("a lower error is a gain, residuals are drawn, and names, ideas and warnings stay text", async () => {
+  const events = [
+    ...attemptEvents(1, 30),
+    ...attemptEvents(2, 20, DRAFT, compared(1, 10, 1)).map((event) => ({ ...event, idea: HOSTILE })),
+    ...finished({
+      sealed: { score: 21, low: 19, high: 24, rows: 50, reused: true },
+      blend: { members: [{ attempt: 2, weight: 1 }], score: 20 },
+      warnings: [HOSTILE],
+    }),
+  ];
+  const task = { ...VERIFIED, metric: "rmse", kind: "regression", target: HOSTILE };
+  const { page, faults } = await opened(folded(events, { task, name: HOSTILE }), {
+    ...{ rows: "sealed", baseline: { attempt: 1, score: 29 }, features: [{ name: "<b>area</b>", importance: 4 }] },
+    residuals: Array.from({ length: 50 }, (_, row) => [row, row + (row % 3)]),
+  });
+  expect(await page.locator(".big.gain").textContent()).toBe("+8.0000");
+  expect(await region(page, "The answer").textContent()).toContain("scored the same sealed rows");
+  expect(await waitFor(() => seriesOf(region(page, "Residuals").locator("canvas")))).toEqual([2, 50]);
+  for (const name of ["Really helped", "Warnings"]) expect(await region(page, name).textContent()).toContain(HOSTILE);
+  expect(await region(page, "The features that matter").textContent()).toContain("<b>area</b>");
+  expect(await page.content()).not.toContain("/home/me");
+  expect([await page.evaluate(() => window.hit), await overflows(page), faults]).toEqual([undefined, false, []]);
+});
+
+test("many classes fit a phone, and a baseline inside the interval is not shown as a clear gain", async () => {
+  const classes = Array.from({ length: 30 }, (_, index) => `class ${index}`);
+  const confusion = classes.map((_, actual) => classes.map((_, predicted) => (actual === predicted ? actual : 1)));
+  const events = [
+    ...attemptEvents(1, 0.7),
+    ...attemptEvents(2, 0.8, DRAFT, compared(1, 0.1)),
+    ...finished({
+      sealed: { score: 0.78, low: 0.7, high: 0.85, rows: 1305, reused: false },
+      blend: { members: [{ attempt: 2, weight: 1 }], score: 0.8 },
+    }),
+  ];
+  const insights = { rows: "sealed", baseline: { attempt: 1, score: 0.75 }, features: [], classes, confusion };
+  const { page } = await opened(folded(events, { task: VERIFIED }), insights);
+  expect(await page.locator(".big.tie").textContent()).toBe("+0.0300");
+  expect(await region(page, "The answer").textContent()).toContain("In cross-validation the gain was +0.1000.");
+  expect(await region(page, "Confusion matrix").textContent()).toContain(
+    "435 of 1,305 sealed rows right. These are the 12",
+  );
+  expect(await page.locator(".matrix tbody tr").last().textContent()).toBe(`class 29${"1".repeat(11)}2918`);
+  expect(await overflows(page)).toBe(false);
+});
+
+test.each([
+  [
+    "script mode",
+    [...attemptEvents(1, 0.5), ...attemptEvents(2, 0.6), ...finished({})],
+    {},
+    /self-reported0\.6000.*\+0\.1000/,
+  ],
+  ["an unfinished run", attemptEvents(1, 0.5), { task: VERIFIED }, /cross-validated0\.5000.*has not finished/],
+  ["a run without a score", [...attemptEvents(1, null), ...finished({})], {}, /No attempt got a score.*KeyError/],
+  ["a run without an attempt", [], {}, /No attempt was run/],
+])("%s says what it is", async (_, events, over, words) => {
+  const stale = { rows: "sealed", baseline: { attempt: 1, score: 0.1 }, features: [{ name: "stale", importance: 1 }] };
+  const { page, faults } = await opened(folded(events, over), stale);
+  const text = await page.getByRole("main").textContent();
+  expect(text).toMatch(words);
+  expect(text).not.toMatch(/Sealed|stale|NaN|undefined|Infinity/);
+  expect(faults).toEqual([]);
+  await page.close();
+});
+
+test("ideas are sorted by their verdicts, and one script's tuning trials count as one", () => {
+  const tuned = (id, score) =>
+    attemptEvents(id, score, { kind: "tune", parent: 2 }, compared(2, score - 0.8)).map((event) =>
+      event.type === "started" ? { ...event, source: "tuned", idea: "Tuned: idea 2" } : event,
+    );
+  const events = [
+    ...[attemptEvents(1, 0.7), attemptEvents(2, 0.8, DRAFT, compared(1, 0.1))],
+    ...[tuned(3, 0.799), tuned(4, 0.805), tuned(5, 0.801), attemptEvents(6, 0.1, DRAFT, compared(4, -0.705))],
+  ];
+  const state = folded(events.flat(), { task: VERIFIED });
+  expect(ideasOf(state)).toMatchObject({ gain: [{ id: 2 }], tie: [{ id: 4, tries: 3 }], loss: [{ id: 6 }] });
+  // The wild score is kept off the scale, and the first one on it.
+  expect(courseOf(state)).toMatchObject({ noise: 0.01, edge: expect.closeTo(0.49) });
+});
+
+test("the time between two controllers is no part of where the time went", () => {
+  const [asked, replied, started, ended] = attemptEvents(1, 0.5);
+  const { budget, wiring } = header();
+  const day = 86_400_000;
+  const state = folded([
+    { type: "host", name: "local", info: { warnings: [] }, pricePerHour: 360, at: 1000 },
+    { ...asked, at: 2000 },
+    { type: "resumed", budget, wiring, reopens: false, at: day },
+    { ...replied, usage: { input: 10, cached: 0, output: 5, usd: 0.25 }, at: day + 3000 },
+    ...[started, ended, finished({})[0]].map((event) => ({ ...event, at: day + 4000 })),
+    { ...finished({})[1], at: day + 8000 },
+  ]);
+  const { time, money } = costsOf(state);
+  expect(time.map(({ value }) => value)).toEqual([2000, 3000, 1000, 4000]);
+  expect(money.map(({ text }) => text)).toEqual(["$0.25", "$1.00"]);
+});
