@@ -24,7 +24,7 @@ export async function predict(run: string, file: string, given: Record<string, u
   if (state?.task.mode !== "verified") {
     throw new UserFault(`${run} is no verified run. In script mode, model/ holds the best script and what it saved.`);
   }
-  if (!existsSync(file)) throw new UserFault(`There is no file ${file}. Check the path.`);
+  if (!existsSync(file)) throw new UserFault(`There is no file or folder ${file}. Check the path.`);
   if (resolve(out) === resolve(file))
     throw new UserFault(`The predictions would replace ${file}. Choose another --out.`);
 

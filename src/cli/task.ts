@@ -3,6 +3,8 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { UserFault } from "../faults.ts";
 import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
+import type { Progress } from "../progress.ts";
+import { classFolders, isFolder } from "../task/files/folder.ts";
 import { METRICS, type Metric } from "../task/metric.ts";
 import type { Dataset } from "../task/table/index.ts";
 import type { Config } from "./config.ts";
@@ -10,11 +12,13 @@ import { taskKeys } from "./values.ts";
 
 const METRIC_NAMES = Object.keys(METRICS) as [Metric, ...Metric[]];
 const MAX_GOAL = 50_000;
+const FOLDERS = "a folder with one subfolder for each class; --mode verified takes this one as such";
 const text = z.string().optional();
 
 export const taskFlags = z.object({
   ...taskKeys,
   ...{ target: text, positive: text, test: text, sample: text, id: text, group: text, order: text, remoteData: text },
+  files: text,
   goal: z.string().trim().default(""),
   drop: z.array(z.string()).optional(),
   metric: z
@@ -34,6 +38,7 @@ const VERIFIED_ONLY = [
   "test",
   "sample",
   "id",
+  "files",
   "group",
   "order",
   "drop",
@@ -44,31 +49,41 @@ const VERIFIED_ONLY = [
 export type Prepared = { task: ScriptTask; dataset?: undefined } | { task: VerifiedTask; dataset: Dataset };
 
 /** Turns the flags into a task. A table is read here, so that its faults show before anything is spent. */
-export async function prepareTask(data: string | undefined, flags: TaskFlags, config: Config): Promise<Prepared> {
+export async function prepareTask(
+  data: string | undefined,
+  flags: TaskFlags,
+  config: Config,
+  progress?: Progress,
+): Promise<Prepared> {
   for (const path of [data, flags.test, flags.sample]) {
     if (path !== undefined && !existsSync(path))
       throw new UserFault(`There is no file or folder ${path}. Check the path.`);
   }
   if (flags.goal.length > MAX_GOAL) throw new UserFault(`--goal is over ${MAX_GOAL} characters long. Shorten it.`);
   const share = flags.share ?? config.share ?? "samples";
-  const mode = flags.mode ?? (flags.target === undefined ? "script" : "verified");
+  const folders = data !== undefined && hasClassFolders(data, flags);
+  const mode = flags.mode ?? (folders || flags.target !== undefined ? "verified" : "script");
   if (mode === "script") return { task: scriptTask(data, flags, share) };
 
-  const { target, positive, id, group, order, goal, drop = [] } = flags;
+  const { positive, id, group, order, goal, drop = [] } = flags;
+  const { target, files } = folders ? { target: flags.target ?? "label", files: flags.files ?? "file" } : flags;
   if (data === undefined || flags.remoteData !== undefined) {
-    throw new UserFault("Verified mode needs the table on this machine: nightfit run TABLE --target COL.");
+    throw new UserFault("Verified mode needs the data on this machine: nightfit run TABLE --target COL.");
   }
   if (target === undefined) throw new UserFault("Verified mode needs --target, the column to predict.");
-  const files = {
+  if (!folders && isFolder(data)) {
+    throw new UserFault(`${data} is not a file. Give the table that has ${JSON.stringify(target)}, or ${FOLDERS}.`);
+  }
+  const paths = {
     data: resolve(data),
     test: flags.test && resolve(flags.test),
     sample: flags.sample && resolve(flags.sample),
   };
-  const columns = { target, positive, id, group, order, drop };
+  const columns = { target, positive, id, files, group, order, drop };
   const { readDataset } = await import("../task/table/index.ts");
-  const dataset = await readDataset({ ...files, ...columns, kind: flags.task, metric: flags.metric });
+  const dataset = await readDataset({ ...paths, ...columns, kind: flags.task, metric: flags.metric, progress });
   const task: VerifiedTask = {
-    ...{ mode, goal, share, ...files, ...columns },
+    ...{ mode, goal, share, ...paths, ...columns },
     ...{ target: dataset.target, metric: dataset.metric, kind: dataset.labels.kind },
     sealed: flags.sealed ?? config.sealed ?? 0.15,
     builtin: flags.builtin ?? config.builtin ?? true,
@@ -76,9 +91,20 @@ export async function prepareTask(data: string | undefined, flags: TaskFlags, co
   return { task, dataset };
 }
 
+/** With a goal, or a target that a table inside may have, only a folder that can hardly be anything else is taken so. */
+function hasClassFolders(data: string, flags: TaskFlags): boolean {
+  if (flags.mode !== undefined) return flags.mode === "verified" && isFolder(data);
+  const verdict = classFolders(data);
+  const asked = VERIFIED_ONLY.some((name) => flags[name] !== undefined);
+  return verdict === "plain" || (verdict === "possible" && flags.target === undefined && (asked || !flags.goal));
+}
+
 function scriptTask(data: string | undefined, flags: TaskFlags, share: ScriptTask["share"]): ScriptTask {
   const { goal, remoteData, metric = "f1" } = flags;
-  if (!goal) throw new UserFault('Say what to do: --target COL for a table, or --goal "..." for any other task.');
+  if (!goal) {
+    const folders = data !== undefined && isFolder(data) && !flags.mode ? `\nOr give ${FOLDERS}.` : "";
+    throw new UserFault(`Say what to do: --target COL for a table, or --goal "..." for any other task.${folders}`);
+  }
   const stray = VERIFIED_ONLY.find((name) => flags[name] !== undefined);
   if (stray) throw new UserFault(`--${stray} belongs to verified mode. Use it with --target, or say it in --goal.`);
   if (data !== undefined && remoteData !== undefined) throw new UserFault("Give DATA or --remote-data, not both.");

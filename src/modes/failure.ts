@@ -5,8 +5,9 @@ import type { JobResult } from "./mode.ts";
 
 const HEAD = 600;
 const TAIL = 3000;
-const GPU_MEMORY = /CUDA (error: )?out of memory|OutOfMemoryError|cudaErrorMemoryAllocation|ResourceExhaustedError/;
-const HOST_MEMORY = /^[\w.]*MemoryError\b|std::bad_alloc/m;
+const GPU_MEMORY =
+  /CUDA (error( \d+)?: )?out of memory|OutOfMemoryError|cudaErrorMemoryAllocation|ResourceExhaustedError|RESOURCE_EXHAUSTED/;
+const HOST_MEMORY = /^[\w.]*MemoryError\b|std::bad_alloc|DefaultCPUAllocator: can't allocate memory/m;
 
 /** The start and the end of an output, short enough for a prompt. */
 export function excerpt(output: string, tail = TAIL): string {

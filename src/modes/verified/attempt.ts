@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { Outcome } from "../../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../../journal/state.ts";
 import { attemptFolder } from "../../paths.ts";
@@ -6,6 +7,7 @@ import * as scoring from "../../task/scoring/index.ts";
 import { fetchCharts } from "../charts.ts";
 import { excerpt } from "../failure.ts";
 import type { Bench } from "../mode.ts";
+import { unseenSeconds } from "./builtin-embeddings.ts";
 import { aligned, bytesOf } from "./bytes.ts";
 import { blendOf, currentBlend } from "./choice.ts";
 import { createFoldRunner, type Fold, type FoldsResult, type Plan } from "./folds.ts";
@@ -32,11 +34,11 @@ type Done = Extract<FoldsResult, { kind: "done" }>;
 export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
   const { board, dataset, task } = layout;
   const runFolds = createFoldRunner(layout);
-  const allFolds = Array.from({ length: board.split.folds }, (_, fold) => fold);
+  const allFolds = Array.from({ length: scoring.fitsOf(board.split) }, (_, fold) => fold);
   const trainingRows = allFolds.map((fold) => scoring.foldRows(board.split, fold).train.length);
   const joined = (folds: Fold[]) => new (floatsOf(layout))(aligned(bytesOf(...folds.map((fold) => fold.valid))));
   const shown = (output: string) => (task.share === "schema" ? "" : excerpt(output, 1000));
-  let sliced: Promise<Slicing[]> | undefined;
+  let turn: Promise<Slicing[]> | undefined;
 
   function planOf(attempt: Attempt, state: RunState): Plan {
     const rows = board.labels.y.length;
@@ -65,9 +67,13 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
   async function goOn(first: Done, attempt: Attempt, state: RunState, bench: Bench): Promise<FoldsResult> {
     const { seconds, peakMemory } = first.job.end;
     const params = JSON.parse(first.header.params);
-    if (state.best && scoring.cannotHelp(board, joined(first.folds), readPredictions(layout, state.best.id).oof)) {
+    const job = `${bench.name}-rest`;
+    const { best } = state;
+    const hopeless = best && scoring.cannotHelp(board, joined(first.folds), readPredictions(layout, best.id).oof);
+    // The rest may have begun before a resume, when the best was another. It is then seen to its end.
+    if (hopeless && (await bench.host.list(`jobs/${job}`, bench.signal)).length === 0) {
       const folds = `${first.folds.length} of ${allFolds.length} folds`;
-      const reason = `It was stopped after ${folds}: they were clearly worse than attempt ${state.best.id}'s and added nothing to a blend.`;
+      const reason = `It was stopped after ${folds}: they were clearly worse than attempt ${best.id}'s and added nothing to a blend.`;
       const output = shown(first.job.output);
       return { kind: "failed", outcome: { status: "stopped", reason, output, seconds, peakMemory, params } };
     }
@@ -75,7 +81,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     const plan = { folds, params: [first.header.params], settled: true, tune: null, sample: false, pauseOver: null };
     // After a resume the limit has been cut by the first job already, but the second may be running by then anyway.
     const rest = { ...bench, seconds: Math.max(1, bench.seconds - seconds) };
-    const second = await runFolds(`${bench.name}-rest`, attempt.script, plan, rest);
+    const second = await runFolds(job, attempt.script, plan, rest);
     if (second.kind === "failed") {
       return { kind: "failed", outcome: { ...second.outcome, seconds: seconds + second.outcome.seconds, params } };
     }
@@ -84,7 +90,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     return { ...first, job: { ...first.job, end: both }, folds: [...first.folds, ...second.folds] };
   }
 
-  function costOf({ header, folds }: Done): Cost {
+  function costOf({ header, folds }: Done, state: RunState): Cost {
     // Under --order only the last fold is near the full size.
     const telling = allFolds.slice(board.split.forward ? -1 : 0);
     const mean = (of: (fold: number) => number) => telling.reduce((sum, fold) => sum + of(fold), 0) / telling.length;
@@ -98,7 +104,19 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
       parallel: header.parallel,
       deliver: folds[0].times.save * growth(0) + mean((fold) => folds[fold].times.predict * predictions(fold)),
       promised: header.promised * mean(growth),
+      uncached: Math.max(
+        unseenSeconds(JSON.parse(header.params), dataset.test?.count ?? 0),
+        dataset.files ? uncachedOf(header.settle, folds, state) : 0,
+      ),
     };
+  }
+
+  /** What only one fold or `settle` had to do was cached. Later attempts find it done, so they inherit its cost. */
+  function uncachedOf(settle: number, folds: Fold[], { lastScored }: RunState): number {
+    const seconds = folds.map(({ times }) => times.fit + times.predict);
+    const once = settle + Math.max(...seconds) - (folds.length > 1 ? Math.min(...seconds) : 0);
+    const before = lastScored && readRecord(layout, lastScored.id).cost.uncached;
+    return Math.max(before ?? 0, (once * (dataset.test?.count ?? 0)) / board.labels.y.length);
   }
 
   function judge(done: Done, attempt: Attempt, state: RunState, slicings: Slicing[]): Outcome {
@@ -128,7 +146,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
 
     const { members } = blendOf(layout, currentBlend(layout, state), { attempt: attempt.id, predictions: oof });
     const record = { params: header.params, given: header.given, point: header.point, loss, gap: tripped ? null : gap };
-    writeAttempt(layout, attempt.id, { ...record, cost: costOf(done), blend: members }, { oof, sealed });
+    writeAttempt(layout, attempt.id, { ...record, cost: costOf(done, state), blend: members }, { oof, sealed });
     const versus = (other?: Attempt) =>
       other && { attempt: other.id, ...scoring.compare(board, oof, readPredictions(layout, other.id).oof) };
     const parent = parentOf(attempt, state);
@@ -154,8 +172,9 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
       await fetchCharts(bench.host, bench.name, attemptFolder(layout.folder, attempt.id), bench.signal);
     }
     if (result.kind === "failed") return result.outcome;
-    sliced ??= dataset.slicings();
-    return judge(result, attempt, state, await sliced);
+    // Attempts that end together are judged in turns of the event loop, so that each finds the one before it recorded.
+    turn = (turn ?? dataset.slicings()).then((slicings) => setImmediate(slicings));
+    return judge(result, attempt, state, await turn);
   };
 }
 

@@ -1,6 +1,7 @@
 import { isScored, type RunState } from "../../journal/state.ts";
 import { gain } from "../../task/metric.ts";
 import { blend, type Entrant } from "../../task/scoring/index.ts";
+import { probeOf } from "./importance.ts";
 import type { Layout } from "./layout.ts";
 import { type Cost, readPredictions, readRecord } from "./records.ts";
 
@@ -50,6 +51,7 @@ export function deliverySeconds(layout: Layout, costs: Cost[], cores: number): n
     FIXED +
     PER_TEST_ROW * (layout.dataset.test?.count ?? 0) +
     Math.max(0, ...costs.map((cost) => cost.start)) +
+    Math.max(0, ...costs.map((cost) => cost.uncached ?? 0)) +
     Math.max(sum(together, (cost) => cost.fit * cost.threads) / cores, ...together.map((cost) => cost.fit)) +
     sum(alone, (cost) => cost.fit) +
     sum(costs, (cost) => cost.deliver)
@@ -58,7 +60,9 @@ export function deliverySeconds(layout: Layout, costs: Cost[], cores: number): n
 
 export function finishSeconds(layout: Layout, state: RunState, cores: number): number {
   const costs = currentBlend(layout, state).map((attempt) => readRecord(layout, attempt).cost);
-  return deliverySeconds(layout, costs, cores) + PER_VALUE * valuesOf(layout) * poolOf(layout, state).length;
+  const finish = deliverySeconds(layout, costs, cores);
+  const probe = costs[0] && probeOf(layout, costs[0], { finish, run: state.budget.time / 1000 });
+  return finish + (probe?.seconds ?? 0) + PER_VALUE * valuesOf(layout) * poolOf(layout, state).length;
 }
 
 /** The best blend of `pool` that can be delivered in `seconds`, or else the quickest. `fitted` need no refit. */

@@ -1,19 +1,25 @@
-import { existsSync } from "node:fs";
-import { readFile, rename, rm } from "node:fs/promises";
+import { existsSync, readFileSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { messageOf } from "../../faults.ts";
 import { replaceFile } from "../../files.ts";
-import type { Host, HostInfo } from "../../host/host.ts";
+import type { Host } from "../../host/host.ts";
 import type { Delivery } from "../../journal/events.ts";
 import type { RunState } from "../../journal/state.ts";
 import type { Progress } from "../../progress.ts";
-import { chooseRule, mix, type Rule, scoreAttempt, scoreSealed } from "../../task/scoring/index.ts";
+import { chooseRule, type Rule, scoreAttempt, scoreSealed } from "../../task/scoring/index.ts";
+import type { Machine } from "../mode.ts";
 import { type Blend, blendWithin, deliverySeconds, poolOf } from "./choice.ts";
+import { findingsOf, sealedOf } from "./findings.ts";
+import { probeOf, readImportance } from "./importance.ts";
+import { INSIGHTS, type Insights } from "./insights.ts";
 import { kept, type Layout } from "./layout.ts";
-import { readPredictions, readRecord } from "./records.ts";
+import { readRecord } from "./records.ts";
 import { digest, pathsOf, refit, replaceFolder } from "./refit.ts";
 import { machineOf } from "./runner.ts";
 
 const MAX_ROUNDS = 5;
+const READ_WITHIN = 20_000;
 const WEEK = 7 * 86_400;
 
 /** Written before anything of a finish goes to the host. */
@@ -26,9 +32,9 @@ interface Trace {
   cleared: string[];
 }
 
-async function readTrace(folder: string): Promise<Trace | undefined> {
+function readTrace(folder: string): Trace | undefined {
   const path = kept(folder, "finish.json");
-  return existsSync(path) ? JSON.parse(await readFile(path, "utf8")) : undefined;
+  return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : undefined;
 }
 
 function writeTrace(folder: string, trace: Trace): void {
@@ -37,24 +43,24 @@ function writeTrace(folder: string, trace: Trace): void {
 
 /** Takes the sealed labels and the refits of any finish off the host. */
 export async function clearFinish({ folder }: Layout, host: Host, signal: AbortSignal): Promise<void> {
-  const trace = await readTrace(folder);
+  const trace = readTrace(folder);
   if (!trace || trace.cleared.includes(host.name)) return;
   // The cache goes too: a refit may have left there what it learned from the sealed rows.
   await host.remove([...pathsOf(trace.jobs), "cache"], signal);
-  writeTrace(folder, { ...trace, cleared: [...trace.cleared, host.name] });
+  // Other hosts are cleared meanwhile.
+  const now = readTrace(folder) ?? trace;
+  writeTrace(folder, { ...now, cleared: [...now.cleared, host.name] });
 }
 
-export async function finish(
-  parts: { layout: Layout; host: Host; info: HostInfo; state: RunState; progress: Progress },
-  given: number,
-  signal: AbortSignal,
-): Promise<Delivery> {
+type Finisher = Machine & { layout: Layout; state: RunState; progress: Progress };
+
+export async function finish(parts: Finisher, given: number, signal: AbortSignal): Promise<Delivery> {
   const { layout, host, state, progress } = parts;
   const { folder, dataset, board } = layout;
   const { cores } = machineOf(parts.info);
   const started = Date.now();
   const name = `finish-${state.finishes}-${state.attempts.length}`;
-  let trace = await readTrace(folder);
+  let trace = readTrace(folder);
   if (trace?.name !== name) {
     await clearFinish(layout, host, signal);
     trace = { name, seconds: Math.min(given, WEEK), jobs: trace?.jobs ?? [], cleared: [] };
@@ -78,11 +84,15 @@ export async function finish(
     progress.doing(`Refitting ${members.length === 1 ? "the model" : `${members.length} models`} on all rows`);
     // A late model is better than none, so the job is ended only when it is far past its estimate.
     const costs = members.map(({ attempt }) => readRecord(layout, attempt).cost);
-    const limit = Math.max(seconds, 3 * deliverySeconds(layout, costs, cores) + 20);
+    const estimate = deliverySeconds(layout, costs, cores);
+    const probe = probeOf(layout, costs[0], { finish: estimate, run: state.budget.time / 1000 });
+    // Nor is it given all of a long night, since a scheduler would keep it waiting for that.
+    const ample = costs.reduce((sum, cost) => sum + cost.promised, 10 * estimate + 600);
+    const limit = Math.max(Math.min(seconds, ample), 3 * estimate + 20);
     const staging = kept(folder, "staging", id);
     const result = await refit(
       parts,
-      { id, members, rule, fitted, test: dataset.test, seconds, limit, staging },
+      { id, members, rule, fitted, test: dataset.test, seconds, limit, probe, staging },
       signal,
     );
 
@@ -101,6 +111,7 @@ export async function finish(
     }
     await replaceFolder(join(staging, "model"), join(folder, "model"));
     await rm(kept(folder, "staging"), { recursive: true, force: true });
+    await writeInsights(parts, { job: id, chosen, rule }, signal);
     return { ...scoresOf(layout, state, chosen, rule), files, warnings };
   }
   await rm(kept(folder, "staging"), { recursive: true, force: true });
@@ -112,15 +123,28 @@ export async function finish(
   };
 }
 
+/** The model is delivered by now, so nothing here may fail the finish or hold it up for long. */
+async function writeInsights(
+  { layout, host, state, progress }: Finisher,
+  { job, chosen, rule }: { job: string; chosen: Blend; rule: Rule },
+  signal: AbortSignal,
+): Promise<void> {
+  const path = join(layout.folder, INSIGHTS);
+  const soon = AbortSignal.any([signal, AbortSignal.timeout(READ_WITHIN)]);
+  try {
+    await rm(path, { force: true });
+    const features = await readImportance(layout, { host, job, rule }, soon).catch(() => []);
+    replaceFile(path, JSON.stringify({ ...findingsOf(layout, state, chosen, rule), features } satisfies Insights));
+  } catch (error) {
+    progress.notice(`The report will lack its charts of the model: ${messageOf(error)}`);
+  }
+}
+
 /** The sealed rows are scored with the folds' models, which never saw their labels. */
 function scoresOf(layout: Layout, state: RunState, { members, predictions }: Blend, rule: Rule) {
   const { board } = layout;
   const threshold = rule.kind === "threshold" ? rule.threshold : undefined;
   const blend = { members, score: scoreAttempt(board, predictions).score, threshold };
   if (layout.sealed.length === 0) return { blend, sealed: null };
-  const parts = members.map(({ attempt, weight }) => ({
-    weight,
-    predictions: readPredictions(layout, attempt).sealed,
-  }));
-  return { blend, sealed: { ...scoreSealed(board, mix(parts), rule), reused: state.finishes > 0 } };
+  return { blend, sealed: { ...scoreSealed(board, sealedOf(layout, members), rule), reused: state.finishes > 0 } };
 }

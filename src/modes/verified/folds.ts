@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Outcome } from "../../journal/events.ts";
-import type { Predictions } from "../../task/scoring/index.ts";
+import { fitsOf, type Predictions } from "../../task/scoring/index.ts";
 import { withoutCells } from "../../task/table/index.ts";
 import { excerpt, failureOf } from "../failure.ts";
 import type { Bench, JobResult } from "../mode.ts";
@@ -34,6 +34,7 @@ const Header = z.object({
   threads: z.number(),
   promised: z.number(),
   start: z.number(),
+  settle: z.number().default(0),
   times: z.array(z.object({ fit: z.number(), predict: z.number(), save: z.number() })).min(1),
 });
 const Crash = z.object({ lead: z.string(), error: z.string(), trace: z.string() });
@@ -58,8 +59,11 @@ export function createFoldRunner(layout: Layout): RunFolds {
   const files = runnerFiles();
   const positions = positionsOf(layout);
   const sealedRanks = ranksOf(layout.sealed, positions);
-  const validRanks = Array.from({ length: board.split.folds }, (_, fold) =>
-    ranksOf(board.rows.subarray(board.starts[fold], board.starts[fold + 1]), positions),
+  const validRanks = Array.from({ length: fitsOf(board.split) }, (_, fold) =>
+    ranksOf(
+      board.split.single ? board.rows : board.rows.subarray(board.starts[fold], board.starts[fold + 1]),
+      positions,
+    ),
   );
   const bytesFor = (folds: number[]) =>
     folds.reduce((rows, fold) => rows + validRanks[fold].length + sealedRanks.length, 0) *

@@ -6,9 +6,10 @@ import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { replaceFile } from "../../files.ts";
 import type { VerifiedTask } from "../../journal/events.ts";
 import type { Labels } from "../../task/dataset.ts";
-import { type Board, foldRows, makeBoard, makeSplit, type Split, sealedRows } from "../../task/scoring/index.ts";
+import { type Board, fitsOf, foldRows, makeBoard, type Split, sealedRows } from "../../task/scoring/index.ts";
 import type { Dataset } from "../../task/table/index.ts";
 import { aligned, bytesOf } from "./bytes.ts";
+import { chooseSplit } from "./validation.ts";
 
 /** A run's rows: how they are split, and in which order the host has them. */
 export interface Layout {
@@ -28,12 +29,21 @@ export function kept(folder: string, ...parts: string[]): string {
   return join(folder, "verified", ...parts);
 }
 
-/** The stored layout, so that no later release splits a run differently; or else a new one, not yet stored. */
-export function openLayout(task: VerifiedTask, dataset: Dataset, seed: number, folder: string): Layout {
+/**
+ * The stored layout, so that no later release or budget splits a run differently; or else a new one, not yet stored,
+ * for attempts of `seconds`.
+ */
+export function openLayout(
+  task: VerifiedTask,
+  dataset: Dataset,
+  seed: number,
+  folder: string,
+  seconds = Infinity,
+): Layout {
   const { labels } = dataset;
   const { split, hostRows } = existsSync(kept(folder, "split.json"))
     ? readSplit(folder, labels.y.length)
-    : { split: makeSplit(labels, { sealed: task.sealed, seed }), hostRows: shuffledRows(labels, seed) };
+    : { split: chooseSplit(dataset, { sealed: task.sealed, seed }, seconds), hostRows: shuffledRows(labels, seed) };
   return { task, dataset, folder, board: makeBoard(labels, split, task.metric), hostRows, sealed: sealedRows(split) };
 }
 
@@ -95,8 +105,9 @@ export async function writeHostData(layout: Layout): Promise<string> {
   const positions = positionsOf(layout);
   const placed = (rows: Int32Array) => rows.map((row) => positions[row]).sort();
   await dataset.writeFeatures(join(part, "features.parquet"), hostRows);
+  await dataset.files?.place(part);
   await write("sealed.i32", bytesOf(placed(layout.sealed)));
-  for (let fold = 0; fold < board.split.folds; fold++) {
+  for (let fold = 0; fold < fitsOf(board.split); fold++) {
     const { train, valid } = foldRows(board.split, fold);
     const training = placed(train);
     await write(`train-${fold}.i32`, bytesOf(training));

@@ -1,16 +1,18 @@
 import { seenFrom } from "../../host/slots.ts";
-import type { VerifiedTask } from "../../journal/events.ts";
+import type { Budget, VerifiedTask } from "../../journal/events.ts";
 import { type Attempt, isScored } from "../../journal/state.ts";
 import type { Progress } from "../../progress.ts";
-import { SEALED } from "../../task/scoring/index.ts";
+import { fitsOf, SEALED } from "../../task/scoring/index.ts";
 import type { Dataset } from "../../task/table/index.ts";
 import type { Mode } from "../mode.ts";
 import { createValidator } from "./attempt.ts";
 import { CANDIDATE_REQUIREMENTS, spareWork } from "./builtin.ts";
+import { withNotices } from "./builtin-notices.ts";
 import { finishSeconds } from "./choice.ts";
 import { clearFinish, finish } from "./finish.ts";
 import { openLayout, writeHostData } from "./layout.ts";
-import { machineOf, RUNNER_REQUIREMENTS } from "./runner.ts";
+import { machineOf, RUNNER_REQUIREMENTS, readersFor } from "./runner.ts";
+import { singleInWords } from "./validation.ts";
 
 /** What a host needs for verified mode. */
 export const REQUIREMENTS = [...new Set([...RUNNER_REQUIREMENTS, ...CANDIDATE_REQUIREMENTS])];
@@ -22,14 +24,18 @@ export interface VerifiedOptions {
   /** The run's folder. Nothing is written there before `setUp`. */
   folder: string;
   progress: Progress;
+  /** A new run's, which decides whether there is time for five folds. */
+  budget?: Budget;
   /** An attempt may be stopped after its first folds where the rest would take more seconds than this. */
   pauseOver?: number;
 }
 
 /** Throws a UserFault where the rows cannot be split. `warnings` are the split's, for the person. */
 export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings: string[] } {
-  const { task, dataset, progress } = options;
-  const layout = openLayout(task, dataset, options.seed, options.folder);
+  const { task, dataset, progress, budget } = options;
+  const attemptSeconds = budget && Math.min(budget.attemptTime, budget.time) / 1000;
+  const layout = openLayout(task, dataset, options.seed, options.folder, attemptSeconds);
+  const files = dataset.files ? { ...dataset.files.summary(), extension: dataset.schema.files?.extension } : undefined;
   const { split, labels } = layout.board;
   const validate = createValidator(layout, options.pauseOver);
   let hostData: Promise<string> | undefined;
@@ -40,35 +46,49 @@ export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings:
     async setUp(host, state, signal) {
       hostData ??= writeHostData(layout);
       const local = await hostData;
-      const info = await host.prepare(REQUIREMENTS, signal);
+      const info = await host.prepare([...REQUIREMENTS, ...readersFor(dataset.schema)], signal);
       // A finish that was cut short keeps its jobs, to adopt them.
       if (!state.stop || state.delivery) await clearFinish(layout, host, signal);
       await host.useData({ local }, signal);
       return info;
     },
-    describe() {
+    async describe() {
       const open = Int32Array.from(split.fold.keys()).filter((row) => split.fold[row] !== SEALED);
-      return dataset.profile(open, task.share);
+      const profile = await dataset.profile(open, task.share);
+      const column = dataset.schema.files?.column;
+      return [
+        profile,
+        column === undefined ? [] : filesInWords(column),
+        split.single ? `Five folds would take too long here, so this run has ${singleInWords(split)}.` : [],
+      ]
+        .flat()
+        .join("\n\n");
     },
-    run: validate,
+    run: withNotices(validate),
     spare(state, seconds) {
       const roles = dataset.schema.features.map((feature) => feature.role);
       const { kind, classes, y } = labels;
+      const slots = [...state.hosts.values()].map(({ info }) => machineOf(seenFrom(info)));
       const shape = {
         rows: y.length,
         kind,
         classes: classes.length,
         metric: task.metric,
         roles,
-        cores: state.host ? machineOf(seenFrom(state.host)).cores : 1,
+        folds: fitsOf(split),
+        files,
+        // The work may go to any slot, so it has to fit the smallest.
+        cores: slots.length > 0 ? Math.min(...slots.map(({ cores }) => cores)) : 1,
       };
       return spareWork(state, shape, seconds);
     },
     // The loop asks several times a second, and the answer changes only with a new score.
     reserve(state) {
       const after = state.lastScored;
-      const cores = state.host ? machineOf(state.host).cores : 1;
       if (!reserved || reserved.after !== after) {
+        // The finish goes to the best attempt's host.
+        const info = state.hosts.get(state.best?.place.host ?? "")?.info;
+        const cores = info ? machineOf(info).cores : 1;
         reserved = { after, ms: Math.round(1000 * finishSeconds(layout, state, cores)) };
       }
       return reserved.ms;
@@ -78,4 +98,8 @@ export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings:
       return finish({ layout, ...machine, state, progress }, seconds, signal);
     },
   };
+}
+
+function filesInWords(column: string): string {
+  return `Each cell of ${JSON.stringify(column)} is an absolute path: open it in \`fit\` and \`predict\` (Pillow is installed). A file's name is a hash of its content, so it says nothing of the label and is a good key for \`context.cache\`.`;
 }

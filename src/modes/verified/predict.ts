@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { UserFault } from "../../faults.ts";
 import type { Host } from "../../host/host.ts";
 import type { VerifiedTask } from "../../journal/events.ts";
-import { isScored, type RunState } from "../../journal/state.ts";
+import { attemptOf, isScored, type RunState } from "../../journal/state.ts";
 import { attemptFolder } from "../../paths.ts";
 import type { Progress } from "../../progress.ts";
 import { chooseRule } from "../../task/scoring/index.ts";
@@ -16,7 +16,7 @@ import { CANDIDATE_REQUIREMENTS } from "./builtin.ts";
 import { kept, openLayout, writeHostData } from "./layout.ts";
 import { readPredictions } from "./records.ts";
 import { digest, type ModelFacts, memberFolder, pathsOf, readAnswers, refit, replaceFolder, runJob } from "./refit.ts";
-import { RUNNER_REQUIREMENTS } from "./runner.ts";
+import { RUNNER_REQUIREMENTS, readersFor } from "./runner.ts";
 
 const DAY = 86_400;
 
@@ -51,7 +51,7 @@ export async function predictFile(options: PredictOptions): Promise<{ rows: numb
     throw new UserFault(`Attempt ${attempt} has no score, so it cannot predict. ${hint}`);
   }
   const facts = exists ? await readFacts(model) : await refitAttempt(options, state.task, attempt ?? 0, model);
-  const rows = await readRows(options.file, facts.schema);
+  const rows = await readRows(options.file, facts.schema, progress);
   try {
     for (const warning of rows.warnings) progress.notice(warning);
     const answers = await answer(options, model, facts, rows);
@@ -98,14 +98,15 @@ async function answer(options: PredictOptions, model: string, facts: ModelFacts,
   const data = await mkdtemp(join(tmpdir(), "nightfit-predict-"));
   try {
     await rows.writeFeatures(join(data, "rows.parquet"));
+    await rows.files?.place(data);
     return await onHost(options, await readPins(model), async (host, info, id) => {
       progress.doing(`Predicting ${rows.count} rows`);
-      await host.put(join(data, "rows.parquet"), `inputs/${id}/rows.parquet`, signal);
+      await host.put(data, `inputs/${id}/rows`, signal);
       await host.put(model, `inputs/${id}/model`, signal);
       const input = `../../inputs/${id}`;
       const argv = [
         `${input}/model/predict.py`,
-        `${input}/rows.parquet`,
+        `${input}/rows/rows.parquet`,
         "answers.f64",
         "--device",
         info.gpus.length ? "cuda" : "cpu",
@@ -140,12 +141,12 @@ async function refitAttempt(options: PredictOptions, task: VerifiedTask, attempt
   const staging = kept(folder, `refit-${randomUUID()}`);
   try {
     // A file that cannot be read is refused before the refit, not after it.
-    (await readRows(options.file, dataset.schema)).close();
+    (await readRows(options.file, dataset.schema, progress)).close();
     const layout = openLayout(task, dataset, state.seed, folder);
     const delivered = join(folder, "model", memberFolder(attempt), "model.pkl");
     const fitted = new Map(existsSync(delivered) ? [[attempt, delivered]] : []);
     const rule = chooseRule(layout.board, readPredictions(layout, attempt).oof);
-    await onHost(options, requirementsOf(state, attempt), async (host, info, id) => {
+    await onHost(options, requirementsOf(state, attempt, readersFor(dataset.schema)), async (host, info, id) => {
       progress.doing(`Refitting attempt ${attempt} on all rows`);
       await host.useData({ local: await writeHostData(layout) }, signal);
       const order = {
@@ -170,14 +171,15 @@ async function refitAttempt(options: PredictOptions, task: VerifiedTask, attempt
 }
 
 /** What the run had installed by the time of this attempt, at the run's versions where those are known. */
-function requirementsOf(state: RunState, attempt: number): string[] {
-  const installed = state.attempts.flatMap((other) => (other.id <= attempt && other.install) || []);
-  const pinned = [...RUNNER_REQUIREMENTS, ...CANDIDATE_REQUIREMENTS, ...installed].map((requirement) => {
+function requirementsOf(state: RunState, attempt: number, readers: string[]): string[] {
+  const host = state.hosts.get(attemptOf(state, attempt).place.host)?.info ?? state.host;
+  const installed = state.attempts.flatMap((other) => (other.id <= attempt && isScored(other) && other.install) || []);
+  const pinned = [...RUNNER_REQUIREMENTS, ...CANDIDATE_REQUIREMENTS, ...readers, ...installed].map((requirement) => {
     const name = requirement
       .replace(/[^\w.-].*/, "")
       .replace(/[_.]/g, "-")
       .toLowerCase();
-    const version = state.host?.packages[name];
+    const version = host?.packages[name];
     return version ? `${name}==${version.replace(/\+.*/, "")}` : requirement;
   });
   return [...new Set(pinned)].sort();

@@ -16,6 +16,8 @@ export interface Cost {
   parallel: boolean;
   /** Saving, sending and loading the model, and predicting the test rows. */
   deliver: number;
+  /** The work on the test rows that the folds found in the cache for their own. */
+  uncached?: number;
   /** The `context.seconds` that would match what its folds were given. */
   promised: number;
 }

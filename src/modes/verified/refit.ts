@@ -9,6 +9,7 @@ import type { Member, Rule } from "../../task/scoring/index.ts";
 import type { NewRows, Predictions, Schema } from "../../task/table/index.ts";
 import { failureOf } from "../failure.ts";
 import { aligned } from "./bytes.ts";
+import type { Probe } from "./importance.ts";
 import { type Layout, labelsAt } from "./layout.ts";
 import { readRecord } from "./records.ts";
 import { machineOf, PRELOAD, runnerFiles } from "./runner.ts";
@@ -20,6 +21,8 @@ export interface ModelFacts {
   schema: Schema;
   rule: Rule;
   members: (Member & { folder: string; params: unknown })[];
+  /** For a row without its file, where no member has met one: the classes' shares, or the mean. */
+  fallback?: number[];
 }
 
 export interface Refit {
@@ -32,6 +35,8 @@ export interface Refit {
   /** What a script is told that it has at most, and when the job is ended. */
   seconds: number;
   limit: number;
+  /** How to measure the columns' importance to the first member afterwards, if `seconds` are not up by then. */
+  probe?: Probe;
   /** A local folder to work in. The model comes home to its `model/`. */
   staging: string;
 }
@@ -144,10 +149,12 @@ function jobOf(layout: Layout, info: HostInfo, state: RunState, order: Refit): J
       folder,
       params: JSON.parse(record.params),
     })),
+    fallback: layout.dataset.schema.files?.blanks === false ? averageOf(layout) : undefined,
   };
   const slowestFirst = members.toSorted((a, b) => b.record.cost.fit - a.record.cost.fit);
   const plan = {
     ...machineOf(info),
+    probe: order.probe && { ...order.probe, member: members[0].folder, by: order.seconds },
     members: slowestFirst.map(({ folder, record: { params, cost } }) => ({
       folder,
       params,
@@ -166,6 +173,15 @@ function jobOf(layout: Layout, info: HostInfo, state: RunState, order: Refit): J
     "plan.json": JSON.stringify(plan),
   };
   return { id: order.id, files, argv: ["refit.py"], seconds: order.limit, preload: PRELOAD };
+}
+
+function averageOf({ board: { labels, width } }: Layout): number[] {
+  const sums = Array<number>(width).fill(0);
+  for (const value of labels.y) {
+    if (width === 1) sums[0] += value;
+    else sums[value]++;
+  }
+  return sums.map((sum) => sum / labels.y.length);
 }
 
 /** Puts a folder in another's place, which at no moment holds a part of either. */

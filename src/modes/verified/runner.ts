@@ -1,9 +1,15 @@
 import { readdirSync, readFileSync } from "node:fs";
 import type { HostInfo } from "../../host/host.ts";
 import { shipped } from "../../paths.ts";
+import type { Schema } from "../../task/table/index.ts";
 import { CANDIDATE_PRELOAD } from "./builtin.ts";
 
 export const RUNNER_REQUIREMENTS = ["numpy", "pandas>=2.2", "pyarrow", "cloudpickle", "threadpoolctl"];
+
+/** Scripts are promised Pillow where a column holds files. */
+export function readersFor({ files }: Schema): string[] {
+  return files ? ["pillow"] : [];
+}
 
 /** One list for every job, so that one warm interpreter serves them all. */
 export const PRELOAD = [

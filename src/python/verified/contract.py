@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import linecache
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -63,16 +64,19 @@ def read_parquet(path: Path) -> pd.DataFrame:
     return frame
 
 
-def typed(frame: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
-    """The columns of `roles`, in that order, with the types that scripts are promised."""
+def typed(frame: pd.DataFrame, roles: dict[str, str], folder: Path = Path()) -> pd.DataFrame:
+    """The columns of `roles`, in that order, with the types that scripts are promised. Paths start from `folder`."""
     absent = [name for name in roles if name not in frame.columns]
     if absent:
         raise ValueError(f"The table lacks the columns {absent}.")
-    columns = {name: typed_column(frame[name], role) for name, role in roles.items()}
+    columns = {name: typed_column(frame[name], role, folder) for name, role in roles.items()}
     return pd.DataFrame(columns, index=frame.index).reset_index(drop=True)
 
 
-def typed_column(column: pd.Series[Any], role: str) -> pd.Series[Any]:
+def typed_column(column: pd.Series[Any], role: str, folder: Path) -> pd.Series[Any]:
+    if role == "file":
+        start = folder.resolve()  # the same in every job, whose data/ is a link
+        column = column.astype(object).map(lambda path: os.path.join(start, str(path)), na_action="ignore")
     if role == "number":
         numbers = pd.to_numeric(column, errors="coerce").astype("float64")
         return numbers.where(np.isfinite(numbers))

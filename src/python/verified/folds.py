@@ -25,7 +25,6 @@ from params import settled, suggest
 from table import Table
 
 SAMPLE_ROWS = 2000
-SAMPLE_ROWS_PER_CLASS = 20
 SAMPLE_SECONDS = 30
 # The share of the time left that is promised to the script; the rest is for predicting and for overruns.
 PROMISED = 0.75
@@ -53,11 +52,7 @@ class Attempt:
         signal.alarm(max(1, round(min(SAMPLE_SECONDS, self.time_for(8)))))
         threads = self.plan["cores"]
         module = load_script(self.script)
-        rows, y = self.table.training(self.plan["folds"][0])
-        shuffled = np.random.default_rng(0).permutation(len(rows))
-        of_class = [shuffled[y[shuffled] == k][:SAMPLE_ROWS_PER_CLASS] for k in range(self.table.base.classes)]
-        picked = np.unique(np.concatenate([shuffled[:SAMPLE_ROWS], *of_class]))
-        rows, y = rows[picked], y[picked]
+        rows, y = self.table.sample(*self.table.training(self.plan["folds"][0]), SAMPLE_ROWS)
         context = self.table.context(threads, min(3, self.time_for(20)), rows)
         params = dict(self.params)
         try:
@@ -126,12 +121,13 @@ def validate(attempt: Attempt) -> None:
     threads = max(1, plan["cores"] // lanes)
     if plan["sample"]:
         attempt.run([attempt.try_sample], plan["cores"], may_end=-signal.SIGALRM)
-    given, point = attempt.params, None
+    given, point, started = attempt.params, None, time.monotonic()
     if not plan["settled"] and (plan["tune"] or "settle" in attempt.source):
         alone = threads if parallel and attempt.table.small else plan["cores"]
         given, found, point = attempt.run([partial(attempt.choose_params, alone, len(waiting) / lanes)], alone)[0].value
         attempt.params = given | found
 
+    settle = time.monotonic() - started
     promised = attempt.time_for(len(waiting) / lanes)
     first = max(2, lanes)
     may_pause = plan["pauseOver"] is not None and len(waiting) >= first + lanes
@@ -154,6 +150,7 @@ def validate(attempt: Attempt) -> None:
         "threads": threads,
         "promised": promised,
         "start": attempt.start_seconds,
+        "settle": settle,
         "times": [fold["times"] for fold in done],
     }
     with open("result.bin", "wb") as file:

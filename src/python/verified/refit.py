@@ -1,5 +1,6 @@
 """The job that fits a blend's members on all rows, completes model/, and predicts the test rows with it.
 
+Where there is time, it then measures the columns' importance.
 A member is done when its folder has a model.pkl, and has a failure.txt where it failed.
 """
 
@@ -7,6 +8,7 @@ from __future__ import annotations
 
 import json
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -18,7 +20,8 @@ import forks
 import numpy as np
 from checks import save
 from contract import SCRIPT, call, load_script, predictions, read_parquet, typed
-from predict import Model, load_member
+from importance import shuffle_columns
+from predict import Model, answerable, load_member
 from table import Table
 
 MODEL = Path("model").absolute()
@@ -43,12 +46,15 @@ def refit(table: Table, member: dict[str, Any], threads: int) -> None:
 
 
 def predict_test(table: Table, threads: int) -> None:
-    Model(MODEL, table.base.cache, table.base.device, threads).predict_file(TEST, Path("answers.f64"))
+    model = Model(MODEL, table.base.cache, table.base.device, threads)
+    model.answers(read_parquet(TEST), table.folder).astype("<f8").tofile("answers.f64")
 
 
 def try_on_test(table: Table, member: dict[str, Any]) -> None:
     module, model = load_member(MODEL / member["folder"])
-    predictions(module, model, typed(read_parquet(TEST), table.roles), table.context(1, member["seconds"]))
+    X = typed(read_parquet(TEST), table.roles, table.folder)
+    X = X[answerable(X, json.loads((MODEL / "model.json").read_text(encoding="utf-8")))].reset_index(drop=True)
+    predictions(module, model, X, table.context(1, member["seconds"]))
 
 
 def pins(modules: Iterable[str]) -> list[str]:
@@ -73,6 +79,7 @@ def pins_of(module: str) -> list[str]:
 
 
 def main(plan: dict[str, Any]) -> None:
+    started = time.monotonic()
     members, cores = plan["members"], plan["cores"]
     trees = [forks.parse((MODEL / member["folder"] / SCRIPT).read_text(encoding="utf-8")) for member in members]
     for tree in trees:
@@ -104,11 +111,17 @@ def main(plan: dict[str, Any]) -> None:
     passed = all_pass(partial(refit, threads=share), together, lanes, share)
     alone = [member for member in unfitted if not member["parallel"]]
     passed &= all_pass(partial(refit, threads=cores), alone, 1, cores)
+    threads = share if table.small and all(member["parallel"] for member in members) else cores
     if passed and TEST.exists():
-        threads = share if table.small and all(member["parallel"] for member in members) else cores
         (ended,) = forks.run_steps([partial(predict_test, table, threads)], 1, threads)
         if ended.code:
             all_pass(try_on_test, members, 1, cores)  # to name the member at fault
+            return
+    if passed and (probe := plan.get("probe")):
+        seconds = min(probe["seconds"], probe["by"] - (time.monotonic() - started))
+        (member,) = (member for member in members if member["folder"] == probe["member"])
+        step = partial(shuffle_columns, table, MODEL / member["folder"] / SCRIPT, member, probe, threads, seconds)
+        list(forks.run_steps([step] if seconds > 0 else [], 1, threads))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 Rows = NDArray[np.intp]
 # Below this, more threads gain a PARALLEL module little, and on a busy machine they cost it tenfold in waiting.
 SMALL_CELLS = 200_000
+SAMPLE_ROWS_PER_CLASS = 20
 
 
 class Table:
@@ -24,8 +25,8 @@ class Table:
         self.folder = Path("data").absolute()
         facts = json.loads((self.folder / "table.json").read_text(encoding="utf-8"))
         self.roles: dict[str, str] = dict(facts["features"])
-        self.features = typed(read_parquet(self.folder / "features.parquet"), self.roles)
-        self.small = self.features.size < SMALL_CELLS
+        self.features = typed(read_parquet(self.folder / "features.parquet"), self.roles, self.folder)
+        self.small = self.features.size < SMALL_CELLS and "file" not in self.roles.values()
         self.extras = {name: self.rows(name).astype(np.int64) for name in facts["extras"]}
         self.base = Context(facts["classes"], facts["metric"], self.roles, 1, device, 0, cache_folder())
 
@@ -37,6 +38,13 @@ class Table:
 
     def training(self, fold: int) -> tuple[Rows, NDArray[Any]]:
         return self.rows(f"train-{fold}"), self.labels(self.folder / f"train-{fold}.f64")
+
+    def sample(self, rows: Rows, y: NDArray[Any], count: int) -> tuple[Rows, NDArray[Any]]:
+        """About `count` of these rows, in their order, with some of every class."""
+        shuffled = np.random.default_rng(0).permutation(len(rows))
+        of_class = [shuffled[y[shuffled] == k][:SAMPLE_ROWS_PER_CLASS] for k in range(self.base.classes)]
+        picked = np.unique(np.concatenate([shuffled[:count], *of_class]))
+        return rows[picked], y[picked]
 
     def frame(self, rows: Rows) -> pd.DataFrame:
         return self.features.take(rows).reset_index(drop=True)

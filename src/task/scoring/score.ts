@@ -1,10 +1,10 @@
-import type { Comparison } from "../../journal/events.ts";
+import type { Comparison } from "../comparison.ts";
 import { gain } from "../metric.ts";
 import { deviation, tabulate } from "./arrays.ts";
 import { type Board, checkLength, noiseOf, type Predictions } from "./board.ts";
 import { smoothLoss } from "./loss.ts";
 import { type Measure, measure, needsClasses } from "./metrics.ts";
-import { crossAnswers } from "./rule.ts";
+import { applyRule, crossAnswers, type Rule } from "./rule.ts";
 
 /** A difference of up to this many standard errors is a tie. */
 const TIE = 2;
@@ -29,6 +29,11 @@ export function scoreAttempt(board: Board, oof: Predictions): Scores {
   });
   const { score } = measure(metric, y, given, width);
   return { score, folds, spread: deviation(folds), loss: smoothLoss(board, oof) };
+}
+
+/** The score of any rows, with labels `y`, under a rule that is already chosen. */
+export function scoreRows({ metric, width }: Board, y: Float64Array, predictions: Predictions, rule: Rule): number {
+  return measure(metric, y, needsClasses(metric) ? applyRule(rule, predictions) : predictions, width).score;
 }
 
 /** Row by row. `noise` is the standard error of the difference, which is positive where `oof` is better. */

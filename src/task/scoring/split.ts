@@ -9,7 +9,7 @@ export const ALWAYS = -1;
 /** In `Split.fold`: a sealed row. */
 export const SEALED = -2;
 
-const FOLDS = 5;
+export const FOLDS = 5;
 const FEWEST_ROWS = 10;
 const FEWEST_SEALED_UNITS = 3;
 /** Under `--order`, the share of the unsealed rows that the first fold trains on. */
@@ -24,6 +24,8 @@ export interface Split {
   folds: number;
   /** Under `--order`: fold f trains on rows with ALWAYS <= fold < f. Otherwise on all that are neither f nor SEALED. */
   forward: boolean;
+  /** One model is fitted, on the ALWAYS rows, and all folds together validate it. */
+  single?: boolean;
   /** The classes too rare to validate, by index. */
   rare: number[];
   /** For the person: rare classes by name, fewer folds, nothing sealed. */
@@ -69,11 +71,16 @@ export function makeSplit(labels: Labels, options: { sealed: number; seed: numbe
   throw new UserFault(whyNot(labels, support));
 }
 
-/** Row numbers, ascending. */
+/** How many models an attempt fits. */
+export function fitsOf({ single, folds }: Split): number {
+  return single ? 1 : folds;
+}
+
+/** The row numbers of one of the fits, ascending. */
 export function foldRows(split: Split, fold: number): { train: Int32Array; valid: Int32Array } {
   return {
     train: where(split.fold.length, (row) => trains(split, fold, row)),
-    valid: where(split.fold.length, (row) => split.fold[row] === fold),
+    valid: where(split.fold.length, (row) => (split.single ? split.fold[row] >= 0 : split.fold[row] === fold)),
   };
 }
 
@@ -83,7 +90,16 @@ export function sealedRows(split: Split): Int32Array {
 
 function trains(split: Split, fold: number, row: number): boolean {
   const part = split.fold[row];
+  if (split.single) return part === ALWAYS;
   return part !== SEALED && (split.forward ? part < fold : part !== fold);
+}
+
+/** Deals some whole units into FOLDS parts. The other rows get ALWAYS. */
+export function dealRows(labels: Labels, dealt: (row: number) => boolean, seed: number): Int8Array {
+  const layout = layOut(labels);
+  const kept = new Uint8Array(layout.units).map((_, unit) => Number(!dealt(layout.items[layout.starts[unit]])));
+  const parts = deal(layout, kept, FOLDS, 0, seed);
+  return Int8Array.from(layout.unit, (unit) => parts[unit]);
 }
 
 function layOut({ kind, classes, y, units }: Labels): Layout {
@@ -188,7 +204,7 @@ function cutInOrder(layout: Layout, order: Int32Array, kept: Uint8Array, folds: 
   return new Int8Array(time.map((at, unit) => (kept[unit] ? ALWAYS : partAt[at])));
 }
 
-function varies(y: Float64Array, within: (row: number) => boolean): boolean {
+export function varies(y: Float64Array, within: (row: number) => boolean): boolean {
   const first = y.findIndex((_, row) => within(row));
   return y.some((value, row) => within(row) && value !== y[first]);
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { DuckDBBitValue } from "@duckdb/node-api";
 import { messageOf, UserFault } from "../../faults.ts";
 import type { Labels } from "../dataset.ts";
+import { FileStore } from "../files/store.ts";
 import { Database, inputPath, outputPath } from "./database.ts";
 import { copyFeatures, newRows, type Unseen } from "./new-rows.ts";
 import { writeProfile } from "./profile.ts";
@@ -17,12 +18,13 @@ export interface Contents {
   /** Each labelled row's place in `train`, which also holds the rows with no label. */
   places: Int32Array;
   test: Unseen | null;
+  files: FileStore | null;
   inferred: string;
   warnings: string[];
 }
 
 export function datasetOf(db: Database, contents: Contents, drawn?: Sample): Dataset {
-  const { schema, labels, places, test, inferred, warnings } = contents;
+  const { schema, labels, places, test, files, inferred, warnings } = contents;
   const { features, target, metric } = schema;
   const draw = (rows: Int32Array) => drawSample(db, features, places, rows);
   return {
@@ -32,8 +34,9 @@ export function datasetOf(db: Database, contents: Contents, drawn?: Sample): Dat
     inferred,
     warnings,
     schema,
-    test: test && newRows(db, schema, test),
-    profile: async (rows, share) => writeProfile(schema, labels, rows, await draw(rows), share),
+    test: test && newRows(db, schema, test, files),
+    files,
+    profile: async (rows, share) => writeProfile(contents, rows, await draw(rows), share),
     slicings: async () => findSlicings(db, features, drawn ?? (await draw(places.map((_, row) => row))), places),
     writeFeatures: (path, rows) =>
       writeFeatures(
@@ -61,11 +64,12 @@ function writeFeatures(db: Database, features: Feature[], places: Int32Array, pa
 
 const VERSION = 1;
 
-async function save(db: Database, { labels, places, ...plain }: Contents, folder: string): Promise<void> {
+async function save(db: Database, { labels, places, files, ...plain }: Contents, folder: string): Promise<void> {
   await mkdir(folder, { recursive: true });
   const features = plain.schema.features.map((_, i) => `f${i}`);
   await db.rows(`COPY (SELECT ${features} FROM train) TO ${outputPath(join(folder, "train.parquet"))}`);
   if (plain.test) await db.rows(`COPY unseen TO ${outputPath(join(folder, "test.parquet"))}`);
+  await files?.keepIn(folder);
   await writeFile(join(folder, "labels.bin"), [
     labels.y,
     places,
@@ -81,7 +85,7 @@ async function save(db: Database, { labels, places, ...plain }: Contents, folder
 /** Opens what `Dataset.save` wrote. */
 export function loadDataset(folder: string): Promise<Dataset> {
   return Database.holding(async (db) => {
-    const saved: Omit<Contents, "labels" | "places"> & { version: number; rows: number } = JSON.parse(
+    const saved: Omit<Contents, "labels" | "places" | "files"> & { version: number; rows: number } = JSON.parse(
       await readFile(join(folder, "dataset.json"), "utf8"),
     );
     const { version, rows, ...plain } = saved;
@@ -95,7 +99,8 @@ export function loadDataset(folder: string): Promise<Dataset> {
     const { kind, classes } = plain.schema;
     const order = buffer.byteLength > 16 * rows ? integers(2) : null;
     const labels = { kind, classes, y: new Float64Array(buffer, 0, rows).slice(), units: integers(1), order };
-    return datasetOf(db, { ...plain, labels, places: integers(0) });
+    const files = plain.schema.files ? FileStore.load(folder) : null;
+    return datasetOf(db, { ...plain, labels, files, places: integers(0) });
   }).catch((error) => {
     throw new UserFault(
       `The run's copy of the data in ${folder} cannot be read: ${messageOf(error).split("\n")[0]}.\nStart a new run.`,

@@ -31,8 +31,13 @@ export function readLayout(
           ? { name, holds: "probability", of: 1 }
           : { name, holds: "prediction" };
       const same = findName(known, name);
-      if (same >= 0) return { name, holds: "copy", of: known[same] };
-      if (i === 0 && schema.id !== null && known.includes(schema.id)) return { name, holds: "copy", of: schema.id };
+      const copy = (of: string) => {
+        const stem = of === schema.files?.column && !head.cells[i].some(([cell]) => /[./]/.test(cell));
+        return { name, holds: "copy", of, ...(stem && { stem }) } as const;
+      };
+      const id = schema.id ?? schema.files?.column;
+      if (same >= 0) return copy(known[same]);
+      if (i === 0 && id !== undefined && known.includes(id)) return copy(id);
       const from = Number(head.columns[i][0]);
       if (i === 0 && head.columns[i].every((cell, row) => Number(cell) === from + row))
         return { name, holds: "position", from };

@@ -11,10 +11,10 @@ export function findLeaks(features: Feature[], sample: Sample, labels: Labels): 
   const regression = labels.kind === "regression";
   const raw = sample.rows.map((row) => labels.y[row]);
   const y = regression ? ranks(raw) : raw;
-  const warnings = features.flatMap(({ name }, i) => {
+  const warnings = features.flatMap(({ name, role }, i) => {
     const column = sample.columns[i];
     const byBlanks = blanksMarkOneValue(column, raw);
-    if (!byBlanks && unexplained(column, y, regression) > (regression ? 0.02 : 0.1)) return [];
+    if (!byBlanks && (role === "file" || unexplained(column, y, regression) > (regression ? 0.02 : 0.1))) return [];
     const how = byBlanks ? "by where it is blank" : "by its values";
     return [
       `Column ${quoted(name)} gives the target away ${how}. If it is not known at prediction time, add --drop ${quoted(name)}.`,

@@ -1,8 +1,12 @@
 import { writeFile } from "node:fs/promises";
 import type { DuckDBValue } from "@duckdb/node-api";
 import { UserFault } from "../../faults.ts";
+import type { Progress } from "../../progress.ts";
+import { FileStore } from "../files/store.ts";
 import { csvLine } from "./csv.ts";
 import { Database, identifier, outputPath } from "./database.ts";
+import { findBase, takeUnseen } from "./file-column.ts";
+import { filesSource } from "./folder-source.ts";
 import { hasIdName } from "./ids.ts";
 import { load, readHead } from "./load.ts";
 import { findName, isUnnamed } from "./names.ts";
@@ -18,20 +22,23 @@ export interface Unseen {
   warnings: string[];
 }
 
-/** Reads a file of rows to predict, by the rules that the training file was read by. */
-export function readRows(file: string, schema: Schema): Promise<NewRows> {
+/** Reads a table or a folder to predict, by the rules that the training file was read by. */
+export function readRows(file: string, schema: Schema, progress?: Progress): Promise<NewRows> {
   return Database.holding(async (db) => {
-    const unseen = await withNewSource(db, file, schema, (source) => loadUnseen(db, source, schema));
-    return { ...newRows(db, schema, unseen), close: () => db.close() };
+    const files = schema.files ? new FileStore(progress) : null;
+    const unseen = await withNewSource(db, file, schema, (source) => loadUnseen(db, source, schema, files));
+    return { ...newRows(db, schema, unseen, files), close: () => db.close() };
   });
 }
 
-export function withNewSource<T>(
+export async function withNewSource<T>(
   db: Database,
   file: string,
   schema: Schema,
   use: (source: Source) => Promise<T>,
 ): Promise<T> {
+  const listing = schema.files && (await filesSource(db, file, schema.files));
+  if (listing) return use(listing);
   return withSource(
     db,
     file,
@@ -40,9 +47,25 @@ export function withNewSource<T>(
   );
 }
 
-export async function loadUnseen(db: Database, source: Source, schema: Schema): Promise<Unseen> {
+export async function loadUnseen(
+  db: Database,
+  source: Source,
+  schema: Schema,
+  files: FileStore | null,
+): Promise<Unseen> {
   const { file, names } = source;
   const indexes = schema.features.map(({ name }) => findName(names, name));
+  // A class folder gave its column no name that the user would know.
+  if (files && indexes.length === 1 && indexes[0] < 0) {
+    const { cells } = await readHead(db, source);
+    indexes[0] = cells.findIndex(
+      (column) =>
+        findBase(
+          source,
+          column.map(([cell]) => cell),
+        ).found > 0.5,
+    );
+  }
   // Columns with no name hold what spilled from a neighbour, which a new file need not have.
   const absent = schema.features.filter(({ name }, i) => indexes[i] < 0 && !isUnnamed(name)).map(({ name }) => name);
   if (absent.length > 0) {
@@ -58,33 +81,40 @@ export async function loadUnseen(db: Database, source: Source, schema: Schema): 
   );
   const types = { number: "DOUBLE", date: "TIMESTAMP", category: "VARCHAR", text: "VARCHAR", file: "VARCHAR" };
   const blanks = schema.features.flatMap(({ role }, i) => (indexes[i] < 0 ? [`NULL::${types[role]} AS f${i}`] : []));
-  const layout = (schema.layout ?? plainLayout(names, indexes, schema)).filter(
-    (column) => column.holds !== "copy" || findName(names, column.of) >= 0,
+  const paths = schema.features.findIndex(({ role }) => role === "file");
+  const indexOf = (name: string) => (name === schema.files?.column ? indexes[paths] : findName(names, name));
+  const layout = (schema.layout ?? plainLayout(names, indexes, schema, names[indexes[paths]])).filter(
+    (column) => column.holds !== "copy" || indexOf(column.of) >= 0,
   );
-  const copies = layout.flatMap((column, i) =>
-    column.holds === "copy" ? [`c${findName(names, column.of)} AS k${i}`] : [],
-  );
+  const copies = layout.flatMap((column, i) => {
+    if (column.holds !== "copy") return [];
+    const cell = `c${indexOf(column.of)}`;
+    return [`${column.stem ? `parse_filename(${cell}, true)` : cell} AS k${i}`];
+  });
   const { count, filled, warnings } = await load(db, source, "unseen", wanted, [...blanks, ...copies]);
   const empty = wanted
     .filter((_, i) => filled[i] === 0)
     .map(({ index }) => names[index])
     .filter((name) => !isUnnamed(name));
   if (empty.length > 0 && count >= 20) warnings.push(`${file} has no values at all in ${named(empty)}.`);
+  if (files && schema.files) warnings.push(...(await takeUnseen(db, source, `f${paths}`, schema.files, files)));
   return { count, layout, warnings };
 }
 
-function plainLayout(names: string[], features: number[], schema: Schema): Layout {
+function plainLayout(names: string[], features: number[], schema: Schema, paths: string | undefined): Layout {
   const id =
     (schema.id === null ? undefined : names[findName(names, schema.id)]) ??
-    names.find((name, i) => hasIdName(name) && !features.includes(i) && i !== findName(names, schema.target));
+    names.find((name, i) => hasIdName(name) && !features.includes(i) && i !== findName(names, schema.target)) ??
+    paths;
   const prediction = { name: schema.target, holds: "prediction" } as const;
   return id === undefined ? [prediction] : [{ name: id, holds: "copy", of: id }, prediction];
 }
 
-export function newRows(db: Database, schema: Schema, unseen: Unseen): NewRows {
+export function newRows(db: Database, schema: Schema, unseen: Unseen, files: FileStore | null): NewRows {
   return {
     count: unseen.count,
     warnings: unseen.warnings,
+    files,
     writeFeatures: (path) => copyFeatures(db, schema.features, "unseen", path),
     writeSubmission: (path, predictions) => writeSubmission(db, schema, unseen, path, predictions),
     close() {},

@@ -1,6 +1,8 @@
 import { fenced } from "../../markdown.ts";
 import { counted } from "../../text.ts";
 import type { Labels } from "../dataset.ts";
+import type { FileStore } from "../files/store.ts";
+import { describeFiles } from "./file-column.ts";
 import { moment, quantile, type Sample, sortedNumbers, type Value } from "./sample.ts";
 import type { Feature, Schema, Share } from "./types.ts";
 import { listed, quoted, rounded, tally } from "./words.ts";
@@ -10,7 +12,12 @@ const LENGTH = 9000;
 const NAMED = 60;
 
 /** What the model is told about the table. Under `schema` it holds names and counts, and no cell's value. */
-export function writeProfile(schema: Schema, labels: Labels, rows: Int32Array, sample: Sample, share: Share): string {
+export function writeProfile(
+  { schema, labels, files }: { schema: Schema; labels: Labels; files: FileStore | null },
+  rows: Int32Array,
+  sample: Sample,
+  share: Share,
+): string {
   const { features } = schema;
   const lines: string[] = [];
   // Dates, text and categories need the most handling, so in a wide table they are described first.
@@ -19,7 +26,7 @@ export function writeProfile(schema: Schema, labels: Labels, rows: Int32Array, s
   if (features.length > DESCRIBED) indexes.sort((a, b) => rank[features[a].role] - rank[features[b].role]);
   let length = 0;
   for (const i of indexes.slice(0, DESCRIBED)) {
-    const line = describe(features[i], sample.columns[i], share, features.length > 40 ? 3 : 6);
+    const line = describe(features[i], sample.columns[i], share, features.length > 40 ? 3 : 6, files);
     length += line.length;
     if (length > LENGTH) break;
     lines.push(line);
@@ -55,7 +62,13 @@ function describeTarget(schema: Schema, labels: Labels, rows: Int32Array, share:
   return `${start}: ${classes.length} classes; y is ${listed(classes, 30)}`;
 }
 
-function describe({ name, role }: Feature, column: Value[], share: Share, examples: number): string {
+function describe(
+  { name, role }: Feature,
+  column: Value[],
+  share: Share,
+  examples: number,
+  files: FileStore | null,
+): string {
   const counts = tally(column);
   const filled = counts.reduce((sum, [, count]) => sum + count, 0);
   const facts = [role, `${counts.length} distinct`];
@@ -65,6 +78,7 @@ function describe({ name, role }: Feature, column: Value[], share: Share, exampl
     facts.push(`about ${Math.round(length)} characters`);
   }
   const start = `${quoted(name, 200)}: ${facts.join(", ")}`;
+  if (role === "file" && files && filled > 0) return `${start}; ${describeFiles(column, files)}`;
   if (share === "schema" || filled === 0) return start;
 
   const withShare = ([value, count]: [string | number, number]) =>

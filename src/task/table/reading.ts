@@ -113,6 +113,7 @@ function asDate(cells: Cells, habits: Habits): Judgement {
 export function valueSql(cell: string, reading: Reading, plainOnly = false): string {
   const otherwise = (type: string) => `CASE WHEN NOT ${missingSql(cell)} THEN 'infinity'::${type} END`;
   if (reading.role === "date") return `coalesce(${dateSql(cell, reading.format)}, ${otherwise("TIMESTAMP")})`;
+  if (reading.role === "file") return `CASE WHEN NOT ${missingSql(cell)} THEN ${cell} END`;
   if (reading.role !== "number") return `nullif(nfc_normalize(trim(${cell})), '')`;
   if (plainOnly) return `coalesce(try_cast(${cell} AS DOUBLE), CASE WHEN ${cell} <> '' THEN 'infinity'::DOUBLE END)`;
   const flag = `coalesce(try_cast(trim(${cell}) AS BOOLEAN)::DOUBLE, try_cast(${cell} AS DOUBLE))`;

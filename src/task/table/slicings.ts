@@ -39,6 +39,7 @@ export async function findSlicings(
 }
 
 function cutOf({ role }: Feature, sql: string, column: Value[]): Cut | null {
+  if (role === "file") return null;
   const counts = tally(column);
   const blanks = column.filter((value) => value === null).length;
   if (Math.max(blanks, counts[0]?.[1] ?? 0) > 0.9 * column.length) return null;

@@ -16,6 +16,8 @@ import { copySheetAsCsv } from "./workbook.ts";
 /** A file of any format as a SQL relation of text cells, `c0` to `cN`, with no empty rows. */
 export interface Source {
   file: string;
+  /** Of a folder's listing: where its paths start. */
+  base?: string;
   names: string[];
   from: string;
   /** The columns stored as numbers, which the relation also has as `n0` to `nN`. */
@@ -30,7 +32,7 @@ export interface Source {
   swallowing: string;
 }
 
-const TYPED = { separator: null, encoding: "UTF-8", head: null, skipped: 0, swallowing: "false" };
+export const TYPED = { separator: null, encoding: "UTF-8", head: null, skipped: 0, swallowing: "false" };
 
 /** Opens a file for `use`. Whatever goes wrong in reading it becomes a UserFault. */
 export async function withSource<T>(

@@ -19,6 +19,9 @@ export interface Target {
   warnings: string[];
 }
 
+/** `folders`: the labels are the names of folders, and so classes even where they are numbers. */
+type Options = DatasetOptions & { folders: boolean };
+
 /** One class: its spellings, the commonest first. */
 interface Class {
   spellings: string[];
@@ -33,7 +36,7 @@ const MOST_GRADES = 20;
 const RARE = 10;
 
 /** Decides the task from the `label` column of the table `train`. */
-export async function readTarget(db: Database, name: string, habits: Habits, options: DatasetOptions): Promise<Target> {
+export async function readTarget(db: Database, name: string, habits: Habits, options: Options): Promise<Target> {
   const target = `The target ${quoted(name)}`;
   const [spellings, counts] = await db.columns<string | number>(
     ["label", "n"],
@@ -50,7 +53,7 @@ export async function readTarget(db: Database, name: string, habits: Habits, opt
   const value = numberSql("label", judged.reading.format, judged.reading.unit);
   // NA is a missing label among numbers or beside yes and no, and a class among other words.
   const flags = present.length > 1 && present.every(([cell]) => YES.test(cell) || NO.test(cell));
-  const cells = numeric || flags ? present : all;
+  const cells = (numeric || flags) && !options.folders ? present : all;
   const values = numeric
     ? await db.numbers(value, `unnest([${cells.map(([cell]) => literal(cell))}]) AS u(label)`)
     : null;
@@ -97,12 +100,12 @@ function mergeSpellings(cells: Cells, values: Float64Array | null): Class[] {
   );
 }
 
-function chooseKind(target: string, classes: Class[], numeric: boolean, options: DatasetOptions): TaskKind {
+function chooseKind(target: string, classes: Class[], numeric: boolean, options: Options): TaskKind {
   const fitting: readonly TaskKind[] | undefined = options.metric && METRICS[options.metric].kinds;
   const rows = classes.reduce((sum, one) => sum + one.count, 0);
   const grades =
     classes.length <= Math.min(MOST_GRADES, rows / 4) && classes.every((one) => Number.isInteger(one.value));
-  const measured = numeric && classes.length > 2 && !grades && options.positive === undefined;
+  const measured = numeric && classes.length > 2 && !grades && options.positive === undefined && !options.folders;
   const regression = fitting ? fitting.includes("regression") : measured;
   const kind = options.kind ?? (regression ? "regression" : classes.length === 2 ? "binary" : "multiclass");
 

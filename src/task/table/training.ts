@@ -4,7 +4,7 @@ import { hasIdName, idKind } from "./ids.ts";
 import { type Head, type Loaded, load, readHead, type Wanted } from "./load.ts";
 import { isUnnamed, requireName } from "./names.ts";
 import { missingSql } from "./numbers.ts";
-import { cellsOf, type Habits, judge, READABLE, valueSql } from "./reading.ts";
+import { cellsOf, type Habits, type Judgement, judge, READABLE, valueSql } from "./reading.ts";
 import type { Source } from "./source.ts";
 import type { DatasetOptions, Feature } from "./types.ts";
 import { named, quoted } from "./words.ts";
@@ -21,6 +21,8 @@ export interface Training {
   warnings: string[];
 }
 
+const PATHS: Judgement = { reading: { role: "file" } };
+
 /** Gives each column of the training file its part, and reads the file. */
 export async function loadTraining(
   db: Database,
@@ -29,25 +31,28 @@ export async function loadTraining(
   notIds: number[] = [],
 ): Promise<Training> {
   const { file, names } = source;
-  const find = (flag: "target" | "id" | "group" | "order") =>
+  const find = (flag: "target" | "id" | "files" | "group" | "order") =>
     options[flag] === undefined ? -1 : requireName(names, options[flag], `--${flag}`, file);
-  const [target, id, group, order] = [find("target"), find("id"), find("group"), find("order")];
+  const [target, id, files, group, order] = [find("target"), find("id"), find("files"), find("group"), find("order")];
   const dropped = (options.drop ?? [])
     .flatMap((text) => (names.includes(text) ? text : text.split(",")))
     .map((name) => requireName(names, name, "--drop", file));
   if ([id, group, order, ...dropped].includes(target)) {
     throw new UserFault(`${quoted(names[target])} is the target, so --id, --group, --order and --drop cannot name it.`);
   }
+  if (files >= 0 && [target, order, ...dropped].includes(files)) {
+    throw new UserFault(`${quoted(names[files])} holds the paths, so --target, --order and --drop cannot name it.`);
+  }
 
   const head = await readHead(db, source);
   const rows = head.columns[0].length;
-  const judged = head.cells.map((cells, i) => judge(names[i], cells, head.habits));
+  const judged = head.cells.map((cells, i) => (i === files ? PATHS : judge(names[i], cells, head.habits)));
   const kinds = names.map((name, i) =>
-    i === target || notIds.includes(i) ? null : idKind(name, head.cells[i], rows, judged[i].reading),
+    i === target || i === files || notIds.includes(i) ? null : idKind(name, head.cells[i], rows, judged[i].reading),
   );
-  if (id >= 0) kinds[id] ??= "pure";
+  if (id >= 0 && id !== files) kinds[id] ??= "pure";
   const ids = names.filter((_, i) => kinds[i] !== null);
-  const offered = [...names.keys()].filter((i) => i !== target && i !== group && !dropped.includes(i));
+  const offered = [...names.keys()].filter((i) => i === files || ![target, group, ...dropped].includes(i));
   const used = offered.filter((i) => kinds[i] !== "pure");
 
   const wanted: Wanted[] = used.map((index, i) => ({ ...judged[index], index, as: `f${i}` }));
@@ -72,6 +77,11 @@ export async function loadTraining(
 
   const empty = used.filter((_, i) => loaded.filled[i] === 0);
   const kept = wanted.slice(0, used.length).filter(({ index }) => !empty.includes(index));
+  if (empty.includes(files)) {
+    throw new UserFault(
+      `The --files column ${quoted(names[files])} is blank in every row. Name the one with the paths.`,
+    );
+  }
   if (kept.length === 0) throw noFeatures(file);
   await closeGaps(db, wanted.slice(0, used.length), kept);
   const features = kept.map(({ index, reading }) => ({ name: names[index], ...reading }));
@@ -87,7 +97,8 @@ export async function loadTraining(
         ]
       : [];
   const repeating = used.filter(
-    (i) => group < 0 && hasIdName(names[i]) && head.cells[i].length >= Math.max(10, rows / 50) && !kinds[i],
+    (i) =>
+      group < 0 && i !== files && hasIdName(names[i]) && head.cells[i].length >= Math.max(10, rows / 50) && !kinds[i],
   );
   return {
     names,
@@ -134,6 +145,7 @@ async function lookAgain(
   const partial = count > head.columns[0].length;
   const unreadable = (i: number) => lost[i] > Math.max(1, (1 - READABLE) * (filled[i] + lost[i]));
   const doubtful = [...wanted.keys()].filter((i) => {
+    if (wanted[i].reading.role === "file") return false;
     const unseen = head.cells[wanted[i].index].length === 0 && filled[i] > 0;
     return unreadable(i) || (partial && (unseen || wanted[i].unsure !== undefined));
   });

@@ -1,10 +1,13 @@
+import type { Progress } from "../../progress.ts";
 import type { Labels, Slicing } from "../dataset.ts";
+import type { FileStore } from "../files/store.ts";
 import type { Metric, TaskKind } from "../metric.ts";
 import type { Reading } from "./reading.ts";
 
 export type Share = "samples" | "schema";
 
 export interface DatasetOptions {
+  /** A table; or with `files` a folder of class folders, whose two columns get the names of `files` and `target`. */
   data: string;
   target: string;
   positive?: string;
@@ -13,9 +16,11 @@ export interface DatasetOptions {
   test?: string;
   sample?: string;
   id?: string;
+  files?: string;
   group?: string;
   order?: string;
   drop?: readonly string[];
+  progress?: Progress;
 }
 
 export type Role = Reading["role"];
@@ -33,15 +38,27 @@ export interface Schema {
   classes: string[];
   /** The layout of `--sample`, if one was given. */
   layout: Layout | null;
+  files?: FileColumn;
+}
+
+/** The feature whose cells are paths. In a table that nightfit wrote, they start from that table's folder. */
+export interface FileColumn {
+  column: string;
+  /** What the names of the files end in. Null for images, which are each named by their format. */
+  extension: string | null;
+  /** Some training rows have no file, so a model can cope with that. */
+  blanks: boolean;
 }
 
 /** A submission's columns, in order. */
-export type Layout = (
-  | { name: string; holds: "copy"; of: string }
-  | { name: string; holds: "position"; from: number }
-  | { name: string; holds: "prediction" }
-  | { name: string; holds: "probability"; of: number }
-)[];
+export type Layout =
+  /** `stem`: of a path, only the file's name without its extension. */
+  (
+    | { name: string; holds: "copy"; of: string; stem?: boolean }
+    | { name: string; holds: "position"; from: number }
+    | { name: string; holds: "prediction" }
+    | { name: string; holds: "probability"; of: number }
+  )[];
 
 export interface Predictions {
   /** A class index or a value for each row. */
@@ -54,6 +71,8 @@ export interface Predictions {
 export interface NewRows {
   count: number;
   warnings: string[];
+  /** A data set's test rows share its store. */
+  files: FileStore | null;
   /** Parquet with the schema's features, in the file's row order. */
   writeFeatures(path: string): Promise<void>;
   writeSubmission(path: string, predictions: Predictions): Promise<void>;
@@ -71,6 +90,8 @@ export interface Dataset {
   warnings: string[];
   schema: Schema;
   test: NewRows | null;
+  /** The files of the labelled rows and the test rows. */
+  files: FileStore | null;
   /** Short Markdown for the model, computed on `rows` alone. */
   profile(rows: Int32Array, share: Share): Promise<string>;
   slicings(): Promise<Slicing[]>;

@@ -4,13 +4,13 @@ import type { Sample } from "./sample.ts";
 import type { Feature } from "./types.ts";
 import { tally } from "./words.ts";
 
-/** Numbers the labelled rows so that copies of one row, and rows of one group, share a number. */
+/** Numbers the labelled rows so that copies of one row or file, and rows of one group, share a number. */
 export async function findUnits(
   db: Database,
   features: Feature[],
   sample: Sample,
   places: Int32Array,
-  grouped: boolean,
+  { grouped, copies }: { grouped: boolean; copies?: Float64Array },
 ): Promise<{ units: Int32Array; warnings: string[] }> {
   const firstWith = async (key: string) => firstOfEach(await db.numbers(key, "train"), places);
   // 53 bits of the hash fit a double; two rows joined by a collision would do no harm.
@@ -18,7 +18,8 @@ export async function findUnits(
   const groups = grouped ? await firstWith("CASE WHEN grouped IS NOT NULL THEN hash(grouped) >> 11 END") : null;
   const n = places.length;
   const repeats = twins.reduce((sum, first, row) => sum + Number(first !== row), 0);
-  const alone = groups ?? twins.map((_, row) => row);
+  const declared = groups ?? twins.map((_, row) => row);
+  const alone = copies ? join(declared, firstOfEach(copies, places)) : declared;
   if (repeats === 0) return { units: renumbered(alone), warnings: [] };
 
   const sizes = sizesOf(twins);
@@ -38,7 +39,7 @@ export async function findUnits(
 
 /** Whether the columns have so few values that rows must repeat. New rows then will too, and a fold should see that. */
 function repeatByChance(features: Feature[], sample: Sample, n: number): boolean {
-  if (features.some(({ role }) => role === "text")) return false;
+  if (features.some(({ role }) => role === "text" || role === "file")) return false;
   const size = sample.rows.length;
   const chances = sample.columns.map((column) =>
     tally(column.map((value) => value ?? "")).reduce(

@@ -163,6 +163,29 @@ test("under --share schema no cell or class name reaches the model", async () =>
   expect((await night.run(linear({ predict: "p = p[:, :2]" }))).reason).toMatch(/too few class columns: 2 for 3/);
 });
 
+test("of two attempts that end together, the second is judged beside the first", async () => {
+  const night = await ownNight();
+  for (const column of ["signal", "other"]) night.start(linear({ columns: [column] }));
+  const both = night.state.attempts.map(async (attempt) => {
+    night.record({ type: "ended", attempt: attempt.id, outcome: await night.perform(150, attempt) });
+  });
+  await Promise.all(both);
+  expect(night.state.attempts.filter(({ outcome }) => outcome.validation.versusBest)).toHaveLength(1);
+});
+
+test("where five folds would not fit there is one split, which is told and outlasts a longer budget", async () => {
+  const night = await ownNight({ rows: makeRows(51_000), budget: { attemptTime: 2000 }, task: { drop: ["day"] } });
+  const told = /one fixed validation split: 32,6\d\d rows to train on, and 8,1\d\d rows to score/;
+  expect(night.mode.warnings).toEqual([expect.stringMatching(told)]);
+  night.state.budget.attemptTime = 3_600_000;
+  await night.reopen();
+  expect(await night.mode.describe(night.host, signal)).toMatch(told);
+  const outcome = await night.run(linear({ fit: "print('fitted')" }));
+  expect(outcome).toMatchObject({ output: "fitted", validation: { foldSeconds: [expect.any(Number)] } });
+  expect(outcome.score).toBeGreaterThan(0.74);
+  expect((await night.finish()).sealed.score).toBeCloseTo(outcome.score, 1);
+});
+
 test("slow folds that cannot help are stopped, and those that can go on in a second job", async () => {
   const night = await ownNight({ rows: makeRows(1500), pauseOver: 0 });
   const first = await night.run(linear());
@@ -171,6 +194,16 @@ test("slow folds that cannot help are stopped, and those that can go on in a sec
   const top = "def settle(X, y): return {'C': 1.0}";
   expect(await night.run(linear({ top, fit: "assert params == {'C': 1.0}" }))).toMatchObject({ score: first.score });
   expect(night.jobs).toEqual(["001", "002", "003", "003-rest"]);
+
+  // Its rest began while there was no best; a resume finds one, and still sees that job to its end.
+  const poor = night.start(linear({ predict: "p = p[:, ::-1]" }));
+  const { best } = night.state;
+  const begun = night.perform();
+  night.state.best = undefined;
+  const outcome = await begun;
+  night.state.best = best;
+  expect([outcome.status, night.jobs.at(-1)]).toEqual(["scored", `00${poor}-rest`]);
+  expect(await night.perform()).toMatchObject({ status: "scored", score: outcome.score });
 });
 
 test("a chat's script meets a sample of a large table first", async () => {

@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { UserFault } from "../../../src/faults.ts";
 import { createHost } from "../../../src/host/create.ts";
+import { readInsights } from "../../../src/modes/verified/insights.ts";
 import { predictFile } from "../../../src/modes/verified/predict.ts";
 import { PYTHON, quiet, scratch } from "../../support/basics.ts";
 import { startSshd } from "../../support/sshd.ts";
@@ -58,6 +59,18 @@ test("a blend is delivered, and predicts the same without its host and without n
   expect(submitted(night).map(([id]) => id)).toEqual(night.held.map(({ id }) => id));
   expect(accuracy(submitted(night), night.held)).toBeGreaterThan(0.7);
 
+  const insights = readInsights(night.folder);
+  const [[, alarms], [misses, hits]] = insights.confusion;
+  expect(insights).toMatchObject({ rows: "sealed", classes: ["ano", "zyes"], curves: [{ label: "zyes" }] });
+  expect((2 * hits) / (2 * hits + alarms + misses)).toBeCloseTo(delivery.sealed.score, 9);
+  expect(insights.curves[0].points.at(-1)[0]).toBe(1);
+  expect(insights.baseline).toEqual({ attempt: 1, score: expect.closeTo(0.7, 0) });
+  const heaviest = delivery.blend.members[0].attempt === 1 ? "signal" : "other";
+  expect(insights.features).toHaveLength(5);
+  expect(insights.features.filter(({ importance }) => importance !== 0)).toEqual([
+    { name: heaviest, importance: expect.toSatisfy((value) => value > 0.05) },
+  ]);
+
   const model = join(scratch(), "moved");
   cpSync(join(night.folder, "model"), model, { recursive: true });
   const names = ["attempt-001", "attempt-002", "contract.py", "model.json", "predict.py", "requirements.txt"];
@@ -79,15 +92,20 @@ test("a finish that was killed adopts its job; an extended run takes it off the 
   await night.run(linear({ fit: "if len(X) == 600: open(context.cache / 'refits', 'a').write('x')" }));
   expect(await onHost(night)).not.toContain("labels");
   night.record({ type: "finishing", stop: "time" });
-  const first = await night.mode.finish(night.state, 100, signal);
+  const first = await night.deliver(100);
   await night.reopen();
   expect(await night.finish(1)).toEqual(first);
   expect(await onHost(night)).toContain("labels.f64");
   expect(String(await night.host.read("cache/refits", 9, signal))).toBe("x");
   const errors = submitted(night).map(([, value], i) => (value - night.held[i].y) ** 2);
   expect(Math.sqrt(errors.reduce((a, b) => a + b) / errors.length)).toBeLessThan(1.7);
+  const { residuals, features, baseline } = readInsights(night.folder);
+  const squares = residuals.map(([predicted, actual]) => (predicted - actual) ** 2);
+  expect(Math.sqrt(squares.reduce((a, b) => a + b) / 120)).toBeCloseTo(first.sealed.score, 9);
+  expect(baseline.score).toBeCloseTo(first.sealed.score, 9);
+  expect(features.filter(({ importance }) => importance > 0.2)).toHaveLength(2);
 
-  night.record({ type: "resumed", budget: night.state.budget, wiring: {}, reopens: true });
+  night.record({ type: "resumed", budget: night.state.budget, wiring: night.state.wiring, reopens: true });
   await night.reopen();
   expect(await onHost(night)).not.toMatch(/labels|model\.pkl|refits/);
   expect((await night.finish()).sealed.reused).toBe(true);
@@ -97,7 +115,7 @@ test("a member that fails at the finish is dropped, and the score is that of wha
   const night = await ownNight((level) => (level > 1 ? "high" : level > -1 ? "mid" : "low"));
   await night.run(linear({ columns: ["signal"] }));
   night.record({ type: "finishing", stop: "time" });
-  const alone = await night.mode.finish(night.state, 100, signal);
+  const alone = await night.deliver(100);
   await night.run(linear({ fit: "assert len(X) < 600, 'too many'" }));
   await night.run(linear({ predict: "assert len(X) != 150, 'not these'" }));
   const delivery = await night.finish();
@@ -107,17 +125,24 @@ test("a member that fails at the finish is dropped, and the score is that of wha
   ]);
   expect({ ...delivery, warnings: [] }).toEqual(alone);
   expect(accuracy(submitted(night), night.held)).toBeGreaterThan(0.42);
+  expect(readInsights(night.folder).curves.map(({ label }) => label)).toEqual(["high", "low", "mid"]);
+
+  mkdirSync(join(night.folder, "insights.json.part"));
+  expect((await night.finish()).files).toEqual(delivery.files);
+  expect(readInsights(night.folder)).toBeUndefined();
 });
 
 test("a short finish leaves out what would not fit, and nothing scored delivers nothing", async () => {
   const night = await ownNight(undefined, { test: undefined, task: { sealed: 0 } });
-  expect(await night.mode.finish(night.state, 5, signal)).toEqual({
+  expect(await night.deliver(5)).toEqual({
     sealed: null,
     blend: null,
     files: [],
     warnings: [],
   });
-  await night.run(linear({ columns: ["signal"] }));
+  // Only the step that measures importance runs beside a model/ with some of the rows.
+  const fit = "import os, time; time.sleep(600 if len(X) < 600 and os.path.exists('model') else 0)";
+  const first = await night.run(linear({ columns: ["signal"], fit }));
   await night.run(linear());
   const path = join(night.folder, "attempts/002/record.json");
   const record = JSON.parse(readFileSync(path, "utf8"));
@@ -128,6 +153,8 @@ test("a short finish leaves out what would not fit, and nothing scored delivers 
     blend: { members: [{ attempt: 1 }] },
     files: ["model"],
   });
+  const baseline = { attempt: 1, score: first.score };
+  expect(readInsights(night.folder)).toMatchObject({ rows: "cross-validated", features: [], baseline });
 });
 
 test("over SSH the first built-in candidate is scored and delivered", async () => {

@@ -61,7 +61,10 @@ def predict(model, X, context):
 
 let runs = 0;
 
-export async function openNight(home, { rows = makeRows(400), test, task: given, host, pauseOver = 1000 } = {}) {
+export async function openNight(
+  home,
+  { rows = makeRows(400), test, task: given, host, pauseOver = 1000, budget } = {},
+) {
   const id = `run-${process.pid}-${++runs}`;
   const folder = join(home, id);
   const data = writeCsv(join(home, `${id}.csv`), rows);
@@ -75,7 +78,7 @@ export async function openNight(home, { rows = makeRows(400), test, task: given,
     name: id,
     seed: 1,
     task,
-    budget: { attemptTime: 150_000 },
+    budget: { time: 3_600_000, attemptTime: 150_000, ...budget },
     wiring: { chats: [], hosts: [host?.name ?? "local"] },
     at: 0,
   });
@@ -92,13 +95,20 @@ export async function openNight(home, { rows = makeRows(400), test, task: given,
     jobs: [],
     /** A new Mode, as after a resume. */
     async reopen(seed = 1) {
-      night.mode = createVerifiedMode({ task, dataset, seed, folder, progress: quiet, pauseOver });
+      night.mode = createVerifiedMode({
+        task,
+        dataset,
+        seed,
+        folder,
+        progress: quiet,
+        pauseOver,
+        budget: state.budget,
+      });
       night.info = await night.mode.setUp(host, state, signal);
       record({ type: "host", name: host.name, info: night.info, pricePerHour: 0 });
     },
-    /** Runs the attempt that was started last, without recording its end. */
-    perform(seconds = 150) {
-      const attempt = state.attempts.at(-1);
+    /** Runs an attempt without recording its end. */
+    perform(seconds = 150, attempt = state.attempts.at(-1)) {
       async function execute(job) {
         const chunks = [];
         night.jobs.push(job.id);
@@ -135,9 +145,11 @@ export async function openNight(home, { rows = makeRows(400), test, task: given,
       record({ type: "ended", attempt, outcome });
       return outcome;
     },
+    /** The finish, without recording it. */
+    deliver: (seconds) => night.mode.finish({ host, info: night.info }, state, seconds, signal),
     async finish(seconds = 150) {
       record({ type: "finishing", stop: "time" });
-      const delivery = await night.mode.finish({ host, info: night.info }, state, seconds, signal);
+      const delivery = await night.deliver(seconds);
       record({ type: "finished", delivery });
       return delivery;
     },

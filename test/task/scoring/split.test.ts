@@ -1,7 +1,16 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { UserFault } from "../../../src/faults.ts";
-import { ALWAYS, foldRows, makeBoard, makeSplit, SEALED, sealedRows } from "../../../src/task/scoring/index.ts";
+import {
+  ALWAYS,
+  foldRows,
+  makeBoard,
+  makeSplit,
+  SEALED,
+  scoreAttempt,
+  sealedRows,
+  singleSplit,
+} from "../../../src/task/scoring/index.ts";
 import { labelsOf, world } from "./synthetic.ts";
 
 const USUAL = { sealed: 0.15, seed: 1 };
@@ -63,6 +72,31 @@ test("under an order, folds train on the past and the latest rows are sealed", (
   }
   expect(makeSplit({ ...labels, order: labels.units.map((row) => row % 3) }, USUAL).folds).toBe(2);
   expect(() => makeSplit({ ...labels, order: new Int32Array(1000) }, USUAL)).toThrow(/--order/);
+});
+
+test("a single split keeps the sealed rows, the groups and the order, and still cross-fits its threshold", () => {
+  const labels = ofSizes(900, 100);
+  const five = makeSplit(labels, USUAL);
+  const single = singleSplit(labels, five, 1);
+  expect([foldRows(single, 0), sealedRows(single)]).toEqual([foldRows(five, 4), sealedRows(five)]);
+  const board = makeBoard(labels, single, "f1");
+  const timid = board.y.map((label) => 0.01 + 0.1 * label);
+  expect(scoreAttempt(board, timid)).toMatchObject({ score: 1, folds: [1, 1, 1, 1, 1] });
+
+  const paired = {
+    ...labels,
+    units: labels.units.map((row) => row / 2),
+    order: labels.units.map((row) => (row >> 1) % 50),
+  };
+  const forward = singleSplit(paired, makeSplit(paired, USUAL), 1);
+  const { train, valid } = foldRows(forward, 0);
+  expect(Math.max(...train.map((row) => paired.order[row]))).toBeLessThan(
+    Math.min(...valid.map((row) => paired.order[row])),
+  );
+  expect(forward.fold.every((part, row) => part === forward.fold[row ^ 1])).toBe(true);
+
+  const grouped = { ...labels, units: labels.units.map((row) => row % 12) };
+  expect(singleSplit(grouped, makeSplit(grouped, USUAL), 1)).toBeUndefined();
 });
 
 test("a tiny table gets fewer folds, or a refusal with the cause", () => {

@@ -1,0 +1,69 @@
+import type { Host } from "../../host/host.ts";
+import { gain } from "../../task/metric.ts";
+import { fitsOf, type Rule, scoreRows } from "../../task/scoring/index.ts";
+import { aligned } from "./bytes.ts";
+import type { Insights } from "./insights.ts";
+import type { Layout } from "./layout.ts";
+import type { Cost } from "./records.ts";
+
+/** The step takes at most this share of the run; and of the finish, unless that would be under `least` seconds. */
+const LIMIT = { ofRun: 0.03, ofFinish: 0.25, least: 3, most: 60 };
+/** The most numbers that come home. */
+const MOST_VALUES = 1e6;
+const ROWS = { fewest: 100, most: 3000 };
+/** A model fitted on fewer rows than this says little about one that has many more. */
+const FEWEST_TRAINED = 2000;
+/** A fold trains on about this share of the rows. */
+const FOLD_SHARE = 0.7;
+/** Beside the fit: starting the step, and predicting the shuffled rows. */
+const OVERHEAD = 0.5;
+
+/** What importance.py is asked to do. */
+export interface Probe {
+  fold: number;
+  /** The share of the fold's training rows to fit on. */
+  share: number;
+  /** How many rows to predict for each column. */
+  rows: typeof ROWS;
+  seconds: number;
+}
+
+/** How to measure the columns' importance to a member, in a finish and a run of so many seconds; if it can be done. */
+export function probeOf(layout: Layout, cost: Cost, seconds: { finish: number; run: number }): Probe | undefined {
+  const { board, dataset } = layout;
+  const columns = dataset.schema.features.length;
+  const most = Math.min(ROWS.most, Math.floor(MOST_VALUES / (columns + 1) / board.width));
+  const allowed = Math.min(
+    LIMIT.ofRun * seconds.run,
+    LIMIT.most,
+    Math.max(LIMIT.least, LIMIT.ofFinish * seconds.finish),
+  );
+  const fit = FOLD_SHARE * cost.fit;
+  const share = Math.min(1, (0.6 * allowed) / fit);
+  if (columns < 2 || most < ROWS.fewest) return undefined;
+  if (share < 1 && share * FOLD_SHARE * board.labels.y.length < FEWEST_TRAINED) return undefined;
+  const enough = 3 * fit + OVERHEAD + 0.02 * columns;
+  return { fold: fitsOf(board.split) - 1, share, rows: { ...ROWS, most }, seconds: Math.min(allowed, enough) };
+}
+
+/** What importance.py left in a job's folder, scored. */
+export async function readImportance(
+  { board, dataset, hostRows }: Layout,
+  { host, job, rule }: { host: Host; job: string; rule: Rule },
+  signal: AbortSignal,
+): Promise<Insights["features"]> {
+  const bytes = await host.read(`jobs/${job}/importance.f64`, 8 * (MOST_VALUES + ROWS.most), signal);
+  if (!bytes) return [];
+  const { features } = dataset.schema;
+  const values = new Float64Array(aligned(bytes));
+  const count = values.length / (1 + (features.length + 1) * board.width);
+  if (!Number.isInteger(count)) return [];
+  const y = values.slice(0, count).map((position) => board.labels.y[hostRows[position]]);
+  const size = count * board.width;
+  const scoreOf = (part: number) => scoreRows(board, y, values.subarray(count + part * size).subarray(0, size), rule);
+  const whole = scoreOf(0);
+  return features
+    .map(({ name }, i) => ({ name, importance: gain(board.metric, whole, scoreOf(i + 1)) }))
+    .filter(({ importance }) => Number.isFinite(importance))
+    .sort((a, b) => b.importance - a.importance);
+}
