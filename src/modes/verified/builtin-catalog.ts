@@ -1,33 +1,5 @@
 import type { Params } from "../../journal/events.ts";
-import type { Metric, TaskKind } from "../../task/metric.ts";
-import type { Family } from "./builtin-script.ts";
-
-export interface Shape {
-  /** The labelled rows. */
-  rows: number;
-  kind: TaskKind;
-  /** 0 for regression. */
-  classes: number;
-  metric: Metric;
-  /** One for each column that `fit` is given. */
-  roles: readonly ("number" | "category" | "date" | "text")[];
-  cores: number;
-}
-
-export interface Candidate {
-  family: Family;
-  /** Unique: the journal knows a candidate by it. */
-  idea: string;
-  params: Params;
-  /** What it is expected to add to a blend, against the others. */
-  worth: number;
-  /** It trains on a sample of this many rows where there are more. */
-  rows: number;
-  /** The seconds that one fit on so many rows takes on one ordinary core. */
-  fit(rows: number): number;
-  /** What its `settle` costs, in fits. */
-  settle: number;
-}
+import { type Candidate, type Shape, sizesOf } from "./builtin-shape.ts";
 
 /** The most numbers in a dense matrix, for each fold that runs at once. */
 const DENSE_CELLS = 2.5e7;
@@ -35,23 +7,13 @@ const TREE_CELLS = 1e8;
 const QUICK_CELLS = 300_000;
 /** With more columns than this, trees look at fewer of them and at fewer cuts. */
 const WIDE = 400;
-/** About how many numbers a column of each role becomes. */
-const NARROW = { number: 1, category: 1, date: 6, text: 40 };
-const ONE_HOT = { number: 1, category: 5, date: 6, text: 40 };
-const CURVED = { number: 5, category: 5, date: 30, text: 70 };
 
-/** The candidates that suit a table. The first is the quick one that sets the floor. */
-export function catalog({ rows, kind, classes, roles }: Shape): Candidate[] {
-  const widthOf = (sizes: typeof NARROW) => roles.reduce((width, role) => width + sizes[role], 0);
-  const [narrow, oneHot] = [widthOf(NARROW), widthOf(ONE_HOT)];
-  const curved = Math.min(widthOf(CURVED), oneHot + 600);
-  const texts = roles.filter((role) => role === "text").length;
-  const outputs = kind === "multiclass" ? classes : 1;
+/** The candidates that suit a table on any host. The first is the quick one that sets the floor. */
+export function catalog(shape: Shape): Candidate[] {
+  const { rows, kind } = shape;
+  const { narrow, oneHot, curved, texts, outputs, prepare, tabular } = sizesOf(shape);
   const regression = kind === "regression";
   const small = rows < 10_000;
-  const prepare = (n: number) => 0.002 * roles.length + n * (3e-7 * roles.length + 4e-5 * texts);
-  // Where text is most of the table, little else matters.
-  const tabular = texts * 2 >= roles.length ? 0.15 : 1;
 
   const boosted = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
     family: "boosted",

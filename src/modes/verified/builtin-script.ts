@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
 import { shipped } from "../../paths.ts";
 
-export type Family = "additive" | "boosted" | "forest" | "gaussian" | "network" | "ngrams" | "oblivious";
+type Plain = "additive" | "boosted" | "forest" | "gaussian" | "network" | "ngrams" | "oblivious";
+export type Family = Plain | "gpu_boosted" | "gpu_network" | "gpu_oblivious" | "pictures" | "pixels" | "sentences";
 
 /** The files that candidates import from, each after those that it needs. */
-const SHARED = ["prepare", "scaled"];
+const SHARED = ["prepare", "scaled", "layers", "gpu", "rounds", "vectors", "head", "images", "hub"];
 const DOCSTRING = /^"""[\s\S]*?"""\n/;
 const IMPORT = /^(?:import|from) (\w+).*\n/gm;
 
@@ -22,7 +23,10 @@ function source(name: string): string {
 }
 
 function assemble(own: string): string {
-  const files = [...SHARED.filter((name) => own.includes(`\nfrom ${name} import `)).map(source), own];
+  const files = [own];
+  for (const name of SHARED.toReversed()) {
+    if (files.some((file) => file.includes(`\nfrom ${name} import `))) files.unshift(source(name));
+  }
   const imports = files.flatMap((file) => [...file.matchAll(IMPORT)].filter(([, from]) => !SHARED.includes(from)));
   const lines = [...new Set(imports.map(([line]) => line))];
   const bodies = files.map((file) => file.replace(DOCSTRING, "").replace(IMPORT, "").trim());

@@ -1,8 +1,12 @@
 import type { Work } from "../../journal/events.ts";
-import type { Attempt, RunState } from "../../journal/state.ts";
+import { type Attempt, isScored, type RunState } from "../../journal/state.ts";
 import { median } from "../../task/scoring/arrays.ts";
-import { type Candidate, catalog, type Shape } from "./builtin-catalog.ts";
+import { catalog } from "./builtin-catalog.ts";
+import { imageCandidates, textCandidates } from "./builtin-embeddings.ts";
+import { gpuCandidates } from "./builtin-gpu.ts";
+import { installOf, installSeconds, isRepaid } from "./builtin-installs.ts";
 import { candidateScript } from "./builtin-script.ts";
+import { type Candidate, type Shape, secondsFor } from "./builtin-shape.ts";
 import { nextTuning } from "./builtin-tuning.ts";
 
 export type { Shape };
@@ -25,12 +29,12 @@ export const CANDIDATE_PRELOAD = [
   "lightgbm",
 ];
 
-/** The seconds that any attempt takes, and the share of its rows that a fold trains on. */
-const OVERHEAD = 0.5;
-const FOLD_SHARE = 0.7;
 /** A candidate is not squeezed into the time with a smaller sample than this. */
 const FEWEST_ROWS = 10_000;
-const MOST_STARTS = 3;
+/** One that installs or encodes gets further each time, so it is given more. */
+const MOST_STARTS = { plain: 3, heavy: 12 };
+
+type Tracked = Candidate & { starts: Attempt[] };
 
 /**
  * The next work that needs no chat and should fit in `seconds`: the built-in candidates, by expected gain for their
@@ -41,15 +45,25 @@ export function spareWork(state: RunState, shape: Shape, seconds: number): Work 
   return (builtin ? nextCandidate(state, shape, seconds) : undefined) ?? nextTuning(state, seconds, builtin);
 }
 
+/** The first is the quick one that sets the floor. */
+function candidatesFor(state: RunState, shape: Shape): Candidate[] {
+  const table = { ...shape, roles: shape.roles.filter((role) => role !== "file") };
+  const plain = table.roles.length > 0 ? catalog(table) : [];
+  if (!state.host) return plain.length > 0 ? plain : imageCandidates(state, shape).slice(0, 1);
+  const images = shape.files?.images || plain.length === 0 ? imageCandidates(state, shape) : [];
+  return [...images, ...plain, ...gpuCandidates(state, table, plain), ...textCandidates(state, table)];
+}
+
 function nextCandidate(state: RunState, shape: Shape, seconds: number): Work | undefined {
   const runs = state.attempts.filter(({ source }) => source === "builtin");
-  const candidates = catalog(shape).map((candidate) => ({
+  const candidates = candidatesFor(state, shape).map((candidate) => ({
     ...candidate,
     rows: Math.min(shape.rows, Math.floor(candidate.rows)),
     starts: runs.filter(({ idea }) => idea === candidate.idea),
   }));
   const paces = candidates.flatMap((candidate) =>
     candidate.starts.flatMap(({ outcome, params }) => {
+      if (candidate.gpu || candidate.encoding) return [];
       if (outcome?.status !== "scored" && outcome?.status !== "timeout") return [];
       return outcome.seconds / secondsFor(candidate, Number(params?.rows ?? shape.rows), shape);
     }),
@@ -57,23 +71,36 @@ function nextCandidate(state: RunState, shape: Shape, seconds: number): Work | u
   // How much slower this host and table are than the estimates.
   const pace = median([1, ...paces]);
 
-  const open = candidates.filter(({ starts }) => starts.length < MOST_STARTS && starts.every(wasInterrupted));
+  const open = candidates.filter((candidate) => isOpen(candidate, seconds));
   // Any model is better than none, so the quick one runs however short the time.
   if (open[0] === candidates[0] && !state.best) return workOf(open[0], open[0].rows, shape);
   const offers = open
-    .filter((candidate) => candidate !== candidates[0])
+    .filter((candidate) => candidate !== candidates[0] && isRepaid(state, candidate))
+    .filter(({ after }) => !after || runs.some((run) => run.idea === after && isScored(run)))
     .flatMap((candidate) => {
       // The fit on top is its refit, which the finish will need.
-      const needs = (rows: number) => pace * (secondsFor(candidate, rows, shape) + candidate.fit(rows) / shape.cores);
+      const refit = (rows: number) => candidate.fit(rows) / (candidate.gpu ? 1 : shape.cores);
+      const needs = (rows: number) => pace * (secondsFor(candidate, rows, shape) + refit(rows));
       let { rows } = candidate;
       while (needs(rows) > seconds && rows >= 2 * FEWEST_ROWS) rows = Math.floor(rows / 2);
       if (needs(rows) > seconds) return [];
       const worth = (candidate.worth * Math.sqrt(rows / candidate.rows)) / (1 + candidate.starts.length);
+      const once = (candidate.encoding ?? 0) + installSeconds(state, candidate.needs);
       // Time counts by its root: a cheap model that adds little should not crowd out a dear one that adds much.
-      return { candidate, rows, merit: worth / Math.sqrt(needs(rows)) };
+      return { candidate, rows, merit: worth / Math.sqrt(needs(rows) + once) };
     })
     .sort((a, b) => b.merit - a.merit);
-  return offers[0] && workOf(offers[0].candidate, offers[0].rows, shape);
+  const taken = candidates.filter(({ starts }) => starts.some((run) => !run.outcome || isScored(run)));
+  const replaced = new Set([...taken, ...offers.map(({ candidate }) => candidate)].map(({ replaces }) => replaces));
+  const next = offers.find(({ candidate }) => !replaced.has(candidate.idea));
+  return next && workOf(next.candidate, next.rows, shape);
+}
+
+/** Filling the cache may take several attempts' time, and each goes on where the last one was ended. */
+function isOpen({ starts, needs, encoding = 0 }: Tracked, seconds: number): boolean {
+  const early = starts.filter(({ outcome }) => outcome?.status !== "timeout");
+  if (starts.length - early.length > (2 * encoding) / Math.max(1, seconds)) return false;
+  return early.length < MOST_STARTS[needs ? "heavy" : "plain"] && early.every(wasInterrupted);
 }
 
 /** One that was stopped because its first folds were poor has its params in the outcome. */
@@ -81,12 +108,14 @@ function wasInterrupted({ outcome, skipped }: Attempt): boolean {
   return !skipped && outcome?.status === "stopped" && outcome.params === undefined;
 }
 
-function secondsFor(candidate: Candidate, rows: number, shape: Shape): number {
-  const fit = candidate.fit(Math.min(rows, FOLD_SHARE * shape.rows));
-  return OVERHEAD + fit * (candidate.settle / Math.sqrt(shape.cores) + 5 / Math.min(shape.cores, 8));
-}
-
-function workOf({ family, idea, params }: Candidate, rows: number, shape: Shape): Work {
+function workOf({ family, idea, params, needs }: Candidate, rows: number, shape: Shape): Work {
   const sized = rows < shape.rows ? { ...params, rows } : params;
-  return { source: "builtin", move: { kind: "draft" }, idea, script: candidateScript(family), params: sized };
+  const work: Work = {
+    source: "builtin",
+    move: { kind: "draft" },
+    idea,
+    script: candidateScript(family),
+    params: sized,
+  };
+  return needs ? { ...work, install: [installOf(needs)] } : work;
 }

@@ -112,10 +112,11 @@ class Columns:
 
     def __init__(self, context: Any, levels: int = 24, cells: float = 1e12) -> None:
         """`cells` bounds the size of the codes once they are made one-hot."""
-        self.roles, self.most_levels, self.cells = dict(context.roles), levels, cells
+        self.roles = {name: role for name, role in context.roles.items() if role != "file"}
+        self.most_levels, self.cells = levels, cells
 
     def learn(self, X: pd.DataFrame, targets: Array) -> tuple[Array, Array]:
-        of_role = {role: [name for name in X if self.roles[name] == role] for role in ("category", "text")}
+        of_role = {role: [name for name in X if self.roles.get(name) == role] for role in ("category", "text")}
         self.compound = [name for name in of_role["category"] if X[name].nunique() > 30]
         self.words = {}
         for name in of_role["text"]:

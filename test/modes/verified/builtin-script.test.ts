@@ -11,13 +11,19 @@ test("every candidate's script learns awkward tables and keeps the contract", as
   const folder = scratch();
   const shape = { rows: 200, kind: "binary", classes: 2, metric: "f1", roles: ["text"], cores: 1 };
   const candidates = catalog(shape).map(({ family, params }) => ({ family, params }));
+  for (const family of ["gpu_boosted", "gpu_oblivious", "pixels"]) candidates.push({ family, params: {} });
+  candidates.push({ family: "pixels", params: { kernel: true } });
   for (const { family } of candidates) writeFileSync(join(folder, `${family}.py`), candidateScript(family));
   const { stdout } = await promisify(execFile)(
     PYTHON,
     ["-B", join(ROOT, "test/modes/verified/builtin_tables.py"), JSON.stringify(candidates)],
-    { cwd: folder, env: { ...process.env, OMP_NUM_THREADS: "1", OPENBLAS_NUM_THREADS: "1" } },
+    { cwd: folder, env: { ...process.env, OMP_NUM_THREADS: "1", OPENBLAS_NUM_THREADS: "1", CUDA_VISIBLE_DEVICES: "" } },
   );
-  const results = JSON.parse(stdout);
-  expect(new Set(results.map(({ family }) => family)).size).toBe(7);
+  const results = JSON.parse(stdout.trim().split("\n").at(-1));
+  expect(new Set(results.map(({ family }) => family)).size).toBe(10);
+  for (const name of ["xgboost", "catboost"]) expect(stdout).toContain(`Notice: ${name} cannot use the GPU`);
+  // Each image is read once for all the fits, and those that are absent count as one.
+  const encoded = [...stdout.matchAll(/^Encoded (\d+) of \1 /gm)].reduce((sum, [, count]) => sum + Number(count), 0);
+  expect(encoded).toBe(258);
   expect(results.filter(({ fault, skill, least }) => fault || !(skill >= least))).toEqual([]);
 }, 900_000);

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import optuna
 import pandas as pd
+from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[3] / "src/python/verified"))
 from checks import check_deliverable
@@ -19,7 +20,20 @@ distance, colour = random.normal(size=ROWS), random.choice(["red", "green", "blu
 signal = distance + (colour == "red") + 0.2 * random.normal(size=ROWS)
 grades = np.r_[3, 2 * np.digitize(signal[1:], [-0.3, 0.8])]
 new = np.arange(ROWS) >= TRAINING
+
+
+def photo(row):
+    """As bright as the signal is high, in every kind of file."""
+    level, path = int(np.clip(128 + 40 * signal[row], 0, 255)), Path(f"{row}.{'jpg' if row % 4 == 0 else 'png'}")
+    image = Image.new("RGB", (9 + row % 40, 20), (level,) * 3).convert(("RGB", "L", "RGBA", "P")[row % 4])
+    (Image.fromarray(np.arange(4096, dtype=np.uint16).reshape(64, 64)) if row == 3 else image).save(path)
+    if row % 100 == 5:
+        path.write_bytes(path.read_bytes()[:40])
+    return {7: None, 8: "absent.png", 207: None}.get(row, str(path.absolute()))
+
+
 COLUMNS = {
+    "photo": ("file", [photo(row) for row in range(ROWS)]),
     "distance, km": ("number", np.where(np.arange(ROWS) == ROWS - 1, np.nan, distance)),
     "a:b": ("category", [*colour[:-2], "unseen", None]),
     "x[0]": ("category", [f"{'AB'[row % 2]}/{row % 70}/{'PS'[row % 3 == 0]}" for row in range(ROWS)]),
@@ -34,18 +48,19 @@ TABLES = {
     "two classes": ("f1", 2, (signal > 0.3).astype(int), list(COLUMNS), TRAINING, 0.4),
     "an absent and a single class": ("f1_macro", 5, grades, list(COLUMNS), TRAINING, 0.25),
     "skewed values": ("rmse", 0, np.exp(3 + 0.5 * signal), list(COLUMNS), TRAINING, 0.4),
-    "tiny": ("f1", 2, (np.arange(ROWS) % 6 == 0).astype(int), ["a:b", "note"], 6, -9),
+    "tiny": ("f1", 2, (np.arange(ROWS) % 6 == 0).astype(int), ["a:b", "note", "photo"], 6, -9),
     "nothing to learn from": ("rmsle", 0, np.arange(ROWS) % 4.0, ["empty", "silence"], 40, -0.5),
 }
 
 
 def skill(family, params, metric, classes, y, names, rows):
     """The share of the squared error of guessing the mean that the model removes."""
+    names = ["photo"] if family == "pixels" and metric != "f1" else names
     roles = {name: COLUMNS[name][0] for name in names}
     X = typed(pd.DataFrame({name: COLUMNS[name][1] for name in names}), roles)
     train, test = X[:rows], X[TRAINING:].reset_index(drop=True)
     related = {"rmse": {"order": np.arange(rows)[::-1]}, "f1_macro": {"groups": np.arange(rows) // 3}}.get(metric, {})
-    context = Context(classes, metric, roles, 1, "cpu", 600, Path(), **related)
+    context = Context(classes, metric, roles, 1, "cuda" if "gpu" in family else "cpu", 600, Path.cwd(), **related)
     module = load_script(Path(f"{family}.py").absolute())
     if params is None:
         trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(0)).ask()
@@ -72,7 +87,7 @@ results, seen = [], set()
 for candidate in json.loads(sys.argv[1]):
     family = candidate["family"]
     # CatBoost refuses a table in which nothing varies.
-    tables = list(TABLES)[: 1 if family in seen else -1 if family == "oblivious" else None]
+    tables = list(TABLES)[: 1 if family in seen else -1 if "oblivious" in family else None]
     results += [attempt(family, candidate["params"], name) for name in tables]
     if family not in seen:
         results += [attempt(family, None, name) for name in ("two classes", "skewed values")]

@@ -1,0 +1,47 @@
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageOps
+from prepare import Array
+from vectors import Encode, Store
+
+
+def read_image(path: str, side: int) -> Array:
+    """A square of RGB bytes. It is grey for a missing file, or one that is no image."""
+    try:
+        with Image.open(path) as file:
+            file.draft("RGB", (side, side))  # a JPEG decodes much faster at a fraction of its size
+            image = ImageOps.exif_transpose(file)
+            if image.mode.startswith(("I", "F")):  # convert would cut deep greys off at 255
+                levels = np.nan_to_num(np.asarray(image, np.float32))
+                image = Image.fromarray((255 * (levels - levels.min()) / (np.ptp(levels) or 1)).astype(np.uint8))
+            if image.has_transparency_data:
+                image = Image.alpha_composite(Image.new("RGBA", image.size, "grey"), image.convert("RGBA"))
+            return np.asarray(image.convert("RGB").resize((side, side), Image.Resampling.BICUBIC))
+    except Exception:
+        return np.full((side, side, 3), 128, np.uint8)
+
+
+def read_images(paths: list[str], side: int, threads: int) -> Array:
+    with ThreadPoolExecutor(threads) as pool:
+        return np.stack(list(pool.map(lambda path: read_image(path, side), paths)))
+
+
+def image_vectors(store: Store, X: pd.DataFrame, context: Any, load: Callable[[], Encode]) -> Array:
+    real = functools.cache(os.path.realpath)
+
+    def name_of(path: str) -> str:
+        """The same for every job, though each sees the files through a link of its own."""
+        try:
+            facts = os.stat(path)
+        except (OSError, ValueError):
+            return ""
+        return f"{real(os.path.dirname(path))} {os.path.basename(path)!a} {facts.st_size} {facts.st_mtime_ns}"
+
+    paths = next(X[name] for name, role in context.roles.items() if role == "file").fillna("").tolist()
+    return store.get(paths, [name_of(path) for path in paths], load)
