@@ -21,18 +21,32 @@ const INHERITED = /^(PATH|HOME|USER(NAME|PROFILE)?|LANG|LC_\w+|TMPDIR|TE?MP|SYST
 const noteSchema = z.object({ pid: z.int().min(2), port: z.int(), startingUntil: z.number().optional() });
 type Note = z.infer<typeof noteSchema>;
 
-/** The server of nightfit's own store, started if there is none. It is left running for the morning. */
-export async function ownServer(progress: Progress, signal: AbortSignal): Promise<{ port: number }> {
-  const store = stored("mlflow");
+/** A store that came home from a host. Its database opens only in the version of MLflow that wrote it. */
+export interface Home {
+  store: string;
+  version: string;
+}
+
+/**
+ * The server of nightfit's own store, started if there is none, and left running for the morning.
+ * Each run may have a `home`, so the server of one ends with the process that started it.
+ */
+export async function ownServer(progress: Progress, signal: AbortSignal, home?: Home): Promise<{ port: number }> {
+  const store = home?.store ?? stored("mlflow");
   const lock = await lockStore(store, signal);
   try {
     const old = readNote(store);
-    const note = old && (await comesUp(old, signal)) ? old : await launch(store, old?.port, progress, signal);
+    const note = old && (await comesUp(old, signal)) ? old : await launch(store, home, old?.port, progress, signal);
     if (note.startingUntil) writeNote(store, { pid: note.pid, port: note.port });
     return note;
   } finally {
     closeSync(lock);
   }
+}
+
+export async function endServer(store: string): Promise<void> {
+  const note = readNote(store);
+  if (note && (await listens(note.port))) signalGroup(note.pid, "SIGKILL");
 }
 
 async function lockStore(store: string, signal: AbortSignal): Promise<number> {
@@ -43,8 +57,14 @@ async function lockStore(store: string, signal: AbortSignal): Promise<number> {
   }
 }
 
-async function launch(store: string, oldPort: number | undefined, progress: Progress, signal: AbortSignal) {
-  const python = await mlflowPython(progress, signal);
+async function launch(
+  store: string,
+  home: Home | undefined,
+  oldPort: number | undefined,
+  progress: Progress,
+  signal: AbortSignal,
+) {
+  const python = await mlflowPython(progress, signal, home?.version);
   // The same port keeps old links alive.
   const port = oldPort && !(await listens(oldPort)) ? oldPort : await getPort({ host: "127.0.0.1" });
   const logFile = join(store, "server.log");
@@ -61,6 +81,7 @@ async function launch(store: string, oldPort: number | undefined, progress: Prog
   server.unref();
   await once(server, "spawn");
   const note = noteSchema.parse({ pid: server.pid, port, startingUntil: Date.now() + START_MS });
+  if (home) process.once("exit", () => server.exitCode ?? server.signalCode ?? signalGroup(note.pid, "SIGTERM"));
   try {
     writeNote(store, note);
   } catch (error) {
@@ -73,7 +94,7 @@ async function launch(store: string, oldPort: number | undefined, progress: Prog
 }
 
 async function comesUp({ pid, port, startingUntil = 0 }: Note, signal: AbortSignal): Promise<boolean> {
-  while (isAlive(pid)) {
+  while (signalGroup(pid, 0)) {
     if (await listens(port)) return true;
     if (Date.now() > startingUntil) break;
     await sleep(POLL_MS, undefined, { signal });
@@ -81,16 +102,16 @@ async function comesUp({ pid, port, startingUntil = 0 }: Note, signal: AbortSign
   return false;
 }
 
-/** Asks after the whole group, since the worker goes on serving if the command that started it is killed. */
-function isAlive(pid: number): boolean {
+/** Says whether the group is there. The worker goes on serving if only the command that started it is killed. */
+function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {
-    return process.kill(process.platform === "win32" ? pid : -pid, 0);
+    return process.kill(process.platform === "win32" ? pid : -pid, signal);
   } catch {
     return false;
   }
 }
 
-async function listens(port: number): Promise<boolean> {
+export async function listens(port: number): Promise<boolean> {
   const socket = connect(port, "127.0.0.1");
   try {
     await once(socket, "connect", { signal: AbortSignal.timeout(10_000) });

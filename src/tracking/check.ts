@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import { messageOf, UserFault } from "../faults.ts";
-import { Client, Refusal, type Server, serverAt } from "./client.ts";
+import { Refusal } from "./answers.ts";
+import { Client, linkTo, type Server, serverAt } from "./client.ts";
 
 const NOTE = Buffer.from("Written by nightfit doctor.\n");
 
@@ -23,7 +24,7 @@ export async function checkMlflow(at: string | Server, experiment: string, signa
         .then(() => client.change(run, "delete"))
         .catch(() => {});
     }
-    return client.link(id);
+    return linkTo(server.url, id);
   } catch (error) {
     signal.throwIfAborted();
     const what = storing ? "store a file in" : "write to";

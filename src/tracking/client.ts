@@ -3,6 +3,7 @@ import type { Readable } from "node:stream";
 import { type Dispatcher, request } from "undici";
 import { z } from "zod";
 import { UserFault } from "../faults.ts";
+import { experimentSchema, jsonIn, pageSchema, Refusal, type Run, runSchema } from "./answers.ts";
 
 const SILENCE_MS = 60_000;
 
@@ -23,46 +24,12 @@ export interface Point {
   value: number;
   timestamp: number;
   step: number;
+  /** The logged model that it is also about. */
+  model_id?: string;
 }
 
 export type Pairs = Record<string, string>;
 export type Status = "RUNNING" | "FINISHED" | "FAILED" | "KILLED";
-
-/** The server answered, but not with success. `code` is MLflow's own, where MLflow itself answered. */
-export class Refusal extends Error {
-  readonly status: number;
-  readonly code: string | undefined;
-
-  constructor(status: number, body: string) {
-    const error = errorSchema.safeParse(jsonIn(body)).data;
-    const words = error?.message ?? (/^\s*</.test(body) ? "a web page, not MLflow's API" : body);
-    super(`it answered ${status}: ${words.replace(/[\s\p{Cc}]+/gu, " ").slice(0, 200)}`);
-    this.status = status;
-    this.code = error?.error_code;
-  }
-}
-
-const errorSchema = z.object({ error_code: z.string(), message: z.string() });
-const runSchema = z
-  .object({
-    info: z.object({ run_id: z.string(), artifact_uri: z.string(), status: z.string(), lifecycle_stage: z.string() }),
-    data: z.object({
-      tags: z.array(z.object({ key: z.string(), value: z.string().default("") })).default([]),
-      metrics: z.array(z.unknown()).default([]),
-    }),
-  })
-  .transform(({ info, data }) => ({
-    id: info.run_id,
-    artifactUri: info.artifact_uri,
-    running: info.status === "RUNNING",
-    deleted: info.lifecycle_stage === "deleted",
-    tags: Object.fromEntries(data.tags.map(({ key, value }) => [key, value])) as Partial<Pairs>,
-    hasMetrics: data.metrics.length > 0,
-  }));
-const pageSchema = z.object({ runs: z.array(runSchema).default([]), next_page_token: z.string().optional() });
-const experimentSchema = z.object({ experiment: z.object({ experiment_id: z.string(), lifecycle_stage: z.string() }) });
-
-export type Run = z.infer<typeof runSchema>;
 
 /** Moves the credentials out of a URL, or takes them from MLflow's usual variables. */
 export function serverAt(address: string): Server {
@@ -80,6 +47,16 @@ export function serverAt(address: string): Server {
   };
 }
 
+/** An experiment's page, or the server's first. */
+export function linkTo(url: string, experiment: string | undefined): string {
+  return experiment === undefined ? url : `${url}/#/experiments/${encodeURIComponent(experiment)}/runs`;
+}
+
+/** Whether the server itself takes and gives these files. */
+export function isProxied({ artifactUri }: Pick<Run, "artifactUri">): boolean {
+  return artifactUri.startsWith("mlflow-artifacts:");
+}
+
 /** The part of MLflow's REST API that nightfit uses. No call is retried here. */
 export class Client {
   readonly #server: Server;
@@ -90,24 +67,26 @@ export class Client {
     this.#signal = signal;
   }
 
-  link(experiment: string): string {
-    return `${this.#server.url}/#/experiments/${encodeURIComponent(experiment)}/runs`;
+  async version(): Promise<string> {
+    const { status, text } = await this.#exchange("GET", "version");
+    if (status !== 200 || !/^\d[\w.]*$/.test(text)) throw new Refusal(status, text);
+    return text;
   }
 
   /** The id of the experiment, which is made or restored if need be. A deleted one keeps its name taken. */
   async experiment(name: string): Promise<string> {
     const query = new URLSearchParams({ experiment_name: name });
-    const found = await this.#send("GET", `api/2.0/mlflow/experiments/get-by-name?${query}`).catch((error) => {
+    const found = await this.call("GET", `experiments/get-by-name?${query}`).catch((error) => {
       if (!(error instanceof Refusal && error.code === "RESOURCE_DOES_NOT_EXIST")) throw error;
     });
     if (!found) {
       // Tells MLflow 3 that this is model training, not language-model tracing.
       const tags = listOf({ "mlflow.experimentKind": "custom_model_development" });
-      const made = await this.#post("experiments/create", { name, tags });
+      const made = await this.call("POST", "experiments/create", { name, tags });
       return z.object({ experiment_id: z.string() }).parse(made).experiment_id;
     }
     const { experiment_id, lifecycle_stage } = experimentSchema.parse(found).experiment;
-    if (lifecycle_stage === "deleted") await this.#post("experiments/restore", { experiment_id });
+    if (lifecycle_stage === "deleted") await this.call("POST", "experiments/restore", { experiment_id });
     return experiment_id;
   }
 
@@ -117,7 +96,7 @@ export class Client {
     const runs: Run[] = [];
     let page_token: string | undefined;
     do {
-      const page = pageSchema.parse(await this.#post("runs/search", { ...query, page_token }));
+      const page = pageSchema.parse(await this.call("POST", "runs/search", { ...query, page_token }));
       runs.push(...page.runs);
       page_token = page.next_page_token;
     } while (page_token);
@@ -126,7 +105,7 @@ export class Client {
 
   async create(experiment: string, name: string, start: number, tags: Pairs): Promise<Run> {
     const body = { experiment_id: experiment, run_name: name, start_time: Math.round(start), tags: listOf(tags) };
-    return z.object({ run: runSchema }).parse(await this.#post("runs/create", body)).run;
+    return z.object({ run: runSchema }).parse(await this.call("POST", "runs/create", body)).run;
   }
 
   /** MLflow stores the params, then the metrics, then the tags. */
@@ -134,34 +113,43 @@ export class Client {
     // A fraction in a time would silently drop the rest of the batch.
     const metrics = batch.metrics?.map((point) => ({ ...point, timestamp: Math.round(point.timestamp) }));
     const body = { run_id: run.id, params: listOf(batch.params), metrics, tags: listOf(batch.tags) };
-    await this.#post("runs/log-batch", body);
+    await this.call("POST", "runs/log-batch", body);
   }
 
   async update(run: Run, status: Status, end?: number): Promise<void> {
-    await this.#post("runs/update", { run_id: run.id, status, end_time: end && Math.round(end) });
+    await this.call("POST", "runs/update", { run_id: run.id, status, end_time: end && Math.round(end) });
   }
 
   async change(run: Run, action: "delete" | "restore"): Promise<void> {
-    await this.#post(`runs/${action}`, { run_id: run.id });
+    await this.call("POST", `runs/${action}`, { run_id: run.id });
   }
 
-  async upload(run: Run, { name, size, open }: Artifact): Promise<void> {
-    const proxied = run.artifactUri.startsWith("mlflow-artifacts:");
+  async upload(run: Pick<Run, "id" | "artifactUri">, { name, size, open }: Artifact): Promise<void> {
+    const proxied = isProxied(run);
     // Where the store is not proxied, the route of MLflow's own pages has the server write there. It takes no empty file.
     if (!proxied && size === 0) return;
     const path = proxied
-      ? `api/2.0/mlflow-artifacts/artifacts${new URL(run.artifactUri).pathname}/${encodeURIComponent(name)}`
+      ? `api/2.0/mlflow-artifacts/artifacts${new URL(run.artifactUri).pathname}/${encodeURIComponent(name).replaceAll("%2F", "/")}`
       : `ajax-api/2.0/mlflow/upload-artifact?${new URLSearchParams({ run_uuid: run.id, path: name })}`;
     const headers = { "content-type": "application/octet-stream", "content-length": String(size) };
     const body = size ? open() : undefined;
     await this.#send(proxied ? "PUT" : "POST", path, headers, body).finally(() => body?.destroy());
   }
 
-  #post(path: string, body: object): Promise<unknown> {
-    return this.#send("POST", `api/2.0/mlflow/${path}`, { "content-type": "application/json" }, JSON.stringify(body));
+  call(method: Dispatcher.HttpMethod, path: string, body?: object): Promise<unknown> {
+    const headers = body && { "content-type": "application/json" };
+    return this.#send(method, `api/2.0/mlflow/${path}`, headers, JSON.stringify(body));
   }
 
-  async #send(method: Dispatcher.HttpMethod, path: string, headers: Pairs = {}, body?: string | Readable) {
+  async #send(method: Dispatcher.HttpMethod, path: string, headers?: Pairs, body?: string | Readable) {
+    const { status, text } = await this.#exchange(method, path, headers, body);
+    // A proxy's login or maintenance page often comes with 200.
+    const answer = status < 300 ? jsonIn(text || "{}") : undefined;
+    if (answer === undefined) throw new Refusal(status, text);
+    return answer;
+  }
+
+  async #exchange(method: Dispatcher.HttpMethod, path: string, headers?: Pairs, body?: string | Readable) {
     const response = await request(`${this.#server.url}/${path}`, {
       method,
       headers: { ...headers, authorization: this.#server.authorization },
@@ -170,22 +158,10 @@ export class Client {
       headersTimeout: SILENCE_MS,
       bodyTimeout: SILENCE_MS,
     });
-    const text = await response.body.text();
-    // A proxy's login or maintenance page often comes with 200.
-    const answer = response.statusCode < 300 ? jsonIn(text || "{}") : undefined;
-    if (answer === undefined) throw new Refusal(response.statusCode, text);
-    return answer;
+    return { status: response.statusCode, text: await response.body.text() };
   }
 }
 
-function listOf(pairs: Pairs = {}): { key: string; value: string }[] {
+export function listOf(pairs: Pairs = {}): { key: string; value: string }[] {
   return Object.entries(pairs).map(([key, value]) => ({ key, value }));
-}
-
-function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { attemptFolder } from "../paths.ts";
 import type { Artifact } from "./client.ts";
 
@@ -8,7 +8,7 @@ const MAX_FILES = 50;
 const MAX_ATTEMPT_BYTES = 10 * 2 ** 20;
 const MAX_RESULT_BYTES = 500 * 2 ** 20;
 const FIRST = ["script.py", "output.txt", "prompt.md", "reply.md", "plan.md"];
-const RESULTS = ["summary.json", "submission.csv"];
+const RESULTS = ["summary.json", "report.html", "notebook.ipynb", "submission.csv"];
 
 export type LocalFile = Artifact & { changedAt: number };
 
@@ -20,6 +20,13 @@ export async function attemptFiles(runFolder: string, id: number): Promise<Local
 
 export function resultFiles(runFolder: string): Promise<LocalFile[]> {
   return smallFiles(runFolder, RESULTS, MAX_RESULT_BYTES);
+}
+
+export async function modelFiles(runFolder: string): Promise<LocalFile[]> {
+  const folder = join(runFolder, "model");
+  const names = (await readdir(folder, { recursive: true })).filter((name) => !name.includes("__pycache__"));
+  const paths = names.map((name) => name.replaceAll(sep, "/"));
+  return smallFiles(folder, paths, Infinity);
 }
 
 async function smallFiles(folder: string, names: string[], maxBytes: number): Promise<LocalFile[]> {

@@ -1,7 +1,10 @@
 import type { RunState } from "../journal/state.ts";
-import type { Client, Run, Status } from "./client.ts";
+import { isFinal, type Run } from "./answers.ts";
+import type { Client, Status } from "./client.ts";
 import { attemptFiles, resultFiles } from "./files.ts";
-import { attemptRecord, chart, type Ended, finishRecord, nightRecord, runKey, TAG } from "./records.ts";
+import { datasetInput } from "./input.ts";
+import { publishModel } from "./model.ts";
+import { attemptRecord, chart, type Ended, finishRecord, nightRecord, ofRun, TAG } from "./records.ts";
 import type { Uploader } from "./uploader.ts";
 
 /** The most attempts that are written between two updates of the parent. */
@@ -30,6 +33,7 @@ export class Mirror {
   #begun = new Map<number, Run>();
   #uploaded = new Map<string, number>();
   #status: { value: Status; at: number } | undefined;
+  #published: { finish: number; lines: string[] } | undefined;
 
   private constructor(link: Link, experiment: string, parent: Run, state: RunState) {
     this.experiment = experiment;
@@ -52,6 +56,7 @@ export class Mirror {
     const isNew = parent.tags[TAG.attempts] === undefined;
     await client.log(parent, isNew ? { params, tags: { ...tags, [TAG.attempts]: "0" } } : { tags });
     const mirror = new Mirror(link, experiment, parent, state);
+    if (!parent.hasDataset) await mirror.#logDataset(state);
     if (!isNew) await mirror.#adopt(state);
     return mirror;
   }
@@ -61,9 +66,14 @@ export class Mirror {
     return this.#attempts;
   }
 
-  /** The number of the last finish that is whole in MLflow, files included. */
+  /** The number of the last finish that is whole in MLflow, files and model included. */
   get delivered(): number {
-    return this.#status?.value === "FINISHED" ? this.#finishes : 0;
+    return this.#status?.value === "FINISHED" ? (this.#published?.finish ?? 0) : 0;
+  }
+
+  /** What the person is told of the model. */
+  get results(): string[] {
+    return this.#published?.lines ?? [];
   }
 
   /** Writes some of what is missing, and says whether that was all. `last` says that the program is ending. */
@@ -83,6 +93,7 @@ export class Mirror {
     if (status !== "RUNNING") await this.#finish(state);
     const stale = Date.now() - (this.#status?.at ?? 0) >= HEARTBEAT_MS;
     if (last || stale || status !== this.#status?.value) await this.#setStatus(status, state);
+    if (status === "FINISHED") await this.#publish(state);
     if (last) await this.#sweep(state);
     return true;
   }
@@ -135,6 +146,24 @@ export class Mirror {
     for (const file of files) this.#uploaded.set(file.name, file.changedAt);
   }
 
+  async #logDataset({ task }: RunState): Promise<void> {
+    const input = await datasetInput(task, this.#link.folder);
+    if (!input) return;
+    await this.#link.client
+      .call("POST", "runs/log-inputs", { run_id: this.#parent.id, datasets: [input] })
+      .catch((error) => {
+        if (!isFinal(error)) throw error;
+      });
+  }
+
+  /** After the status, since a model may be large and the scores should not wait for it. */
+  async #publish(state: RunState): Promise<void> {
+    const { delivery, finishes } = state;
+    if (!delivery || this.#published?.finish === finishes) return;
+    const night = { ...this.#link, experiment: this.experiment, parent: this.#parent };
+    this.#published = { finish: finishes, lines: await publishModel(night, state, delivery) };
+  }
+
   async #setStatus(value: Status, state: RunState): Promise<void> {
     const changed = value !== this.#status?.value && value !== "RUNNING";
     await this.#link.client.update(this.#parent, value, changed ? endOf(state) : undefined);
@@ -149,10 +178,6 @@ export class Mirror {
       if (isStray && !run.deleted) await client.change(run, "delete");
     }
   }
-}
-
-function ofRun(state: RunState): string {
-  return `tags.\`${TAG.run}\` = '${runKey(state)}'`;
 }
 
 function countIn(run: Run, tag: string, otherwise = 0): number {

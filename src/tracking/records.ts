@@ -15,6 +15,8 @@ export const TAG = {
   /** On the parent: how many attempts are whole in MLflow, and how many finishes. */
   attempts: "nightfit.attempts",
   finishes: "nightfit.finishes",
+  /** On the parent: the address of the last model that is whole. */
+  model: "model_uri",
   parent: "mlflow.parentRunId",
 } as const;
 
@@ -34,6 +36,11 @@ export type Ended = Attempt & { outcome: Outcome };
 /** The run's id in a form that is safe inside a quoted search filter. */
 export function runKey(state: RunState): string {
   return encodeURIComponent(state.id).replaceAll("'", "%27");
+}
+
+/** A search filter for the parent and its children. */
+export function ofRun(state: RunState): string {
+  return `tags.\`${TAG.run}\` = '${runKey(state)}'`;
 }
 
 export function nightRecord(state: RunState) {
@@ -147,6 +154,6 @@ function pairs(values: Record<string, unknown>): Pairs {
 }
 
 /** MLflow refuses half a surrogate pair, and PostgreSQL a NUL. */
-function clip(text: string, length: number): string {
+export function clip(text: string, length: number): string {
   return text.slice(0, length).replace(/[\p{Cs}\0]/gu, "\uFFFD");
 }

@@ -2,8 +2,10 @@ import { setMaxListeners } from "node:events";
 import { messageOf } from "../faults.ts";
 import type { RunState } from "../journal/state.ts";
 import type { Progress } from "../progress.ts";
-import { Client } from "./client.ts";
+import { Client, linkTo } from "./client.ts";
+import { bringHome, homeOf } from "./home.ts";
 import { HEARTBEAT_MS, Mirror } from "./mirror.ts";
+import { amendNote } from "./note.ts";
 import { locator, type Target } from "./server.ts";
 import { Uploader } from "./uploader.ts";
 
@@ -32,11 +34,18 @@ export interface Tracker {
    * that are not known to be whole in MLflow, and is 1 where only the finish is not.
    */
   close(signal: AbortSignal): Promise<{ missing: number }>;
+  /** After `close`: copies a store that lives on the host into the run's folder. Never throws. */
+  bringHome(signal: AbortSignal): Promise<void>;
+  /** After `close`: lines on where the model is, or why it is not. */
+  results(): string[];
 }
 
 /** Keeps MLflow equal to the run's state, in the background. */
 export function startTracker(options: TrackerOptions): Tracker {
-  const { target, experiment, folder, state, progress } = options;
+  const { experiment, folder, state, progress } = options;
+  // Once the host is stopped, its store lives on in the run's folder.
+  const home = "host" in options.target && state().released.has(options.target.host.name) ? homeOf(folder) : undefined;
+  const target: Target = home ? { auto: true, home } : options.target;
   const stop = new AbortController();
   const { signal } = stop;
   setMaxListeners(0, signal);
@@ -62,11 +71,13 @@ export function startTracker(options: TrackerOptions): Tracker {
 
   /** Returns once all is written after `close`, and throws at the first failure. */
   async function follow(): Promise<void> {
-    const client = new Client(await locate(signal), signal);
+    const server = await locate(signal);
+    const client = new Client(server, signal);
     mirror = await Mirror.open({ client, uploader, folder }, experiment, state());
-    if (link !== client.link(mirror.experiment)) {
-      link = client.link(mirror.experiment);
+    if (link !== linkTo(server.url, mirror.experiment)) {
+      link = linkTo(server.url, mirror.experiment);
       options.onLink(link);
+      if (!home) amendNote(folder, { url: server.url, experiment: mirror.experiment });
     }
     while (true) {
       const last = closing;
@@ -119,5 +130,19 @@ export function startTracker(options: TrackerOptions): Tracker {
       const unsent = attempts.slice(mirror?.attempts ?? 0).filter((attempt) => attempt.outcome).length;
       return { missing: unsent || (delivery && mirror?.delivered !== finishes ? 1 : 0) };
     },
+
+    async bringHome(deadline) {
+      if (!("host" in target) || !mirror) return;
+      progress.doing(`Bringing MLflow's store home from ${target.host.name}`);
+      try {
+        const client = new Client(await locate(deadline), deadline);
+        await bringHome({ host: target.host, client, experiment: mirror.experiment, folder }, state(), deadline);
+      } catch (error) {
+        const fix = "`nightfit resume --mlflow auto` rebuilds the dashboard here";
+        progress.notice(`MLflow's store did not come home whole: ${messageOf(error)}. ${fix}.`);
+      }
+    },
+
+    results: () => mirror?.results ?? [],
   };
 }

@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import type { Progress } from "../progress.ts";
-import { type Artifact, type Client, Refusal, type Run } from "./client.ts";
+import { Refusal, type Run } from "./answers.ts";
+import type { Artifact, Client } from "./client.ts";
 
 /** How often in a row the files may be refused before the scores go on without them. */
 const PATIENCE = 2;

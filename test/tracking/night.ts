@@ -21,6 +21,7 @@ export function makeNight(folder, task = {}) {
     turns: [],
     warnings: [],
     finishes: 0,
+    released: new Set(),
   };
   const night = {
     state,
@@ -38,7 +39,15 @@ export function makeNight(folder, task = {}) {
         writeFileSync(join(attemptFolder(folder, id), name), content);
       }
       const basics = { source: "builtin", move: { kind: "draft" }, idea: `idea ${id}`, script: "", reruns: 0 };
-      state.attempts.push({ id, startedAt, endedAt: startedAt + 500, outcome, ...basics, ...work });
+      state.attempts.push({
+        id,
+        place: { host: "local", slot: 0 },
+        startedAt,
+        endedAt: startedAt + 500,
+        outcome,
+        ...basics,
+        ...work,
+      });
     },
     finish(sealed = null) {
       writeFileSync(join(folder, "summary.json"), JSON.stringify({ attempts: state.attempts.length }));

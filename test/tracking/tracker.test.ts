@@ -1,4 +1,4 @@
-import { symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { UserFault } from "../../src/faults.ts";
@@ -50,6 +50,7 @@ async function expectExactlyOnce() {
 }
 
 test("a night arrives as it goes, with its params, scores, usage and files", async () => {
+  night = makeNight(folder, { data: { remote: "/mnt/sounds" } });
   const tracker = night.track({ url: mlflow.url });
   const usage = { input: 900, cached: 600, output: 80, usd: 0.004 };
   night.state.turns.push({ id: 1, chat: "api", reply: { usage } });
@@ -63,9 +64,15 @@ test("a night arrives as it goes, with its params, scores, usage and files", asy
   night.add(null);
   night.add(0.6);
   night.finish();
+  night.state.delivery.files.push("model");
+  mkdirSync(join(folder, "model/fold 1"), { recursive: true });
+  writeFileSync(join(folder, "model/fold 1/weights.txt"), "saved");
   expect(await tracker.close(signal)).toEqual({ missing: 0 });
 
   const parent = await expectExactlyOnce();
+  expect(await mlflow.artifact(parent.id, "model/fold 1/weights.txt")).toBe("saved");
+  const { inputs } = (await mlflow.api(`runs/get?run_id=${parent.id}`)).run;
+  expect(inputs.dataset_inputs).toMatchObject([{ dataset: { name: "sounds", source: '{"uri":"/mnt/sounds"}' } }]);
   const [, first, second] = await runs();
   expect(parent).toMatchObject({
     name: "titanic",

@@ -12,13 +12,13 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from .environment import Environment
 from .faults import UserFault
-from .workspace import Workspace, locked, try_lock
+from .workspace import Workspace, delete, inside, locked, try_lock
 
 ORPHAN_SECONDS = 120
 
@@ -95,6 +95,34 @@ class Servers:
                 os.kill(found["pid"], signal.SIGTERM)
             while running(self.file(name, "json")) and not aborted.wait(0.02):
                 pass
+
+    def snapshot(self, name: str) -> None:
+        """Copies the server's folders and SQLite databases into the workspace, from where they can be fetched."""
+        copy = inside(self.space.root, f"servers/{name}")
+        delete(copy)
+        folder = self.space.workdir / "servers" / name
+        copy.mkdir(parents=True)
+        for path in folder.iterdir():
+            if path.is_dir():
+                shutil.copytree(path, copy / path.name, symlinks=True, copy_function=link_or_copy)
+            elif path.suffix == ".db":
+                back_up(path, copy / path.name)
+
+
+def back_up(database: Path, copy: Path) -> None:
+    """As of one moment, though its server writes on."""
+    import sqlite3  # some builds of Python lack it
+
+    with closing(sqlite3.connect(database)) as live, closing(sqlite3.connect(copy)) as still:
+        live.backup(still)
+
+
+def link_or_copy(source: str, copy: str) -> None:
+    with suppress(FileNotFoundError):
+        try:
+            os.link(source, copy)
+        except OSError:
+            shutil.copyfile(source, copy)
 
 
 def keep(lease: Path, folder: str, argv: list[str]) -> None:

@@ -1,0 +1,183 @@
+// The code cells of a verified run's notebook. Each holds only what its task needs.
+import type { Layout } from "../modes/verified/layout.ts";
+import type { AttemptRecord } from "../modes/verified/records.ts";
+import type { Metric } from "../task/metric.ts";
+import type { Rule } from "../task/scoring/index.ts";
+import type { Layout as Columns, Schema } from "../task/table/index.ts";
+import { dict, fromJson, literal, OUTPUT } from "./notebook-text.ts";
+
+const SCORES: Record<Metric, string> = {
+  f1: "f1_score(truth, decide(predictions))",
+  f1_macro: 'f1_score(truth, decide(predictions), average="macro")',
+  accuracy: "accuracy_score(truth, decide(predictions))",
+  roc_auc: "roc_auc_score(truth, predictions)",
+  log_loss: "log_loss(truth, predictions, labels=range(len(CLASSES)))",
+  rmse: "root_mean_squared_error(truth, decide(predictions))",
+  mae: "mean_absolute_error(truth, decide(predictions))",
+  rmsle: "root_mean_squared_log_error(truth, decide(predictions))",
+  r2: "r2_score(truth, decide(predictions))",
+};
+
+const lines = (...parts: (string | false)[]) => parts.filter((part) => part !== false).join("\n");
+
+/** Files are stored beside their table. */
+function locating({ features }: Schema, frame: string, folder: string): string | false {
+  const file = features.find(({ role }) => role === "file");
+  const column = file && `${frame}[${literal(file.name)}]`;
+  return column ? `${column} = f"{Path('${folder}').absolute()}/" + ${column}` : false;
+}
+
+export function data({ dataset: { schema } }: Layout): string {
+  const { classes, features } = schema;
+  return lines(
+    "import importlib\nimport inspect\nimport os\nimport sys\nfrom pathlib import Path\nfrom types import SimpleNamespace\n",
+    "import numpy as np\nimport pandas as pd\n",
+    `OUTPUT = Path("${OUTPUT}").absolute()\n(OUTPUT / "cache").mkdir(parents=True, exist_ok=True)\n`,
+    `ROLES = ${dict(features.map(({ name, role }) => [name, literal(role)]))}`,
+    classes.length > 0 &&
+      `CLASSES = np.array(${literal(classes)})  # y counts from 0 in this order${classes.length === 2 ? ", so the positive class is 1" : ""}`,
+    '\nX = pd.read_parquet("verified/data/features.parquet")',
+    locating(schema, "X", "verified/data"),
+    'labels = pd.read_csv("verified/labels.csv", float_precision="round_trip")',
+    `y = labels["y"].to_numpy(${classes.length > 0 ? "np.int64" : "np.float64"})`,
+    "X.head()",
+  );
+}
+
+export function settings(members: { name: string; weight: number; record: AttemptRecord }[], onGpu: boolean): string {
+  const entries = members.map(({ name, weight, record: { params, cost } }): [string, string] => {
+    const limits: [string, string][] = [
+      ["weight", literal(weight)],
+      ["params", fromJson(params)],
+      ["threads", literal(cost.threads)],
+      ["seconds", literal(Math.ceil(cost.promised))],
+    ];
+    return [name, dict(limits).replaceAll("\n", "\n    ")];
+  });
+  const device = onGpu ? 'import shutil\n\nDEVICE = "cuda" if shutil.which("nvidia-smi") else "cpu"' : 'DEVICE = "cpu"';
+  return `${device}\nMEMBERS = ${dict(entries)}`;
+}
+
+export function fitting({ dataset: { schema }, task, board }: Layout): string {
+  const classes = schema.classes.length;
+  const of = (column: string, has: boolean) =>
+    has ? `None if rows is None else labels["${column}"].to_numpy()[rows]` : "None";
+  const placed = task.group !== undefined || board.labels.order !== null;
+  const [rows, passed] = placed ? [", rows=None", ", rows=rows"] : ["", ""];
+  const shaped =
+    classes === 0
+      ? "values[:, 0]"
+      : classes === 2
+        ? "values[:, 0] if values.shape[1] == 1 else values[:, 1] / values.sum(axis=1)"
+        : "values / values.sum(axis=1, keepdims=True)";
+  const gives = classes === 0 ? "value" : classes === 2 ? "probability of the positive class" : "class probabilities";
+  return `sys.path.insert(0, str(OUTPUT))
+importlib.invalidate_caches()
+modules = {name: importlib.reload(importlib.import_module(name)) for name in MEMBERS}
+
+
+def context_for(function, name${rows}):
+    """The \`context\` argument, for a function that asks for one."""
+    context = SimpleNamespace(
+        classes=${classes},
+        metric=${literal(task.metric)},
+        roles=ROLES,
+        groups=${of("group", task.group !== undefined)},
+        order=${of("order", board.labels.order !== null)},
+        threads=min(MEMBERS[name]["threads"], os.cpu_count()),
+        device=DEVICE,
+        seconds=MEMBERS[name]["seconds"],
+        cache=OUTPUT / "cache",
+    )
+    return {"context": context} if "context" in inspect.signature(function).parameters else {}
+
+
+def train(rows):
+    """Fits every member on these rows of X."""
+    models = {}
+    for name, module in modules.items():
+        options = MEMBERS[name]["params"] | context_for(module.fit, name${passed})
+        models[name] = module.fit(X.take(rows).reset_index(drop=True), y[rows], **options)
+    return models
+
+
+def predict(models, frame):
+    """Each row's ${gives}: the weighted mean of the members'."""
+    total = 0
+    for name, module in modules.items():
+        values = module.predict(models[name], frame.reset_index(drop=True), **context_for(module.predict, name))
+        values = np.asarray(values, dtype=float).reshape(len(frame), -1)
+        total += MEMBERS[name]["weight"] * (${shaped})
+    return total`;
+}
+
+export function ruleInWords(rule: Rule): string {
+  if (rule.kind === "value")
+    return `The answer is the value itself${rule.floor === null ? "" : `, and at least ${rule.floor}`}.`;
+  const usual = rule.kind === "threshold" ? rule.threshold === 0.5 : rule.weights.every((weight) => weight === 1);
+  const chosen = rule.kind === "threshold" ? "this threshold" : "these weights for the classes";
+  return usual ? "The answer is the likeliest class." : `The run chose ${chosen} on the out-of-fold predictions.`;
+}
+
+export function deciding(rule: Rule): string {
+  const head = "def decide(predictions):\n    return";
+  if (rule.kind === "value") return `${head} predictions${rule.floor === null ? "" : `.clip(${rule.floor})`}`;
+  if (rule.kind === "threshold")
+    return `THRESHOLD = ${rule.threshold}\n\n\n${head} (predictions >= THRESHOLD).astype(int)`;
+  return `CLASS_WEIGHTS = ${literal(rule.weights)}\n\n\n${head} (predictions * CLASS_WEIGHTS).argmax(axis=1)`;
+}
+
+const answer = ({ classes }: Schema) => (classes.length > 0 ? "CLASSES[decide(predictions)]" : "decide(predictions)");
+
+export function sampling(schema: Schema): string {
+  return `predictions = predict(models, X.head())\npd.DataFrame(${dict([[schema.target, answer(schema)]])})`;
+}
+
+export function submitting(schema: Schema, columns: Columns, fallback: number[] | undefined): string {
+  const entries = columns.map((column, i): [string, string] => {
+    if (column.holds === "copy") return [column.name, `stored["k${i}"]`];
+    if (column.holds === "position") return [column.name, `${column.from} + np.arange(len(test))`];
+    if (column.holds === "prediction") return [column.name, answer(schema)];
+    if (schema.classes.length > 2) return [column.name, `predictions[:, ${column.of}]`];
+    return [column.name, column.of === 1 ? "predictions" : "1 - predictions"];
+  });
+  return lines(
+    'stored = pd.read_parquet("table/test.parquet")  # features are f0, f1, ...; ids are k0, ...',
+    'test = pd.DataFrame({name: stored[f"f{i}"] for i, name in enumerate(ROLES)})',
+    locating(schema, "test", "table"),
+    fallback && schema.files
+      ? `found = test[${literal(schema.files.column)}].notna().to_numpy()
+# A row whose file is absent or unreadable gets the average answer.
+predictions = np.full(${fallback.length > 1 ? `(len(test), ${fallback.length}), ${literal(fallback)}` : `len(test), ${fallback[0]}`}, dtype=float)
+predictions[found] = predict(models, test[found])\n`
+      : "predictions = predict(models, test)\n",
+    `submission = pd.DataFrame(${dict(entries)})`,
+    'submission.to_csv(OUTPUT / "submission.csv", index=False)',
+    "submission.head()",
+  );
+}
+
+export const COMPARING = `ours, theirs = pd.read_csv(OUTPUT / "submission.csv"), pd.read_csv("submission.csv")
+differing = ours.round(6).compare(theirs.round(6), result_names=("retrained", "delivered"))
+print(f"{len(differing)} of {len(ours)} rows differ.")
+differing.head()`;
+
+export function checking({ task, board }: Layout): string {
+  const { folds, forward, single } = board.split;
+  const perClass = task.metric === "roc_auc" && board.width > 1;
+  const score = perClass
+    ? "np.mean([roc_auc_score(truth == k, predictions[:, k]) for k in np.unique(truth)])"
+    : SCORES[task.metric];
+  const without = (fold: string) => `np.flatnonzero(~labels["fold"].isin(["sealed", ${fold}]))`;
+  return lines(
+    `from sklearn.metrics import ${SCORES[task.metric].split("(")[0]}\n`,
+    'sealed = np.flatnonzero(labels["fold"] == "sealed")',
+    "truth = y[sealed]",
+    forward || single
+      ? `predictions = predict(train(${without(single ? '"validation"' : `"fold ${folds - 1}"`)}), X.take(sealed))`
+      : `folds = [${without('f"fold {k}"')} for k in range(${folds})]
+predictions = np.mean([predict(train(rows), X.take(sealed)) for rows in folds], axis=0)`,
+    `score = ${score}`,
+    `print(f"Sealed ${task.metric}: {score:.4f}")`,
+  );
+}

@@ -1,0 +1,129 @@
+import { readFileSync } from "node:fs";
+import { rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { VerifiedTask } from "../journal/events.ts";
+import { attemptOf, isScored, type RunState, type Scored } from "../journal/state.ts";
+import { kept, type Layout, openLayout } from "../modes/verified/layout.ts";
+import { readPredictions, readRecord } from "../modes/verified/records.ts";
+import type { ModelFacts } from "../modes/verified/refit.ts";
+import { attemptName } from "../paths.ts";
+import { ALWAYS, chooseRule, SEALED } from "../task/scoring/index.ts";
+import { loadDataset } from "../task/table/index.ts";
+import { storedFacts } from "../task/table/stored.ts";
+import { counted, figure } from "../text.ts";
+import { code } from "./notebook-format.ts";
+import * as python from "./notebook-python.ts";
+import { lineage, OUTPUT, opening, paragraphs, plain, requirementsOf, scriptCell } from "./notebook-text.ts";
+
+const ALWAYS_NEEDED = ["numpy", "pandas", "pyarrow", "scikit-learn"];
+
+/** The delivered blend, or the best attempt of a run that has not finished. Also writes the labels that it reads. */
+export async function verifiedCells(folder: string, state: RunState, task: VerifiedTask, best: Scored) {
+  const dataset = await loadDataset(join(folder, "table"));
+  try {
+    const layout = openLayout(task, dataset, state.seed, folder);
+    await writeLabels(layout);
+    return cellsOf(layout, state, best);
+  } finally {
+    dataset.close();
+  }
+}
+
+function cellsOf(layout: Layout, state: RunState, best: Scored): object[] {
+  const { folder, board, dataset, task } = layout;
+  const { blend, sealed, files = [] } = state.delivery ?? {};
+  const members = (blend?.members ?? [{ attempt: best.id, weight: 1 }]).flatMap(({ attempt: id, weight }) => {
+    const attempt = attemptOf(state, id);
+    const name = `attempt_${attemptName(id)}`;
+    return isScored(attempt) ? { attempt, weight, name, record: readRecord(layout, id) } : [];
+  });
+  const facts: ModelFacts | undefined = blend
+    ? JSON.parse(readFileSync(join(folder, "model", "model.json"), "utf8"))
+    : undefined;
+  const rule = facts?.rule ?? chooseRule(board, readPredictions(layout, best.id).oof);
+  const { test } = storedFacts(folder);
+  const attempts = members.map(({ attempt }) => attempt);
+  const winner = members.length > 1 ? `a blend of ${counted(members.length, "attempt")}` : `attempt ${attempts[0].id}`;
+  const seconds = Math.ceil(members.reduce((sum, { record }) => sum + record.cost.fit, 0));
+  const onGpu = [...state.hosts.values()].some(({ info }) => info.gpus.length > 0);
+
+  const cells = [
+    opening(state, `This notebook retrains the winner, ${winner}.`, requirementsOf(state, attempts, ALWAYS_NEEDED)),
+    paragraphs(
+      "## The data",
+      `${counted(layout.hostRows.length, "row")} of ${plain(task.data)}, as the run read them: numbers and dates are parsed, and unused columns are gone. They are ${board.split.forward ? "in time order" : "shuffled"}. The target is "${plain(task.target)}".`,
+    ),
+    code(python.data(layout)),
+    paragraphs(
+      "## The model",
+      "A module has `fit(X, y, **params)` and `predict(model, X)`. Edit one and run the cells from there on to try a change.",
+    ),
+    ...members.flatMap(({ attempt, weight, name }) => [
+      paragraphs(
+        `### Attempt ${attempt.id}: ${plain(attempt.idea)}`,
+        `Validation ${plain(task.metric)} ${figure(attempt.outcome.score)}${members.length > 1 ? `, weight ${weight.toFixed(2)} in the blend` : ""}.`,
+        lineage(state, attempt),
+      ),
+      scriptCell(`${OUTPUT}/${name}.py`, attempt.script),
+    ]),
+    paragraphs("## Settings", "The params, threads and time limit that each module had in the run."),
+    code(python.settings(members, onGpu)),
+    code(python.fitting(layout)),
+    paragraphs(python.ruleInWords(rule)),
+    code(python.deciding(rule)),
+    paragraphs("## Train on all rows", `On the run's host this takes about ${seconds} s.`),
+    code("models = train(np.arange(len(X)))"),
+    paragraphs(
+      "## Predict",
+      test
+        ? `The ${counted(test.count, "test row")}, in the layout of the submission.`
+        : "The run had no test file, so these are training rows. Any frame with the columns and types of `X` will do.",
+    ),
+    code(test ? python.submitting(dataset.schema, test.layout, facts?.fallback) : python.sampling(dataset.schema)),
+  ];
+  if (test && files.includes("submission.csv")) {
+    cells.push(
+      paragraphs(
+        "Beside the run's own submission. A module that draws random numbers or watches the clock may differ.",
+      ),
+      code(python.COMPARING),
+    );
+  }
+  if (layout.sealed.length === 0 || !sealed) return cells;
+  const once = board.split.forward || board.split.single;
+  return [
+    ...cells,
+    paragraphs(
+      "## Check the sealed score",
+      `The run scored ${plain(task.metric)} ${figure(sealed.score)} on ${counted(sealed.rows, "sealed row")}. The models above have seen those rows, so this trains ${once ? "once more without them" : `on each of the ${board.split.folds} folds and averages the predictions`}, as the run did.`,
+    ),
+    code(python.checking(layout)),
+  ];
+}
+
+/** A line for each row of verified/data/features.parquet. Labels stay out of that folder, which goes to the host. */
+async function writeLabels({ folder, board, hostRows, task }: Layout): Promise<void> {
+  const { y, units, order } = board.labels;
+  const groups = new Map<number, number>();
+  const parts: Record<number, string> = { [SEALED]: "sealed", [ALWAYS]: "train" };
+  const columns = Object.entries({
+    y: (row: number) => y[row],
+    fold: (row: number) =>
+      parts[board.split.fold[row]] ?? (board.split.single ? "validation" : `fold ${board.split.fold[row]}`),
+    // Numbered by first appearance, as on the host.
+    ...(task.group !== undefined && {
+      group: (row: number) => groups.get(units[row]) ?? groups.set(units[row], groups.size).size - 1,
+    }),
+    ...(order && { order: (row: number) => order[row] }),
+  });
+  function* blocks() {
+    yield `${columns.map(([name]) => name)}\n`;
+    for (let start = 0; start < hostRows.length; start += 10_000) {
+      const rows = hostRows.subarray(start, start + 10_000);
+      yield Array.from(rows, (row) => `${columns.map(([, cell]) => cell(row))}\n`).join("");
+    }
+  }
+  const path = kept(folder, "labels.csv");
+  await writeFile(`${path}.part`, blocks());
+  await rename(`${path}.part`, path);
+}

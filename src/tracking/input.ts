@@ -1,0 +1,46 @@
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { Task } from "../journal/events.ts";
+import { storedFacts } from "../task/table/stored.ts";
+import { listOf } from "./client.ts";
+import { clip } from "./records.ts";
+
+const TYPES = { number: "double", date: "datetime", category: "string", text: "string", file: "string" };
+
+/** The run's data as MLflow's logged input: its name, digest and columns, and none of its rows. */
+export async function datasetInput(task: Task, folder: string): Promise<object | undefined> {
+  const { data } = task;
+  const path = typeof data === "string" ? data : data && ("local" in data ? data.local : data.remote);
+  if (!path) return undefined;
+  const facts = existsSync(join(folder, "table", "dataset.json")) ? await ofTable(folder) : ofPath(path);
+  const source = { source_type: "local", source: JSON.stringify({ uri: path }) };
+  return {
+    tags: listOf({ "mlflow.data.context": "training" }),
+    dataset: { name: clip(basename(path) || path, 500), ...source, ...facts },
+  };
+}
+
+/** The digest is of the typed table, so two nights share it when they trained on the same cells. */
+async function ofTable(folder: string) {
+  const { rows, schema } = storedFacts(folder);
+  const columns = [
+    ...schema.features.map(({ name, role }) => ({ name, type: TYPES[role], required: false })),
+    { name: schema.target, type: schema.classes.length > 0 ? "string" : "double", required: true },
+  ];
+  const hash = createHash("sha256").update(JSON.stringify(columns));
+  for (const name of ["train.parquet", "labels.bin"]) {
+    for await (const chunk of createReadStream(join(folder, "table", name))) hash.update(chunk);
+  }
+  return {
+    digest: hash.digest("hex").slice(0, 8),
+    schema: JSON.stringify({ mlflow_colspec: columns }),
+    profile: JSON.stringify({ num_rows: rows, num_elements: rows * columns.length }),
+  };
+}
+
+/** A script's data may be huge or on the host, and is not read for this. */
+function ofPath(path: string) {
+  const stats = existsSync(path) ? statSync(path) : undefined;
+  return { digest: createHash("sha256").update(`${path}:${stats?.size}:${stats?.mtimeMs}`).digest("hex").slice(0, 8) };
+}

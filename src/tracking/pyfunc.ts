@@ -1,0 +1,46 @@
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { stringify } from "yaml";
+import type { ModelFacts } from "../modes/verified/refit.ts";
+import { shipped } from "../paths.ts";
+import type { Artifact } from "./client.ts";
+import { modelFiles } from "./files.ts";
+
+const LOADER = "src/python/tracking/pyfunc";
+
+/** The run's model/ in MLflow's format: the folder as it is under `data/`, with what loads and serves it. */
+export async function pyfuncFiles(folder: string, ids: { run_id: string; model_id?: string }): Promise<Artifact[]> {
+  const read = (name: string) => readFileSync(join(folder, "model", name), "utf8");
+  const facts: ModelFacts = JSON.parse(read("model.json"));
+  const python = facts.python.match(/\d+(\.\d+)+/)?.[0];
+  const code = readdirSync(shipped(LOADER))
+    .filter((name) => name.endsWith(".py"))
+    .map((name) => [name, readFileSync(shipped(LOADER, name), "utf8")]);
+  // Python imports a name once, so a model of another release needs another name.
+  const loader = `nightfit_${createHash("sha256").update(code.join()).digest("hex").slice(0, 10)}`;
+  const requirements = ["mlflow", ...read("requirements.txt").split("\n").filter(Boolean)];
+  const env = { conda: "conda.yaml", virtualenv: "python_env.yaml" };
+  const flavor = { loader_module: loader, code: "code", data: "data", env, python_version: python };
+  const texts: Record<string, string> = {
+    // No signature: MLflow would refuse whole numbers in a column of doubles, and the model types its own columns.
+    MLmodel: stringify({ ...ids, flavors: { python_function: flavor } }, { version: "1.1" }),
+    "requirements.txt": `${requirements.join("\n")}\n`,
+    [env.virtualenv]: stringify({ python, build_dependencies: ["pip"], dependencies: ["-r requirements.txt"] }),
+    [env.conda]: stringify({
+      name: "mlflow-env",
+      channels: ["conda-forge"],
+      dependencies: [`python=${python}`, "pip", { pip: requirements }],
+    }),
+    ...Object.fromEntries(code.map(([name, text]) => [`code/${loader}/${name}`, text])),
+  };
+  return [
+    ...(await modelFiles(folder)).map((file) => ({ ...file, name: `data/${file.name}` })),
+    ...Object.entries(texts).map(([name, text]) => ({
+      name,
+      size: Buffer.byteLength(text),
+      open: () => Readable.from([Buffer.from(text)]),
+    })),
+  ];
+}
