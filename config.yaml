@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./config.schema.json
 # Flags beat this file. docs/config.md lists every key.
 chat: none # the built-in search; or a name from `chats`, or a list of them to fall back along
 host: local # or a name from `hosts`

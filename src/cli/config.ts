@@ -1,7 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
-import { closest, distance } from "fastest-levenshtein";
 import { parse } from "yaml";
 import { z } from "zod";
 import { mcpServerSchema } from "../analyst/mcp-config.ts";
@@ -9,7 +7,9 @@ import { apiChatSchemas } from "../chat/api/config.ts";
 import { browserChatSchema } from "../chat/browser/config.ts";
 import { messageOf, UserFault } from "../faults.ts";
 import { hostSchema } from "../host/config.ts";
+import { explain } from "./config-faults.ts";
 import { fromPycodei, isPycodei } from "./pycodei.ts";
+import { atHome } from "./ssh-line.ts";
 import { budgetKeys, count, mlflowWord, taskKeys, webAddress } from "./values.ts";
 
 const pace = { messagesPerHour: z.number().positive().optional() };
@@ -54,7 +54,7 @@ export type Config = z.infer<typeof configSchema> & {
 export type ChatConfig = z.infer<typeof chatSchema>;
 
 /** Reads the named file, or else ./config.yaml where there is one. Paths in it count from its own folder. */
-export function loadConfig(named: string | null | undefined): Config {
+export function loadConfig(named: string | null | undefined, mend?: (settings: object) => void): Config {
   const file = resolve(named ?? "config.yaml");
   if (named === null || !existsSync(file)) {
     if (named) throw new UserFault(`There is no config file ${named}. Check --config.`);
@@ -65,10 +65,11 @@ export function loadConfig(named: string | null | undefined): Config {
   const { settings, variables } = isPycodei(content)
     ? fromPycodei(content, file)
     : { settings: content, variables: {} };
+  mend?.(settings);
   const parsed = configSchema.safeParse(settings);
-  if (!parsed.success) throw new UserFault(`${file}: ${explain(parsed.error.issues)}`);
+  if (!parsed.success) throw new UserFault(`${file}: ${explain(configSchema, settings, parsed.error.issues)}`);
   const config = parsed.data;
-  const path = (text: string): string => resolve(folder, text.replace(/^~(?=$|\/)/, homedir()));
+  const path = (text: string): string => resolve(folder, atHome(text));
   const program = (text: string): string => (text.includes("/") ? path(text) : text);
   for (const chat of Object.values(config.chats)) {
     if (chat.kind !== "browser") continue;
@@ -97,26 +98,4 @@ function readYaml(file: string): unknown {
   } catch (error) {
     throw new UserFault(`${file} cannot be read as YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, "")}`);
   }
-}
-
-/** A mistyped key comes first, since it often causes the other complaints. */
-function explain(issues: z.core.$ZodIssue[]): string {
-  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0];
-  if (issue?.code !== "unrecognized_keys") return `${issue?.path.join(".") || "the file"}: ${issue?.message}.`;
-  const [key = ""] = issue.keys;
-  const advice =
-    didYouMean(key, keysIn(z.toJSONSchema(configSchema, { io: "input" }))) || " docs/config.md lists the keys.";
-  return `there is no key ${[...issue.path, key].join(".")}.${advice}`;
-}
-
-function keysIn(schema: unknown): string[] {
-  if (typeof schema !== "object" || schema === null) return [];
-  const own = "properties" in schema ? Object.keys(schema.properties as object) : [];
-  return [...own, ...Object.values(schema).flatMap(keysIn)];
-}
-
-export function didYouMean(word: string, known: string[]): string {
-  const others = known.filter((name) => name !== word);
-  const near = others.length > 0 ? closest(word, others) : undefined;
-  return near && distance(word, near) <= Math.max(2, word.length / 3) ? ` Did you mean ${near}?` : "";
 }

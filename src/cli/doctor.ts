@@ -42,7 +42,9 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
       progress.line(`ok    ${what}: ${await attempt(signal)}`, "good");
       return true;
     } catch (error) {
-      const cause = signal.aborted ? "No answer in ten minutes. Check that it is up." : messageOf(error);
+      const cause = signal.aborted
+        ? "No answer in ten minutes. Check that it is up, or on Slurm that its queue moves."
+        : messageOf(error);
       progress.line(`FAIL  ${what}: ${cause.replaceAll("\n", "\n      ")}`, "bad");
       failed = true;
       return false;
@@ -69,7 +71,7 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
     if (info) {
       const ready = info;
       await check("a file round trip", (signal) => roundTrip(host, signal));
-      await check("GPU", (signal) => gpu(host, ready, signal));
+      await check("GPU", async () => gpu(ready));
       await check("disk space", async () => {
         if (ready.diskFree >= LOW_DISK) return `${size(ready.diskFree)} free`;
         throw new UserFault(`Only ${size(ready.diskFree)} is free. Free some, or set \`workdir\` to a larger disk.`);
@@ -79,7 +81,7 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
     return reached;
   }
 
-  const hosts = createHosts(wiring, config, { run: id, hidden: privatePaths(config), progress });
+  const hosts = createHosts(wiring, config, { run: id, hidden: privatePaths(config, wiring.hosts), progress });
   const reached: boolean[] = [];
   for (const { host } of hosts) reached.push(await checkHost(host));
 
@@ -125,10 +127,11 @@ async function roundTrip(host: Host, signal: AbortSignal): Promise<string> {
   throw new UserFault("The file came back changed. Check the disk under the host's `workdir`.");
 }
 
-async function gpu(host: Host, { gpus, packages }: HostInfo, signal: AbortSignal): Promise<string> {
+function gpu({ gpus, cuda = {} }: HostInfo): string {
   if (gpus.length === 0) return "nvidia-smi shows none, so scripts will use the CPU";
   const cards = gpus.map(({ name, memory }) => `${name} (${size(memory)})`).join(", ");
-  if (!packages.torch) return cards;
-  await runOn(host, "import torch\nprint(torch.ones(1, device='cuda').item())\n", signal);
-  return `${cards}, and torch can use it`;
+  if (cuda.torch === false)
+    throw new UserFault(`torch cannot use ${cards}.\nCheck the host's \`python\` and its build of torch.`);
+  const able = Object.keys(cuda).filter((name) => cuda[name]);
+  return able.length > 0 ? `${cards}, and ${able.join(", ")} can use it` : cards;
 }

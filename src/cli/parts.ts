@@ -1,8 +1,10 @@
 import { HOSTED_SITES } from "../chat/browser/config.ts";
 import { UserFault } from "../faults.ts";
 import { type HostConfig, hostSchema } from "../host/config.ts";
-import { type ChatConfig, type Config, chatSchema, didYouMean } from "./config.ts";
+import { type ChatConfig, type Config, chatSchema } from "./config.ts";
+import { didYouMean } from "./config-faults.ts";
 import { dotenvFiles } from "./environment.ts";
+import { atHome, isSshLine, plainSshLine, readSshLine, workdirFor } from "./ssh-line.ts";
 
 function unknown(what: string, name: string, known: string[]): UserFault {
   const advice =
@@ -19,23 +21,39 @@ export function chatConfig(config: Config, name: string): ChatConfig {
 export function hostConfig(config: Config, name: string): HostConfig {
   if (Object.hasOwn(config.hosts, name)) return config.hosts[name] as HostConfig;
   if (name === "local") return hostSchema.parse({ kind: "local" });
-  throw unknown("host", name, [...Object.keys(config.hosts), "local"]);
+  if (!isSshLine(name)) throw unknown("host", name, [...Object.keys(config.hosts), "local"]);
+  const { address, key, knownHosts } = readSshLine(name);
+  const files = { key: key && atHome(key), knownHosts: knownHosts && atHome(knownHosts) };
+  // Naming the image's Python keeps its torch.
+  return hostSchema.parse({ kind: "ssh", address, ...files, workdir: workdirFor(address), python: "python3" });
 }
 
-/** The hosts that a flag or the config names. */
+/** The hosts that a flag or the config names. A pasted ssh line is its own name, in a form that holds in any folder. */
 export function hostNames(config: Config, flag: string | undefined): string[] {
-  return [...new Set((flag?.split(",") ?? [config.host].flat()).map((name) => name.trim()))];
+  const named = (name: string): boolean => name === "local" || Object.hasOwn(config.hosts, name);
+  const given = flag === undefined ? [config.host].flat() : [];
+  for (const piece of flag?.split(",") ?? []) {
+    // A comma may also be inside a line, as in `-o Ciphers=a,b`.
+    const goesOn = /\s-/.test(given.at(-1) ?? "") && !named(piece.trim()) && !/^\s*(\$ )?ssh[\s:]/.test(piece);
+    given.push(goesOn ? `${given.pop()},${piece}` : piece);
+  }
+  const folder = flag === undefined ? config.folder : process.cwd();
+  const plain = (name: string): string =>
+    named(name) || !isSshLine(name) ? name : plainSshLine(readSshLine(name, folder));
+  return [...new Set(given.map((name) => plain(name.trim())))];
 }
 
 /** What a host is called in the output and the journal. */
 export function hostLabel(name: string): string {
-  return name;
+  return name.startsWith("ssh ") ? name.split(" ")[1] : name;
 }
 
-/** What a script on this machine must not see, wherever it lies. */
-export function privatePaths(config: Config): string[] {
+/** What a script on this machine must not see, wherever it lies. `hosts` may be pasted lines, with keys of their own. */
+export function privatePaths(config: Config, hosts: string[] = []): string[] {
   const profiles = Object.values(config.chats).flatMap((chat) => (chat.kind === "browser" && chat.profile) || []);
-  const keys = Object.values(config.hosts).flatMap((host) => ("key" in host && host.key) || []);
+  const keys = [...Object.values(config.hosts), ...hosts.map((name) => hostConfig(config, name))].flatMap(
+    (host) => ("key" in host && host.key) || [],
+  );
   return [process.cwd(), config.file ?? [], dotenvFiles(config), profiles, keys].flat();
 }
 

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { shipped } from "../paths.ts";
+import { joinSshLine } from "./ssh-line.ts";
 
 type Flags = Record<string, unknown>;
 
@@ -41,8 +42,38 @@ function withResults(command: Command): Command {
 export function program(exit: (code: number) => void): Command {
   const { version, description } = JSON.parse(readFileSync(shipped("package.json"), "utf8"));
   const root = new Command("nightfit").description(description).version(version).exitOverride();
+  const parseOptions = root.parseOptions.bind(root);
+  root.parseOptions = (args) => parseOptions(joinSshLine(args));
+  root.addHelpText("after", "\nExample:\n  nightfit init\n  nightfit run train.csv --target Survived --time 2m");
   const command = (usage: string, summary: string, example: string): Command =>
     root.command(usage).description(summary).addHelpText("after", `\nExample:\n  nightfit ${example}`);
+
+  command(
+    "init",
+    "ask a few questions, write config.yaml, and try it",
+    `init --host "ssh root@203.0.113.7 -p 22022 -i ~/.ssh/id_ed25519"`,
+  )
+    .option("--config <file>", "default: ./config.yaml; one that exists is changed, and a copy of it kept")
+    .option("-y, --yes", "ask nothing, as with no terminal: take the flags and the usual answers")
+    .option("--no-doctor", "do not try the config")
+    .option("--no-message", "try it, but send no test message")
+    .optionsGroup("Answers:")
+    .option(
+      "--chat <kind>",
+      "none, openai, anthropic, azure, open-webui, llama-cpp, librechat, claude, chatgpt, gemini, or any chat page's address",
+    )
+    .option("--url <address>", "the address of the API or the page")
+    .option("--model <name>", "the model of an API chat")
+    .option("--login", "open the browser to sign in to the page")
+    .option("--no-login", "do not")
+    .option("--headless", "run the browser with no window (default: where there is no display)")
+    .option("--host <host>", "local, e2b, a pasted ssh line, or an alias from ~/.ssh/config")
+    .option("--workdir <dir>", "nightfit's folder on an SSH host")
+    .option("--python <program>", "the Python there whose packages to build on (default: python3)")
+    .option("--stop <command>", "a command that ends its bill after a run, or none")
+    .option("--mlflow <where>", "auto, off, host or a server's address")
+    .option("--time <duration>", "the time for a run (default: 8h)")
+    .action(async (flags: Flags) => exit(await (await import("./init.ts")).init(flags)));
 
   const run = command(
     "run [data]",
@@ -60,7 +91,7 @@ export function program(exit: (code: number) => void): Command {
     .option("--target <column>", "the column to predict")
     .option("--positive <label>", "the positive one of two classes")
     .option("--task <kind>", "binary, multiclass or regression, where the guess is wrong")
-    .option("--test <file>", "rows to predict for submission.csv")
+    .option("--test <path>", "a table or a folder to predict for submission.csv")
     .option("--sample <file>", "a sample submission whose layout to copy")
     .option("--id <column>", "the id column, where the guess is wrong")
     .option("--files <column>", "a column of paths to images or other files")
@@ -102,7 +133,14 @@ export function program(exit: (code: number) => void): Command {
     exit(await (await import("./resume.ts")).resume(name, flags)),
   );
 
-  command("login [chat]", "open the browser to sign in once", "login mine")
+  command(
+    "login [chat]",
+    "sign in to a chat once; given a page's address, find its selectors and save it",
+    "login http://127.0.0.1:7860",
+  )
+    .option("--name <name>", "the name to save a new page under (default: page)")
+    .option("--pick", "click on the composer, the stop button and the reply yourself")
+    .option("--headless", "find the selectors with no window (default: where there is no display)")
     .option("--config <file>", "default: ./config.yaml")
     .action(async (chat: string | undefined, flags: Flags) =>
       exit(await (await import("./login.ts")).login(chat, flags)),
@@ -119,7 +157,7 @@ export function program(exit: (code: number) => void): Command {
 
   command(
     "predict <run> <file>",
-    "predict new rows with a verified run's model",
+    "predict a table or a folder of files with a verified run's model",
     "predict runs/my-run new.csv --out predictions.csv",
   )
     .option("--out <file>", "default: predictions.csv")

@@ -44,6 +44,13 @@ export const taskKeys = {
 
 export const webAddress = z.url({ protocol: /^https?$/ });
 
+/** A page's or an API's address as a person types it. It is written to config.yaml, so it holds no password. */
+export const pageAddress = z
+  .string()
+  .transform((text) => (/^[\w.-]+:\d+(\/|$)/.test(text) ? `http://${text}` : text))
+  .pipe(z.url({ protocol: /^https?$/, normalize: true, error: "must be an address such as http://127.0.0.1:8080" }))
+  .refine((url) => !/^\w+:\/\/[^/]*@/.test(url), "must not hold a user name or a password");
+
 export const mlflowWord = z.union([z.enum(["auto", "off"]), webAddress], "must be auto, off or an http(s) address");
 
 export { count };

@@ -4,13 +4,15 @@ import { Unreachable, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import type { Answer, Chat, Message, Sending, Setback } from "../chat.ts";
 import { type BrowserChatConfig, siteOf } from "./config.ts";
+import { Draft } from "./draft.ts";
 import { type Look, probeScript } from "./inpage/probe.ts";
 import { causeOf, openWindow, type Window } from "./launch.ts";
 import { checkSelectors, lastingAddress, seek, settle, visit } from "./navigate.ts";
+import { overlayOn } from "./overlay.ts";
 import { ProfileInUse } from "./profile.ts";
 import { awaitReply, type Habits } from "./reply.ts";
 import type { Site } from "./sites.ts";
-import { submit, type Way } from "./submit.ts";
+import { alone, submit, type Way } from "./submit.ts";
 import { PATIENCE, type Patience, Tab } from "./tab.ts";
 import { bannersOf, setbackOf } from "./trouble.ts";
 
@@ -36,6 +38,8 @@ class BrowserChat implements Chat {
   private readonly site: Site;
   private readonly habits: Habits = { busyCoversCode: false };
   private readonly told = new Set<string>();
+  private readonly draft = new Draft();
+  private overlay: ((lines: string[]) => void) | undefined;
   private window: Promise<Window> | null = null;
   private showing: Showing = { kind: "unknown" };
   private way: Way | null = null;
@@ -84,9 +88,13 @@ class BrowserChat implements Chat {
 
   send(message: Message, sending: Sending): Promise<Answer> {
     return this.attempt(sending.signal, "no", async (tab, mayHaveSent) => {
+      await this.draft.makeWay(tab, message);
       const setback = await this.prepare(tab, message);
       if (setback) return setback;
-      const way = await submit(tab, message, this.way, () => mayHaveSent("unknown"));
+      const way = await alone(tab, async () => {
+        await this.draft.setAside(tab);
+        return submit(tab, message, this.way, () => mayHaveSent("unknown"));
+      });
       if (typeof way !== "string") return way;
       mayHaveSent("yes");
       this.way = way;
@@ -113,6 +121,10 @@ class BrowserChat implements Chat {
       await tab.ask("begin", message.text, true);
       return this.finish(tab, message, sending, false);
     });
+  }
+
+  show(lines: string[]): void {
+    this.overlay?.(this.draft.kept ? [...lines, "Your draft comes back after the reply."] : lines);
   }
 
   async close(): Promise<void> {
@@ -161,6 +173,7 @@ class BrowserChat implements Chat {
       progress.doing(`Opening ${this.name} in the browser`);
       const window = await openWindow(this.name, this.config, signal);
       await window.page.addInitScript(probeScript(this.site.selectors)).catch(() => {});
+      if (!this.unseen) this.overlay = overlayOn(window.page);
       await window.page.goto("about:blank").catch(() => {});
       return window;
     };
@@ -243,11 +256,12 @@ class BrowserChat implements Chat {
       sending.onHandle(next);
     };
     const answer = await awaitReply(tab, message, this.habits, (look: Look) => {
-      worked ||= look.worked;
+      worked ||= look.worked || look.drafting;
       if (look.promptShown || look.size > 0) report(lastingAddress(this.site, look.url));
     });
     if (answer.kind !== "reply") return answer;
     await tab.ask("end");
+    await this.draft.putBack(tab).catch(() => {});
     const url = tab.page.url();
     const last = lastingAddress(this.site, url) ?? handle ?? `page:${randomUUID()}`;
     report(last);

@@ -39,7 +39,8 @@ export const browserChatSchema = z
     const missing = REQUIRED.filter((key) => !config.selectors?.[key]).map((key) => `selectors.${key}`);
     if (!config.url) missing.unshift("url");
     if (missing.length === 0) return;
-    context.addIssue({ code: "custom", message: `give a site (${SITE_NAMES.join(", ")}), or ${missing.join(", ")}` });
+    const message = `give a site (${SITE_NAMES.join(", ")}), or ${missing.join(", ")}. \`nightfit login\` finds selectors`;
+    context.addIssue({ code: "custom", message });
   });
 
 export type BrowserChatConfig = z.infer<typeof browserChatSchema>;

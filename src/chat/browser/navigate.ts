@@ -3,7 +3,7 @@ import type { Message, Setback } from "../chat.ts";
 import type { Look } from "./inpage/probe.ts";
 import { causeOf } from "./launch.ts";
 import type { Site } from "./sites.ts";
-import { write } from "./submit.ts";
+import { alone, write } from "./submit.ts";
 import type { Tab } from "./tab.ts";
 import { bannersOf, setbackOf } from "./trouble.ts";
 
@@ -115,8 +115,10 @@ export async function checkSelectors(tab: Tab): Promise<string[]> {
   if (!send) return tried;
   // Many pages show the button only once there is something to send.
   const offered = async () => (await write(tab, "nightfit")) && tab.ask("hasSendButton");
-  await tab.until(tab.patience.history, offered);
-  if (!(await tab.ask("hasSendButton"))) throw new UserFault(await tab.blame("send", "matches nothing"));
-  await write(tab, "");
+  await alone(tab, async () => {
+    await tab.until(tab.patience.history, offered);
+    if (!(await tab.ask("hasSendButton"))) throw new UserFault(await tab.blame("send", "matches nothing"));
+    await write(tab, "");
+  });
   return [...tried, `send: ${send}`];
 }

@@ -23,7 +23,7 @@ function quietNeeded(tab: Tab, look: Look, shape: Shape, habits: Habits): number
   if (look.busy) return look.done ? 1500 : Number.POSITIVE_INFINITY;
   if (look.done) return 150;
   const covered = habits.busyCoversCode || (!look.outran && shape !== "open");
-  const signalled = look.worked && !tab.site.selectors.done && covered;
+  const signalled = look.worked && !look.drafting && !tab.site.selectors.done && covered;
   if (!signalled) return { ended: 600, closed: Math.min(5000, unsure), open: unsure, prose: unsure }[shape];
   return { ended: 150, closed: 250, open: 400, prose: look.size < 3 ? unsure : 3000 }[shape];
 }
@@ -74,7 +74,8 @@ export async function awaitReply(
     if (look.size > MOST_CHARACTERS || now - started > patience.turn) return lost("The reply does not end.");
     if (look.busy && quietFor > patience.stall)
       return lost(await tab.blame("busy", "still matches, but the reply has stalled"));
-    if (!look.busy && !shape && quietFor > patience.reply) return lost(await tab.blame("reply", "matched no reply"));
+    if (!look.busy && !shape && quietFor > (look.drafting ? patience.stall : patience.reply))
+      return lost(await tab.blame("reply", "matched no reply"));
     await tab.pause(Math.min(look.busy ? 80 + (now - asked) : 40, 250));
   }
 }

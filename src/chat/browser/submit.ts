@@ -10,8 +10,19 @@ const plain = (text: string) => text.replace(/\r\n?/g, "\n").replaceAll("\u00a0"
 
 const arrived = (look: Look) => look.promptShown || (look.worked && !look.lingers);
 
-/** Puts the text in the composer, and says whether the composer now holds exactly that. */
+/** Runs a task that writes in the composer, while the person's keys and clicks are kept from the page. */
+export async function alone<T>(tab: Tab, task: () => Promise<T>): Promise<T> {
+  await tab.ask("hold", null);
+  try {
+    return await task();
+  } finally {
+    await tab.ask("release").catch(() => {});
+  }
+}
+
+/** Puts the text in the composer, and says whether the composer now holds exactly that. Call it within `alone`. */
 export async function write(tab: Tab, text: string): Promise<boolean> {
+  await tab.ask("hold", text ? null : "Delete");
   if (!(await tab.ask("fill", text))) {
     // Not a paste: pages turn a long one into a file, and read Markdown in it.
     const { keyboard } = tab.page;
@@ -30,6 +41,8 @@ export async function submit(
   known: Way | null,
   pressing: () => void,
 ): Promise<Way | Setback> {
+  // The replies that are old must be in view to be noted as such, and the person may have scrolled away from them.
+  if (Number.isFinite((await tab.ask("idle")).stirred) && (await tab.ask("scroll", 1000))) await tab.pause(300);
   const named = tab.site.selectors.send;
   const ways: Way[] = named ? ["button", "button", "Enter"] : ["Enter", "button", "Control+Enter", "Enter", "button"];
   if (tab.site.post && (known ?? "post") === "post") {
@@ -82,6 +95,7 @@ async function press(tab: Tab, message: Message, way: Way): Promise<"arrived" | 
   const before = await tab.ask("draft");
   const wire = await listen(tab, message.text);
   try {
+    await tab.ask("hold", way === "button" ? way : "Enter");
     await tab.ask("focus");
     await (way === "button" ? tab.clickSend() : tab.within(tab.page.keyboard.press(way)));
     let look = await tab.until(tab.patience.submit, settled);

@@ -26,6 +26,8 @@ export const PATIENCE = {
   turn: 60 * 60_000,
   /** For a person to start on a login wall, before it is loaded again. */
   person: 60_000,
+  /** For a person to stop typing in the composer, before their draft is set aside. */
+  typing: 10_000,
 };
 export type Patience = typeof PATIENCE;
 
@@ -50,14 +52,23 @@ export class Tab {
     return unlessAborted(Promise.race([promise, frozen]), this.signal).finally(() => clearTimeout(timer));
   }
 
-  /** Calls the probe in the page, again if the page was navigating. */
-  async ask<K extends keyof Probe>(method: K, ...args: Parameters<Probe[K]>): Promise<Awaited<ReturnType<Probe[K]>>> {
+  with(patience: Partial<Patience>): Tab {
+    return new Tab(this.page, this.site, { ...this.patience, ...patience }, this.signal, this.evidence);
+  }
+
+  ask<K extends keyof Probe>(method: K, ...args: Parameters<Probe[K]>): Promise<Awaited<ReturnType<Probe[K]>>> {
+    return this.call("nightfitProbe", method, args);
+  }
+
+  /** Calls a tool of nightfit's in the page, again if the page was navigating. */
+  async call<T>(tool: string, method: string, args: unknown[]): Promise<T> {
     for (let tries = 1; ; tries++) {
       this.signal.throwIfAborted();
-      const call = this.page.evaluate(
-        ([name, values]) => Reflect.apply((window as unknown as Probed).nightfitProbe[name], null, values),
-        [method, args] as [keyof Probe, unknown[]],
-      );
+      const call = this.page.evaluate(([tool, method, args]) => Reflect.get(window, tool)[method](...args), [
+        tool,
+        method,
+        args,
+      ] as const);
       try {
         return await this.within(call);
       } catch (error) {

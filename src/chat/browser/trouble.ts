@@ -7,7 +7,7 @@ const letters = (text: string) => text.replace(/\P{L}+/gu, "");
 /** What the page itself says in a look, leaving out what the conversation's own messages say. */
 export function bannersOf(look: Look, message: Message | null, which: "all" | "fresh", seen?: Date): Banner[] {
   const history = message?.conversation?.history ?? [];
-  const said = [message?.text ?? "", ...history.map(({ prompt }) => prompt)];
+  const said = [message?.text ?? "", ...history.map(({ prompt }) => prompt), ...look.said];
   return look.notes.flatMap(({ words, text, named, fresh }) => {
     if (which === "fresh" && !fresh) return [];
     // A bare "Error" is in many a prompt, but seldom as all that a line says.

@@ -1,56 +1,15 @@
 // Pages of every make, driven from three selectors. They share one browser, which is attached to over CDP.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { chromium } from "playwright";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { findBrowser } from "../../../src/chat/browser/launch.ts";
-import { scratch, waitFor } from "../../support/basics.ts";
+import { describe, expect, test } from "vitest";
+import { waitFor } from "../../support/basics.ts";
 import { LONG_CODE, LONG_PROMPT, LONG_REPLY } from "../../support/pages/talk.ts";
-import { held, later, openChat, script, signal, unrulyChat } from "./fixtures.ts";
+import { held, openChat, script, signal } from "./fixtures.ts";
+import { sharedBrowser } from "./shared-browser.ts";
 
-let browser = null;
-let cdp = "";
-beforeAll(async () => {
-  const flags = [
-    "--headless",
-    "--no-sandbox",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--no-first-run",
-  ];
-  browser = spawn(
-    await findBrowser({}),
-    [...flags, "--remote-debugging-port=0", `--user-data-dir=${scratch()}`, "about:blank"],
-    {
-      stdio: ["ignore", "ignore", "pipe"],
-    },
-  );
-  let output = "";
-  browser.stderr.on("data", (chunk) => {
-    output += chunk;
-  });
-  cdp = await waitFor(() => /ws:\/\/\S+(?=\s)/.exec(output)?.[0]);
-});
-afterAll(async () => {
-  browser.kill();
-  await once(browser, "close");
-});
-
-const setUp = (settings) => unrulyChat({ cdp, ...settings });
+const { setUp, personsTab } = sharedBrowser();
 const reply = (text) => ({ kind: "reply", text });
-
-/** The chat's tab, as the person at the browser has it. */
-async function personsTab(url) {
-  const connection = await chromium.connectOverCDP(cdp);
-  later(() => connection.close());
-  return connection
-    .contexts()[0]
-    .pages()
-    .find((tab) => tab.url().startsWith(url));
-}
 
 describe("each turn gets its own reply, and each prompt arrives once", () => {
   test.each([

@@ -12,8 +12,18 @@ let greeted = false;
 let mounted = quirks.virtual || Number.POSITIVE_INFINITY;
 let deaf = quirks.deaf || 0;
 
+const SKINS = {
+  utility: ["flex justify-end p-2", "flex justify-start p-2", "flex flex-col", "w-full p-2", "p-2 bg-red-500"],
+  modules: ["Chat_user__a8Xk2", "Chat_bot__9fQ1z", "css-1x7abc", "Box_input__Zk3p0", "Box_halt__77bQe"],
+  twins: ["bubble mine", "bubble", "", "", ""],
+  nameless: ["", "", "", "", ""],
+};
+const SKINNED = ["message user", "message assistant", "answer", "composer", "stop"];
+
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
+  const name = SKINS[quirks.skin]?.[SKINNED.indexOf(properties.className)];
+  if (name !== undefined) element.className = name;
   element.append(...children.filter(Boolean));
   return element;
 }
@@ -83,14 +93,23 @@ function messages(turn) {
 const drawn = new WeakMap();
 function draw() {
   for (const turn of turns) if (quirks.virtual || !drawn.has(turn)) drawn.set(turn, messages(turn));
+  titles.textContent = turns[0]?.prompt.split("\n")[0] ?? "";
+  if (quirks.windowed) return drawWindow();
   const all = turns.flatMap((turn) => drawn.get(turn));
   if (greeted) all.unshift(greeted);
   const shown = all.slice(-mounted);
   if (shown.length < all.length) shown.unshift(make("div", { style: "height: 200vh" }));
   thread.replaceChildren(...(quirks.reversed ? shown.reverse() : shown));
-  titles.textContent = turns[0]?.prompt.split("\n")[0] ?? "";
+}
+function drawWindow() {
+  while (thread.children.length < turns.length)
+    thread.append(make("section", { style: "height: 70vh; overflow: clip" }));
+  const inView = Math.round(pane.scrollTop / pane.clientHeight);
+  for (const [index, turn] of turns.entries())
+    thread.children[index].replaceChildren(...(index === inView ? messages(turn) : []));
 }
 pane.onscroll = () => {
+  if (quirks.windowed) setTimeout(draw, 200);
   if (!quirks.virtual || pane.scrollTop > 0 || mounted > 2 * turns.length) return;
   mounted++;
   draw();
@@ -103,6 +122,7 @@ function showBusy(turn) {
   let busy = Boolean(turn?.busy);
   if (quirks.busy === "never") busy = false;
   if (quirks.busy === "spinner") busy &&= !turn.reply;
+  if (quirks.busy === "yields") busy &&= !form.querySelector("textarea")?.value;
   if (quirks.busy === "linger") busy ||= Boolean(turn?.over);
   if (quirks.busy === "flash") {
     [busy, flashed] = [busy && !flashed, busy];
@@ -122,7 +142,7 @@ events.onmessage = ({ data }) => {
   if (turn?.banner) banner.textContent = turn.banner;
   mounted = quirks.virtual || mounted;
   draw();
-  pane.scrollTop = pane.scrollHeight;
+  if (!quirks.windowed || !turn?.reply) pane.scrollTop = pane.scrollHeight;
   showBusy(turn);
 };
 await new Promise((resolve) => events.addEventListener("message", resolve));
@@ -155,10 +175,24 @@ async function send() {
   const { banner: text, modal } = await response.json();
   if (response.status === 401) location.reload();
   if (response.ok) clear();
+  composer.oninput?.();
   if (text) banner.append(make("b", {}, text));
   if (modal) form.replaceWith(make("div", { role: "dialog" }, make("p", {}, modal), button("Got it")));
 }
 
+if (quirks.busy === "yields") composer.oninput = () => showBusy(turns.at(-1));
+if (quirks.clutter) {
+  const clock = document.body.appendChild(make("div", { className: "clock" }));
+  setInterval(() => clock.replaceChildren(`Up for ${Math.round(performance.now() / 100)} ticks`), 100);
+  panel.append(make("label", {}, "System prompt", make("textarea", { className: composer.className })));
+  composer.placeholder = "Ask anything";
+  composer.name = "text";
+  events.addEventListener("message", () => {
+    composer.placeholder = "Reply";
+    const toast = document.body.appendChild(make("div", { id: "toast" }, "Saved"));
+    setTimeout(() => toast.remove(), 900);
+  });
+}
 composer.onkeydown = (event) => {
   if (event.key !== "Enter" || quirks.sendBy === "button" || event.ctrlKey !== (quirks.sendBy === "chord")) return;
   event.preventDefault();

@@ -21,7 +21,8 @@
  *   sendBy             "button" (Enter makes a new line) or "chord" (Ctrl+Enter, and no button)
  *   deaf: n            ignores the first n tries to send
  *   jam: ms            blocks the page this long in the click that sends
- *   busy               "flash" (for one task), "spinner" (until the first word), "never" or "linger" (stays on)
+ *   busy               "flash" (for one task), "spinner" (until the first word), "never", "linger" (stays on)
+ *                      or "yields" (is hidden while the composer holds text)
  *   copy               "none", "blocks" (no message button), "write" or "exec" (in place of writeText)
  *   code               "br" (lines end in <br>), "editor" (only 20 lines are in the DOM), "raw" (no rendering),
  *                      "panel" (a card that opens a side panel)
@@ -34,6 +35,11 @@
  *   tempUrl            uses /c/WEB:<id> until the reply is over
  *   noUrl              never changes its address
  *   bloat: n           adds n elements
+ *   windowed           mounts only the turns in view, each a screen high
+ *   skin               names its parts by "utility" classes, hashed "modules", "twins" (a prompt's class is a reply's
+ *                      and one more) or not at all ("nameless"); `selectors` then no longer fit
+ *   clutter            adds a box for a system prompt, a clock, a toast, and a placeholder that changes
+ *   strict             is served under a strict content security policy
  */
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -45,6 +51,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 const PAGE = `<!doctype html><meta charset="utf-8"><title>Unruly</title>
 <div id="thread" style="height: 70vh; overflow-y: auto"></div><div id="banner"></div><form></form>
 <div id="titles"></div><div id="panel"></div><script type="module" src="/client.js"></script>`;
+
+const STRICT = "default-src 'none'; script-src 'self'; connect-src 'self'; require-trusted-types-for 'script'";
 
 /** Goes back to the chat by itself once the wall is down. */
 const wallPage = (title, body) => `<!doctype html><title>${title}</title>${body}<script>
@@ -161,6 +169,7 @@ export async function startUnruly(modelUrl) {
     }
     if (quirks.wall) return redirect("/login");
     if (quirks.challenge) return end(403, "text/html", CHALLENGE);
+    if (quirks.strict) response.setHeader("content-security-policy", STRICT);
     const known = pathname === "/" || (conversations.has(pathname.slice(3)) && !quirks.forget);
     return known ? end(200, "text/html", PAGE) : end(404, "text/plain", "Not found");
   }

@@ -4,12 +4,13 @@ export type Copier = ReturnType<typeof clipboardHook>;
 export function clipboardHook() {
   let catcher: ((text: string | Promise<string>) => void) | null = null;
   let touchedAt = 0;
+  let waiting = false;
 
   // The catcher outlasts its click, since a page may copy late. Only a real key or click takes it away.
   for (const type of ["pointerdown", "keydown"]) {
     const touched = (event: Event) => {
       if (!event.isTrusted) return;
-      catcher = null;
+      if (!waiting) catcher = null;
       touchedAt = Date.now();
     };
     addEventListener(type, touched, true);
@@ -43,12 +44,15 @@ export function clipboardHook() {
 
   return {
     /** Clicks the button and returns what it copied, if anything. */
-    copy(button: Element): Promise<string> {
-      return new Promise<string>((resolve) => {
+    async copy(button: Element): Promise<string> {
+      waiting = true;
+      const text = await new Promise<string>((resolve) => {
         catcher = resolve;
         button.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, composed: true }));
         setTimeout(() => resolve(""), 500);
       }).catch(() => "");
+      waiting = false;
+      return text;
     },
     /** Keys and clicks inside a frame, where challenges live, cannot be seen from here; its focus can. */
     touchedAt: () => (document.activeElement instanceof HTMLIFrameElement ? Date.now() : touchedAt),

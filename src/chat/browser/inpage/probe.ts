@@ -6,6 +6,7 @@ import { type Copier, clipboardHook } from "./clipboard.ts";
 import { type Composer, composerTools } from "./composer.ts";
 import { type Dom, domTools } from "./dom.ts";
 import { type Notes, noteTools } from "./notes.ts";
+import { type PersonTools, personTools } from "./person.ts";
 import { type Reader, readingTools } from "./reading.ts";
 import { type Turn, type Turns, turnTools } from "./turn.ts";
 
@@ -26,7 +27,8 @@ export function probeScript(selectors: Selectors): string {
     const turns = (${turnTools})(dom, composer, selectors);
     const reader = (${readingTools})(dom, turns, copier, selectors);
     const notes = (${noteTools})(dom, composer, turns, selectors, ${JSON.stringify(BANNER_WORDS)});
-    window.nightfitProbe = (${probe})(dom, copier, composer, turns, reader, notes, selectors);
+    const person = (${personTools})(composer);
+    window.nightfitProbe = (${probe})(dom, copier, composer, turns, reader, notes, person, selectors);
   }`;
 }
 
@@ -37,6 +39,7 @@ function probe(
   turns: Turns,
   reader: Reader,
   notes: Notes,
+  person: PersonTools,
   selectors: Selectors,
 ) {
   let prompt = "";
@@ -44,6 +47,8 @@ function probe(
   let worked = false;
   let sizeWhenIdle = 0;
   let used = false;
+  let begunAt = 0;
+  let scrolledAt = Number.NEGATIVE_INFINITY;
   let seen = { text: "", changedAt: 0, shape: null as Shape | null };
 
   const turn = (): Turn => (prompt ? turns.find(prompt, worked) : { prompt: undefined, nodes: [] });
@@ -73,11 +78,22 @@ function probe(
     return /[\p{L}\p{N}]/u.test(html.replace(/<[^>]*>/g, "")) ? "prose" : null;
   }
 
+  /** Pages mount only the turns in view, so a turn that is not all there is looked for at the end. */
+  function turnInView(): Turn {
+    const current = turn();
+    if (!prompt || (current.prompt && (current.nodes.length > 0 || person.idle().stirred < 5000))) return current;
+    if (turns.scroll(1000)) scrolledAt = performance.now();
+    if (current.prompt || performance.now() - scrolledAt > 400) return current;
+    // What showed further up is some older turn.
+    seen.changedAt = performance.now();
+    return { prompt: undefined, nodes: [] };
+  }
+
   function look() {
     const elements = dom.rescan();
     watchBusy();
-    const current = turn();
-    if (prompt && !(current.prompt && current.nodes.length > 0)) turns.scroll(1000);
+    person.guard(prompt !== "");
+    const current = turnInView();
     const text = textOf(current);
     const changed = text !== seen.text;
     if (changed) seen = { text, changedAt: performance.now(), shape: null };
@@ -92,6 +108,9 @@ function probe(
       walled: notes.walled(),
       notes: notes.read(),
       touchedAt: copier.touchedAt(),
+      said: person.said,
+      /** The person has typed during this turn. Some pages then show a send button in place of their busy sign. */
+      drafting: person.idle().typed < performance.now() - begunAt && composer.draft().trim() !== "",
       busy,
       /** The last turn is over, whatever the busy sign says. */
       lingers: busy && turns.within({ prompt: undefined, nodes: turns.replies().slice(-1) }, selectors.done).length > 0,
@@ -122,7 +141,8 @@ function probe(
     /** Starts watching for the reply to `text`. Unless it was `sent` already, what the page holds now is old. */
     begin(text: string, sent: boolean): void {
       dom.rescan();
-      [prompt, used, worked, sizeWhenIdle] = [text, true, false, 0];
+      [prompt, used, worked, sizeWhenIdle, begunAt] = [text, true, false, 0, performance.now()];
+      person.guard(true);
       seen = { text: "", changedAt: performance.now(), shape: null };
       for (const root of dom.roots) observer.observe(root, { subtree: true, childList: true, attributes: true });
       if (sent) return;
@@ -131,8 +151,13 @@ function probe(
     },
     end(): void {
       prompt = "";
+      person.guard(false);
       observer.disconnect();
     },
+    use: (others: Selectors) => void Object.assign(selectors, others),
+    idle: person.idle,
+    hold: person.hold,
+    release: person.release,
     /** The names of the selectors that are not CSS. */
     invalid: () =>
       Object.entries(selectors).flatMap(([name, selector]) => {

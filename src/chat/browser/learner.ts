@@ -1,0 +1,199 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { UserFault } from "../../faults.ts";
+import { shipped } from "../../paths.ts";
+import type { Progress } from "../../progress.ts";
+import type { Message } from "../chat.ts";
+import { readBanner } from "./banners.ts";
+import { type Before, EDITABLE, type Part, type Scout } from "./inpage/scout.ts";
+import { visit } from "./navigate.ts";
+import { overlayOn } from "./overlay.ts";
+import { awaitReply } from "./reply.ts";
+import type { Selectors } from "./sites.ts";
+import { alone, submit, write } from "./submit.ts";
+import type { Patience, Tab } from "./tab.ts";
+import { bannersOf, setbackOf } from "./trouble.ts";
+
+export interface Lesson {
+  progress: Progress;
+  evidence: string;
+  /** The person clicks on each part, in place of its being found. */
+  pick: boolean;
+  /** A login wall is the caller's to deal with, and throws SignInFirst. */
+  stopAtWall: boolean;
+  patience?: Partial<Patience>;
+}
+
+export interface Learnt {
+  selectors: Selectors;
+  /** The test message's reply, as the driver reads it with these selectors. */
+  reply: string;
+}
+
+export class SignInFirst extends UserFault {}
+
+const LONGEST_TURN = 10 * 60_000;
+const BY_HAND = "At a desktop, run this with --pick to click on it, or set `selectors` as docs/chats.md says.";
+const CLICKS: Record<Part, string> = {
+  composer: "Click in the box where you write a message. Sign in first, if the page asks.",
+  send: "Click on the button that sends the message.",
+  busy: "While it answers, click on the Stop button, or whatever shows that it is busy.",
+  reply: "Click on the text of the reply.",
+};
+
+/** Takes an unknown page through one turn, and names its parts by what changes. */
+export class Learner {
+  private readonly message: Message;
+  private readonly overlay: (lines: string[]) => void;
+
+  constructor(
+    private readonly tab: Tab,
+    private readonly lesson: Lesson,
+    /** A person can see the browser, and so can be asked for what is not found. */
+    private readonly seen: boolean,
+  ) {
+    const body = readFileSync(shipped("prompts/login.md"), "utf8").trim();
+    this.message = { text: `nightfit check ${randomBytes(4).toString("hex")}\n\n${body}`, conversation: null };
+    this.overlay = overlayOn(tab.page);
+  }
+
+  async run(): Promise<Learnt> {
+    const { message, lesson } = this;
+    const atFirst = await this.composer();
+    await this.use({ composer: atFirst[0] });
+    const before = await this.idlePage();
+    await this.scout("watch", message.text, before);
+    await this.send();
+    await this.awaitEnd(before);
+
+    if (lesson.pick || (this.seen && !(await this.scout("found")).reply)) await this.pick("reply");
+    const { reply, busy, guess, send } = await this.scout("found");
+    if (!reply) throw new UserFault(`No reply to the test message could be found.\n${BY_HAND}`);
+    if (!busy)
+      lesson.progress.notice(
+        "Nothing showed that the page was busy, so `busy` is a guess. Replies may be slow to be taken.",
+      );
+    // A conversation may have another composer than the opening page has.
+    const atLast = await this.scout("composer");
+    const composer = atFirst.find((css) => atLast.includes(css)) ?? [atFirst[0], ...atLast.slice(0, 1)].join(", ");
+    const selectors = { composer, reply, busy: busy ?? guess, ...(send && { send }) };
+    await this.use(selectors);
+    return { selectors, reply: await this.readBack() };
+  }
+
+  private scout<K extends keyof Scout>(method: K, ...args: Parameters<Scout[K]>): Promise<ReturnType<Scout[K]>> {
+    return this.tab.call("nightfitScout", method, args);
+  }
+
+  private async use(selectors: Partial<Selectors>): Promise<void> {
+    await this.tab.ask("use", Object.assign(this.tab.site.selectors, selectors));
+  }
+
+  private tell(text: string): void {
+    this.lesson.progress.doing(text);
+    if (this.seen) this.overlay([text]);
+  }
+
+  private async pick(part: Part): Promise<void> {
+    this.tell(CLICKS[part]);
+    while (!(await this.scout("pick", part))) await this.tab.pause(100);
+  }
+
+  private async composer(): Promise<string[]> {
+    const { tab, lesson, seen } = this;
+    const setback = await visit(tab, tab.site.url, null);
+    const wall = setback?.kind === "blocked";
+    if (wall && lesson.stopAtWall)
+      throw new SignInFirst(`${setback.text}\nRun this at a desktop, or over \`ssh -X\`, without --headless.`);
+    if (setback && !wall) {
+      if (setback.kind !== "down" || setback.text.startsWith("Cannot load")) throw new UserFault(setback.text);
+      await this.refuseUnfit();
+    }
+    if (lesson.pick || (setback && seen)) await this.pick("composer");
+    await this.calm();
+    const found = await this.scout("composer");
+    if (found.length === 0) throw new UserFault(`No box for a message could be found at ${tab.site.url}.\n${BY_HAND}`);
+    return found;
+  }
+
+  private async refuseUnfit(): Promise<void> {
+    for (const frame of this.tab.page.frames().slice(1)) {
+      if (!frame.url().startsWith("http") || (await frame.locator(EDITABLE).count()) === 0) continue;
+      throw new UserFault(
+        `The chat is in a frame, which nightfit cannot drive.\nGive the frame's own address: ${frame.url()}`,
+      );
+    }
+    if (this.seen || !(await this.scout("hasLine"))) return;
+    throw new UserFault(
+      "The page's box holds only one line, and prompts have many.\nUse a page with a textarea, or its API.",
+    );
+  }
+
+  /** Lets the page finish drawing itself and greeting. */
+  private async calm(): Promise<void> {
+    for (let last = "", tries = 0; tries < 8; tries++) {
+      const now = (await this.scout("before")).texts.join().replace(/\d/g, "");
+      if (now === last && tries > 0) return;
+      last = now;
+      await this.tab.pause(500);
+    }
+  }
+
+  /** What shows with an empty composer or a full one is no sign of being busy. */
+  private async idlePage(): Promise<Before> {
+    const empty = await this.scout("before");
+    await alone(this.tab, () => write(this.tab, this.message.text));
+    await this.tab.pause(200);
+    return { texts: empty.texts, signs: [...empty.signs, ...(await this.scout("before")).signs] };
+  }
+
+  private async send(): Promise<void> {
+    const { tab, message } = this;
+    this.tell("Sending a test message");
+    // With no selector for the reply, a page that does not show its prompts gives no sign of having taken one.
+    const hasty = tab.with({ reply: 0 });
+    const way = await alone(tab, () => submit(hasty, message, null, () => {}));
+    await tab.ask("end");
+    if (typeof way === "string" || (way.kind === "lost" && way.sent === "unknown")) return;
+    if (way.kind === "blocked" && this.lesson.stopAtWall) throw new SignInFirst(way.text);
+    if (!way.text.includes("did not send")) throw new UserFault(way.text);
+    if (!this.seen) throw new UserFault(`No key or button that sends the message could be found.\n${BY_HAND}`);
+    await alone(tab, () => write(tab, message.text));
+    await this.pick("send");
+  }
+
+  /** No selector is known yet to say that the reply is over, so it is over when it has rested for long enough. */
+  private async awaitEnd(before: Before): Promise<void> {
+    const { tab, message, lesson } = this;
+    const { unsure, reply, submit } = tab.patience;
+    this.tell(lesson.pick ? CLICKS.busy : "Waiting for the reply");
+    for (const deadline = performance.now() + LONGEST_TURN; performance.now() < deadline; await tab.pause(150)) {
+      if (lesson.pick && (await this.scout("pick", "busy"))) this.tell("Waiting for the reply");
+      const { letters, busy, worked, ended, quietFor } = await this.scout("watch", message.text, before);
+      // A name and a time may be all that a reply shows for a long while.
+      const scant = letters < 30;
+      if (!ended && letters < 200 && quietFor > submit) {
+        const look = await tab.ask("look");
+        const setback = setbackOf(look, bannersOf(look, message, "fresh"), "yes");
+        if (setback) throw new UserFault(`${setback.text}\nCheck that the page answers you, then run this again.`);
+      }
+      const whileBusy = ended ? submit : scant ? 3 * reply : unsure;
+      const whileIdle = ended ? 1000 : worked && letters > 0 ? submit : scant ? reply : unsure / 4;
+      if (quietFor > (busy ? whileBusy : whileIdle)) return;
+    }
+    throw new UserFault("The reply to the test message does not end.\nCheck the page's model, then run this again.");
+  }
+
+  /** The proof: the driver itself reads the reply, with the selectors that were found. */
+  private async readBack(): Promise<string> {
+    const { tab, message } = this;
+    this.tell("Reading the reply");
+    await tab.ask("begin", message.text, true);
+    const hasty = tab.with({ unsure: 500, reply: 2000, stall: 2000 });
+    const answer = await awaitReply(hasty, message, { busyCoversCode: false }, () => {});
+    if (answer.kind !== "reply") throw new UserFault(answer.text);
+    const banner = answer.text.length < 200 && !answer.text.includes("```") && readBanner(answer.text);
+    if (banner) throw new UserFault(`The page says: ${banner.text}\nCheck that it answers you, then run this again.`);
+    return answer.text;
+  }
+}

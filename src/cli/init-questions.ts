@@ -1,0 +1,181 @@
+import type { z } from "zod";
+import { HOSTED_SITES } from "../chat/browser/config.ts";
+import { hasDisplay } from "../chat/browser/launch.ts";
+import { SITES, type SiteName } from "../chat/browser/sites.ts";
+import { UserFault } from "../faults.ts";
+import type { Config } from "./config.ts";
+import type { Change } from "./config-edit.ts";
+import { didYouMean } from "./config-faults.ts";
+import type { Asker } from "./init-asker.ts";
+import { isSshLine, readSshLine, workdirFor } from "./ssh-line.ts";
+import { duration, mlflowWord, pageAddress } from "./values.ts";
+
+export interface ChatAnswer {
+  changes: Change[];
+  /** A browser chat to sign in to. */
+  signIn?: string;
+  /** The address of a page whose selectors are yet to be found. */
+  page?: string;
+}
+
+const CHATS: Record<string, string> = {
+  none: "No chat: the built-in search",
+  openai: "OpenAI's API, or a server like it (Ollama, vLLM, OpenRouter)",
+  anthropic: "Anthropic's API",
+  azure: "Azure OpenAI",
+  "open-webui": "My Open WebUI page",
+  "llama-cpp": "My llama.cpp page",
+  librechat: "My LibreChat page",
+  page: "Another chat page",
+  ...Object.fromEntries(
+    HOSTED_SITES.map((site) => [site, `${new URL(SITES[site].url).host}, whose terms restrict automated use`]),
+  ),
+};
+const KEYS: Record<string, string> = {
+  openai: "a key, where one is needed, goes in .env as OPENAI_API_KEY",
+  anthropic: "the key goes in .env as ANTHROPIC_API_KEY",
+  azure: "the key goes in .env as AZURE_OPENAI_API_KEY",
+};
+
+/** Keeps the words of an answer that the schema takes. */
+const checked = (flag: string, schema: z.ZodType) => (answer: string) => {
+  const parsed = schema.safeParse(answer);
+  if (!parsed.success) throw new UserFault(`--${flag} ${parsed.error.issues[0].message}.`);
+  return typeof parsed.data === "string" ? parsed.data : answer;
+};
+const address = checked("url", pageAddress);
+
+/** The entry is changed key by key where it is of this kind already, so that its other settings stay. */
+function entry(path: string[], isOther: boolean, keys: Record<string, [value: unknown, comment?: string]>): Change[] {
+  const changes = Object.entries(keys).map(([key, [value, comment]]): Change => [[...path, key], value, comment]);
+  return isOther ? [[path, undefined], ...changes] : changes;
+}
+
+export async function askChat(asker: Asker, config: Config, headless: boolean): Promise<ChatAnswer> {
+  const now = [config.chat].flat().join(",");
+  const kept: [string, string][] = now === "none" ? [] : [["", `${now}, as now`]];
+  const name = await asker.choice("chat", "Who writes the training code?", [...kept, ...Object.entries(CHATS)]);
+  if (name === "" || (name === "none" && now === "none")) return { changes: [] };
+  if (/:\/\/|:\d/.test(name)) return { changes: [], page: checked("chat", pageAddress)(name) };
+  if (name === "page")
+    return { changes: [], page: await asker.text("url", { message: "What is the page's address?", read: address }) };
+
+  const chosen: Change = [["chat"], name];
+  const old = Object.hasOwn(config.chats, name) ? config.chats[name] : undefined;
+  if (name === "none" || (old && !Object.hasOwn(CHATS, name))) return { changes: [chosen] };
+  if (!Object.hasOwn(CHATS, name)) {
+    const advice = didYouMean(name, Object.keys({ ...CHATS, ...config.chats }));
+    throw new UserFault(`There is no chat named ${name}.${advice || ` Use one of ${Object.keys(CHATS).join(", ")}.`}`);
+  }
+
+  if (name in KEYS) {
+    const api = old?.kind === name && old.kind !== "browser" ? old : undefined;
+    const usual = api?.baseUrl ?? (name === "azure" && !process.env.AZURE_OPENAI_ENDPOINT ? undefined : "");
+    const example = {
+      openai: "Enter for OpenAI, or such as http://127.0.0.1:11434/v1",
+      anthropic: "Enter for Anthropic",
+    }[name];
+    const baseUrl = await asker.text("url", { message: "What is the API's address?", usual, example, read: address });
+    const model = await asker.text("model", {
+      message: `Which ${name === "azure" ? "deployment" : "model"}?`,
+      usual: api?.model,
+    });
+    return {
+      changes: [
+        chosen,
+        ...entry(["chats", name], !api, {
+          kind: [name, KEYS[name]],
+          model: [model],
+          baseUrl: [baseUrl.replace(/\/$/, "") || undefined],
+        }),
+      ],
+    };
+  }
+
+  const page = old?.kind === "browser" && old.site === name ? old : undefined;
+  const hosted = HOSTED_SITES.some((site) => site === name);
+  const usual = page?.url ?? SITES[name as SiteName].url;
+  const url = hosted
+    ? page?.url
+    : await asker.text("url", { message: "What is the page's address?", usual, read: address });
+  const unseen = headless || !hasDisplay() || page?.headless;
+  const changes = entry(["chats", name], !page, {
+    kind: ["browser", `sign in once with \`nightfit login ${name}\``],
+    site: [name],
+    url: [url],
+    headless: [unseen || undefined, "false shows the browser, where there is a display"],
+  });
+  const signIn = hasDisplay() && (await asker.confirm("login", "Open the browser to sign in?"));
+  return { changes: [chosen, ...changes], signIn: signIn ? name : undefined };
+}
+
+export async function askHost(asker: Asker, config: Config): Promise<Change[]> {
+  const now = [config.host].flat().join(",");
+  const named = (name: string): boolean => name === "local" || Object.hasOwn(config.hosts, name);
+  // Any other word is an alias from ~/.ssh/config.
+  const lineOf = (answer: string) => readSshLine(isSshLine(answer) ? answer : `ssh ${answer}`);
+  const answer = await asker.text("host", {
+    message: "Where do the scripts run? local, e2b, or paste your host's ssh line",
+    usual: now,
+    read(typed) {
+      if (typed === "slurm" && !named(typed))
+        throw new UserFault("Give the login node's ssh line, then see docs/slurm.md.");
+      if (typed !== now && !typed.split(",").every(named)) lineOf(typed);
+      return typed;
+    },
+  });
+  if (answer === now) return [];
+  if (answer.includes(",") && answer.split(",").every(named)) return [[["host"], answer.split(",")]];
+  if (answer === "e2b" && !named(answer)) {
+    return [
+      [["host"], answer],
+      [["hosts", answer, "kind"], answer, "the key goes in .env as E2B_API_KEY"],
+    ];
+  }
+  if (named(answer)) return [[["host"], answer]];
+
+  const { address, key, knownHosts } = lineOf(answer);
+  const old = config.hosts.pod?.kind === "ssh" ? config.hosts.pod : undefined;
+  const workdir = await asker.text("workdir", {
+    message: "Which folder there may nightfit use?",
+    usual: old?.workdir ?? workdirFor(address) ?? "~/.nightfit",
+  });
+  const python = await asker.text("python", {
+    message: "Which Python there has the packages to build on?",
+    usual: old?.python ?? "python3",
+  });
+  const stop = await asker.text("stop", {
+    message: "Which command, run there, ends its bill when the night is over?",
+    usual: old?.stop ?? "",
+    example: "Enter for none. On RunPod: runpodctl pod stop $RUNPOD_POD_ID",
+  });
+  const changes = entry(["hosts", "pod"], !old, {
+    kind: ["ssh"],
+    address: [address, "when it changes, paste the new line to `nightfit init`"],
+    key: [key],
+    ...(knownHosts && { knownHosts: [knownHosts] }),
+    workdir: [workdir],
+    python: [python, "its packages are used and never changed"],
+    stop: [stop === "none" ? undefined : stop || undefined, "run on the host once the results are home"],
+  });
+  return [[["host"], "pod"], ...changes];
+}
+
+/** `time` is the budget as the file words it. */
+export async function askRest(asker: Asker, config: Config, time: string): Promise<Change[]> {
+  const now = typeof config.mlflow === "string" ? config.mlflow : "host";
+  const mlflow = await asker.text("mlflow", {
+    message: "MLflow: auto starts one here, host runs it on the host, or off, or your server's address",
+    usual: now,
+    read: (answer) => (answer === "host" ? answer : checked("mlflow", mlflowWord)(answer)),
+  });
+  const night = await asker.text("time", {
+    message: "How long may a run take?",
+    usual: time,
+    read: checked("time", duration),
+  });
+  return [
+    ...(mlflow === now ? [] : [[["mlflow"], mlflow === "host" ? { on: "host" } : mlflow] as Change]),
+    ...(night === time ? [] : [[["budget", "time"], night] as Change]),
+  ];
+}
