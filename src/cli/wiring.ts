@@ -35,8 +35,8 @@ export function wiringOf(
   const hosts = own.host
     ? [own.host.name]
     : (flags.host === undefined && before?.hosts) || hostNames(config, flags.host);
-  const register = flags.register ?? before?.register;
   const mlflow = flags.mlflow ?? before?.mlflow ?? (typeof config.mlflow === "string" ? config.mlflow : "host");
+  const register = flags.register ?? (mlflow === "off" ? undefined : before?.register);
 
   if (model !== undefined && chats.every((name) => chatConfig(config, name).kind === "browser")) {
     throw new UserFault("--model needs an API chat. In a browser chat, choose the model on the page.");

@@ -86,6 +86,8 @@ export class Site {
   async #prepare(signal: AbortSignal): Promise<HostInfo> {
     const { journal, mode, progress } = this.#night;
     const { host } = this;
+    // A pool starts without the hosts that did not answer, which join it when they do.
+    if (this.#night.hosts.length > 1) await host.connect(signal, true);
     progress.doing(`Setting up the host ${host.name}`);
     const info = await mode.setUp(host, journal.state, signal);
     this.#installed.clear();

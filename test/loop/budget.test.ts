@@ -9,7 +9,12 @@ const one = attemptEvents(1, 0.8);
 
 function night(events, budget = {}, coders = [{ chat: { name: "mine" } }]) {
   const state = folded(events, { budget: { time: HOUR, attemptTime: 60_000, ...budget } });
-  return { journal: { state }, coders, mode: { reserve: () => 10_000, spare: () => ({ source: "builtin" }) } };
+  return {
+    journal: { state },
+    coders,
+    hosts: [{ host: { name: "local" } }],
+    mode: { reserve: () => 10_000, spare: () => ({ source: "builtin" }) },
+  };
 }
 
 test.each([
