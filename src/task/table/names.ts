@@ -50,3 +50,16 @@ export function columnNames(header: readonly string[], file: string): string[] {
 export function isUnnamed(name: string): boolean {
   return /^Unnamed: \d+$/.test(name);
 }
+
+/** DuckDB would rename one of two such columns as it writes them. */
+export function checkNames(features: { name: string }[], file: string): void {
+  const seen = new Map<string, string>();
+  for (const { name } of features) {
+    const other = seen.get(name.toLowerCase());
+    if (other)
+      throw new UserFault(
+        `${file} has columns ${named([other, name])}, which differ only in case. Rename or --drop one.`,
+      );
+    seen.set(name.toLowerCase(), name);
+  }
+}

@@ -2,7 +2,7 @@ import { UserFault } from "../../faults.ts";
 import type { Database } from "./database.ts";
 import { hasIdName, idKind } from "./ids.ts";
 import { type Head, type Loaded, load, readHead, type Wanted } from "./load.ts";
-import { isUnnamed, requireName } from "./names.ts";
+import { checkNames, isUnnamed, requireName } from "./names.ts";
 import { missingSql } from "./numbers.ts";
 import { cellsOf, type Habits, type Judgement, judge, READABLE, valueSql } from "./reading.ts";
 import type { Source } from "./source.ts";
@@ -191,18 +191,5 @@ function checkOrder(name: string, { index, reading, unsure }: Wanted, head: Head
     throw new UserFault(
       `The --order column ${quoted(name)} holds neither numbers nor dates. Name a column that does, with dates like 2024-12-31.`,
     );
-  }
-}
-
-/** DuckDB would rename one of two such columns as it writes them. */
-function checkNames(features: Feature[], file: string): void {
-  const seen = new Map<string, string>();
-  for (const { name } of features) {
-    const other = seen.get(name.toLowerCase());
-    if (other)
-      throw new UserFault(
-        `${file} has columns ${named([other, name])}, which differ only in case. Rename or --drop one.`,
-      );
-    seen.set(name.toLowerCase(), name);
   }
 }
