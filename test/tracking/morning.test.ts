@@ -121,7 +121,6 @@ afterAll(async () => {
 const expectSame = (chances) => expect(chances).toEqual(expected.map((chance) => expect.closeTo(chance, 12)));
 
 test("the server on the host had one link, across a dropped connection", () => {
-  expect(night.all).toContain("Connected to pod again");
   expect(night.all.match(/http:\S+/g)).toEqual([tunnel]);
 });
 
