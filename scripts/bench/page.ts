@@ -31,13 +31,13 @@ const browser = await launch();
 const ui = await timed("Starting `nightfit ui`", () => startUi(project(folder), "run", "--no-open"));
 const page = await timed("Drawing the page", async () => {
   const { page } = await visit(browser, ui.url);
-  await page.waitForFunction("window.Chart?.getChart(document.querySelector('canvas') ?? '')");
+  await page.locator("canvas[width]").waitFor();
   return page;
 });
 await timed("One refresh", async () => (await fetch(`${ui.url}night?run=run&id=abc123&from=${attempts}`)).json());
 await timed("From a key to its attempt", async () => {
-  await page.getByRole("tree").press("Home");
-  await page.waitForFunction("document.querySelector('[aria-label=\"Attempt 1\"]')");
+  await page.locator(".tree").press("Home");
+  await page.locator('[aria-label="Attempt 1"]').waitFor();
 });
 await Promise.all([browser.close(), ui.kill()]);
 rmSync(folder, { recursive: true });

@@ -44,8 +44,8 @@ print("second epoch")`;
     reply("# idea: another slow one\nimport time\ntime.sleep(601)"),
   ]);
   // With three iterations or fewer left, no message is sent ahead of a result, however slow the machine.
-  const user = project(folder, { chats: { mine: apiChat(model) } });
-  const run = user.goal("--chat", "mine", "--iterations", "4");
+  const user = project(folder, { chats: { mine: apiChat(model) }, hosts: { open: { kind: "local", sandbox: false } } });
+  const run = user.goal("--chat", "mine", "--host", "open", "--iterations", "4");
   onTestFinished(async () => void (await Promise.all([run.kill("SIGINT"), model.stop()])));
   await user.until("run");
   const ui = await startUi(user, "run", "--no-open");

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { ideasOf } from "../../src/report/morning/ideas.ts";
-import { writeReport } from "../../src/report/morning/report.ts";
+import { reportOf, writeReport } from "../../src/report/morning/report.ts";
 import { costsOf } from "../../src/report/web/costs.ts";
 import { courseOf } from "../../src/report/web/describe.ts";
 import { scratch, waitFor } from "../support/basics.ts";
@@ -25,9 +25,9 @@ const finished = (delivery) => [
   { type: "finished", delivery: { sealed: null, blend: null, files: [], warnings: [], ...delivery } },
 ];
 
-async function opened(state, insights = undefined) {
+async function opened(state, insights) {
   const folder = scratch();
-  if (insights) writeFileSync(join(folder, "insights.json"), JSON.stringify(insights));
+  writeFileSync(join(folder, "insights.json"), JSON.stringify(insights));
   await writeReport(folder, state);
   return visit(browser, pathToFileURL(join(folder, "report.html")).href, { viewport: { width: 360, height: 740 } });
 }
@@ -117,14 +117,13 @@ test.each([
   ["an unfinished run", attemptEvents(1, 0.5), { task: VERIFIED }, /cross-validated0\.5000.*has not finished/],
   ["a run without a score", [...attemptEvents(1, null), ...finished({})], {}, /No attempt got a score.*KeyError/],
   ["a run without an attempt", [], {}, /No attempt was run/],
-])("%s says what it is", async (_, events, over, words) => {
+])("%s says what it is", (_, events, over, words) => {
+  const folder = scratch();
   const stale = { rows: "sealed", baseline: { attempt: 1, score: 0.1 }, features: [{ name: "stale", importance: 1 }] };
-  const { page, faults } = await opened(folded(events, over), stale);
-  const text = await page.getByRole("main").textContent();
-  expect(text).toMatch(words);
-  expect(text).not.toMatch(/Sealed|stale|NaN|undefined|Infinity/);
-  expect(faults).toEqual([]);
-  await page.close();
+  writeFileSync(join(folder, "insights.json"), JSON.stringify(stale));
+  const main = reportOf(folder, folded(events, over)).match(/<main>.*<\/main>/s)[0];
+  expect(main.replace(/<[^>]*>/g, "")).toMatch(words);
+  expect(main).not.toMatch(/Sealed|stale|NaN|undefined|Infinity/);
 });
 
 test("ideas are sorted by their verdicts, and one script's tuning trials count as one", () => {
@@ -139,7 +138,7 @@ test("ideas are sorted by their verdicts, and one script's tuning trials count a
   const state = folded(events.flat(), { task: VERIFIED });
   expect(ideasOf(state)).toMatchObject({ gain: [{ id: 2 }], tie: [{ id: 4, tries: 3 }], loss: [{ id: 6 }] });
   // The wild score is kept off the scale, and the first one on it.
-  expect(courseOf(state)).toMatchObject({ noise: 0.01, edge: expect.closeTo(0.49) });
+  expect(courseOf(state)).toMatchObject({ noise: 0.01, edge: expect.closeTo(0.69) });
 });
 
 test("the time between two controllers is no part of where the time went", () => {

@@ -20,6 +20,8 @@ export interface NightView {
   /** What else is happening, or how the run ended. */
   news: string[];
   hints: { text: string; sent: boolean }[];
+  /** The last attempts that were the best when they ended, the latest first. */
+  records: number[];
   course: Course;
   costs: Costs;
   warnings: string[];

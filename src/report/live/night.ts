@@ -1,14 +1,24 @@
-import { elapsed, isScored, iterationsUsed, messagesSent, type RunState, spent } from "../../journal/state.ts";
+import {
+  elapsed,
+  isScored,
+  iterationsUsed,
+  messagesSent,
+  type RunState,
+  type Scored,
+  spent,
+} from "../../journal/state.ts";
+import { gain } from "../../task/metric.ts";
 import { counted, figure, printable } from "../../text.ts";
 import { duration, STOPS, shortPath } from "../lines.ts";
 import { costsOf, dollars } from "../web/costs.ts";
-import { courseOf, ideaOf, rowOf, scoring, taskInWords } from "../web/describe.ts";
+import { byEnd, courseOf, ideaOf, rowOf, scoring, taskInWords } from "../web/describe.ts";
 import type { Tile } from "../web/view.ts";
 import type { NightView, Status } from "./api.ts";
 import { isGoing, statusOf } from "./follow.ts";
 
 /** A controller writes at least this often, so a longer silence is one that is only starting. */
 const LONGEST_SILENCE = 65_000;
+const RECORDS_SHOWN = 4;
 
 export function nightOf(folder: string, state: RunState, from: number): NightView {
   const status = statusOf(folder, state);
@@ -34,6 +44,7 @@ export function nightOf(folder: string, state: RunState, from: number): NightVie
     })),
     news: newsOf(folder, state, status, now),
     hints: state.hints.map(({ text }, index) => ({ text: printable(text), sent: index < told })),
+    records: recordsOf(state),
     course: courseOf(state, now),
     costs: costsOf(state, now),
     warnings: state.warnings,
@@ -42,6 +53,15 @@ export function nightOf(folder: string, state: RunState, from: number): NightVie
     from,
     rows: state.attempts.slice(from).map((attempt) => rowOf(attempt, live)),
   };
+}
+
+function recordsOf(state: RunState): number[] {
+  const records: Scored[] = [];
+  for (const attempt of byEnd(state)) {
+    const [best] = records;
+    if (!best || gain(state.task.metric, attempt.outcome.score, best.outcome.score) > 0) records.unshift(attempt);
+  }
+  return records.slice(0, RECORDS_SHOWN).map(({ id }) => id);
 }
 
 /** A running clock is calmer without its fractions. */

@@ -31,16 +31,20 @@ dialog .actions { justify-content: end; }
 .clip { min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .split { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 1fr); gap: 16px; }
 .split.attempts { grid-template-columns: minmax(0, 5fr) minmax(0, 6fr); }
+@media (min-width: 901px) { .attempts > :first-child { position: sticky; top: 12px; align-self: start; } }
 .split .chart { height: 250px; }
 
 .now { display: grid; flex: 1 1 0; min-height: 110px; gap: 8px; align-content: start; margin: -4px; padding: 4px; overflow-y: auto; list-style: none; font-size: 14px; }
 .now li { display: flex; gap: 8px; min-width: 0; align-items: baseline; }
 .now li > :first-child { flex: 1; }
 .now .note { flex: none; }
+.now .lead:not(:first-child) { margin-top: 6px; padding-top: 10px; border-top: 1px solid var(--line); }
+.now ~ .note:empty { margin-top: -12px; }
+::placeholder { color: var(--soft); }
 .hint { display: flex; gap: 8px; }
 .hint input { flex: 1; min-width: 0; background: var(--well); }
 
-.tree { height: 540px; margin: 0 -10px -8px; overflow-y: auto; border-radius: 8px; font-size: 14px; }
+.tree { height: 510px; margin: 0 -10px -8px; overflow-y: auto; border-radius: 8px; font-size: 14px; }
 .tree > div { position: relative; }
 .tree:focus-visible { outline-offset: 0; }
 .row { position: absolute; left: 0; right: 0; display: flex; gap: 8px; align-items: center; padding: 0 10px; border-radius: 8px; cursor: pointer; white-space: nowrap; outline: 0; }
@@ -48,6 +52,7 @@ dialog .actions { justify-content: end; }
 .row[aria-selected="true"] { background: color-mix(in srgb, var(--accent) 13%, transparent); }
 .row > * { flex: none; }
 .row .clip { flex: 1; }
+.row .number { min-width: 3.6em; }
 .row .indent { align-self: stretch; margin-right: -8px; background: linear-gradient(90deg, transparent 7px, var(--line) 7px 8px, transparent 8px) 0 / 12px; }
 .row .twist { width: 16px; align-self: stretch; display: grid; place-items: center; margin-right: -4px; }
 .row[aria-expanded] .twist::before { content: ""; width: 6px; height: 6px; border: solid var(--soft); border-width: 0 1.5px 1.5px 0; transform: translateY(-1px) rotate(45deg); }
@@ -57,7 +62,7 @@ dialog .actions { justify-content: end; }
 .failed, .timeout, .disqualified { color: var(--bad); }
 .stopped, .unfinished, .tie { color: var(--soft); }
 
-.detail { max-height: 604px; overflow-y: auto; gap: 10px; }
+.detail { gap: 10px; }
 .detail .value { font-size: 18px; font-weight: 650; }
 .verdicts { font-size: 14px; }
 details { border-top: 1px solid var(--line); padding-top: 10px; }
@@ -66,7 +71,7 @@ summary::marker { color: var(--soft); }
 summary + * { margin-top: 8px; }
 pre { max-height: 300px; padding: 8px 12px; overflow: auto; border-radius: 8px; background: var(--well); overflow-wrap: normal; }
 pre.prose { white-space: pre-wrap; }
-pre.diff { display: grid; padding: 8px 0; }
+pre.diff { display: grid; grid-template-columns: minmax(max-content, 1fr); padding: 8px 0; }
 .diff > * { padding: 0 12px; text-decoration: none; }
 .diff > ::before { content: "  "; }
 .diff ins { background: color-mix(in srgb, var(--good) 15%, transparent); }
@@ -86,7 +91,7 @@ pre.diff { display: grid; padding: 8px 0; }
   .now { flex: none; min-height: 0; max-height: 240px; }
   .tree { height: auto; max-height: 320px; margin-inline: -6px; }
   .row .origin { display: none; }
-  .detail { max-height: none; }
+  .bar > .actions > .note { order: 1; }
   .hint input { font-size: 16px; }
   .nights li { grid-template-columns: 1fr auto; }
   .nights .result { grid-column: 1 / -1; }

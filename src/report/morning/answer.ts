@@ -4,7 +4,7 @@ import { gain } from "../../task/metric.ts";
 import { counted, figure } from "../../text.ts";
 import { duration, STOPS } from "../lines.ts";
 import { dollars } from "../web/costs.ts";
-import { ideaOf, scoring, signed } from "../web/describe.ts";
+import { byEnd, ideaOf, scoring, signed } from "../web/describe.ts";
 
 /** What the report opens with. */
 export interface Answer {
@@ -28,9 +28,8 @@ export function answerOf(state: RunState, insights: Insights | undefined): Answe
     return { ...common, label: `Best ${task.metric}`, trust };
   }
 
-  const first = state.attempts.filter(isScored).reduce((a, b) => ((b.order ?? 0) < (a.order ?? 0) ? b : a));
   const named = state.attempts[(insights?.baseline.attempt ?? 0) - 1];
-  const baseline = named && isScored(named) ? named : first;
+  const baseline = named && isScored(named) ? named : byEnd(state)[0];
   const validated = delivery?.blend?.score ?? best.outcome.score;
   const validatedGain = gainOver(state, baseline, validated, baseline.outcome.score, scoring(state));
   if (!delivery?.sealed) {
@@ -46,8 +45,8 @@ export function answerOf(state: RunState, insights: Insights | undefined): Answe
   const sealed = insights?.rows === "sealed" ? insights.baseline.score : undefined;
   if (reused) cautions.push("An earlier finish of this run scored the same sealed rows, so they are no longer new.");
   const gained = sealed === undefined ? validatedGain : gainOver(state, baseline, score, sealed, "on the same rows");
-  // The interval is of one score, not of the difference, so it cannot call the gain noise.
-  if (gained && sealed !== undefined && sealed >= low && sealed <= high && baseline !== best) {
+  // The interval is of one score, not of the difference, so this casts doubt without calling the gain noise.
+  if (gained && sealed !== undefined && sealed >= low && sealed <= high && sealed !== score) {
     gained.tone = "tie";
     gained.over += ` That lies inside the interval. In cross-validation the gain was ${validatedGain?.text}.`;
   }

@@ -8,6 +8,7 @@ import type { ChartSpec } from "../web/view.ts";
 
 const MOST_CLASSES = 12;
 const MOST_FEATURES = 15;
+const UNMEASURED = "They were not measured: the finish had no time left for it, or there is only one column.";
 
 const named = (text: string): string => oneLine(printable(text), 60);
 
@@ -26,11 +27,12 @@ export function Plot({ spec, label }: { spec: ChartSpec; label: string }): VNode
 export function Errors({ insights }: { insights: Insights }): VNode {
   const { rows, classes, confusion, curves = [], residuals = [] } = insights;
   const labelled = curves.map(({ label, points }) => ({ label: named(label), points }));
+  const whose = curves.length === 1 ? `the class “${labelled[0].label}”` : "each class against the rest";
   return (
     <div class="pair">
       {classes && confusion && <Confusion classes={classes.map(named)} counts={confusion} rows={rows} />}
       {curves.length > 0 && (
-        <Card title="Precision and recall" note={`On the ${rows} rows, as the threshold moves.`}>
+        <Card title="Precision and recall" note={`For ${whose} on the ${rows} rows, as the threshold moves.`}>
           <Plot spec={{ kind: "curves", curves: labelled }} label="Precision against recall" />
         </Card>
       )}
@@ -95,8 +97,7 @@ function Confusion({ classes, counts, rows }: { classes: string[]; counts: numbe
   );
 }
 
-export function Features({ insights: { features }, metric }: { insights: Insights; metric: string }): VNode | null {
-  if (features.length === 0) return null;
+export function Features({ insights: { features }, metric }: { insights: Insights; metric: string }): VNode {
   const bars = features
     .slice(0, MOST_FEATURES)
     .map(({ name, importance }) => ({ label: named(name), value: importance, text: figure(importance) }));
@@ -106,7 +107,7 @@ export function Features({ insights: { features }, metric }: { insights: Insight
     features.length > MOST_FEATURES ? `These are the first ${MOST_FEATURES} of ${features.length}.` : "",
   ];
   return (
-    <Card title="The features that matter" note={notes.join(" ")}>
+    <Card title="The features that matter" note={features.length > 0 ? notes.join(" ") : UNMEASURED}>
       <Bars bars={bars} />
     </Card>
   );

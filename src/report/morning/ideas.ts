@@ -2,7 +2,7 @@ import type { Comparison } from "../../journal/events.ts";
 import { isScored, type RunState, type Scored } from "../../journal/state.ts";
 import { gain } from "../../task/metric.ts";
 import { counted, oneLine, printable } from "../../text.ts";
-import { comparisonOf, ideaOf } from "../web/describe.ts";
+import { byEnd, comparisonOf, ideaOf } from "../web/describe.ts";
 
 export interface Idea extends Comparison {
   id: number;
@@ -17,7 +17,7 @@ export function ideasOf(state: RunState): Record<Comparison["verdict"], Idea[]> 
   const { metric } = state.task;
   const ideas = new Map<string, Idea>();
   let best: Scored | undefined;
-  for (const attempt of state.attempts.filter(isScored).sort((a, b) => (a.order ?? 0) - (b.order ?? 0))) {
+  for (const attempt of byEnd(state)) {
     const { id, source, outcome } = attempt;
     const comparison = comparisonOf(attempt) ?? plainComparison(state, attempt, best);
     if (!best || gain(metric, outcome.score, best.outcome.score) > 0) best = attempt;

@@ -38,7 +38,7 @@ export function Opening({ answer }: { answer: Answer }): VNode {
 function Interval({ score, low, high, baseline }: NonNullable<Answer["scale"]>): VNode | null {
   const [from, to] = [Math.min(low, baseline ?? low), Math.max(high, baseline ?? high)];
   if (!(to > from)) return null;
-  const share = (value: number): number => 0.14 + (0.72 * (value - from)) / (to - from);
+  const share = (value: number): number => (value - from) / (to - from);
   const at = (value: number) => ({ left: percent(share(value)) });
   return (
     <div class="interval" aria-hidden="true">

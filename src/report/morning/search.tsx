@@ -77,7 +77,7 @@ function IdeaRow({ idea, reach, scoring }: { idea: Idea; reach: number; scoring:
       <td class={`whisker ${verdict}`} aria-hidden="true">
         <div>
           <i class="span" style={{ left: percent(low), width: percent(high - low) }} />
-          <i class="dot" style={{ left: percent(share(difference)) }} />
+          <i class={difference < -reach ? "dot far" : "dot"} style={{ left: percent(share(difference)) }} />
         </div>
       </td>
       <td class="number">
@@ -101,11 +101,11 @@ export function Model({ state }: { state: RunState }): VNode | null {
   const notes = [
     members.length > 1 ? `A blend of ${counted(members.length, "attempt")},` : "One attempt,",
     `refitted on all rows. Its cross-validated ${state.task.metric} is ${figure(score)}.`,
-    threshold === undefined ? "" : `It answers with the positive class from a probability of ${threshold.toFixed(3)}.`,
+    threshold === undefined ? "" : `The decision threshold is ${threshold.toFixed(3)}.`,
   ];
   return (
     <Card title="The model" note={notes.join(" ")}>
-      <Bars bars={bars} />
+      <Bars bars={bars} parts />
     </Card>
   );
 }

@@ -9,7 +9,7 @@ header p.note { font-size: 14px; margin-bottom: 4px; }
 .answer .pair > :first-child .big { color: var(--accent); }
 .interval, .whisker div { position: relative; }
 .interval *, .whisker i { position: absolute; }
-.interval { height: 44px; color: var(--soft); font-size: 12px; white-space: nowrap; }
+.interval { height: 44px; margin: 0 5.5em; color: var(--soft); font-size: 12px; white-space: nowrap; }
 .interval .span { top: 7px; height: 10px; border-radius: 5px; background: var(--accent); opacity: 0.25; }
 .interval .dot { top: 4px; width: 16px; height: 16px; margin-left: -8px; border-radius: 50%; background: var(--accent); }
 .interval .tick { top: 0; width: 2px; height: 24px; margin-left: -1px; background: var(--ink); }
@@ -25,6 +25,7 @@ h3 { padding: 4px 0 6px; }
 .whisker.tie { color: var(--soft); }
 .whisker .span { top: -1px; height: 2px; background: currentColor; }
 .whisker .dot { top: -4px; width: 8px; height: 8px; margin-left: -4px; border-radius: 50%; background: currentColor; }
+.whisker .dot.far { border-radius: 0; clip-path: polygon(0 50%, 100% 0, 100% 100%); }
 .matrix { border-collapse: separate; border-spacing: 3px; overflow-wrap: normal; }
 .matrix th { padding: 4px 8px; color: var(--soft); text-align: right; }
 .matrix thead th { text-align: center; vertical-align: bottom; }

@@ -11,7 +11,7 @@ type Spec<Kind> = Extract<ChartSpec, { kind: Kind }>;
 interface Plot {
   series: Series[];
   x: { text: string; min?: number; max?: number };
-  y: { text: string; min?: number; max?: number };
+  y: { text: string; min?: number; max?: number; grace?: string };
   legend?: boolean;
 }
 
@@ -42,13 +42,13 @@ function scores({ course, dots }: Spec<"scores">): Plot {
     data: path.map(({ x, y }) => ({ x, y: y + shift })),
   });
   const band = (half: number): Series[] => [
-    { ...steps(half), borderWidth: 0, fill: "+1", backgroundColor: colour("accent", "20") },
+    { ...steps(half), borderWidth: 0, fill: "+1", backgroundColor: colour("accent", "1c") },
     { ...steps(-half), borderWidth: 0 },
   ];
   const faint = { backgroundColor: colour("soft", dots.length > 500 ? "55" : "99"), borderWidth: 0 };
   return {
     x: { text: unit, min: 0, max: until / ms },
-    y: { text: course.metric },
+    y: { text: course.metric, grace: "5%" },
     series: [
       { data: records, pointRadius: 4.5, backgroundColor: colour("accent"), borderColor: colour("card") },
       { ...steps(0), borderColor: colour("accent") },
@@ -63,7 +63,7 @@ function curves({ curves }: Spec<"curves">): Plot {
   return {
     x: { text: "recall", min: 0, max: 1 },
     y: { text: "precision", min: 0, max: 1 },
-    legend: true,
+    legend: curves.length > 1,
     series: curves.map(({ label, points }, index) => ({
       ...LINE,
       label,
@@ -97,10 +97,10 @@ function residuals({ points }: Spec<"residuals">): Plot {
 
 function configOf(spec: ChartSpec, onPick?: (id: number) => void): ChartConfiguration<"scatter", Point[]> {
   const plot = spec.kind === "scores" ? scores(spec) : spec.kind === "curves" ? curves(spec) : residuals(spec);
-  const axis = ({ text, ...range }: Plot["x"]) => ({
+  const axis = ({ text, ...range }: Plot["y"]) => ({
     ...range,
     title: { display: true, text, color: colour("soft") },
-    ticks: { color: colour("soft"), maxTicksLimit: 7, includeBounds: false, maxRotation: 0 },
+    ticks: { color: colour("soft"), maxTicksLimit: 9, includeBounds: false, maxRotation: 0 },
     grid: { color: colour("line", "99"), tickColor: "transparent" },
     border: { display: false },
   });

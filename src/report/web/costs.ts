@@ -1,11 +1,14 @@
 import { type Attempt, elapsed, messagesSent, type RunState, spent } from "../../journal/state.ts";
 import { usageOf } from "../../journal/usage.ts";
+import { sum } from "../../task/scoring/arrays.ts";
 import { counted } from "../../text.ts";
 import { duration } from "../lines.ts";
 import type { Costs } from "./view.ts";
 
 const SOURCES = { chat: "The chat's scripts", builtin: "Built-in candidates", tuned: "Tuning" };
 const UNSCORED = "Attempts without a score";
+/** The share of the time by which the parts may miss the whole without a word. */
+const SLACK = 0.02;
 
 export function dollars(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 3 : 2)}`;
@@ -14,26 +17,30 @@ export function dollars(usd: number): string {
 /** Where the time and the money went. */
 export function costsOf(state: RunState, now?: number): Costs {
   const whole = elapsed(state, now);
-  const kindOf = ({ source, outcome }: Attempt): string => (outcome?.status === "scored" ? SOURCES[source] : UNSCORED);
+  const soFar = (start: number): number => (now ?? state.clock.last) - Math.max(start, state.clock.since);
+  const kindOf = ({ source, outcome }: Attempt): string =>
+    outcome && outcome.status !== "scored" ? UNSCORED : SOURCES[source];
   const attempts = [...Object.values(SOURCES), UNSCORED].map((kind) => {
-    const own = state.attempts.filter((attempt) => attempt.outcome && kindOf(attempt) === kind);
-    const value = own.reduce((sum, { outcome }) => sum + 1000 * (outcome?.seconds ?? 0), 0);
-    return { label: `${kind} (${own.length})`, value };
+    const own = state.attempts.filter((attempt) => kindOf(attempt) === kind);
+    const times = own.map(({ outcome, startedAt }) => (outcome ? 1000 * outcome.seconds : soFar(startedAt)));
+    return { label: `${kind} (${own.length})`, value: sum(times) };
   });
-  const waited = state.turns.reduce((sum, turn) => sum + (turn.waited ?? 0), 0);
+  const waited = sum(state.turns.map((turn) => turn.waited ?? 0));
   const time = [
     { label: "Setting up", value: setUpTime(state) ?? state.searched ?? whole },
     { label: `Waiting for the chat (${messagesSent(state)})`, value: waited },
     ...attempts,
     { label: "The finish", value: whole - (state.searched ?? whole) },
   ].filter(({ value }) => value > 0);
+  const rest = whole - sum(time.map(({ value }) => value));
+  if (rest > SLACK * whole) time.push({ label: "Starting jobs, waits and the rest", value: rest });
   const money = [
     { label: "The chat's tokens", value: state.chatUsd },
     { label: `Host time at ${dollars(state.pricePerHour)} an hour`, value: spent(state, now) - state.chatUsd },
   ].filter(({ value }) => value > 0);
 
   const usage = usageOf(state.turns);
-  const overlaps = time.reduce((sum, { value }) => sum + value, 0) > 1.02 * whole;
+  const overlaps = -rest > SLACK * whole;
   const notes = [
     overlaps && `Some of these ran side by side, so they add up to more than the run's ${duration(whole)}.`,
     usage && `The chat read ${counted(usage.input, "token")} and wrote ${counted(usage.output, "token")}.`,

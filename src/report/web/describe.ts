@@ -37,6 +37,11 @@ export function ideaOf({ idea }: Attempt, length = 200): string {
   return oneLine(printable(idea), length) || "No idea was stated";
 }
 
+/** The attempts that got a score, in the order that they did. */
+export function byEnd({ attempts }: RunState): Scored[] {
+  return attempts.filter(isScored).sort((a, b) => (a.order ?? 0) - (b.order ?? 0));
+}
+
 export function dotOf(attempt: Scored): Dot {
   const { id, endedAfter = 0, outcome } = attempt;
   return [id, endedAfter, outcome.score, `#${id}  ${figure(outcome.score)}  ${ideaOf(attempt, 48)}`];
@@ -60,7 +65,7 @@ export function rowOf(attempt: Attempt, live: boolean): Row {
 
 export function courseOf(state: RunState, now?: number): Course {
   const { metric, mode } = state.task;
-  const scored = state.attempts.filter(isScored);
+  const scored = byEnd(state);
   const errors = scored.flatMap(({ outcome }) => outcome.validation?.versusBest?.noise ?? []);
   const noise = errors.length > 0 ? margin({ noise: median(errors) }) : undefined;
   const edge = edgeOf(state, scored, noise ?? 0);

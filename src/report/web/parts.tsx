@@ -49,8 +49,9 @@ export function Tiles({ tiles }: { tiles: Tile[] }): VNode {
   );
 }
 
-export function Bars({ bars }: { bars: Bar[] }): VNode {
-  const most = Math.max(...bars.map(({ value }) => value));
+/** Bars that are `parts` of a whole are drawn as shares of it, and others against the longest. */
+export function Bars({ bars, parts = false }: { bars: Bar[]; parts?: boolean }): VNode {
+  const most = bars.reduce((most, { value }) => (parts ? most + value : Math.max(most, value)), 0);
   return (
     <table class="bars">
       <tbody>
@@ -73,8 +74,8 @@ export function Bars({ bars }: { bars: Bar[] }): VNode {
 export function Spending({ costs: { time, money, notes } }: { costs: Costs }): VNode {
   return (
     <Card title="Where the time and money went" note={notes.join(" ")}>
-      <Bars bars={time} />
-      {money.length > 0 && <Bars bars={money} />}
+      <Bars bars={time} parts />
+      {money.length > 0 && <Bars bars={money} parts />}
     </Card>
   );
 }

@@ -37,8 +37,8 @@ code, pre { font: 12.5px/1.55 ui-monospace, "SF Mono", Menlo, Consolas, monospac
 .gain { color: var(--good); }
 .loss { color: var(--bad); }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
-.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(140px, 1fr)); gap: 16px; }
-.tiles .card { gap: 0; padding: 14px 20px 16px; }
+.tiles { display: flex; flex-wrap: wrap; gap: 16px; }
+.tiles .card { flex: 1 1 140px; gap: 0; padding: 14px 20px 16px; }
 .tiles dt { color: var(--soft); font-size: 13px; }
 .tiles .value { font-size: 26px; line-height: 1.35; font-weight: 650; letter-spacing: -0.02em; }
 .tiles .track { height: 4px; margin-top: 8px; }
@@ -61,5 +61,7 @@ th { font-weight: 400; text-align: left; }
   .tiles, .pair { gap: 12px; }
   .tiles .value { font-size: 22px; }
   .chart { height: 240px; }
+  .bars th { width: 54%; }
+  .bars .number { width: 4.8em; }
 }
 `;

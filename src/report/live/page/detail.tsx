@@ -1,4 +1,4 @@
-import type { ComponentChildren, VNode } from "preact";
+import type { ComponentChildren, JSX, Ref, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { AttemptView, Line, NightView } from "../api.ts";
 import { address, EVERY, get, usePolled } from "./server.ts";
@@ -64,11 +64,11 @@ export function Detail({ night: { run, rows, course, scoring }, id }: { night: N
         </Part>
       )}
       <Part title="Script" open={!changes && params.length === 0}>
-        <pre>{attempt.script}</pre>
+        <Code>{attempt.script}</Code>
       </Part>
       {reply && (
         <Part title="The chat's reply" open={false}>
-          <pre class="prose">{reply}</pre>
+          <Code class="prose">{reply}</Code>
         </Part>
       )}
     </section>
@@ -84,9 +84,14 @@ function Part({ title, open, children }: { title: string; open: boolean; childre
   );
 }
 
+function Code({ box, ...rest }: JSX.HTMLAttributes<HTMLPreElement> & { box?: Ref<HTMLPreElement> }): VNode {
+  // biome-ignore lint/a11y/noNoninteractiveTabindex: Safari scrolls it by keys only where it can take the focus
+  return <pre ref={box} tabIndex={0} {...rest} />;
+}
+
 function Diff({ lines }: { lines: Line[] }): VNode {
   return (
-    <pre class="diff">
+    <Code class="diff">
       {lines.map(({ kind, text }, index) => {
         const Tag = kind === "added" ? "ins" : kind === "removed" ? "del" : "span";
         return (
@@ -95,7 +100,7 @@ function Diff({ lines }: { lines: Line[] }): VNode {
           </Tag>
         );
       })}
-    </pre>
+    </Code>
   );
 }
 
@@ -111,8 +116,8 @@ function Output({ text }: { text: string }): VNode {
     follows.current = scrollHeight - scrollTop - clientHeight < 20;
   };
   return (
-    <pre ref={box} class="output" onScroll={onScroll}>
+    <Code box={box} class="output" onScroll={onScroll}>
       {text}
-    </pre>
+    </Code>
   );
 }

@@ -66,7 +66,7 @@ export function Controls({ night: { run, status } }: { night: NightView }): VNod
 
 /** What is happening, and the person's say in it. */
 export function Now({ night, pick }: Picking): VNode {
-  const { run, running, news, hints, searching, hasChat } = night;
+  const { run, running, news, hints, records, rows, searching, hasChat } = night;
   const [said, send] = useSteering(run);
   const [text, setText] = useState("");
   const hint = async (event: Event): Promise<void> => {
@@ -106,6 +106,15 @@ export function Now({ night, pick }: Picking): VNode {
             <span class="note">{sent ? "sent" : "waiting"}</span>
           </li>
         ))}
+        {records.length > 0 && <li class="note lead">The latest records, {night.scoring}</li>}
+        {records.map((id) => (
+          <li key={`record ${id}`}>
+            <button type="button" class="plain clip" title={rows[id - 1].idea} onClick={() => pick(id)}>
+              <span class="note">#{id}</span> {rows[id - 1].idea}
+            </button>
+            <span class="number">{rows[id - 1].score}</span>
+          </li>
+        ))}
       </ul>
       {hasChat && (
         <form class="hint" onSubmit={hint}>
@@ -121,7 +130,7 @@ export function Now({ night, pick }: Picking): VNode {
         </form>
       )}
       <p class="note" role="status">
-        {said || (searching && !hasChat ? "This run has no chat to give a hint to." : "")}
+        {said}
       </p>
     </Card>
   );
