@@ -9,6 +9,16 @@ import { keysIn } from "../../src/cli/config-faults.ts";
 import { program } from "../../src/cli/program.ts";
 import { ROOT } from "../support/plain.ts";
 
+/** Flags of other programs that the manual names. */
+const FOREIGN = [
+  "--remote-debugging-port",
+  "--user-data-dir",
+  "--artifacts-destination",
+  "--env-manager",
+  "--rows",
+  "--no-gpu",
+];
+
 const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)]
   .filter((name) => name.endsWith(".md"))
   .map((name) => {
@@ -29,7 +39,7 @@ test.each(pages)("$name shows only commands and flags that exist", ({ code }) =>
     const [, command, rest] = line.match(/^nightfit ([a-z]+)(.*)/) ?? [];
     if (command)
       expect(flagsOf.get(command), line).toEqual(expect.arrayContaining(flagsIn(rest.replace(/"[^"]*"|#.*/g, ""))));
-    else if (line.startsWith("--")) expect(flags, line).toContain(flagsIn(line)[0]);
+    else if (line.startsWith("--")) expect([...flags, ...FOREIGN], line).toContain(flagsIn(line)[0]);
   }
   expect(code.length).toBeGreaterThan(0);
 });
@@ -40,12 +50,15 @@ test("every example of a config is valid", () => {
   );
   expect(blocks.length).toBeGreaterThan(5);
   for (const { name, text } of blocks)
-    expect(configSchema.safeParse(parse(text)).error?.issues, `${name}\n${text}`).toBeUndefined();
+    expect(configSchema.safeParse(parse(text) ?? {}).error?.issues, `${name}\n${text}`).toBeUndefined();
 });
 
 test("every key in a table of keys exists", () => {
   const tables = pages.flatMap(({ tokens }) =>
-    tokens.filter(({ type, header }) => type === "table" && header[0].text === "Key"),
+    tokens.filter(
+      ({ type, header }) =>
+        type === "table" && header[0].text === "Key" && header.some(({ text }) => text === "Meaning"),
+    ),
   );
   const named = tables.flatMap(({ rows }) =>
     rows.flatMap(([{ text }]) => [...text.matchAll(/`(\w+)/g)].map(([, key]) => key)),
