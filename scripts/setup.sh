@@ -12,7 +12,11 @@ apt_install() {
   [ "$(id -u)" = 0 ] || sudo=sudo
   echo "Installing $*"
   $sudo apt-get update -qq
-  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+  # The tests start servers of their own. systemd is to start none now, and no part of Slurm at the next boot.
+  $sudo env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+  for package in "$@"; do
+    case $package in munge | slurmd | slurmctld) $sudo env DPKG_MAINTSCRIPT_PACKAGE="$package" deb-systemd-helper disable "$package.service" ;; esac
+  done
 }
 
 # once STAMP INPUT COMMAND...: runs the command unless it has already run for this content of INPUT.
@@ -37,7 +41,7 @@ python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3 python3-venv ca-c
 if command -v apt-get >/dev/null; then
   # LightGBM loads libgomp.
   wanted=(libgomp1 bubblewrap)
-  [ "${1:-}" = tests ] && wanted+=(openssh-server openssh-client xvfb xauth procps)
+  [ "${1:-}" = tests ] && wanted+=(openssh-server openssh-client xvfb xauth procps slurmctld slurmd slurm-client munge)
   for package in "${wanted[@]}"; do
     dpkg-query -Wf '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
   done

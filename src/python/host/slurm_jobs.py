@@ -18,27 +18,16 @@ from .environment import Environment
 from .faults import Reset, UserFault
 from .jobs import Jobs
 from .launcher import fill
-from .slurm import FORGOTTEN, Busy, Slurm
+from .slurm import Busy, Slurm
 from .slurm_ticket import Ticket
 from .workspace import Workspace, delete, digest, inside, locked, replace_text
 
 OVER = re.compile(r"COMPLETED|CANCELLED|FAILED|TIMEOUT|OUT_OF_MEMORY|PREEMPTED|\w+_FAIL|DEADLINE|FORGOTTEN")
-# Looked for in the job's state and in Slurm's log of it, which outlasts the few minutes that squeue remembers.
-CAUSES = {
-    "preempted": r"^PREEMPTED|DUE TO PREEMPTION",
-    "node": r"^(NODE|BOOT)_FAIL|DUE TO NODE FAILURE",
-    "timeout": r"^TIMEOUT|DUE TO TIME LIMIT",
-    "memory": r"^OUT_OF_MEMORY|oom[-_]kill|(?i:exceeded (job |step )?memory limit)",
-}
-NEVER_STARTS = re.compile(r"Partition(TimeLimit|NodeLimit|Config)|PerJob|MaxMemPerLimit|QOSMin")
+NEVER_STARTS = re.compile(r"PartitionTimeLimit|PerJob|MaxMemPerLimit|QOSMin")
 
 
 class Preempted(Reset):
     """The controller knows it by this name."""
-
-
-def cause_in(text: str) -> str | None:
-    return next((cause for cause, pattern in CAUSES.items() if re.search(pattern, text)), None)
 
 
 class SlurmJobs(Jobs):
@@ -79,10 +68,10 @@ class SlurmJobs(Jobs):
         try:
             with locked(self.space.state / "slurm.lock", threading.Event()) as lock:
                 ticket = self.ticket(job["id"])
-                if not (ticket["name"] and (self.space.records / job["id"]).is_dir()):
-                    self.write(ticket, job)
-                elif ticket["number"] or ticket["cancel"] or self.find(ticket):
+                known = ticket["name"] and (self.space.records / job["id"]).is_dir()
+                if known and (ticket["number"] or ticket["cancel"] or self.find(ticket)):
                     return None
+                self.write(ticket, job)
                 ticket["number"] = self.slurm.submit(
                     ticket["name"], ticket.folder, self.script(ticket), job["seconds"], lock
                 )
@@ -108,9 +97,9 @@ class SlurmJobs(Jobs):
         (record / "output").touch()
 
     def find(self, ticket: Ticket) -> bool:
-        """Whether an sbatch that gave no answer got through all the same."""
+        """Whether an sbatch that gave no answer got through all the same. Slurm lists a refused job too, as failed."""
         row = self.slurm.rows([ticket["name"]])[ticket["name"]]
-        if row != FORGOTTEN:
+        if not OVER.fullmatch(row.state):
             ticket["number"] = row.number
         return bool(ticket["number"] or ticket["node"])
 
@@ -126,30 +115,13 @@ class SlurmJobs(Jobs):
         if not name:
             return "unknown"
         if not ticket.end():
-            cleared = ticket["cleared"]
-            if ticket["cancel"] and (cleared or not ticket["node"]):
-                ticket["end"] = json.dumps(ticket.cut("cancelled"))
-            elif not (cleared and cause_in(ticket["log"])):
-                state = self.slurm.look(name).state
-                if not OVER.fullmatch(state):
-                    return "running"
-                self.judge(ticket, state)
-            else:
-                self.judge(ticket, "")
+            state = "" if ticket.is_over() else self.slurm.look(name).state
+            if state and not OVER.fullmatch(state):
+                return "running"
+            ticket.judge(state)
         self.slurm.unwatch(name)
         end = ticket.end() or {"lost": "unknown"}
         return "lost" if "lost" in end else end
-
-    def judge(self, ticket: Ticket, state: str) -> None:
-        """Records the end of a job that is over, unless it did so itself in the meantime."""
-        if ticket.end():
-            return
-        cause = "cancelled" if ticket["cancel"] else cause_in(f"{state}\n{ticket['log']}")
-        if cause == "cancelled" or (cause in ("timeout", "memory") and ticket["node"]):
-            ticket["end"] = json.dumps({**ticket.cut(cause), "bySlurm": cause != "cancelled"})
-        else:
-            started = ticket["node"] or state in ("CANCELLED", "FORGOTTEN")
-            ticket["end"] = json.dumps({"lost": cause or (state if started else "unstarted")})
 
     def loss(self, id: str) -> Exception:
         ticket = self.ticket(id)

@@ -3,10 +3,23 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from .workspace import delete
+
+# Looked for in the job's state and in Slurm's log of it, which outlasts the few minutes that squeue remembers.
+CAUSES = {
+    "preempted": r"^PREEMPTED|DUE TO PREEMPTION",
+    "node": r"^(NODE|BOOT)_FAIL|DUE TO NODE FAILURE",
+    "timeout": r"^TIMEOUT|DUE TO TIME LIMIT",
+    "memory": r"^OUT_OF_MEMORY|oom[-_]kill|(?i:exceeded (job |step )?memory limit)",
+}
+
+
+def cause_in(text: str) -> str | None:
+    return next((cause for cause, pattern in CAUSES.items() if re.search(pattern, text)), None)
 
 
 class Ticket:
@@ -43,7 +56,20 @@ class Ticket:
         except ValueError:
             return None
 
-    def cut(self, kind: str) -> dict[str, Any]:
-        """The end of a job that could not record one. Both times are by the file server's clock."""
-        times = [(self.folder / field).stat().st_mtime for field in ("node", "log", "cleared")]
-        return {"kind": kind, "code": -9, "seconds": max(times) - times[0] if self["node"] else 0, "peakMemory": 0}
+    def is_over(self) -> bool:
+        """Whether a job that recorded no end is known to be gone, and why, without a word from squeue."""
+        if self["cancel"]:
+            return bool(self["cleared"] or not self["node"])
+        return bool(self["cleared"] and cause_in(self["log"]))
+
+    def judge(self, state: str) -> None:
+        """Records the end of a job that is over, unless it did so itself in the meantime."""
+        if self.end():
+            return
+        cause, ran = "cancelled" if self["cancel"] else cause_in(f"{state}\n{self['log']}"), self["node"]
+        if cause == "cancelled" or (ran and cause in ("timeout", "memory")):
+            times = [(self.folder / field).stat().st_mtime for field in ("node", "log", "cleared")]  # by one clock
+            end = {"kind": cause, "code": -9, "seconds": max(times) - times[0] if ran else 0, "peakMemory": 0}
+            self["end"] = json.dumps({**end, "bySlurm": True})
+        else:
+            self["end"] = json.dumps({"lost": cause or state})
