@@ -40,7 +40,7 @@ def answerable(X: pd.DataFrame, facts: dict[str, Any]) -> NDArray[np.bool_]:
     """The rows that the members are asked about: those with their file, unless some training rows had none."""
     if "fallback" not in facts:
         return np.ones(len(X), dtype=bool)
-    return X[facts["schema"]["files"]["column"]].notna().to_numpy()
+    return np.asarray(X[facts["schema"]["files"]["column"]].notna(), dtype=bool)
 
 
 def files_under(folder: Path) -> list[str]:
