@@ -1,96 +1,112 @@
-import { closeSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
-import { join, posix } from "node:path";
+import { readdirSync, realpathSync, statSync } from "node:fs";
+import { sep } from "node:path";
 import prettyBytes from "pretty-bytes";
 import { messageOf, UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
+import type { Agent } from "./agent.ts";
+import { BATCH_BYTES, batches, hashOf, type LocalFile, type Needed } from "./batches.ts";
 import type { Session } from "./session.ts";
 
-export interface LocalFile {
-  local: string;
-  /** As the host knows it: its name there, its size, and when it changed. */
-  file: [string, number, number];
-}
-
-const BATCH_BYTES = 2 ** 20;
-const BATCH_FILES = 500;
 const IN_FLIGHT = 4;
+const MOST_ROUNDS = 4;
 
 /** The files at or under `local`, named from `name`. Links are followed, but not in a circle. */
-export function localFiles(local: string, name: string, skip: (real: string) => boolean = () => false): LocalFile[] {
+export function localFiles(
+  local: string,
+  name: string,
+  skip: (real: string, folder: boolean) => boolean = () => false,
+): LocalFile[] {
   const found: LocalFile[] = [];
-  const visit = (path: string, as: string, above: string[]) => {
-    const info = statSync(path, { throwIfNoEntry: above.length === 0 });
-    if (!info) return; // a broken link
-    const real = realpathSync.native(path);
-    if (above.includes(real) || (above.length && skip(real))) return;
-    if (info.isFile()) found.push({ local: path, file: [as, info.size, Math.floor(info.mtimeMs)] });
+  const visit = (real: string, as: string, above: string[]) => {
+    const info = statSync(real, { throwIfNoEntry: false });
+    if (!info || above.includes(real) || (above.length && skip(real, info.isDirectory()))) return;
+    if (info.isFile()) found.push({ local: real, file: [as, info.size, Math.floor(info.mtimeMs)] });
     if (!info.isDirectory()) return;
-    for (const entry of readdirSync(path)) visit(join(path, entry), posix.join(as, entry), [...above, real]);
+    const here = [...above, real];
+    for (const entry of readdirSync(real, { withFileTypes: true })) {
+      const path = real + sep + entry.name;
+      const leads = entry.isSymbolicLink() && statSync(path, { throwIfNoEntry: false });
+      visit(leads ? realpathSync.native(path) : path, as ? `${as}/${entry.name}` : entry.name, here);
+    }
   };
   try {
-    visit(local, name, []);
+    visit(realpathSync.native(local), name, []);
   } catch (error) {
     throw new UserFault(`Cannot read ${local}: ${messageOf(error)}.\nCheck the path and its permissions.`);
   }
   return found;
 }
 
-function readInto(buffer: Buffer, path: string, offset: number): void {
-  let descriptor: number | undefined;
-  try {
-    descriptor = openSync(path, "r");
-    if (readSync(descriptor, buffer, 0, buffer.length, offset) < buffer.length) throw new Error("it got shorter");
-  } catch (error) {
-    throw new UserFault(`Cannot send ${path}: ${messageOf(error)}.\nKeep it readable and unchanged during the upload.`);
-  } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
-  }
-}
-
-/** Cuts large files and packs small ones, so that each request carries about a megabyte. */
-function* batches(needed: (LocalFile & { offset: number })[]) {
-  let pieces: { file: LocalFile["file"]; offset: number; length: number }[] = [];
-  let body = Buffer.allocUnsafe(BATCH_BYTES);
-  let used = 0;
-  for (let { local, file, offset } of needed) {
-    do {
-      const length = Math.min(file[1] - offset, BATCH_BYTES - used);
-      readInto(body.subarray(used, used + length), local, offset);
-      pieces.push({ file, offset, length });
-      offset += length;
-      used += length;
-      if (used === BATCH_BYTES || pieces.length === BATCH_FILES) {
-        yield { pieces, body: body.subarray(0, used) };
-        [pieces, body, used] = [[], Buffer.allocUnsafe(BATCH_BYTES), 0];
+/** False where the host refused a batch. */
+async function send(
+  agent: Agent,
+  store: string | null,
+  needed: Needed[],
+  onSent: (bytes: number) => void,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const next = batches(needed);
+  let going = true;
+  // The senders share one queue, so pieces leave in order, and one's failure stops the rest.
+  const sender = async () => {
+    const buffer = Buffer.allocUnsafe(BATCH_BYTES);
+    try {
+      while (going) {
+        const batch = next(buffer);
+        if (!batch) return;
+        const { body, ...args } = batch;
+        if ((await agent.call<boolean>("write", { store, ...args }, signal, body)).result) onSent(body.length);
+        else going = false;
       }
-    } while (offset < file[1]);
-  }
-  if (pieces.length) yield { pieces, body: body.subarray(0, used) };
+    } catch (error) {
+      going = false;
+      throw error;
+    }
+  };
+  const results = await Promise.allSettled(Array.from({ length: IN_FLIGHT }, sender));
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+  return going;
 }
 
-/** Sends what the host lacks, to a shared data store or else the workspace. After a drop it goes on in mid-file. */
-export function upload(
+/**
+ * Sends what the host lacks, to a shared data store or else the workspace. After a drop it goes on in mid-file.
+ * The host checks each batch by its hash, and a resumed file as a whole, since its first part has lain on a disk.
+ */
+export async function upload(
   session: Session,
   { files, store, label }: { files: LocalFile[]; store: string | null; label: string },
   progress: Progress,
   signal: AbortSignal,
 ): Promise<void> {
+  const sent = files.map(({ file }) => file);
+  const wholes = new Map<number, string>();
   let total = 0;
-  return session.persist(async (agent) => {
-    const plan = await agent.call<[number, number][]>("plan", { store, sent: files.map(({ file }) => file) }, signal);
-    const needed = plan.result.map(([index, offset]) => ({ ...files[index], offset }));
+
+  const round = async (agent: Agent): Promise<boolean> => {
+    const plan = (await agent.call<[number, number][]>("plan", { store, sent }, signal)).result;
+    for (const [index, offset] of plan) {
+      if (offset === 0 || wholes.has(index)) continue;
+      progress.doing(`Checking ${sent[index][0]}, to go on with it`);
+      wholes.set(index, await hashOf(files[index], signal));
+    }
+    const needed = plan.map(([index, offset]) => {
+      const { local, file } = files[index];
+      return { local, file, offset, whole: offset ? wholes.get(index) : undefined };
+    });
     let left = needed.reduce((sum, { file, offset }) => sum + file[1] - offset, 0);
     total = Math.max(total, left);
-    const queue = batches(needed);
-    // The senders share one generator, so pieces leave in order, and one's failure stops the rest.
-    const sender = async () => {
-      for (const { pieces, body } of queue) {
-        await agent.call("write", { store, pieces }, signal, body);
-        left -= body.length;
-        progress.doing(`${label} (${prettyBytes(total)})`, total ? 1 - left / total : 1);
-      }
+    const text = `${label} (${prettyBytes(total)})`;
+    const onSent = (bytes: number) => {
+      left -= bytes;
+      progress.doing(text, total ? 1 - left / total : 1);
     };
-    const results = await Promise.allSettled(Array.from({ length: IN_FLIGHT }, sender));
-    for (const result of results) if (result.status === "rejected") throw result.reason;
-  }, signal);
+    return send(agent, store, needed, onSent, signal);
+  };
+
+  for (let rounds = 1; !(await session.persist(round, signal)); rounds++) {
+    if (rounds === MOST_ROUNDS) {
+      throw new UserFault(`${label} failed: the copy came out wrong ${rounds} times.\nCheck the host's disk.`);
+    }
+    progress.notice(`${label}: a part did not arrive intact, and goes again.`);
+  }
 }

@@ -1,3 +1,4 @@
+import { connect } from "node:net";
 import type { Duplex } from "node:stream";
 import { quote } from "shell-quote";
 import ssh2, { type Client, type ClientChannel, type ServerHostKeyAlgorithm } from "ssh2";
@@ -26,7 +27,21 @@ function algorithmsFor(types: string[]): ServerHostKeyAlgorithm[] {
   return ALGORITHMS.toSorted((a, b) => known(b) - known(a));
 }
 
-function logIn(client: Client, hop: Hop, last: boolean, known: KnownHosts, sock?: Duplex): Promise<void> {
+/** ssh2 writes each packet of 32 kB by itself, or in three parts. This socket makes one system call of all in a tick. */
+function gathering({ host, port }: Hop): Duplex {
+  const socket: Duplex = connect({ host, port, noDelay: true });
+  const write = socket.write.bind(socket);
+  socket.write = (packet: Buffer) => {
+    if (!socket.writableCorked) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    return write(packet);
+  };
+  return socket;
+}
+
+function logIn(client: Client, hop: Hop, last: boolean, known: KnownHosts, jumped?: Duplex): Promise<void> {
   const { methods, fix } = logins(hop, last);
   const where = `${hop.user}@${hop.host}:${hop.port}`;
   return new Promise((resolve, reject) => {
@@ -43,7 +58,6 @@ function logIn(client: Client, hop: Hop, last: boolean, known: KnownHosts, sock?
       host: hop.host,
       port: hop.port,
       username: hop.user,
-      sock,
       authHandler: methods,
       readyTimeout: 20_000,
       keepaliveInterval: hop.aliveSeconds * 1000,
@@ -58,8 +72,8 @@ function logIn(client: Client, hop: Hop, last: boolean, known: KnownHosts, sock?
           return false;
         }
       },
+      sock: jumped ?? gathering(hop),
     });
-    client.setNoDelay(true);
   });
 }
 

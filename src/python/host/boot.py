@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import fcntl
 import importlib
 import importlib.abc
 import importlib.util
 import sys
+from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -28,5 +30,8 @@ class Sent(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 
 def boot(settings: dict[str, Any]) -> None:
+    # On Linux, room in the pipe for a whole batch of an upload lets the next one arrive while this one is written.
+    with suppress(OSError, AttributeError):
+        fcntl.fcntl(0, fcntl.F_SETPIPE_SZ, 2**20)
     sys.meta_path.insert(0, Sent(settings["sources"]))
     importlib.import_module(f"{PACKAGE}.agent").main(settings)
