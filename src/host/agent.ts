@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { unlessAborted } from "../abort.ts";
 import { UserFault } from "../faults.ts";
 import { shipped } from "../paths.ts";
-import { HostReset } from "./host.ts";
+import { HostReset, Preempted } from "./host.ts";
 import { type Link, LinkDown, type Program } from "./transport.ts";
 
 /** What the agent is told when it starts. */
@@ -30,7 +30,7 @@ export class Offline extends Error {}
 
 const READY = "\nnightfit-agent-ready\n";
 const MAX_FRAME = 256 * 2 ** 20;
-const ERRORS: Record<string, new (text: string) => Error> = { UserFault, Reset: HostReset, Offline };
+const ERRORS: Record<string, new (text: string) => Error> = { UserFault, Reset: HostReset, Preempted, Offline };
 const BOOT = [
   "import sys",
   'sys.version_info < (3, 9) and sys.exit("it is older than 3.9")',
@@ -139,7 +139,7 @@ export class Agent {
     if (body?.length) this.program.stdin.write(body);
   }
 
-  /** Calls a method of agent.py's Request. */
+  /** Calls a method of request.py's Request. */
   async call<T>(op: string, args: object, signal: AbortSignal, body?: Buffer): Promise<Reply<T>> {
     signal.throwIfAborted();
     if (!this.alive) throw new LinkDown("The connection broke.");
