@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, realpathSync } from "node:fs";
+import { readdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
@@ -9,7 +9,9 @@ import { PYTHON, scratch, waitFor } from "../support/basics.ts";
 import { open, prepared, processes, run, signal } from "./support.ts";
 
 const WHEELS = `import zipfile
-for name, version, needs in [("tiny", "1.0", ""), ("tiny", "2.0", ""), ("onnumpy", "1.0", "Requires-Dist: numpy\\n")]:
+made = [("tiny", "1.0", ""), ("tiny", "2.0", ""), ("onnumpy", "1.0", "numpy"), ("torch", "3.0+cu128", ""), ("torch", "4.0", "")]
+for name, version, needs in [*made, ("torchvision", "1.0", "torch==3.0"), ("torchvision", "2.0", "torch==4.0")]:
+    needs = needs and f"Requires-Dist: {needs}\\n"
     with zipfile.ZipFile(f"{name}-{version}-py3-none-any.whl", "w") as wheel:
         info = f"{name}-{version}.dist-info"
         wheel.writestr(f"{name}.py", f"VERSION = '{version}'")
@@ -88,6 +90,23 @@ test("another version goes into a named environment, and the user's own is left 
   expect((await run(pinned, script)).output).toBe("2.0\n");
   expect((await run(await prepared(shared), script)).output).toBe("1.0\n");
   expect(files()).toEqual(before);
+});
+
+test("no install shadows the user's torch, not even a script's own", async () => {
+  const own = scratch();
+  execFileSync(PYTHON, ["-m", "venv", "--without-pip", own]);
+  const site = join("lib", readdirSync(join(own, "lib"))[0], "site-packages");
+  execFileSync(PYTHON, ["-m", "zipfile", "-e", join(wheels, "torch-3.0+cu128-py3-none-any.whl"), join(own, site)]);
+  symlinkSync(join(PYTHON, "../..", site, "pip"), join(own, site, "pip"));
+  const host = await prepared({ ...config(), python: join(own, "bin/python"), sandbox: false });
+
+  expect((await host.install(["torchvision"], signal)).ok).toBe(true);
+  expect(await host.install(["torch>=4"], signal)).toEqual({ ok: false, output: expect.stringContaining("is kept") });
+  const script = `import os
+os.system("pip install -q --disable-pip-version-check -i ${url} torch==4.0")
+import torch, torchvision
+print(torch.VERSION, torchvision.VERSION)`;
+  expect((await run(host, script)).output).toMatch(/conflict[\s\S]*\n3\.0\+cu128 1\.0\n$/);
 });
 
 test("with no python named, makes a whole environment", async () => {

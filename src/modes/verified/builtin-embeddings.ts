@@ -17,6 +17,7 @@ const TEXT_ENCODERS = [
     each: 0.03,
   },
 ];
+export const PIXELS = "pixels and edges";
 const SIDES = [224, 160, 112, 64];
 /** The seconds to load an encoder, which two processes do, and the most that is believed of a measured load. */
 const LOAD = { usual: 6, most: 20 };
@@ -51,7 +52,8 @@ function heads(what: string, width: number, shape: Shape, base: Base): Candidate
 export function imageCandidates(state: RunState, shape: Shape): Candidate[] {
   const { count, images, pixels } = shape.files ?? { count: shape.rows, images: 0, pixels: 0 };
   const reading = (count * (0.001 + 4e-9 * pixels)) / shape.cores;
-  const floor = heads("pixels and edges", 384, shape, { family: "pixels", params: {}, worth: 3, encoding: reading });
+  const floor = heads(PIXELS, 384, shape, { family: "pixels", params: {}, worth: 3, encoding: reading });
+  if (images === 0) return [{ ...floor[0], idea: "The same guess for all, as the files are no images" }];
   if (images * 2 < count) return floor;
 
   const cores = gpuServes(state, "torch") ? GPU_CORES : shape.cores;

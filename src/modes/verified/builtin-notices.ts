@@ -1,7 +1,7 @@
 import type { Job } from "../../host/host.ts";
 import type { Mode } from "../mode.ts";
+import { PIXELS } from "./builtin-embeddings.ts";
 import { isRepaid } from "./builtin-installs.ts";
-import { candidateScript } from "./builtin-script.ts";
 
 const NOTICE = /^Notice: (.{1,400})/gm;
 const TOO_SHORT =
@@ -19,7 +19,7 @@ export function withNotices(run: Mode["run"]): Mode["run"] {
       return result;
     };
     const outcome = await run(attempt, state, { ...bench, execute });
-    const floor = attempt.id === 1 && attempt.script === candidateScript("pixels");
+    const floor = attempt.id === 1 && attempt.idea.endsWith(PIXELS);
     if (floor && !isRepaid(state, { needs: "timm" })) notices.add(TOO_SHORT);
     return notices.size > 0 ? { ...outcome, warnings: [...(outcome.warnings ?? []), ...notices] } : outcome;
   };

@@ -9,12 +9,16 @@ const SHARED = ["prepare", "scaled", "layers", "gpu", "rounds", "vectors", "head
 const DOCSTRING = /^"""[\s\S]*?"""\n/;
 const IMPORT = /^(?:import|from) (\w+).*\n/gm;
 
-const scripts = new Map<Family, string>();
+const scripts = new Map<string, string>();
 
-/** A candidate as one self-contained module: its docstring, all imports, the shared code that it uses, and its own. */
-export function candidateScript(family: Family): string {
-  const script = scripts.get(family) ?? assemble(source(family));
-  scripts.set(family, script);
+/**
+ * A candidate as one self-contained module: its docstring, all imports, the shared code that it uses, and its own.
+ * With `documents` it reads the column of paths as a column of text.
+ */
+export function candidateScript(family: Family, documents = false): string {
+  const key = `${family} ${documents}`;
+  const script = scripts.get(key) ?? assemble(source(family), documents ? [source("documents")] : []);
+  scripts.set(key, script);
   return script;
 }
 
@@ -22,8 +26,8 @@ function source(name: string): string {
   return readFileSync(shipped("src", "python", "candidates", `${name}.py`), "utf8").replaceAll("\r\n", "\n");
 }
 
-function assemble(own: string): string {
-  const files = [own];
+function assemble(own: string, after: string[]): string {
+  const files = [own, ...after];
   for (const name of SHARED.toReversed()) {
     if (files.some((file) => file.includes(`\nfrom ${name} import `))) files.unshift(source(name));
   }

@@ -15,8 +15,8 @@ export interface Shape {
   cores: number;
   /** 1 for a single validation split; else 5. */
   folds?: number;
-  /** The distinct files of a column of paths, how many of them are images, and their median size. */
-  files?: { count: number; images: number; pixels: number };
+  /** The distinct files of a column of paths, how many of them are images, their median size, or else their kind. */
+  files?: { count: number; images: number; pixels: number; extension?: string | null };
 }
 
 export interface Candidate {

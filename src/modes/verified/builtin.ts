@@ -45,12 +45,17 @@ export function spareWork(state: RunState, shape: Shape, seconds: number): Work 
   return (builtin ? nextCandidate(state, shape, seconds) : undefined) ?? nextTuning(state, seconds, builtin);
 }
 
+function hasDocuments({ files }: Shape): boolean {
+  return files?.extension === ".txt";
+}
+
 /** The first is the quick one that sets the floor. */
 function candidatesFor(state: RunState, shape: Shape): Candidate[] {
-  const table = { ...shape, roles: shape.roles.filter((role) => role !== "file") };
+  const asTable: Shape["roles"] = hasDocuments(shape) ? ["text"] : [];
+  const table = { ...shape, roles: shape.roles.flatMap((role) => (role === "file" ? asTable : [role])) };
   const plain = table.roles.length > 0 ? catalog(table) : [];
-  if (!state.host) return plain.length > 0 ? plain : imageCandidates(state, shape).slice(0, 1);
   const images = shape.files?.images || plain.length === 0 ? imageCandidates(state, shape) : [];
+  if (!state.host) return [...images, ...plain];
   return [...images, ...plain, ...gpuCandidates(state, table, plain), ...textCandidates(state, table)];
 }
 
@@ -114,7 +119,7 @@ function workOf({ family, idea, params, needs }: Candidate, rows: number, shape:
     source: "builtin",
     move: { kind: "draft" },
     idea,
-    script: candidateScript(family),
+    script: candidateScript(family, hasDocuments(shape)),
     params: sized,
   };
   return needs ? { ...work, install: [installOf(needs)] } : work;

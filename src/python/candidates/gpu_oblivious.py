@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoost
+from catboost.utils import get_gpu_device_count
 from gpu import device_for
 from prepare import Array, Columns, Params, Target, at_most, one_hot
 from rounds import settle_trees
@@ -20,6 +21,11 @@ def flat(columns: Columns, numbers: Array, codes: Array) -> Array:
     return np.hstack([numbers, one_hot(codes, columns.sizes)])
 
 
+def try_gpu() -> None:
+    if get_gpu_device_count() == 0:
+        raise RuntimeError("it has no CUDA build, or finds no driver for it")
+
+
 def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Params, str]:
     params = {name: value for name, value in (DEFAULTS | params).items() if name not in ("rows", "trees")}
     target, columns = Target(y, context, params.pop("power", 0)), Columns(context, levels=16, cells=2e8)
@@ -28,8 +34,7 @@ def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Tar
         params["loss_function"] = "MultiClass" if len(target.present) > 2 else "Logloss"
     else:
         params["loss_function"] = "MAE" if context.metric == "mae" else "RMSE"
-    trial = CatBoost(QUIET | ON_GPU | {"iterations": 1})
-    device = device_for(context, "catboost", lambda: trial.fit(np.arange(64.0).reshape(32, 2), np.arange(32.0)))
+    device = device_for(context, "catboost", try_gpu)
     params |= QUIET | {"thread_count": context.threads, "leaf_estimation_iterations": 1}
     return target, columns, matrix, params | (ON_GPU if device == "cuda" else {}), device
 

@@ -16,7 +16,7 @@ from .workspace import Workspace, delete, digest, locked, replace_text
 
 COMPARE = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "==": operator.eq}
 # These are built for each other and for the image's driver.
-TORCH = re.compile(r"torch(vision|audio)?|(pytorch-)?triton|nvidia-.+-cu\d+")
+TORCH = re.compile(r"torch(vision|audio)?|(pytorch-)?triton|nvidia-(cu|nccl|nv).+")
 PIP = '#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n'
 
 

@@ -76,6 +76,13 @@ test("images start from their pixels, and no embedding follows one that failed",
   expect(started(IMAGES, { outcomeOf }).filter(({ install }) => install)).toHaveLength(1);
 });
 
+test("text files get the candidates for text, and files of sound only a guess", () => {
+  const files = (extension) => ({ ...IMAGES, files: { count: 5000, images: 0, pixels: 0, extension } });
+  expect(ideas(files(".txt"))).toEqual(ideas(TEXT));
+  expect(started(files(".txt"))[0].script).toBe(candidateScript("boosted", true));
+  expect(ideas(files(".wav"))).toEqual([expect.stringContaining("no images")]);
+});
+
 test("encoding that takes several attempts' time is started again, but not for ever", () => {
   const many = { ...IMAGES, cores: 2, rows: 100_000, files: { count: 100_000, images: 100_000, pixels: 500 * 400 } };
   const outcomeOf = ({ install }) => install && { status: "timeout" };

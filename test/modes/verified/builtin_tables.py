@@ -32,6 +32,12 @@ def photo(row):
     return {7: None, 8: "absent.png", 207: None}.get(row, str(path.absolute()))
 
 
+def letter(row):
+    Path(f"{row}.txt").write_bytes(b"it went \xff " + (b"well" if signal[row] > 0.3 else b"badly"))
+    return None if row % 200 == 7 else str(Path(f"{row}.txt").absolute())
+
+
+LETTERS = ("file", [letter(row) for row in range(ROWS)])
 COLUMNS = {
     "photo": ("file", [photo(row) for row in range(ROWS)]),
     "distance, km": ("number", np.where(np.arange(ROWS) == ROWS - 1, np.nan, distance)),
@@ -56,8 +62,9 @@ TABLES = {
 def skill(family, params, metric, classes, y, names, rows):
     """The share of the squared error of guessing the mean that the model removes."""
     names = ["photo"] if family == "pixels" and metric != "f1" else names
-    roles = {name: COLUMNS[name][0] for name in names}
-    X = typed(pd.DataFrame({name: COLUMNS[name][1] for name in names}), roles)
+    columns = {"letter": LETTERS} if family == "documents" else {name: COLUMNS[name] for name in names}
+    roles = {name: role for name, (role, _) in columns.items()}
+    X = typed(pd.DataFrame({name: cells for name, (_, cells) in columns.items()}), roles)
     train, test = X[:rows], X[TRAINING:].reset_index(drop=True)
     related = {"rmse": {"order": np.arange(rows)[::-1]}, "f1_macro": {"groups": np.arange(rows) // 3}}.get(metric, {})
     context = Context(classes, metric, roles, 1, "cuda" if "gpu" in family else "cpu", 600, Path.cwd(), **related)
@@ -86,6 +93,8 @@ def attempt(family, params, table):
 results, seen = [], set()
 for candidate in json.loads(sys.argv[1]):
     family = candidate["family"]
+    if family == "documents":
+        seen.add(family)  # it only wraps another
     # CatBoost refuses a table in which nothing varies.
     tables = list(TABLES)[: 1 if family in seen else -1 if "oblivious" in family else None]
     results += [attempt(family, candidate["params"], name) for name in tables]
