@@ -13,7 +13,7 @@ export type Change = [path: string[], value: unknown, comment?: string];
 const BLANK = `# Flags beat this file. \`nightfit doctor\` tries it, and \`nightfit init\` changes it.
 chat: none # who writes the scripts: a name from \`chats\`, or none for the built-in search
 host: local # where they run: local, a name from \`hosts\`, or a list of them
-mlflow: auto # or off, a server's address, or { on: host }
+mlflow: auto # auto starts a server; or off, a server's address, or { on: host }
 budget: { time: 8h } # also iterations, messages and spend; the first one reached ends the run
 `;
 

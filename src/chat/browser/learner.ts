@@ -78,7 +78,7 @@ export class Learner {
     const composer = atFirst.find((css) => atLast.includes(css)) ?? [atFirst[0], ...atLast.slice(0, 1)].join(", ");
     const selectors = { composer, reply, busy: busy ?? guess, ...(send && { send }) };
     await this.use(selectors);
-    return { selectors, reply: await this.readBack() };
+    return { selectors, reply: await this.readBack(busy !== null) };
   }
 
   private scout<K extends keyof Scout>(method: K, ...args: Parameters<Scout[K]>): Promise<ReturnType<Scout[K]>> {
@@ -185,10 +185,10 @@ export class Learner {
   }
 
   /** The proof: the driver itself reads the reply, with the selectors that were found. */
-  private async readBack(): Promise<string> {
+  private async readBack(wasBusy: boolean): Promise<string> {
     const { tab, message } = this;
     this.tell("Reading the reply");
-    await tab.ask("begin", message.text, true);
+    await tab.ask("begin", message.text, true, wasBusy);
     const hasty = tab.with({ unsure: 500, reply: 2000, stall: 2000 });
     const answer = await awaitReply(hasty, message, { busyCoversCode: false }, () => {});
     if (answer.kind !== "reply") throw new UserFault(answer.text);

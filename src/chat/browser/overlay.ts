@@ -7,7 +7,7 @@ const LONGEST = 90;
 const LOOKS = `
   all: initial; display: block; position: fixed; top: 56px; right: 16px; z-index: 2147483647; pointer-events: none;
   max-width: min(420px, 60vw); padding: 8px 12px; border-left: 3px solid #8ab4f8; border-radius: 6px;
-  background: rgb(20 24 36 / 0.88); color: #e8eaed; box-shadow: 0 2px 8px rgb(0 0 0 / 0.3);
+  background: rgb(20 24 36 / 0.96); color: #e8eaed; box-shadow: 0 2px 8px rgb(0 0 0 / 0.3);
   font: 12px/1.5 system-ui, sans-serif; white-space: pre-wrap; overflow-wrap: anywhere;`;
 
 /**

@@ -27,6 +27,7 @@ export async function write(tab: Tab, text: string): Promise<boolean> {
     // Not a paste: pages turn a long one into a file, and read Markdown in it.
     const { keyboard } = tab.page;
     await tab.within(text ? keyboard.insertText(text.replace(/\r\n?/g, "\n")) : keyboard.press("Delete"));
+    await tab.ask("hold", null);
   }
   return plain(await tab.ask("draft")) === plain(text);
 }

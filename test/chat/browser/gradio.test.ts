@@ -21,7 +21,7 @@ test("`login URL` finds the three selectors of a real Gradio page, and it works 
   expect(page.selectors).toEqual({
     composer: '[data-testid="textbox"]',
     reply: '[data-testid="bot"]',
-    busy: ".stop-button",
+    busy: '[data-testid="stop-button"]',
   });
   const { chat, say, state, notices } = openChat(page);
   await chat.check(signal);

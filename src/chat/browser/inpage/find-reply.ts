@@ -94,10 +94,12 @@ export function replyFinder(dom: Dom, naming: Naming) {
       echoes.sort(([a, moreA], [b, moreB]) => moreA - moreB || dom.kinship(b, anchor) - dom.kinship(a, anchor))[0] ??
       [];
     const depth = Math.max(prompt ? dom.kinship(anchor, prompt) : 0, box ? dom.kinship(anchor, box) + 1 : 0);
-    const reply = [...found].filter(
-      ([node]) =>
-        dom.kinship(node, anchor) >= depth && (!prompt || dom.kinship(node, anchor) >= dom.kinship(node, prompt)),
-    );
+    const reply = [...found]
+      .filter(([node]) => dom.kinship(node, anchor) >= Math.max(depth, prompt ? dom.kinship(node, prompt) : 0))
+      // An author's name, an icon's or a time stands beside the reply, and is better left out.
+      .filter(
+        ([node, count]) => node === anchor || count >= 25 || node.parentElement?.closest("p, li, pre, .cm-editor"),
+      );
     const letters = (list: [Text, number][]) => list.reduce((sum, [, count]) => sum + count, 0);
     const place = (node: Node) =>
       dom

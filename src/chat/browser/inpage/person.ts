@@ -51,7 +51,8 @@ export function personTools(composer: Composer) {
     if (event.type === "click" && composer.draft().trim() && hits(event, composer.sendButton())) sends(event);
   });
   on(["input"], (event) => {
-    if (since(heldAt) >= LAPSE && hits(event, composer.box())) typedAt = performance.now();
+    // The driver's own typing of a long prompt may outlast the lapse.
+    if (heldAt === NEVER && hits(event, composer.box())) typedAt = performance.now();
   });
   on(["wheel", "touchmove"], () => {
     stirredAt = performance.now();

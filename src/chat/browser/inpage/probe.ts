@@ -139,9 +139,9 @@ function probe(
   return {
     look,
     /** Starts watching for the reply to `text`. Unless it was `sent` already, what the page holds now is old. */
-    begin(text: string, sent: boolean): void {
+    begin(text: string, sent: boolean, wasBusy = false): void {
       dom.rescan();
-      [prompt, used, worked, sizeWhenIdle, begunAt] = [text, true, false, 0, performance.now()];
+      [prompt, used, worked, sizeWhenIdle, begunAt] = [text, true, wasBusy, 0, performance.now()];
       person.guard(true);
       seen = { text: "", changedAt: performance.now(), shape: null };
       for (const root of dom.roots) observer.observe(root, { subtree: true, childList: true, attributes: true });
