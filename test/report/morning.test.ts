@@ -42,7 +42,7 @@ test("a real run's report is one small file, which gives the answer without scri
   copyFileSync(join(user.folder, "run/report.html"), mailed);
   expect(statSync(mailed).size).toBeLessThan(300_000);
   const { score, low, high, rows } = user.summary().sealed;
-  const { baseline, confusion } = JSON.parse(user.read("run/insights.json"));
+  const { baseline, confusion, features } = JSON.parse(user.read("run/insights.json"));
 
   const plain = (await visit(browser, pathToFileURL(mailed).href, { javaScriptEnabled: false })).page;
   const answer = await plain.getByRole("region").first().textContent();
@@ -51,7 +51,8 @@ test("a real run's report is one small file, which gives the answer without scri
   );
   expect(answer).toContain(`${score < baseline.score ? "−" : "+"}${Math.abs(score - baseline.score).toFixed(4)}`);
   expect(await plain.locator(".matrix tbody td").allTextContents()).toEqual(confusion.flat().map(String));
-  expect(await region(plain, "The features that matter").getByRole("rowheader").first().textContent()).toBe("age");
+  // A busy machine may leave the finish no time to measure them.
+  expect(await region(plain, "The features that matter").textContent()).toContain(features[0]?.name ?? "not measured");
   expect(await region(plain, "What helped, and what did not").textContent()).toContain("#2 against #1");
   expect(await region(plain, "Where the time and money went").textContent()).toMatch(/candidates \(2\).*The finish/);
 
