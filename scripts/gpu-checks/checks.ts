@@ -1,0 +1,123 @@
+// Runs the GPU checks as jobs in a host's first slot. scripts/gpu-checks.sh gives the options.
+import { readFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import prettyBytes from "pretty-bytes";
+import { loadConfig } from "../../src/cli/config.ts";
+import { loadEnvironment } from "../../src/cli/environment.ts";
+import { hostConfig } from "../../src/cli/parts.ts";
+import { UserFault } from "../../src/faults.ts";
+import { createHost } from "../../src/host/create.ts";
+import type { Host } from "../../src/host/host.ts";
+import { seenFrom, slotsOf } from "../../src/host/slots.ts";
+import { hostInWords } from "../../src/loop/feedback.ts";
+import { failureOf } from "../../src/modes/failure.ts";
+import { installOf } from "../../src/modes/verified/builtin-installs.ts";
+import { candidateScript } from "../../src/modes/verified/builtin-script.ts";
+import { REQUIREMENTS } from "../../src/modes/verified/mode.ts";
+import { runJob } from "../../src/modes/verified/refit.ts";
+import { runnerFiles } from "../../src/modes/verified/runner.ts";
+
+const FAMILIES = { XGBoost: "gpu_boosted", CatBoost: "gpu_oblivious", "the network": "gpu_network" } as const;
+const signal = new AbortController().signal;
+const beside = (name: string) => readFileSync(new URL(name, import.meta.url), "utf8");
+
+function check(what: string, passed: boolean, detail: string): void {
+  console.log(`${passed ? "ok  " : "FAIL"}  ${what}: ${detail}`);
+  if (!passed) process.exitCode = 1;
+}
+
+async function runChecks(host: Host, real: boolean, rows: string): Promise<void> {
+  await host.connect(signal);
+  if (real && (await host.prepare([], signal)).gpus.length === 0) {
+    throw new UserFault(`nvidia-smi shows no GPU on ${host.name}. Name another --host, or rehearse with --no-gpu.`);
+  }
+  const whole = await host.prepare([...REQUIREMENTS, installOf("torch"), installOf("xgboost")], signal);
+  const [slot] = slotsOf(whole);
+  const info = seenFrom(whole, slot);
+  console.log([hostInWords(info), ...whole.warnings].join("\n"));
+  if (real) {
+    const unusable = ["torch", "xgboost", "catboost"].filter((name) => !info.cuda?.[name]);
+    check("the probe", unusable.length === 0, unusable.length ? `not usable: ${unusable}` : "all three builds work");
+  }
+
+  let count = 0;
+  async function run(main: string, args: string[] = [], files: Record<string, string> = {}) {
+    const id = `check-${++count}`;
+    const order = { id, files: { ...files, "main.py": main }, argv: ["main.py", ...args], seconds: 900, slot };
+    const job = await runJob(host, order, signal);
+    const failure = failureOf(job, info);
+    const result: Partial<Record<"seconds" | "score" | "difference", number>> = JSON.parse(
+      job.output.match(/^RESULT (.*)/m)?.[1] ?? "{}",
+    );
+    const { seconds = NaN, score = NaN, difference = NaN } = result;
+    return { ...job, id, seconds, score, difference, fault: failure && "reason" in failure ? failure.reason : "" };
+  }
+  type Ran = Awaited<ReturnType<typeof run>>;
+
+  function compare(what: string, gpu: Ran, cpu: Ran): void {
+    const { memory = 0, busy = 0 } = gpu.end.gpu ?? {};
+    const use = real ? `${prettyBytes(memory, { binary: true })} of it, ${Math.round(100 * busy)}% busy` : "none here";
+    const figures = `GPU ${gpu.seconds.toFixed(1)} s (${use}), CPU ${cpu.seconds.toFixed(1)} s, ${(cpu.seconds / gpu.seconds).toFixed(1)} times as fast; scores ${gpu.score.toFixed(3)} and ${cpu.score.toFixed(3)}`;
+    const learned = gpu.score > 0.8 && Math.abs(gpu.score - cpu.score) < 0.03;
+    check(what, learned && (!real || (memory > 0 && busy > 0)), gpu.fault || cpu.fault || figures);
+  }
+
+  for (const [name, family] of Object.entries(FAMILIES)) {
+    const files = { "contract.py": runnerFiles()["contract.py"], "script.py": candidateScript(family) };
+    const candidate = (...args: string[]) => run(beside("candidate.py"), args, files);
+    const gpu = await candidate("fit", "cuda", rows);
+    const notice = gpu.output.match(/^Notice: (.*)/m)?.[1];
+    check(`${name} ${real ? "stays on the GPU" : "falls back"}`, real === !notice, notice ?? "no notice");
+    compare(`${name} on ${rows} rows`, gpu, await candidate("fit", "cpu", rows));
+    const { difference, fault } = await candidate("predict", `../${gpu.id}`);
+    check(`${name} predicts with no GPU`, difference < 1e-4, fault || `off by at most ${difference.toExponential(1)}`);
+  }
+
+  const convolve = (device: string) => run(beside("convolve.py"), [device, real ? "10" : "1"]);
+  compare("1,000 steps of a torch script", await convolve(real ? "cuda" : "cpu"), await convolve("cpu"));
+
+  const hoard = real
+    ? "held = []\nwhile True: held.append(torch.ones(2**28, device='cuda'))"
+    : "torch.empty(2**50, dtype=torch.uint8)";
+  const { fault } = await run(`import torch\n${hoard}`);
+  check("out of memory", fault.startsWith(`It ran out of ${real ? "GPU " : ""}memory`), fault || "it did not fail");
+
+  if (!real) return console.log("That was a rehearsal: nothing ran on a GPU.");
+  const { gpu } = (await run("import time\ntime.sleep(4)")).end;
+  check(
+    "an idle GPU",
+    gpu !== undefined && gpu.busy < 0.05,
+    gpu ? `${100 * gpu.busy}% busy` : "nvidia-smi gave no use",
+  );
+}
+
+const { values } = parseArgs({
+  options: {
+    host: { type: "string", default: "local" },
+    config: { type: "string" },
+    rows: { type: "string" },
+    "no-gpu": { type: "boolean", default: false },
+  },
+});
+let host: Host | undefined;
+try {
+  const real = !values["no-gpu"];
+  const rows = values.rows ?? (real ? "500000" : "3000");
+  if (!(Number.isInteger(Number(rows)) && Number(rows) >= 2000)) throw new UserFault("Give --rows of 2000 or more.");
+  const config = loadConfig(values.config);
+  loadEnvironment(config, "off");
+  const progress = { doing: (text: string) => text && console.log(text), notice: console.log };
+  host = createHost(values.host, hostConfig(config, values.host), {
+    run: `gpu-checks-${Date.now()}`,
+    hidden: [],
+    progress,
+  });
+  await runChecks(host, real, String(Number(rows)));
+} catch (error) {
+  if (!(error instanceof UserFault)) throw error;
+  console.error(error.message);
+  process.exitCode = 2;
+} finally {
+  await host?.remove(["."], AbortSignal.timeout(20_000)).catch(() => {});
+  await host?.close();
+}
