@@ -72,8 +72,8 @@ def skill(family, params, metric, classes, y, names, rows):
     if params is None:
         trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(0)).ask()
         params = call(module.space, context, trial) | {"rows": 150}
-    if family == "gpu_oblivious":
-        params = params | {"depth": 3}  # quicker on a CPU
+    # On a table that separates cleanly, these never stop early.
+    params = params | {"gpu_oblivious": {"depth": 3}, "network": {"steps": 600}}.get(family, {})
     if hasattr(module, "settle"):
         params = params | call(module.settle, context, train, y[:rows], **params)
     model = call(module.fit, context, train, y[:rows], **json.loads(json.dumps(params)))
