@@ -124,7 +124,11 @@ export function refuseUsed(folder: string): void {
 }
 
 export function locked(folder: string): number {
-  const lock = lockFolder(folder);
-  if (lock !== undefined) return lock;
+  // The live page holds the lock for an instant whenever it looks for a controller.
+  for (let tries = 0; tries < 5; tries++) {
+    const lock = lockFolder(folder);
+    if (lock !== undefined) return lock;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+  }
   throw new UserFault(`Another nightfit is already running ${folder}. Stop that one first.`);
 }

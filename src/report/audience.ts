@@ -65,10 +65,10 @@ export class Audience {
 
   /** Gives the standing, once a second, to a view other than the terminal. */
   mirror(show: (lines: string[]) => void): void {
-    const { journal, terminal } = this.#options;
+    const { journal, terminal, redact } = this.#options;
     const lines = (): string[] =>
       [terminal.activity, ...activity(journal.state, Date.now()), standing(journal.state, Date.now())].filter(Boolean);
-    this.#mirror = setInterval(() => show(lines()), 1000).unref();
+    this.#mirror = setInterval(() => show(lines().map(redact)), 1000).unref();
   }
 
   /** Writes what the person reads in the morning. */

@@ -11,6 +11,7 @@ import {
   type RunState,
   spent,
 } from "../journal/state.ts";
+import { gain } from "../task/metric.ts";
 import { counted, figure, oneLine } from "../text.ts";
 
 export type Tone = "plain" | "good" | "bad" | "warning";
@@ -142,7 +143,10 @@ export function result(state: RunState): string[] {
   const lines = [[...used, ...(usd > 0 ? [`$${usd.toFixed(2)}`] : [])].join(", ")];
   lines.push(best ? `Best attempt: #${best.id}, ${score(state, best.outcome.score)}` : "No attempt got a score.");
   if (delivery?.blend && delivery.blend.members.length > 1) {
-    lines.push(`Blend of ${counted(delivery.blend.members.length, "attempt")}: ${score(state, delivery.blend.score)}`);
+    const { members, score: value } = delivery.blend;
+    const behind = best && gain(task.metric, value, best.outcome.score) < 0;
+    const why = behind ? " (chosen on a steadier loss: the best of many scores is partly luck)" : "";
+    lines.push(`Blend of ${counted(members.length, "attempt")}: ${score(state, value)}${why}`);
   }
   if (delivery?.sealed) {
     const { score, low, high, rows, reused } = delivery.sealed;

@@ -52,7 +52,7 @@ test("a real run's report is one small file, which gives the answer without scri
   expect(answer).toContain(`${score < baseline.score ? "−" : "+"}${Math.abs(score - baseline.score).toFixed(4)}`);
   expect(await plain.locator(".matrix tbody td").allTextContents()).toEqual(confusion.flat().map(String));
   // A busy machine may leave the finish no time to measure them.
-  expect(await region(plain, "The features that matter").textContent()).toContain(features[0]?.name ?? "not measured");
+  expect(await region(plain, "The features that matter").textContent()).toContain(features[0].name);
   expect(await region(plain, "What helped, and what did not").textContent()).toContain("#2 against #1");
   expect(await region(plain, "Where the time and money went").textContent()).toMatch(/candidates \(2\).*The finish/);
 

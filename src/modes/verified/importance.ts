@@ -7,7 +7,7 @@ import type { Layout } from "./layout.ts";
 import type { Cost } from "./records.ts";
 
 /** The step takes at most this share of the run; and of the finish, unless that would be under `least` seconds. */
-const LIMIT = { ofRun: 0.03, ofFinish: 0.25, least: 3, most: 60 };
+const LIMIT = { ofRun: 0.03, ofFinish: 0.25, least: 10, most: 60 };
 /** The most numbers that come home. */
 const MOST_VALUES = 1e6;
 const ROWS = { fewest: 100, most: 3000 };
@@ -15,8 +15,6 @@ const ROWS = { fewest: 100, most: 3000 };
 const FEWEST_TRAINED = 2000;
 /** A fold trains on about this share of the rows. */
 const FOLD_SHARE = 0.7;
-/** Beside the fit: starting the step, and predicting the shuffled rows. */
-const OVERHEAD = 0.5;
 
 /** What importance.py is asked to do. */
 export interface Probe {
@@ -42,7 +40,7 @@ export function probeOf(layout: Layout, cost: Cost, seconds: { finish: number; r
   const share = Math.min(1, (0.6 * allowed) / fit);
   if (columns < 2 || most < ROWS.fewest) return undefined;
   if (share < 1 && share * FOLD_SHARE * board.labels.y.length < FEWEST_TRAINED) return undefined;
-  const enough = 3 * fit + OVERHEAD + 0.02 * columns;
+  const enough = Math.max(LIMIT.least, 3 * fit + 0.02 * columns);
   return { fold: fitsOf(board.split) - 1, share, rows: { ...ROWS, most }, seconds: Math.min(allowed, enough) };
 }
 

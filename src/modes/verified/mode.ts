@@ -25,7 +25,7 @@ export interface VerifiedOptions {
   folder: string;
   progress: Progress;
   /** A new run's, which decides whether there is time for five folds. */
-  budget?: Budget;
+  budget: Budget;
   /** An attempt may be stopped after its first folds where the rest would take more seconds than this. */
   pauseOver?: number;
 }
@@ -33,7 +33,7 @@ export interface VerifiedOptions {
 /** Throws a UserFault where the rows cannot be split. `warnings` are the split's, for the person. */
 export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings: string[] } {
   const { task, dataset, progress, budget } = options;
-  const attemptSeconds = budget && Math.min(budget.attemptTime, budget.time) / 1000;
+  const attemptSeconds = Math.min(budget.attemptTime, budget.time) / 1000;
   const layout = openLayout(task, dataset, options.seed, options.folder, attemptSeconds);
   const files = dataset.files ? { ...dataset.files.summary(), extension: dataset.schema.files?.extension } : undefined;
   const { split, labels } = layout.board;
