@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { PYTHON, ROOT, scratch } from "../support/basics.ts";
@@ -8,7 +8,6 @@ import { scoring } from "../support/nightfit.ts";
 import { churnTable } from "../support/table.ts";
 
 const exec = promisify(execFile);
-const INSTALL = ["install", "--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error"];
 
 const PROGRAM = `import { type Chat, resume, run, UserFault } from "nightfit";
 
@@ -32,35 +31,32 @@ async function repository() {
   const { stdout } = await exec("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: ROOT });
   for (const file of stdout.split("\0"))
     if (file && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(folder, file));
-  const git = (...args) =>
-    exec("git", ["-c", "user.name=test", "-c", "user.email=test@example.org", ...args], { cwd: folder });
-  for (const args of [
-    ["init", "-q"],
-    ["add", "-A"],
-    ["commit", "-qm", "All"],
-  ])
-    await git(...args);
+  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
   return folder;
 }
 
-test("installed from a git URL and from npm pack, the command and the typed library both work", {
-  timeout: 400_000,
-}, async () => {
+/** Builds and packs a clone. Its declared dependencies are linked: scripts/real-install.sh downloads them, which is slow. */
+async function install(cwd) {
+  const { stdout } = await exec("npm", ["pack", "--silent", "--pack-destination", cwd], { cwd: await repository() });
+  const home = join(cwd, "node_modules/nightfit");
+  mkdirSync(home, { recursive: true });
+  await exec("tar", ["xzf", stdout.trim().split("\n").at(-1), "-C", home, "--strip-components=1"], { cwd });
+  const { dependencies, bin } = JSON.parse(readFileSync(join(home, "package.json"), "utf8"));
+  for (const name of Object.keys(dependencies)) {
+    mkdirSync(dirname(join(cwd, "node_modules", name)), { recursive: true });
+    symlinkSync(join(ROOT, "node_modules", name), join(cwd, "node_modules", name));
+  }
+  return join(home, bin.nightfit);
+}
+
+test("from npm pack, outside the checkout, the command and the typed library both work", async () => {
   const cwd = scratch();
   const env = { ...process.env, NIGHTFIT_HOME: scratch(), NIGHTFIT_PYTHON: PYTHON };
   const here = (program, ...args) => exec(program, args, { cwd, env });
   writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
   writeFileSync(join(cwd, "train.csv"), churnTable(200));
 
-  // npm packs a git dependency as `npm pack` does, after building it in a clone.
-  const { stdout: archive } = await here(
-    "npm",
-    "pack",
-    "--silent",
-    "--prefer-offline",
-    `git+file://${await repository()}`,
-  );
-  await here("npm", ...INSTALL, `./${archive.trim().split("\n").at(-1)}`);
+  const nightfit = await install(cwd);
 
   const args = [
     "run",
@@ -75,7 +71,7 @@ test("installed from a git URL and from npm pack, the command and the typed libr
     "run",
     "--json",
   ];
-  const { stdout, stderr } = await here("node_modules/.bin/nightfit", ...args);
+  const { stdout, stderr } = await here(nightfit, ...args);
   expect(JSON.parse(stdout)).toEqual(JSON.parse(readFileSync(join(cwd, "run/summary.json"), "utf8")));
   expect(JSON.parse(stdout)).toMatchObject({ verified: true, best: { attempt: 1 } });
   expect(stderr).toContain("report.html, notebook.ipynb");

@@ -5,7 +5,7 @@ type Plain = "additive" | "boosted" | "forest" | "gaussian" | "network" | "ngram
 export type Family = Plain | "gpu_boosted" | "gpu_network" | "gpu_oblivious" | "pictures" | "pixels" | "sentences";
 
 /** The files that candidates import from, each after those that it needs. */
-const SHARED = ["prepare", "scaled", "layers", "gpu", "rounds", "vectors", "head", "images", "hub"];
+const SHARED = ["prepare", "scaled", "layers", "gpu", "rounds", "symmetric", "vectors", "head", "images", "hub"];
 const DOCSTRING = /^"""[\s\S]*?"""\n/;
 const IMPORT = /^(?:import|from) (\w+).*\n/gm;
 

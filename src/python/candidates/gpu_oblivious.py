@@ -8,17 +8,14 @@ import pandas as pd
 from catboost import CatBoost
 from catboost.utils import get_gpu_device_count
 from gpu import device_for
-from prepare import Array, Columns, Params, Target, at_most, one_hot
+from prepare import Array, Columns, Params, Target, at_most
 from rounds import settle_trees
+from symmetric import StopAt, ask_trees, flat, loss_for
 
 DEFAULTS = {"learning_rate": 0.05, "depth": 6, "border_count": 128, "boosting_type": "Plain"}
 QUIET = {"allow_writing_files": False, "logging_level": "Silent"}
 # By default it takes all of the GPU's free memory, which another slot may share.
 ON_GPU = {"task_type": "GPU", "devices": "0", "gpu_ram_part": 0.5}
-
-
-def flat(columns: Columns, numbers: Array, codes: Array) -> Array:
-    return np.hstack([numbers, one_hot(codes, columns.sizes)])
 
 
 def try_gpu() -> None:
@@ -30,21 +27,10 @@ def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Tar
     params = {name: value for name, value in (DEFAULTS | params).items() if name not in ("rows", "trees")}
     target, columns = Target(y, context, params.pop("power", 0)), Columns(context, levels=16, cells=2e8)
     matrix = flat(columns, *columns.learn(X, target.matrix(y)))
-    if context.classes:
-        params["loss_function"] = "MultiClass" if len(target.present) > 2 else "Logloss"
-    else:
-        params["loss_function"] = "MAE" if context.metric == "mae" else "RMSE"
+    params["loss_function"] = loss_for(target, context)
     device = device_for(context, "catboost", try_gpu)
     params |= QUIET | {"thread_count": context.threads, "leaf_estimation_iterations": 1}
     return target, columns, matrix, params | (ON_GPU if device == "cuda" else {}), device
-
-
-class StopAt:
-    def __init__(self, deadline: float) -> None:
-        self.deadline = deadline
-
-    def after_iteration(self, _: Any) -> bool:
-        return time.monotonic() < self.deadline
 
 
 def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
@@ -71,11 +57,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, **params: Any
 
 
 def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
-    target, columns, trees = model
-    kind = "Probability" if context.classes else "RawFormulaVal"
-    return target.answer(
-        X, lambda rows: trees.predict(flat(columns, *columns.apply(rows)), kind, thread_count=context.threads)
-    )
+    return ask_trees(model, X, context)
 
 
 def space(trial: Any, context: Any) -> Params:

@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoost
-from prepare import Array, Columns, Params, Target, at_most, fifths, one_hot
+from prepare import Array, Columns, Params, Target, at_most, fifths
+from symmetric import StopAt, ask_trees, flat, loss_for
 
 PARALLEL = True
 DEFAULTS = {"learning_rate": 0.04, "depth": 6, "border_count": 64, "rsm": 0.4}
-
-
-def flat(columns: Columns, numbers: Array, codes: Array) -> Array:
-    return np.hstack([numbers, one_hot(codes, columns.sizes)])
 
 
 def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Array, Params]:
@@ -21,20 +18,9 @@ def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Tar
     params.pop("rows", None)
     target, columns = Target(y, context, params.pop("power", 0)), Columns(context, levels=16, cells=1e8)
     matrix = flat(columns, *columns.learn(X, target.matrix(y)))
-    if context.classes:
-        params["loss_function"] = "MultiClass" if len(target.present) > 2 else "Logloss"
-    else:
-        params["loss_function"] = "MAE" if context.metric == "mae" else "RMSE"
+    params["loss_function"] = loss_for(target, context)
     quiet = {"thread_count": context.threads, "allow_writing_files": False, "logging_level": "Silent"}
     return target, columns, matrix, y, params | quiet | {"leaf_estimation_iterations": 1}
-
-
-class StopAt:
-    def __init__(self, deadline: float) -> None:
-        self.deadline = deadline
-
-    def after_iteration(self, _: Any) -> bool:
-        return time.monotonic() < self.deadline
 
 
 def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
@@ -83,11 +69,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, **params: Any
 
 
 def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
-    target, columns, trees = model
-    kind = "Probability" if context.classes else "RawFormulaVal"
-    return target.answer(
-        X, lambda rows: trees.predict(flat(columns, *columns.apply(rows)), kind, thread_count=context.threads)
-    )
+    return ask_trees(model, X, context)
 
 
 def space(trial: Any, context: Any) -> Params:
