@@ -57,7 +57,8 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
     }
   }
 
-  if (state.attempts.length > 0 && (fresh || move.kind !== "repair")) {
+  const first = !state.best && state.written.length === 0;
+  if (!first && (fresh || move.kind !== "repair")) {
     parts.push(
       render("ledger", { ledger: ledger(state, fresh ? 30 : 12), best: state.best ? scoreOf(state, state.best) : "" }),
     );
@@ -67,7 +68,7 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
 
   if (move.kind === "combine") parts.push(render("combine", { parent: move.parent, other: move.other }));
   else if (move.kind === "repair" || move.kind === "improve") parts.push(render(move.kind, { parent: move.parent }));
-  else parts.push(render("draft", { first: state.attempts.length === 0 }));
+  else parts.push(render("draft", { first }));
   hint();
   const timeLeft = leftInWords(night);
   parts.push(to.role === "planner" ? render("plan", { timeLeft }) : render("write", { plan: plan ?? "", timeLeft }));
