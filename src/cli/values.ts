@@ -30,10 +30,7 @@ export const budgetKeys = {
   attemptTime: duration.optional(),
 };
 
-export const onOff = z.union(
-  [z.boolean(), z.enum(["on", "off"]).transform((word) => word === "on")],
-  "must be on or off",
-);
+const onOff = z.union([z.boolean(), z.enum(["on", "off"]).transform((word) => word === "on")], "must be on or off");
 
 /** The settings of a task that config.yaml can hold too. */
 export const taskKeys = {

@@ -17,7 +17,7 @@ const common = {
   pricePerHour: z.number().nonnegative().default(0),
 };
 
-export const sshHostSchema = z.strictObject({
+const sshHostSchema = z.strictObject({
   kind: z.literal("ssh"),
   address: text,
   key: text.optional(),
@@ -25,9 +25,9 @@ export const sshHostSchema = z.strictObject({
   ...common,
 });
 
-export const slurmHostSchema = sshHostSchema.extend({ kind: z.literal("slurm"), ...slurmKeys });
+const slurmHostSchema = sshHostSchema.extend({ kind: z.literal("slurm"), ...slurmKeys });
 
-export const localHostSchema = z.strictObject({ kind: z.literal("local"), ...common });
+const localHostSchema = z.strictObject({ kind: z.literal("local"), ...common });
 
 export const hostSchema = z.discriminatedUnion("kind", [
   sshHostSchema,

@@ -37,7 +37,7 @@ export function nextMove(state: RunState): Move {
 }
 
 /** How many repairs in a row led to this attempt, and the move that they were all meant to make. */
-export function originOf(state: RunState, attempt: Attempt): { move: Move; repairs: number } {
+function originOf(state: RunState, attempt: Attempt): { move: Move; repairs: number } {
   if (attempt.move.kind !== "repair") return { move: attempt.move, repairs: 0 };
   const { move, repairs } = originOf(state, attemptOf(state, attempt.move.parent));
   return { move, repairs: repairs + 1 };

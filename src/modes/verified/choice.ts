@@ -61,7 +61,7 @@ export function deliverySeconds(layout: Layout, costs: Cost[], cores: number): n
 export function finishSeconds(layout: Layout, state: RunState, cores: number): number {
   const costs = currentBlend(layout, state).map((attempt) => readRecord(layout, attempt).cost);
   const finish = deliverySeconds(layout, costs, cores);
-  const probe = costs[0] && probeOf(layout, costs[0], { finish, run: state.budget.time / 1000 });
+  const probe = costs[0] && probeOf(layout, costs[0], state.budget.time / 1000);
   return finish + (probe?.seconds ?? 0) + PER_VALUE * valuesOf(layout) * poolOf(layout, state).length;
 }
 

@@ -60,7 +60,7 @@ function thinned(count: number, most: number): number[] {
 }
 
 /** [recall, precision] with the threshold at one positive row's chance after another. */
-export function curveOf(chances: Float64Array, isPositive: (row: number) => boolean): [number, number][] {
+function curveOf(chances: Float64Array, isPositive: (row: number) => boolean): [number, number][] {
   const positives = Float64Array.from(where(chances.length, isPositive), (row) => chances[row]).sort();
   const all = chances.toSorted();
   const thresholds = new Set(thinned(positives.length, MOST_POINTS).map((i) => positives[i]));

@@ -85,7 +85,7 @@ export async function finish(parts: Finisher, given: number, signal: AbortSignal
     // A late model is better than none, so the job is ended only when it is far past its estimate.
     const costs = members.map(({ attempt }) => readRecord(layout, attempt).cost);
     const estimate = deliverySeconds(layout, costs, cores);
-    const probe = probeOf(layout, costs[0], { finish: estimate, run: state.budget.time / 1000 });
+    const probe = probeOf(layout, costs[0], state.budget.time / 1000);
     // Nor is it given all of a long night, since a scheduler would keep it waiting for that.
     const ample = costs.reduce((sum, cost) => sum + cost.promised, 10 * estimate + 600);
     const limit = Math.max(Math.min(seconds, ample), 3 * estimate + 20);

@@ -6,8 +6,8 @@ import type { Insights } from "./insights.ts";
 import type { Layout } from "./layout.ts";
 import type { Cost } from "./records.ts";
 
-/** The step takes at most this share of the run; and of the finish, unless that would be under `least` seconds. */
-const LIMIT = { ofRun: 0.03, ofFinish: 0.25, least: 10, most: 60 };
+/** The step takes at most this share of the run, and `most` seconds. Within that it may have `least`, as room for a busy host. */
+const LIMIT = { ofRun: 0.03, least: 10, most: 300 };
 /** The most numbers that come home. */
 const MOST_VALUES = 1e6;
 const ROWS = { fewest: 100, most: 3000 };
@@ -26,16 +26,12 @@ export interface Probe {
   seconds: number;
 }
 
-/** How to measure the columns' importance to a member, in a finish and a run of so many seconds; if it can be done. */
-export function probeOf(layout: Layout, cost: Cost, seconds: { finish: number; run: number }): Probe | undefined {
+/** How to measure the columns' importance to a member, in a run of so many seconds; if it can be done. */
+export function probeOf(layout: Layout, cost: Cost, runSeconds: number): Probe | undefined {
   const { board, dataset } = layout;
   const columns = dataset.schema.features.length;
   const most = Math.min(ROWS.most, Math.floor(MOST_VALUES / (columns + 1) / board.width));
-  const allowed = Math.min(
-    LIMIT.ofRun * seconds.run,
-    LIMIT.most,
-    Math.max(LIMIT.least, LIMIT.ofFinish * seconds.finish),
-  );
+  const allowed = Math.min(LIMIT.ofRun * runSeconds, LIMIT.most);
   const fit = FOLD_SHARE * cost.fit;
   const share = Math.min(1, (0.6 * allowed) / fit);
   if (columns < 2 || most < ROWS.fewest) return undefined;
