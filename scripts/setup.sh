@@ -48,14 +48,27 @@ if command -v apt-get >/dev/null; then
 fi
 [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
 
-once node_modules/.installed package-lock.json npm ci --no-audit --no-fund --loglevel=error
+npm_packages() {
+  once node_modules/.installed package-lock.json npm ci --no-audit --no-fund --loglevel=error
+}
 
-if [ "${1:-}" = tests ]; then
+browser() {
   if grep -qs '^ID=ubuntu' /etc/os-release; then
     # Ubuntu's own Chromium is a snap, which cannot open a profile outside the home folder.
+    wait "$npm"
     once node_modules/.chromium package-lock.json npx playwright install --with-deps chromium
   elif ! command -v chromium >/dev/null; then
     apt_install chromium fonts-dejavu-core
   fi
-  once .venv/.installed test/requirements.txt python_packages
+}
+
+# Side by side, since each mostly waits for its downloads.
+npm_packages &
+npm=$!
+if [ "${1:-}" = tests ]; then
+  once .venv/.installed test/requirements.txt python_packages &
+  python=$!
+  browser
+  wait "$python"
 fi
+wait "$npm"

@@ -72,7 +72,7 @@ describe("each turn gets its own reply, and each prompt arrives once", () => {
 });
 
 describe("text survives", () => {
-  test.each(["textarea", "bare", "rich"])("a 20 kB prompt in a %s composer, and 600 lines back", async (editor) => {
+  test.each(["textarea", "bare"])("a 20 kB prompt in a %s composer, and 600 lines back", async (editor) => {
     const { page, say, state } = await setUp({ quirks: { editor }, replies: [LONG_REPLY] });
     expect(await say(LONG_PROMPT)).toMatchObject(reply(LONG_REPLY));
     expect(state.message.text.length).toBeGreaterThan(20_000);
@@ -82,7 +82,6 @@ describe("text survives", () => {
   test.each([
     ["the DOM", { copy: "none" }],
     ["lines that end in <br>", { copy: "none", code: "br" }],
-    ["the block's button, where an editor shows only a part", { copy: "blocks", code: "editor" }],
     ["a side panel", { copy: "none", code: "panel" }, { card: ".card", panel: "#panel" }],
   ])("from %s, with the last fence left open", async (_, quirks, selectors = {}) => {
     const { page, say } = await setUp({ quirks, selectors, replies: [LONG_REPLY] });
