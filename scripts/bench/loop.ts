@@ -36,7 +36,9 @@ async function replyToScript(name: string, startPage: typeof startGradio | typeo
   const delays = lastTokens.map(
     (at, index) => Number.parseFloat(user.read(`run/attempts/${String(index + 1).padStart(3, "0")}/output.txt`)) - at,
   );
-  console.log(`Last token to the script's first line, through ${name} and SSH: median ${median(delays).toFixed(0)} ms, first turn ${delays[0].toFixed(0)} ms`);
+  console.log(
+    `Last token to the script's first line, through ${name} and SSH: median ${median(delays).toFixed(0)} ms, first turn ${delays[0].toFixed(0)} ms`,
+  );
   await Promise.all([page.stop(), sshd.stop(), model.stop()]);
 }
 
