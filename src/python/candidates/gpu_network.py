@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from gpu import device_for
-from layers import forward, link
-from prepare import Array, Params, Target, at_most
-from scaled import Scaled
+from layers import fit_networks, predict_networks
+from prepare import Array, Params
 
 DEFAULTS = {"nets": 8, "width": 256, "depth": 3, "rate": 0.003, "decay": 0.05, "dropout": 0.15, "steps": 40_000}
 
@@ -71,19 +70,14 @@ def train(x: Any, y: Any, context: Any, deadline: float, params: Params) -> list
 def fit(
     X: pd.DataFrame, y: Array, context: Any, rows: int = 2_000_000, bends: int = 10, power: float = 0, **params: Any
 ) -> Any:
-    deadline = time.monotonic() + 0.8 * context.seconds
-    X, y = at_most(rows, X, y, context)
-    target, scaled = Target(y, context, power), Scaled(context, bends)
-    matrix = np.ascontiguousarray(scaled.learn(X, target.matrix(y)))
-    weights = train(matrix, target.matrix(y), context, deadline, DEFAULTS | params)
-    step = len(y) // 5000 + 1
-    target.unbias(y[::step], lambda: forward(weights, matrix[::step])[-1].mean(axis=0))
-    return target, scaled, weights
+    def weights(matrix: Array, targets: Array, deadline: float) -> list[Array]:
+        return train(matrix, targets, context, deadline, DEFAULTS | params)
+
+    return fit_networks(weights, X, y, context, rows, bends, power)
 
 
 def predict(model: Any, X: pd.DataFrame) -> Any:
-    target, scaled, weights = model
-    return target.answer(X, lambda rows: link(forward(weights, scaled.apply(rows))[-1], target.classes).mean(axis=0))
+    return predict_networks(model, X)
 
 
 def space(trial: Any, context: Any) -> Params:

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from layers import forward, link
-from prepare import Array, Params, Target, at_most
-from scaled import Scaled
+from layers import fit_networks, forward, link, predict_networks
+from prepare import Array, Params
 
 PARALLEL = True
 DEFAULTS = {
@@ -79,19 +78,14 @@ def train(x: Array, y: Array, classes: int, deadline: float, params: Params) -> 
 def fit(
     X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, bends: int = 4, power: float = 0, **params: Any
 ) -> Any:
-    deadline = time.monotonic() + 0.8 * context.seconds
-    X, y = at_most(rows, X, y, context)
-    target, scaled = Target(y, context, power), Scaled(context, bends)
-    matrix = np.ascontiguousarray(scaled.learn(X, target.matrix(y)))
-    weights = train(matrix, target.matrix(y), context.classes, deadline, DEFAULTS | params)
-    step = len(y) // 5000 + 1
-    target.unbias(y[::step], lambda: forward(weights, matrix[::step])[-1].mean(axis=0))
-    return target, scaled, weights
+    def weights(matrix: Array, targets: Array, deadline: float) -> list[Array]:
+        return train(matrix, targets, context.classes, deadline, DEFAULTS | params)
+
+    return fit_networks(weights, X, y, context, rows, bends, power)
 
 
 def predict(model: Any, X: pd.DataFrame) -> Any:
-    target, scaled, weights = model
-    return target.answer(X, lambda rows: link(forward(weights, scaled.apply(rows))[-1], target.classes).mean(axis=0))
+    return predict_networks(model, X)
 
 
 def space(trial: Any, context: Any) -> Params:
