@@ -5,42 +5,12 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startModel } from "../../test/support/model.ts";
 import { apiChat, project, reply, scoring } from "../../test/support/nightfit.ts";
-import { startGradio } from "../../test/support/pages/gradio.ts";
-import { startUnruly } from "../../test/support/pages/unruly.ts";
-import { startSshd } from "../../test/support/sshd.ts";
 import { churnTable } from "../../test/support/table.ts";
 
 const [table, target = "churn"] = process.argv.slice(2);
 const root = mkdtempSync(join(tmpdir(), "nightfit-bench-"));
 const folder = (): string => mkdtempSync(join(root, "part-"));
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
-
-async function replyToScript(name: string, startPage: typeof startGradio | typeof startUnruly): Promise<void> {
-  const lastTokens: number[] = [];
-  async function* write(number: number): AsyncGenerator<string> {
-    const text = scoring(
-      number / 100,
-      `import time\nprint(time.time() * 1000)\n${"x = sorted([1, 2], key=lambda item: -item)\n".repeat(100)}`,
-    );
-    for (const piece of text.match(/.{1,64}/gs) ?? []) {
-      await sleep(150);
-      yield piece;
-    }
-    lastTokens.push(Date.now());
-  }
-  const model = await startModel((_: string, number: number) => write(number));
-  const [page, sshd] = await Promise.all([startPage(model.url), startSshd(folder())]);
-  const chats = { page: { kind: "browser", url: page.url, selectors: page.selectors, headless: true } };
-  const user = project(folder(), { chat: "page", host: "pod", chats, hosts: { pod: sshd.config } });
-  await user.goal("--iterations", "11").done;
-  const delays = lastTokens.map(
-    (at, index) => Number.parseFloat(user.read(`run/attempts/${String(index + 1).padStart(3, "0")}/output.txt`)) - at,
-  );
-  console.log(
-    `Last token to the script's first line, through ${name} and SSH: median ${median(delays).toFixed(0)} ms, first turn ${delays[0].toFixed(0)} ms`,
-  );
-  await Promise.all([page.stop(), sshd.stop(), model.stop()]);
-}
 
 async function verified(): Promise<void> {
   const model = await startModel(async (_: string, number: number) => {
@@ -87,7 +57,5 @@ async function context(): Promise<void> {
 }
 
 await context();
-await replyToScript("a light page", startUnruly);
-await replyToScript("Gradio", startGradio);
 await verified();
 rmSync(root, { recursive: true });

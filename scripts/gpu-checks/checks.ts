@@ -13,9 +13,8 @@ import { hostInWords } from "../../src/loop/feedback.ts";
 import { failureOf } from "../../src/modes/failure.ts";
 import { installOf } from "../../src/modes/verified/builtin-installs.ts";
 import { candidateScript } from "../../src/modes/verified/builtin-script.ts";
-import { REQUIREMENTS } from "../../src/modes/verified/mode.ts";
 import { runJob } from "../../src/modes/verified/refit.ts";
-import { runnerFiles } from "../../src/modes/verified/runner.ts";
+import { REQUIREMENTS, runnerFiles } from "../../src/modes/verified/runner.ts";
 
 const FAMILIES = { XGBoost: "gpu_boosted", CatBoost: "gpu_oblivious", "the network": "gpu_network" } as const;
 const signal = new AbortController().signal;

@@ -8,8 +8,7 @@ import { UserFault } from "../faults.ts";
 import { type Host, HostReset } from "../host/host.ts";
 import { runLanes } from "../loop/lanes.ts";
 import { shipped } from "../paths.ts";
-import { oneLine } from "../text.ts";
-import { jsonIn } from "./reply.ts";
+import { jsonIn, oneLine } from "../text.ts";
 
 const SOURCES = ["kernel.py", "outputs.py", "fonts.py"];
 const MOST_RESULT_BYTES = 128 * 2 ** 20;

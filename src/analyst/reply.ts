@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Reply, ToolCall } from "../chat/chat.ts";
 import { type Block, END_LINE, PYTHON_TAG, partsOf } from "../chat/reply/blocks.ts";
 import { installsIn } from "../chat/reply/installs.ts";
+import { jsonIn } from "../text.ts";
 import type { Action, Reading } from "./events.ts";
 
 export const RUN_PYTHON = "run_python";
@@ -9,14 +10,6 @@ export const RUN_PYTHON = "run_python";
 const LOOKS_LIKE_A_CALL = /^\s*\{\s*"tool"\s*:\s*"(run_python|[\w-]+__[\w-]+)"/;
 
 const written = z.object({ tool: z.string(), arguments: z.unknown().default({}) });
-
-export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** What a reply asks for. One that asks for nothing is the answer, and one that stops short runs nothing. */
 export function readReply({ text, calls = [], cut = false }: Pick<Reply, "text" | "calls" | "cut">): Reading {

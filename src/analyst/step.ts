@@ -7,10 +7,10 @@ import { allowed } from "../loop/installs.ts";
 import { within } from "../loop/lanes.ts";
 import { excerpt } from "../modes/failure.ts";
 import { attemptName } from "../paths.ts";
-import { printable } from "../text.ts";
+import { jsonIn, printable } from "../text.ts";
 import type { Desk, Raw } from "./desk.ts";
 import type { Result, Shown } from "./events.ts";
-import { jsonIn, RUN_PYTHON } from "./reply.ts";
+import { RUN_PYTHON } from "./reply.ts";
 import { nextStep, type Step } from "./state.ts";
 
 const INTERRUPT_WITHIN = 20_000;

@@ -5,7 +5,7 @@ import { Unfinished } from "../loop/finish.ts";
 import { runNight } from "../loop/loop.ts";
 import { Audience } from "../report/audience.ts";
 import { result, resultFiles, shortPath } from "../report/lines.ts";
-import { startTracker, type Tracker } from "../tracking/tracker.ts";
+import type { Tracker } from "../tracking/tracker.ts";
 import type { Caller, Ending } from "./caller.ts";
 import { chatsOf, closeChats } from "./chats.ts";
 import type { Config } from "./config.ts";
@@ -24,7 +24,7 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
   const { state } = journal;
   const audience = new Audience({ folder, journal, terminal, redact, notify: config.notify });
   const { interrupt, abandon } = caller.watch(terminal, audience);
-  const tracker = track(parts, journal, config, audience);
+  const tracker = await track(parts, journal, config, audience);
   const wasFinished = state.delivery !== undefined;
   audience.mirror((lines) => {
     for (const { chat } of chatsOf(parts)) chat.show?.(lines);
@@ -74,12 +74,12 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
   return { folder, state, interrupted: interrupt.aborted, fault };
 }
 
-function track(
+async function track(
   { hosts: [{ host }], folder, progress }: Parts,
   journal: Journal,
   config: Config,
   audience: Audience,
-): Tracker | undefined {
+): Promise<Tracker | undefined> {
   const { mlflow } = journal.state.wiring;
   if (mlflow === "off") return undefined;
   const target = targetOf(mlflow, host);
@@ -87,6 +87,7 @@ function track(
     if (link !== audience.link) progress.line(`MLflow: ${link}`);
     audience.link = link;
   };
+  const { startTracker } = await import("../tracking/tracker.ts");
   const tracker = startTracker({
     target,
     experiment: config.experiment,

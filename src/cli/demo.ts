@@ -3,7 +3,7 @@ import { UserFault } from "../faults.ts";
 import { replaceFile } from "../files.ts";
 import { createHost } from "../host/create.ts";
 import { runToEnd } from "../host/run-to-end.ts";
-import { REQUIREMENTS } from "../modes/verified/mode.ts";
+import { REQUIREMENTS } from "../modes/verified/runner.ts";
 import { Terminal } from "../report/terminal.ts";
 import { loadConfig } from "./config.ts";
 import { hostConfig } from "./parts.ts";

@@ -1,11 +1,11 @@
 import { Unreachable } from "../faults.ts";
 import { createHost, type HostOptions } from "../host/create.ts";
 import type { Host } from "../host/host.ts";
-import type { Wiring } from "../journal/events.ts";
+import { hostLabel, type Wiring } from "../journal/events.ts";
 import type { PricedHost } from "../loop/night.ts";
 import type { Progress } from "../progress.ts";
 import type { Config } from "./config.ts";
-import { hostConfig, hostLabel } from "./parts.ts";
+import { hostConfig } from "./parts.ts";
 
 export interface WiredHost extends PricedHost {
   /** It has a `stop:` command, or ends with the run. */

@@ -43,11 +43,6 @@ export function hostNames(config: Config, flag: string | undefined): string[] {
   return [...new Set(given.map((name) => plain(name.trim())))];
 }
 
-/** What a host is called in the output and the journal. */
-export function hostLabel(name: string): string {
-  return name.startsWith("ssh ") ? name.split(" ")[1] : name;
-}
-
 /** What a script on this machine must not see, wherever it lies. `hosts` may be pasted lines, with keys of their own. */
 export function privatePaths(config: Config, hosts: string[] = []): string[] {
   const profiles = Object.values(config.chats).flatMap((chat) => (chat.kind === "browser" && chat.profile) || []);

@@ -5,21 +5,22 @@ import { UserFault } from "../faults.ts";
 import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.ts";
 import { Journal, refuseUsed } from "../journal/journal.ts";
 import { DEFAULT_BUDGET } from "../loop/budget.ts";
+import { hostDataOf, PRELOAD, REQUIREMENTS } from "../modes/verified/runner.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { METRICS } from "../task/metric.ts";
 import { checkRegister } from "../tracking/register.ts";
 import { asCommand, type Caller, type Ending } from "./caller.ts";
 import { checkChats } from "./chats.ts";
-import { conduct } from "./conduct.ts";
-import { loadConfig } from "./config.ts";
+import { type Config, loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
 import { newRunFolder } from "./folders.ts";
-import { checkHosts } from "./hosts.ts";
-import { prepareTask, taskFlags } from "./task.ts";
+import { checkHosts, type WiredHost } from "./hosts.ts";
+import { hostConfig } from "./parts.ts";
+import { prepareTask, tableFiles, taskFlags } from "./task.ts";
 import { budgetKeys } from "./values.ts";
-import { Opened, wire } from "./wire.ts";
+import { Opened, type Plan, wire, wireHosts } from "./wire.ts";
 import { wiringFlags, wiringOf } from "./wiring.ts";
 
 const runFlags = z.object({ ...taskFlags.shape, ...wiringFlags.shape, out: z.string().optional() });
@@ -41,21 +42,27 @@ export async function startNight(
   const terminal = new Terminal(caller.output, redact);
   const opened = new Opened(terminal);
   try {
+    const name = nameOf(data ?? flags.remoteData);
+    const folder = flags.out === undefined ? newRunFolder(name) : resolve(flags.out);
+    refuseUsed(folder);
+    const start = { id: randomBytes(4).toString("hex"), seed: 0, folder, budget, wiring, own: caller };
+    const files = tableFiles(data, flags);
+    opened.hosts = files && wireHosts(start, files, config, terminal);
+    const warming = warmUp(opened.hosts ?? [], start, config);
+
     terminal.doing("Reading the data");
     const { task, dataset } = await prepareTask(data, flags, config, terminal);
     opened.dataset = dataset;
     checkFit(task, budget, wiring);
     checkRegister(wiring.register, task);
-    const name = nameOf(data ?? flags.remoteData);
-    const folder = flags.out === undefined ? newRunFolder(name) : resolve(flags.out);
-    refuseUsed(folder);
-    const plan = { id: randomBytes(4).toString("hex"), seed: 0, folder, task, dataset, budget, wiring, own: caller };
+    const plan = { ...start, task, dataset };
     if (dataset) terminal.line(dataset.inferred);
 
-    const parts = await wire(plan, config, terminal, redact);
+    const parts = await wire(plan, config, terminal, redact, opened.hosts);
     opened.parts = parts;
     terminal.doing("Checking the host and the chat");
     const { signal } = new AbortController();
+    await warming;
     await checkHosts(parts, (host) => host.connect(signal));
     await checkChats(parts, false, signal);
 
@@ -68,10 +75,20 @@ export async function startNight(
     terminal.line(
       `Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${parts.hosts.map(({ host }) => host.name).join(", ")}`,
     );
-    return await conduct(parts, journal, config, caller);
+    return await (await import("./conduct.ts")).conduct(parts, journal, config, caller);
   } finally {
     await opened.close();
   }
+}
+
+/**
+ * Python's imports take longer than reading most tables, so this machine begins them meanwhile. No other host is
+ * reached before the input has passed its checks, and a fault here shows again in those of the hosts.
+ */
+function warmUp(hosts: WiredHost[], { folder, wiring, own }: Pick<Plan, "folder" | "wiring" | "own">, config: Config) {
+  const warming = { requirements: REQUIREMENTS, preload: PRELOAD, data: hostDataOf(folder) };
+  const local = hosts.filter((_, index) => !own.host && hostConfig(config, wiring.hosts[index]).kind === "local");
+  return Promise.allSettled(local.map(({ host }) => host.warm?.(warming, new AbortController().signal)));
 }
 
 function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {

@@ -91,6 +91,12 @@ export async function prepareTask(
   return { task, dataset };
 }
 
+/** All the user's files, where the flags name a table that points to no others. */
+export function tableFiles(data: string | undefined, flags: TaskFlags): string[] | undefined {
+  if (data === undefined || isFolder(data) || flags.target === undefined || flags.files !== undefined) return undefined;
+  return [data, flags.test, flags.sample].flatMap((path) => (path === undefined ? [] : resolve(path)));
+}
+
 /** With a goal, or a target that a table inside may have, only a folder that can hardly be anything else is taken so. */
 function hasClassFolders(data: string, flags: TaskFlags): boolean {
   if (flags.mode !== undefined) return flags.mode === "verified" && isFolder(data);

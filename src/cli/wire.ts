@@ -2,7 +2,6 @@ import { join } from "node:path";
 import type { Budget, Task, Wiring } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { Night } from "../loop/night.ts";
-import { loadPrompts } from "../loop/prompts.ts";
 import type { Terminal } from "../report/terminal.ts";
 import type { Redact } from "../secrets.ts";
 import type { Dataset } from "../task/table/index.ts";
@@ -31,20 +30,30 @@ export type Parts = Omit<Night, "journal" | "progress" | "hosts"> & {
   warnings: string[];
 };
 
-/** Builds the parts that a run names. Nothing is connected or started yet. */
-export async function wire(plan: Plan, config: Config, progress: Terminal, redact: Redact): Promise<Parts> {
-  const { id, seed, folder, task, dataset, budget, wiring, own } = plan;
-  const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
-  const hidden = [
-    ...privatePaths(config, own.host ? [] : wiring.hosts),
-    folder,
-    ...localFiles(task),
-    ...(dataset?.files?.origins ?? []),
-  ];
-  const hosts = own.host
-    ? [{ host: own.host, pricePerHour: 0, stops: true }]
-    : createHosts(wiring, config, { run: id, hidden, progress });
+/** The hosts, with the run's folder and `files` hidden from scripts. */
+export function wireHosts(
+  { id, folder, wiring, own }: Pick<Plan, "id" | "folder" | "wiring" | "own">,
+  files: string[],
+  config: Config,
+  progress: Terminal,
+): WiredHost[] {
+  if (own.host) return [{ host: own.host, pricePerHour: 0, stops: true }];
+  const hidden = [...privatePaths(config, wiring.hosts), folder, ...files];
+  return createHosts(wiring, config, { run: id, hidden, progress });
+}
 
+/** Builds the parts that a run names. `made` are its hosts, where they were needed before the data was read. */
+export async function wire(
+  plan: Plan,
+  config: Config,
+  progress: Terminal,
+  redact: Redact,
+  made?: WiredHost[],
+): Promise<Parts> {
+  const { seed, folder, task, dataset, budget, wiring, own } = plan;
+  const { loadPrompts } = await import("../loop/prompts.ts");
+  const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
+  const hosts = made ?? wireHosts(plan, [...localFiles(task), ...(dataset?.files?.origins ?? [])], config, progress);
   const evidence = join(folder, "evidence");
   const needsPrice = budget.spend !== undefined;
   const chats = await createChats(wiring, config, { progress, evidence, needsPrice, own: own.chat });
@@ -70,6 +79,7 @@ export async function wire(plan: Plan, config: Config, progress: Terminal, redac
 /** What a command has opened so far, to close however it ends. */
 export class Opened {
   dataset?: Dataset;
+  hosts?: WiredHost[];
   parts?: Parts;
   journal?: Journal;
 
@@ -77,7 +87,8 @@ export class Opened {
 
   async close(): Promise<void> {
     this.terminal.close();
-    if (this.parts) await Promise.all([closeChats(this.parts), closeHosts(this.parts)]);
+    const hosts = this.parts?.hosts ?? this.hosts ?? [];
+    await Promise.all([this.parts && closeChats(this.parts), closeHosts({ hosts })]);
     this.dataset?.close();
     this.journal?.close();
   }

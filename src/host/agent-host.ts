@@ -5,7 +5,7 @@ import { basename, join, resolve } from "node:path";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { fetch, read } from "./download.ts";
-import type { Host, HostFile, HostInfo, Job, JobEnd } from "./host.ts";
+import type { Host, HostFile, HostInfo, Job, JobEnd, Warming } from "./host.ts";
 import { isPlainRequirement } from "./requirements.ts";
 import type { Session } from "./session.ts";
 import { divide } from "./slots.ts";
@@ -23,6 +23,9 @@ function refusal(requirements: string[]): string | undefined {
   const bad = requirements.find((text) => !isPlainRequirement(text));
   return bad === undefined ? bad : `"${bad}" is not a plain requirement. Give a package's name and version only.`;
 }
+
+const storeOf = (local: string): string =>
+  createHash("sha256").update(`${hostname()}:${local}`).digest("hex").slice(0, 16);
 
 const isRunFolder = (path: string) =>
   existsSync(join(path, "journal.jsonl")) &&
@@ -64,6 +67,10 @@ export class AgentHost implements Host {
     return { ...info, slots: divide(info, this.options.slots) };
   }
 
+  async warm({ data, ...needs }: Warming, signal: AbortSignal) {
+    await this.ask("warm", { ...needs, store: storeOf(resolve(data)) }, signal);
+  }
+
   async install(requirements: string[], signal: AbortSignal) {
     const refused = refusal(requirements);
     if (refused) return { ok: false, output: refused };
@@ -80,7 +87,7 @@ export class AgentHost implements Host {
     const skip = (path: string, folder?: boolean) =>
       [".env", ".git"].includes(basename(path)) || (folder !== false && (unsent.has(path) || isRunFolder(path)));
     const files = localFiles(local, single ? basename(local) : "", skip);
-    const store = createHash("sha256").update(`${hostname()}:${local}`).digest("hex").slice(0, 16);
+    const store = storeOf(local);
     await upload(this.session, { files, store, label: `Sending data to ${this.name}` }, this.options.progress, signal);
     await this.ask("use_data", { store }, signal);
   }

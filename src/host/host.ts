@@ -57,6 +57,13 @@ export interface HostFile {
   size: number;
 }
 
+/** What later calls of `prepare`, `start` and `useData` will be given. */
+export interface Warming {
+  requirements: string[];
+  preload: string[];
+  data: string;
+}
+
 export type StopResult = { kind: "stopped" } | { kind: "unknown"; text: string };
 
 /** The host rebooted under a job, or came back without the workspace: set it up again and rerun. */
@@ -79,6 +86,8 @@ export interface Host {
   connect(signal: AbortSignal, patient?: boolean): Promise<void>;
   /** Creates the workspace and an environment with these requirements. Quick when all is there already. */
   prepare(requirements: string[], signal: AbortSignal): Promise<HostInfo>;
+  /** May begin the imports of coming jobs before `prepare`, where nothing has to be installed for them. */
+  warm?(warming: Warming, signal: AbortSignal): Promise<void>;
   /** Installs plain requirements into nightfit's own environment. A network fault is waited out, not reported. */
   install(requirements: string[], signal: AbortSignal): Promise<{ ok: boolean; output: string }>;
   /** Makes a file or folder the jobs' `data/`. A local one is sent, but only the files that changed. */

@@ -62,6 +62,11 @@ export interface Wiring {
   register?: string;
 }
 
+/** What one of the wiring's hosts is called in the output and in events. A pasted ssh line goes by its address. */
+export function hostLabel(name: string): string {
+  return name.startsWith("ssh ") ? name.split(" ")[1] : name;
+}
+
 export type Stop = "time" | "iterations" | "messages" | "spend" | "until" | "interrupted" | "exhausted";
 
 export type Move =

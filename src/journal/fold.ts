@@ -1,5 +1,5 @@
 import { gain } from "../task/metric.ts";
-import type { Entry } from "./events.ts";
+import { type Entry, hostLabel } from "./events.ts";
 import { attemptOf, elapsed, isScored, messagesSent, type RunState, type Turn, threadKey } from "./state.ts";
 
 type Of<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
@@ -95,7 +95,8 @@ function turnOf(state: RunState, id: number): Turn {
 
 function resumed(state: RunState, { at, budget, wiring, reopens }: Of<"resumed">): void {
   Object.assign(state, { budget, wiring, paused: false, clock: { before: elapsed(state), since: at, last: at } });
-  for (const name of state.hosts.keys()) if (!wiring.hosts.includes(name)) state.hosts.delete(name);
+  const kept = wiring.hosts.map(hostLabel);
+  for (const name of state.hosts.keys()) if (!kept.includes(name)) state.hosts.delete(name);
   // The person may have mended the cause, but a limit with a stated end still holds.
   for (const outage of state.outages.values()) {
     if (outage.setback.kind !== "limit" || outage.setback.until === null) outage.retryAt = at;

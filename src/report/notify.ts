@@ -1,6 +1,5 @@
 import { exec } from "node:child_process";
 import { promisify } from "node:util";
-import { request } from "undici";
 
 export type Notify = string | { command: string };
 
@@ -14,6 +13,7 @@ export async function notify(to: Notify, text: string): Promise<void> {
     await sent;
     return;
   }
+  const { request } = await import("undici");
   // One request suits all three: Slack reads `text`, Discord `content`, and ntfy the field that the headers name.
   const { statusCode, body } = await request(to, {
     method: "POST",

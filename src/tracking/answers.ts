@@ -1,5 +1,6 @@
 // What MLflow answers, parsed once.
 import { z } from "zod";
+import { jsonIn } from "../text.ts";
 
 /** The server answered, but not with success. `code` is MLflow's own, where MLflow itself answered. */
 export class Refusal extends Error {
@@ -52,11 +53,3 @@ export const pageSchema = z.object({ runs: z.array(runSchema).default([]), next_
 export const experimentSchema = z.object({
   experiment: z.object({ experiment_id: z.string(), lifecycle_stage: z.string() }),
 });
-
-export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

@@ -3,7 +3,8 @@ import type { Readable } from "node:stream";
 import { type Dispatcher, request } from "undici";
 import { z } from "zod";
 import { UserFault } from "../faults.ts";
-import { experimentSchema, jsonIn, pageSchema, Refusal, type Run, runSchema } from "./answers.ts";
+import { jsonIn } from "../text.ts";
+import { experimentSchema, pageSchema, Refusal, type Run, runSchema } from "./answers.ts";
 
 const SILENCE_MS = 60_000;
 

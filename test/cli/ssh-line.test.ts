@@ -4,9 +4,10 @@ import fc from "fast-check";
 import { quote } from "shell-quote";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../src/cli/config.ts";
-import { hostConfig, hostLabel, hostNames } from "../../src/cli/parts.ts";
+import { hostConfig, hostNames } from "../../src/cli/parts.ts";
 import { joinSshLine, plainSshLine, readSshLine } from "../../src/cli/ssh-line.ts";
 import { UserFault } from "../../src/faults.ts";
+import { hostLabel } from "../../src/journal/events.ts";
 
 const address = "root@203.0.113.7:22022";
 

@@ -95,3 +95,10 @@ test("a message counts unless it is known not to have arrived", () => {
     folded([night[0], { type: "setback", turn: 1, retryAt: 0, setback: { kind: "down", sent, text: "" } }]);
   expect(["no", "unknown", "yes"].map((sent) => messagesSent(after(sent)))).toEqual([0, 1, 1]);
 });
+
+test("a resume keeps the hosts that it still names, a pasted ssh line among them", () => {
+  const hosts = ["me@box:22", "old"].map((name) => ({ type: "host", name, info: { warnings: [] }, pricePerHour: 0 }));
+  const { budget, wiring } = header();
+  const resumed = { type: "resumed", budget, wiring: { ...wiring, hosts: ["ssh me@box:22 -i /keys/mine"] } };
+  expect([...folded([...hosts, resumed]).hosts.keys()]).toEqual(["me@box:22"]);
+});

@@ -11,24 +11,6 @@ import { nextTuning } from "./builtin-tuning.ts";
 
 export type { Shape };
 
-/** As pip takes them. */
-export const CANDIDATE_REQUIREMENTS = [
-  "pandas>=2.2",
-  "scikit-learn>=1.4",
-  "lightgbm>=4.0",
-  "catboost>=1.2.3",
-  "optuna>=3.6",
-];
-
-/** Modules worth importing once in the warm interpreter. */
-export const CANDIDATE_PRELOAD = [
-  "pandas",
-  "sklearn.ensemble",
-  "sklearn.feature_extraction.text",
-  "sklearn.linear_model",
-  "lightgbm",
-];
-
 /** A candidate is not squeezed into the time with a smaller sample than this. */
 const FEWEST_ROWS = 10_000;
 /** One that installs or encodes gets further each time, so it is given more. */

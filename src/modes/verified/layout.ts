@@ -9,6 +9,7 @@ import type { Labels } from "../../task/dataset.ts";
 import { type Board, fitsOf, foldRows, makeBoard, type Split, sealedRows } from "../../task/scoring/index.ts";
 import type { Dataset } from "../../task/table/index.ts";
 import { aligned, bytesOf } from "./bytes.ts";
+import { hostDataOf } from "./runner.ts";
 import { chooseSplit } from "./validation.ts";
 
 /** A run's rows: how they are split, and in which order the host has them. */
@@ -95,7 +96,7 @@ export async function writeHostData(layout: Layout): Promise<string> {
     replaceFile(kept(folder, "split.bin"), bytesOf(hostRows, fold));
     replaceFile(kept(folder, "split.json"), JSON.stringify(facts));
   }
-  const data = kept(folder, "data");
+  const data = hostDataOf(folder);
   if (existsSync(data)) return data;
 
   const part = `${data}.part`;

@@ -6,16 +6,13 @@ import { fitsOf, SEALED } from "../../task/scoring/index.ts";
 import type { Dataset } from "../../task/table/index.ts";
 import type { Mode } from "../mode.ts";
 import { createValidator } from "./attempt.ts";
-import { CANDIDATE_REQUIREMENTS, spareWork } from "./builtin.ts";
+import { spareWork } from "./builtin.ts";
 import { withNotices } from "./builtin-notices.ts";
 import { finishSeconds } from "./choice.ts";
 import { clearFinish, finish } from "./finish.ts";
 import { openLayout, writeHostData } from "./layout.ts";
-import { machineOf, RUNNER_REQUIREMENTS, readersFor } from "./runner.ts";
+import { machineOf, REQUIREMENTS, readersFor } from "./runner.ts";
 import { singleInWords } from "./validation.ts";
-
-/** What a host needs for verified mode. */
-export const REQUIREMENTS = [...new Set([...RUNNER_REQUIREMENTS, ...CANDIDATE_REQUIREMENTS])];
 
 export interface VerifiedOptions {
   task: VerifiedTask;

@@ -12,11 +12,10 @@ import type { Progress } from "../../progress.ts";
 import { chooseRule } from "../../task/scoring/index.ts";
 import { loadDataset, type NewRows, readRows } from "../../task/table/index.ts";
 import { failureOf } from "../failure.ts";
-import { CANDIDATE_REQUIREMENTS } from "./builtin.ts";
 import { kept, openLayout, writeHostData } from "./layout.ts";
 import { readPredictions } from "./records.ts";
 import { digest, type ModelFacts, memberFolder, pathsOf, readAnswers, refit, replaceFolder, runJob } from "./refit.ts";
-import { RUNNER_REQUIREMENTS, readersFor } from "./runner.ts";
+import { REQUIREMENTS, readersFor } from "./runner.ts";
 
 const DAY = 86_400;
 
@@ -174,7 +173,7 @@ async function refitAttempt(options: PredictOptions, task: VerifiedTask, attempt
 function requirementsOf(state: RunState, attempt: number, readers: string[]): string[] {
   const host = state.hosts.get(attemptOf(state, attempt).place.host)?.info ?? state.host;
   const installed = state.attempts.flatMap((other) => (other.id <= attempt && isScored(other) && other.install) || []);
-  const pinned = [...RUNNER_REQUIREMENTS, ...CANDIDATE_REQUIREMENTS, ...readers, ...installed].map((requirement) => {
+  const pinned = [...REQUIREMENTS, ...readers, ...installed].map((requirement) => {
     const name = requirement
       .replace(/[^\w.-].*/, "")
       .replace(/[_.]/g, "-")

@@ -1,10 +1,14 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { HostInfo } from "../../host/host.ts";
 import { shipped } from "../../paths.ts";
 import type { Schema } from "../../task/table/index.ts";
-import { CANDIDATE_PRELOAD } from "./builtin.ts";
 
-export const RUNNER_REQUIREMENTS = ["numpy", "pandas>=2.2", "pyarrow", "cloudpickle", "threadpoolctl"];
+/** What the runner and the built-in candidates need on a host. */
+export const REQUIREMENTS = [
+  ...["numpy", "pandas>=2.2", "pyarrow", "cloudpickle", "threadpoolctl"],
+  ...["scikit-learn>=1.4", "lightgbm>=4.0", "catboost>=1.2.3", "optuna>=3.6"],
+];
 
 /** Scripts are promised Pillow where a column holds files. */
 export function readersFor({ files }: Schema): string[] {
@@ -13,8 +17,14 @@ export function readersFor({ files }: Schema): string[] {
 
 /** One list for every job, so that one warm interpreter serves them all. */
 export const PRELOAD = [
-  ...new Set([...CANDIDATE_PRELOAD, "pandas", "pyarrow.parquet", "cloudpickle", "threadpoolctl"]),
+  ...["pandas", "pyarrow.parquet", "pyarrow.pandas_compat", "cloudpickle", "threadpoolctl"],
+  ...["sklearn.ensemble", "sklearn.feature_extraction.text", "sklearn.linear_model", "lightgbm"],
 ];
+
+/** The folder of a run that becomes its jobs' `data/`. */
+export function hostDataOf(folder: string): string {
+  return join(folder, "verified", "data");
+}
 
 /** The Python that validates, refits and predicts, by file name. */
 export function runnerFiles(): Record<string, string> {

@@ -7,12 +7,14 @@ import fcntl
 import json
 import os
 import select
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -42,6 +44,7 @@ class Launcher:
             env |= {"HOME": str(space.home), bytecode.VARIABLE: str(space.home / ".cache/bytecode")}
         self.socket, theirs = socket.socketpair()
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
+        self.used = False
         with theirs:
             self.process = subprocess.Popen(
                 argv,
@@ -57,6 +60,7 @@ class Launcher:
         """False if the launcher is dead. Its socket may not tell: a sandbox holds it open while any job is left."""
         if self.process.poll() is not None:
             return False
+        self.used = True
         try:
             self.socket.sendall(json.dumps(job).encode() + b"\n")
             while not select.select([self.socket], [], [], 0.2)[0]:
@@ -73,6 +77,8 @@ class Launcher:
     def close(self) -> str:
         """Gives its last words."""
         self.socket.close()
+        if not self.used and self.process.poll() is None:  # It would finish its imports first.
+            os.killpg(self.process.pid, signal.SIGKILL)
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(1)
         with self.log:
@@ -123,21 +129,27 @@ class Jobs:
             self.starting.remove(job["id"])
         return None
 
+    def launcher(self, preload: Sequence[str]) -> tuple[tuple[str, ...], Launcher]:
+        """A launcher sees the packages, the data and the hidden paths as they were at its start."""
+        # macOS's libraries do not survive a fork.
+        modules = tuple(preload) if sys.platform == "linux" else ()
+        walls = sandbox.check(self.space)[0] and sandbox.command(self.space, self.environment)
+        now = (self.environment.site().stat().st_mtime_ns, self.space.data(), walls)
+        if now != self.made_for:
+            self.close()
+            self.made_for = now
+        if modules not in self.launchers:
+            self.launchers[modules] = Launcher(self.space, self.environment, modules)
+        return modules, self.launchers[modules]
+
     def launch(self, job: dict[str, Any]) -> None:
         if not self.environment.python.exists():
             raise Reset(f"The Python environment is gone from {self.space.name}.")
-        # macOS's libraries do not survive a fork.
-        preload = tuple(job.get("preload", ())) if sys.platform == "linux" else ()
         with self.lock:
-            now = (self.environment.site().stat().st_mtime_ns, self.space.data())
-            if now != self.made_for:
-                self.close()
-                self.made_for = now
             # The first may have died while idle, and the second of an import that crashes.
-            for modules in (preload, preload, ()):
-                if modules not in self.launchers:
-                    self.launchers[modules] = Launcher(self.space, self.environment, modules)
-                if self.launchers[modules].launch(job):
+            for preload in (job.get("preload", ()), job.get("preload", ()), ()):
+                modules, launcher = self.launcher(preload)
+                if launcher.launch(job):
                     return
                 said = self.launchers.pop(modules).close()
         self.space.require()

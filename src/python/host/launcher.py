@@ -66,6 +66,8 @@ def main(root: Path, preload: list[str]) -> None:
     for name in preload:
         with suppress(Exception):
             importlib.import_module(name)
+    if "threadpoolctl" in sys.modules:  # Its first search of the loaded libraries is slow, and jobs inherit the rest.
+        sys.modules["threadpoolctl"].ThreadpoolController()
     gc.freeze()  # keeps a child's collector off these objects, so their pages stay shared
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while select.select([channel], [], [], IDLE_SECONDS)[0]:

@@ -52,6 +52,18 @@ class Request:
             "packages": self.environment.packages(),
         }
 
+    def warm(self, requirements: list[str], preload: list[str], store: str) -> None:
+        self.check()
+        if self.environment.overlay:
+            self.environment.ensure([], self.aborted)
+        if not self.environment.ready(requirements):
+            return
+        self.space.create()
+        (self.space.workdir / "data" / store / "files").mkdir(parents=True, exist_ok=True)
+        files.use_data(self.space, store)
+        with self.jobs.lock:
+            self.jobs.launcher(preload)
+
     def install(self, requirements: list[str]) -> dict[str, Any]:
         try:
             return {"ok": True, "output": self.environment.ensure(requirements, self.aborted)}
