@@ -16,7 +16,7 @@ type Page = { url: string; selectors: { composer: string; busy: string } };
 /** Takes the turns, and gives the time at which each one was over. */
 type Driver = (page: Page) => Promise<number[]>;
 
-const TURNS = Number(process.argv[2] ?? 11);
+const TURNS = Number(process.argv[2] ?? 6);
 const CODE = `import time\nprint(time.time() * 1000)\n${"x = sorted([1, 2], key=lambda item: -item)\n".repeat(100)}`;
 const root = mkdtempSync(join(tmpdir(), "nightfit-bench-"));
 const folder = (): string => mkdtempSync(join(root, "part-"));

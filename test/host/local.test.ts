@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync } from "node:fs";
+import { chmodSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { afterEach, expect, test, vi } from "vitest";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { UserFault } from "../../src/faults.ts";
 import { stored } from "../../src/paths.ts";
 import { PYTHON, ROOT, scratch, waitFor } from "../support/basics.ts";
@@ -29,6 +29,19 @@ def opens(path, mode):
 print([opens(path, "r") for path in ${JSON.stringify(secrets)}])
 print(os.access(pandas.__file__, os.W_OK), opens(os.path.expanduser("~/cache"), "w"), os.path.exists("/proc/${process.pid}"))`;
   expect((await run(host, script)).output).toBe("[False, False, False, False]\nFalse True False\n");
+});
+
+test("an interpreter that was warmed early sees the later data, and not a hidden folder that came after it", async () => {
+  const [data, later] = [scratch(), join(ROOT, ".cache", `run-${process.pid}`)];
+  onTestFinished(() => rmSync(later, { recursive: true }));
+  const host = open(config, { hidden: [later] });
+  await host.warm({ requirements: [], preload: ["json"], data }, signal);
+  await host.prepare([], signal);
+  await host.useData({ local: folderOf({ rows: "1" }, data) }, signal);
+  const look = `import os\nprint(os.listdir("data"), os.path.exists("${later}/labels"))`;
+  expect((await run(host, look, { preload: ["json"] })).output).toBe("['rows'] False\n");
+  folderOf({ labels: "x" }, later);
+  expect((await run(host, look, { preload: ["json"] })).output).toBe("['rows'] False\n");
 });
 
 test("the interpreter works from under a hidden folder, and remote data is read-only", async () => {
