@@ -12,6 +12,8 @@ import { counted, oneLine } from "../text.ts";
 const MOST_IDS = 2_000_000;
 const NO_NUMBER = /^\s*(nan|[-+]?inf(inity)?)\s*$/i;
 
+const LAYOUT = { bom: true, trim: true, skip_empty_lines: true, record_delimiter: ["\r\n", "\n", "\r"] };
+
 interface Survey {
   header: string[];
   rows: number;
@@ -80,7 +82,14 @@ async function survey(file: string): Promise<Survey> {
       found.varies ||= answers.join() !== first;
     }
   }
-  await pipeline(createReadStream(file), parse({ bom: true, skip_empty_lines: true }), read).catch((error) => {
+  // Here, since decimal commas would otherwise fail the next line first.
+  const on_record = (cells: string[], { records }: { records: number }): string[] => {
+    if (records > 1 || cells.length > 1 || !/[;\t|]/.test(cells[0])) return cells;
+    throw new UserFault(
+      `Nothing was sent: ${shortPath(file)} is not separated by commas. Save it with commas and decimal points.`,
+    );
+  };
+  await pipeline(createReadStream(file), parse({ ...LAYOUT, on_record }), read).catch((error) => {
     if (!(error instanceof CsvError)) throw error;
     throw new UserFault(
       `Nothing was sent: ${shortPath(file)} is not valid CSV. ${oneLine(error.message, 200)}. Mend that.`,

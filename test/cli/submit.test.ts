@@ -98,7 +98,7 @@ function check(mode, content) {
 test.each([
   ["", /no rows/],
   ["y\n0\n1\n", /one column/],
-  ["id;y\n1;0\n2;1\n", /one column/],
+  ["id;y\n1;0,5\n2;1\n", /not separated by commas/],
   [",id,y\n0,1,0\n1,2,1\n", /no name/],
   ["id,label\n1,0\n2,1\n", /id, label, and the sample submission has id, y/],
   ["id,y\n1,0\n", /1 row, and there are 2/],
@@ -110,7 +110,7 @@ test.each([
 });
 
 test("what a competition may allow is only warned of, and a spreadsheet's habits pass", async () => {
-  expect(await check("verified", "\uFEFFID,y\r\n1,0\r\n2,1\r\n\r\n")).toMatchObject({ rows: 2, warnings: [] });
+  expect(await check("verified", "\uFEFFID,y\r\n1,0\n  \n2,1\r\n\r\n")).toMatchObject({ rows: 2, warnings: [] });
   expect((await check("script", "id,y\n1,\n1,\n")).warnings.join()).toMatch(/blank cell.*repeats an id.*the same/);
   await expect(check("verified", "id,y\n1,0\n2,\n")).rejects.toThrow(/blank cell in data row 2/);
 });
