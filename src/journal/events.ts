@@ -92,6 +92,8 @@ export interface Work {
 /** What verified mode knows of a scored attempt. */
 export interface Validation {
   spread: number;
+  /** For classes: what the blend is chosen on. */
+  logLoss?: number;
   foldSeconds: number[];
   versusBest?: Comparison;
   versusParent?: Comparison;

@@ -73,7 +73,10 @@ export async function cutShort(
         if (!(error instanceof HostReset)) throw error;
       }
     }));
-  if (attempt.skipped && outcome.status === "stopped") outcome.reason = "The user skipped it.";
+  if (outcome.status === "stopped") {
+    if (attempt.skipped) outcome.reason = "The user skipped it.";
+    else if (!night.journal.state.stop) outcome.reason = "It gave way to the chat's script.";
+  }
   if (!confirmed) outcome.warnings = [`The host did not answer, so attempt ${attempt.id} may run on until its limit.`];
   night.journal.record({ type: "ended", attempt: attempt.id, outcome });
 }

@@ -67,7 +67,9 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
   for (const id of new Set(needed)) if (id > 0 && !seen(state, known, id)) parts.push(scriptOf(night, id));
 
   if (move.kind === "combine") parts.push(render("combine", { parent: move.parent, other: move.other }));
-  else if (move.kind === "repair" || move.kind === "improve") parts.push(render(move.kind, { parent: move.parent }));
+  else if (move.kind === "repair") parts.push(render("repair", { parent: move.parent }));
+  else if (move.kind === "improve")
+    parts.push(render("improve", { parent: move.parent, best: move.parent === state.best?.id }));
   else parts.push(render("draft", { first }));
   hint();
   const timeLeft = leftInWords(night);

@@ -67,6 +67,7 @@ export function resultOf({ journal: { state }, prompts }: Night, attempt: Attemp
     foldTime: prettyMs((1000 * foldSeconds.reduce((sum, seconds) => sum + seconds, 0)) / foldSeconds.length),
     versusBest: versusBest ? inWords(versusBest) : "",
     versusParent: versusParent && versusParent.attempt !== versusBest?.attempt ? inWords(versusParent) : "",
+    logLoss: validation.logLoss === undefined ? "" : figure(validation.logLoss),
     blendShare: Math.round(100 * validation.blendWeight),
     weakest: validation.weakest.join("; "),
   });

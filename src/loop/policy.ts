@@ -1,12 +1,14 @@
 import type { Move } from "../journal/events.ts";
 import { type Attempt, attemptOf, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { chance } from "../random.ts";
-import { gain } from "../task/metric.ts";
+import { errorOf, gain } from "../task/metric.ts";
 import { progressOf } from "./budget.ts";
 
 const MOST_REPAIRS = 3;
 /** A branch is left after this many changes in a row that gained nothing. */
 const STALLED = 3;
+/** No single change is asked to close the gap from a verified error of this many times the best. */
+const OUT_OF_REACH = 1.5;
 
 interface Branch {
   head: Scored;
@@ -21,8 +23,11 @@ export function nextMove(state: RunState): Move {
   const roll = (what: string): number => chance(state.seed, what, state.written.length);
   const late = progressOf(state);
   const all = branches(state);
-  const live = all.filter((branch) => branch.misses < STALLED);
   const [first] = all;
+  const error = ({ head }: Branch): number => errorOf(state.task.metric, head.outcome.score);
+  const near = (branch: Branch): boolean =>
+    !branch.head.outcome.validation || error(branch) <= OUT_OF_REACH * error(first);
+  const live = all.filter((branch) => branch.misses < STALLED && near(branch));
   const drafts = state.written.filter((attempt) => attempt.move.kind === "draft").length;
   if (!first || drafts === 0) return { kind: "draft" };
   if (state.written.at(-1)?.move.kind !== "draft" && roll("draft") < 0.7 * (1 - late) ** 2) return { kind: "draft" };

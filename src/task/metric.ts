@@ -30,3 +30,8 @@ export const DEFAULT_METRIC: Record<TaskKind, Metric> = { binary: "f1", multicla
 export function gain(metric: Metric, score: number, other: number): number {
   return METRICS[metric].better === "higher" ? score - other : other - score;
 }
+
+/** How far a score is from perfect. */
+export function errorOf(metric: Metric, score: number): number {
+  return METRICS[metric].better === "higher" ? 1 - score : score;
+}

@@ -53,6 +53,12 @@ test("a branch that has stalled is left for the next best", () => {
   expect(improved(movesBySeed(stalled, 10))).toEqual(new Set([2]));
 });
 
+test("a verified branch that is far behind is not improved, and one that is near is", () => {
+  const drafts = (second) => [0.9, second].map((score) => [score, { kind: "draft" }, {}]);
+  expect(improved(movesBySeed(drafts(0.8), 10))).toEqual(new Set([1]));
+  expect(improved(movesBySeed(drafts(0.88), 10))).toEqual(new Set([1, 2]));
+});
+
 test("two branches are combined, once", () => {
   const combine = { kind: "combine", parent: 1, other: 2 };
   expect(movesBySeed([[0.7], [0.5]], 4)).toContainEqual(combine);

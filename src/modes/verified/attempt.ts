@@ -153,6 +153,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     const versusBest = versus(state.best);
     const validation = {
       spread,
+      logLoss: board.labels.kind === "regression" ? undefined : loss,
       foldSeconds: folds.map(({ times }) => times.fit + times.predict),
       versusBest,
       versusParent: parent?.id === state.best?.id ? versusBest : versus(parent),

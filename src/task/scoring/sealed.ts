@@ -1,4 +1,4 @@
-import { gain, METRICS, type Metric } from "../metric.ts";
+import { errorOf, gain, METRICS, type Metric } from "../metric.ts";
 import { concat, median, sum } from "./arrays.ts";
 import { type Board, byUnit, checkLength, noiseOf, type Predictions, type Sample, sampleOf } from "./board.ts";
 import { measure, needsClasses } from "./metrics.ts";
@@ -88,10 +88,6 @@ export function tripsGuard({ gap, noise }: Gap, others: Gap[]): boolean {
   const usual = median(others.map((other) => other.gap));
   const scatter = others.length < 5 ? 0 : 1.4826 * median(others.map((other) => Math.abs(other.gap - usual)));
   return gap > Math.max(0, usual) + BOUND * Math.max(noise, scatter) + 1e-12;
-}
-
-function errorOf(metric: Metric, score: number): number {
-  return METRICS[metric].better === "higher" ? 1 - score : score;
 }
 
 /** The number of units that a score rests on. A mean over classes rests mostly on the small ones. */
