@@ -6,16 +6,14 @@ import { replaceFile } from "../../files.ts";
 import type { Host } from "../../host/host.ts";
 import type { Delivery } from "../../journal/events.ts";
 import type { RunState } from "../../journal/state.ts";
-import type { Progress } from "../../progress.ts";
 import { chooseRule, type Rule, scoreAttempt, scoreSealed } from "../../task/scoring/index.ts";
-import type { Machine } from "../mode.ts";
 import { type Blend, blendWithin, deliverySeconds, poolOf } from "./choice.ts";
 import { findingsOf, sealedOf } from "./findings.ts";
 import { probeOf, readImportance } from "./importance.ts";
 import { INSIGHTS, type Insights } from "./insights.ts";
 import { kept, type Layout } from "./layout.ts";
 import { readRecord } from "./records.ts";
-import { digest, pathsOf, refit, replaceFolder } from "./refit.ts";
+import { digest, type Finisher, pathsOf, refit, replaceFolder } from "./refit.ts";
 import { machineOf } from "./runner.ts";
 
 const MAX_ROUNDS = 5;
@@ -52,8 +50,6 @@ export async function clearFinish({ folder }: Layout, host: Host, signal: AbortS
   writeTrace(folder, { ...now, cleared: [...now.cleared, host.name] });
 }
 
-type Finisher = Machine & { layout: Layout; state: RunState; progress: Progress };
-
 export async function finish(parts: Finisher, given: number, signal: AbortSignal): Promise<Delivery> {
   const { layout, host, state, progress } = parts;
   const { folder, dataset, board } = layout;
@@ -81,7 +77,6 @@ export async function finish(parts: Finisher, given: number, signal: AbortSignal
     const id = `${name}-${round}-${digest(members)}`;
     trace.jobs = [...new Set([...trace.jobs, id])];
     writeTrace(folder, trace);
-    progress.doing(`Refitting ${members.length === 1 ? "the model" : `${members.length} models`} on all rows`);
     // A late model is better than none, so the job is ended only when it is far past its estimate.
     const costs = members.map(({ attempt }) => readRecord(layout, attempt).cost);
     const estimate = deliverySeconds(layout, costs, cores);

@@ -11,6 +11,7 @@ import { attemptFolder } from "../../paths.ts";
 import type { Progress } from "../../progress.ts";
 import { chooseRule } from "../../task/scoring/index.ts";
 import { loadDataset, type NewRows, readRows } from "../../task/table/index.ts";
+import { counted } from "../../text.ts";
 import { failureOf } from "../failure.ts";
 import { kept, openLayout, writeHostData } from "./layout.ts";
 import { readPredictions } from "./records.ts";
@@ -99,9 +100,9 @@ async function answer(options: PredictOptions, model: string, facts: ModelFacts,
     await rows.writeFeatures(join(data, "rows.parquet"));
     await rows.files?.place(data);
     return await onHost(options, await readPins(model), async (host, info, id) => {
-      progress.doing(`Predicting ${rows.count} rows`);
       await host.put(data, `inputs/${id}/rows`, signal);
       await host.put(model, `inputs/${id}/model`, signal);
+      progress.doing(`Predicting ${counted(rows.count, "row")}`);
       const input = `../../inputs/${id}`;
       const argv = [
         `${input}/model/predict.py`,
@@ -146,7 +147,6 @@ async function refitAttempt(options: PredictOptions, task: VerifiedTask, attempt
     const fitted = new Map(existsSync(delivered) ? [[attempt, delivered]] : []);
     const rule = chooseRule(layout.board, readPredictions(layout, attempt).oof);
     await onHost(options, requirementsOf(state, attempt, readersFor(dataset.schema)), async (host, info, id) => {
-      progress.doing(`Refitting attempt ${attempt} on all rows`);
       await host.useData({ local: await writeHostData(layout) }, signal);
       const order = {
         id,
@@ -158,7 +158,7 @@ async function refitAttempt(options: PredictOptions, task: VerifiedTask, attempt
         limit: DAY,
         staging,
       };
-      const failure = (await refit({ layout, host, info, state }, order, signal)).failures.get(attempt);
+      const failure = (await refit({ layout, host, info, state, progress }, order, signal)).failures.get(attempt);
       if (failure) throw new UserFault(`Attempt ${attempt} could not be refitted here; try another.\n${failure}`);
     });
     await replaceFolder(join(staging, "model"), model);

@@ -5,9 +5,12 @@ import { join } from "node:path";
 import type { Host, HostInfo, Job, JobEnd } from "../../host/host.ts";
 import type { RunState } from "../../journal/state.ts";
 import { attemptName } from "../../paths.ts";
+import type { Progress } from "../../progress.ts";
 import type { Member, Rule } from "../../task/scoring/index.ts";
 import type { NewRows, Predictions, Schema } from "../../task/table/index.ts";
+import { counted } from "../../text.ts";
 import { failureOf } from "../failure.ts";
+import type { Machine } from "../mode.ts";
 import { aligned } from "./bytes.ts";
 import type { Probe } from "./importance.ts";
 import { type Layout, labelsAt } from "./layout.ts";
@@ -24,6 +27,8 @@ export interface ModelFacts {
   /** For a row without its file, where no member has met one: the classes' shares, or the mean. */
   fallback?: number[];
 }
+
+export type Finisher = Machine & { layout: Layout; state: RunState; progress: Progress };
 
 export interface Refit {
   id: string;
@@ -87,13 +92,14 @@ export async function readAnswers(host: Host, job: string, count: number, schema
 
 /** Fits the members on all rows in one job, and brings home what came of it. The sealed labels go to `inputs/<id>`. */
 export async function refit(
-  { layout, host, info, state }: { layout: Layout; host: Host; info: HostInfo; state: RunState },
+  { layout, host, info, state, progress }: Finisher,
   order: Refit,
   signal: AbortSignal,
 ): Promise<Refitted> {
   const remote = `jobs/${order.id}`;
   const adopted = (await host.list(remote, signal)).some(({ path }) => path === "plan.json");
   if (!adopted) await host.put(await writeInput(layout, order), `inputs/${order.id}`, signal);
+  progress.doing(`Refitting ${counted(order.members.length, "model")} on all rows`);
   const job = await runJob(host, jobOf(layout, info, state, order), signal);
 
   const files = (await host.list(`${remote}/model`, signal)).filter(({ path }) => !/__pycache__|\.part$/.test(path));
