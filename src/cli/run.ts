@@ -62,6 +62,7 @@ export async function startNight(
     opened.parts = parts;
     terminal.doing("Checking the host and the chat");
     const { signal } = new AbortController();
+    const { conduct } = await import("./conduct.ts");
     await warming;
     await checkHosts(parts, (host) => host.connect(signal));
     await checkChats(parts, false, signal);
@@ -75,7 +76,7 @@ export async function startNight(
     terminal.line(
       `Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${parts.hosts.map(({ host }) => host.name).join(", ")}`,
     );
-    return await (await import("./conduct.ts")).conduct(parts, journal, config, caller);
+    return await conduct(parts, journal, config, caller);
   } finally {
     await opened.close();
   }
@@ -85,7 +86,11 @@ export async function startNight(
  * Python's imports take longer than reading most tables, so this machine begins them meanwhile. No other host is
  * reached before the input has passed its checks, and a fault here shows again in those of the hosts.
  */
-function warmUp(hosts: WiredHost[], { folder, wiring, own }: Pick<Plan, "folder" | "wiring" | "own">, config: Config) {
+function warmUp(
+  hosts: WiredHost[],
+  { folder, wiring, own }: Pick<Plan, "folder" | "wiring" | "own">,
+  config: Config,
+): Promise<unknown> {
   const warming = { requirements: REQUIREMENTS, preload: PRELOAD, data: hostDataOf(folder) };
   const local = hosts.filter((_, index) => !own.host && hostConfig(config, wiring.hosts[index]).kind === "local");
   return Promise.allSettled(local.map(({ host }) => host.warm?.(warming, new AbortController().signal)));

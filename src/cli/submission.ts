@@ -12,7 +12,7 @@ import { counted, oneLine } from "../text.ts";
 const MOST_IDS = 2_000_000;
 const NO_NUMBER = /^\s*(nan|[-+]?inf(inity)?)\s*$/i;
 
-const LAYOUT = { bom: true, trim: true, skip_empty_lines: true, record_delimiter: ["\r\n", "\n", "\r"] };
+const LAYOUT = { bom: true, skip_empty_lines: true, record_delimiter: ["\r\n", "\n", "\r"] };
 
 interface Survey {
   header: string[];

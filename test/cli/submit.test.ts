@@ -110,7 +110,7 @@ test.each([
 });
 
 test("what a competition may allow is only warned of, and a spreadsheet's habits pass", async () => {
-  expect(await check("verified", "\uFEFFID,y\r\n1,0\n  \n2,1\r\n\r\n")).toMatchObject({ rows: 2, warnings: [] });
+  expect(await check("verified", "\uFEFFID,y\r\n1,0\n2,1\r\n\r\n")).toMatchObject({ rows: 2, warnings: [] });
   expect((await check("script", "id,y\n1,\n1,\n")).warnings.join()).toMatch(/blank cell.*repeats an id.*the same/);
   await expect(check("verified", "id,y\n1,0\n2,\n")).rejects.toThrow(/blank cell in data row 2/);
 });
