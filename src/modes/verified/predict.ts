@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { UserFault } from "../../faults.ts";
 import type { Host } from "../../host/host.ts";
+import { requirementName } from "../../host/requirements.ts";
 import type { VerifiedTask } from "../../journal/events.ts";
 import { attemptOf, isScored, type RunState } from "../../journal/state.ts";
 import { attemptFolder } from "../../paths.ts";
@@ -174,10 +175,7 @@ function requirementsOf(state: RunState, attempt: number, readers: string[]): st
   const host = state.hosts.get(attemptOf(state, attempt).place.host)?.info ?? state.host;
   const installed = state.attempts.flatMap((other) => (other.id <= attempt && isScored(other) && other.install) || []);
   const pinned = [...REQUIREMENTS, ...readers, ...installed].map((requirement) => {
-    const name = requirement
-      .replace(/[^\w.-].*/, "")
-      .replace(/[_.]/g, "-")
-      .toLowerCase();
+    const name = requirementName(requirement);
     const version = host?.packages[name];
     return version ? `${name}==${version.replace(/\+.*/, "")}` : requirement;
   });

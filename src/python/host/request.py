@@ -59,7 +59,7 @@ class Request:
         if not self.environment.ready(requirements):
             return
         self.space.create()
-        (self.space.workdir / "data" / store / "files").mkdir(parents=True, exist_ok=True)
+        Upload(self.space, self.aborted, store).root.mkdir(parents=True, exist_ok=True)
         files.use_data(self.space, store)
         with self.jobs.lock:
             self.jobs.launcher(preload)
