@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import getPort from "get-port";
 import { createApiChat } from "../../src/chat/api/chat.ts";
+import { sparePort } from "../../src/tracking/port.ts";
 import { waitFor } from "../../test/support/plain.ts";
 
 const [program, model] = process.argv.slice(2);
@@ -14,7 +14,7 @@ process.env.GOOD_KEY = "good-key";
 process.env.BAD_KEY = "bad-key";
 
 async function prove(kind) {
-  const port = await getPort({ host: "127.0.0.1" });
+  const port = await sparePort();
   const origin = `http://127.0.0.1:${port}`;
   const flags = `--host 127.0.0.1 --port ${port} -c 1024 -np 1 -t 1 --offline --api-key ${process.env.GOOD_KEY}`;
   const server = spawn(program, ["-m", model, ...flags.split(" ")], { stdio: "ignore" });

@@ -4,12 +4,12 @@ import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import getPort from "get-port";
 import { z } from "zod";
 import { lockFolder } from "../lock.ts";
 import { stored } from "../paths.ts";
 import type { Progress } from "../progress.ts";
 import { SERVER_ENV, serverArguments } from "./command.ts";
+import { sparePort } from "./port.ts";
 import { mlflowPython } from "./python.ts";
 
 const POLL_MS = 200;
@@ -66,7 +66,7 @@ async function launch(
 ) {
   const python = await mlflowPython(progress, signal, home?.version);
   // The same port keeps old links alive.
-  const port = oldPort && !(await listens(oldPort)) ? oldPort : await getPort({ host: "127.0.0.1" });
+  const port = oldPort && !(await listens(oldPort)) ? oldPort : await sparePort();
   const logFile = join(store, "server.log");
   const log = openSync(logFile, "w");
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));

@@ -1,13 +1,13 @@
 import { copyFileSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import getPort from "get-port";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../src/cli/config.ts";
+import { sparePort } from "../../src/tracking/port.ts";
 import { ROOT, scratch } from "../support/basics.ts";
 import { talking } from "../support/talk.ts";
 
 const goal = ["run", "--goal", "Predict y"];
-const closed = await getPort({ host: "127.0.0.1" });
+const closed = await sparePort();
 const page = { kind: "browser", site: "llama-cpp", url: `http://127.0.0.1:${closed}` };
 
 test.each([

@@ -2,8 +2,8 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import getPort from "get-port";
 import { SERVER_ENV, serverArguments } from "../../src/tracking/command.ts";
+import { sparePort } from "../../src/tracking/port.ts";
 import { PYTHON, waitFor } from "./plain.ts";
 
 const byKey = (list = []) => Object.fromEntries(list.map(({ key, value }) => [key, value]));
@@ -73,10 +73,10 @@ export function readMlflow(url) {
 /** A real server on loopback with its store in `folder`. `stop` kills it; `start` brings it back as it was. */
 export async function startMlflow(folder) {
   mkdirSync(folder, { recursive: true });
-  const port = await getPort({ host: "127.0.0.1" });
+  const port = await sparePort();
   const reader = readMlflow(`http://127.0.0.1:${port}`);
   const logFile = join(folder, "server.log");
-  const answers = () => reader.api("experiments/search", { max_results: 1 }).then(Boolean, () => false);
+  const answers = () => reader.experiment("Default").then(Boolean, () => false);
   let server: ChildProcess | undefined;
 
   function kill() {

@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, openSync, readFileSync, writeFileSync } from "no
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import getPort from "get-port";
+import { sparePort } from "../../src/tracking/port.ts";
 import { waitFor } from "./plain.ts";
 import { startSshd } from "./sshd.ts";
 
@@ -19,13 +19,12 @@ const APART = "--dev-bind / / --proc /proc --unshare-pid --unshare-uts --hostnam
 );
 
 async function settings(file) {
-  const port = () => getPort({ host: "127.0.0.1" });
   const user = userInfo().username;
   const node = async (name) =>
-    `NodeName=${name} NodeHostname=localhost NodeAddr=127.0.0.1 Port=${await port()} CPUs=4 RealMemory=16000 Gres=gpu:2`;
+    `NodeName=${name} NodeHostname=localhost NodeAddr=127.0.0.1 Port=${await sparePort()} CPUs=4 RealMemory=16000 Gres=gpu:2`;
   return `ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
-SlurmctldPort=${await port()}
+SlurmctldPort=${await sparePort()}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=${user}
 SlurmdUser=${user}

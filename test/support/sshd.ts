@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import getPort from "get-port";
+import { sparePort } from "../../src/tracking/port.ts";
 import { PYTHON, waitFor } from "./plain.ts";
 
 export function makeKey(path, { type = "ed25519", passphrase = "" } = {}) {
@@ -28,7 +28,7 @@ function below(pid) {
 export async function startSshd(folder, { sftp = true, settings = [], env = {} } = {}) {
   const file = (name) => join(folder, name);
   mkdirSync(file("home"), { recursive: true });
-  const port = await getPort({ host: "127.0.0.1" });
+  const port = await sparePort();
   const user = userInfo().username;
   makeKey(file("host_key"));
   writeFileSync(file("authorized_keys"), readFileSync(`${makeKey(file("key"))}.pub`));

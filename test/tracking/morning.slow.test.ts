@@ -3,12 +3,12 @@ import { execFile, spawn } from "node:child_process";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import getPort from "get-port";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { readJournal } from "../../src/journal/read.ts";
 import { endServer } from "../../src/tracking/auto.ts";
 import { SERVER_ENV } from "../../src/tracking/command.ts";
 import { dashboardOf } from "../../src/tracking/dashboard.ts";
+import { sparePort } from "../../src/tracking/port.ts";
 import { startTracker } from "../../src/tracking/tracker.ts";
 import { outputsOf, rerun } from "../analyst/support.ts";
 import { PYTHON, quiet, ROOT, scratch, waitFor } from "../support/basics.ts";
@@ -182,7 +182,7 @@ test("MLflow's client finds the data set, and its model predicts as nightfit doe
 });
 
 test("mlflow models serve answers the same, to CSV and to JSON", async () => {
-  const port = await getPort({ host: "127.0.0.1" });
+  const port = await sparePort();
   const args = ["models", "serve", "-m", parent.tags.model_uri, "--env-manager", "local", "--port", String(port)];
   const server = spawn(PYTHON, ["-m", "mlflow", ...args], {
     cwd: scratch(),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import random
 import shutil
 import signal
 import socket
@@ -34,6 +35,11 @@ def running(record: Path) -> dict[str, int] | None:
 def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def spare_port() -> int:
+    """Below the ports that the system hands out, which another program could be given while a server starts."""
+    return next(port for port in random.sample(range(12_000, 32_000), 100) if not listens(port))
 
 
 class Servers:
@@ -69,9 +75,7 @@ class Servers:
         self.space.write_code()
         folder = self.space.workdir / "servers" / name
         folder.mkdir(parents=True, exist_ok=True)
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+        port = spare_port()
         env = {**environment.variables(), **server["env"]}
         argv = [word.replace("{port}", str(port)) for word in server["argv"]]
         argv[0] = shutil.which(argv[0], path=env["PATH"]) or argv[0]

@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { homedir, hostname } from "node:os";
 import { join } from "node:path";
-import getPort from "get-port";
 import { afterEach, expect, test, vi } from "vitest";
 import { login } from "../../../src/chat/browser/login.ts";
 import { freeProfile } from "../../../src/chat/browser/profile.ts";
 import { UserFault } from "../../../src/faults.ts";
+import { sparePort } from "../../../src/tracking/port.ts";
 import { quiet, ROOT, scratch, waitFor } from "../../support/basics.ts";
 import { browserPid, later, openChat, script, signal, unrulyChat } from "./fixtures.ts";
 
@@ -38,7 +38,7 @@ test("the check names a page or a browser that does not answer, and sending is o
   page.stop();
   await expectFault(chat, /Cannot load http:.*CONNECTION_REFUSED/);
   expect(await say()).toMatchObject({ kind: "down", sent: "no" });
-  await expectFault(openChat({ ...config, cdp: `http://127.0.0.1:${await getPort()}` }).chat, /No browser answers/);
+  await expectFault(openChat({ ...config, cdp: `http://127.0.0.1:${await sparePort()}` }).chat, /No browser answers/);
 });
 
 test("signed out and headless, it names `nightfit login` and frees the profile for it", async () => {

@@ -3,13 +3,13 @@ import { once } from "node:events";
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import getPort from "get-port";
 import ssh2 from "ssh2";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { UserFault } from "../../../src/faults.ts";
 import { keysFor } from "../../../src/host/ssh/known-hosts.ts";
 import { parseAddress } from "../../../src/host/ssh/route.ts";
 import { sshTransport } from "../../../src/host/ssh/transport.ts";
+import { sparePort } from "../../../src/tracking/port.ts";
 import { quiet, scratch, waitFor } from "../../support/basics.ts";
 import { makeKey, startSshd } from "../../support/sshd.ts";
 import { folderOf, open, prepared, run, signal } from "../support.ts";
@@ -36,7 +36,7 @@ async function fault(config, patient = false) {
 
 test("names the cause and the fix when it cannot get in", async () => {
   const { config } = sshd;
-  expect(await fault(sshd.via(await getPort()))).toMatch(/Cannot reach .*ECONNREFUSED/);
+  expect(await fault(sshd.via(await sparePort()))).toMatch(/Cannot reach .*ECONNREFUSED/);
   expect(await fault({ ...config, address: "-oProxyCommand=x" })).toContain("not an SSH address");
   expect(await fault({ ...config, key: join(folder, "absent") })).toContain("no key file");
   expect(await fault({ ...config, key: `${config.key}.pub` })).toContain("not a private key");

@@ -1,12 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import getPort from "get-port";
+import { sparePort } from "../../../src/tracking/port.ts";
 import { PYTHON, ROOT, waitFor } from "../plain.ts";
 
 /** A real Gradio ChatInterface whose replies come from the model at `modelUrl`. It has no conversation addresses. */
 export async function startGradio(modelUrl) {
-  const port = await getPort({ host: "127.0.0.1" });
+  const port = await sparePort();
   const env = { ...process.env, GRADIO_ANALYTICS_ENABLED: "False", HF_HUB_OFFLINE: "1", no_proxy: "127.0.0.1" };
   const child = spawn(PYTHON, [join(ROOT, "test/support/pages/gradio_page.py"), modelUrl, String(port)], { env });
   const ended = once(child, "exit");

@@ -4,11 +4,11 @@ import { once } from "node:events";
 import { openSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
-import getPort from "get-port";
+import { sparePort } from "../../../src/tracking/port.ts";
 import { ROOT, waitFor } from "../plain.ts";
 
 async function serve(command, flags, folder, variables = {}) {
-  const port = await getPort({ host: "127.0.0.1" });
+  const port = await sparePort();
   const url = `http://127.0.0.1:${port}/`;
   const log = openSync(join(folder, "server.log"), "w");
   const env = { PATH: process.env.PATH, HOME: folder, ...variables };
