@@ -13,7 +13,8 @@ export class Database {
         autoinstall_known_extensions: "false",
         autoload_known_extensions: "false",
         // Rewriting takes time that grows with the square of a table's width: minutes for a few hundred columns.
-        disabled_optimizers: "expression_rewriter,common_subexpressions",
+        // `in_clause` would make a join of a long IN list, and the rows that leave a join are in no order.
+        disabled_optimizers: "expression_rewriter,common_subexpressions,in_clause",
         temp_directory: join(tmpdir(), `nightfit-spill-${randomUUID()}`),
       }),
     );

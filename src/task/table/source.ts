@@ -170,10 +170,7 @@ async function openJson({ db, file }: Opening, path: string): Promise<Source> {
     sample_size = -1, maximum_depth = 1, map_inference_threshold = -1, field_appearance_threshold = 0)`);
   const keys = described.map(([key]) => key);
   const columns = keys.map((key) => `${identifier(key)}: 'VARCHAR'`);
-  const rows = `(FROM read_json(${inputPath(path)}, ${options}, columns = {${columns}}) AS j(${keys.map((_, i) => `c${i}`)}))`;
-  // Read by several threads, a file's last row has come out first.
-  const from = `json_${crypto.randomUUID().replaceAll("-", "")}`;
-  await db.rows(`SET threads = 1; CREATE TABLE ${from} AS FROM ${rows}; RESET threads`);
+  const from = `(FROM read_json(${inputPath(path)}, ${options}, columns = {${columns}}) AS j(${keys.map((_, i) => `c${i}`)}))`;
   return { ...TYPED, file, names: columnNames(keys, file), from, stored: new Set() };
 }
 
