@@ -29,7 +29,7 @@ const COLUMNS = [
   [{ role: "date", format: "mdy" }, day("en-US", { dateStyle: "short" })],
   [{ role: "date", format: "named" }, day("en-US", { dateStyle: "medium" })],
   [{ role: "date", format: "serial" }, fc.integer({ min: 80_000, max: 200_000 }).map((n) => String(n / 4))],
-  [{ role: "category" }, fc.constantFrom(" a ", "007", "e\u0301", "None")],
+  [{ role: "category" }, fc.constantFrom(" a ", "007", "New\u00a0York", "e\u0301", "None")],
 ];
 
 const COMPARE = `

@@ -6,6 +6,7 @@ import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import { replaceFile } from "../../files.ts";
 import type { VerifiedTask } from "../../journal/events.ts";
 import type { Labels } from "../../task/dataset.ts";
+import { renumber } from "../../task/scoring/arrays.ts";
 import { type Board, fitsOf, foldRows, makeBoard, type Split, sealedRows } from "../../task/scoring/index.ts";
 import type { Dataset } from "../../task/table/index.ts";
 import { aligned, bytesOf } from "./bytes.ts";
@@ -117,7 +118,8 @@ export async function writeHostData(layout: Layout): Promise<string> {
   }
   const { units, order, classes } = board.labels;
   const extras = {
-    ...(task.group === undefined ? {} : { groups: renumbered(hostRows.map((row) => units[row])) }),
+    // The old numbers follow the file's order.
+    ...(task.group === undefined ? {} : { groups: renumber(hostRows.map((row) => units[row])).of }),
     ...(order ? { order: hostRows.map((row) => order[row]) } : {}),
   };
   for (const [name, values] of Object.entries(extras)) await write(`${name}.i32`, bytesOf(values));
@@ -126,10 +128,4 @@ export async function writeHostData(layout: Layout): Promise<string> {
   await write("table.json", JSON.stringify(facts));
   await rename(part, data);
   return data;
-}
-
-/** By first appearance, since the old numbers follow the file's order. */
-function renumbered(groups: Int32Array): Int32Array {
-  const numbers = new Map<number, number>();
-  return groups.map((group) => numbers.get(group) ?? numbers.set(group, numbers.size).size - 1);
 }

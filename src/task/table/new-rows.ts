@@ -2,6 +2,7 @@ import { writeFile } from "node:fs/promises";
 import type { DuckDBValue } from "@duckdb/node-api";
 import { UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
+import { counted } from "../../text.ts";
 import { FileStore } from "../files/store.ts";
 import { csvLine } from "./csv.ts";
 import { Database, identifier, outputPath } from "./database.ts";
@@ -91,7 +92,15 @@ export async function loadUnseen(
     const cell = `c${indexOf(column.of)}`;
     return [`${column.stem ? `parse_filename(${cell}, true)` : cell} AS k${i}`];
   });
-  const { count, filled, warnings } = await load(db, source, "unseen", wanted, [...blanks, ...copies]);
+  const others = names.slice(1).map((_, i) => `c${i + 1}`);
+  const lone = `${others.length > 1 ? `trim(concat(${others})) = ''` : "false"} AS lone`;
+  const { count, filled, warnings } = await load(db, source, "unseen", wanted, [...blanks, ...copies, lone]);
+  const [[lastFull]] = await db.columns<number | null>(["max(rowid) FILTER (NOT lone)"], "unseen");
+  if (lastFull !== null && lastFull < count - 1) {
+    warnings.push(
+      `${file} ends in ${counted(count - 1 - lastFull, "row")} with only the first cell filled. Every row gets a prediction, so remove any note there.`,
+    );
+  }
   const empty = wanted
     .filter((_, i) => filled[i] === 0)
     .map(({ index }) => names[index])

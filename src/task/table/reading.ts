@@ -109,12 +109,16 @@ function asDate(cells: Cells, habits: Habits): Judgement {
   return { reading: { role: "date", format }, unsure: habits.order ? undefined : cells[0][0] };
 }
 
+export function textSql(cell: string): string {
+  return `nullif(nfc_normalize(trim(${cell})), '')`;
+}
+
 /** SQL for a cell's typed value. A filled cell that cannot be read becomes infinity, so that it can be counted. */
 export function valueSql(cell: string, reading: Reading, plainOnly = false): string {
   const otherwise = (type: string) => `CASE WHEN NOT ${missingSql(cell)} THEN 'infinity'::${type} END`;
   if (reading.role === "date") return `coalesce(${dateSql(cell, reading.format)}, ${otherwise("TIMESTAMP")})`;
   if (reading.role === "file") return `CASE WHEN NOT ${missingSql(cell)} THEN ${cell} END`;
-  if (reading.role !== "number") return `nullif(nfc_normalize(trim(${cell})), '')`;
+  if (reading.role !== "number") return textSql(`replace(${cell}, chr(160), ' ')`);
   if (plainOnly) return `coalesce(try_cast(${cell} AS DOUBLE), CASE WHEN ${cell} <> '' THEN 'infinity'::DOUBLE END)`;
   const flag = `coalesce(try_cast(trim(${cell}) AS BOOLEAN)::DOUBLE, try_cast(${cell} AS DOUBLE))`;
   const value = reading.format === "flag" ? flag : numberSql(cell, reading.format, reading.unit);

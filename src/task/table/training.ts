@@ -4,7 +4,7 @@ import { hasIdName, idKind } from "./ids.ts";
 import { type Head, type Loaded, load, readHead, type Wanted } from "./load.ts";
 import { checkNames, isUnnamed, requireName } from "./names.ts";
 import { missingSql } from "./numbers.ts";
-import { cellsOf, type Habits, type Judgement, judge, READABLE, valueSql } from "./reading.ts";
+import { cellsOf, type Habits, type Judgement, judge, READABLE, textSql } from "./reading.ts";
 import type { Source } from "./source.ts";
 import type { DatasetOptions, Feature } from "./types.ts";
 import { named, quoted } from "./words.ts";
@@ -58,7 +58,7 @@ export async function loadTraining(
   const wanted: Wanted[] = used.map((index, i) => ({ ...judged[index], index, as: `f${i}` }));
   if (order >= 0) wanted.push({ ...judged[order], index: order, as: "ordered" });
   if (used.length === 0) throw noFeatures(file);
-  const text = (index: number) => valueSql(`c${index}`, { role: "category" });
+  const text = (index: number) => textSql(`c${index}`);
   const extra = [`${text(target)} AS label`, ...(group >= 0 ? [`${text(group)} AS grouped`] : [])];
   const guessed = offered.filter((i) => kinds[i] === "pure" && i !== id && !/^id$/i.test(names[i]));
   extra.push(...guessed.map((i) => `hash(c${i}) AS id${i}`));

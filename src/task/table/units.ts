@@ -1,4 +1,5 @@
 import { counted } from "../../text.ts";
+import { renumber } from "../scoring/arrays.ts";
 import type { Database } from "./database.ts";
 import type { Sample } from "./sample.ts";
 import type { Feature } from "./types.ts";
@@ -20,7 +21,7 @@ export async function findUnits(
   const repeats = twins.reduce((sum, first, row) => sum + Number(first !== row), 0);
   const declared = groups ?? twins.map((_, row) => row);
   const alone = copies ? join(declared, firstOfEach(copies, places)) : declared;
-  if (repeats === 0) return { units: renumbered(alone), warnings: [] };
+  if (repeats === 0) return { units: renumber(alone).of, warnings: [] };
 
   const sizes = sizesOf(twins);
   const common = Math.max(10, 0.05 * n);
@@ -32,9 +33,9 @@ export async function findUnits(
   const chained = largest(joined) > Math.max(common, 0.2 * n, 2 * largest(alone));
   if (chained || (repeats > n / 2 && repeatByChance(features, sample, n))) {
     const warning = `${counted(repeats, "row")} repeat another's features, too many to be copies, so they may fall in different folds.`;
-    return { units: renumbered(alone), warnings: [warning] };
+    return { units: renumber(alone).of, warnings: [warning] };
   }
-  return { units: renumbered(joined), warnings: [] };
+  return { units: renumber(joined).of, warnings: [] };
 }
 
 /** Whether the columns have so few values that rows must repeat. New rows then will too, and a fold should see that. */
@@ -82,13 +83,4 @@ function sizesOf(units: Int32Array): Int32Array {
   const sizes = new Int32Array(units.length);
   for (const unit of units) sizes[unit]++;
   return sizes;
-}
-
-function renumbered(units: Int32Array): Int32Array {
-  const numbers = new Int32Array(units.length).fill(-1);
-  let next = 0;
-  return units.map((unit) => {
-    if (numbers[unit] < 0) numbers[unit] = next++;
-    return numbers[unit];
-  });
 }

@@ -51,6 +51,19 @@ test("an id that only the test file has is used, and numbers are written in full
   expect(await submission(rows, [1234.56789012])).toBe("row_id,y\nr1,1234.56789012\n");
 });
 
+test("a note below a new file's rows is named, since it would be predicted", async () => {
+  const { warnings } = await read(training(), { test: file(`${TEST}\nSource: the registry\n`) });
+  expect(warnings).toContainEqual(expect.stringContaining("ends in 1 row with only the first cell filled"));
+});
+
+test("a no-break space is a space in a feature, and stays in a label", async () => {
+  const { test: rows } = await read(training(["no", "of\u00a0course"]), {
+    test: file("Id,size,town\n1,2,Le\u00a0Mans\n"),
+  });
+  expect((await featuresOf(rows)).town).toEqual(["Le Mans"]);
+  expect(await submission(rows, [1])).toBe("Id,y\n1,of\u00a0course\n");
+});
+
 test("a missing feature is named before the search", async () => {
   expect(await faultOf(read(training(), { test: file("Id,size\n1,2\n") }))).toMatch(/lacks "town"/);
 });

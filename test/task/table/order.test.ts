@@ -7,8 +7,8 @@ import { scratch } from "../../support/basics.ts";
 import { closing, featuresOf, read, sql } from "./support.ts";
 
 // More rows than DuckDB keeps in one group, and more bytes than it reads at once, so that threads share the work.
-const COUNT = 260_000;
-const TABLE = `SELECT 'r' || i AS id, i + 0.5 AS size, repeat(chr(97 + (i % 7)::INTEGER), 90) AS kind,
+const COUNT = 130_000;
+const TABLE = `SELECT 'r' || i AS id, i + 0.5 AS size, repeat(chr(97 + (i % 7)::INTEGER), 130) AS kind,
   CASE WHEN i % 3 = 0 THEN 'yes' ELSE 'no' END AS y FROM range(${COUNT}) AS r(i)`;
 
 const firstMisplaced = (cells, cellOf) =>

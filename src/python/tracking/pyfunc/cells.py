@@ -45,7 +45,7 @@ def column(cells: pd.Series[Any], feature: Feature) -> pd.Series[Any]:
 
 
 def text(cell: str, feature: Feature) -> str | None:
-    return (cell if feature["role"] == "file" else unicodedata.normalize("NFC", cell)) or None
+    return (cell if feature["role"] == "file" else unicodedata.normalize("NFC", cell.replace("\xa0", " "))) or None
 
 
 def number(cell: str, feature: Feature) -> float | None:
