@@ -127,13 +127,16 @@ print(hasattr(random, "mark"), random.rand()); random.mark = 1`;
     });
 
     test("a job whose start was given up on can still be cancelled", async () => {
-      const job = jobOf(HOLD, { preload: ["decimal"] });
-      const patience = new AbortController();
-      const starting = host.start(job, patience.signal).catch(() => {});
-      patience.abort();
-      await starting;
-      await host.cancel(job.id, signal);
-      expect((await finish(host, job.id)).kind).toBe("cancelled");
+      // The two requests race on the host, so one round proves little.
+      for (let round = 0; round < 5; round++) {
+        const job = jobOf(HOLD, { preload: ["decimal"] });
+        const patience = new AbortController();
+        const starting = host.start(job, patience.signal).catch(() => {});
+        patience.abort();
+        await starting;
+        await host.cancel(job.id, signal);
+        expect((await finish(host, job.id)).kind).toBe("cancelled");
+      }
     });
 
     test("gives a job no secrets", async () => {

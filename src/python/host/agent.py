@@ -73,6 +73,8 @@ class Agent:
             reply = {"result": result}
         except Exception as error:
             reply = {"error": explain(error, self.space, head["op"])}
+        if head["op"] == "start":
+            self.jobs.starting.remove(head["args"]["job"]["id"])
         text = json.dumps({"id": head["id"], **reply}).encode()
         self.send(LENGTHS.pack(len(text), len(body)) + text + body)
         del self.open[head["id"]]
@@ -90,6 +92,8 @@ class Agent:
                     request.aborted.set()
                 continue
             request = self.open[head["id"]] = Request(self.jobs, self.servers, body)
+            if head["op"] == "start":  # before its thread runs, which a later cancel may overtake
+                self.jobs.starting.append(head["args"]["job"]["id"])
             if head["op"] == "write":  # in the order sent
                 self.answer(head, request)
             else:

@@ -94,7 +94,7 @@ class Jobs:
         self.environment = environment
         self.launchers: dict[tuple[str, ...], Launcher] = {}
         self.made_for: object = None
-        self.starting: list[str] = []
+        self.starting: list[str] = []  # kept by the agent, which sees the requests in order
         self.lock = threading.Lock()
 
     def check(self) -> None:
@@ -121,12 +121,8 @@ class Jobs:
             return "lost" if text else "unknown"
 
     def start(self, job: dict[str, Any]) -> str | None:
-        self.starting.append(job["id"])
-        try:
-            if self.status(job["id"]) == "unknown":
-                self.launch(job)
-        finally:
-            self.starting.remove(job["id"])
+        if self.status(job["id"]) == "unknown":
+            self.launch(job)
         return None
 
     def launcher(self, preload: Sequence[str]) -> tuple[tuple[str, ...], Launcher]:

@@ -64,7 +64,6 @@ class SlurmJobs(Jobs):
 
     def start(self, job: dict[str, Any]) -> str | None:
         """Gives the reason where Slurm takes no job now."""
-        self.starting.append(job["id"])
         try:
             with locked(self.space.state / "slurm.lock", threading.Event()) as lock:
                 ticket = self.ticket(job["id"])
@@ -77,8 +76,6 @@ class SlurmJobs(Jobs):
                 )
         except Busy as busy:
             return str(busy)
-        finally:
-            self.starting.remove(job["id"])
         return None
 
     def write(self, ticket: Ticket, job: dict[str, Any]) -> None:
