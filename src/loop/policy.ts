@@ -87,7 +87,19 @@ function beats(state: RunState, { outcome }: Scored, head: Scored): boolean {
 }
 
 function combined(state: RunState, one: number, two: number): boolean {
+  if (madeFrom(state, Math.max(one, two)).has(Math.min(one, two))) return true;
   return state.written.some(
     ({ move }) => move.kind === "combine" && [one, two].every((id) => id === move.parent || id === move.other),
   );
+}
+
+/** An attempt and all that went into it. */
+function madeFrom(state: RunState, id: number): Set<number> {
+  const ids = new Set([id]);
+  for (const next of ids) {
+    const { move } = attemptOf(state, next);
+    if ("parent" in move) ids.add(move.parent);
+    if ("other" in move) ids.add(move.other);
+  }
+  return ids;
 }

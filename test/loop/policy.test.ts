@@ -64,3 +64,9 @@ test("two branches are combined, once", () => {
   expect(movesBySeed([[0.7], [0.5]], 4)).toContainEqual(combine);
   expect(movesBySeed([[0.7], [0.5], [0.4, combine]], 6)).not.toContainEqual(combine);
 });
+
+test("an attempt is not combined with one that went into it", () => {
+  const merged = [[0.7], [0.5], [0.75, { kind: "combine", parent: 1, other: 2 }], [0.8, improve(3)], [0.6]];
+  const others = movesBySeed(merged, 8).flatMap((move) => (move.kind === "combine" ? [move.other] : []));
+  expect(new Set(others)).toEqual(new Set([5]));
+});
