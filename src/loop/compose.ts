@@ -68,9 +68,10 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
 
   if (move.kind === "combine") parts.push(render("combine", { parent: move.parent, other: move.other }));
   else if (move.kind === "repair") parts.push(render("repair", { parent: move.parent }));
-  else if (move.kind === "improve")
-    parts.push(render("improve", { parent: move.parent, best: move.parent === state.best?.id }));
-  else parts.push(render("draft", { first }));
+  else if (move.kind === "improve") {
+    const builtin = attemptOf(state, move.parent).source === "builtin";
+    parts.push(render("improve", { parent: move.parent, best: move.parent === state.best?.id, builtin }));
+  } else parts.push(render("draft", { first }));
   hint();
   const timeLeft = leftInWords(night);
   parts.push(to.role === "planner" ? render("plan", { timeLeft }) : render("write", { plan: plan ?? "", timeLeft }));

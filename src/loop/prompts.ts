@@ -30,7 +30,7 @@ const VARIABLES = {
   ledger: ["ledger", "best"],
   script: ["attempt", "script", "params"],
   draft: ["first"],
-  improve: ["parent", "best"],
+  improve: ["parent", "best", "builtin"],
   repair: ["parent"],
   combine: ["parent", "other"],
   plan: ["timeLeft"],

@@ -13,6 +13,7 @@ const TABLE = /\.(csv|tsv|tab|parquet|pq|xlsx|jsonl|ndjson)(\.gz)?$/i;
 const MOST_LINES = 60;
 const MOST_ENTRIES = 12;
 const MOST_TABLES = 4;
+const MOST_COLUMNS = 60;
 /** A larger table would keep the first prompt waiting. */
 const MOST_BYTES = 1e9;
 
@@ -84,7 +85,9 @@ async function previewTable({ path, shown }: Entry, share: Share): Promise<strin
   const db = await Database.open();
   try {
     return await withSource(db, path, [], async ({ names, from, separator, encoding, head, skipped }) => {
-      const [[count]] = await db.columns<number>(["count(*)"], from);
+      const cells = names.slice(0, MOST_COLUMNS).map((_, i) => `c${i}`);
+      const counts = ["count(*)", ...cells.map((cell) => `count(*) - count(nullif(${cell}, ''))`)];
+      const [count, ...blanks] = (await db.columns<number>(counts, from)).flat();
       const facts = [counted(count, "row"), counted(names.length, "column")];
       if (separator !== null && separator !== ",") facts.push(`separator ${quoted(separator)}`);
       if (encoding !== "UTF-8") facts.push(`encoding ${encoding}`);
@@ -92,16 +95,14 @@ async function previewTable({ path, shown }: Entry, share: Share): Promise<strin
       const lines = [`${shown}: ${facts.join(", ")}`];
       // A file with no header has a row of cells in its place.
       const headless = names.some((name) => /^[-+]?[\d.,]+$/.test(name));
-      lines.push(
-        share === "schema" && headless ? "The first row may not be a header." : `Columns: ${named(names, 60)}`,
-      );
+      if (share === "schema" && headless) return fenced([...lines, "The first row may not be a header."].join("\n"));
+      lines.push(`Columns: ${named(names, MOST_COLUMNS)}`);
+      const gaps = blanks.flatMap((blank, i) => (blank > 0 ? [`${blank} in ${quoted(names[i])}`] : []));
+      if (gaps.length > 0) lines.push(`Empty cells: ${listed(gaps, 20)}`);
       if (share === "schema") return fenced(lines.join("\n"));
       let first = head?.split(/\r\n?|\n/, skipped + 4).slice(skipped);
       if (!first) {
-        const columns = await db.columns<string | null>(
-          names.slice(0, 60).map((_, i) => `c${i}`),
-          `${from} LIMIT 3`,
-        );
+        const columns = await db.columns<string | null>(cells, `${from} LIMIT 3`);
         first = columns[0].map((_, row) => csvLine(columns.map((column) => column[row] ?? "")).trimEnd());
       }
       const cut = first.map((line) => (line.length > 300 ? `${line.slice(0, 300)}…` : line));

@@ -14,6 +14,11 @@ test("shows a table's size, dialect and first lines", async () => {
   expect(preview).toContain("name;age;town\nAlice;31;Bern");
 });
 
+test("counts the empty cells of the columns that have some", async () => {
+  const preview = await previewFiles(file('name,age,town\nAlice,,Bern\nBob,"",\nCarl,52,Chur\n'), "schema");
+  expect(preview).toContain('Empty cells: 2 in "age", 1 in "town"\n');
+});
+
 test("shows no cell under schema, even where the header is missing", async () => {
   const preview = await previewFiles(file(TABLE), "schema");
   expect(preview).toContain('"name", "age", "town"');
