@@ -84,9 +84,11 @@ function printable(name: string): string {
 async function previewTable({ path, shown }: Entry, share: Share): Promise<string> {
   const db = await Database.open();
   try {
-    return await withSource(db, path, [], async ({ names, from, separator, encoding, head, skipped }) => {
+    return await withSource(db, path, [], async ({ names, from, separator, encoding, head, skipped, stored }) => {
       const cells = names.slice(0, MOST_COLUMNS).map((_, i) => `c${i}`);
-      const counts = ["count(*)", ...cells.map((cell) => `count(*) - count(nullif(${cell}, ''))`)];
+      // Spelling out stored numbers as text would take seconds on a large Parquet file.
+      const filled = cells.map((cell, i) => (stored.has(i) ? `n${i}` : `nullif(${cell}, '')`));
+      const counts = ["count(*)", ...filled.map((cell) => `count(*) - count(${cell})`)];
       const [count, ...blanks] = (await db.columns<number>(counts, from)).flat();
       const facts = [counted(count, "row"), counted(names.length, "column")];
       if (separator !== null && separator !== ",") facts.push(`separator ${quoted(separator)}`);
