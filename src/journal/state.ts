@@ -107,6 +107,12 @@ export function attemptOf(state: RunState, id: number): Attempt {
   return attempt;
 }
 
+/** The attempts that a move starts from. */
+export function parentsOf(move: Move): number[] {
+  if (move.kind === "draft") return [];
+  return move.kind === "combine" ? [move.parent, move.other] : [move.parent];
+}
+
 /** The messages that reached a chat, or may have. One that did not gives its number to the next. */
 export function messagesSent(state: RunState): number {
   return state.turns.length - (state.turns.at(-1)?.setback?.sent === "no" ? 1 : 0);

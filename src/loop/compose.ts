@@ -1,6 +1,6 @@
 import prettyMs from "pretty-ms";
 import type { Move } from "../journal/events.ts";
-import { attemptOf, type RunState, type Turn, threadKey } from "../journal/state.ts";
+import { attemptOf, parentsOf, type RunState, type Turn, threadKey } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
 import { scoreTag } from "../modes/script/score-line.ts";
 import { METRICS } from "../task/metric.ts";
@@ -63,7 +63,7 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
       render("ledger", { ledger: ledger(state, fresh ? 30 : 12), best: state.best ? scoreOf(state, state.best) : "" }),
     );
   }
-  const needed = ["parent" in move ? move.parent : 0, "other" in move ? move.other : 0, fresh ? bestWritten(state) : 0];
+  const needed = [...parentsOf(move), fresh ? bestWritten(state) : 0];
   for (const id of new Set(needed)) if (id > 0 && !seen(state, known, id)) parts.push(scriptOf(night, id));
 
   if (move.kind === "combine") parts.push(render("combine", { parent: move.parent, other: move.other }));

@@ -1,5 +1,5 @@
 import type { Move } from "../journal/events.ts";
-import { type Attempt, attemptOf, isScored, type RunState, type Scored } from "../journal/state.ts";
+import { type Attempt, attemptOf, isScored, parentsOf, type RunState, type Scored } from "../journal/state.ts";
 import { chance } from "../random.ts";
 import { errorOf, gain } from "../task/metric.ts";
 import { progressOf } from "./budget.ts";
@@ -97,9 +97,7 @@ function combined(state: RunState, one: number, two: number): boolean {
 function madeFrom(state: RunState, id: number): Set<number> {
   const ids = new Set([id]);
   for (const next of ids) {
-    const { move } = attemptOf(state, next);
-    if ("parent" in move) ids.add(move.parent);
-    if ("other" in move) ids.add(move.other);
+    for (const parent of parentsOf(attemptOf(state, next).move)) ids.add(parent);
   }
   return ids;
 }
