@@ -54,7 +54,17 @@ export interface RunOptions extends ResumeOptions {
   files?: string;
   group?: string;
   order?: string;
+  split?: "random";
   drop?: string[];
+  keep?: string[];
+  seed?: number;
+  sheet?: string;
+  encoding?: string;
+  separator?: string;
+  decimal?: "point" | "comma";
+  dateOrder?: "dmy" | "mdy" | "ymd";
+  /** False is `--no-header`. */
+  header?: boolean;
   sealed?: number;
   builtin?: boolean;
 }

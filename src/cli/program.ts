@@ -31,6 +31,17 @@ function withWiring(command: Command, tracked = true): Command {
   return tracked ? command.option("--mlflow <where>", "auto, off or a server's address") : command;
 }
 
+function withFileFormat(command: Command): Command {
+  return command
+    .optionsGroup("What a table's file leaves open:")
+    .option("--sheet <name>", "a workbook's sheet")
+    .option("--encoding <name>", "the text's encoding, such as shift_jis or windows-1251")
+    .option("--separator <character>", "what stands between the cells, or tab")
+    .option("--decimal <mark>", "point or comma")
+    .option("--date-order <order>", "dmy, mdy or ymd")
+    .option("--no-header", "the first row is data, and the columns are named 1, 2, 3 and so on");
+}
+
 function withResults(command: Command): Command {
   return command
     .optionsGroup("Results:")
@@ -81,6 +92,7 @@ export function program(exit: (code: number) => void): Command {
     "run train.csv --target Survived --test test.csv --time 2m",
   )
     .option("--out <dir>", "the run's folder (default: runs/<date>-<name>)")
+    .option("--seed <n>", "the seed of the split and the search (default: 0)")
     .optionsGroup("Task:")
     .option("--goal <text>", "the task in words; without --target, scripts report their own score")
     .option("--metric <name>", "f1, f1_macro, accuracy, roc_auc, log_loss, rmse, mae, rmsle or r2")
@@ -97,10 +109,12 @@ export function program(exit: (code: number) => void): Command {
     .option("--files <column>", "a column of paths to images or other files")
     .option("--group <column>", "rows with one value stay in one fold")
     .option("--order <column>", "validate on later rows only")
+    .option("--split <kind>", "random, where nightfit would split by a date or a key")
     .option("--drop <column>", "leave a column out; may be repeated", repeated)
+    .option("--keep <column>", "keep a column that nightfit would leave out; may be repeated", repeated)
     .option("--sealed <share>", "the share of rows kept for the final score (default: 0.15)")
     .option("--builtin <on|off>", "the built-in candidates (default: on)");
-  withBudget(withResults(withWiring(run))).action(async (data: string | undefined, flags: Flags) =>
+  withBudget(withResults(withWiring(withFileFormat(run)))).action(async (data: string | undefined, flags: Flags) =>
     exit(await (await import("./run.ts")).run(data, flags)),
   );
 
@@ -155,16 +169,16 @@ export function program(exit: (code: number) => void): Command {
     exit(await (await import("./doctor.ts")).doctor(flags)),
   );
 
-  command(
+  const predict = command(
     "predict <run> <file>",
     "predict a table or a folder of files with a verified run's model",
     "predict runs/my-run new.csv --out predictions.csv",
   )
     .option("--out <file>", "default: predictions.csv")
-    .option("--attempt <n>", "use this attempt in place of the blend")
-    .action(async (name: string, file: string, flags: Flags) =>
-      exit(await (await import("./predict.ts")).predict(name, file, flags)),
-    );
+    .option("--attempt <n>", "use this attempt in place of the blend");
+  withFileFormat(predict).action(async (name: string, file: string, flags: Flags) =>
+    exit(await (await import("./predict.ts")).predict(name, file, flags)),
+  );
 
   command("say <hint>", "add a hint to a run's next prompt", 'say "try target encoding"')
     .option("--run <run>", "default: the latest run")

@@ -19,11 +19,16 @@ import { newRunFolder } from "./folders.ts";
 import { checkHosts, type WiredHost } from "./hosts.ts";
 import { hostConfig } from "./parts.ts";
 import { prepareTask, tableFiles, taskFlags } from "./task.ts";
-import { budgetKeys } from "./values.ts";
+import { budgetKeys, seed } from "./values.ts";
 import { Opened, type Plan, wire, wireHosts } from "./wire.ts";
 import { wiringFlags, wiringOf } from "./wiring.ts";
 
-const runFlags = z.object({ ...taskFlags.shape, ...wiringFlags.shape, out: z.string().optional() });
+const runFlags = z.object({
+  ...taskFlags.shape,
+  ...wiringFlags.shape,
+  out: z.string().optional(),
+  seed: seed.default(0),
+});
 
 export function run(data: string | undefined, given: Record<string, unknown>): Promise<number> {
   return asCommand(given.json, (caller) => startNight(data, given, caller));
@@ -45,7 +50,7 @@ export async function startNight(
     const name = nameOf(data ?? flags.remoteData);
     const folder = flags.out === undefined ? newRunFolder(name) : resolve(flags.out);
     refuseUsed(folder);
-    const start = { id: randomBytes(4).toString("hex"), seed: 0, folder, budget, wiring, own: caller };
+    const start = { id: randomBytes(4).toString("hex"), seed: flags.seed, folder, budget, wiring, own: caller };
     const files = tableFiles(data, flags);
     opened.hosts = files && wireHosts(start, files, config, terminal);
     const warming = warmUp(opened.hosts ?? [], start, config);

@@ -21,6 +21,11 @@ function numeric(rule: string, holds: (value: number) => boolean) {
 
 const count = numeric("must be a whole number from 1 up", (value) => Number.isInteger(value) && value >= 1);
 
+export const seed = numeric(
+  "must be a whole number from 0 to 2147483647",
+  (value) => Number.isInteger(value) && value >= 0 && value < 2 ** 31,
+);
+
 export const budgetKeys = {
   time: duration.optional(),
   iterations: count.optional(),
