@@ -13,6 +13,22 @@ import { columnNames } from "./names.ts";
 import { copyAsUtf8, encodingOf, firstBytes } from "./text-file.ts";
 import { copySheetAsCsv } from "./workbook.ts";
 
+/** The flags that settle what a file leaves open. */
+export interface FileOptions {
+  sheet?: string;
+  encoding?: string;
+  separator?: string;
+  /** False under `--no-header`: the columns are then named 1, 2, 3 and so on. */
+  header?: boolean;
+}
+
+export interface Want extends FileOptions {
+  /** Columns that the table should have. They mark its header and its sheet. */
+  names: readonly string[];
+  /** Each of the rows to predict gets an answer, so none is taken for a row of totals. */
+  rows?: "new";
+}
+
 /** A file of any format as a SQL relation of text cells, `c0` to `cN`, with no empty rows. */
 export interface Source {
   file: string;
@@ -30,17 +46,19 @@ export interface Source {
   skipped: number;
   /** SQL that is true of a row with a cell that seems to have swallowed the rows below it. */
   swallowing: string;
+  warnings: readonly string[];
 }
 
-export const TYPED = { separator: null, encoding: "UTF-8", head: null, skipped: 0, swallowing: "false" };
+export const TYPED = { separator: null, encoding: "UTF-8", head: null, skipped: 0, swallowing: "false", warnings: [] };
 
 /** Opens a file for `use`. Whatever goes wrong in reading it becomes a UserFault. */
 export async function withSource<T>(
   db: Database,
   file: string,
-  expected: readonly string[],
+  want: Want | readonly string[],
   use: (source: Source) => Promise<T>,
 ): Promise<T> {
+  const expected = "names" in want ? want.names : want;
   const facts = await stat(file).catch(() => null);
   if (!facts) throw new UserFault(`There is no file at ${file}. Check the path.`);
   if (!facts.isFile())
