@@ -27,6 +27,9 @@ export interface Want extends FileOptions {
   names: readonly string[];
   /** Each of the rows to predict gets an answer, so none is taken for a row of totals. */
   rows?: "new";
+  /** Of the training file: its target, and how many columns it had if it had no header. */
+  target?: string;
+  width?: number;
 }
 
 /** A file of any format as a SQL relation of text cells, `c0` to `cN`, with no empty rows. */
