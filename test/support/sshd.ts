@@ -23,9 +23,9 @@ function below(pid) {
 
 /**
  * A real OpenSSH server on loopback that lets this user in, with all its files in `folder`. Options: `sftp: false`,
- * `settings` (more lines of sshd_config) and `env` (variables for its sessions).
+ * `settings` (more lines of sshd_config), `env` (variables for its sessions) and `inside` (a command to run it under).
  */
-export async function startSshd(folder, { sftp = true, settings = [], env = {} } = {}) {
+export async function startSshd(folder, { sftp = true, settings = [], env = {}, inside = [] } = {}) {
   const file = (name) => join(folder, name);
   mkdirSync(file("home"), { recursive: true });
   const port = await sparePort();
@@ -53,13 +53,14 @@ export async function startSshd(folder, { sftp = true, settings = [], env = {} }
   ];
   writeFileSync(file("sshd_config"), `${lines.join("\n")}\n`);
   // Run as root, sshd insists on this empty folder, which its service would make.
-  if (process.getuid() === 0) mkdirSync("/run/sshd", { recursive: true });
+  if (process.getuid() === 0 && inside.length === 0) mkdirSync("/run/sshd", { recursive: true });
 
   let child = null;
   const running = () => child && child.exitCode === null && child.signalCode === null;
   const sshd = {
     port,
     user,
+    running,
     pidFile: file("sshd.pid"),
     authorizedKeys: file("authorized_keys"),
     config: {
@@ -76,7 +77,8 @@ export async function startSshd(folder, { sftp = true, settings = [], env = {} }
     async start() {
       if (running()) return;
       rmSync(sshd.pidFile, { force: true });
-      child = spawn("/usr/sbin/sshd", ["-D", "-f", file("sshd_config"), "-E", file("sshd.log")], { stdio: "ignore" });
+      const [program, ...args] = [...inside, "/usr/sbin/sshd", "-D", "-f", file("sshd_config"), "-E", file("sshd.log")];
+      child = spawn(program, args, { stdio: "ignore" });
       await waitFor(() => {
         if (!running()) throw new Error(`sshd exited: ${readFileSync(file("sshd.log"), "utf8")}`);
         return existsSync(sshd.pidFile);
