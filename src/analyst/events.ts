@@ -59,7 +59,8 @@ export type Role = "coder" | "planner";
 
 export type Event =
   | { type: "ask"; format: number; id: string; setting: Setting; limits: Limits; wiring: Wiring }
-  | { type: "resumed"; limits: Limits; wiring: Wiring }
+  /** `id`: this is a copy, which goes by that id from here on. */
+  | { type: "resumed"; limits: Limits; wiring: Wiring; id?: string }
   | { type: "alive" }
   | { type: "host"; info: HostInfo; pricePerHour: number }
   | { type: "question"; text: string }

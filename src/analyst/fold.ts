@@ -77,7 +77,8 @@ function due(state: State, id: number): Step {
   return step;
 }
 
-function resumed(state: State, { at, limits, wiring }: Of<"resumed">): void {
+function resumed(state: State, { at, limits, wiring, id }: Of<"resumed">): void {
+  if (id) Object.assign(state, { id, threads: new Map() });
   if (state.open && state.stop) state.open.replies = 0;
   Object.assign(state, { limits, wiring, stop: undefined, clock: { before: elapsed(state), since: at, last: at } });
   for (const outage of state.outages.values()) {

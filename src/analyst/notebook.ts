@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { replaceFile } from "../files.ts";
 import { fenced } from "../markdown.ts";
+import { saveNotebook } from "../outputs.ts";
 import { shipped } from "../paths.ts";
 import { code, markdown, notebook } from "../report/notebook-format.ts";
 import type { Shown } from "./events.ts";
@@ -12,12 +13,10 @@ import { imagesOf, sourceOf, textOf } from "./story.ts";
 
 const CJK = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]/u;
 
-/** Writes notebook.ipynb and messages.json, which are both views of the state. */
-export function writeRecords(folder: string, state: State): void {
-  const write = (name: string, content: object): void =>
-    replaceFile(join(folder, name), `${JSON.stringify(content, null, 1)}\n`);
-  write("notebook.ipynb", notebookOf(folder, state));
-  write("messages.json", messagesOf(state));
+/** Writes notebook.ipynb and messages.json, which are both views of the state. Returns any notice. */
+export function writeRecords(folder: string, state: State): string | undefined {
+  replaceFile(join(folder, "messages.json"), `${JSON.stringify(messagesOf(state), null, 1)}\n`);
+  return saveNotebook(folder, notebookOf(folder, state));
 }
 
 function notebookOf(folder: string, state: State): object {

@@ -114,7 +114,8 @@ function show(parts: AskParts, { state }: Journal, entry: Entry, config: Config,
   const { folder, progress, redact } = parts;
   if (RECORDED_AFTER.includes(entry.type)) {
     try {
-      writeRecords(folder, state);
+      const text = writeRecords(folder, state);
+      if (text && entry.type === "question") progress.notice(text);
     } catch (error) {
       progress.notice(`The notebook could not be written: ${messageOf(error)}`);
     }

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { z } from "zod";
@@ -8,6 +7,7 @@ import { homeOf, inputsOf, linkInputs } from "../analyst/files.ts";
 import { ASK } from "../analyst/fold.ts";
 import type { State } from "../analyst/state.ts";
 import { UserFault } from "../faults.ts";
+import { claimId, isCopy, newRunId } from "../journal/copies.ts";
 import type { Wiring } from "../journal/events.ts";
 import { JournalFile, locked } from "../journal/journal.ts";
 import { journalKind, readAs } from "../journal/read.ts";
@@ -53,7 +53,7 @@ export async function ask(question: string | undefined, given: Record<string, un
   const redact = loadEnvironment(config);
   const wiring = fitting({ ...wiringOf(flags, config), mlflow: "off" }, config);
 
-  const folder = flags.out === undefined ? newRunFolder("ask") : resolve(flags.out);
+  const folder = newRunFolder("ask", flags.out);
   const setting: Setting = {
     data: flags.data.map((path) => resolve(path)),
     workspace:
@@ -62,7 +62,7 @@ export async function ask(question: string | undefined, given: Record<string, un
   };
   const inputs = inputsOf(setting.data);
   refuseUsed(folder);
-  const id = randomBytes(4).toString("hex");
+  const id = newRunId();
 
   return withParts({ id, folder, setting, limits, wiring, proven: false }, config, redact, async (parts) => {
     const lock = locked(folder);
@@ -70,6 +70,7 @@ export async function ask(question: string | undefined, given: Record<string, un
     linkInputs(homeOf(folder, setting), inputs);
     const header = { type: "ask", format: FORMAT, id, setting, limits, wiring, at: Date.now() } as const;
     const journal = new JournalFile<State, Event>(ASK, folder, lock, redact, header);
+    claimId(id, folder);
     parts.progress.line(`Conversation ${shortPath(folder)}: chat ${wiring.chats.join(", ")}, host ${parts.host.name}`);
     if (question) journal.record({ type: "question", text: question });
     return conductAsk(parts, journal, config, setting.interactive);
@@ -90,12 +91,20 @@ export async function resumeAsk(folder: string, given: Record<string, unknown>):
   const wiring = fitting(wiringOf(flags, config, state.wiring), config);
   const limits = extended(state, more);
 
-  return withParts({ ...state, folder, limits, wiring, proven: state.turns.length > 0 }, config, redact, (parts) => {
-    const journal = new JournalFile<State, Event>(ASK, folder, lock, redact, contents);
-    journal.record({ type: "resumed", limits, wiring });
-    parts.progress.line(`Resuming the conversation ${shortPath(folder)}`);
-    return conductAsk(parts, journal, config, state.setting.interactive || !state.open);
-  });
+  const copy = isCopy(state.id, folder) ? { id: newRunId() } : {};
+
+  return withParts(
+    { ...state, ...copy, folder, limits, wiring, proven: state.turns.length > 0 },
+    config,
+    redact,
+    (parts) => {
+      const journal = new JournalFile<State, Event>(ASK, folder, lock, redact, contents);
+      journal.record({ type: "resumed", limits, wiring, ...copy });
+      claimId(state.id, folder);
+      parts.progress.line(`Resuming the conversation ${shortPath(folder)}`);
+      return conductAsk(parts, journal, config, state.setting.interactive || !state.open);
+    },
+  );
 }
 
 /** Adds pycodei's chat and MCP servers to a config that names no chat. */

@@ -5,11 +5,30 @@ import { journalFile } from "../journal/read.ts";
 
 const RUNS = "runs";
 
-export function newRunFolder(name: string): string {
+/** What a start that failed can leave, before there is a journal. */
+const LEFT_BY_A_START = [".lock", "evidence", ".DS_Store"];
+
+/** The folder that `--out` names, which must hold nothing of the user's, or else a new one under runs/. */
+export function newRunFolder(name: string, out: string | undefined): string {
+  if (out !== undefined) return unoccupied(out);
   const base = resolve(RUNS, `${new Date().toLocaleDateString("sv")}-${name}`);
   let folder = base;
   for (let count = 2; existsSync(folder); count++) folder = `${base}-${count}`;
   return folder;
+}
+
+function unoccupied(out: string): string {
+  const folder = resolve(out);
+  if (!existsSync(folder)) return folder;
+  if (!statSync(folder).isDirectory()) throw new UserFault(`--out ${out} is a file. Name a new or empty folder.`);
+  const names = readdirSync(folder);
+  const locked = names.includes(".lock");
+  if (locked && existsSync(journalFile(folder))) return folder;
+  const other = names.find((name) => !LEFT_BY_A_START.includes(name) && !(locked && name === "table"));
+  if (other === undefined) return folder;
+  throw new UserFault(
+    `--out ${out} holds files that a run could overwrite, such as ${other}. Name a new or empty folder.`,
+  );
 }
 
 /** Those of the folders under runs/ and of `others` that have a journal, the one that was last written to first. */

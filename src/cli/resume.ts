@@ -2,17 +2,19 @@ import { join } from "node:path";
 import { z } from "zod";
 import { UserFault } from "../faults.ts";
 import type { Host } from "../host/host.ts";
+import { claimId, isCopy, newRunId } from "../journal/copies.ts";
 import type { Budget } from "../journal/events.ts";
 import { Journal } from "../journal/journal.ts";
 import { journalKind } from "../journal/read.ts";
 import type { RunState } from "../journal/state.ts";
 import { extended } from "../loop/budget.ts";
-import { shortPath } from "../report/lines.ts";
+import { shortPath, standing } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import type { Redact } from "../secrets.ts";
 import { counted } from "../text.ts";
 import { checkRegister } from "../tracking/register.ts";
 import { asCommand, type Caller, type Ending } from "./caller.ts";
+import { changedData } from "./changed-data.ts";
 import { checkChats } from "./chats.ts";
 import { conduct } from "./conduct.ts";
 import { loadConfig } from "./config.ts";
@@ -54,9 +56,16 @@ export async function resumeNight(folder: string, given: Record<string, unknown>
     const table = state.task.mode === "verified" ? await import("../task/table/index.ts") : undefined;
     const dataset = await table?.loadDataset(join(folder, "table"));
     opened.dataset = dataset;
-    const parts = await wire({ ...state, folder, dataset, budget, wiring, own: caller }, config, terminal, redact);
+    const copy = isCopy(state.id, folder, state.startedIn) ? newRunId() : undefined;
+    const parts = await wire(
+      { ...state, id: copy ?? state.id, folder, dataset, budget, wiring, own: caller },
+      config,
+      terminal,
+      redact,
+    );
     opened.parts = parts;
     terminal.line(`Resuming ${shortPath(folder)} after ${counted(state.attempts.length, "attempt")}`);
+    if (copy) terminal.line("It is a copy, so it gets a workspace on the host and a record in MLflow of its own.");
     if (!works) terminal.line("It is finished. A budget option extends it, as in `nightfit resume --time 1h`.");
 
     terminal.doing("Checking the host and the chat");
@@ -71,7 +80,12 @@ export async function resumeNight(folder: string, given: Record<string, unknown>
     else await Promise.allSettled(wanted.map(({ host }) => host.connect(signal)));
     if (searches) await checkChats(parts, state.turns.length > 0, signal);
 
-    journal.record({ type: "resumed", budget, wiring, reopens }, caller.began);
+    journal.record({ type: "resumed", budget, wiring, reopens, id: copy }, caller.began);
+    claimId(state.id, folder);
+    if (searches) terminal.line(standing(state, caller.began));
+    const changes = changedData(state);
+    for (const text of changes) if (state.warnings.includes(text)) terminal.notice(text);
+    parts.warnings.push(...changes);
     return await conduct(parts, journal, config, caller);
   } finally {
     await opened.close();

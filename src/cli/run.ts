@@ -1,7 +1,7 @@
-import { randomBytes } from "node:crypto";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { z } from "zod";
 import { UserFault } from "../faults.ts";
+import { claimId, newRunId } from "../journal/copies.ts";
 import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.ts";
 import { Journal, refuseUsed } from "../journal/journal.ts";
 import { DEFAULT_BUDGET } from "../loop/budget.ts";
@@ -11,6 +11,7 @@ import { Terminal } from "../report/terminal.ts";
 import { METRICS } from "../task/metric.ts";
 import { checkRegister } from "../tracking/register.ts";
 import { asCommand, type Caller, type Ending } from "./caller.ts";
+import { fingerprints } from "./changed-data.ts";
 import { checkChats } from "./chats.ts";
 import { type Config, loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
@@ -48,9 +49,9 @@ export async function startNight(
   const opened = new Opened(terminal);
   try {
     const name = nameOf(data ?? flags.remoteData);
-    const folder = flags.out === undefined ? newRunFolder(name) : resolve(flags.out);
+    const folder = newRunFolder(name, flags.out);
     refuseUsed(folder);
-    const start = { id: randomBytes(4).toString("hex"), seed: flags.seed, folder, budget, wiring, own: caller };
+    const start = { id: newRunId(), seed: flags.seed, folder, budget, wiring, own: caller };
     const files = tableFiles(data, flags);
     opened.hosts = files && wireHosts(start, files, config, terminal);
     const warming = warmUp(opened.hosts ?? [], start, config);
@@ -73,11 +74,12 @@ export async function startNight(
     await checkChats(parts, false, signal);
 
     const header = { type: "run", format: FORMAT, id: plan.id, name, seed: plan.seed, task, budget, wiring } as const;
-    const journal = await Journal.create(folder, header, redact, {
+    const journal = await Journal.create(folder, { ...header, folder, fingerprints: fingerprints(task) }, redact, {
       at: caller.began,
       prepare: async () => dataset?.save(join(folder, "table")),
     });
     opened.journal = journal;
+    claimId(plan.id, folder);
     terminal.line(
       `Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${parts.hosts.map(({ host }) => host.name).join(", ")}`,
     );
@@ -111,7 +113,7 @@ function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {
     throw new UserFault("With --chat none and --builtin off there is nothing to run. Change one of them.");
   }
   const { min, max } = METRICS[task.metric];
-  if (until !== undefined && (until < min || until > max)) {
+  if (until !== undefined && !("metricOpen" in task) && (until < min || until > max)) {
     throw new UserFault(`--until ${until} cannot be reached: ${task.metric} lies between ${min} and ${max}.`);
   }
 }

@@ -5,12 +5,11 @@ import { UserFault } from "../faults.ts";
 import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
 import type { Progress } from "../progress.ts";
 import { classFolders, isFolder } from "../task/files/folder.ts";
-import { METRICS, type Metric } from "../task/metric.ts";
+import { METRIC_NAMES, metricInGoal } from "../task/metric.ts";
 import type { Dataset } from "../task/table/index.ts";
 import type { Config } from "./config.ts";
 import { taskKeys } from "./values.ts";
 
-const METRIC_NAMES = Object.keys(METRICS) as [Metric, ...Metric[]];
 const MAX_GOAL = 50_000;
 const FOLDERS = "a folder with one subfolder for each class; --mode verified takes this one as such";
 const text = z.string().optional();
@@ -81,7 +80,7 @@ export async function prepareTask(
   };
   const columns = { target, positive, id, files, group, order, drop };
   const { readDataset } = await import("../task/table/index.ts");
-  const dataset = await readDataset({ ...paths, ...columns, kind: flags.task, metric: flags.metric, progress });
+  const dataset = await readDataset({ ...paths, ...columns, kind: flags.task, metric: flags.metric, goal, progress });
   const task: VerifiedTask = {
     ...{ mode, goal, share, ...paths, ...columns },
     ...{ target: dataset.target, metric: dataset.metric, kind: dataset.labels.kind },
@@ -106,7 +105,7 @@ function hasClassFolders(data: string, flags: TaskFlags): boolean {
 }
 
 function scriptTask(data: string | undefined, flags: TaskFlags, share: ScriptTask["share"]): ScriptTask {
-  const { goal, remoteData, metric = "f1" } = flags;
+  const { goal, remoteData, metric = metricInGoal(goal) } = flags;
   if (!goal) {
     const folders = data !== undefined && isFolder(data) && !flags.mode ? `\nOr give ${FOLDERS}.` : "";
     throw new UserFault(`Say what to do: --target COL for a table, or --goal "..." for any other task.${folders}`);
@@ -116,5 +115,5 @@ function scriptTask(data: string | undefined, flags: TaskFlags, share: ScriptTas
   if (data !== undefined && remoteData !== undefined) throw new UserFault("Give DATA or --remote-data, not both.");
   const source =
     data !== undefined ? { local: resolve(data) } : remoteData !== undefined ? { remote: remoteData } : null;
-  return { mode: "script", goal, metric, share, data: source };
+  return { mode: "script", goal, ...(metric ? { metric } : { metric: "f1", metricOpen: true }), share, data: source };
 }

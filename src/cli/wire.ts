@@ -6,6 +6,7 @@ import type { Terminal } from "../report/terminal.ts";
 import type { Redact } from "../secrets.ts";
 import type { Dataset } from "../task/table/index.ts";
 import type { OwnParts } from "./caller.ts";
+import { dataPaths } from "./changed-data.ts";
 import { closeChats, createChats } from "./chats.ts";
 import type { Config } from "./config.ts";
 import { closeHosts, createHosts, type WiredHost } from "./hosts.ts";
@@ -53,7 +54,7 @@ export async function wire(
   const { seed, folder, task, dataset, budget, wiring, own } = plan;
   const { loadPrompts } = await import("../loop/prompts.ts");
   const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
-  const hosts = made ?? wireHosts(plan, [...localFiles(task), ...(dataset?.files?.origins ?? [])], config, progress);
+  const hosts = made ?? wireHosts(plan, [...dataPaths(task), ...(dataset?.files?.origins ?? [])], config, progress);
   const evidence = join(folder, "evidence");
   const needsPrice = budget.spend !== undefined;
   const chats = await createChats(wiring, config, { progress, evidence, needsPrice, own: own.chat });
@@ -92,9 +93,4 @@ export class Opened {
     this.dataset?.close();
     this.journal?.close();
   }
-}
-
-function localFiles(task: Task): string[] {
-  if (task.mode === "verified") return [task.data, task.test ?? [], task.sample ?? []].flat();
-  return task.data && "local" in task.data ? [task.data.local] : [];
 }

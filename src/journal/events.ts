@@ -12,6 +12,8 @@ export interface ScriptTask {
   mode: "script";
   goal: string;
   metric: Metric;
+  /** Nobody named a metric, so `metric` only stands in until the first score fixes one. */
+  metricOpen?: true;
   data: { local: string } | { remote: string } | null;
   share: "samples" | "schema";
 }
@@ -113,8 +115,8 @@ export type Outcome = {
   params?: Params;
   /** For the person and the summary, never for the model. */
   warnings?: string[];
-} & (
-  | { status: "scored"; score: number; output: string; validation?: Validation }
+} /** `metric`: the one that it reported, where the task left that open. */ & (
+  | { status: "scored"; score: number; output: string; validation?: Validation; metric?: Metric }
   /** `reason` is one sentence and `output` a short excerpt, both fit for the model to read. */
   | { status: "failed" | "timeout" | "disqualified" | "stopped"; reason: string; output: string }
 );
@@ -138,9 +140,21 @@ export type Steer =
   { kind: "hint"; text: string } | { kind: "skip"; attempt: number } | { kind: "pause" | "unpause" | "finish" };
 
 export type Event =
-  | { type: "run"; format: number; id: string; name: string; seed: number; task: Task; budget: Budget; wiring: Wiring }
-  /** `reopens`: the search goes on, though it had ended. */
-  | { type: "resumed"; budget: Budget; wiring: Wiring; reopens: boolean }
+  | {
+      type: "run";
+      format: number;
+      id: string;
+      name: string;
+      seed: number;
+      task: Task;
+      budget: Budget;
+      wiring: Wiring;
+      /** Where it began, and what its data was like then. */
+      folder?: string;
+      fingerprints?: string[];
+    }
+  /** `reopens`: the search goes on, though it had ended. `id`: this is a copy, which goes by that id from here on. */
+  | { type: "resumed"; budget: Budget; wiring: Wiring; reopens: boolean; id?: string }
   /** Written every so often, so that the time spent is known after a kill. */
   | { type: "alive" }
   | { type: "host"; name: string; info: HostInfo; pricePerHour: number }

@@ -1,12 +1,23 @@
 import { gain } from "../task/metric.ts";
 import { type Entry, hostLabel } from "./events.ts";
-import { attemptOf, elapsed, isScored, messagesSent, type RunState, type Turn, threadKey } from "./state.ts";
+import {
+  attemptOf,
+  elapsed,
+  isScored,
+  LIMITS,
+  messagesSent,
+  type RunState,
+  type Turn,
+  threadKey,
+  used,
+} from "./state.ts";
 
 type Of<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
 
-export function begin({ id, name, seed, task, budget, wiring, at }: Of<"run">): RunState {
+export function begin({ id, name, seed, task, budget, wiring, at, folder, fingerprints }: Of<"run">): RunState {
   return {
-    ...{ id, name, seed, task, budget, wiring, startedAt: at },
+    ...{ id, name, seed, task, budget, wiring, startedAt: at, startedIn: folder, fingerprints },
+    ...{ allowance: { ...budget }, iterations: 0, sealedReused: false },
     ...{ attempts: [], written: [], turns: [], warnings: [], threads: new Map(), outages: new Map() },
     ...{ hosts: new Map(), released: new Set(), running: [], hints: [], paused: false, steered: new Set() },
     ...{ finishes: 0, pricePerHour: 0, chatUsd: 0, barren: 0, clock: { before: 0, since: at, last: at } },
@@ -93,7 +104,14 @@ function turnOf(state: RunState, id: number): Turn {
   return turn;
 }
 
-function resumed(state: RunState, { at, budget, wiring, reopens }: Of<"resumed">): void {
+function resumed(state: RunState, { at, budget, wiring, reopens, id }: Of<"resumed">): void {
+  const before = used(state);
+  for (const key of LIMITS) {
+    const limit = budget[key];
+    if (limit !== undefined && limit !== state.budget[key]) state.allowance[key] = limit - before[key];
+  }
+  // The original goes on in its conversations.
+  if (id) Object.assign(state, { id, threads: new Map() });
   Object.assign(state, { budget, wiring, paused: false, clock: { before: elapsed(state), since: at, last: at } });
   const kept = wiring.hosts.map(hostLabel);
   for (const name of state.hosts.keys()) if (!kept.includes(name)) state.hosts.delete(name);
@@ -106,6 +124,7 @@ function resumed(state: RunState, { at, budget, wiring, reopens }: Of<"resumed">
   if (!reopens) return;
   // A finish that was cut off may have put the sealed labels on the host already.
   if (state.stop && !state.delivery) state.finishes++;
+  state.standing = state.delivery ?? state.standing;
   Object.assign(state, { stop: undefined, delivery: undefined, released: new Set(), barren: 0 });
 }
 
@@ -154,6 +173,7 @@ function started(state: RunState, { type, at, attempt: id, ...work }: Of<"starte
   const attempt = { ...work, id, script, startedAt: at, reruns: 0 };
   state.attempts.push(attempt);
   state.running.push(attempt);
+  if (work.source === "chat" || state.wiring.chats.length === 0) state.iterations++;
   if (work.source !== "chat") return;
   state.written.push(attempt);
   state.queued = undefined;
@@ -177,6 +197,8 @@ function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void
   attempt.order = state.attempts.length - state.running.length;
   warn(state, outcome.warnings ?? []);
   if (!isScored(attempt)) return;
-  state.lastScored = attempt;
+  Object.assign(state, { lastScored: attempt, sealedReused: state.finishes > 0, standing: undefined });
+  const { metric } = attempt.outcome;
+  if (metric && state.task.mode === "script") state.task = { ...state.task, metric, metricOpen: undefined };
   if (!state.best || gain(state.task.metric, attempt.outcome.score, state.best.outcome.score) > 0) state.best = attempt;
 }

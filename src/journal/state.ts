@@ -58,6 +58,12 @@ export interface RunState {
   budget: Budget;
   wiring: Wiring;
   startedAt: number;
+  startedIn?: string;
+  fingerprints?: string[];
+  /** The size that each limit was last given. In `budget`, what was used before then is added. */
+  allowance: Budget;
+  /** The scripts from the chat, and whatever else ran while there was no chat. */
+  iterations: number;
   /** The hosts that have been set up, by name, and the one of them that was last. */
   hosts: Map<string, { info: HostInfo; pricePerHour: number }>;
   host?: HostInfo;
@@ -79,6 +85,10 @@ export interface RunState {
   delivery?: Delivery;
   /** How often the run was finished, which is how often the sealed rows were scored. */
   finishes: number;
+  /** An attempt has scored since the sealed rows first were. */
+  sealedReused: boolean;
+  /** In an extended run: the last finish's results, until an attempt scores. */
+  standing?: Delivery;
   /** Time counts only while a controller runs: `before` is what earlier ones used, and this one began at `since`. */
   clock: { before: number; since: number; last: number };
   pricePerHour: number;
@@ -96,6 +106,9 @@ export interface RunState {
   /** Replies in a row that held nothing to run. */
   barren: number;
 }
+
+export const LIMITS = ["time", "iterations", "messages", "spend"] as const;
+export type Limit = (typeof LIMITS)[number];
 
 export function threadKey({ role, chat }: Pick<Turn, "role" | "chat">): string {
   return `${role}:${chat}`;
@@ -119,7 +132,12 @@ export function messagesSent(state: RunState): number {
 }
 
 export function iterationsUsed(state: RunState): number {
-  return (state.wiring.chats.length > 0 ? state.written : state.attempts).length;
+  return state.iterations;
+}
+
+/** How much of each limit is used. */
+export function used(state: RunState): Record<Limit, number> {
+  return { time: elapsed(state), iterations: state.iterations, messages: messagesSent(state), spend: spent(state) };
 }
 
 export function elapsed({ clock }: RunState, now = clock.last): number {
@@ -128,6 +146,11 @@ export function elapsed({ clock }: RunState, now = clock.last): number {
 
 export function spent(state: RunState, now?: number): number {
   return state.chatUsd + (state.pricePerHour * elapsed(state, now)) / 3_600_000;
+}
+
+/** Undefined while it is left to the first score. */
+export function fixedMetric({ task }: RunState): Task["metric"] | undefined {
+  return task.mode === "script" && task.metricOpen ? undefined : task.metric;
 }
 
 export function isScored(attempt: Attempt): attempt is Scored {

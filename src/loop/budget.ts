@@ -1,5 +1,5 @@
 import type { Budget, Stop } from "../journal/events.ts";
-import { elapsed, iterationsUsed, messagesSent, type RunState, spent } from "../journal/state.ts";
+import { elapsed, LIMITS, messagesSent, type RunState, spent, used } from "../journal/state.ts";
 import { gain } from "../task/metric.ts";
 import type { Night } from "./night.ts";
 
@@ -8,7 +8,7 @@ export const DEFAULT_BUDGET: Budget = { time: 8 * 3_600_000, attemptTime: 20 * 6
 const MOST_BARREN = 12;
 
 export function iterationsLeft(state: RunState): number {
-  return (state.budget.iterations ?? Infinity) - iterationsUsed(state);
+  return (state.budget.iterations ?? Infinity) - state.iterations;
 }
 
 export function messagesLeft(state: RunState): number {
@@ -30,7 +30,7 @@ export function searchLeft({ journal: { state }, mode }: Night, now: number): nu
 /** The share of the budget that is used, by the measure that will run out first, as of the last event. */
 export function progressOf(state: RunState): number {
   const { time, iterations = Infinity, messages = Infinity, spend = Infinity } = state.budget;
-  const shares = [iterationsUsed(state) / iterations, messagesSent(state) / messages, spent(state) / spend];
+  const shares = [state.iterations / iterations, messagesSent(state) / messages, spent(state) / spend];
   return Math.min(1, Math.max(elapsed(state) / time, ...shares));
 }
 
@@ -69,23 +69,16 @@ function reached({ best, budget: { until }, task }: RunState): boolean {
 }
 
 /**
- * The budget after `resume` with these options, each of which counts from what is used. A limit that was reached
- * and is not renewed is lifted, but for the money.
+ * The budget after `resume` with these options, each of which counts from what is used. Every other limit is kept,
+ * and one that is used up is given again at the size that it last had. Only money is never given unasked.
  */
 export function extended(state: RunState, more: Partial<Budget>): Budget {
-  const { budget, stop } = state;
-  const further = (used: number, added: number | undefined, limit: number | undefined): number | undefined => {
-    if (added !== undefined) return used + added;
-    return limit !== undefined && used < limit ? limit : undefined;
-  };
-  return {
-    time:
-      further(elapsed(state), more.time, stop === "time" ? undefined : budget.time) ??
-      elapsed(state) + DEFAULT_BUDGET.time,
-    iterations: further(iterationsUsed(state), more.iterations, budget.iterations),
-    messages: further(messagesSent(state), more.messages, budget.messages),
-    spend: more.spend === undefined ? budget.spend : spent(state) + more.spend,
-    until: more.until ?? (reached(state) ? undefined : budget.until),
-    attemptTime: more.attemptTime ?? budget.attemptTime,
-  };
+  const budget = { ...state.budget, ...more, until: more.until ?? (reached(state) ? undefined : state.budget.until) };
+  const before = used(state);
+  for (const key of LIMITS) {
+    const usedUp = key !== "spend" && (state.stop === key || before[key] >= (state.budget[key] ?? Infinity));
+    const added = more[key] ?? (usedUp ? state.allowance[key] : undefined);
+    if (added !== undefined) budget[key] = before[key] + added;
+  }
+  return budget;
 }

@@ -3,7 +3,7 @@ import type { Move } from "../journal/events.ts";
 import { attemptOf, parentsOf, type RunState, type Turn, threadKey } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
 import { scoreTag } from "../modes/script/score-line.ts";
-import { METRICS } from "../task/metric.ts";
+import { METRIC_NAMES, METRICS } from "../task/metric.ts";
 import { counted } from "../text.ts";
 import { iterationsLeft, messagesLeft, searchLeft } from "./budget.ts";
 import { hostsInWords, ledger, resultOf, scoreOf } from "./feedback.ts";
@@ -100,7 +100,12 @@ function opening({ journal: { state }, prompts, install }: Night, data: string):
     installs: policyInWords(install),
     attemptTime: prettyMs(Math.min(budget.attemptTime, budget.time), { verbose: true, unitCount: 2 }),
   };
-  if (task.mode === "script") return prompts.render("opening-script", { ...facts, tag: scoreTag(task.metric) });
+  if (task.mode === "script" && task.metricOpen) {
+    const open = { metric: "the metric", tag: scoreTag(undefined), choices: METRIC_NAMES.join(", ") };
+    return prompts.render("opening-script", { ...facts, ...open });
+  }
+  if (task.mode === "script")
+    return prompts.render("opening-script", { ...facts, tag: scoreTag(task.metric), choices: "" });
   return prompts.render("opening-verified", {
     ...facts,
     regression: task.kind === "regression",

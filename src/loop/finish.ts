@@ -1,5 +1,8 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Machine } from "../modes/mode.ts";
+import { keepCopy, markWritten } from "../outputs.ts";
 import { cutShort } from "./attempt.ts";
 import { timeLeft } from "./budget.ts";
 import { type Lane, runLanes, TICK } from "./lanes.ts";
@@ -11,7 +14,7 @@ import { isQueueing } from "./schedule.ts";
 const OVERRUN = 5 * 60_000;
 
 export async function finish(night: Night, pool: Pool, signal: AbortSignal): Promise<void> {
-  const { journal, mode, progress } = night;
+  const { journal, folder, mode, progress } = night;
   const { state } = journal;
   await Promise.all(
     state.running.map((attempt) => {
@@ -23,11 +26,22 @@ export async function finish(night: Night, pool: Pool, signal: AbortSignal): Pro
     return journal.record({ type: "finished", delivery: { sealed: null, blend: null, files: [], warnings: [] } });
   }
 
+  const { standing } = state;
+  if (standing?.files.includes("model") && standing.files.every((name) => existsSync(join(folder, name)))) {
+    progress.notice("No further attempt got a score, so the results stay as they were.");
+    return journal.record({ type: "finished", delivery: standing });
+  }
+
   progress.doing("Finishing");
+  for (const name of ["model", "submission.csv"]) {
+    const text = keepCopy(folder, join(folder, name));
+    if (text) progress.notice(text);
+  }
   const ms = Math.max(timeLeft(state, Date.now()), mode.reserve(state));
   const finishing: Lane = async (signal) => {
     const deliver = (machine: Machine, signal: AbortSignal) => mode.finish(machine, state, ms / 1000, signal);
     const delivery = await pool.anywhere(signal, deliver, state.best?.place.host);
+    for (const name of delivery.files) markWritten(folder, join(folder, name));
     journal.record({ type: "finished", delivery });
   };
   const patience: Lane = async (signal) => {

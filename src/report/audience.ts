@@ -3,6 +3,7 @@ import pino from "pino";
 import { messageOf } from "../faults.ts";
 import type { Entry } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
+import { keepCopy, markWritten } from "../outputs.ts";
 import type { Redact } from "../secrets.ts";
 import { activity, lineFor, standing } from "./lines.ts";
 import { type Notify, notify } from "./notify.ts";
@@ -76,11 +77,18 @@ export class Audience {
     const { folder, journal, terminal } = this.#options;
     terminal.doing("Writing the report");
     const writers = {
-      "report.html": async () => (await import("./morning/report.ts")).writeReport(folder, journal.state),
+      "report.html": async () => {
+        const report = join(folder, "report.html");
+        const kept = keepCopy(folder, report);
+        (await import("./morning/report.ts")).writeReport(folder, journal.state);
+        markWritten(folder, report);
+        return kept;
+      },
       "notebook.ipynb": async () => (await import("./notebook.ts")).writeNotebook(folder, journal.state),
     };
     for (const [name, write] of Object.entries(writers)) {
-      await write().catch((error) => terminal.notice(`${name} could not be written: ${messageOf(error)}`));
+      const text = await write().catch((error) => `${name} could not be written: ${messageOf(error)}`);
+      if (text) terminal.notice(text);
     }
   }
 

@@ -1,7 +1,7 @@
 // What MLflow is told of a run: pure functions of its state, so that saying it twice says the same.
 import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
-import { type Attempt, isScored, type RunState } from "../journal/state.ts";
+import { type Attempt, fixedMetric, isScored, type RunState } from "../journal/state.ts";
 import { usageFor, usageOf } from "../journal/usage.ts";
 import { attemptName } from "../paths.ts";
 import { gain } from "../task/metric.ts";
@@ -47,11 +47,11 @@ export function nightRecord(state: RunState) {
   const { task, wiring, budget } = state;
   const verified = task.mode === "verified" ? task : undefined;
   const { target, positive, group, order, sealed } = verified ?? {};
-  const { goal, metric, mode } = task;
+  const { goal, mode } = task;
   return {
     name: clip(state.name, 200),
     identity: { ...commonTags(state), [TAG.kind]: "night" },
-    params: pairs({ goal, metric, mode, seed: state.seed, target, positive, group, order, sealed }),
+    params: pairs({ goal, metric: fixedMetric(state), mode, seed: state.seed, target, positive, group, order, sealed }),
     // A resume may change these, and a param cannot be changed.
     tags: pairs({ chat: wiring.chats.join(", "), planner: wiring.planner, host: wiring.hosts.join(", "), budget }),
   };
@@ -121,6 +121,7 @@ export function finishRecord({ sealed, blend }: Delivery, state: RunState) {
     ...usageMetrics(usageOf(state.turns)),
   };
   return {
+    params: pairs({ metric: fixedMetric(state) }),
     metrics: points(values, state.attempts.at(-1)?.endedAt ?? state.startedAt, state.finishes),
     tags: pairs({
       [TAG.finishes]: state.finishes,

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { apply } from "../../src/journal/fold.ts";
 import { nextAsk } from "../../src/loop/ask.ts";
-import { extended, stopReason } from "../../src/loop/budget.ts";
+import { extended, iterationsLeft, stopReason } from "../../src/loop/budget.ts";
 import { nextWork, wantsMessage } from "../../src/loop/schedule.ts";
 import { attemptEvents, folded } from "../support/events.ts";
 
@@ -59,12 +60,33 @@ test("messagesPerHour spaces a chat's messages", () => {
   expect([59_999, 60_000].map((now) => nextAsk(paced, now) !== undefined)).toEqual([false, true]);
 });
 
-test("an extension counts from what is used, lifts a limit that was reached, and keeps the others", () => {
+test("an extension counts from what is used, keeps the other limits, and gives a used-up one again", () => {
   const { state } = night([...one, { type: "finishing", stop: "iterations", at: 5000 }], {
     iterations: 1,
     messages: 9,
     spend: 3,
   }).journal;
-  expect(extended(state, { time: 1000 })).toEqual({ time: 6000, messages: 9, spend: 3, attemptTime: 60_000 });
-  expect(extended(state, { iterations: 2 })).toMatchObject({ time: HOUR, iterations: 3 });
+  const kept = { messages: 9, spend: 3, attemptTime: 60_000 };
+  expect(extended(state, { time: 1000 })).toEqual({ time: 6000, iterations: 2, ...kept });
+  expect(extended(state, { iterations: 2 })).toEqual({ time: HOUR, iterations: 3, ...kept });
+});
+
+test("a short run stays short when it is given more iterations", () => {
+  const { state } = night([...one, { type: "finishing", stop: "time", at: 28_000 }], { time: 30_000 }).journal;
+  expect(extended(state, { iterations: 1 })).toMatchObject({ time: 58_000, iterations: 2 });
+
+  const budget = extended(state, { time: 5000 });
+  apply(state, { type: "resumed", budget, wiring: state.wiring, reopens: true, at: 100_000 });
+  apply(state, { type: "finishing", stop: "time", at: 105_000 });
+  expect(extended(state, { iterations: 1 }).time).toBe(38_000);
+});
+
+test("iterations count from now when a resume adds a chat to a run that had none", () => {
+  const builtin = [1, 2, 3]
+    .flatMap((id) => attemptEvents(id, 0.8).slice(2))
+    .map((one) => ({ ...one, source: "builtin" }));
+  const state = folded(builtin, { wiring: { chats: [], hosts: ["local"] } });
+  const wiring = { ...state.wiring, chats: ["mine"] };
+  apply(state, { type: "resumed", budget: extended(state, { iterations: 1 }), wiring, reopens: true, at: 0 });
+  expect(iterationsLeft(state)).toBe(1);
 });

@@ -22,6 +22,8 @@ const SUBMISSION = "submission.csv";
 /** Script mode: the reply is a whole program, and its score is whatever it prints. */
 export function createScriptMode({ task, folder }: { task: ScriptTask; folder: string }): Mode {
   const shared = (text: string): string => (task.share === "schema" ? withoutCells(text) : text);
+  /** Set as soon as a score is read, since another attempt may end before the journal has that one. */
+  let metric = task.metricOpen ? undefined : task.metric;
 
   /** A new best's submission comes home at once, so that losing the host later does not lose it. */
   async function keepSubmission(host: Host, job: string, local: string, signal: AbortSignal): Promise<void> {
@@ -72,12 +74,13 @@ export function createScriptMode({ task, folder }: { task: ScriptTask; folder: s
       if (failure) return failure;
 
       const facts = { seconds: raw.end.seconds, peakMemory: raw.end.peakMemory, output: excerpt(result.output, 1000) };
-      const read = readScore(raw.output, task.metric);
+      const read = readScore(raw.output, metric);
       if ("problem" in read) return { ...facts, status: "failed", reason: read.problem };
-      if (!state.best || gain(task.metric, read.score, state.best.outcome.score) > 0) {
+      metric = read.metric;
+      if (!state.best || gain(metric, read.score, state.best.outcome.score) > 0) {
         await keepSubmission(host, name, local, signal);
       }
-      return { ...facts, status: "scored", score: read.score };
+      return { ...facts, status: "scored", score: read.score, metric: task.metricOpen && metric };
     },
 
     spare: () => undefined,

@@ -12,6 +12,7 @@ const TIE = 2;
 export function taskInWords({ task }: RunState): string {
   const what =
     task.mode === "verified" ? `Predict ${task.target} from ${basename(task.data)}` : oneLine(task.goal, 300);
+  if (task.mode === "script" && task.metricOpen) return printable(what);
   return `${printable(what)} · ${task.metric}, ${METRICS[task.metric].better} is better`;
 }
 

@@ -13,6 +13,8 @@ export interface DatasetOptions {
   positive?: string;
   kind?: TaskKind;
   metric?: Metric;
+  /** It gives the metric, where it names one. */
+  goal?: string;
   test?: string;
   sample?: string;
   id?: string;
