@@ -20,6 +20,8 @@ export const taskFlags = z.object({
   files: text,
   goal: z.string().trim().default(""),
   drop: z.array(z.string()).optional(),
+  keep: z.array(z.string()).optional(),
+  split: z.literal("random", "must be random; --order and --group ask for the other splits").optional(),
   metric: z
     .string()
     .toLowerCase()
@@ -40,7 +42,9 @@ const VERIFIED_ONLY = [
   "files",
   "group",
   "order",
+  "split",
   "drop",
+  "keep",
   "task",
   "sealed",
 ] as const;
@@ -64,7 +68,7 @@ export async function prepareTask(
   const mode = flags.mode ?? (folders || flags.target !== undefined ? "verified" : "script");
   if (mode === "script") return { task: scriptTask(data, flags, share) };
 
-  const { positive, id, group, order, goal, drop = [] } = flags;
+  const { positive, id, group, order, goal, keep, drop = [] } = flags;
   const { target, files } = folders ? { target: flags.target ?? "label", files: flags.files ?? "file" } : flags;
   if (data === undefined || flags.remoteData !== undefined) {
     throw new UserFault("Verified mode needs the data on this machine: nightfit run TABLE --target COL.");
@@ -78,11 +82,19 @@ export async function prepareTask(
     test: flags.test && resolve(flags.test),
     sample: flags.sample && resolve(flags.sample),
   };
-  const columns = { target, positive, id, files, group, order, drop };
+  const columns = { target, positive, id, files, group, order, drop, keep };
   const { readDataset } = await import("../task/table/index.ts");
-  const dataset = await readDataset({ ...paths, ...columns, kind: flags.task, metric: flags.metric, goal, progress });
+  const dataset = await readDataset({
+    ...paths,
+    ...columns,
+    kind: flags.task,
+    metric: flags.metric,
+    split: flags.split,
+    goal,
+    progress,
+  });
   const task: VerifiedTask = {
-    ...{ mode, goal, share, ...paths, ...columns },
+    ...{ mode, goal, share, ...paths, ...columns, ...dataset.splitting },
     ...{ target: dataset.target, metric: dataset.metric, kind: dataset.labels.kind },
     sealed: flags.sealed ?? config.sealed ?? 0.15,
     builtin: flags.builtin ?? config.builtin ?? true,

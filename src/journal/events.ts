@@ -1,5 +1,6 @@
 import type { Setback, Usage } from "../chat/chat.ts";
 import type { GpuUse, HostInfo } from "../host/host.ts";
+import type { SplitChoice } from "../problem/split-choice.ts";
 import type { Comparison } from "../task/comparison.ts";
 import type { Metric, TaskKind } from "../task/metric.ts";
 
@@ -31,9 +32,13 @@ export interface VerifiedTask {
   id?: string;
   /** The column of paths. */
   files?: string;
+  /** These two were given, or chosen as `split` says. */
   group?: string;
   order?: string;
+  /** Absent from runs of the first release. */
+  split?: SplitChoice;
   drop: string[];
+  keep?: string[];
   /** The share of rows that is sealed. */
   sealed: number;
   share: "samples" | "schema";

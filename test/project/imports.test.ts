@@ -19,7 +19,9 @@ const ORDER = [
   "",
 ];
 
-const partOf = (file) => (file.includes("/") || file === "index.ts" ? file.split("/")[0] : "");
+// `problem` and `task` are one layer.
+const partOf = (file) =>
+  file.includes("/") || file === "index.ts" ? file.split("/")[0].replace("problem", "task") : "";
 const imports = readdirSync(join(ROOT, "src"), { recursive: true })
   .filter((file) => /\.tsx?$/.test(file))
   .flatMap((file) =>

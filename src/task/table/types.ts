@@ -1,3 +1,4 @@
+import type { SplitChoice } from "../../problem/split-choice.ts";
 import type { Progress } from "../../progress.ts";
 import type { Labels, Slicing } from "../dataset.ts";
 import type { FileStore } from "../files/store.ts";
@@ -21,7 +22,9 @@ export interface DatasetOptions {
   files?: string;
   group?: string;
   order?: string;
+  split?: "random";
   drop?: readonly string[];
+  keep?: readonly string[];
   progress?: Progress;
 }
 
@@ -86,7 +89,9 @@ export interface Dataset {
   labels: Labels;
   target: string;
   metric: Metric;
-  /** One or two lines for the person: the rows, the task, the positive class, the columns left out. */
+  /** How the rows are split, and by which columns. Absent from tables that the first release stored. */
+  splitting?: { split: SplitChoice; order?: string; group?: string };
+  /** A few lines for the person: the rows, the task, the positive class, the split, the columns left out. */
   inferred: string;
   /** For the person, the test file's included. They may quote cells, so under `--share schema` they stay out of prompts. */
   warnings: string[];
