@@ -1,6 +1,7 @@
 import type { Move } from "../journal/events.ts";
 import { type Attempt, attemptOf, isScored, parentsOf, type RunState, type Scored } from "../journal/state.ts";
 import { chance } from "../random.ts";
+import { margin } from "../task/comparison.ts";
 import { errorOf, gain } from "../task/metric.ts";
 import { progressOf } from "./budget.ts";
 
@@ -82,8 +83,9 @@ function branches(state: RunState): Branch[] {
 /** A tie does not replace a head. Self-reported scores have no measure of noise, so there any gain counts. */
 function beats(state: RunState, { outcome }: Scored, head: Scored): boolean {
   const { versusParent, versusBest } = outcome.validation ?? {};
-  const noise = (versusParent ?? versusBest)?.noise ?? 0;
-  return gain(state.task.metric, outcome.score, head.outcome.score) > noise;
+  const paired = [versusParent, versusBest].find((comparison) => comparison?.attempt === head.id);
+  const noise = (paired ?? versusParent ?? versusBest)?.noise ?? 0;
+  return gain(state.task.metric, outcome.score, head.outcome.score) > margin({ noise });
 }
 
 function combined(state: RunState, one: number, two: number): boolean {

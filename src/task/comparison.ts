@@ -5,3 +5,8 @@ export interface Comparison {
   noise: number;
   verdict: "gain" | "tie" | "loss";
 }
+
+/** The largest difference that is still a tie: two standard errors. The search, the chat and the reports all use it. */
+export function margin({ noise }: Pick<Comparison, "noise">): number {
+  return 2 * noise;
+}

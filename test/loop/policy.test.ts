@@ -40,7 +40,8 @@ test("it explores early and exploits late", () => {
 
 test("a gain within the noise does not replace its parent, and a real one does", () => {
   const child = (score) => [score, improve(1), { versusParent: { attempt: 1, noise: 0.02 } }];
-  expect(improved(movesBySeed([[0.5], child(0.51)], 3))).toEqual(new Set([1]));
+  // One and a half standard errors, which the chat is told is a tie.
+  expect(improved(movesBySeed([[0.5], child(0.53)], 3))).toEqual(new Set([1]));
   expect(improved(movesBySeed([[0.5], child(0.55)], 3))).toEqual(new Set([2]));
 });
 

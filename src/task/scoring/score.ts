@@ -1,13 +1,10 @@
-import type { Comparison } from "../comparison.ts";
+import { type Comparison, margin } from "../comparison.ts";
 import { gain } from "../metric.ts";
 import { deviation, tabulate } from "./arrays.ts";
 import { type Board, checkLength, noiseOf, type Predictions } from "./board.ts";
 import { smoothLoss } from "./loss.ts";
 import { type Measure, measure, needsClasses } from "./metrics.ts";
 import { applyRule, crossAnswers, type Rule } from "./rule.ts";
-
-/** A difference of up to this many standard errors is a tie. */
-const TIE = 2;
 
 export interface Scores {
   /** Of all out-of-fold rows together. */
@@ -47,7 +44,7 @@ export function paired(board: Board, one: Measure, other: Measure): Omit<Compari
     board,
     tabulate(board.y.length, (i) => one.influence[i] - other.influence[i]),
   );
-  const tie = Math.abs(difference) <= TIE * noise + 1e-9 * Math.abs(other.score);
+  const tie = Math.abs(difference) <= margin({ noise }) + 1e-9 * Math.abs(other.score);
   return { difference, noise, verdict: tie ? "tie" : difference > 0 ? "gain" : "loss" };
 }
 
