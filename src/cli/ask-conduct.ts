@@ -115,7 +115,7 @@ function show(parts: AskParts, { state }: Journal, entry: Entry, config: Config,
   if (RECORDED_AFTER.includes(entry.type)) {
     try {
       const text = writeRecords(folder, state);
-      if (text && entry.type === "question") progress.notice(text);
+      if (text && (entry.type === "question" || entry.type === "stopped")) progress.notice(text);
     } catch (error) {
       progress.notice(`The notebook could not be written: ${messageOf(error)}`);
     }
