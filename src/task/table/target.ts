@@ -1,6 +1,6 @@
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
-import { DEFAULT_METRIC, METRICS, type Metric, type TaskKind } from "../metric.ts";
+import { DEFAULT_METRIC, METRICS, type Metric, metricInGoal, type TaskKind } from "../metric.ts";
 import { type Database, literal } from "./database.ts";
 import { LIMITS } from "./limits.ts";
 import { doubt } from "./load.ts";
@@ -65,7 +65,7 @@ export async function readTarget(db: Database, name: string, habits: Habits, opt
   }
 
   const kind = chooseKind(target, classes, numeric, options);
-  const metric = options.metric ?? DEFAULT_METRIC[kind];
+  const metric = options.metric ?? metricInGoal(options.goal ?? "", kind) ?? DEFAULT_METRIC[kind];
   if (kind === "regression") {
     const y = await db.numbers(value, "train").then((ys) => ys.map((y) => (Number.isFinite(y) ? y : Number.NaN)));
     if (metric === "rmsle" && y.some((one) => one < 0)) {

@@ -4,7 +4,7 @@ import { hasIdName, idKind } from "./ids.ts";
 import { type Head, type Loaded, load, readHead, type Wanted } from "./load.ts";
 import { checkNames, isUnnamed, requireName } from "./names.ts";
 import { missingSql } from "./numbers.ts";
-import { cellsOf, type Habits, type Judgement, judge, READABLE, textSql } from "./reading.ts";
+import { cellsOf, type Habits, type Judgement, judge, READABLE, textSql, valueSql } from "./reading.ts";
 import type { Source } from "./source.ts";
 import type { DatasetOptions, Feature } from "./types.ts";
 import { named, quoted } from "./words.ts";
@@ -15,12 +15,17 @@ export interface Training {
   target: string;
   id: string | null;
   features: Feature[];
+  /** Ids and `--drop` columns, as `s0` to `sN`, since the rows may be split by one. Unreadable cells are infinite. */
+  spare: Feature[];
+  /** The `--keep` columns. */
+  keep: string[];
   habits: Habits;
   /** The columns left out unasked, each with the reason. */
   leftOut: string[];
   warnings: string[];
 }
 
+const MOST_SPARE = 12;
 const PATHS: Judgement = { reading: { role: "file" } };
 
 /** Gives each column of the training file its part, and reads the file. */
@@ -34,9 +39,16 @@ export async function loadTraining(
   const find = (flag: "target" | "id" | "files" | "group" | "order") =>
     options[flag] === undefined ? -1 : requireName(names, options[flag], `--${flag}`, file);
   const [target, id, files, group, order] = [find("target"), find("id"), find("files"), find("group"), find("order")];
-  const dropped = (options.drop ?? [])
-    .flatMap((text) => (names.includes(text) ? text : text.split(",")))
-    .map((name) => requireName(names, name, "--drop", file));
+  const [dropped, keep] = (["drop", "keep"] as const).map((flag) =>
+    (options[flag] ?? [])
+      .flatMap((text) => (names.includes(text) ? text : text.split(",")))
+      .map((name) => requireName(names, name, `--${flag}`, file)),
+  );
+  const clash = keep.find((i) => i === target || dropped.includes(i));
+  if (clash !== undefined) {
+    const is = clash === target ? "the target" : "named by --drop";
+    throw new UserFault(`${quoted(names[clash])} is ${is}, so --keep cannot name it.`);
+  }
   if ([id, group, order, ...dropped].includes(target)) {
     throw new UserFault(`${quoted(names[target])} is the target, so --id, --group, --order and --drop cannot name it.`);
   }
@@ -52,7 +64,10 @@ export async function loadTraining(
   );
   if (id >= 0 && id !== files) kinds[id] ??= "pure";
   const ids = names.filter((_, i) => kinds[i] !== null);
-  const offered = [...names.keys()].filter((i) => i === files || ![target, group, ...dropped].includes(i));
+  for (const i of keep) kinds[i] = null;
+  const offered = [...names.keys()].filter(
+    (i) => i === files || keep.includes(i) || ![target, group, ...dropped].includes(i),
+  );
   const used = offered.filter((i) => kinds[i] !== "pure");
 
   const wanted: Wanted[] = used.map((index, i) => ({ ...judged[index], index, as: `f${i}` }));
@@ -62,6 +77,8 @@ export async function loadTraining(
   const extra = [`${text(target)} AS label`, ...(group >= 0 ? [`${text(group)} AS grouped`] : [])];
   const guessed = offered.filter((i) => kinds[i] === "pure" && i !== id && !/^id$/i.test(names[i]));
   extra.push(...guessed.map((i) => `hash(c${i}) AS id${i}`));
+  const spare = [...new Set([...offered.filter((i) => kinds[i] === "pure"), ...dropped])].slice(0, MOST_SPARE);
+  extra.push(...spare.map((index, i) => `${valueSql(`c${index}`, judged[index].reading)} AS s${i}`));
   let loaded = await load(db, source, "train", wanted, extra);
   if (guessed.length > 0 && loaded.count > rows) {
     // Among a long file's first rows, a customer's id can pass for the row's.
@@ -75,7 +92,7 @@ export async function loadTraining(
   if (await lookAgain(db, source, head, wanted, loaded)) loaded = await load(db, source, "train", wanted, extra);
   if (order >= 0) checkOrder(names[order], wanted[used.length], head);
 
-  const empty = used.filter((_, i) => loaded.filled[i] === 0);
+  const empty = used.filter((index, i) => loaded.filled[i] === 0 && (index === files || !keep.includes(index)));
   const kept = wanted.slice(0, used.length).filter(({ index }) => !empty.includes(index));
   if (empty.includes(files)) {
     throw new UserFault(
@@ -96,15 +113,13 @@ export async function loadTraining(
           )} (${why})`,
         ]
       : [];
-  const repeating = used.filter(
-    (i) =>
-      group < 0 && i !== files && hasIdName(names[i]) && head.cells[i].length >= Math.max(10, rows / 50) && !kinds[i],
-  );
   return {
     names,
     target: names[target],
     id: names[id] ?? ids.find(hasIdName) ?? ids[0] ?? null,
     features,
+    spare: spare.map((index) => ({ name: names[index], ...judged[index].reading })),
+    keep: keep.map((index) => names[index]),
     habits: head.habits,
     leftOut: [
       ...reason(
@@ -116,15 +131,7 @@ export async function loadTraining(
         "empty",
       ),
     ],
-    warnings: [
-      ...loaded.warnings,
-      ...repeating
-        .slice(0, 2)
-        .map(
-          (i) =>
-            `Column ${quoted(names[i])} looks like an id that repeats. If new rows will have new ids, add --group ${quoted(names[i])}.`,
-        ),
-    ],
+    warnings: loaded.warnings,
   };
 }
 
