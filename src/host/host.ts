@@ -29,6 +29,8 @@ export interface Job {
   /** The file to run as `__main__`, from the job's folder, and its arguments. */
   argv: string[];
   seconds: number;
+  /** Up to 4 KB for its standard input, which is in no file of the workspace and in no other job's memory. */
+  stdin?: string;
   /** Modules to have imported already: the job is then forked from a warm interpreter that imported them once. */
   preload?: string[];
   /** Limits its threads, and the GPUs that it sees. */

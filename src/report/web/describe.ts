@@ -1,13 +1,13 @@
 import { basename } from "node:path";
 import type { Comparison } from "../../journal/events.ts";
 import { type Attempt, elapsed, isScored, type RunState, type Scored } from "../../journal/state.ts";
+import { margin } from "../../task/comparison.ts";
 import { gain, METRICS } from "../../task/metric.ts";
 import { median } from "../../task/scoring/arrays.ts";
 import { figure, oneLine, printable } from "../../text.ts";
 import type { Course, Dot, Row } from "./view.ts";
 
-/** A difference of up to this many standard errors is a tie. */
-const TIE = 2;
+export { margin };
 
 export function taskInWords({ task }: RunState): string {
   const what =
@@ -23,10 +23,6 @@ export function scoring({ task }: Pick<RunState, "task">): string {
 
 export function signed(value: number): string {
   return `${value < 0 ? "−" : "+"}${figure(Math.abs(value))}`;
-}
-
-export function margin({ noise }: Pick<Comparison, "noise">): number {
-  return TIE * noise;
 }
 
 /** An attempt is judged against its parent, or where that has no score, against the best before it. */
