@@ -8,7 +8,7 @@ import { classFolders, isFolder } from "../task/files/folder.ts";
 import { METRIC_NAMES, metricInGoal } from "../task/metric.ts";
 import type { Dataset } from "../task/table/index.ts";
 import type { Config } from "./config.ts";
-import { taskKeys } from "./values.ts";
+import { readKeys, taskKeys } from "./values.ts";
 
 const MAX_GOAL = 50_000;
 const FOLDERS = "a folder with one subfolder for each class; --mode verified takes this one as such";
@@ -16,6 +16,7 @@ const text = z.string().optional();
 
 export const taskFlags = z.object({
   ...taskKeys,
+  ...readKeys,
   ...{ target: text, positive: text, test: text, sample: text, id: text, group: text, order: text, remoteData: text },
   files: text,
   goal: z.string().trim().default(""),
@@ -87,6 +88,7 @@ export async function prepareTask(
   const dataset = await readDataset({
     ...paths,
     ...columns,
+    ...z.object(readKeys).parse(flags),
     kind: flags.task,
     metric: flags.metric,
     split: flags.split,

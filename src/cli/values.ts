@@ -44,6 +44,24 @@ export const taskKeys = {
   sealed: numeric("must be a share from 0 to 0.5", (value) => value >= 0 && value <= 0.5).optional(),
 };
 
+/** The flags that settle what a file leaves open. */
+export const readKeys = {
+  sheet: z.string().optional(),
+  encoding: z.string().optional(),
+  separator: z.string().optional(),
+  header: z.boolean().optional(),
+  decimal: z
+    .string()
+    .transform((mark) => ({ ".": "point", ",": "comma" })[mark] ?? mark.toLowerCase())
+    .pipe(z.enum(["point", "comma"], "must be point or comma"))
+    .optional(),
+  dateOrder: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(["dmy", "mdy", "ymd"], "must be dmy, mdy or ymd"))
+    .optional(),
+};
+
 export const webAddress = z.url({ protocol: /^https?$/ });
 
 /** A page's or an API's address as a person types it. It is written to config.yaml, so it holds no password. */

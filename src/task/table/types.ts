@@ -4,10 +4,17 @@ import type { Labels, Slicing } from "../dataset.ts";
 import type { FileStore } from "../files/store.ts";
 import type { Metric, TaskKind } from "../metric.ts";
 import type { Reading } from "./reading.ts";
+import type { FileOptions } from "./source.ts";
 
 export type Share = "samples" | "schema";
 
-export interface DatasetOptions {
+/** The flags that settle what a file leaves open. */
+export interface ReadOptions extends FileOptions {
+  decimal?: "point" | "comma";
+  dateOrder?: "dmy" | "mdy" | "ymd";
+}
+
+export interface DatasetOptions extends ReadOptions {
   /** A table; or with `files` a folder of class folders, whose two columns get the names of `files` and `target`. */
   data: string;
   target: string;
@@ -30,7 +37,7 @@ export interface DatasetOptions {
 
 export type Role = Reading["role"];
 
-/** A column, with how the training file spells it. That settles a new file whose own cells could go either way. */
+/** A column, with what its cells mean. Training settles that, and every later reading applies it. */
 export type Feature = { name: string } & Reading;
 
 /** Plain JSON: all that is needed to read a new file by the training file's rules. */
@@ -41,6 +48,10 @@ export interface Schema {
   kind: TaskKind;
   metric: Metric;
   classes: string[];
+  /** The training file stored its labels as strings, even those that look like numbers. */
+  stringLabels?: boolean;
+  /** How many columns the training file had, if it had no header. */
+  width?: number;
   /** The layout of `--sample`, if one was given. */
   layout: Layout | null;
   files?: FileColumn;
@@ -61,7 +72,8 @@ export type Layout =
   (
     | { name: string; holds: "copy"; of: string; stem?: boolean }
     | { name: string; holds: "position"; from: number }
-    | { name: string; holds: "prediction" }
+    /** `labels`: the classes as the sample spells them, where it differs from the training file. */
+    | { name: string; holds: "prediction"; labels?: string[] }
     | { name: string; holds: "probability"; of: number }
   )[];
 
