@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Chat } from "../chat/chat.ts";
 import { UserFault } from "../faults.ts";
 import type { Host } from "../host/host.ts";
@@ -30,9 +32,15 @@ export interface Ending {
   fault?: unknown;
 }
 
+/** A verified run has a score, and no model/ that predicts. */
+export function lacksModel(folder: string, { task, best, delivery }: RunState): boolean {
+  if (task.mode !== "verified" || !best) return false;
+  return !delivery?.files.includes("model") || !existsSync(join(folder, "model", "model.json"));
+}
+
 /** Conducts a night as a command, which has the process to itself, and returns the exit code. */
 export async function asCommand(json: unknown, night: (caller: Caller) => Promise<Ending>): Promise<number> {
-  const { state, interrupted, fault } = await night({
+  const { folder, state, interrupted, fault } = await night({
     output: json ? process.stderr : process.stdout,
     began: Math.round(performance.timeOrigin),
     watch(terminal, audience) {
@@ -44,5 +52,5 @@ export async function asCommand(json: unknown, night: (caller: Caller) => Promis
   if (json) process.stdout.write(`${JSON.stringify(summaryOf(state))}\n`);
   if (interrupted) return 130;
   if (fault !== undefined) return fault instanceof UserFault ? 2 : 1;
-  return state.best ? 0 : 1;
+  return state.best && !lacksModel(folder, state) ? 0 : 1;
 }

@@ -13,7 +13,7 @@ import { Terminal } from "../report/terminal.ts";
 import type { Redact } from "../secrets.ts";
 import { counted } from "../text.ts";
 import { checkRegister } from "../tracking/register.ts";
-import { asCommand, type Caller, type Ending } from "./caller.ts";
+import { asCommand, type Caller, type Ending, lacksModel } from "./caller.ts";
 import { changedData } from "./changed-data.ts";
 import { checkChats } from "./chats.ts";
 import { conduct } from "./conduct.ts";
@@ -51,7 +51,8 @@ export async function resumeNight(folder: string, given: Record<string, unknown>
     const { reopens, budget } = goingOn(state, more);
     if (wiring.chats.length === 0 && state.task.mode === "script") throw new UserFault("This run needs a chat.");
     const searches = reopens || !state.stop;
-    const works = searches || !state.delivery;
+    const refits = !searches && lacksModel(folder, state);
+    const works = searches || refits || !state.delivery;
 
     const table = state.task.mode === "verified" ? await import("../task/table/index.ts") : undefined;
     const dataset = await table?.loadDataset(join(folder, "table"));
@@ -80,7 +81,7 @@ export async function resumeNight(folder: string, given: Record<string, unknown>
     else await Promise.allSettled(wanted.map(({ host }) => host.connect(signal)));
     if (searches) await checkChats(parts, state.turns.length > 0, signal);
 
-    journal.record({ type: "resumed", budget, wiring, reopens, id: copy }, caller.began);
+    journal.record({ type: "resumed", budget, wiring, reopens, refits, id: copy }, caller.began);
     claimId(state.id, folder);
     if (searches) terminal.line(standing(state, caller.began));
     const changes = changedData(state);

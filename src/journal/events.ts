@@ -158,8 +158,17 @@ export type Event =
       folder?: string;
       fingerprints?: string[];
     }
-  /** `reopens`: the search goes on, though it had ended. `id`: this is a copy, which goes by that id from here on. */
-  | { type: "resumed"; budget: Budget; wiring: Wiring; reopens: boolean; id?: string }
+  | {
+      type: "resumed";
+      budget: Budget;
+      wiring: Wiring;
+      /** The search goes on, though it had ended. */
+      reopens: boolean;
+      /** The finish is made again, since the run has no model. */
+      refits?: boolean;
+      /** This is a copy, which goes by this id from here on. */
+      id?: string;
+    }
   /** Written every so often, so that the time spent is known after a kill. */
   | { type: "alive" }
   | { type: "host"; name: string; info: HostInfo; pricePerHour: number }

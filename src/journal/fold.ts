@@ -104,7 +104,7 @@ function turnOf(state: RunState, id: number): Turn {
   return turn;
 }
 
-function resumed(state: RunState, { at, budget, wiring, reopens, id }: Of<"resumed">): void {
+function resumed(state: RunState, { at, budget, wiring, reopens, refits, id }: Of<"resumed">): void {
   const before = used(state);
   for (const key of LIMITS) {
     const limit = budget[key];
@@ -119,6 +119,7 @@ function resumed(state: RunState, { at, budget, wiring, reopens, id }: Of<"resum
   for (const outage of state.outages.values()) {
     if (outage.setback.kind !== "limit" || outage.setback.until === null) outage.retryAt = at;
   }
+  if (refits) state.delivery = undefined;
   // The finish needs the hosts, so the person has started them again.
   if (!state.delivery) state.released.clear();
   if (!reopens) return;

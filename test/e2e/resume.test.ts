@@ -1,5 +1,5 @@
 // What a second command may do to a folder: to the user's files in it, and to a run that it holds.
-import { appendFileSync, cpSync, mkdirSync, readdirSync, renameSync, utimesSync } from "node:fs";
+import { appendFileSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { scratch } from "../support/basics.ts";
@@ -74,6 +74,11 @@ test("a resume that scores nothing leaves the sealed score as it was, and says t
   const { code, all } = await user.nightfit("resume", "run", "--iterations", "1");
   expect([code, all]).toEqual([0, expect.stringContaining("t.csv has changed since the run began")]);
   expect(user.statuses()).toEqual(["scored", "failed"]);
+  expect(user.summary().sealed).toEqual(sealed);
+
+  rmSync(user.at("run/model"), { recursive: true });
+  expect((await user.nightfit("resume", "run")).code).toBe(0);
+  expect(readdirSync(user.at("run/model"))).toContain("predict.py");
   expect(user.summary().sealed).toEqual(sealed);
 });
 
