@@ -61,10 +61,11 @@ test("a resume that scores nothing leaves the sealed score as it was, and says t
   const user = await withChat([reply(module), reply("raise ValueError")]);
   user.write(
     "t.csv",
-    `x,y\n${Array.from({ length: 80 }, (_, i) => `${(i * 7) % 83}.5,${((i * 7) % 83) + ((i * 5) % 61)}\n`).join("")}`,
+    `x,y\n${Array.from({ length: 200 }, (_, i) => `${(i * 7) % 83}.5,${((i * 7) % 83) + ((i * 5) % 61)}.25\n`).join("")}`,
   );
   const flags = ["--target", "y", "--goal", "Lowest mean absolute error", "--builtin", "off", "--iterations", "1"];
-  await user.nightfit("run", "t.csv", ...flags, "--out", "run");
+  const first = await user.nightfit("run", "t.csv", ...flags, "--out", "run");
+  expect(first.code, first.all).toBe(0);
   const { sealed, metric } = user.summary();
   expect([metric, sealed.reused]).toEqual(["mae", false]);
 
