@@ -18,7 +18,11 @@ export function createHosts(wiring: Pick<Wiring, "hosts">, config: Config, optio
     // Hosts of one pool may share a disk.
     const run = index === 0 ? options.run : `${options.run}-${name.replace(/\W+/g, "-").slice(0, 40)}`;
     const host = createHost(hostLabel(name), settings, { ...options, run });
-    return { host, pricePerHour: settings.pricePerHour, stops: settings.kind === "e2b" || settings.stop !== undefined };
+    return {
+      host,
+      pricePerHour: settings.pricePerHour ?? 0,
+      stops: settings.kind === "e2b" || settings.stop !== undefined,
+    };
   });
 }
 

@@ -49,7 +49,7 @@ export interface Row {
   /** The chat's move, or "built-in" or "tuned". */
   origin: string;
   idea: string;
-  status: Outcome["status"] | "running" | "unfinished";
+  status: Outcome["status"] | "queued" | "running" | "unfinished";
   score?: string;
   verdict?: Comparison["verdict"];
   dot?: Dot;
