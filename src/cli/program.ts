@@ -80,8 +80,9 @@ export function program(exit: (code: number) => void): Command {
     .option("--headless", "run the browser with no window (default: where there is no display)")
     .option("--host <host>", "local, e2b, a pasted ssh line, or an alias from ~/.ssh/config")
     .option("--workdir <dir>", "nightfit's folder on an SSH host")
-    .option("--python <program>", "the Python there whose packages to build on (default: python3)")
-    .option("--stop <command>", "a command that ends its bill after a run, or none")
+    .option("--python <program>", "the Python there whose packages to build on (default: the one with a working torch)")
+    .option("--stop <command>", "a command that ends its bill after a run, or none (default: a rented pod's own)")
+    .option("--price <dollars>", "what it costs an hour, which --spend counts")
     .option("--mlflow <where>", "auto, off, host or a server's address")
     .option("--time <duration>", "the time for a run (default: 8h)")
     .action(async (flags: Flags) => exit(await (await import("./init.ts")).init(flags)));

@@ -5,7 +5,7 @@ import { basename, join, resolve } from "node:path";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { fetch, read } from "./download.ts";
-import type { Host, HostFile, HostInfo, Job, JobEnd, Warming } from "./host.ts";
+import type { Billing, Host, HostFile, HostInfo, Job, JobEnd, Warming } from "./host.ts";
 import { isPlainRequirement } from "./requirements.ts";
 import type { Session } from "./session.ts";
 import { divide } from "./slots.ts";
@@ -140,6 +140,10 @@ export class AgentHost implements Host {
 
   diskFree(signal: AbortSignal) {
     return this.ask<number>("disk_free", {}, signal);
+  }
+
+  billing(signal: AbortSignal) {
+    return this.ask<Billing>("billing", { command: this.options.stop ?? null }, signal);
   }
 
   async watch(deadline: number, signal: AbortSignal) {

@@ -14,7 +14,7 @@ const common = {
   stop: text.optional(),
   /** How many attempts run side by side. */
   slots: z.number().int().min(1).max(256).optional(),
-  pricePerHour: z.number().nonnegative().default(0),
+  pricePerHour: z.number().nonnegative().optional(),
 };
 
 const sshHostSchema = z.strictObject({

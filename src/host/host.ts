@@ -66,6 +66,14 @@ export interface Warming {
   data: string;
 }
 
+/** What a host says of its bill. */
+export interface Billing {
+  /** Who rents it out, where that shows, and the command that stops a machine of theirs. */
+  provider: { name: string; stop: string } | null;
+  /** Its `stop:` as it will be run. `fault` is why it cannot work; `doubt` is a provider's refusal to look the host up. */
+  stop?: { command: string; fault: string | null; doubt: string | null };
+}
+
 export type StopResult = { kind: "stopped" } | { kind: "unknown"; text: string };
 
 /** The host rebooted under a job, or came back without the workspace: set it up again and rerun. */
@@ -84,6 +92,8 @@ export interface Host {
   readonly awaySince?: number;
   /** The jobs that wait in a scheduler's queue now, by id, each with what it waits for. */
   readonly queued?: ReadonlyMap<string, string>;
+  /** Is told what a job waits for in that queue, and null once it no longer does. */
+  onQueued?: (id: string, reason: string | null) => void;
   /** Makes the cheap checks. Throws a UserFault, unless `patient`, when it waits for an unreachable host. */
   connect(signal: AbortSignal, patient?: boolean): Promise<void>;
   /** Creates the workspace and an environment with these requirements. Quick when all is there already. */
@@ -114,6 +124,8 @@ export interface Host {
   /** Removing `jobs/<id>` also cancels that job and frees its id. */
   remove(paths: string[], signal: AbortSignal): Promise<void>;
   diskFree(signal: AbortSignal): Promise<number>;
+  /** Checks the `stop:` command without stopping anything. */
+  billing?(signal: AbortSignal): Promise<Billing>;
   /** Has the host run its `stop:` command if this is not called again by `deadline`. Infinity disarms it. */
   watch(deadline: number, signal: AbortSignal): Promise<void>;
   /** Runs the `stop:` command and checks its effect. Null where the host has none. */

@@ -192,6 +192,8 @@ export type Event =
   | ({ type: "started"; attempt: number; script?: string; place: Place } & Omit<Work, "script">)
   /** The attempt runs again under a new job name, after an install or a reset of the host. */
   | { type: "rerun"; attempt: number; install: string[] }
+  /** What its job waits for in a scheduler's queue, or null once it runs. */
+  | { type: "queued"; attempt: number; reason: string | null }
   /** Its host was lost, so it runs again on another. */
   | { type: "moved"; attempt: number; place: Place }
   | { type: "ended"; attempt: number; outcome: Outcome }

@@ -29,6 +29,7 @@ export function apply(state: RunState, entry: Entry): void {
   switch (entry.type) {
     case "resumed":
       resumed(state, entry);
+      for (const attempt of state.running) attempt.waitsFor = undefined;
       break;
     case "alive":
       break;
@@ -64,6 +65,9 @@ export function apply(state: RunState, entry: Entry): void {
       attempt.install = [...(attempt.install ?? []), ...entry.install];
       break;
     }
+    case "queued":
+      attemptOf(state, entry.attempt).waitsFor = entry.reason ?? undefined;
+      break;
     case "moved": {
       const attempt = attemptOf(state, entry.attempt);
       attempt.reruns++;

@@ -8,6 +8,8 @@ export interface Attempt extends Work {
   startedAt: number;
   place: Place;
   reruns: number;
+  /** What its job waits for in a scheduler's queue. */
+  waitsFor?: string;
   /** The person asked for it to be ended. */
   skipped?: boolean;
   /** Which attempt it was to end, from 1. */

@@ -110,7 +110,10 @@ export function activity(state: RunState, now: number): string[] {
   const turn = state.turns.at(-1);
   const lines = state.running
     .slice(0, MOST_SHOWN)
-    .map(({ startedAt, id, idea }) => `${since(startedAt)}  Running attempt ${id}: ${idea}`);
+    .map(
+      ({ startedAt, id, idea, waitsFor }) =>
+        `${since(startedAt)}  ${waitsFor ? "Queued" : "Running"} attempt ${id}: ${idea}`,
+    );
   if (state.running.length > MOST_SHOWN) lines.push(`and ${state.running.length - MOST_SHOWN} more`);
   if (state.paused) lines.push(PAUSED);
   if (turn?.setback) lines.push(`Waiting for ${turn.chat}: ${turn.setback.text}`);

@@ -7,7 +7,7 @@ import threading
 from contextlib import suppress
 from typing import Any, cast
 
-from . import files, sandbox, stopping
+from . import files, provider, sandbox, stopping
 from .faults import UserFault
 from .installer import InstallFailed
 from .jobs import Jobs
@@ -109,6 +109,9 @@ class Request:
     def cancel(self, id: str) -> None:
         self.jobs.cancel(id, self.aborted)
 
+    def billing(self, command: str | None) -> dict[str, Any]:
+        return provider.billing(command)
+
     def watch(self, command: str, seconds: float | None) -> None:
         if seconds is None:
             stopping.disarm(self.space)
@@ -116,7 +119,7 @@ class Request:
             stopping.arm(self.space, command, seconds)
 
     def stop(self, command: str) -> dict[str, Any]:
-        return stopping.stop(self.space, command)
+        return stopping.run(command)
 
     def serve(self, server: dict[str, Any]) -> int:
         return self.servers.serve(server, self.aborted)

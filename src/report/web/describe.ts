@@ -51,7 +51,7 @@ export function rowOf(attempt: Attempt, live: boolean): Row {
     parent: "parent" in move ? move.parent : undefined,
     origin: { chat: move.kind, builtin: "built-in", tuned: "tuned" }[source],
     idea: ideaOf(attempt),
-    status: outcome?.status ?? (live ? "running" : "unfinished"),
+    status: outcome?.status ?? (live ? (attempt.waitsFor ? "queued" : "running") : "unfinished"),
     ...(isScored(attempt) && {
       score: figure(attempt.outcome.score),
       verdict: comparisonOf(attempt)?.verdict,
