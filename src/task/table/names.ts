@@ -1,6 +1,7 @@
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
 import { LIMITS } from "./limits.ts";
+import type { Want } from "./rows.ts";
 import { named, quoted } from "./words.ts";
 
 /** A name without its letter case, spaces and underscores. */
@@ -23,28 +24,40 @@ export function requireName(names: readonly string[], wanted: string, flag: stri
   const index = findName(names, wanted);
   if (index >= 0) return index;
   const near = names.filter((name) => folded(name).includes(folded(wanted)) || folded(wanted).includes(folded(name)));
-  const choices = named([...new Set([...near, ...names])], 20);
+  const choices = named([...new Set([...near, ...names])], 20) + (names.length === 1 ? ", or add --separator" : "");
   throw new UserFault(`${flag} ${quoted(wanted)} names no single column of ${file}. Choose from ${choices}.`);
 }
 
-/** A header's cells as column names. A blank one is named as pandas names it. */
-export function columnNames(header: readonly string[], file: string): string[] {
+/** A header's cells as column names. Blank and repeated ones are named as pandas names them: `Unnamed: 0`, `amount.1`. */
+export function columnNames(header: readonly string[], file: string, want: Want): string[] {
   if (header.length > LIMITS.columns) {
     throw new UserFault(`${file} has more than ${counted(LIMITS.columns, "column")}. Keep fewer, or use script mode.`);
   }
-  const names = header.map(
+  const plain = header.map(
     (cell, i) =>
       cell
         .replace(/\p{Cc}+/gu, " ")
         .trim()
         .normalize() || `Unnamed: ${i}`,
   );
-  const seen = new Set<string>();
-  for (const name of names) {
-    if (seen.has(name)) throw new UserFault(`${file} has two columns named ${quoted(name)}. Rename or remove one.`);
-    seen.add(name);
-  }
-  return names;
+  const [taken, seen] = [new Set(plain), new Set<string>()];
+  return plain.map((name) => {
+    if (seen.size < seen.add(name).size) return name;
+    if (want.rows !== "new" && findName(want.names, name) >= 0) {
+      throw new UserFault(`${file} has two columns named ${quoted(name)}, which an option asks for. Rename one.`);
+    }
+    for (let n = 1; ; n++) if (taken.size < taken.add(`${name}.${n}`).size) return `${name}.${n}`;
+  });
+}
+
+/** Without a header, columns count from 1. New rows that lack the target keep the training file's numbers. */
+export function numberedNames(count: number, file: string, want: Want): string[] {
+  const gap = want.width === count + 1 ? Number(want.target) : Number.POSITIVE_INFINITY;
+  return columnNames(
+    Array.from({ length: count }, (_, i) => String(i + 1 < gap ? i + 1 : i + 2)),
+    file,
+    want,
+  );
 }
 
 export function isUnnamed(name: string): boolean {

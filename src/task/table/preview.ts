@@ -1,15 +1,15 @@
 import { readdir, stat } from "node:fs/promises";
 import { basename, extname, join } from "node:path";
 import prettyBytes from "pretty-bytes";
+import { messageOf } from "../../faults.ts";
 import { fenced } from "../../markdown.ts";
 import { counted } from "../../text.ts";
 import { csvLine } from "./csv.ts";
 import { Database } from "./database.ts";
-import { withSource } from "./source.ts";
+import { NoHeader, TABLE_NAME, withSource } from "./source.ts";
 import type { Share } from "./types.ts";
 import { listed, named, quoted, tally } from "./words.ts";
 
-const TABLE = /\.(csv|tsv|tab|parquet|pq|xlsx|jsonl|ndjson)(\.gz)?$/i;
 const MOST_LINES = 60;
 const MOST_ENTRIES = 12;
 const MOST_TABLES = 4;
@@ -30,7 +30,7 @@ export async function previewFiles(path: string, share: Share): Promise<string> 
   const addFile = async (entry: Entry) => {
     const size = (await stat(entry.path).catch(() => null))?.size;
     lines.push(`${entry.shown}  ${size === undefined ? "unreadable" : prettyBytes(size)}`);
-    if (size && size <= MOST_BYTES && TABLE.test(entry.path)) tables.push({ ...entry, size });
+    if (size && size <= MOST_BYTES && TABLE_NAME.test(entry.path)) tables.push({ ...entry, size });
   };
   if (await isFolder(path)) folders.push({ path, shown: "data" });
   else await addFile({ path, shown: `data/${printable(basename(path))}` });
@@ -58,7 +58,7 @@ export async function previewFiles(path: string, share: Share): Promise<string> 
       );
     }
     const some = new Set([
-      ...files.filter((file) => TABLE.test(file.path)).slice(0, MOST_ENTRIES / 2),
+      ...files.filter((file) => TABLE_NAME.test(file.path)).slice(0, MOST_ENTRIES / 2),
       ...files.slice(0, 3),
     ]);
     for (const file of crowded ? some : files) await addFile(file);
@@ -68,7 +68,15 @@ export async function previewFiles(path: string, share: Share): Promise<string> 
   const main = (entry: Entry) => Number(/train|test|sample|label/i.test(basename(entry.path)));
   const sections = [fenced(lines.join("\n"))];
   for (const table of tables.sort((a, b) => main(b) - main(a)).slice(0, MOST_TABLES)) {
-    sections.push(await previewTable(table, share).catch(() => ""));
+    // The cause comes first in a fault, and may quote cells.
+    const cause = (error: unknown) =>
+      messageOf(error)
+        .replaceAll(table.path, table.shown)
+        .split(/\. |\n/)[0];
+    const preview = previewTable(table, share).catch((error) =>
+      error instanceof NoHeader ? previewTable(table, share, false) : Promise.reject(error),
+    );
+    sections.push(await preview.catch((error) => (share === "samples" ? fenced(cause(error)) : "")));
   }
   return sections.filter(Boolean).join("\n\n");
 }
@@ -81,10 +89,11 @@ function printable(name: string): string {
   return name.replace(/\p{Cc}/gu, "?");
 }
 
-async function previewTable({ path, shown }: Entry, share: Share): Promise<string> {
+async function previewTable({ path, shown }: Entry, share: Share, header = true): Promise<string> {
   const db = await Database.open();
   try {
-    return await withSource(db, path, [], async ({ names, from, separator, encoding, head, skipped, stored }) => {
+    return await withSource(db, path, { names: [], rows: "new", header }, async (source) => {
+      const { names, from, separator, encoding, head, skipped, stored } = source;
       const cells = names.slice(0, MOST_COLUMNS).map((_, i) => `c${i}`);
       // Spelling out stored numbers as text would take seconds on a large Parquet file.
       const filled = cells.map((cell, i) => (stored.has(i) ? `n${i}` : `nullif(${cell}, '')`));
@@ -95,10 +104,11 @@ async function previewTable({ path, shown }: Entry, share: Share): Promise<strin
       if (encoding !== "UTF-8") facts.push(`encoding ${encoding}`);
       if (skipped > 0) facts.push(`${counted(skipped, "line")} above the header`);
       const lines = [`${shown}: ${facts.join(", ")}`];
-      // A file with no header has a row of cells in its place.
-      const headless = names.some((name) => /^[-+]?[\d.,]+$/.test(name));
-      if (share === "schema" && headless) return fenced([...lines, "The first row may not be a header."].join("\n"));
-      lines.push(`Columns: ${named(names, MOST_COLUMNS)}`);
+      // Numbers among the names may be a row of cells, after all.
+      const hidden = share === "schema" && names.some((name) => /^[-+]?[\d.,]+$/.test(name));
+      if (!header || hidden) lines.push(header ? "The first row may not be a header." : "It has no header.");
+      else lines.push(`Columns: ${named(names, MOST_COLUMNS)}`);
+      if (hidden) return fenced(lines.join("\n"));
       const gaps = blanks.flatMap((blank, i) => (blank > 0 ? [`${blank} in ${quoted(names[i])}`] : []));
       if (gaps.length > 0) lines.push(`Empty cells: ${listed(gaps, 20)}`);
       if (share === "schema") return fenced(lines.join("\n"));

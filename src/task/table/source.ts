@@ -1,38 +1,23 @@
-import { createReadStream, createWriteStream } from "node:fs";
+import { createWriteStream } from "node:fs";
 import { mkdtemp, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { messageOf, UserFault } from "../../faults.ts";
-import { counted } from "../../text.ts";
+import { oneLine } from "../../text.ts";
 import { type Database, identifier, inputPath, literal } from "./database.ts";
-import { findDialect } from "./dialect.ts";
+import { arffRows, findDialect, textRows } from "./delimited.ts";
 import { LIMITS } from "./limits.ts";
-import { columnNames } from "./names.ts";
-import { copyAsUtf8, encodingOf, firstBytes } from "./text-file.ts";
-import { copySheetAsCsv } from "./workbook.ts";
+import { columnNames, numberedNames } from "./names.ts";
+import { FOOTER, findHeader, HEAD_ROWS, isUnits, type Row, tableText, type Want } from "./rows.ts";
+import { blocks, decode, firstBytes } from "./text-file.ts";
+import { named, quoted } from "./words.ts";
+import { sheetRows } from "./workbook.ts";
 
-/** The flags that settle what a file leaves open. */
-export interface FileOptions {
-  sheet?: string;
-  encoding?: string;
-  separator?: string;
-  /** False under `--no-header`: the columns are then named 1, 2, 3 and so on. */
-  header?: boolean;
-}
+export type { FileOptions, Want } from "./rows.ts";
 
-export interface Want extends FileOptions {
-  /** Columns that the table should have. They mark its header and its sheet. */
-  names: readonly string[];
-  /** Each of the rows to predict gets an answer, so none is taken for a row of totals. */
-  rows?: "new";
-  /** Of the training file: its target, and how many columns it had if it had no header. */
-  target?: string;
-  width?: number;
-}
-
-/** A file of any format as a SQL relation of text cells, `c0` to `cN`, with no empty rows. */
+/** A file of any format as a SQL relation of text cells, `c0` to `cN`, with nothing in it but the table's rows. */
 export interface Source {
   file: string;
   /** Of a folder's listing: where its paths start. */
@@ -47,160 +32,175 @@ export interface Source {
   /** The start of a text file, and how many lines of it stand above the header. */
   head: string | null;
   skipped: number;
-  /** SQL that is true of a row with a cell that seems to have swallowed the rows below it. */
   swallowing: string;
   warnings: readonly string[];
 }
 
 export const TYPED = { separator: null, encoding: "UTF-8", head: null, skipped: 0, swallowing: "false", warnings: [] };
 
+export class NoHeader extends UserFault {}
+
+type Opening = { db: Database; file: string; want: Want; scratch: string };
+
 /** Opens a file for `use`. Whatever goes wrong in reading it becomes a UserFault. */
 export async function withSource<T>(
   db: Database,
   file: string,
-  want: Want | readonly string[],
+  asked: Want | readonly string[],
   use: (source: Source) => Promise<T>,
 ): Promise<T> {
-  const expected = "names" in want ? want.names : want;
+  const want = "names" in asked ? asked : { names: asked };
   const facts = await stat(file).catch(() => null);
   if (!facts) throw new UserFault(`There is no file at ${file}. Check the path.`);
-  if (!facts.isFile())
-    throw new UserFault(`${file} is not a file. Give a CSV, TSV, Parquet, Excel or JSON Lines table.`);
-  if (facts.size > LIMITS.fileBytes) {
-    throw new UserFault(
-      `${file} is larger than ${LIMITS.fileBytes / 1e9} GB. Give a sample of it, or use script mode.`,
-    );
-  }
+  if (!facts.isFile()) throw new UserFault(`${file} is not a file. Give a table, such as CSV, Parquet or Excel.`);
   const scratch = await mkdtemp(join(tmpdir(), "nightfit-table-"));
   try {
-    const source = await open({ db, file, expected, scratch }, file).catch((error) => {
-      throw unreadable(file, error);
-    });
-    return await use(source)
-      .catch((error) => {
-        // DuckDB cannot pad short rows in parallel once a cell holds a line break.
-        if (!/parallel/i.test(messageOf(error)) || error instanceof UserFault) throw error;
-        return use({ ...source, from: source.from.replace("parallel = true", "parallel = false") });
-      })
-      .catch((error) => {
-        throw /^(Invalid Input|Conversion|IO|Out of Memory) Error/.test(messageOf(error))
-          ? unreadable(file, error)
-          : error;
-      });
+    checkSize(file, facts.size);
+    return await use(await open({ db, file, want, scratch }, file).catch((error) => unreadable(file, error)));
+  } catch (error) {
+    // Damage deep in a Parquet or JSON file shows only when it is scanned.
+    if (/^(Invalid Input|IO|Out of Memory) Error/.test(messageOf(error))) unreadable(file, error);
+    throw error;
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
 }
 
-function unreadable(file: string, error: unknown): UserFault {
-  if (error instanceof UserFault) return error;
-  const message = messageOf(error);
-  if (/maximum line size|maximum_object_size/i.test(message)) return longRow(file);
-  const cause = message
-    .split("\n")[0]
-    .replace(/^[\w ]+ Error: /, "")
-    .replace(/\.? *$/, "")
-    .slice(0, 300);
-  return new UserFault(
-    `${file} cannot be read as a table: ${cause}.\nMend that, or save it again as UTF-8 CSV or Parquet.`,
-  );
+function unreadable(file: string, error: unknown): never {
+  if (error instanceof UserFault) throw error;
+  const cause = oneLine(messageOf(error).split("\n")[0], 300).replace(/^[\w ]+ Error: |\.$/g, "");
+  throw new UserFault(`${file} cannot be read as a table: ${cause}.\nMend that, or save it again as CSV.`);
 }
 
-function longRow(file: string): UserFault {
-  const limit = `${LIMITS.rowBytes / 1e6} MB`;
-  return new UserFault(
-    `${file} has a row of more than ${limit}. Shorten its longest cell, or close the quote left open.`,
-  );
-}
-
-interface Opening {
-  db: Database;
-  file: string;
-  expected: readonly string[];
-  scratch: string;
+function checkSize(file: string, bytes: number): void {
+  if (bytes <= LIMITS.fileBytes) return;
+  throw new UserFault(`${file} holds more than ${LIMITS.fileBytes / 1e9} GB. Give a sample of it, or use script mode.`);
 }
 
 /** The first bytes say what a file is, since names often lie. */
 async function open(opening: Opening, path: string): Promise<Source> {
-  const { file, expected, scratch } = opening;
+  const { file, want, scratch } = opening;
   const magic = (await firstBytes(path, 4)).toString("latin1");
+  const unpacked = join(scratch, "unpacked");
   if (magic.startsWith("\x1f\x8b") && path === file) {
-    const unpacked = join(scratch, "unpacked");
-    await pipeline(createReadStream(path), createGunzip(), createWriteStream(unpacked));
+    await pipeline(blocks(path), createGunzip(), createWriteStream(unpacked));
     return open(opening, unpacked);
   }
+  if (magic === "PK\x03\x04" && path === file && (await unzip(file, unpacked))) return open(opening, unpacked);
   if (magic === "PAR1") return openParquet(opening, path);
-  if (magic === "\xd0\xcf\x11\xe0") {
-    throw new UserFault(`${file} is an old or password-protected Excel file. Save it as plain .xlsx or CSV.`);
+  if (magic === "PK\x03\x04" || magic === "\xd0\xcf\x11\xe0") {
+    const rows = await sheetRows(path, file, want);
+    return openRows(opening, () => rows);
   }
-  const copy = join(scratch, "text");
-  if (magic === "PK\x03\x04") {
-    await copySheetAsCsv(path, file, expected, copy);
-    return { ...(await openText(opening, copy, ",")), separator: null, head: null };
-  }
-  const encoding = await encodingOf(path);
-  if (encoding === "UTF-8") return openText(opening, path);
-  await copyAsUtf8(path, encoding, copy);
-  return { ...(await openText(opening, copy)), encoding };
+  const text = await decode(path, join(scratch, "text"), file, want.encoding);
+  const source = await openText(opening, text.path);
+  const western = `${file} is not UTF-8, and was read as Windows-1252. If its letters look wrong, add --encoding.`;
+  const assumed = !want.encoding && !text.encoding.startsWith("UTF");
+  return { ...source, encoding: text.encoding, warnings: [...(assumed ? [western] : []), ...source.warnings] };
 }
 
-async function openText(opening: Opening, path: string, only?: string): Promise<Source> {
-  const { file, expected, scratch } = opening;
-  const head = (await firstBytes(path, LIMITS.rowBytes + 1)).toString();
-  const from = async (start: number) => {
-    if (start === 0) return path;
-    const rest = join(scratch, "rest");
-    await pipeline(createReadStream(path, { start: Buffer.byteLength(head.slice(0, start)) }), createWriteStream(rest));
-    return rest;
-  };
-  if (/^\s*(\[\s*)?\{\s*"/.test(head)) return { ...(await openJson(opening, await from(head.search(/\S/)))), head };
-  const dialect = findDialect(head, expected, only);
-  if (!dialect) throw new UserFault(`${file} is empty. Give a table with a header and rows.`);
-  if (dialect.header.join().length >= LIMITS.rowBytes) throw longRow(file);
-  if (dialect.header.join().includes("\0")) {
-    throw new UserFault(`${file} is not a text table. Save it as UTF-8 CSV, Parquet, .xlsx or JSON Lines.`);
+/** Unpacks an archive's one table. False for a workbook, which is a zip too. */
+async function unzip(file: string, copy: string): Promise<boolean> {
+  const zip = await (await import("yauzl")).openPromise(file, { autoClose: false });
+  try {
+    const all = [];
+    for await (const entry of zip.eachEntry()) if (!/(^|\/)(\.|__MACOSX)|\/$/.test(entry.fileName)) all.push(entry);
+    if (all.some(({ fileName }) => /^(\[Content_Types\]|content)\.xml$/.test(fileName))) return false;
+    const tables = all.filter(({ fileName }) => all.length === 1 || TABLE_NAME.test(fileName));
+    if (tables.length !== 1) {
+      const names = named((tables.length > 0 ? tables : all).map(({ fileName }) => fileName));
+      throw new UserFault(`${file} holds ${names || "nothing"}. Unpack it, and give one table.`);
+    }
+    checkSize(file, tables[0].uncompressedSize);
+    await pipeline(await zip.openReadStreamPromise(tables[0]), createWriteStream(copy));
+    return true;
+  } finally {
+    zip.close();
   }
-  const names = columnNames(dialect.header, file);
-  const cells = names.map((_, i) => `c${i}`);
-  const reader = `read_csv(${inputPath(await from(dialect.start))}, delim = ${literal(dialect.separator)},
-    columns = {${[...cells, "extra", "beyond"].map((cell) => `${cell}: 'VARCHAR'`)}}, header = true, quote = '"', escape = '"',
-    auto_detect = false, strict_mode = false, null_padding = true, allow_quoted_nulls = false, hive_partitioning = false,
-    compression = 'none', max_line_size = ${LIMITS.rowBytes}, buffer_size = ${4 * LIMITS.rowBytes}, parallel = true)`;
-  const overflow = `the row that starts "' || left(concat_ws(' ', ${cells.slice(0, 3)}), 60) || '" has more cells than the header''s ${counted(names.length, "name")}; a cell that holds the separator needs quotes`;
-  // With one column, a row is empty only if it lacks even the quotes of an empty cell.
-  const anything = names.length === 1 ? "c0 IS NOT NULL" : `trim(concat(${cells})) <> ''`;
-  const kept = `CASE WHEN trim(concat(extra, beyond)) <> '' THEN error('${overflow}') WHEN trim(c0) <> '' THEN true ELSE ${anything} END`;
-  const relation = `(SELECT ${cells} FROM ${reader} WHERE ${kept})`;
-  const { separator } = dialect;
-  const swallowing = swallowingSql(cells, separator);
-  const skipped = head.slice(0, dialect.start).split(/\r\n?|\n/).length - 1;
-  return { ...TYPED, file, names, from: relation, stored: new Set(), separator, head, skipped, swallowing };
 }
 
-/** A quote left open leaves its row short, or is in its last cell, and takes in lines that have a row's separators. */
-function swallowingSql(cells: string[], separator: string): string {
-  const last = cells[cells.length - 1];
-  const line = `\\n([^${separator}\\n]*[${separator}]){${Math.min(cells.length - 1, 8)}}[^${cells.length > 8 ? "" : separator}\\n]*`;
-  const suspect = `CASE WHEN ${last} IS NULL THEN concat(${cells}) WHEN contains(${last}, '\n') THEN ${last} END`;
-  return cells.length > 1 ? `regexp_matches(${suspect}, '${line}${line}')` : "false";
+export const TABLE_NAME = /\.(csv|tsv|tab|data|arff|parquet|pq|xlsx?|ods|jsonl|ndjson)(\.gz|\.zip)?$/i;
+
+async function openText(opening: Opening, path: string): Promise<Source> {
+  const { file, want, scratch } = opening;
+  const bytes = await firstBytes(path, LIMITS.rowBytes + 1);
+  const head = bytes.toString();
+  if (/^\s*(\[\s*)?\{\s*"/.test(head)) {
+    const unmarked = head.startsWith("\uFEFF") ? join(scratch, "json") : path;
+    if (unmarked !== path) await pipeline(blocks(path, { start: 3 }), createWriteStream(unmarked));
+    return { ...(await openJson(opening, unmarked)), head };
+  }
+  if (/^\s*@relation\s/im.test(head) && /^\s*@attribute\s/im.test(head)) {
+    return openRows(opening, () => arffRows(path, file, head));
+  }
+  const { separator, start } = findDialect(bytes, file, want);
+  const skipped = bytes.toString("utf8", 0, start).split(/\r\n?|\n/).length - 1;
+  const rows = () => textRows(path, file, start, skipped, { delimiter: separator });
+  const large = start === 0 && (await stat(path)).size > LIMITS.copiedBytes;
+  return { ...(await openRows(opening, rows, large ? { path, separator } : undefined)), separator, head, skipped };
 }
 
-async function openJson({ db, file }: Opening, path: string): Promise<Source> {
+/** Gives DuckDB a clean copy of the rows, or the `original` itself if that is as clean. */
+async function openRows(
+  { db, file, want, scratch }: Opening,
+  rows: () => AsyncIterable<Row> | Row[],
+  original?: { path: string; separator: string },
+): Promise<Source> {
+  const head: Row[] = [];
+  for await (const row of rows()) if (head.push(row) === HEAD_ROWS) break;
+  const [header, first = [], ...rest] = head.map(({ cells }) => cells);
+  if (!header?.join("").trim()) throw new UserFault(`${file} is empty. Give a table with a header and rows.`);
+  if (want.header !== false && findHeader([header, first, ...rest], want).headless) {
+    throw new NoHeader(
+      `${file} starts with a row of values: ${quoted(header.join(", "))}. Add --no-header, and name columns by number from 1; or add a header.`,
+    );
+  }
+  const names = want.header === false ? numberedNames(header.length, file, want) : columnNames(header, file, want);
+  const scan = (path: string, separator: string, header: boolean) =>
+    `read_csv(${inputPath(path)}, delim = ${literal(separator)}, columns = {${names.map((_, i) => `c${i}: 'VARCHAR'`)}},
+    header = ${header}, quote = '"', escape = '"', auto_detect = false, allow_quoted_nulls = false, hive_partitioning = false,
+    compression = 'none', max_line_size = ${2 * LIMITS.rowBytes}, buffer_size = ${4 * LIMITS.rowBytes})`;
+  const source = { ...TYPED, file, names, stored: new Set<number>(), warnings: [] };
+  if (original && !isUnits(first, rest)) {
+    const from = scan(original.path, original.separator, want.header !== false);
+    const [c0, ...more] = [0, 1, names.length >> 1, names.length - 1].map((i) => `c${i}`);
+    const plain = `coalesce(${more}) <> '' AND coalesce(${c0}, '') <> ${literal(header[0] || "\n")} AND NOT regexp_matches(coalesce(${c0}, ${more}), ${literal(FOOTER)})`;
+    const counting = db.columns<number>(["count(*)", `count(*) FILTER (${plain})`], from).catch(() => [[-1]]);
+    const lines = (await countLines(original.path)) - Number(want.header !== false);
+    if ((await counting).every(([count]) => count === lines)) return { ...source, from };
+  }
+  const copy = join(scratch, "rows");
+  await pipeline(tableText(rows(), head, file, want, source.warnings), createWriteStream(copy));
+  return { ...source, from: scan(copy, ",", true) };
+}
+
+/** Of more than a line break. */
+async function countLines(path: string): Promise<number> {
+  let [count, last] = [0, -1];
+  for await (const block of blocks(path)) {
+    for (let at = block.indexOf(10); at >= 0; last = at, at = block.indexOf(10, at + 1)) count += Number(at - last > 2);
+    last -= block.length;
+  }
+  return count + Number(last < -2);
+}
+
+async function openJson({ db, file, want }: Opening, path: string): Promise<Source> {
   const options = `format = 'auto', records = true, compression = 'uncompressed', hive_partitioning = false`;
   const described = await db.rows<[string]>(`DESCRIBE FROM read_json(${inputPath(path)}, ${options},
     sample_size = -1, maximum_depth = 1, map_inference_threshold = -1, field_appearance_threshold = 0)`);
   const keys = described.map(([key]) => key);
   const columns = keys.map((key) => `${identifier(key)}: 'VARCHAR'`);
   const from = `(FROM read_json(${inputPath(path)}, ${options}, columns = {${columns}}) AS j(${keys.map((_, i) => `c${i}`)}))`;
-  return { ...TYPED, file, names: columnNames(keys, file), from, stored: new Set() };
+  return { ...TYPED, file, names: columnNames(keys, file, want), from, stored: new Set() };
 }
 
-async function openParquet({ db, file }: Opening, path: string): Promise<Source> {
+async function openParquet({ db, file, want }: Opening, path: string): Promise<Source> {
   const reader = `read_parquet(${inputPath(path)}, hive_partitioning = false)`;
   const described = await db.rows<[string, string]>(`DESCRIBE FROM ${reader}`);
   const names = columnNames(
     described.map(([name]) => name),
     file,
+    want,
   );
   const stored = new Set(
     described.flatMap(([, type], i) => (/^(DOUBLE|U?(TINYINT|SMALLINT|INTEGER|BIGINT))$/.test(type) ? [i] : [])),

@@ -3,26 +3,49 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import iconv from "iconv-lite";
+import { UserFault } from "../../faults.ts";
+
+export function blocks(path: string, range: { start?: number; end?: number } = {}): AsyncIterable<Buffer> {
+  return createReadStream(path, { ...range, highWaterMark: 1 << 20 });
+}
 
 export function firstBytes(path: string, count: number): Promise<Buffer> {
-  return buffer(createReadStream(path, { end: count - 1, highWaterMark: 1 << 20 }));
+  return buffer(blocks(path, { end: count - 1 }));
 }
 
-/** What spreadsheets and editors save. Given all that it knows, the detector takes a lone accent for a DOS code page. */
-const ENCODINGS = "utf-8 utf-8-sig utf-16 windows-1252 windows-1250 windows-1251 cp932 gb18030 big5 cp949".split(" ");
-
-/** jschardet's verdict. It is too slow for a whole file, so it gets the stretch where plain ASCII ends. */
-export async function encodingOf(path: string): Promise<string> {
-  for await (const block of createReadStream(path, { highWaterMark: 1 << 20 }) as AsyncIterable<Buffer>) {
-    if (isAscii(block)) continue;
-    const start = block.findIndex((byte) => byte > 127);
-    const { detect } = await import("jschardet");
-    const { encoding } = detect(block.subarray(start, start + 16_384), { detectEncodings: ENCODINGS });
-    return (encoding ?? "UTF-8").toUpperCase().replace("-SIG", "");
+/** A byte-order mark or valid UTF-8 settles the encoding. Any other file is in the one `given`, or in Windows-1252. */
+export async function decode(path: string, copy: string, file: string, given?: string) {
+  const start = (await firstBytes(path, 64)).toString("latin1");
+  const marked = /^(\xff\xfe|\xfe\xff)/.test(start);
+  if (!marked && !start.includes("\0") && (await isUtf8(path))) return { path, encoding: "UTF-8" };
+  if (!marked && !given && start.includes("\0")) {
+    throw new UserFault(`${file} is not a text table. Save it as CSV or, if it is UTF-16, add --encoding utf-16.`);
   }
-  return "UTF-8";
+  const encoding = marked ? "UTF-16" : (given ?? "Windows-1252");
+  if (!iconv.encodingExists(encoding)) throw new UserFault(`--encoding ${given} is unknown. Try one such as cp1251.`);
+  let [stretches, foreign] = [0, 0];
+  await pipeline(blocks(path), iconv.decodeStream(encoding), createWriteStream(copy));
+  // Western text has an accent here and there. Other scripts, and damaged UTF-8, would come out as runs of them.
+  for await (const block of marked || given ? [] : blocks(path)) {
+    for (const [stretch] of block.toString("latin1").matchAll(/[\x80-\xff]+/g)) {
+      stretches++;
+      if (/...|[\x81-\x83\x8d\x8f\x90\x9d]|^[\xc2\xc3][\x80-\xbf]/.test(stretch)) foreign++;
+    }
+  }
+  if (foreign > stretches / 3) {
+    throw new UserFault(
+      `${file} is neither valid UTF-8 nor Western text. Name its encoding, as in --encoding shift_jis, gbk, cp949 or cp1251.`,
+    );
+  }
+  return { path: copy, encoding };
 }
 
-export function copyAsUtf8(path: string, encoding: string, copy: string): Promise<void> {
-  return pipeline(createReadStream(path), iconv.decodeStream(encoding as iconv.Encoding), createWriteStream(copy));
+async function isUtf8(path: string): Promise<boolean> {
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  try {
+    for await (const block of blocks(path)) if (!isAscii(block)) decoder.decode(block, { stream: true });
+    return decoder.decode() === "";
+  } catch {
+    return false;
+  }
 }

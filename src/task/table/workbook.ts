@@ -1,51 +1,70 @@
-import { readFile, stat, writeFile } from "node:fs/promises";
-import type { CellValue, Worksheet } from "exceljs";
+import { readFile, stat } from "node:fs/promises";
+import type { CellObject, WorkSheet } from "@e965/xlsx";
 import { UserFault } from "../../faults.ts";
-import { csvLine } from "./csv.ts";
 import { LIMITS } from "./limits.ts";
-import { folded } from "./names.ts";
+import { findName } from "./names.ts";
+import { findHeader, HEAD_ROWS, type Row, type Want } from "./rows.ts";
+import { named, quoted } from "./words.ts";
 
-/** Writes a workbook's table as CSV: the longest visible sheet, of those with an expected column if any. */
-export async function copySheetAsCsv(path: string, file: string, expected: readonly string[], copy: string) {
+/** The rows, from the header on, of the sheet that is asked for, or of the only visible one that fits. */
+export async function sheetRows(path: string, file: string, want: Want): Promise<Row[]> {
   if ((await stat(path)).size > LIMITS.workbookBytes) {
     throw new UserFault(`${file} is a workbook of more than ${LIMITS.workbookBytes / 1e6} MB. Save it as CSV.`);
   }
-  const { default: excel } = await import("exceljs");
-  const book = await new excel.Workbook().xlsx.load(new Uint8Array(await readFile(path)).buffer);
-  const sheets = book.worksheets.filter((sheet) => (sheet.state ?? "visible") === "visible").map(rowsOf);
-  if (sheets.length === 0)
-    throw new UserFault(`${file} is an archive or a workbook with no sheet. Give the table itself.`);
-  const wanted = new Set(expected.map(folded));
-  const bySize = sheets.toSorted((a, b) => b.length - a.length);
-  const matching = bySize.filter((rows) =>
-    rows.slice(0, 60).some((row) => row.some((cell) => wanted.has(folded(cell)))),
+  const { read, SSF } = await import("@e965/xlsx");
+  const book = read(await readFile(path), { dense: true, nodim: true, cellNF: true, cellText: false, cellHTML: false });
+  const asked = book.SheetNames[findName(book.SheetNames, want.sheet ?? "")];
+  if (want.sheet && !asked && want.rows !== "new") {
+    throw new UserFault(`--sheet ${quoted(want.sheet)} is not in ${file}. Choose from ${named(book.SheetNames)}.`);
+  }
+  const text = (cell?: CellObject) => cellText(cell, SSF.is_date, Boolean(book.Workbook?.WBProps?.date1904));
+  const sheets = (asked ? [asked] : book.SheetNames.filter((_, i) => !book.Workbook?.Sheets?.[i]?.Hidden)).map(
+    (name) => {
+      const rows = gridRows(book.Sheets[name], text);
+      const { at, known } = findHeader(
+        rows.slice(0, HEAD_ROWS).map(({ cells }) => cells),
+        want,
+      );
+      const header = rows[at]?.cells ?? [];
+      // Of two sheets with the features, the one without the target is the one to predict.
+      const merit =
+        rows.length < at + 2 ? -1 : known - Number(known > 0 && findName(header, want.target ?? "") >= 0) / 2;
+      return { name, rows: rows.slice(at), header, merit };
+    },
   );
-  await writeFile(copy, (matching[0] ?? bySize[0]).map(csvLine).join(""));
+  // A data dictionary has the target too, in a column that lists another sheet's header.
+  const describes = (rows: Row[], header: string[]) =>
+    header.filter((name) => name && rows.slice(1, HEAD_ROWS).some(({ cells }) => cells.includes(name))).length >
+    header.length / 2;
+  const tables = sheets.filter(
+    ({ rows }) => !sheets.some((other) => other.rows !== rows && other.merit > 0 && describes(rows, other.header)),
+  );
+  const fitting = tables.filter(({ merit }) => tables.every((other) => other.merit <= merit));
+  if (fitting.length < 2) return (fitting[0] ?? sheets[0])?.rows ?? [];
+  throw new UserFault(`${file} has the sheets ${named(fitting.map(({ name }) => name))}. Choose one with --sheet.`);
 }
 
-function rowsOf(sheet: Worksheet): string[][] {
-  const rows: string[][] = [];
-  const width = sheet.columnCount;
-  sheet.eachRow((row) => {
-    rows.push(
-      Array.from({ length: width }, (_, i) => {
-        const cell = row.findCell(i + 1);
-        // A title merged across the table would otherwise fill every column, like a header.
-        return cell && cell.master.col === cell.col ? textOf(cell.value, cell.numFmt) : "";
-      }),
-    );
-  });
-  return rows;
+function gridRows(sheet: WorkSheet, text: (cell?: CellObject) => string): Row[] {
+  const grid: CellObject[][] = sheet["!data"] ?? [];
+  // A cell merged downwards belongs to each of its rows. One merged across, as a title is, stays one cell.
+  for (const { s, e } of sheet["!merges"] ?? [])
+    for (const row of grid.slice(s.r + 1, e.r + 1)) if (row && s.c === e.c) row[s.c] = grid[s.r]?.[s.c];
+  const rows = grid.flatMap((row, r) => [{ cells: Array.from(row, text), line: r + 1, apart: !grid[r - 1] }]);
+  const width = rows.reduce((most, { cells }) => Math.max(most, cells.findLastIndex(Boolean) + 1), 0);
+  return rows.map((row) => ({ ...row, cells: Array.from({ length: width }, (_, i) => row.cells[i] ?? "") }));
 }
 
-function textOf(value: CellValue, format: string | undefined): string {
-  if (value === null || value === undefined) return "";
-  if (value instanceof Date)
-    return Number.isNaN(value.getTime()) ? "" : value.toISOString().replace(/(T00:00:00)?\.000Z$|Z$/, "");
-  if (typeof value === "boolean") return value ? "TRUE" : "FALSE";
-  if (typeof value === "number" && /^00+$/.test(format ?? "")) return String(value).padStart(format?.length ?? 0, "0");
-  if (typeof value !== "object") return String(value);
-  if ("richText" in value) return value.richText.map((run) => run.text).join("");
-  if ("hyperlink" in value) return textOf(value.text, format);
-  return "error" in value ? value.error : textOf(value.result, format);
+/** A cell with all its digits, spelled so that what its format means is kept. */
+function cellText(cell: CellObject | undefined, isDate: (format: string) => boolean, from1904: boolean): string {
+  if (cell?.t === "b") return cell.v ? "TRUE" : "FALSE";
+  if (typeof cell?.v !== "number" || cell.t === "e") return cell?.t === "e" ? "" : String(cell?.v ?? "");
+  const [value, format] = [cell.v, String(cell.z ?? "").replace(/"[^"]*"|\\.|\[[^\]hms][^\]]*\]/g, "")];
+  if (format.includes("%")) return `${Number((100 * value).toPrecision(15))}%`;
+  if (!isDate(format)) return String(value).padStart(/^0+$/.test(format) && value >= 0 ? format.length : 0, "0");
+  const time = Math.round(value * 86_400_000);
+  const iso =
+    new Date(time + (from1904 ? Date.UTC(1904, 0, 1) : Date.UTC(1899, 11, 30))).toJSON()?.replace(/(\.000)?Z/, "") ??
+    "";
+  if (/[yd]|mmm/i.test(format) || (value > 366 && !format.includes("["))) return iso.replace("T00:00:00", "");
+  return `${Math.floor(time / 3_600_000)}`.padStart(2, "0") + iso.slice(13);
 }
