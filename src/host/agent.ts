@@ -14,7 +14,8 @@ export interface Settings {
   /** Whether that interpreter's packages are used. */
   overlay: boolean;
   environment: string;
-  sandbox: "off" | "wanted" | "required";
+  /** Without a sandbox, `optional` goes on, `wanted` refuses a chat's code, and `required` refuses the settings. */
+  sandbox: "off" | "optional" | "wanted" | "required";
   network: boolean;
   hidden: string[];
   mount?: string;

@@ -44,13 +44,15 @@ export interface GpuUse {
 }
 
 export interface JobEnd {
-  /** `memory`: killed for want of it. `cancelled`: by `Host.cancel`. */
-  kind: "exited" | "timeout" | "memory" | "cancelled";
+  /** `memory`: killed for want of it. `disk`: it wrote too much, all of which is deleted. `cancelled`: by `Host.cancel`. */
+  kind: "exited" | "timeout" | "memory" | "disk" | "cancelled";
   /** The exit code, or minus the signal's number. */
   code: number;
   seconds: number;
   peakMemory: number;
   gpu?: GpuUse;
+  /** What a job of the kind `disk` had written. */
+  written?: { bytes: number; files: number };
 }
 
 export interface HostFile {
@@ -121,7 +123,7 @@ export interface Host {
   read(path: string, maxBytes: number, signal: AbortSignal): Promise<Buffer | null>;
   /** Copies listed files of `folder` under the local folder, never outside it and never more than the listed size. */
   fetch(folder: string, files: HostFile[], local: string, signal: AbortSignal): Promise<void>;
-  /** Removing `jobs/<id>` also cancels that job and frees its id. */
+  /** Removing `jobs/<id>` also cancels that job and frees its id. `data` is the uploaded copy, and `.` the workspace. */
   remove(paths: string[], signal: AbortSignal): Promise<void>;
   diskFree(signal: AbortSignal): Promise<number>;
   /** Checks the `stop:` command without stopping anything. */

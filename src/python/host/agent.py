@@ -28,7 +28,7 @@ from .workspace import Workspace
 
 READY = b"\nnightfit-agent-ready\n"
 LENGTHS = struct.Struct(">II")
-NEED_NO_WORKSPACE = {"check", "ready", "prepare", "warm", "billing", "watch", "stop", "serve", "end_server"}
+NEED_NO_WORKSPACE = {"check", "ready", "prepare", "warm", "billing", "watch", "stop", "serve", "end_server", "snapshot"}
 
 
 def explain(error: Exception, space: Workspace, operation: str) -> tuple[str, str]:
