@@ -7,7 +7,7 @@ import { findHeader, HEAD_ROWS, type Row, type Want } from "./rows.ts";
 import { named } from "./words.ts";
 
 const BREAK = /\r\n?|\n/;
-const LINES = { bom: true, skip_empty_lines: true, record_delimiter: ["\r\n", "\n", "\r"] };
+const LINES = { skip_empty_lines: true, record_delimiter: ["\r\n", "\n", "\r"] };
 const LOOSE = { ...LINES, ltrim: true, relax_quotes: true, relax_column_count: true };
 const SEPARATORS: Record<string, string> = { tab: "\t", "\\t": "\t", space: " " };
 

@@ -33,13 +33,11 @@ export function columnNames(header: readonly string[], file: string, want: Want)
   if (header.length > LIMITS.columns) {
     throw new UserFault(`${file} has more than ${counted(LIMITS.columns, "column")}. Keep fewer, or use script mode.`);
   }
-  const plain = header.map(
-    (cell, i) =>
-      cell
-        .replace(/\p{Cc}+/gu, " ")
-        .trim()
-        .normalize() || `Unnamed: ${i}`,
-  );
+  // Without a header, columns count from 1. New rows that lack the target keep the training file's numbers.
+  const gap = want.width === header.length + 1 ? Number(want.target) : Number.POSITIVE_INFINITY;
+  if (want.header === false) return header.map((_, i) => String(i + 1 < gap ? i + 1 : i + 2));
+  const cleaned = header.map((cell) => cell.replace(/\p{Cc}+/gu, " ").trim());
+  const plain = cleaned.map((name, i) => name.normalize() || `Unnamed: ${i}`);
   const [taken, seen] = [new Set(plain), new Set<string>()];
   return plain.map((name) => {
     if (seen.size < seen.add(name).size) return name;
@@ -48,16 +46,6 @@ export function columnNames(header: readonly string[], file: string, want: Want)
     }
     for (let n = 1; ; n++) if (taken.size < taken.add(`${name}.${n}`).size) return `${name}.${n}`;
   });
-}
-
-/** Without a header, columns count from 1. New rows that lack the target keep the training file's numbers. */
-export function numberedNames(count: number, file: string, want: Want): string[] {
-  const gap = want.width === count + 1 ? Number(want.target) : Number.POSITIVE_INFINITY;
-  return columnNames(
-    Array.from({ length: count }, (_, i) => String(i + 1 < gap ? i + 1 : i + 2)),
-    file,
-    want,
-  );
 }
 
 export function isUnnamed(name: string): boolean {

@@ -9,8 +9,8 @@ import { oneLine } from "../../text.ts";
 import { type Database, identifier, inputPath, literal } from "./database.ts";
 import { arffRows, findDialect, textRows } from "./delimited.ts";
 import { LIMITS } from "./limits.ts";
-import { columnNames, numberedNames } from "./names.ts";
-import { FOOTER, findHeader, HEAD_ROWS, isUnits, type Row, tableText, type Want } from "./rows.ts";
+import { columnNames } from "./names.ts";
+import { FOOTER, findHeader, HEAD_ROWS, isUnits, type Rows, tableText, type Want } from "./rows.ts";
 import { blocks, decode, firstBytes } from "./text-file.ts";
 import { named, quoted } from "./words.ts";
 import { sheetRows } from "./workbook.ts";
@@ -122,14 +122,10 @@ async function unzip(file: string, copy: string): Promise<boolean> {
 export const TABLE_NAME = /\.(csv|tsv|tab|data|arff|parquet|pq|xlsx?|ods|jsonl|ndjson)(\.gz|\.zip)?$/i;
 
 async function openText(opening: Opening, path: string): Promise<Source> {
-  const { file, want, scratch } = opening;
+  const { file, want } = opening;
   const bytes = await firstBytes(path, LIMITS.rowBytes + 1);
   const head = bytes.toString();
-  if (/^\s*(\[\s*)?\{\s*"/.test(head)) {
-    const unmarked = head.startsWith("\uFEFF") ? join(scratch, "json") : path;
-    if (unmarked !== path) await pipeline(blocks(path, { start: 3 }), createWriteStream(unmarked));
-    return { ...(await openJson(opening, unmarked)), head };
-  }
+  if (/^\s*(\[\s*)?\{\s*"/.test(head)) return { ...(await openJson(opening, path)), head };
   if (/^\s*@relation\s/im.test(head) && /^\s*@attribute\s/im.test(head)) {
     return openRows(opening, () => arffRows(path, file, head));
   }
@@ -137,36 +133,33 @@ async function openText(opening: Opening, path: string): Promise<Source> {
   const skipped = bytes.toString("utf8", 0, start).split(/\r\n?|\n/).length - 1;
   const rows = () => textRows(path, file, start, skipped, { delimiter: separator });
   const large = start === 0 && (await stat(path)).size > LIMITS.copiedBytes;
-  return { ...(await openRows(opening, rows, large ? { path, separator } : undefined)), separator, head, skipped };
+  return { ...(await openRows(opening, rows, large ? [path, separator] : undefined)), separator, head, skipped };
 }
 
 /** Gives DuckDB a clean copy of the rows, or the `original` itself if that is as clean. */
-async function openRows(
-  { db, file, want, scratch }: Opening,
-  rows: () => AsyncIterable<Row> | Row[],
-  original?: { path: string; separator: string },
-): Promise<Source> {
-  const head: Row[] = [];
-  for await (const row of rows()) if (head.push(row) === HEAD_ROWS) break;
-  const [header, first = [], ...rest] = head.map(({ cells }) => cells);
+async function openRows(opening: Opening, rows: () => Rows, original?: [path: string, separator: string]) {
+  const { db, file, want, scratch } = opening;
+  const head: string[][] = [];
+  for await (const { cells } of rows()) if (head.push(cells) === HEAD_ROWS) break;
+  const [header, first = [], ...rest] = head;
   if (!header?.join("").trim()) throw new UserFault(`${file} is empty. Give a table with a header and rows.`);
-  if (want.header !== false && findHeader([header, first, ...rest], want).headless) {
-    throw new NoHeader(
-      `${file} starts with a row of values: ${quoted(header.join(", "))}. Add --no-header, and name columns by number from 1; or add a header.`,
-    );
+  if (findHeader(head, want).headless) {
+    const fix = "Add --no-header, and name columns by their number, from 1";
+    throw new NoHeader(`${file} starts with values where a header should be: ${quoted(header.join(", "))}. ${fix}.`);
   }
-  const names = want.header === false ? numberedNames(header.length, file, want) : columnNames(header, file, want);
+  const names = columnNames(header, file, want);
   const scan = (path: string, separator: string, header: boolean) =>
     `read_csv(${inputPath(path)}, delim = ${literal(separator)}, columns = {${names.map((_, i) => `c${i}: 'VARCHAR'`)}},
     header = ${header}, quote = '"', escape = '"', auto_detect = false, allow_quoted_nulls = false, hive_partitioning = false,
     compression = 'none', max_line_size = ${2 * LIMITS.rowBytes}, buffer_size = ${4 * LIMITS.rowBytes})`;
   const source = { ...TYPED, file, names, stored: new Set<number>(), warnings: [] };
   if (original && !isUnits(first, rest)) {
-    const from = scan(original.path, original.separator, want.header !== false);
+    const from = scan(...original, want.header !== false);
+    // Each line must be a row of valid CSV, and none may look like a note, totals or a second header.
     const [c0, ...more] = [0, 1, names.length >> 1, names.length - 1].map((i) => `c${i}`);
     const plain = `coalesce(${more}) <> '' AND coalesce(${c0}, '') <> ${literal(header[0] || "\n")} AND NOT regexp_matches(coalesce(${c0}, ${more}), ${literal(FOOTER)})`;
     const counting = db.columns<number>(["count(*)", `count(*) FILTER (${plain})`], from).catch(() => [[-1]]);
-    const lines = (await countLines(original.path)) - Number(want.header !== false);
+    const lines = (await countLines(original[0])) - Number(want.header !== false);
     if ((await counting).every(([count]) => count === lines)) return { ...source, from };
   }
   const copy = join(scratch, "rows");
@@ -174,7 +167,7 @@ async function openRows(
   return { ...source, from: scan(copy, ",", true) };
 }
 
-/** Of more than a line break. */
+/** The lines that are not empty. */
 async function countLines(path: string): Promise<number> {
   let [count, last] = [0, -1];
   for await (const block of blocks(path)) {

@@ -16,12 +16,12 @@ export function firstBytes(path: string, count: number): Promise<Buffer> {
 /** A byte-order mark or valid UTF-8 settles the encoding. Any other file is in the one `given`, or in Windows-1252. */
 export async function decode(path: string, copy: string, file: string, given?: string) {
   const start = (await firstBytes(path, 64)).toString("latin1");
-  const marked = /^(\xff\xfe|\xfe\xff)/.test(start);
+  const marked = /^(\xff\xfe|\xfe\xff)/.test(start) ? "UTF-16" : start.startsWith("\xef\xbb\xbf") && "UTF-8";
   if (!marked && !start.includes("\0") && (await isUtf8(path))) return { path, encoding: "UTF-8" };
   if (!marked && !given && start.includes("\0")) {
     throw new UserFault(`${file} is not a text table. Save it as CSV or, if it is UTF-16, add --encoding utf-16.`);
   }
-  const encoding = marked ? "UTF-16" : (given ?? "Windows-1252");
+  const encoding = marked || given || "Windows-1252";
   if (!iconv.encodingExists(encoding)) throw new UserFault(`--encoding ${given} is unknown. Try one such as cp1251.`);
   let [stretches, foreign] = [0, 0];
   await pipeline(blocks(path), iconv.decodeStream(encoding), createWriteStream(copy));
@@ -34,7 +34,7 @@ export async function decode(path: string, copy: string, file: string, given?: s
   }
   if (foreign > stretches / 3) {
     throw new UserFault(
-      `${file} is neither valid UTF-8 nor Western text. Name its encoding, as in --encoding shift_jis, gbk, cp949 or cp1251.`,
+      `${file} is not UTF-8, and may not be Western text. Name its --encoding, such as cp1252, cp1251, shift_jis or gbk.`,
     );
   }
   return { path: copy, encoding };

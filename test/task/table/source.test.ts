@@ -186,7 +186,7 @@ test("the brand Total is a row, and a row of sums is none", async () => {
     expect((await table(`${text}Total,25,2\n`, { rows })).rows[3]).toEqual(["Total", "25", "2"]);
     const summed = await table(`${text}Total,60,12\n`, { rows });
     expect(summed.rows).toHaveLength(3);
-    expect(summed.warnings.join()).toMatch(/Line 5 .* left out: "Total 60 12"/);
+    expect(summed.warnings.join()).toMatch(/Left out line 5 .*"Total 60 12"/);
   }
   expect((await table(`${text}Total,,\nAvia,,\n`, { rows: "new" })).rows).toHaveLength(5);
 });
@@ -215,9 +215,9 @@ test("asks about a file with no header, and then counts its columns from 1", asy
   expect(unseen.names).toEqual(["1", "3"]);
 });
 
-test.each(["0,1,2", "y,2023,2025", "y,400.5,410"])("%s is a header", async (header) => {
+test.each(["0,1,2", "2021,2023,2024", "y,2023,2025", "y,400.5,410"])("%s is a header", async (header) => {
   const text = csv(header, 10, (i) => [i % 2, i + 0.5, 7 * i]);
-  expect((await table(text, { names: [header[0]] })).names.join()).toBe(header);
+  expect((await table(text, { names: header.split(",", 1) })).names.join()).toBe(header);
 });
 
 test("columns with one name are told apart", async () => {
