@@ -1,7 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { type DuckDBConnection, DuckDBInstance, type DuckDBValue, type JS } from "@duckdb/node-api";
+import {
+  type DuckDBConnection,
+  DuckDBInstance,
+  type DuckDBScalarFunction,
+  type DuckDBValue,
+  type JS,
+} from "@duckdb/node-api";
 
 /** An in-memory DuckDB. Each call has a connection of its own, so calls may overlap. */
 export class Database {
@@ -56,6 +62,11 @@ export class Database {
       }
       return numbers;
     });
+  }
+
+  /** Makes a function known to every later query. */
+  define(scalar: DuckDBScalarFunction): Promise<void> {
+    return this.connected(async (connection) => connection.registerScalarFunction(scalar));
   }
 
   close(): void {

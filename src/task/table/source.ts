@@ -26,6 +26,8 @@ export interface Source {
   from: string;
   /** The columns stored as numbers, which the relation also has as `n0` to `nN`. */
   stored: Set<number>;
+  /** The columns that Parquet stores as strings. */
+  strings?: Set<number>;
   /** Of a delimited text file; null where the format has types of its own. */
   separator: string | null;
   encoding: string;
@@ -190,15 +192,11 @@ async function openJson({ db, file, want }: Opening, path: string): Promise<Sour
 async function openParquet({ db, file, want }: Opening, path: string): Promise<Source> {
   const reader = `read_parquet(${inputPath(path)}, hive_partitioning = false)`;
   const described = await db.rows<[string, string]>(`DESCRIBE FROM ${reader}`);
-  const names = columnNames(
-    described.map(([name]) => name),
-    file,
-    want,
-  );
-  const stored = new Set(
-    described.flatMap(([, type], i) => (/^(DOUBLE|U?(TINYINT|SMALLINT|INTEGER|BIGINT))$/.test(type) ? [i] : [])),
-  );
+  const stated = described.map(([name]) => name);
+  const names = columnNames(stated, file, want);
+  const typed = (pattern: RegExp) => new Set(described.flatMap(([, type], i) => (pattern.test(type) ? [i] : [])));
+  const stored = typed(/^(DOUBLE|U?(TINYINT|SMALLINT|INTEGER|BIGINT))$/);
   const cells = names.map((_, i) => `p${i}::VARCHAR AS c${i}${stored.has(i) ? `, p${i}::DOUBLE AS n${i}` : ""}`);
   const from = `(SELECT ${cells} FROM ${reader} AS p(${names.map((_, i) => `p${i}`)}))`;
-  return { ...TYPED, file, names, from, stored };
+  return { ...TYPED, file, names, from, stored, strings: typed(/^VARCHAR$/) };
 }
