@@ -24,13 +24,17 @@ const LONGEST = 4096;
 /** A whole ssh command, or only its address. */
 export const isSshLine = (text: string): boolean => COMMAND.test(text) || /^\s*(ssh:\/\/|\S+@\S)/.test(text);
 
+/** A Windows path's backslashes escape nothing, and Windows takes slashes as well. */
+const withSlashes = (text: string): string =>
+  /\b[a-z]:\\|\\\.ssh\\|(^|\s)\.\\\w/i.test(text)
+    ? text.replaceAll("\\", "/").replace(/%USERPROFILE%|\$env:USERPROFILE/gi, "~")
+    : text;
+
 /** Its words up to any pipe or redirection. Nothing in it is run or looked up. */
 function wordsOf(line: string): string[] {
-  // A Windows path's backslashes escape nothing.
-  const mark = /\b[a-z]:\\|\\\.ssh\\/i.test(line) ? "^" : "\\";
   const variable = (name: string): string => (name === "HOME" ? "~" : `$${name}`);
   try {
-    const entries = parse(line.replace(/\\\r?\n/g, " ").replace(COMMAND, ""), variable, { escape: mark });
+    const entries = parse(withSlashes(line.replace(/\\\r?\n/g, " ")).replace(COMMAND, ""), variable);
     const words = entries.map((entry) => (typeof entry === "string" ? entry : "pattern" in entry && entry.pattern));
     return words.slice(0, words.includes(false) ? words.indexOf(false) : undefined) as string[];
   } catch {
@@ -57,7 +61,7 @@ export function readSshLine(line: string, folder = process.cwd()): SshLine {
   if (ROUTING.some((name) => settings.has(name))) {
     throw new UserFault(
       "nightfit takes no -J, -F, ProxyCommand or HostName from an ssh line.\n" +
-        "Give the host an alias in ~/.ssh/config, with ProxyJump if need be, and name that: ssh ALIAS",
+        "Give the host an alias in ~/.ssh/config, with ProxyJump or ProxyCommand if need be, and name that: ssh ALIAS",
     );
   }
 
@@ -85,7 +89,7 @@ export function plainSshLine({ address, key, knownHosts }: SshLine): string {
   return `ssh ${address} ${quote(options.flatMap((words) => words || []))}`.trim();
 }
 
-export const atHome = (path: string): string => path.replace(/^~(?=$|\/)/, homedir());
+export const atHome = (path: string): string => path.replace(/^~(?=$|[\\/])/, homedir());
 
 /** RunPod and Vast.ai both let root in on a port of their own choosing, and have their large disk at /workspace. */
 export function workdirFor(address: string): string | undefined {
@@ -104,5 +108,5 @@ export function joinSshLine(args: string[]): string[] {
     else if (!named && !word.startsWith("-") && (word.includes("@") || end > start + 1)) named = true;
     else break;
   }
-  return args.toSpliced(start, end - start, quote(args.slice(start, end)));
+  return args.toSpliced(start, end - start, quote(args.slice(start, end).map(withSlashes)));
 }

@@ -20,7 +20,9 @@ test.each([
   ["ssh -o Port=22022 -o 'IdentityFile my key' root@203.0.113.7 ls -p 1", { address, key: resolve("my key") }],
   ["ssh root@203.0.113.7 -p 22022; rm -i x", { address }],
   ["ssh me@2001:db8::1 -p 2", { address: "me@[2001:db8::1]:2" }],
-  ["ssh.exe pod -i C:\\Users\\me\\id", { address: "pod", key: resolve("C:\\Users\\me\\id") }],
+  ["ssh.exe pod -i C:\\Users\\me\\id", { address: "pod", key: resolve("C:/Users/me/id") }],
+  ["ssh pod -i %USERPROFILE%\\.ssh\\id", { address: "pod", key: "~/.ssh/id" }],
+  [joinSshLine("--host ssh me@pod -i ~\\.ssh\\id".split(" "))[1], { address: "me@pod", key: "~/.ssh/id" }],
 ])("reads %j", (line, host) => expect(readSshLine(line)).toEqual(host));
 
 test.each([

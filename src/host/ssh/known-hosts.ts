@@ -60,9 +60,10 @@ export class KnownHosts {
     const [file = ""] = hop.knownHosts;
     const old = known.find((entry) => !entry.revoked);
     if (old) {
+      const path = process.platform === "win32" ? `"${old.file ?? file}"` : quote([old.file ?? file]);
       throw new UserFault(
         `The host key of ${hop.knownAs} has changed, to ${print}.\n` +
-          `If the host was rebuilt, accept it with: ssh-keygen -R '${hop.knownAs}' -f ${quote([old.file ?? file])}`,
+          `If the host was rebuilt, accept it with: ssh-keygen -R "${hop.knownAs}" -f ${path}`,
       );
     }
     const type = blob.toString("latin1", 4, 4 + blob.readUInt32BE(0));

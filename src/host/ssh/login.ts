@@ -12,6 +12,33 @@ function readKey(path: string): ssh2.ParsedKey | Error {
   }
 }
 
+/** Whether a key's file, or the .pub beside it, has this public key. A locked key's file keeps it in the clear. */
+function holds(path: string, key: ssh2.ParsedKey): boolean {
+  const blob = key.getPublicSSH();
+  return [path, `${path}.pub`].some((file) => {
+    try {
+      const text = readFileSync(file, "utf8");
+      return text.includes(blob.toString("base64")) || Buffer.from(text.replace(/^-.*/gm, ""), "base64").includes(blob);
+    } catch {
+      return false;
+    }
+  });
+}
+
+/** A server hangs up after six keys, and an agent may have dozens, so those that are named for this host go first. */
+function agentAt(socket: string, { key, otherKeys, identitiesOnly }: Hop): ssh2.BaseAgent {
+  const agent = ssh2.createAgent(socket) as ssh2.BaseAgent<ssh2.ParsedKey>;
+  const list = agent.getIdentities.bind(agent);
+  const paths = key ? [key, ...otherKeys] : otherKeys;
+  agent.getIdentities = (done) =>
+    list((error, found = []) => {
+      const keys = found as ssh2.ParsedKey[];
+      const named = paths.flatMap((path) => keys.filter((key) => holds(path, key)));
+      done(error, [...new Set(identitiesOnly ? named : [...named, ...keys])]);
+    });
+  return agent;
+}
+
 /** The ways to log in, in the order to try them, and what to tell the person if none works. */
 export function logins(hop: Hop, last: boolean): { methods: AnyAuthMethod[]; fix: string } {
   if (hop.key && !existsSync(hop.key)) {
@@ -28,10 +55,10 @@ export function logins(hop: Hop, last: boolean): { methods: AnyAuthMethod[]; fix
     } else if (path === hop.key) problem = `${path} is not a private key (${key.message}): mend the host's \`key\`.`;
   };
   if (hop.key) addKey(hop.key);
-  const { SSH_AUTH_SOCK: agent, NIGHTFIT_SSH_PASSWORD: password } = process.env;
-  if (agent) methods.push({ type: "agent", username, agent });
+  if (hop.agent) methods.push({ type: "agent", username, agent: agentAt(hop.agent, hop) });
   if (!(hop.key && last)) for (const path of hop.otherKeys) if (existsSync(path)) addKey(path);
   // The password is the host's own: a jump host is not offered it.
+  const password = process.env.NIGHTFIT_SSH_PASSWORD;
   if (password && last) {
     methods.push({ type: "password", username, password });
     methods.push({

@@ -1,5 +1,6 @@
+import { spawn } from "node:child_process";
 import { connect } from "node:net";
-import type { Duplex } from "node:stream";
+import { Duplex, PassThrough } from "node:stream";
 import { quote } from "shell-quote";
 import ssh2, { type Client, type ClientChannel, type ServerHostKeyAlgorithm } from "ssh2";
 import { unlessAborted } from "../../abort.ts";
@@ -41,6 +42,29 @@ function gathering({ host, port }: Hop): Duplex {
   return socket;
 }
 
+/** Ends with the command's last words, which say why a proxy could not connect. */
+function proxied(command: string): Duplex {
+  const windows = process.platform === "win32";
+  // In a session of its own, where Ctrl-C does not reach it: the finish still needs the link.
+  const child = spawn(windows ? command : `exec ${command}`, { shell: true, detached: !windows, windowsHide: true });
+  const [writable, readable] = [new PassThrough(), new PassThrough()];
+  const socket = Duplex.from({ writable, readable });
+  let said = "";
+  writable.pipe(child.stdin).on("error", () => {}); // its end tells
+  child.stdout.pipe(readable, { end: false });
+  child.stderr.on("data", (chunk) => {
+    said = (said + chunk).slice(-2000);
+  });
+  child.on("error", (error) => socket.destroy(error));
+  child.on("close", (code) => {
+    socket.destroy(new Error(`its ProxyCommand ended (${said.trim().split("\n").at(-1) || `exit code ${code}`})`));
+  });
+  return socket.on("close", () => {
+    child.stdin.destroy();
+    child.kill();
+  });
+}
+
 function logIn(client: Client, hop: Hop, last: boolean, known: KnownHosts, jumped?: Duplex): Promise<void> {
   const { methods, fix } = logins(hop, last);
   const where = `${hop.user}@${hop.host}:${hop.port}`;
@@ -72,7 +96,7 @@ function logIn(client: Client, hop: Hop, last: boolean, known: KnownHosts, jumpe
           return false;
         }
       },
-      sock: jumped ?? gathering(hop),
+      sock: jumped ?? (hop.proxyCommand ? proxied(hop.proxyCommand) : gathering(hop)),
     });
   });
 }

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import ssh2 from "ssh2";
@@ -12,7 +12,7 @@ import { sshTransport } from "../../../src/host/ssh/transport.ts";
 import { sparePort } from "../../../src/tracking/port.ts";
 import { quiet, scratch, waitFor } from "../../support/basics.ts";
 import { makeKey, startSshd } from "../../support/sshd.ts";
-import { folderOf, open, prepared, run, signal } from "../support.ts";
+import { folderOf, open, prepared, processes, run, signal } from "../support.ts";
 
 const folder = scratch();
 let sshd = null;
@@ -65,6 +65,47 @@ test("a locked key works with its passphrase, or from the agent", async () => {
   vi.stubEnv("SSH_AUTH_SOCK", socket);
   execFileSync("ssh-add", ["-q", sshd.config.key]);
   await open({ ...sshd.config, key }).connect(signal);
+});
+
+test("an alias uses its IdentityAgent, the key that it names there, and its ProxyCommand", async () => {
+  const home = join(scratch(), "Ann Lee");
+  const file = (name) => join(home, name);
+  mkdirSync(file(".ssh"), { recursive: true });
+  const agent = spawn("ssh-agent", ["-D", "-a", file("agent")], { stdio: "ignore" });
+  onTestFinished(() => void agent.kill());
+  await waitFor(() => existsSync(file("agent")));
+  // More keys come before the right one than a server will hear.
+  const others = Array.from({ length: 7 }, (_, index) => makeKey(file(`key-${index}`)));
+  const add = (...args) =>
+    execFileSync("ssh-add", ["-q", ...args], { env: { ...process.env, SSH_AUTH_SOCK: file("agent") } });
+  add(...others, sshd.config.key);
+  writeFileSync(file("127.0.0.1.pub"), readFileSync(`${sshd.config.key}.pub`));
+  writeFileSync(
+    file("proxy.cjs"),
+    "process.stdin.pipe(require('net').connect(process.argv[3] - 1, process.argv[2])).pipe(process.stdout)",
+  );
+  const proxy = [`Port ${sshd.port + 1}`, `ProxyCommand "${process.execPath}" "${file("proxy.cjs")}" %h %p`];
+  const settings = (...lines) => {
+    const always = ["HostName 127.0.0.1", `IdentityAgent "${file("agent")}"`, `UserKnownHostsFile "${file("known")}"`];
+    writeFileSync(file(".ssh/config"), [...lines, ...proxy, ...always].join("\n"));
+  };
+  vi.stubEnv("HOME", home);
+  const config = { kind: "ssh", address: "pod", workdir: sshd.config.workdir, python: sshd.config.python };
+
+  settings("IdentityFile ~/%h.pub");
+  const host = await prepared(config);
+  expect((await run(host, "print('x' * 300_000)")).output).toHaveLength(300_001);
+  expect(readFileSync(file("known"), "utf8")).toContain(`[127.0.0.1]:${sshd.port + 1}`);
+  await host.close();
+  await waitFor(() => processes(file("proxy.cjs")).length === 0, "the proxy to end");
+
+  add("-d", ...others);
+  settings("IdentityFile ~/key-0");
+  await open(config).connect(signal);
+  settings("IdentityFile ~/key-0", "IdentitiesOnly yes");
+  expect(await fault(config)).toContain("refused the login");
+  settings("ProxyCommand sh -c 'echo not signed in >&2; exit 1'");
+  expect(await fault(config)).toContain("its ProxyCommand ended (not signed in)");
 });
 
 test.each(["password", "keyboard-interactive"])("logs in by %s", async (method) => {
