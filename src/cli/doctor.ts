@@ -10,6 +10,7 @@ import { messageOf, UserFault } from "../faults.ts";
 import type { Host, HostInfo } from "../host/host.ts";
 import { runToEnd } from "../host/run-to-end.ts";
 import { shipped, stored } from "../paths.ts";
+import type { Progress } from "../progress.ts";
 import { Terminal } from "../report/terminal.ts";
 import { oneLine } from "../text.ts";
 import { checkMlflow } from "../tracking/check.ts";
@@ -18,7 +19,7 @@ import { chatsOf, createChats } from "./chats.ts";
 import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
-import { closeHosts, createHosts } from "./hosts.ts";
+import { checkStop, closeHosts, createHosts, type WiredHost } from "./hosts.ts";
 import { privatePaths } from "./parts.ts";
 import { targetOf, wiringFlags, wiringOf } from "./wiring.ts";
 
@@ -58,10 +59,12 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
     await chat.close();
   }
 
-  async function checkHost(host: Host): Promise<boolean> {
+  async function checkHost(wired: WiredHost): Promise<boolean> {
+    const { host } = wired;
     let info: HostInfo | undefined;
     const reached = await check(`host ${host.name}`, (signal) => host.connect(signal).then(() => "connected"));
     if (reached) {
+      await check("the bill", (signal) => bill(wired, progress, signal));
       await check("Python", async (signal) => {
         info = await host.prepare([], signal);
         for (const warning of info.warnings) progress.notice(warning);
@@ -73,7 +76,8 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
       await check("a file round trip", (signal) => roundTrip(host, signal));
       await check("GPU", async () => gpu(ready));
       await check("disk space", async () => {
-        if (ready.diskFree >= LOW_DISK) return `${size(ready.diskFree)} free`;
+        if (ready.diskFree >= LOW_DISK)
+          return `${size(ready.diskFree)} free${wired.provider ? ", unless its volume's quota is less" : ""}`;
         throw new UserFault(`Only ${size(ready.diskFree)} is free. Free some, or set \`workdir\` to a larger disk.`);
       });
       await host.remove(["."], AbortSignal.timeout(PATIENCE)).catch(() => {});
@@ -83,7 +87,7 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
 
   const hosts = createHosts(wiring, config, { run: id, hidden: privatePaths(config, wiring.hosts), progress });
   const reached: boolean[] = [];
-  for (const { host } of hosts) reached.push(await checkHost(host));
+  for (const wired of hosts) reached.push(await checkHost(wired));
 
   if (wiring.mlflow !== "off" && (wiring.mlflow !== "host" || reached[0])) {
     await check("MLflow", async (signal) => {
@@ -105,6 +109,16 @@ async function exchange(chat: Chat, id: string, signal: AbortSignal): Promise<st
   throw new UserFault(
     `No code could be read in the reply "${oneLine(answer.text, 80)}". Check the model and \`selectors.reply\`.`,
   );
+}
+
+async function bill(wired: WiredHost, progress: Progress, signal: AbortSignal): Promise<string> {
+  const stop = await checkStop(wired, progress, signal);
+  if (stop?.doubt) {
+    progress.notice(`The provider refused to look this host up, and may refuse to stop it too: ${stop.doubt}`);
+  }
+  if (stop) return `\`${stop.command}\` passes the checks that stop nothing`;
+  if (wired.stops) return "it ends with the run";
+  return wired.provider ? "it goes on until you stop the host" : "the host is not seen to be rented, and has no `stop`";
 }
 
 async function runOn(host: Host, script: string, signal: AbortSignal): Promise<void> {
@@ -131,7 +145,11 @@ function gpu({ gpus, cuda = {} }: HostInfo): string {
   if (gpus.length === 0) return "nvidia-smi shows none, so scripts will use the CPU";
   const cards = gpus.map(({ name, memory }) => `${name} (${size(memory)})`).join(", ");
   if (cuda.torch === false)
-    throw new UserFault(`torch cannot use ${cards}.\nCheck the host's \`python\` and its build of torch.`);
+    throw new UserFault(
+      `torch cannot use ${cards}.\nRemove the host's \`python\`, or name one whose torch suits the driver.`,
+    );
   const able = Object.keys(cuda).filter((name) => cuda[name]);
-  return able.length > 0 ? `${cards}, and ${able.join(", ")} can use it` : cards;
+  return able.length > 0
+    ? `${cards}, and ${able.join(", ")} can use it`
+    : `${cards}, which no installed package uses yet`;
 }

@@ -7,7 +7,6 @@ import type { Config } from "./config.ts";
 import type { Change } from "./config-edit.ts";
 import { didYouMean } from "./config-faults.ts";
 import type { Asker } from "./init-asker.ts";
-import { isSshLine, readSshLine, workdirFor } from "./ssh-line.ts";
 import { duration, mlflowWord, pageAddress } from "./values.ts";
 
 export interface ChatAnswer {
@@ -38,7 +37,7 @@ const KEYS: Record<string, string> = {
 };
 
 /** Keeps the words of an answer that the schema takes. */
-const checked = (flag: string, schema: z.ZodType) => (answer: string) => {
+export const checked = (flag: string, schema: z.ZodType) => (answer: string) => {
   const parsed = schema.safeParse(answer);
   if (!parsed.success) throw new UserFault(`--${flag} ${parsed.error.issues[0].message}.`);
   return typeof parsed.data === "string" ? parsed.data : answer;
@@ -46,7 +45,11 @@ const checked = (flag: string, schema: z.ZodType) => (answer: string) => {
 const address = checked("url", pageAddress);
 
 /** The entry is changed key by key where it is of this kind already, so that its other settings stay. */
-function entry(path: string[], isOther: boolean, keys: Record<string, [value: unknown, comment?: string]>): Change[] {
+export function entry(
+  path: string[],
+  isOther: boolean,
+  keys: Record<string, [value: unknown, comment?: string]>,
+): Change[] {
   const changes = Object.entries(keys).map(([key, [value, comment]]): Change => [[...path, key], value, comment]);
   return isOther ? [[path, undefined], ...changes] : changes;
 }
@@ -107,58 +110,6 @@ export async function askChat(asker: Asker, config: Config, headless: boolean): 
   });
   const signIn = hasDisplay() && (await asker.confirm("login", "Open the browser to sign in?"));
   return { changes: [chosen, ...changes], signIn: signIn ? name : undefined };
-}
-
-export async function askHost(asker: Asker, config: Config): Promise<Change[]> {
-  const now = [config.host].flat().join(",");
-  const named = (name: string): boolean => name === "local" || Object.hasOwn(config.hosts, name);
-  // Any other word is an alias from ~/.ssh/config.
-  const lineOf = (answer: string) => readSshLine(isSshLine(answer) ? answer : `ssh ${answer}`);
-  const answer = await asker.text("host", {
-    message: "Where do the scripts run? local, e2b, or paste your host's ssh line",
-    usual: now,
-    read(typed) {
-      if (typed === "slurm" && !named(typed))
-        throw new UserFault("Give the login node's ssh line, then see docs/slurm.md.");
-      if (typed !== now && !typed.split(",").every(named)) lineOf(typed);
-      return typed;
-    },
-  });
-  if (answer === now) return [];
-  if (answer.includes(",") && answer.split(",").every(named)) return [[["host"], answer.split(",")]];
-  if (answer === "e2b" && !named(answer)) {
-    return [
-      [["host"], answer],
-      [["hosts", answer, "kind"], answer, "the key goes in .env as E2B_API_KEY"],
-    ];
-  }
-  if (named(answer)) return [[["host"], answer]];
-
-  const { address, key, knownHosts } = lineOf(answer);
-  const old = config.hosts.pod?.kind === "ssh" ? config.hosts.pod : undefined;
-  const workdir = await asker.text("workdir", {
-    message: "Which folder there may nightfit use?",
-    usual: old?.workdir ?? workdirFor(address) ?? "~/.nightfit",
-  });
-  const python = await asker.text("python", {
-    message: "Which Python there has the packages to build on?",
-    usual: old?.python ?? "python3",
-  });
-  const stop = await asker.text("stop", {
-    message: "Which command, run there, ends its bill when the night is over?",
-    usual: old?.stop ?? "",
-    example: "Enter for none. On RunPod: runpodctl pod stop $RUNPOD_POD_ID",
-  });
-  const changes = entry(["hosts", "pod"], !old, {
-    kind: ["ssh"],
-    address: [address, "when it changes, paste the new line to `nightfit init`"],
-    key: [key],
-    ...(knownHosts && { knownHosts: [knownHosts] }),
-    workdir: [workdir],
-    python: [python, "its packages are used and never changed"],
-    stop: [stop === "none" ? undefined : stop || undefined, "run on the host once the results are home"],
-  });
-  return [[["host"], "pod"], ...changes];
 }
 
 /** `time` is the budget as the file words it. */

@@ -8,7 +8,8 @@ import { printable } from "../text.ts";
 import { type Config, loadConfig } from "./config.ts";
 import { backUp, changed, configText, refuseJson, saveConfig, withSchema } from "./config-edit.ts";
 import { Asker, Cancelled } from "./init-asker.ts";
-import { askChat, askHost, askRest } from "./init-questions.ts";
+import { askHost } from "./init-host.ts";
+import { askChat, askRest } from "./init-questions.ts";
 
 const FIRST_RUN = "nightfit run train.csv --target COLUMN --time 2m";
 const LINE = "--host with an ssh line";
@@ -18,6 +19,7 @@ const NEEDS = {
   workdir: LINE,
   python: LINE,
   stop: LINE,
+  price: LINE,
 };
 
 const say = (text: string): void => void process.stdout.write(`${printable(text)}\n`);
@@ -28,7 +30,7 @@ export async function init(flags: Record<string, unknown>): Promise<number> {
   refuseJson(file);
   const asker = new Asker(flags, process.stdin.isTTY && process.stdout.isTTY && !flags.yes);
   const { config, text } = startingPoint(file);
-  const answers = await questions(asker, config, text, flags.headless === true);
+  const answers = await questions(asker, config, text, flags);
   if (!answers) return 130;
   const { changes, page, signIn } = answers;
 
@@ -61,11 +63,11 @@ function startingPoint(file: string): { config: Config; text: string } {
   return { config: loadConfig(null), text: withSchema(file) };
 }
 
-async function questions(asker: Asker, config: Config, text: string, headless: boolean) {
+async function questions(asker: Asker, config: Config, text: string, flags: Record<string, unknown>) {
   if (asker.interactive) intro("nightfit init");
   try {
-    const chat = await askChat(asker, config, headless);
-    const host = await askHost(asker, config);
+    const chat = await askChat(asker, config, flags.headless === true);
+    const host = await askHost(asker, config, flags.doctor === true);
     const rest = await askRest(asker, config, parse(text, { merge: true })?.budget?.time ?? "8h");
     asker.refuseUnasked(NEEDS);
     return { ...chat, changes: [...chat.changes, ...host, ...rest] };

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../faults.ts";
+import { oneLine } from "../text.ts";
 import type { StopResult } from "./host.ts";
 import type { Session } from "./session.ts";
 import { LinkDown } from "./transport.ts";
 
 const COMMAND_MS = 120_000;
-const EFFECT_MS = 30_000;
+const EFFECT_MS = 60_000;
 
-/** Runs the command once, and believes it only when the host stops answering. */
+/** Runs the command once, and believes it only when the host stops answering. The watchdog stays armed behind it. */
 export async function stopHost(
   session: Session,
   name: string,
@@ -18,6 +19,7 @@ export async function stopHost(
     kind: "unknown",
     text: `${cause} Host ${name} may still be billing: check it with your provider.`,
   });
+  let said = "";
   const timeUp = new AbortController();
   const timer = setTimeout(() => timeUp.abort(new Error("no answer")), COMMAND_MS);
   const limited = AbortSignal.any([signal, timeUp.signal]);
@@ -32,6 +34,7 @@ export async function stopHost(
         },
       );
     }, limited);
+    said = outcome?.output ? ` and said "${oneLine(outcome.output, 200)}"` : "";
     if (outcome && outcome.code > 0) {
       return unknown(`The stop command failed with exit code ${outcome.code}: ${outcome.output || "no output"}.`);
     }
@@ -50,7 +53,7 @@ export async function stopHost(
   } catch {
     // out of time
   }
-  return unknown("The stop command ran, but the host still answers.");
+  return unknown(`The stop command ran${said}, but the host still answers.`);
 }
 
 /**

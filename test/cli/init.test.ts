@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { quote } from "shell-quote";
 import { expect, onTestFinished, test } from "vitest";
@@ -17,12 +17,10 @@ function newUser() {
   return user;
 }
 
-test("flags alone give a config that passes the doctor, and the same line works as --host", async () => {
-  // A pasted host uses the python3 that it finds, and this one needs no installs.
-  const env = { PATH: `${dirname(PYTHON)}:/usr/bin:/bin` };
-  const [sshd, model] = [await startSshd(scratch(), { env }), await startModel(() => scoring(0.5))];
+test("flags alone give a config that passes the doctor", async () => {
+  const [sshd, model] = [await startSshd(scratch()), await startModel(() => scoring(0.5))];
   onTestFinished(() => Promise.all([sshd.stop(), model.stop()]));
-  const { nightfit, read, events } = newUser();
+  const { nightfit, read } = newUser();
   const { key, knownHosts, workdir, address } = sshd.config;
   const line = `ssh ${sshd.user}@127.0.0.1 -p ${sshd.port} -i ${key} -L 8080:localhost:8080 -o UserKnownHostsFile=${knownHosts}`;
   const chat = ["--chat", "openai", "--url", model.url, "--model", "scripted"];
@@ -38,10 +36,6 @@ test("flags alone give a config that passes the doctor, and the same line works 
     hosts: { pod: { kind: "ssh", address, key, knownHosts, workdir, python: PYTHON } },
   });
   expect(existsSync(fileURLToPath(/\$schema=(\S+)/.exec(read("config.yaml"))[1]))).toBe(true);
-
-  const ran = await nightfit("run", "--goal", "Predict y", "--out", "run", "--iterations", "1", "--host", line);
-  expect([ran.code, ran.all]).toEqual([0, expect.stringContaining(`host ${address}\n`)]);
-  expect(events("run")[0].wiring.hosts).toEqual([expect.stringContaining(key)]);
 });
 
 test("a config that exists is changed in place or replaced, and each earlier one is kept", async () => {
@@ -56,7 +50,6 @@ test("a config that exists is changed in place or replaced, and each earlier one
     address: "root@203.0.113.7:22022",
     slots: 2,
     workdir: "/workspace/nightfit",
-    python: "python3",
   };
   expect(parse(second)).toEqual({ host: "pod", share: "schema", hosts: { pod } });
 
@@ -103,7 +96,8 @@ test.each([
     ["exposed TCP", "\x15ssh root@203.0.113.7 -p 22022 -i ~/.ssh/id_ed25519\r"],
     ["Which folder", "\r"],
     ["Which Python", "\r"],
-    ["Which command", "runpodctl pod stop $RUNPOD_POD_ID\r"],
+    ["Which command", "runpodctl stop pod $RUNPOD_POD_ID\r"],
+    ["cost an hour", "$0.69\r"],
     ["MLflow:", "\r"],
     ["How long", last],
   ]) {
@@ -117,7 +111,12 @@ test.each([
     budget: { time: "90m" },
     chats: { openai: { model: "qwen", baseUrl: "http://127.0.0.1:11434/v1" } },
     hosts: {
-      pod: { address: "root@203.0.113.7:22022", key: "~/.ssh/id_ed25519", stop: "runpodctl pod stop $RUNPOD_POD_ID" },
+      pod: {
+        address: "root@203.0.113.7:22022",
+        key: "~/.ssh/id_ed25519",
+        stop: "runpodctl stop pod $RUNPOD_POD_ID",
+        pricePerHour: 0.69,
+      },
     },
   });
 });

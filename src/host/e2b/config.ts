@@ -14,7 +14,7 @@ export const e2bHostSchema = z.strictObject({
   sandbox: z.boolean().optional(),
   network: z.boolean().optional(),
   slots: z.number().int().min(1).max(256).optional(),
-  pricePerHour: z.number().nonnegative().default(0),
+  pricePerHour: z.number().nonnegative().optional(),
 });
 
 export type E2bHostConfig = z.infer<typeof e2bHostSchema>;

@@ -4,44 +4,40 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
+import socket
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from . import provider
 from .workspace import Workspace, replace_text
 
-# RunPod keeps the pod's id and key there, and a non-interactive shell does not read it.
-PRELUDE = "if [ -r /etc/rp_environment ]; then set -a; . /etc/rp_environment; set +a; fi\n"
+FIRST_PAUSE, LONGEST_PAUSE = 60, 15 * 60
+TRIES_WITHOUT_ORDER = 5
 
 
 def run(command: str) -> dict[str, Any]:
-    argv = [shutil.which("bash") or "sh", "-c", PRELUDE + command]
-    with tempfile.TemporaryFile() as log:
-        code = subprocess.call(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
-        log.seek(0)
-        return {"code": code, "output": log.read().decode(errors="replace")[-300:].strip()}
+    code, output = provider.shell(provider.suited(command))
+    return {"code": code, "output": output[-300:]}
 
 
-def stop(space: Workspace, command: str) -> dict[str, Any]:
-    with suppress(OSError):
-        disarm(space)
-    return run(command)
+def order_file(space: Workspace) -> Path:
+    """One for a machine, so that an abandoned run's watchdog cannot stop a later run. Machines may share a workdir."""
+    return space.workdir / "watchdogs" / socket.gethostname()
 
 
 def disarm(space: Workspace) -> None:
-    space.state.mkdir(parents=True, exist_ok=True)
-    (space.state / "watchdog").write_text("")  # which needs no room on the disk
+    with suppress(FileNotFoundError):
+        order_file(space).write_text("")  # which needs no room on the disk
 
 
 def arm(space: Workspace, command: str, seconds: float) -> None:
     """Starts a watchdog. The one before it sees another's token, and exits."""
     space.write_code()
-    token, order = os.urandom(8).hex(), space.state / "watchdog"
+    token, order = os.urandom(8).hex(), order_file(space)
     replace_text(order, token)
     subprocess.Popen(
         [sys.executable, "-m", __name__, str(order), token],
@@ -58,15 +54,17 @@ def arm(space: Workspace, command: str, seconds: float) -> None:
 
 
 def watchdog(order: Path, token: str, deadline: float, command: str) -> None:
-    tries = 0
-    while tries < 5:
+    """Goes on until the machine takes it along: providers' programs also exit 0 when they have stopped nothing."""
+    pause, tries = FIRST_PAUSE, TRIES_WITHOUT_ORDER
+    while tries:
         with suppress(OSError):  # A wiped workdir does not end the bill.
             if order.read_text() != token:
                 return
+            tries = TRIES_WITHOUT_ORDER
         if time.time() >= deadline:
-            if run(command)["code"] == 0:
-                return
-            tries, deadline = tries + 1, time.time() + 60
+            with suppress(OSError):
+                run(command)
+            deadline, pause, tries = time.time() + pause, min(2 * pause, LONGEST_PAUSE), tries - 1
         time.sleep(0.25)
 
 

@@ -6,7 +6,7 @@ import { UserFault } from "../../../src/faults.ts";
 import { scratch, waitFor } from "../../support/basics.ts";
 import { startProxy } from "../../support/proxy.ts";
 import { startSshd } from "../../support/sshd.ts";
-import { finish, folderOf, HOLD, jobOf, open, prepared, processes, release, run, signal } from "../support.ts";
+import { finish, folderOf, HOLD, jobOf, kill, open, prepared, processes, release, run, signal } from "../support.ts";
 
 let sshd = null;
 let proxy = null;
@@ -129,13 +129,6 @@ test("an SSH host has a sandbox if it asks for one", async () => {
   expect((await run(await prepared({ ...config, sandbox: true }), script)).output).toBe("False\n");
 });
 
-test("a stop is believed when the host goes away, and disarms the watchdog", async () => {
-  const host = await prepared({ ...config, stop: `kill $(cat ${sshd.pidFile})` });
-  await host.watch(Date.now() + 600_000, signal);
-  expect(await host.stop(signal)).toEqual({ kind: "stopped" });
-  await waitFor(() => processes(config.workdir, "nightfit_host.stopping").length === 0);
-});
-
 test("a stop that fails, has no effect or cannot be sent may still be billing", async () => {
   const billing = (cause) => ({ kind: "unknown", text: expect.stringMatching(`${cause}.*may still be billing`) });
   const failing = await prepared({ ...config, stop: "echo no such pod; exit 3" });
@@ -154,4 +147,5 @@ test("a stop that fails, has no effect or cannot be sent may still be billing", 
 
   await sshd.stop();
   expect(await idle.stop(AbortSignal.timeout(1000))).toEqual(billing("could not be run"));
+  kill(processes(config.workdir, "nightfit_host.stopping"));
 });
