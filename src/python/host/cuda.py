@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import importlib.util
 import re
 import subprocess
 import tempfile
@@ -14,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import machine
+from . import builds, machine
 from .environment import Environment
 from .workspace import digest
 
@@ -48,9 +47,11 @@ def describe(host: str, environment: Environment, aborted: threading.Event) -> t
         for name, fault in faults.items()
         if fault and name not in QUIET
     ]
-    if not environment.overlay and "torch" not in faults and importlib.util.find_spec("torch"):
+    gpu = builds.local_gpu()
+    if gpu and gpu.driver < builds.LEAST_DRIVER[12]:
         warnings.append(
-            f"{host} has a torch of its own. Set its `python: python3` to use that and not install another."
+            f"The driver of {host} is version {gpu.driver}, and the GPU packages that nightfit can install need "
+            f"{builds.LEAST_DRIVER[12]} or later. They will run on the CPU."
         )
     return {"gpus": gpus, "cuda": {name: not fault for name, fault in faults.items()}}, warnings
 
@@ -70,15 +71,15 @@ def driver_fault() -> str:
 
 def try_packages(environment: Environment, aborted: threading.Event) -> dict[str, str]:
     """For each package that is there, why it cannot use the GPU, or nothing. Only a success is remembered."""
-    driver = machine.nvidia_smi("--query-gpu=driver_version", machine.CSV)[1]
-    builds = {
+    driver = machine.driver()
+    found = {
         name: (package, version)
         for package, version in environment.packages().items()
-        if (name := re.sub(r"-(cpu|gpu|cu(da)?\d+x?)$", "", package)) in TRIALS
+        if (name := builds.plain_name(package)) in TRIALS
     }
 
     def fault_of(name: str) -> str:
-        mark = environment.folder / f"cuda-{digest(builds[name], driver, machine.gpus())}"
+        mark = environment.folder / f"cuda-{digest(found[name], driver, machine.gpus())}"
         fault = "" if mark.exists() else trial(environment, TRIALS[name], aborted)
         if not fault:
             with suppress(OSError):
@@ -86,7 +87,7 @@ def try_packages(environment: Environment, aborted: threading.Event) -> dict[str
         return fault
 
     with ThreadPoolExecutor(len(TRIALS)) as pool:
-        return dict(pool.map(lambda name: (name, fault_of(name)), sorted(builds)))
+        return dict(pool.map(lambda name: (name, fault_of(name)), sorted(found)))
 
 
 def trial(environment: Environment, code: str, aborted: threading.Event) -> str:

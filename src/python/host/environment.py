@@ -10,7 +10,7 @@ import sys
 import threading
 from pathlib import Path
 
-from . import variables
+from . import builds, variables
 from .installer import Installer, InstallFailed
 from .workspace import Workspace, delete, digest, locked, replace_text
 
@@ -66,7 +66,12 @@ class Environment:
         self.overlay: bool = space.settings["overlay"]
         self.shared = name == "default"
         self.tools = space.workdir / "tools"
-        self.folder = space.workdir / "envs" / f"{name}-{digest(sys.prefix, sys.version, self.overlay)}"
+        # Building a package runs its code, and installers run outside the sandbox.
+        self.wheels_only = space.settings["sandbox"] != "off"
+        self.gpu = builds.local_gpu()
+        # A volume may come back on a machine with another driver.
+        key = digest(sys.prefix, sys.version, self.overlay, *builds.limits(self.gpu))
+        self.folder = space.workdir / "envs" / f"{name}-{key}"
         self.python = self.folder / "bin" / "python"
         self.made = self.folder / "made"
         self.installing = self.folder / "installing"
@@ -88,10 +93,19 @@ class Environment:
         kept = variables.allowed()
         folders = [self.python.parent, *([Path(sys.executable).parent] if self.overlay else [])]
         path = os.pathsep.join([*map(str, folders), kept.get("PATH", os.defpath)])
+        # On macOS, LightGBM needs an OpenMP library that only Homebrew would supply. scikit-learn brings one along.
+        for library in (file for site in self.sites() for file in site.glob("sklearn/.dylibs/libomp.dylib")):
+            kept.setdefault("DYLD_FALLBACK_LIBRARY_PATH", f"{library.parent}:/usr/local/lib:/usr/lib")
         return {**kept, "PATH": path, "VIRTUAL_ENV": str(self.folder), "PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1"}
 
+    def sites(self) -> list[Path]:
+        return [*self.folder.glob("lib/*/site-packages"), *self.borrowed]
+
     def packages(self) -> dict[str, str]:
-        return installed([self.site(), *self.borrowed])
+        """A build such as xgboost-cu12 also counts as the package whose files it has."""
+        found = installed(self.sites())
+        stand_ins = {builds.plain_name(name): found[name] for name in found if name.startswith(("xgboost-", "cupy-"))}
+        return stand_ins | found
 
     def remembered(self) -> dict[str, str]:
         """Requirements that an installer has met, and with which version."""
@@ -133,12 +147,14 @@ class Environment:
         self.made.touch()
 
     def keep_torch(self) -> list[str]:
-        """Pins the user's torch for every pip in the overlay, a script's too. Gives the same as pip's options."""
-        pins = torch_pins(installed(self.borrowed)) if self.shared else []  # a saved model's own versions come first
+        """Holds every pip here, a script's too, to the user's torch or one that suits the GPU. Gives pip's options."""
+        pins = torch_pins(installed(self.borrowed)) or builds.limits(self.gpu)
+        if not self.shared:  # a saved model's own versions come first
+            pins = []
         file = self.folder / "constraints.txt"
         replace_text(file, "".join(f"{pin}\n" for pin in pins))
         replace_text(self.folder / "pip.conf", f"[install]\nconstraint = {file.as_uri()}\n" if pins else "")
-        return ["--constraint", str(file)] if pins else []  # The host's PIP_CONSTRAINT would override pip.conf.
+        return ["--constraint", file.as_uri()] if pins else []  # The host's PIP_CONSTRAINT would override pip.conf.
 
     def forget_half_installed(self) -> None:
         """What a killed installer touched counts as missing, so it is installed again."""
@@ -149,21 +165,37 @@ class Environment:
                     delete(record)
             self.installing.unlink()
 
+    def has_build_for(self, requirement: str) -> bool:
+        name, packages = name_of(requirement), self.packages()
+        return name in packages and name not in installed(self.sites()) and plainly_meets(packages[name], requirement)
+
+    def hint(self, output: str) -> str:
+        if "(constraint) torch" in output and "torch" in installed(self.borrowed):
+            return "\nThe host's own torch is kept: no install may replace it."
+        if "torch<" in output and (limits := builds.limits(self.gpu)):
+            return f"\nThis GPU and its driver need {limits[0]}."
+        if self.wheels_only and re.search("No matching distribution|no usable wheels", output):
+            return "\nOnly wheels are installed here: a package that must be built from source cannot be used."
+        return ""
+
     def install(self, installer: Installer, requirements: list[str]) -> str:
         uv = None if self.overlay else installer.uv()  # uv does not see an overlay's borrowed packages; pip does
+        options = self.keep_torch() + (["--only-binary", ":all:"] if self.wheels_only else [])
+        # One that is there already is left out, or the installer would lay another build's files over its own.
+        wanted = [builds.build_for(self.gpu, text) for text in requirements if not self.has_build_for(text)]
         self.installing.touch()
         try:
             if uv:  # A sandbox cannot write bytecode, so it is compiled now.
-                options = ["--compile-bytecode", "--python", str(self.python)]
-                output = installer.run(uv, "pip", "install", *options, "--", *requirements)
+                options += ["--compile-bytecode", "--python", str(self.python)]
+                output = installer.run(uv, "pip", "install", *options, "--", *wanted)
             else:
-                output = installer.pip_install(self.python, self.keep_torch(), requirements)
+                output = installer.pip_install(self.python, options, wanted)
         except OSError:  # killed, or out of disk: the mark stays
             raise
         except Exception as error:
             self.installing.unlink()
-            if isinstance(error, InstallFailed) and "(constraint) torch" in str(error):
-                raise InstallFailed(f"{error}\nThe host's own torch is kept: no install may replace it.") from None
+            if isinstance(error, InstallFailed):
+                raise InstallFailed(f"{error}{self.hint(str(error))}") from None
             raise
         self.installing.unlink()
         packages = self.packages()

@@ -55,7 +55,7 @@ class Installer:
             output = log.read().decode(errors="replace")[-20_000:]
         if process.returncode == 0:
             return output
-        if "No space left on device" in output:
+        if re.search("No space left on device|[Qq]uota exceeded", output):
             raise OSError(28, "No space left on device")
         if OFFLINE.search(output) and not UNTRUSTED.search(output):
             raise Offline(output)

@@ -70,6 +70,10 @@ def cards() -> tuple[bool, str]:
     return nvidia_smi("--query-gpu=name,memory.total", CSV)
 
 
+def driver() -> str:
+    return nvidia_smi("--query-gpu=driver_version", CSV)[1]
+
+
 def gpus() -> list[dict[str, Any]]:
     """The GPUs that CUDA may use here. nvidia-smi itself ignores CUDA_VISIBLE_DEVICES."""
     works, text = cards()

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import cuda
+from . import builds, cuda
 from .environment import Environment
 from .faults import Reset, UserFault
 from .jobs import Jobs
@@ -51,8 +51,10 @@ class SlurmJobs(Jobs):
     def facts_file(self) -> Path:
         """A probe has to queue, so it is run again only when something that bears on it has changed."""
         asked = [self.slurm.settings[key] for key in ("options", "setup")]
-        builds = sorted(item for item in self.environment.packages().items() if item[0].startswith(tuple(cuda.TRIALS)))
-        return self.space.state / f"node-{digest(asked, self.environment.folder, builds)}.json"
+        packages = sorted(
+            item for item in self.environment.packages().items() if item[0].startswith(tuple(cuda.TRIALS))
+        )
+        return self.space.state / f"node-{digest(asked, self.environment.folder, packages)}.json"
 
     def describe(self, aborted: threading.Event) -> dict[str, Any] | None:
         """What a probe found on a compute node. None where one has to be run."""
@@ -60,7 +62,12 @@ class SlurmJobs(Jobs):
         if (end := self.ticket("probe").end()) and "facts" in end:
             replace_text(file, json.dumps(end["facts"]))
             self.forget("probe")
-        return dict(json.loads(file.read_text())) if file.exists() else None
+        if not file.exists():
+            return None
+        facts = dict(json.loads(file.read_text()))
+        if card := facts.pop("card", None):  # Installs happen on the login node, and are for the compute nodes.
+            self.environment.gpu = builds.Gpu(*card)
+        return facts
 
     def start(self, job: dict[str, Any]) -> str | None:
         """Gives the reason where Slurm takes no job now."""

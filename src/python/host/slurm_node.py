@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import machine, supervisor
+from . import builds, machine, supervisor
 from .faults import UserFault
 from .jobs import Jobs
 from .slurm_ticket import Ticket
@@ -39,7 +39,7 @@ def run(ticket: Ticket, name: str, jobs: Jobs, job: dict[str, Any]) -> dict[str,
     """The job's end. None where it was cancelled or forgotten, or lost its supervisor."""
     began = time.monotonic()
     if job.get("probe"):
-        facts = (jobs.describe(threading.Event()) or {}) | allotted()
+        facts = (jobs.describe(threading.Event()) or {}) | allotted() | {"card": builds.local_gpu()}
         return {"kind": "exited", "code": 0, "seconds": time.monotonic() - began, "peakMemory": 0, "facts": facts}
     jobs.start({**job, "slot": {**allotted(), "gpus": list(range(len(machine.gpus())))}})
     while (status := jobs.status(job["id"])) == "running" and ticket["name"] == name and not ticket["cancel"]:
