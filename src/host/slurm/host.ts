@@ -3,7 +3,7 @@ import prettyMs from "pretty-ms";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
 import { AgentHost, folderName } from "../agent-host.ts";
-import { type HostInfo, HostReset, type Job, type JobEnd } from "../host.ts";
+import { type Host, type HostInfo, HostReset, type Job, type JobEnd } from "../host.ts";
 
 const PROBE = { id: "probe", files: {}, argv: [], seconds: 300, probe: true };
 const WITHDRAW_WITHIN = 20_000;
@@ -15,6 +15,7 @@ export class SlurmHost extends AgentHost {
   /** The jobs that this controller started or adopted, and has not seen end. */
   readonly #open = new Set<string>();
   readonly queued = new Map<string, string>();
+  onQueued?: Host["onQueued"];
 
   /** Each slot is a job of its own, so it has all that the probe found in one. */
   protected override async describe(requirements: string[], signal: AbortSignal): Promise<HostInfo> {
@@ -102,8 +103,10 @@ export class SlurmHost extends AgentHost {
   }
 
   #show(id: string, news: string | null): void {
+    if (news === (this.queued.get(id) ?? null)) return;
     if (news) this.queued.set(id, news);
-    else if (!this.queued.delete(id)) return;
+    else this.queued.delete(id);
+    this.onQueued?.(id, news);
     const [first, ...others] = this.queued.values();
     const more = others.length > 0 ? `, and ${counted(others.length, "other")}` : "";
     this.options.progress.doing(first ? `Queued on ${this.name}: ${first}${more}` : "");

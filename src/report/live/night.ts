@@ -39,7 +39,7 @@ export function nightOf(folder: string, state: RunState, from: number): NightVie
     running: (live ? state.running : []).map((attempt) => ({
       id: attempt.id,
       idea: ideaOf(attempt),
-      since: seconds(now - attempt.startedAt),
+      since: `${attempt.waitsFor ? "queued, " : ""}${seconds(now - attempt.startedAt)}`,
       skipped: attempt.skipped === true,
     })),
     news: newsOf(folder, state, status, now),
@@ -121,6 +121,7 @@ function newsOf(folder: string, state: RunState, status: Status, now: number): s
   const turn = state.turns.at(-1);
   const news = [
     status === "Setting up" && "The host is being set up.",
+    ...state.running.map(({ id, waitsFor }) => waitsFor && `#${id} is in the queue: ${printable(waitsFor)}`),
     status === "Paused" && "Nothing new starts, and the clock goes on.",
     turn?.setback && `Waiting for ${turn.chat}: ${turn.setback.text}`,
     turn &&

@@ -11,7 +11,7 @@ export function Detail({ night: { run, rows, course, scoring }, id }: { night: N
   );
   if (!attempt) return <section class="card detail note">{fault ?? "Reading the attempt…"}</section>;
   const { idea, origin, facts, status, score, reason, comparisons, parent, params, changes, charts, reply } = attempt;
-  const running = status === "running";
+  const running = status === "running" || status === "queued";
   return (
     <section key={attempt.id} class="card detail" aria-label={`Attempt ${attempt.id}`}>
       <div>

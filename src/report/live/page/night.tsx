@@ -17,7 +17,7 @@ export interface Picking {
 /** Asks only for the rows that may have changed: those from the first attempt that had not ended. */
 async function load(run: string, last: NightView | undefined): Promise<NightView> {
   const had = last?.rows ?? [];
-  const open = had.findIndex(({ status }) => status === "running" || status === "unfinished");
+  const open = had.findIndex(({ status }) => ["queued", "running", "unfinished"].includes(status));
   const night = await get<NightView>("night", { run, id: last?.id ?? "", from: open < 0 ? had.length : open });
   const same = night.from === had.length && night.rows.length === 0;
   return { ...night, rows: same ? had : [...had.slice(0, night.from), ...night.rows] };
