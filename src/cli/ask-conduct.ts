@@ -15,6 +15,7 @@ import { printable } from "../text.ts";
 import { Keyboard } from "./ask-keyboard.ts";
 import type { AskParts } from "./ask-wire.ts";
 import type { Config } from "./config.ts";
+import { stillBilling } from "./hosts.ts";
 import { keepAwake } from "./signals.ts";
 
 const CLOSE_WITHIN = 20_000;
@@ -76,6 +77,7 @@ export async function conductAsk(
     );
   }
   if (fault !== undefined) progress.line(messageOf(fault), "bad");
+  for (const line of stillBilling([parts])) progress.notice(line);
   if (state.open) progress.line(`Go on with: nightfit resume ${shortPath(folder)}`);
 
   if (keyboard.leave.aborted) return 130;

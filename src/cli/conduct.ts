@@ -9,7 +9,7 @@ import type { Tracker } from "../tracking/tracker.ts";
 import type { Caller, Ending } from "./caller.ts";
 import { chatsOf, closeChats } from "./chats.ts";
 import type { Config } from "./config.ts";
-import type { WiredHost } from "./hosts.ts";
+import { stillBilling, type WiredHost } from "./hosts.ts";
 import type { Parts } from "./wire.ts";
 import { targetOf } from "./wiring.ts";
 
@@ -69,7 +69,10 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
   if (audience.link) terminal.line(`MLflow: ${onHost ? `nightfit ui ${shortPath(folder)}` : audience.link}`);
   for (const line of tracker?.results() ?? []) terminal.line(line);
   for (const line of trouble) terminal.line(line, "bad");
-  if (!wasFinished || billing) audience.call([...trouble, ...result(state), billing || []].flat().join("\n"));
+  const unstopped = stillBilling(parts.hosts);
+  for (const line of unstopped) terminal.notice(line);
+  if (!wasFinished || billing)
+    audience.call([...trouble, ...result(state), billing || [], unstopped].flat().join("\n"));
   await audience.close();
   return { folder, state, interrupted: interrupt.aborted, fault };
 }
@@ -107,6 +110,8 @@ async function release({ host, stops }: WiredHost, { progress }: Parts, journal:
   const stopped = await host.stop(new AbortController().signal);
   if (!stopped) return [];
   const text = stopped.kind === "unknown" ? stopped.text : undefined;
+  // A warning that the journal holds already is not shown again.
+  if (text && journal.state.warnings.includes(text)) progress.notice(text);
   try {
     journal.record(text ? { type: "warning", text } : { type: "released", host: host.name });
   } catch {

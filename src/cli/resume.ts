@@ -77,7 +77,7 @@ export async function resumeNight(folder: string, given: Record<string, unknown>
     const wanted = parts.hosts.filter(
       ({ host, stops }) => (stops || wiring.mlflow === "host") && !state.released.has(host.name),
     );
-    if (works) await checkHosts(parts, reconnect);
+    if (works) await checkHosts(parts, reconnect, budget.spend);
     else await Promise.allSettled(wanted.map(({ host }) => host.connect(signal)));
     if (searches) await checkChats(parts, state.turns.length > 0, signal);
 

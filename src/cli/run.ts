@@ -70,7 +70,7 @@ export async function startNight(
     const { signal } = new AbortController();
     const { conduct } = await import("./conduct.ts");
     await warming;
-    await checkHosts(parts, (host) => host.connect(signal));
+    await checkHosts(parts, (host) => host.connect(signal), budget.spend);
     await checkChats(parts, false, signal);
 
     const header = { type: "run", format: FORMAT, id: plan.id, name, seed: plan.seed, task, budget, wiring } as const;
