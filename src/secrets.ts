@@ -12,6 +12,21 @@ export function secretsIn(env: NodeJS.ProcessEnv, dotenv: Record<string, string>
   return [...named, ...kept].map(([, value]) => value ?? "");
 }
 
+const OWN_CREDENTIAL =
+  /^(((AZURE_)?OPENAI|ANTHROPIC|CODEX|CLAUDE_CODE|E2B|KAGGLE|NIGHTFIT_SSH)_\w+|MLFLOW_TRACKING_(PASSWORD|TOKEN))$/i;
+
+/** The variables that a config names in `keyEnv`. */
+export const keyVariables = new Set<string>();
+
+/** The environment for another program: without the credentials of nightfit's services, unless its command names one. */
+export function withoutKeys(command = ""): Record<string, string> {
+  const named = new Set(command.match(/\w+/g));
+  const isKept = (name: string) => named.has(name) || !(OWN_CREDENTIAL.test(name) || keyVariables.has(name));
+  return Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value = ""]) => (isKept(name) ? [[name, value]] : [])),
+  );
+}
+
 export function redactor(secrets: string[]): Redact {
   // Output is masked line by line, so each line of a key file counts as a secret.
   const parts = secrets.flatMap((secret) => secret.split(/\r?\n/)).filter((part) => part.length >= SHORTEST);

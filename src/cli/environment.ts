@@ -2,7 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "dotenv";
 import { filledIn, type McpServerConfig } from "../analyst/mcp-config.ts";
-import { type Redact, redactor, secretsIn } from "../secrets.ts";
+import { MAKERS } from "../chat/api/access.ts";
+import { keyVariables, type Redact, redactor, secretsIn } from "../secrets.ts";
 import type { Config } from "./config.ts";
 
 export function dotenvFiles(config: Config): string[] {
@@ -17,9 +18,15 @@ export function loadEnvironment(config: Config, mlflow: unknown = config.mlflow)
       .reverse()
       .map((file) => parse(readFileSync(file))),
   );
-  for (const [name, value] of Object.entries<string>(fromFiles)) process.env[name] ??= value;
-  // As in pycodei, its file beats the environment. A key that it replaces is still a secret.
+  // A key that is replaced below is still a secret.
   const replaced = secretsIn(process.env, {});
+  for (const { urlEnv, keyEnvs } of Object.values(MAKERS)) {
+    // An address in .env gets the key that stands beside it, and not the shell's.
+    const paired = fromFiles[urlEnv] && !(urlEnv in process.env) && keyEnvs.some((name) => fromFiles[name]);
+    if (paired) for (const name of keyEnvs) delete process.env[name];
+  }
+  for (const [name, value] of Object.entries<string>(fromFiles)) process.env[name] ??= value;
+  // As in pycodei, its file beats the environment.
   Object.assign(process.env, config.variables);
 
   // An address is written to the journal, so its credentials move to where MLflow's own client keeps them.
@@ -28,9 +35,8 @@ export function loadEnvironment(config: Config, mlflow: unknown = config.mlflow)
     process.env.MLFLOW_TRACKING_USERNAME = decodeURIComponent(address.username);
     process.env.MLFLOW_TRACKING_PASSWORD = decodeURIComponent(address.password);
   }
-  const keys = Object.values(config.chats).map(
-    (chat) => ("keyEnv" in chat && chat.keyEnv && process.env[chat.keyEnv]) || "",
-  );
+  for (const chat of Object.values(config.chats)) if ("keyEnv" in chat && chat.keyEnv) keyVariables.add(chat.keyEnv);
+  const keys = [...keyVariables].map((name) => process.env[name] ?? "");
   const webhook = typeof config.notify === "string" ? [config.notify] : [];
   const servers = Object.values(config.mcpServers).flatMap(secretsOf);
   return redactor([...secretsIn(process.env, fromFiles), ...replaced, ...keys, ...webhook, ...servers]);

@@ -32,13 +32,18 @@ export function fromPycodei(
   const variables = Object.entries(content).flatMap(([name, value]) =>
     SDK_VARIABLE.test(name) && typeof value === "string" && /^[^<]+$/.test(value) ? [[name, value]] : [],
   );
+  const { OPENAI_BASE_URL, AZURE_OPENAI_ENDPOINT, ...rest } = Object.fromEntries(variables);
+  // The file's address gets the file's key. It gets the environment's only as any other baseUrl would.
+  const [baseUrl, keyEnv] =
+    kind === "azure" ? [AZURE_OPENAI_ENDPOINT, "AZURE_OPENAI_API_KEY"] : [OPENAI_BASE_URL, "OPENAI_API_KEY"];
+  const access = { baseUrl, keyEnv: rest[keyEnv] && keyEnv };
   return {
     settings: {
       chat: PYCODEI,
-      chats: { [PYCODEI]: { kind, model: String(content.DEPLOYMENT_NAME) } },
+      chats: { [PYCODEI]: { kind, model: String(content.DEPLOYMENT_NAME), ...access } },
       steps: content.CONVERSATION_LOOP_MAX_CYCLES ?? undefined,
       mcpServers: content.mcpServers ?? undefined,
     },
-    variables: Object.fromEntries(variables),
+    variables: rest,
   };
 }

@@ -10,6 +10,7 @@ import { readJournal } from "../journal/read.ts";
 import type { RunState } from "../journal/state.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
+import { withoutKeys } from "../secrets.ts";
 import { counted, figure, oneLine } from "../text.ts";
 import { loadConfig } from "./config.ts";
 import { loadEnvironment } from "./environment.ts";
@@ -38,7 +39,7 @@ export async function submit(named: string, given: Record<string, unknown>): Pro
   if (!state || !existsSync(file)) throw new UserFault(`${shortPath(folder)} has no submission.csv. ${fixFor(state)}`);
 
   // Kaggle's key may be in .env, and nothing else of that file is for its CLI.
-  const own = { ...process.env };
+  const own = withoutKeys();
   const terminal = new Terminal(process.stdout, loadEnvironment(loadConfig(undefined)));
   const keys = Object.entries(process.env).filter(([name]) => name.startsWith("KAGGLE_"));
   try {

@@ -1,5 +1,6 @@
 import { exec } from "node:child_process";
 import { promisify } from "node:util";
+import { withoutKeys } from "../secrets.ts";
 
 export type Notify = string | { command: string };
 
@@ -8,7 +9,8 @@ const PATIENCE = 15_000;
 /** Tells the person, through a webhook or a command of theirs. */
 export async function notify(to: Notify, text: string): Promise<void> {
   if (typeof to !== "string") {
-    const sent = promisify(exec)(to.command, { env: { ...process.env, NIGHTFIT_MESSAGE: text }, timeout: PATIENCE });
+    const env = { ...withoutKeys(to.command), NIGHTFIT_MESSAGE: text };
+    const sent = promisify(exec)(to.command, { env, timeout: PATIENCE });
     sent.child.stdin?.on("error", () => {}).end(`${text}\n`);
     await sent;
     return;

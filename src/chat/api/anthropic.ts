@@ -3,7 +3,7 @@ import type { Dispatcher } from "undici";
 import type { Access } from "./access.ts";
 import type { ApiChatConfig } from "./config.ts";
 import { cacheLife } from "./price.ts";
-import { argumentsOf, clientOptions, type Piece, type Provider, type Turn } from "./provider.ts";
+import { argumentsOf, createClient, type Piece, type Provider, type Turn } from "./provider.ts";
 
 const MAX_TOKENS = 32_000;
 
@@ -14,11 +14,8 @@ const ENDS: Partial<Record<Anthropic.StopReason, Piece["end"]>> = {
 };
 
 export function anthropicProvider(config: ApiChatConfig, access: Access, dispatcher: Dispatcher): Provider {
-  const client = new Anthropic({
-    ...clientOptions(access, dispatcher),
-    ...(access.keyEnv === "ANTHROPIC_AUTH_TOKEN" && access.key ? { apiKey: null, authToken: access.key } : {}),
-    streamIdleTimeout: null,
-  });
+  // The SDK sends a key and a token alike, as a bearer token.
+  const client = createClient(access, dispatcher, (options) => new Anthropic({ ...options, streamIdleTimeout: null }));
   const ttl = cacheLife(config);
 
   return {

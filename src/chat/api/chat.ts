@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Agent } from "undici";
+import { Agent, type Dispatcher } from "undici";
 import { Unreachable, UserFault } from "../../faults.ts";
 import type { Answer, Chat, Message, Reply, Tool, ToolCall } from "../chat.ts";
 import { accessOf } from "./access.ts";
@@ -14,6 +14,15 @@ const PROBE_MS = 30_000;
 const MAX_CHARACTERS = 1_000_000;
 const NO_IMAGES = /image|vision|multi-?modal|content.{0,30}must be a string/i;
 const NO_TOOLS = /support.{0,30}(tool|function)|tool.{0,60}(requires|not supported|unsupported|not permitted)/i;
+const NO_CHAT_COMPLETIONS =
+  /v1\/responses|responses (api|endpoint)|not a chat model|chatCompletion operation|requested operation is unsupported/i;
+const RESPONSES_ONLY = /codex|^(gpt-|o\d).*-(pro|deep-research)\b/;
+
+const PROVIDERS = {
+  messages: async () => (await import("./anthropic.ts")).anthropicProvider,
+  chat: async () => (await import("./openai.ts")).openaiProvider,
+  responses: async () => (await import("./responses.ts")).responsesProvider,
+};
 
 /** A reply as far as it came. */
 type Draft = Omit<Piece, "calls"> & {
@@ -28,25 +37,26 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
   const access = accessOf(name, config);
   const { origin } = new URL(access.url);
   // Without this, fetch gives up by itself after five silent minutes.
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-  let provider: Promise<Provider> | undefined;
-  const load = () =>
-    (provider ??=
-      config.kind === "anthropic"
-        ? import("./anthropic.ts").then((module) => module.anthropicProvider(config, access, dispatcher))
-        : import("./openai.ts").then((module) => module.openaiProvider(config, access, dispatcher)));
+  const agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+  const dispatcher = agent.compose(onlyTo(origin));
+  const chosen = config.kind === "anthropic" ? "messages" : config.api;
+  let format: keyof typeof PROVIDERS =
+    chosen ?? (access.official && RESPONSES_ONLY.test(config.model) ? "responses" : "chat");
+  const load = async () => (await PROVIDERS[format]())(config, access, dispatcher);
   /** Replies that broke off are billed too. Their cost joins the next reply's. */
   let unbilled = 0;
   let saidEstimated = false;
   const takes = { tools: config.tools ?? true, images: config.images ?? true };
 
   async function probe(signal: AbortSignal): Promise<string> {
+    // On Azure the name is a deployment's, which is in no list of models.
+    const listsEvery = access.official && config.kind !== "azure";
     const api = await load();
     try {
       const patience = AbortSignal.any([signal, AbortSignal.timeout(PROBE_MS)]);
       await api.retrieve(patience).catch((error) => {
         // Many compatible servers only list their models. The list is no first choice: llama.cpp gives it to any key.
-        if (access.official || isBadKey(failureOf(error, access))) throw error;
+        if (listsEvery || isBadKey(failureOf(error, access))) throw error;
         return api.list(patience);
       });
       return `${origin} answers`;
@@ -61,7 +71,7 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
       if (!status) {
         throw new Unreachable(`Chat "${name}" cannot reach ${origin}: ${said}\nStart the server, or correct baseUrl.`);
       }
-      if (status === 404 && access.official) {
+      if (status === 404 && listsEvery) {
         throw new UserFault(`Chat "${name}": ${origin} has no model "${config.model}". Correct the model's name.`);
       }
       return `${origin} answers, but gave ${status} for its models, so the key is untried`;
@@ -95,6 +105,10 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
       const failure = failureOf(draft.error ?? new Error("the stream ended before the reply did"), access);
       // No list says which models take images and tools, so the server's refusal does.
       const refused = !draft.begun && [400, 404, 415, 422, 500].includes(failure.status ?? 0);
+      if (refused && !chosen && format === "chat" && NO_CHAT_COMPLETIONS.test(failure.clues)) {
+        format = "responses";
+        return send(message, signal);
+      }
       if (refused && turns.some(({ images }) => images?.length) && NO_IMAGES.test(failure.said)) {
         takes.images = false;
         return send(message, signal);
@@ -129,7 +143,16 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
     check,
     send: (message, { signal }) => send(message, signal),
     recover: async () => ({ kind: "lost", sent: "unknown", text: `Chat "${name}" keeps no replies to look up.` }),
-    close: () => dispatcher.destroy(),
+    close: () => agent.destroy(),
+  };
+}
+
+/** A redirect would take the prompt and most kinds of key along. Only a move to https on the same host is followed. */
+function onlyTo(origin: string): Dispatcher.DispatcherComposeInterceptor {
+  return (dispatch) => (request, handler) => {
+    if ([origin, origin.replace(/^http:/, "https:")].includes(String(request.origin)))
+      return dispatch(request, handler);
+    throw new Error(`it redirects to another server, ${request.origin}`);
   };
 }
 

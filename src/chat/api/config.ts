@@ -30,9 +30,12 @@ const common = {
   extra: z.record(z.string(), z.unknown()).optional(),
 };
 
+/** Without it, Responses is used for a model that needs it. */
+const api = z.enum(["chat", "responses"]).optional();
+
 export const apiChatSchemas = [
-  z.strictObject({ kind: z.literal("openai"), ...common }),
-  z.strictObject({ kind: z.literal("azure"), ...common, apiVersion: z.string().min(1).optional() }),
+  z.strictObject({ kind: z.literal("openai"), ...common, api }),
+  z.strictObject({ kind: z.literal("azure"), ...common, api, apiVersion: z.string().min(1).optional() }),
   z.strictObject({ kind: z.literal("anthropic"), ...common, cache: z.enum(["5m", "1h", "off"]).optional() }),
 ] as const;
 

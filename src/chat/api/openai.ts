@@ -1,22 +1,16 @@
-import { createHash } from "node:crypto";
 import OpenAI, { AzureOpenAI } from "openai";
 import type { Dispatcher } from "undici";
 import type { Access } from "./access.ts";
 import type { ApiChatConfig } from "./config.ts";
-import { argumentsOf, clientOptions, type Piece, type Provider, type Turn } from "./provider.ts";
+import { argumentsOf, cacheKey, createClient, type Piece, type Provider, type Turn } from "./provider.ts";
 
 const AZURE_VERSION = "2024-10-21";
 
 export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher: Dispatcher): Provider {
-  const options = clientOptions(access, dispatcher);
   const client =
     config.kind === "azure"
-      ? new AzureOpenAI({
-          ...options,
-          baseURL: `${access.url.replace(/\/openai$/, "")}/openai`,
-          apiVersion: config.apiVersion ?? (process.env.OPENAI_API_VERSION || AZURE_VERSION),
-        })
-      : new OpenAI(options);
+      ? azureClient(config.apiVersion ?? (process.env.OPENAI_API_VERSION || AZURE_VERSION), access, dispatcher)
+      : createClient(access, dispatcher, (options) => new OpenAI(options));
   // OpenAI's reasoning models refuse the old name, and some compatible servers ignore the new one.
   const cap = access.official || config.kind === "azure" ? "max_completion_tokens" : "max_tokens";
 
@@ -25,11 +19,10 @@ export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher
     retrieve: (signal) => client.models.retrieve(config.model, { signal }),
 
     async *stream(turns, signal, tools) {
-      const start = createHash("sha256").update(turns[0].content).digest("hex");
       const chunks = await client.chat.completions.create(
         {
           [cap]: config.maxTokens,
-          prompt_cache_key: access.official ? start.slice(0, 32) : undefined,
+          prompt_cache_key: access.official && config.kind === "openai" ? cacheKey(turns) : undefined,
           stream_options: { include_usage: true },
           ...config.extra,
           model: config.model,
@@ -64,6 +57,13 @@ export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher
       }
     },
   };
+}
+
+/** It is OpenAI's client underneath, and OpenAI's variables are not for Azure. */
+function azureClient(apiVersion: string, access: Access, dispatcher: Dispatcher): OpenAI {
+  const url = `${access.url.replace(/\/openai$/, "")}/openai`;
+  const construct = (options: object) => new AzureOpenAI({ ...options, apiVersion });
+  return createClient({ ...access, url, trusted: false }, dispatcher, construct);
 }
 
 function messagesOf({

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import type { Dispatcher } from "undici";
 import type { Attached, Message, Tool, ToolCall } from "../chat.ts";
 import type { Access } from "./access.ts";
@@ -55,15 +56,35 @@ export function argumentsOf(input: string): object {
   }
 }
 
+/** Routes a conversation's requests to the machine that holds its cache. */
+export function cacheKey(turns: Turn[]): string {
+  return createHash("sha256").update(turns[0].content).digest("hex").slice(0, 32);
+}
+
 /** What both SDKs are told: the loop does the retrying, and the chat times the silence. */
-export function clientOptions(access: Access, dispatcher: Dispatcher) {
+function clientOptions({ url, key }: Access, dispatcher: Dispatcher) {
   return {
-    baseURL: access.url,
+    baseURL: url,
     // The SDKs insist on a key, and a server that needs none ignores it.
-    apiKey: access.key ?? "none",
+    apiKey: key ?? "none",
     maxRetries: 0,
     timeout: 86_400_000,
     logLevel: "off",
     fetchOptions: { dispatcher },
   } as const;
+}
+
+/** An SDK's constructor reads its maker's variables by itself, so for any other server it is shown none. */
+export function createClient<Client>(
+  access: Access,
+  dispatcher: Dispatcher,
+  construct: (options: ReturnType<typeof clientOptions>) => Client,
+): Client {
+  const { env } = process;
+  if (!access.trusted) process.env = {};
+  try {
+    return construct(clientOptions(access, dispatcher));
+  } finally {
+    process.env = env;
+  }
 }

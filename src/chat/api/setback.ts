@@ -10,10 +10,16 @@ const sdkError = z.object({
   headers: z.instanceof(Headers).optional().catch(undefined),
   code: z.unknown().optional(),
   type: z.unknown().optional(),
+  error: z.unknown().optional(),
   cause: z.unknown().optional(),
 });
 
-const NO_CREDIT = /insufficient_quota|billing_error|credit balance|reached your .{0,30}usage limits/i;
+/** Most of these come as a 429, like a rate limit, but no wait within a night clears them. */
+const NO_CREDIT = new RegExp(
+  "insufficient_quota|billing_(error|hard_limit|not_active|unavailable)|credit[ _]balance|organization_on_hold" +
+    "|spend(ing)?[ _](limit|cap)|usage_limit_exceeded|reached your .{0,30}usage limits|budget[ _](has been )?exceeded",
+  "i",
+);
 const TOO_LONG = /context[ _](length|size|window)|prompt is too long|request[ _]too[ _]large/i;
 const BAD_KEY = /authentication_error|(invalid|incorrect|valid)[ _]api[ _]key|api key not valid/i;
 const NEVER_LEFT = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|CONNECT_TIMEOUT|CERT/;
@@ -22,13 +28,13 @@ export interface Failure {
   status: number | undefined;
   /** One line for the person, without the key. */
   said: string;
-  /** The same with the error's codes, to match against. */
+  /** The same with the error's codes and body, to match against. A gateway may pass on another maker's. */
   clues: string;
   headers: Headers | undefined;
 }
 
 export function failureOf(error: unknown, access: Access): Failure {
-  const { status, headers, code, type, cause } = sdkError.safeParse(error).data ?? {};
+  const { status, headers, code, type, cause, error: body } = sdkError.safeParse(error).data ?? {};
   let root = cause;
   while (root instanceof Error && root.cause) root = root.cause;
   const reason = root ? ` (${sdkError.safeParse(root).data?.code ?? messageOf(root)})` : "";
@@ -36,7 +42,7 @@ export function failureOf(error: unknown, access: Access): Failure {
   const line = (access.key ? whole.replaceAll(access.key, "[key]") : whole).replace(/[\s\p{Cc}]+/gu, " ");
   // OpenRouter gives the status of a mid-stream error as its code.
   const known = status ?? (typeof code === "number" && code >= 400 ? code : undefined);
-  return { status: known, said: line.slice(0, 300), clues: `${line} ${code} ${type}`, headers };
+  return { status: known, said: line.slice(0, 300), clues: `${line} ${code} ${type} ${JSON.stringify(body)}`, headers };
 }
 
 export function isBadKey({ status, clues }: Failure): boolean {
@@ -44,7 +50,7 @@ export function isBadKey({ status, clues }: Failure): boolean {
 }
 
 export function badKeyText(name: string, access: Access, { said }: Failure): string {
-  return `Chat "${name}" was refused: ${said}\nSet ${access.keyEnv} to a key that may use this model.`;
+  return `Chat "${name}" was refused: ${said}\n${access.keyAdvice}`;
 }
 
 /** What a failed request means for the night. `begun` says that some of the reply had come. */
@@ -58,6 +64,13 @@ export function setbackOf(
   const says = (what: string, fix?: string) =>
     ({ sent, text: `Chat "${name}" ${what}: ${said}${fix ? `\n${fix}` : ""}` }) as const;
 
+  if (!status && /redirects to another server/.test(clues)) {
+    return {
+      kind: "blocked",
+      ...says("was not sent on", "If you trust that server, make it the baseUrl."),
+      sent: "no",
+    };
+  }
   if (status === 402 || NO_CREDIT.test(clues)) {
     return { kind: "blocked", ...says("is out of credit", "Add credit or raise the account's spending limit.") };
   }

@@ -16,6 +16,8 @@ beforeEach(async () => {
   wire = await startWire();
   chats = [];
   for (const variable of Object.values(KEY_ENV)) vi.stubEnv(variable, KEY);
+  for (const variable of ["OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "ANTHROPIC_BASE_URL"])
+    vi.stubEnv(variable, wire.url);
   for (const variable of ["ANTHROPIC_AUTH_TOKEN", "OPENAI_API_VERSION"]) vi.stubEnv(variable, undefined);
 });
 afterEach(async () => {
@@ -25,7 +27,8 @@ afterEach(async () => {
 });
 
 function open(kind, config = {}, needsPrice = false) {
-  const chat = createApiChat("api", { kind, model: "tiny", baseUrl: wire.url, ...config }, { needsPrice });
+  const format = kind === "responses" ? { kind: "openai", api: kind } : { kind };
+  const chat = createApiChat("api", { ...format, model: "tiny", baseUrl: wire.url, ...config }, { needsPrice });
   chats.push(chat);
   return chat;
 }
@@ -35,7 +38,7 @@ function ask(chat, next = {}, past = history, sending = { signal }) {
   return chat.send({ text: "second", conversation: past && { handle: null, history: past } }, sending);
 }
 
-describe.each(["openai", "azure", "anthropic"])("%s", (kind) => {
+describe.each(["openai", "responses", "azure", "anthropic"])("%s", (kind) => {
   test("gives the whole reply with its tokens and cost", async () => {
     const pieces = ["```python\n\t年齢", " = 1 🌙\n", "```"];
     expect(await ask(open(kind, { price }), { pieces })).toEqual({
@@ -51,7 +54,7 @@ describe.each(["openai", "azure", "anthropic"])("%s", (kind) => {
     await ask(chat);
     await ask(chat, {}, [...history, { prompt: "second", reply: "" }]);
     const [before, after] = wire.requests.map(({ body }) =>
-      body.messages.map(({ role, content }) => [role, content[0].text ?? content]),
+      (body.messages ?? body.input).map(({ role, content }) => [role, content[0].text ?? content]),
     );
     expect(before).toEqual([
       ["user", "first"],
@@ -128,6 +131,14 @@ describe.each(["openai", "azure", "anthropic"])("%s", (kind) => {
     [429, { type: "insufficient_quota", message: "You exceeded your current quota." }, { kind: "blocked" }],
     [429, { type: "rate_limit_error", message: "You have reached your API usage limits." }, { kind: "blocked" }],
     [400, { message: "Your credit balance is too low." }, { kind: "blocked" }],
+    ...["contract_spend_limit_reached", "enforced_spend_limit_reached", "linked_organization_billing_unavailable"].map(
+      (error_code) => [429, { type: "rate_limit_error", message: "No.", details: { error_code } }, { kind: "blocked" }],
+    ),
+    ...["project_spend_limit_exceeded", "organization_usage_limit_exceeded", "credit_balance_exhausted"].map((code) => [
+      429,
+      { code, message: "No." },
+      { kind: "blocked" },
+    ]),
     [402, { message: "Pay up." }, { kind: "blocked" }],
     [401, { message: `Incorrect API key provided: ${KEY}` }, { kind: "blocked" }],
     [404, { message: "No such model." }, { kind: "blocked" }],
@@ -156,7 +167,7 @@ describe.each(["openai", "azure", "anthropic"])("%s", (kind) => {
     wire.models = { status: 401, error: { message: `Bad key ${KEY}` } };
     const fault = await chat.check(signal).catch((error) => error);
     expect(fault).toBeInstanceOf(UserFault);
-    expect(fault.message).toContain(KEY_ENV[kind]);
+    expect(fault.message).toContain(KEY_ENV[kind] ?? KEY_ENV.openai);
     expect(fault.message).not.toContain(KEY);
     expect(wire.requests.map((request) => request.method)).toEqual(["GET", "GET"]);
   });
@@ -191,6 +202,84 @@ describe.each(["openai", "azure", "anthropic"])("%s", (kind) => {
 test.each(["openai", "anthropic"])("a compatible %s server needs no key", async (kind) => {
   vi.stubEnv(KEY_ENV[kind], undefined);
   expect(await ask(open(kind))).toMatchObject({ kind: "reply" });
+});
+
+test.each([
+  [404, "This model is only supported in v1/responses and not in v1/chat/completions."],
+  [404, "This is not a chat model and thus not supported in the v1/chat/completions endpoint."],
+  [400, "Function tools with reasoning_effort are not supported for it. Please use /v1/responses instead."],
+])(
+  "a model that is refused with %i %j moves to Responses, and keeps its tools and settings",
+  async (status, message) => {
+    const chat = open("openai", { maxTokens: 99, extra: { reasoning_effort: "high" } });
+    wire.next = ({ url }) => (url.endsWith("/responses") ? {} : { status, error: { message } });
+    const tools = [{ name: "run", description: "Runs.", schema: { type: "object" } }];
+    const send = () => chat.send({ text: "Hi", conversation: null, tools }, { signal });
+    expect([await send(), await send()]).toMatchObject([{ text: "Hello" }, { text: "Hello" }]);
+    expect(wire.requests.map(({ url }) => url)).toEqual(["/chat/completions", "/responses", "/responses"]);
+    expect(wire.requests[1].body).toEqual({
+      ...{ model: "tiny", stream: true, store: false, max_output_tokens: 99, reasoning: { effort: "high" } },
+      input: [{ role: "user", content: "Hi" }],
+      tools: [{ type: "function", name: "run", description: "Runs.", parameters: { type: "object" }, strict: false }],
+    });
+  },
+);
+
+test("Azure moves to Responses at its v1 address, unless `api` forbids it", async () => {
+  const error = { code: "OperationNotSupported", message: "The chatCompletion operation does not work with it." };
+  const next = ({ url }) => (url === "/openai/v1/responses" ? {} : { status: 400, error });
+  expect(await ask(open("azure"), next)).toMatchObject({ text: "Hello" });
+  expect(await ask(open("azure", { api: "chat" }), next, null)).toMatchObject({ kind: "blocked" });
+});
+
+test("a server of one's own gets Chat Completions, whatever its model is called", async () => {
+  await ask(open("openai", { model: "gpt-5.3-codex" }));
+  expect(wire.requests[0].url).toBe("/chat/completions");
+});
+
+test("Responses gives its calls, takes them back with results and charts, and parts its messages", async () => {
+  const chat = open("responses");
+  const call = { type: "function_call", call_id: "c1", name: "run", arguments: '{"code":"1"}' };
+  const first = await ask(chat, { pieces: ["Look.", { id: "n", text: "```python" }], items: [{ ...call, id: "fc" }] });
+  expect(first).toMatchObject({
+    text: "Look.\n\n```python",
+    calls: [{ id: "c1", name: "run", input: '{"code":"1"}' }],
+  });
+
+  const conversation = { handle: null, history: [{ prompt: "Add", reply: "", calls: first.calls }] };
+  const attached = { results: [{ id: "c1", text: "2" }], images: [{ type: "image/png", data: "AAAA" }] };
+  await chat.send({ text: "Go on", conversation, ...attached }, { signal });
+  const chart = { type: "input_image", image_url: "data:image/png;base64,AAAA", detail: "auto" };
+  expect(wire.requests[1].body.input).toEqual([
+    { role: "user", content: "Add" },
+    call,
+    { type: "function_call_output", call_id: "c1", output: "2" },
+    { role: "user", content: [chart, { type: "input_text", text: "Go on" }] },
+  ]);
+});
+
+test.each([
+  [{ code: "insufficient_quota", message: "No." }, "blocked"],
+  [{ code: "context_length_exceeded", message: "No." }, "lost"],
+  [{ code: "rate_limit_exceeded", message: "Please try again in 2s." }, "limit"],
+])("a response that fails with %j is %s", async (fault, kind) => {
+  expect(await ask(open("responses"), { pieces: [], fault })).toMatchObject({ kind });
+});
+
+test.each([
+  ["anthropic", "claude-opus-5-6", 1000, 100 * 4 + 600 * 0.2 + 300 * 8 + 50 * 20],
+  ["anthropic", "claude-sonnet-5-6", 1000, 100 * 2 + 600 * 0.1 + 300 * 4 + 50 * 10],
+  ["anthropic", "claude-fable-5-2", 1000, 100 * 8 + 600 * 0.2 + 300 * 16 + 50 * 40],
+  ["responses", "gpt-6.3-astra", 1000, 100 * 8 + 600 * 0.4 + 300 * 10 + 50 * 40],
+  ["openai", "openai/gpt-6.2-sol", 300_900, 300_000 * 4 + 600 * 0.2 + 300 * 5 + 50 * 15],
+])("%s prices %s", async (kind, model, input, microDollars) => {
+  const answer = await ask(open(kind, { model }), { model, usage: { input, cached: 600, written: 300, output: 50 } });
+  expect(answer.usage.usd).toBeCloseTo(microDollars / 1e6, 9);
+});
+
+test("a faster tier is not counted at the standard price", async () => {
+  const chat = open("openai", { model: "gpt-6.2-sol", extra: { service_tier: "priority" } }, true);
+  await expect(chat.check(signal)).rejects.toThrow(/--spend needs the price/);
 });
 
 test("OpenAI's refusal field becomes the reply", async () => {
