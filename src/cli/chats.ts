@@ -1,5 +1,6 @@
 import { termsNotice } from "../chat/browser/config.ts";
 import type { Chat } from "../chat/chat.ts";
+import { type CommandChatConfig, isCommandChat } from "../chat/command/config.ts";
 import { Unreachable } from "../faults.ts";
 import type { Wiring } from "../journal/events.ts";
 import type { PacedChat } from "../loop/night.ts";
@@ -24,7 +25,7 @@ interface ChatOptions {
 /** Each kind is loaded only when it is used: Playwright and the SDKs take a while to import. */
 async function createChat(
   name: string,
-  config: ChatConfig,
+  config: ChatConfig | CommandChatConfig,
   model: string | undefined,
   options: ChatOptions,
 ): Promise<Chat> {
@@ -34,6 +35,10 @@ async function createChat(
     if (terms) progress.notice(terms);
     const { createBrowserChat } = await import("../chat/browser/chat.ts");
     return createBrowserChat(name, config, { progress, evidence });
+  }
+  if (isCommandChat(config)) {
+    const { createCommandChat } = await import("../chat/command/chat.ts");
+    return createCommandChat(name, { ...config, model: model ?? config.model }, { needsPrice });
   }
   const { createApiChat } = await import("../chat/api/chat.ts");
   return createApiChat(name, { ...config, model: model ?? config.model }, { needsPrice });

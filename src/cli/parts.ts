@@ -1,4 +1,5 @@
 import { HOSTED_SITES } from "../chat/browser/config.ts";
+import { COMMAND_CHATS } from "../chat/command/config.ts";
 import { UserFault } from "../faults.ts";
 import { type HostConfig, hostSchema } from "../host/config.ts";
 import { type ChatConfig, type Config, chatSchema } from "./config.ts";
@@ -15,7 +16,8 @@ function unknown(what: string, name: string, known: string[]): UserFault {
 export function chatConfig(config: Config, name: string): ChatConfig {
   if (Object.hasOwn(config.chats, name)) return config.chats[name] as ChatConfig;
   if (HOSTED_SITES.some((site) => site === name)) return chatSchema.parse({ kind: "browser", site: name });
-  throw unknown("chat", name, [...Object.keys(config.chats), "none", ...HOSTED_SITES]);
+  if (COMMAND_CHATS.some((kind) => kind === name)) return chatSchema.parse({ kind: name });
+  throw unknown("chat", name, [...Object.keys(config.chats), "none", ...HOSTED_SITES, ...COMMAND_CHATS]);
 }
 
 export function hostConfig(config: Config, name: string): HostConfig {
@@ -24,8 +26,7 @@ export function hostConfig(config: Config, name: string): HostConfig {
   if (!isSshLine(name)) throw unknown("host", name, [...Object.keys(config.hosts), "local"]);
   const { address, key, knownHosts } = readSshLine(name);
   const files = { key: key && atHome(key), knownHosts: knownHosts && atHome(knownHosts) };
-  // Naming the image's Python keeps its torch.
-  return hostSchema.parse({ kind: "ssh", address, ...files, workdir: workdirFor(address), python: "python3" });
+  return hostSchema.parse({ kind: "ssh", address, ...files, workdir: workdirFor(address) });
 }
 
 /** The hosts that a flag or the config names. A pasted ssh line is its own name, in a form that holds in any folder. */
@@ -49,7 +50,8 @@ export function privatePaths(config: Config, hosts: string[] = []): string[] {
   const keys = [...Object.values(config.hosts), ...hosts.map((name) => hostConfig(config, name))].flatMap(
     (host) => ("key" in host && host.key) || [],
   );
-  return [process.cwd(), config.file ?? [], dotenvFiles(config), profiles, keys].flat();
+  const signIns = [process.env.CLAUDE_CONFIG_DIR || [], process.env.CODEX_HOME || []].flat();
+  return [process.cwd(), config.file ?? [], dotenvFiles(config), profiles, keys, signIns].flat();
 }
 
 /** The chats that a flag or the config names, in order. `none` names no chat. */

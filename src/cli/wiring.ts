@@ -39,7 +39,9 @@ export function wiringOf(
   const register = flags.register ?? (mlflow === "off" ? undefined : before?.register);
 
   if (model !== undefined && chats.every((name) => chatConfig(config, name).kind === "browser")) {
-    throw new UserFault("--model needs an API chat. In a browser chat, choose the model on the page.");
+    throw new UserFault(
+      "--model needs an API chat, claude-code or codex. In a browser chat, choose the model on the page.",
+    );
   }
   if (register && mlflow === "off") throw new UserFault("--register needs MLflow, which is off. Add --mlflow auto.");
   const [first] = own.host ? [] : hosts.map((name) => hostConfig(config, name));
