@@ -41,7 +41,7 @@ const VASTAI = `case "$1 $2" in
   *) echo "vastai: error: argument command: invalid choice" >&2; exit 2 ;;
 esac
 [ "$3" = --help ] && echo "usage: vastai $1 instance ID [OPTIONS]" && exit
-[ "$3 $4 $5" = "4711 --api-key ${POD_KEY}" ] || { echo "Failed with error 401: Invalid user key $5"; exit; }
+[ "$3 $4 $5" = "4711 --api-key ${POD_KEY}" ] || { echo "Failed with error 401: Invalid user key $5"; echo "  Check that key"; exit; }
 [ "$1" = show ] && echo "4711 running" && exit
 echo "stopping instance 4711."
 ${HALT}`;

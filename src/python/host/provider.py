@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 from .variables import SECRET
 
-SECONDS = 60
 STOPS = {
     "RunPod": "runpodctl stop pod $RUNPOD_POD_ID",
     "Vast.ai": "vastai stop instance $CONTAINER_ID --api-key $CONTAINER_API_KEY",
@@ -56,7 +55,7 @@ def name() -> str | None:
     return "RunPod" if "RUNPOD_POD_ID" in known else "Vast.ai" if "VAST_CONTAINERLABEL" in known else None
 
 
-def shell(command: str, *options: str) -> Said:
+def shell(command: str, *options: str, seconds: int = 60) -> Said:
     """A provider's program may quote its key in an error, so secrets are taken out of the output."""
     env = variables()
     argv = [shutil.which("bash") or "sh", *options, "-c", command]
@@ -65,9 +64,9 @@ def shell(command: str, *options: str) -> Said:
             argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env, start_new_session=True
         )
         try:
-            code = process.wait(SECONDS)
+            code = process.wait(seconds)
         except subprocess.TimeoutExpired:
-            return Said(124, f"it had not ended after {SECONDS} s")
+            return Said(124, f"it had not ended after {seconds} s")
         log.seek(0)
         output = log.read().decode(errors="replace").strip()
     for key, value in env.items():
@@ -118,8 +117,8 @@ def look_up(command: str) -> str | None:
     if not call or call[0] not in LOOK_UPS or COMPOUND.search(command):
         return None
     code, output = shell(LOOK_UPS[call[0]] + command[call.end() :])
-    last = output.rpartition("\n")[2][:200]
-    return last if code or last.lower().startswith("failed with error") else None  # vastai exits 0 when refused
+    refusal = re.search(r"(?im)^(failed with )?error\b.{0,200}", output)  # vastai exits 0 when refused
+    return refusal[0] if refusal else f"exit code {code}" if code else None
 
 
 def billing(command: str | None) -> dict[str, Any]:

@@ -20,7 +20,7 @@ TRIES_WITHOUT_ORDER = 5
 
 
 def run(command: str) -> dict[str, Any]:
-    code, output = provider.shell(provider.suited(command))
+    code, output = provider.shell(provider.suited(command), seconds=600)
     return {"code": code, "output": output[-300:]}
 
 
