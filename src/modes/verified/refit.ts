@@ -174,6 +174,7 @@ function jobOf(layout: Layout, info: HostInfo, state: RunState, order: Refit): J
     ...runner,
     ...Object.fromEntries(members.map(({ folder, script }) => [`model/${folder}/script.py`, script])),
     "model/predict.py": runner["predict.py"],
+    "model/cells.py": runner["cells.py"],
     "model/contract.py": runner["contract.py"],
     "model/model.json": `${JSON.stringify(facts, null, 2)}\n`,
     "plan.json": JSON.stringify(plan),

@@ -73,7 +73,7 @@ test("a blend is delivered, and predicts the same without its host and without n
 
   const model = join(scratch(), "moved");
   cpSync(join(night.folder, "model"), model, { recursive: true });
-  const names = ["attempt-001", "attempt-002", "contract.py", "model.json", "predict.py", "requirements.txt"];
+  const names = ["attempt-001", "attempt-002", "cells.py", "contract.py", "model.json", "predict.py", "requirements.txt"];
   expect(readdirSync(model).sort()).toEqual(names);
   const pins = readFileSync(join(model, "requirements.txt"), "utf8");
   expect(pins).toMatch(/^scikit-learn==\d/m);
