@@ -9,7 +9,6 @@ from typing import NamedTuple
 from . import machine
 
 LEAST_DRIVER = {13: 580, 12: 525}
-BUILD = re.compile(r"-(cpu|gpu|cu(da)?\d+x?)$")
 
 
 class Gpu(NamedTuple):
@@ -32,15 +31,8 @@ def local_gpu() -> Gpu | None:
     return Gpu(int(drivers[0]), min(map(float, capabilities), default=7.5)) if drivers else None
 
 
-def plain_name(package: str) -> str:
-    return BUILD.sub("", package)
-
-
 def build_for(gpu: Gpu | None, requirement: str) -> str:
-    if gpu is None:
-        return requirement
-    names = {"cupy": f"cupy-cuda{gpu.cuda}x"} | ({"xgboost": "xgboost-cu12"} if gpu.cuda == 12 else {})
-    return re.sub(r"^[\w.-]+", lambda name: names.get(name[0].lower(), name[0]), requirement)
+    return re.sub(r"(?i)^xgboost(?![\w.-])", "xgboost-cu12", requirement) if gpu and gpu.cuda == 12 else requirement
 
 
 def limits(gpu: Gpu | None) -> list[str]:

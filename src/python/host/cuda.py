@@ -75,7 +75,7 @@ def try_packages(environment: Environment, aborted: threading.Event) -> dict[str
     found = {
         name: (package, version)
         for package, version in environment.packages().items()
-        if (name := builds.plain_name(package)) in TRIALS
+        if (name := re.sub(r"-(cpu|gpu|cu(da)?\d+x?)$", "", package)) in TRIALS
     }
 
     def fault_of(name: str) -> str:

@@ -68,7 +68,7 @@ class Environment:
         self.tools = space.workdir / "tools"
         # Building a package runs its code, and installers run outside the sandbox.
         self.wheels_only = space.settings["sandbox"] != "off"
-        self.gpu = builds.local_gpu()
+        self.gpu = builds.local_gpu() if self.shared else None  # a saved model's own versions come first
         # A volume may come back on a machine with another driver.
         key = digest(sys.prefix, sys.version, self.overlay, *builds.limits(self.gpu))
         self.folder = space.workdir / "envs" / f"{name}-{key}"
@@ -102,10 +102,9 @@ class Environment:
         return [*self.folder.glob("lib/*/site-packages"), *self.borrowed]
 
     def packages(self) -> dict[str, str]:
-        """A build such as xgboost-cu12 also counts as the package whose files it has."""
+        """Any build of XGBoost also counts as `xgboost`, whose files it has."""
         found = installed(self.sites())
-        stand_ins = {builds.plain_name(name): found[name] for name in found if name.startswith(("xgboost-", "cupy-"))}
-        return stand_ins | found
+        return {"xgboost": found[name] for name in found if re.fullmatch(r"xgboost-(cpu|cu\d+)", name)} | found
 
     def remembered(self) -> dict[str, str]:
         """Requirements that an installer has met, and with which version."""
@@ -148,9 +147,7 @@ class Environment:
 
     def keep_torch(self) -> list[str]:
         """Holds every pip here, a script's too, to the user's torch or one that suits the GPU. Gives pip's options."""
-        pins = torch_pins(installed(self.borrowed)) or builds.limits(self.gpu)
-        if not self.shared:  # a saved model's own versions come first
-            pins = []
+        pins = (torch_pins(installed(self.borrowed)) or builds.limits(self.gpu)) if self.shared else []
         file = self.folder / "constraints.txt"
         replace_text(file, "".join(f"{pin}\n" for pin in pins))
         replace_text(self.folder / "pip.conf", f"[install]\nconstraint = {file.as_uri()}\n" if pins else "")

@@ -65,7 +65,8 @@ class SlurmJobs(Jobs):
         if not file.exists():
             return None
         facts = dict(json.loads(file.read_text()))
-        if card := facts.pop("card", None):  # Installs happen on the login node, and are for the compute nodes.
+        card = facts.pop("card", None)
+        if card and self.environment.shared:  # Installs happen on the login node, and are for the compute nodes.
             self.environment.gpu = builds.Gpu(*card)
         return facts
 
