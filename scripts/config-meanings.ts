@@ -3,7 +3,7 @@ const under = (path: string, meanings: Record<string, string>): Record<string, s
 
 /** What an editor shows for each key of config.yaml. The name of a chat, a host or a server is left out of its path. */
 export const MEANINGS: Record<string, string> = {
-  chat: "Who writes the scripts: a name from `chats`, or none, claude, chatgpt or gemini. A list falls back in order.",
+  chat: "Who writes the scripts: a name from `chats`, or none, claude, chatgpt, gemini, claude-code or codex. A list falls back in order.",
   planner: "A second chat that plans each script for `chat` to write.",
   host: "Where scripts run: local, a name from `hosts`, or a pasted ssh line. A list pools them.",
   mlflow: "auto starts a server for you. Or off, a server's address, or { on: host }.",
@@ -28,24 +28,28 @@ export const MEANINGS: Record<string, string> = {
 
   chats: "Chat pages and APIs, each under a name of your choice.",
   ...under("chats", {
-    kind: "browser drives a chat page. openai, azure and anthropic call an API.",
+    kind: "browser drives a chat page. openai, azure and anthropic call an API. claude-code and codex run that command.",
     messagesPerHour: "Spaces the chat's messages evenly.",
     site: "A shipped profile. For any other page, `nightfit login URL` finds the selectors.",
     url: "The page on which a new conversation starts.",
     headless: "true runs the browser with no window.",
     profile: "The browser profile's folder. By default each chat has its own.",
-    executable: "The browser to start, if not the first one found.",
+    executable: "The browser or the command to start, if not the first one found.",
     cdp: "The address of a running browser to open a tab in, such as http://127.0.0.1:9222.",
     selectors: 'CSS selectors, which may end in :has-text("…"). Without `site`, composer, reply and busy are needed.',
     model: "The model, or on Azure the deployment.",
     baseUrl: "The API's address. For openai it usually ends in /v1.",
-    keyEnv: "The environment variable that holds the key, or false to send none. Never the key itself.",
+    keyEnv:
+      "The name of the variable that holds the key, or false to send none. A server other than the maker's gets no key without it.",
     maxTokens: "The cap on one reply, reasoning included.",
     price: "US dollars per million tokens, where the built-in list lacks the model.",
-    stallSeconds: "How long a reply may be silent. The default is 600.",
+    stallSeconds: "How long a reply may be silent. The default is 600, and 1800 for a command.",
     tools: "false where the server takes no tools.",
     images: "false where the server takes no images.",
     extra: "More fields for the request, such as { temperature: 0.2 }.",
+    api: "chat or responses: which of OpenAI's APIs to speak. By default, responses where the model needs it.",
+    effort: "How hard the model of claude-code or codex thinks, such as low or high.",
+    extraUsage: "true goes on at a price once the plan's limit is reached. By default the chat waits for the reset.",
     apiVersion: "Azure's API version.",
     cache: "How long Anthropic keeps the prompt cache. The default is 1h.",
   }),

@@ -41,7 +41,7 @@ python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3 python3-venv ca-c
 if command -v apt-get >/dev/null; then
   # LightGBM loads libgomp.
   wanted=(libgomp1 bubblewrap)
-  [ "${1:-}" = tests ] && wanted+=(openssh-server openssh-client xvfb xauth procps rsync slurmctld slurmd slurm-client munge)
+  [ "${1:-}" = tests ] && wanted+=(openssh-server openssh-client xvfb xauth procps iproute2 rsync slurmctld slurmd slurm-client munge)
   for package in "${wanted[@]}"; do
     dpkg-query -Wf '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
   done
@@ -50,6 +50,14 @@ fi
 
 npm_packages() {
   once node_modules/.installed package-lock.json npm ci --no-audit --no-fund --loglevel=error
+}
+
+# The makers' own commands, some 700 MB, which only the tests of the command chats start.
+chat_commands() {
+  mkdir -p .cache/commands
+  cp test/chat/command/package.json .cache/commands/
+  npm install --prefix .cache/commands --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
+  node .cache/commands/node_modules/@anthropic-ai/claude-code/install.cjs
 }
 
 browser() {
@@ -68,7 +76,10 @@ npm=$!
 if [ "${1:-}" = tests ]; then
   once .venv/.installed test/requirements.txt python_packages &
   python=$!
+  once .cache/commands/.installed test/chat/command/package.json chat_commands &
+  commands=$!
   browser
   wait "$python"
+  wait "$commands"
 fi
 wait "$npm"

@@ -5,6 +5,7 @@ import { z } from "zod";
 import { mcpServerSchema } from "../analyst/mcp-config.ts";
 import { apiChatSchemas } from "../chat/api/config.ts";
 import { browserChatSchema } from "../chat/browser/config.ts";
+import { commandChatSchemas, isCommandChat } from "../chat/command/config.ts";
 import { messageOf, UserFault } from "../faults.ts";
 import { hostSchema } from "../host/config.ts";
 import { explain } from "./config-faults.ts";
@@ -14,12 +15,15 @@ import { budgetKeys, count, mlflowWord, taskKeys, webAddress } from "./values.ts
 
 const pace = { messagesPerHour: z.number().positive().optional() };
 const [openai, azure, anthropic] = apiChatSchemas;
+const [claudeCode, codex] = commandChatSchemas;
 
 export const chatSchema = z.discriminatedUnion("kind", [
   browserChatSchema.safeExtend(pace),
   openai.safeExtend(pace),
   azure.safeExtend(pace),
   anthropic.safeExtend(pace),
+  claudeCode.safeExtend(pace),
+  codex.safeExtend(pace),
 ]);
 
 export const configSchema = z.strictObject({
@@ -72,9 +76,8 @@ export function loadConfig(named: string | null | undefined, mend?: (settings: o
   const path = (text: string): string => resolve(folder, atHome(text));
   const program = (text: string): string => (text.includes("/") ? path(text) : text);
   for (const chat of Object.values(config.chats)) {
-    if (chat.kind !== "browser") continue;
-    chat.profile &&= path(chat.profile);
-    chat.executable &&= program(chat.executable);
+    if (chat.kind === "browser") chat.profile &&= path(chat.profile);
+    if (chat.kind === "browser" || isCommandChat(chat)) chat.executable &&= program(chat.executable);
   }
   for (const host of Object.values(config.hosts)) {
     if (host.kind === "local") {

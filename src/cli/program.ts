@@ -21,9 +21,12 @@ function withBudget(command: Command): Command {
 function withWiring(command: Command, tracked = true): Command {
   command
     .optionsGroup(tracked ? "Chat, host and MLflow:" : "Chat and host:")
-    .option("--chat <name>", "a chat from config.yaml, or none, claude, chatgpt, gemini; a,b falls back to b")
+    .option(
+      "--chat <name>",
+      "a chat from config.yaml, or none, claude, chatgpt, gemini, claude-code, codex; a,b falls back to b",
+    )
     .option("--planner <name>", "a second chat that plans each script first")
-    .option("--model <name>", "the model of an API chat")
+    .option("--model <name>", "the model of an API chat, claude-code or codex")
     .option("--deployment-name <name>", "pycodei's name for --model")
     .on("option:deployment-name", (name: string) => command.setOptionValue("model", name))
     .option("--host <name>", "a host from config.yaml, local, or a pasted ssh line; a,b pools two")
@@ -74,7 +77,7 @@ export function program(exit: (code: number) => void): Command {
       "none, openai, anthropic, azure, open-webui, llama-cpp, librechat, claude, chatgpt, gemini, or any chat page's address",
     )
     .option("--url <address>", "the address of the API or the page")
-    .option("--model <name>", "the model of an API chat")
+    .option("--model <name>", "the model of an API chat, claude-code or codex")
     .option("--login", "open the browser to sign in to the page")
     .option("--no-login", "do not")
     .option("--headless", "run the browser with no window (default: where there is no display)")

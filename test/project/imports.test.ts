@@ -37,6 +37,6 @@ test("imports run one way between the folders", () => {
 });
 
 test("the loop knows no browser, API, transport, tracker or view", () => {
-  const foreign = /^(chat\/(browser|api)|host\/(?!host|slots|requirements)|tracking|report)/;
+  const foreign = /^(chat\/(browser|api|command)|host\/(?!host|slots|requirements)|tracking|report)/;
   expect(imports.filter(({ file, target }) => partOf(file) === "loop" && foreign.test(target))).toEqual([]);
 });
