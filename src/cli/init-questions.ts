@@ -1,7 +1,9 @@
 import type { z } from "zod";
+import { takesMakersKey } from "../chat/api/access.ts";
 import { HOSTED_SITES } from "../chat/browser/config.ts";
 import { hasDisplay } from "../chat/browser/launch.ts";
 import { SITES, type SiteName } from "../chat/browser/sites.ts";
+import { COMMAND_CHATS, isCommandChat } from "../chat/command/config.ts";
 import { UserFault } from "../faults.ts";
 import type { Config } from "./config.ts";
 import type { Change } from "./config-edit.ts";
@@ -22,6 +24,8 @@ const CHATS: Record<string, string> = {
   openai: "OpenAI's API, or a server like it (Ollama, vLLM, OpenRouter)",
   anthropic: "Anthropic's API",
   azure: "Azure OpenAI",
+  "claude-code": "My Claude plan, through the claude command",
+  codex: "My ChatGPT plan, through the codex command",
   "open-webui": "My Open WebUI page",
   "llama-cpp": "My llama.cpp page",
   librechat: "My LibreChat page",
@@ -31,10 +35,11 @@ const CHATS: Record<string, string> = {
   ),
 };
 const KEYS: Record<string, string> = {
-  openai: "a key, where one is needed, goes in .env as OPENAI_API_KEY",
+  openai: "the key goes in .env as OPENAI_API_KEY",
   anthropic: "the key goes in .env as ANTHROPIC_API_KEY",
   azure: "the key goes in .env as AZURE_OPENAI_API_KEY",
 };
+const OWN_KEY = "if this server needs a key, put it in .env and name that variable in keyEnv";
 
 /** Keeps the words of an answer that the schema takes. */
 export const checked = (flag: string, schema: z.ZodType) => (answer: string) => {
@@ -71,8 +76,19 @@ export async function askChat(asker: Asker, config: Config, headless: boolean): 
     throw new UserFault(`There is no chat named ${name}.${advice || ` Use one of ${Object.keys(CHATS).join(", ")}.`}`);
   }
 
+  if (COMMAND_CHATS.some((kind) => kind === name)) {
+    const same = old?.kind === name && old.kind !== "browser" ? old : undefined;
+    const question = {
+      message: "Which model?",
+      usual: same?.model ?? "",
+      example: "Enter for the command's own choice",
+    };
+    const model = await asker.text("model", question);
+    return { changes: [chosen, ...entry(["chats", name], !same, { kind: [name], model: [model || undefined] })] };
+  }
+
   if (name in KEYS) {
-    const api = old?.kind === name && old.kind !== "browser" ? old : undefined;
+    const api = old?.kind === name && old.kind !== "browser" && !isCommandChat(old) ? old : undefined;
     const usual = api?.baseUrl ?? (name === "azure" && !process.env.AZURE_OPENAI_ENDPOINT ? undefined : "");
     const example = {
       openai: "Enter for OpenAI, or such as http://127.0.0.1:11434/v1",
@@ -83,11 +99,15 @@ export async function askChat(asker: Asker, config: Config, headless: boolean): 
       message: `Which ${name === "azure" ? "deployment" : "model"}?`,
       usual: api?.model,
     });
+    const foreign = baseUrl && !takesMakersKey(name as "openai", baseUrl);
+    // The key of the earlier server is not for this one.
+    const moved = api?.keyEnv && URL.parse(baseUrl)?.origin !== URL.parse(api.baseUrl ?? "")?.origin;
     return {
       changes: [
         chosen,
         ...entry(["chats", name], !api, {
-          kind: [name, KEYS[name]],
+          kind: [name, foreign ? OWN_KEY : KEYS[name]],
+          ...(moved && { keyEnv: [undefined] }),
           model: [model],
           baseUrl: [baseUrl.replace(/\/$/, "") || undefined],
         }),
