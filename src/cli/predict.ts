@@ -13,12 +13,12 @@ import { loadEnvironment } from "./environment.ts";
 import { readFlags } from "./flags.ts";
 import { findRun } from "./folders.ts";
 import { hostConfig, privatePaths } from "./parts.ts";
-import { count } from "./values.ts";
+import { count, readKeys } from "./values.ts";
 
-const predictFlags = z.object({ out: z.string().default("predictions.csv"), attempt: count.optional() });
+const predictFlags = z.object({ out: z.string().default("predictions.csv"), attempt: count.optional(), ...readKeys });
 
 export async function predict(run: string, file: string, given: Record<string, unknown>): Promise<number> {
-  const { out, attempt } = readFlags(predictFlags, given);
+  const { out, attempt, ...reading } = readFlags(predictFlags, given);
   const folder = findRun(run);
   const state = readJournal(folder)?.state;
   if (state?.task.mode !== "verified") {
@@ -37,7 +37,7 @@ export async function predict(run: string, file: string, given: Record<string, u
   };
   try {
     await predictFile({
-      ...{ state, folder, file: resolve(file), out: resolve(out), attempt, progress },
+      ...{ state, folder, file: resolve(file), out: resolve(out), attempt, reading, progress },
       openHost: (environment) => createHost("local", hostConfig(config, "local"), { ...options, environment }),
       signal: new AbortController().signal,
     });

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { stringify } from "yaml";
@@ -9,6 +9,7 @@ import type { Artifact } from "./client.ts";
 import { modelFiles } from "./files.ts";
 
 const LOADER = "src/python/tracking/pyfunc";
+const PREDICTOR = ["predict.py", "cells.py", "contract.py"];
 
 /** The run's model/ in MLflow's format: the folder as it is under `data/`, with what loads and serves it. */
 export async function pyfuncFiles(folder: string, ids: { run_id: string; model_id?: string }): Promise<Artifact[]> {
@@ -35,8 +36,13 @@ export async function pyfuncFiles(folder: string, ids: { run_id: string; model_i
     }),
     ...Object.fromEntries(code.map(([name, text]) => [`code/${loader}/${name}`, text])),
   };
+  // The first release's predict.py leaves the reading of cells to its caller, so today's is served in its place.
+  if (!existsSync(join(folder, "model", "cells.py"))) {
+    for (const name of PREDICTOR) texts[`data/${name}`] = readFileSync(shipped("src/python/verified", name), "utf8");
+  }
+  const files = (await modelFiles(folder)).map((file) => ({ ...file, name: `data/${file.name}` }));
   return [
-    ...(await modelFiles(folder)).map((file) => ({ ...file, name: `data/${file.name}` })),
+    ...files.filter(({ name }) => !(name in texts)),
     ...Object.entries(texts).map(([name, text]) => ({
       name,
       size: Buffer.byteLength(text),

@@ -8,10 +8,11 @@ import type { Host } from "../../host/host.ts";
 import { requirementName } from "../../host/requirements.ts";
 import type { VerifiedTask } from "../../journal/events.ts";
 import { attemptOf, isScored, type RunState } from "../../journal/state.ts";
-import { attemptFolder } from "../../paths.ts";
+import { keepCopy, markWritten } from "../../outputs.ts";
+import { attemptFolder, stored } from "../../paths.ts";
 import type { Progress } from "../../progress.ts";
 import { chooseRule } from "../../task/scoring/index.ts";
-import { loadDataset, type NewRows, readRows } from "../../task/table/index.ts";
+import { loadDataset, type NewRows, type ReadOptions, readRows } from "../../task/table/index.ts";
 import { counted } from "../../text.ts";
 import { failureOf } from "../failure.ts";
 import { kept, openLayout, writeHostData } from "./layout.ts";
@@ -28,6 +29,7 @@ export interface PredictOptions {
   file: string;
   out: string;
   attempt?: number;
+  reading?: ReadOptions;
   /** A local host whose Python environment has this name. It is closed here. */
   openHost(environment: string): Host;
   progress: Progress;
@@ -52,12 +54,15 @@ export async function predictFile(options: PredictOptions): Promise<{ rows: numb
     throw new UserFault(`Attempt ${attempt} has no score, so it cannot predict. ${hint}`);
   }
   const facts = exists ? await readFacts(model) : await refitAttempt(options, state.task, attempt ?? 0, model);
-  const rows = await readRows(options.file, facts.schema, progress);
+  const rows = await readRows(options.file, facts.schema, progress, options.reading);
   try {
     for (const warning of rows.warnings) progress.notice(warning);
     const answers = await answer(options, model, facts, rows);
     await mkdir(dirname(options.out), { recursive: true });
+    const copied = keepCopy(stored(), options.out);
+    if (copied) progress.notice(copied);
     await rows.writeSubmission(options.out, answers);
+    markWritten(stored(), options.out);
     return { rows: rows.count };
   } finally {
     rows.close();
@@ -142,7 +147,7 @@ async function refitAttempt(options: PredictOptions, task: VerifiedTask, attempt
   const staging = kept(folder, `refit-${randomUUID()}`);
   try {
     // A file that cannot be read is refused before the refit, not after it.
-    (await readRows(options.file, dataset.schema, progress)).close();
+    (await readRows(options.file, dataset.schema, progress, options.reading)).close();
     const layout = openLayout(task, dataset, state.seed, folder);
     const delivered = join(folder, "model", memberFolder(attempt), "model.pkl");
     const fitted = new Map(existsSync(delivered) ? [[attempt, delivered]] : []);

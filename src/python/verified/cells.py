@@ -72,7 +72,8 @@ def read_cells(
     read = {}
     for column in columns:
         feature = column.feature
-        read[feature["name"]] = column.read(column.format(asked.get(feature["role"]), proofs[feature.get("format")]))
+        form = column.format(asked.get(feature["role"]), proofs[feature.get("format")], frame.attrs.get("separator"))
+        read[feature["name"]] = column.read(form)
     return pd.DataFrame(read, index=range(len(frame)))
 
 
@@ -147,7 +148,7 @@ class Column:
         for way, count in proofs.most_common(1):
             self.proof = way if count >= 0.95 * proofs.total() else "mixed"
 
-    def format(self, asked: str | None, others: set[str]) -> str:
+    def format(self, asked: str | None, others: set[str], separator: str | None) -> str:
         """Training's format. It gives way only to proof, and only for a mark that training never saw."""
         trained: str = self.feature.get("format", "")
         marks, dated = self.feature.get("marks", ""), self.feature["role"] == "date"
@@ -165,7 +166,9 @@ class Column:
             return str(shown)
         if not shown and not known and dated and used == {"."}:
             return "dmy"
-        if shown == trained if shown else (known or not marks) and trained in WAYS:
+        # Where semicolons have come in place of commas, 7,925 may have come in place of 7.925.
+        foreign = not known and (trained, separator, used) in (("point", ";", {","}), ("comma", ",", {"."}))
+        if shown == trained if shown else not foreign and trained in WAYS:
             return trained
         doubt = "the day or the month first" if dated else "a decimal mark or a thousands separator"
         fix = "--date-order (date_order=) dmy or mdy" if dated else "--decimal (decimal=) point or comma"
@@ -204,6 +207,8 @@ def say(message: str) -> None:
 def cell_parser(feature: Feature, stored: bool) -> Callable[[Any], tuple[Any, bool]]:
     """Gives a cell's value, and whether it is a stray: no number or date, or none of training's categories."""
     role = feature["role"]
+    if role == "category" and "categories" not in feature:  # a model of the first release
+        return lambda cell: (plain_code(cell) if stored and cell else clean(cell) or None, False)
     if role == "category":
         return category_parser(feature)
     if role == "file":
@@ -237,8 +242,6 @@ def plain_code(cell: str) -> str:
 
 
 def category_parser(feature: Feature) -> Callable[[str], tuple[str | None, bool]]:
-    if "categories" not in feature:  # a model stored before they were recorded
-        return lambda cell: (re.sub(r"^(-?\d+)\.0$", r"\1", clean(cell)) or None, False)
     known = set(feature["categories"])
     alike: dict[str, str] = {}
 

@@ -1,6 +1,6 @@
 """Predicts with the model in this folder. It needs only the packages in requirements.txt.
 
-    python predict.py rows.parquet predictions.csv
+    python predict.py rows.csv predictions.csv
     python predict.py photos/ predictions.csv       (a model of images or other files)
 
 Or from Python, with this folder on sys.path:
@@ -12,18 +12,23 @@ Or from Python, with this folder on sys.path:
 from __future__ import annotations
 
 import argparse
+import csv
+import io
 import json
 import os
 import pickle
 import re
 import sys
 import tempfile
+import warnings
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from cells import PLAIN, Unreadable, folded, read_cells
 from contract import SCRIPT, Context, Floats, load_script, predictions, read_parquet, typed
 from numpy.typing import NDArray
 
@@ -48,6 +53,70 @@ def files_under(folder: Path) -> list[str]:
     return sorted(path.as_posix() for path in paths if not any(LITTER.match(part) for part in path.parts))
 
 
+def typed_labels(schema: dict[str, Any]) -> NDArray[Any]:
+    """The classes in the type that pandas gives them in the training file."""
+    classes: list[str] = schema["classes"]
+    if not schema.get("stringLabels"):
+        if {label.lower() for label in classes} == {"true", "false"}:
+            return np.array([label.lower() == "true" for label in classes])
+        if all(PLAIN.fullmatch(label) and not re.match(r"0\d", label) for label in classes):
+            numbers = np.array([int(label) if re.fullmatch(r"[-+]?\d+", label) else float(label) for label in classes])
+            if len(set(numbers)) == len(classes):
+                return numbers
+    return np.array(classes, dtype=object)
+
+
+def read_csv(path: Path, schema: dict[str, Any], encoding: str, separator: str | None, header: bool) -> pd.DataFrame:
+    """Every cell as text. The header and the separator are those that give the most of the model's columns."""
+    try:
+        text = path.read_bytes().decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise Unreadable(
+            f"{path} is not {encoding} text. Add --encoding, such as cp1252 or utf-16. "
+            "A workbook or an archive needs nightfit predict."
+        ) from None
+    csv.field_size_limit(2**31 - 1)
+    wanted = {folded(feature["name"]) for feature in schema["features"]}
+    separators = [{"tab": "\t", "\\t": "\t"}.get(separator, separator)] if separator else list(",;\t|")
+    starts = [
+        (len(wanted.intersection(map(folded, row))) if header else len(row), -line, -rank, one)
+        for rank, one in enumerate(separators)
+        for line, row in enumerate(islice(csv.reader(io.StringIO(text[:1_000_000], None), delimiter=one), 60))
+        if header or line == 0
+    ]
+    _, above, _, separator = max(starts, default=(0, 0, 0, ","))
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    rows: list[list[str]] = []
+    try:
+        for row in islice(reader, -above, None):
+            if rows and "".join(row[len(rows[0]) :]).strip():
+                raise csv.Error("it has more cells than the header")
+            if row and ("".join(row).strip() or len(rows[0] if rows else row) == 1):
+                rows.append((row + [""] * len(rows[0]))[: len(rows[0])] if rows else row)
+    except csv.Error as error:
+        raise Unreadable(
+            f"Line {reader.line_num} of {path} cannot be read: {error}. Check the quotes up to there."
+        ) from None
+    if not rows:
+        raise Unreadable(f"{path} is empty.")
+    names = told_apart(rows[0]) if header else [str(number + 1) for number in range(len(rows[0]) + 1)]
+    if not header and len(names) == schema.get("width"):
+        names.remove(schema["target"])
+    frame = pd.DataFrame(rows[int(header) :], columns=names[: len(rows[0])], dtype=object)
+    frame.attrs["separator"] = separator
+    return frame
+
+
+def told_apart(header: list[str]) -> list[str]:
+    """Blank and repeated names as pandas gives them: Unnamed: 3, and amount, amount.1."""
+    names: dict[str, None] = {}
+    for place, cell in enumerate(header):
+        name = cell.strip() or f"Unnamed: {place}"
+        numbered = (f"{name}.{count}" for count in range(1, len(header) + 1))
+        names[next(one for one in numbered if one not in names and one not in header) if name in names else name] = None
+    return list(names)
+
+
 class Model:
     def __init__(
         self,
@@ -59,22 +128,28 @@ class Model:
         folder = Path(folder).absolute()
         self.facts = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         self.classes: list[str] = self.facts["schema"]["classes"]
+        self.labels = typed_labels(self.facts["schema"])
         self.roles = {feature["name"]: feature["role"] for feature in self.facts["schema"]["features"]}
         self.paths = [name for name, role in self.roles.items() if role == "file"]
         self.cache, self.device, self.threads = cache, device, threads or os.cpu_count() or 1
         self.members = [(member["weight"], *load_member(folder / member["folder"])) for member in self.facts["members"]]
 
-    def predict(self, frame: pd.DataFrame, folder: str | Path = ".") -> pd.DataFrame:
-        """For each row `prediction`, and `probability_<class>` for each class. Paths start from `folder`."""
-        answers = self.answers(frame, Path(folder))
+    def predict(
+        self, frame: pd.DataFrame, folder: str | Path = ".", decimal: str | None = None, date_order: str | None = None
+    ) -> pd.DataFrame:
+        """For each row `prediction`, and `probability_<class>` for each class. Paths start from `folder`.
+
+        `decimal` ("point", "comma") and `date_order` ("dmy", "mdy", "ymd") are for cells that read two ways.
+        """
+        answers = self.answers(read_cells(frame, self.facts["schema"]["features"], decimal, date_order), Path(folder))
         if not self.classes:
             return pd.DataFrame({"prediction": answers[:, 0]}, index=frame.index)
         result = pd.DataFrame(answers[:, 1:], frame.index, [f"probability_{name}" for name in self.classes])
-        result.insert(0, "prediction", [self.classes[int(index)] for index in answers[:, 0]])
+        result.insert(0, "prediction", self.labels[answers[:, 0].astype(int)])
         return result
 
     def answers(self, frame: pd.DataFrame, folder: Path = Path()) -> Floats:
-        """A row for each of `frame`: the value, or the class's index and then every class's probability."""
+        """For each row of cells already read: the value, or the class's index and then every class's probability."""
         X = typed(frame, self.roles, folder)
         if len(X) == 0:
             return np.empty((0, 1 + len(self.classes)))
@@ -109,34 +184,47 @@ class Model:
         blended: Floats = np.sum(parts, axis=0)
         return blended
 
-    def predict_file(self, rows: Path, out: Path) -> None:
-        folder = rows if rows.is_dir() else rows.parent
-        if rows.is_dir():
-            frame = pd.DataFrame({name: files_under(rows) for name in self.paths})
-        elif rows.suffix == ".csv":
-            words = {name: "str" for name, role in self.roles.items() if role != "number"}
-            frame = pd.read_csv(rows, dtype=words, keep_default_na=False, na_values=[""])
-        else:
-            frame = read_parquet(rows)
-        if out.suffix == ".f64":  # how nightfit itself asks
-            self.answers(frame, folder).astype("<f8").tofile(out)
-            return
-        result = self.predict(frame, folder)
-        if self.paths:
-            result = pd.concat([frame[self.paths], result], axis=1)
-        if out.suffix == ".parquet":
-            result.to_parquet(out, index=False)
-        else:
-            result.to_csv(out, index=False)
+
+def predict_file(arguments: argparse.Namespace) -> None:
+    rows, out = arguments.rows, arguments.out
+    if out.resolve() == rows.resolve():
+        raise Unreadable(f"The predictions would replace {rows}. Name another file.")
+    model = Model(device=arguments.device)
+    folder = rows if rows.is_dir() else rows.parent
+    if rows.is_dir():
+        frame = pd.DataFrame({name: files_under(rows) for name in model.paths})
+    elif rows.suffix.lower() in (".parquet", ".pq"):
+        frame = read_parquet(rows)
+    else:
+        frame = read_csv(rows, model.facts["schema"], arguments.encoding, arguments.separator, arguments.header)
+    if out.suffix == ".f64":  # how nightfit itself asks, with cells that it has read
+        model.answers(frame, folder).astype("<f8").tofile(out)
+        return
+    result = model.predict(frame, folder, arguments.decimal, arguments.date_order)
+    result = pd.concat([frame.filter(model.paths), result], axis=1)
+    if out.suffix == ".parquet":
+        result.to_parquet(out, index=False)
+        return
+    if model.classes:
+        result["prediction"] = result["prediction"].map(dict(zip(model.labels.tolist(), model.classes, strict=True)))
+    result.to_csv(out, index=False)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Predict with the model in this folder.")
-    parser.add_argument("rows", type=Path, help="a .parquet file, a plain UTF-8 .csv, or a folder of files")
+    parser.add_argument("rows", type=Path, help="a CSV or .parquet file, or a folder of files")
     parser.add_argument("out", type=Path, help="a .csv or .parquet file to write")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    arguments = parser.parse_args()
-    Model(device=arguments.device).predict_file(arguments.rows, arguments.out)
+    parser.add_argument("--encoding", default="utf-8")
+    parser.add_argument("--separator")
+    parser.add_argument("--no-header", dest="header", action="store_false")
+    parser.add_argument("--decimal", choices=["point", "comma"])
+    parser.add_argument("--date-order", choices=["dmy", "mdy", "ymd"])
+    warnings.showwarning = lambda message, *_: print(message, file=sys.stderr)
+    try:
+        predict_file(parser.parse_args())
+    except (Unreadable, OSError) as error:
+        sys.exit(str(error))
 
 
 if __name__ == "__main__":

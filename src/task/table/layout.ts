@@ -1,10 +1,11 @@
 import { UserFault } from "../../faults.ts";
+import { categoryParser } from "./categories.ts";
 import type { Database } from "./database.ts";
 import { readHead } from "./load.ts";
 import { findName, folded } from "./names.ts";
 import type { Cells } from "./reading.ts";
 import { withSource } from "./source.ts";
-import type { Layout, Schema } from "./types.ts";
+import type { Layout, ReadOptions, Schema } from "./types.ts";
 import { named, quoted } from "./words.ts";
 
 /** Works out what each column of a sample submission holds. `known` are the columns that a row to predict has. */
@@ -13,8 +14,10 @@ export function readLayout(
   file: string,
   schema: Schema,
   known: string[],
+  { encoding }: ReadOptions = {},
 ): Promise<{ layout: Layout; count: number }> {
-  return withSource(db, file, [schema.target, ...(schema.id ? [schema.id] : [])], async (source) => {
+  const names = [schema.target, ...(schema.id ? [schema.id] : [])];
+  return withSource(db, file, { encoding, names, rows: "new" }, async (source) => {
     const { names } = source;
     const head = await readHead(db, source);
     const [[count]] = await db.columns<number>(["count(*)"], source.from);
@@ -29,7 +32,7 @@ export function readLayout(
       if (i === answer)
         return wantsProbability(head.cells[i], schema)
           ? { name, holds: "probability", of: 1 }
-          : { name, holds: "prediction" };
+          : { name, holds: "prediction", labels: sampleLabels(head.cells[i], schema.classes) };
       const same = findName(known, name);
       const copy = (of: string) => {
         const stem = of === schema.files?.column && !head.cells[i].some(([cell]) => /[./]/.test(cell));
@@ -65,9 +68,44 @@ function classColumn(names: string[], label: string): number {
   return names.indexOf(matching.sort((a, b) => a.length - b.length)[0]);
 }
 
-function wantsProbability(cells: Cells, { kind, metric, classes }: Schema): boolean {
+const scoresProbabilities = ({ metric }: Schema) => metric === "roc_auc" || metric === "log_loss";
+
+function wantsProbability(cells: Cells, schema: Schema): boolean {
   const values = cells.map(([cell]) => Number(cell.replace(",", ".")));
-  if (kind !== "binary" || !values.every((value) => value >= 0 && value <= 1)) return false;
-  const fractions = values.some((value) => !Number.isInteger(value) && !classes.map(Number).includes(value));
-  return fractions || (values.length <= 1 && (metric === "roc_auc" || metric === "log_loss"));
+  if (schema.kind !== "binary" || !values.every((value) => value >= 0 && value <= 1)) return false;
+  const labels = schema.classes.map(Number);
+  return scoresProbabilities(schema) || values.some((value) => !Number.isInteger(value) && !labels.includes(value));
+}
+
+/** The classes as the sample spells them. It may show only one, as 0 for 0.0 or FALSE for False, and the others follow. */
+function sampleLabels(cells: Cells, classes: string[]): string[] | undefined {
+  const parse = categoryParser({ categories: classes });
+  const shown = cells.map(([cell]) => cell).filter((cell) => classes.includes(parse(cell) ?? ""));
+  if (shown.every((cell) => classes.includes(cell))) return undefined;
+  const styles = [
+    (label: string) => label.replace(/^([-+]?\d+)\.0*$/, "$1"),
+    (label: string) => label.replace(/^[-+]?\d+$/, "$&.0"),
+    (label: string) => label.toLowerCase(),
+    (label: string) => label.toUpperCase(),
+    (label: string) => label[0].toUpperCase() + label.slice(1).toLowerCase(),
+  ];
+  const style = styles.find((style) => shown.every((cell) => style(parse(cell) ?? "") === cell));
+  const labels = classes.map((label) => shown.find((cell) => parse(cell) === label) ?? style?.(label) ?? label);
+  return new Set(labels).size === labels.length ? labels : undefined;
+}
+
+/** The answer's columns where no sample gives them: what the metric scores. */
+export function plainAnswers(schema: Schema): Layout {
+  const { target, kind, classes } = schema;
+  if (!scoresProbabilities(schema)) return [{ name: target, holds: "prediction" }];
+  if (kind === "binary") return [{ name: target, holds: "probability", of: 1 }];
+  return classes.map((label, of) => ({ name: `${target}_${label}`, holds: "probability", of }));
+}
+
+export function layoutWarnings(layout: Layout, schema: Schema): string[] {
+  const labels = layout.find(({ holds }) => holds === "prediction");
+  if (!labels || !scoresProbabilities(schema)) return [];
+  return [
+    `${schema.metric} scores probabilities, but the sample's ${quoted(labels.name)} can hold only labels, so it gets those. For probabilities, leave out --sample.`,
+  ];
 }

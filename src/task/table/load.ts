@@ -1,43 +1,116 @@
+import { DOUBLE, DuckDBScalarFunction, INTEGER, VARCHAR } from "@duckdb/node-api";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
+import { categoryParser, findCategories, MOST_CATEGORIES, parseText } from "./categories.ts";
 import type { Database } from "./database.ts";
+import { parseDate } from "./dates.ts";
 import { LIMITS, sampleSize } from "./limits.ts";
-import { type Cells, cellsOf, type Habits, habitsOf, type Judgement, valueSql } from "./reading.ts";
+import { isMissing, parseNumber } from "./numbers.ts";
+import { type Cells, cellsOf, isParsed, type Reading } from "./reading.ts";
 import type { Source } from "./source.ts";
-import { listed, quoted } from "./words.ts";
+import { listed, named, quoted } from "./words.ts";
 
 /** A file's first rows, from which its columns are judged. */
 export interface Head {
   columns: (string | null)[][];
   cells: Cells[];
-  habits: Habits;
 }
-
-const TOTALS = ["total", "totals", "total:", "grand total", "sum"];
 
 export async function readHead(db: Database, source: Source): Promise<Head> {
   const all = source.names.map((_, i) => `c${i}`);
   const columns = await db.columns<string | null>(all, `${source.from} LIMIT ${sampleSize(all.length)}`);
-  const totals = columns[0].findIndex((cell) => TOTALS.includes(cell?.toLowerCase() ?? ""));
-  if (totals >= 0 && totals === columns[0].length - 1) for (const column of columns) column.pop();
   if (columns[0].length === 0) throw new UserFault(`${source.file} has a header and no rows. Give a table with rows.`);
-  const cells = columns.map(cellsOf);
-  return { columns, cells, habits: habitsOf(cells, source.separator) };
+  return { columns, cells: columns.map(cellsOf) };
+}
+
+/** Filled cells of these columns from all through the file, whose first rows may be sorted or blank. */
+export async function sampleCells(db: Database, source: Source, indexes: number[]): Promise<Cells[]> {
+  if (indexes.length === 0) return [];
+  const size = sampleSize(indexes.length);
+  const samples = indexes.map((i) => `arg_min(c${i}, hash(n), ${size}) FILTER (c${i} NOT IN ('', 'NA'))`);
+  const found = await db.columns<string[] | null>(samples, `(SELECT *, row_number() OVER () AS n FROM ${source.from})`);
+  return found.map(([cells]) => cellsOf(cells ?? []));
 }
 
 /** A column of the file, to be typed. */
-export interface Wanted extends Judgement {
+export interface Wanted {
   index: number;
   /** Its name in the typed table. */
   as: string;
+  reading: Reading;
+  /** Left as it is spelled, for `settleCategories`. */
+  raw?: boolean;
+}
+
+/** The filled cells of a column that are no number or date, or none of training's categories. */
+export interface Strays {
+  count: number;
+  examples: Set<string>;
+}
+
+let defined = 0;
+
+/** Gives SQL for a cell's value under each reading. DuckDB casts plain cells at full speed, and calls back for the rest. */
+export async function defineParsers(db: Database, readings: Reading[]) {
+  const strays = readings.map((): Strays => ({ count: 0, examples: new Set() }));
+  const parsers = readings.map((reading, i) =>
+    cellParser(reading, (cell) => {
+      if (strays[i].examples.size < 50) strays[i].examples.add(cell);
+      strays[i].count++;
+    }),
+  );
+  const name = `parse${defined++}`;
+  for (const returnType of [DOUBLE, VARCHAR]) {
+    const scalar = DuckDBScalarFunction.create({
+      name: `${name}_${returnType}`,
+      returnType,
+      parameterTypes: [VARCHAR, INTEGER],
+      volatile: true,
+      mainFunction(_, input, output) {
+        const cells = input.getColumnVector(0);
+        const parse = parsers[input.getColumnVector(1).getItem(0) as number];
+        for (let row = 0; row < cells.itemCount; row++) {
+          const cell = cells.getItem(row) as string | null;
+          output.setItem(row, cell === null ? null : parse(cell));
+        }
+        output.flush();
+      },
+    });
+    await db.define(scalar);
+  }
+  const sql = (i: number, cell: string): string => {
+    const reading = readings[i];
+    if (!isParsed(reading)) return `${name}_VARCHAR(coalesce(${cell}, ''), ${i})`;
+    const parsed = `CASE WHEN ${cell} <> '' THEN ${name}_DOUBLE(${cell}, ${i}) END`;
+    if (reading.role === "date") {
+      const iso = `${cell} LIKE '____-__-__' OR ${cell} LIKE '____-__-__ __:__:__'`;
+      return `coalesce(CASE WHEN ${iso} THEN try_cast(${cell} AS TIMESTAMP) END, make_timestamp((${parsed})::BIGINT))`;
+    }
+    if (reading.format === "duration" || reading.largest) return parsed;
+    const plain = reading.format === "comma" ? `replace(replace(${cell}, '.', 'x'), ',', '.')` : cell;
+    return `coalesce(try_cast(${plain} AS DOUBLE), ${parsed})`;
+  };
+  return { sql, strays };
+}
+
+function cellParser(reading: Reading, onStray: (cell: string) => void): (cell: string) => string | number | null {
+  if (reading.role === "file") return (cell) => (isMissing(cell.trim()) ? null : cell);
+  if (reading.role === "text") return parseText;
+  if (!isParsed(reading)) return categoryParser(reading, onStray);
+  return (raw) => {
+    const cell = raw.trim();
+    if (isMissing(cell) || reading.missing?.includes(cell)) return null;
+    const value = reading.role === "date" ? parseDate(cell, reading.format) : parseNumber(cell, reading);
+    if (Number.isNaN(value)) onStray(cell);
+    return Number.isFinite(value) ? value : null;
+  };
 }
 
 export interface Loaded {
   count: number;
-  /** For each wanted column: its cells with a value, and the filled ones that gave none. */
+  /** For each wanted column, its cells with a value. */
   filled: number[];
-  lost: number[];
-  warnings: string[];
+  strays: Strays[];
 }
 
 /** Reads the whole file into `table`. `extra` is SQL for further columns. */
@@ -48,92 +121,69 @@ export async function load(
   wanted: Wanted[],
   extra: string[],
 ): Promise<Loaded> {
-  // The SQL for every spelling of a number is costly to plan for thousands of columns, so a wide table tries plain casts first.
-  const castable = wanted.filter(
-    ({ reading }) => reading.role === "number" && reading.format === "point" && !reading.unit,
+  const { sql, strays } = await defineParsers(
+    db,
+    wanted.map(({ reading }) => reading),
   );
-  const plain = new Set(castable.length > 200 ? castable : []);
-  const loaded = await loadOnce(db, source, table, wanted, extra, plain);
-  const failed = wanted.filter((column, i) => loaded.lost[i] > 0 && plain.delete(column));
-  return failed.length > 0 ? loadOnce(db, source, table, wanted, extra, plain) : loaded;
-}
-
-async function loadOnce(
-  db: Database,
-  source: Source,
-  table: string,
-  wanted: Wanted[],
-  extra: string[],
-  plain: Set<Wanted>,
-): Promise<Loaded> {
-  const values = wanted.map((column) => {
-    const { index, as, reading } = column;
-    const direct = reading.role === "number" && source.stored.has(index);
-    return `${direct ? `n${index}` : valueSql(`c${index}`, reading, plain.has(column))} AS ${as}`;
+  const values = wanted.map(({ index, as, reading, raw }, i) => {
+    if (raw && reading.role === "category") return `nullif(c${index}, '') AS ${as}`;
+    const plain = reading.role === "number" && reading.format !== "duration";
+    if (!plain || !source.stored.has(index)) return `${sql(i, `c${index}`)} AS ${as}`;
+    const fits = reading.largest ? `abs(n${index}) <= ${reading.largest}` : undefined;
+    return `${fits ? `CASE WHEN ${fits} THEN n${index} ELSE ${sql(i, `c${index}`)} END` : `n${index}`} AS ${as}`;
   });
-  const isTotal = `lower(c0) IN (${TOTALS.map((word) => `'${word}'`)}) AS is_total`;
-  await db.rows(
-    `CREATE OR REPLACE TABLE ${table} AS SELECT ${[...values, ...extra, isTotal, `${source.swallowing} AS swallows`]} FROM ${source.from}`,
-  );
+  await db.rows(`CREATE OR REPLACE TABLE ${table} AS SELECT ${[...values, ...extra]} FROM ${source.from}`);
 
-  const [[rows], [firstTotal], [openQuote]] = await db.columns<number | null>(
-    ["count(*)", "min(rowid) FILTER (is_total)", "min(rowid) FILTER (swallows)"],
-    table,
-  );
-  let count = Number(rows);
+  const counts = wanted.flatMap(({ as, reading }) => [
+    `count(${as})`,
+    reading.role === "number" ? `count_if(NOT isfinite(${as}))` : "0",
+  ]);
+  const [count, ...found] = (await db.columns<number | null>(["count(*)", ...counts], table)).map(([n]) => Number(n));
   if (count > LIMITS.rows) {
     throw new UserFault(
       `${source.file} has more than ${counted(LIMITS.rows, "row")}. Give a sample of it, or use script mode.`,
     );
   }
-  const warnings: string[] = [];
-  if (!/^UTF/.test(source.encoding)) {
-    warnings.push(
-      `${source.file} was read as ${source.encoding}, which is a guess. If letters look wrong, save it as UTF-8 with a byte-order mark.`,
+  const infinite = wanted.filter((_, i) => found[2 * i + 1] > 0);
+  if (infinite.length > 0) {
+    await db.rows(
+      `UPDATE ${table} SET ${infinite.map(({ as }) => `${as} = CASE WHEN isfinite(${as}) THEN ${as} END`)}`,
     );
   }
-  if (openQuote !== null) {
-    warnings.push(
-      `A cell in data row ${openQuote + 1} of ${source.file} holds lines that look like rows. If a quote was left open there, close it: those rows are lost.`,
+  return { count, filled: wanted.map((_, i) => found[2 * i] - found[2 * i + 1]), strays };
+}
+
+export function strayWarnings({ file, names }: Source, wanted: Wanted[], { strays }: Loaded): string[] {
+  const unread = wanted.flatMap(({ index, reading }, i) => {
+    const { count, examples } = strays[i];
+    return isParsed(reading) && count > 0 ? [`${count} in ${quoted(names[index])} (${named([...examples], 2)})`] : [];
+  });
+  const text = `Cells of ${file} that hold no usable number or date are taken as missing: ${listed(unread)}.`;
+  return unread.length > 0 ? [text] : [];
+}
+
+/** Records the categories of these columns of `train` in their readings, and gives each category one spelling there. */
+export async function settleCategories(db: Database, columns: Wanted[], rows: number): Promise<void> {
+  const respelled: Wanted[] = [];
+  for (let start = 0; start < columns.length; start += 50) {
+    const batch = columns.slice(start, start + 50);
+    const lists = batch.map(
+      ({ as }) => `(SELECT list(json_array(cell, n) ORDER BY n DESC, cell) FROM
+        (SELECT coalesce(${as}, '') AS cell, count(*) AS n FROM train GROUP BY ${as} ORDER BY n DESC, cell LIMIT ${MOST_CATEGORIES}))`,
     );
+    for (const [i, [cells]] of (await db.columns<Cells>(lists, "(SELECT 1)")).entries()) {
+      const found = findCategories(cells, rows);
+      const parse = categoryParser(found);
+      batch[i].reading = { role: "category", ...found };
+      if (cells.length === MOST_CATEGORIES || cells.some(([cell]) => parse(cell) !== (cell || null))) {
+        respelled.push(batch[i]);
+      }
+    }
   }
-  if (firstTotal === count - 1) {
-    await db.rows(`DELETE FROM ${table} WHERE rowid = ${--count}`);
-    warnings.push(`The last row of ${source.file} holds totals, and is left out.`);
-  }
-
-  const counts = wanted.flatMap(({ as, reading }) => [
-    `count(${as})`,
-    reading.role === "number" ? `count_if(isnan(${as}))` : "0",
-    reading.role === "number" || reading.role === "date" ? `count_if(isinf(${as}))` : "0",
-  ]);
-  const found = (await db.columns<number | null>(counts, table)).map(([cell]) => Number(cell));
-  const lost = wanted.map((_, i) => found[3 * i + 2]);
-  const filled = wanted.map((_, i) => found[3 * i] - found[3 * i + 1] - lost[i]);
-  for (const [i, { as }] of wanted.entries()) {
-    if (filled[i] < found[3 * i]) await db.rows(`UPDATE ${table} SET ${as} = NULL WHERE NOT isfinite(${as})`);
-  }
-  return { count, filled, lost, warnings: [...warnings, ...doubts(source, wanted, lost)] };
-}
-
-function doubts(source: Source, wanted: Wanted[], lost: number[]): string[] {
-  const name = ({ index }: Wanted) => quoted(source.names[index]);
-  const unread = wanted.flatMap((column, i) => (lost[i] > 0 ? [`${lost[i]} in ${name(column)}`] : []));
-  const warnings = wanted
-    .flatMap((column) => (column.unsure ? [doubt(name(column), source.file, column)] : []))
-    .slice(0, 5);
-  if (unread.length === 0) return warnings;
-  return [
-    ...warnings,
-    `Cells of ${source.file} that hold no usable number or date are taken as missing: ${listed(unread)}.`,
-  ];
-}
-
-export function doubt(name: string, file: string, { reading, unsure = "" }: Judgement): string {
-  const start = `${quoted(unsure)} in column ${name} of ${file} is ambiguous, and was read`;
-  if (reading.role === "date") {
-    return `${start} with the ${reading.format === "dmy" ? "day" : "month"} first. If that is wrong, write dates like 2024-12-31.`;
-  }
-  const mark = reading.role === "number" ? reading.format : "point";
-  return `${start} with a decimal ${mark}. If that is wrong, write numbers like 1234.5.`;
+  if (respelled.length === 0) return;
+  const { sql } = await defineParsers(
+    db,
+    respelled.map(({ reading }) => reading),
+  );
+  await db.rows(`UPDATE train SET ${respelled.map(({ as }, i) => `${as} = ${sql(i, as)}`)}`);
 }

@@ -1,76 +1,87 @@
-import { literal } from "./database.ts";
+// src/python/verified/cells.py reads cells by the same rules, for the delivered model.
 
 export type Mark = "point" | "comma";
 
-/** What people and programs write for a missing number or date. In a category these are values like any other. */
-const MISSING = ["", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", "unknown", "<na>", "\\n"]
-  .concat(["?", "-", "--", "–", "—", ".", "inf", "+inf", "-inf", "infinity", "-infinity"])
-  .concat(["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]);
+export interface NumberFormat {
+  /** The decimal mark; or True and False; or a length of time, read as seconds. */
+  format: Mark | "flag" | "duration";
+  /** What follows the numbers, as in `36 months`. */
+  unit?: string;
+  /** `45%` is 0.45. Otherwise it is 45. */
+  fraction?: boolean;
+  /** In a column of percentages, a larger number with no percent sign cannot be a fraction, and is not read. */
+  largest?: number;
+}
+
+/** What people and programs write for a missing number or date. */
+const MISSING = new Set([
+  ...["", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "missing", "unknown", "<na>", "\\n"],
+  ...["?", "-", "--", "–", "—", ".", "inf", "+inf", "-inf", "infinity", "-infinity"],
+  ...["#n/a", "#na", "#n/a n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"],
+  ...["1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"],
+]);
 
 export function isMissing(cell: string): boolean {
-  return cell.length < 10 && MISSING.includes(cell.toLowerCase());
+  return cell.length < 10 && MISSING.has(cell.toLowerCase());
 }
 
-export function missingSql(cell: string): string {
-  return `list_contains(${literal(MISSING.join("|"))}.split('|'), lower(trim(${cell})))`;
-}
+const pattern = (group: string, mark: string) =>
+  new RegExp(
+    `^[-+]?((\\d+|[1-9]\\d{0,2}([${group} '’]\\d{3})+|[1-9]\\d?([${group}]\\d\\d)+[${group}]\\d{3})([${mark}]\\d*)?|[${mark}]\\d+)(e[-+]?\\d{1,3})?$`,
+    "i",
+  );
+const PATTERN = { point: pattern(",", "."), comma: pattern(".", ",") };
+const GROUPING = { point: /[, '’]/g, comma: /[. '’]/g };
+const PLAIN = /^-?\d+(\.\d+)?$/;
+const UNIT = /\d\s?([\p{L}°µ][\p{L}/²³]{0,9})$/u;
+const DURATION = /^(?:(-?\d+) days?,? ?)?(?:([-+]?)(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?:\s?([ap])m)?)?$/i;
 
-// These patterns serve both JavaScript, which judges a sample, and DuckDB, which reads the column.
-const DECORATION = "[$€£¥₹%]";
-const GAP = "[ '’\u00a0\u202f]";
-const NEGATIVE = "^\\((.*)\\)$|^(.*)-$";
-const ODD = "０１２３４５６７８９．，－−";
-const PLAIN = "0123456789.,--";
-const spelled = (group: string, mark: string) =>
-  `^[-+]?((\\d+|[1-9]\\d{0,2}((${group}|${GAP})\\d{3})+|[1-9]\\d?(${group}\\d\\d)+${group}\\d{3})(${mark}\\d*)?|${mark}\\d+)([eE][-+]?\\d{1,3})?$`;
-const PATTERN = { point: spelled(",", "\\."), comma: spelled("\\.", ",") };
-const POINT = new RegExp(PATTERN.point);
-const COMMA = new RegExp(PATTERN.comma);
-const UNIT = /\d ?([\p{L}°µ][\p{L}/²³]{0,9})$/u;
-
-function bare(cell: string, unit: string): string {
-  if (/^[-\d.]+$/.test(cell) && !cell.endsWith("-")) return cell;
+/** A number without its unit, currency or percent sign, and with an accountant's minus in front. */
+function undecorated(cell: string, unit = ""): string {
+  if (PLAIN.test(cell)) return cell;
   return (unit && cell.endsWith(unit) ? cell.slice(0, -unit.length) : cell)
-    .replace(new RegExp(`[${ODD.replace("−", "\\u2212")}]`, "g"), (odd) => PLAIN[ODD.indexOf(odd)])
-    .replace(new RegExp(DECORATION, "g"), "")
+    .normalize("NFKC")
+    .replace("−", "-")
+    .replace(/ ?[$€£¥₹%] ?/g, "")
     .trim()
-    .replace(new RegExp(NEGATIVE), "-$1$2");
+    .replace(/^\((.*)\)$|^(.*)-$/, "-$1$2");
 }
 
-export interface NumberEvidence {
-  /** The share of the cells that are numbers. */
-  share: number;
-  /** The decimal mark that the cells prove. `either`: it matters, as in 1.234, and none proves it. */
-  mark: Mark | "either" | "none";
-  /** A unit that follows the numbers, as in `36 months`. */
-  unit: string;
+/** The decimal mark that a cell proves. `either`: it reads as two different numbers, as 1.234 does. */
+export function decimalMark(cell: string, unit?: string): Mark | "either" | undefined {
+  if (!/[.,．，]/.test(cell)) return undefined;
+  const text = undecorated(cell, unit);
+  const [point, comma] = [PATTERN.point.test(text), PATTERN.comma.test(text)];
+  return point && comma ? "either" : point ? "point" : comma ? "comma" : undefined;
 }
 
-/** `cells` are distinct, trimmed and not missing, each with its count. */
-export function weighNumbers(cells: readonly [string, number][]): NumberEvidence {
-  const units = cells.map(([cell]) => (cell.length < 40 ? UNIT.exec(cell)?.[1] : undefined));
-  const unit = units[0] && units.every((other) => other === units[0]) ? units[0] : "";
-  const seen = { all: 0, point: 0, comma: 0, both: 0, unsure: 0 };
-  for (const [cell, count] of cells) {
-    seen.all += count;
-    if (cell.length > 400) continue;
-    const text = bare(cell, unit);
-    const point = POINT.test(text);
-    const comma = COMMA.test(text);
-    if (point || comma) seen[point && comma ? "both" : point ? "point" : "comma"] += count;
-    if (point && comma && /[.,]/.test(text)) seen.unsure += count;
-  }
-  const proven = seen.point >= seen.comma ? "point" : "comma";
-  const mark = seen[proven] > 0 ? proven : seen.unsure > 0 ? "either" : "none";
-  return { share: (seen.both + seen[proven]) / seen.all, mark, unit };
+/** A trimmed cell's number, or NaN. The other decimal mark counts only where the column's cannot be meant. */
+export function parseNumber(cell: string, { format, unit, fraction, largest = Infinity }: NumberFormat): number {
+  if (cell.length > 400) return Number.NaN;
+  if (format === "duration") return parseDuration(cell);
+  if (format === "flag" && /^(true|t|yes|y|false|f|no|n)$/i.test(cell)) return Number(/^[ty]/i.test(cell));
+  const text = undecorated(cell, unit);
+  const [usual, other] = format === "comma" ? (["comma", "point"] as const) : (["point", "comma"] as const);
+  const mark = PATTERN[usual].test(text) ? usual : PATTERN[other].test(text) && other;
+  if (!mark) return unit === "days" ? parseDuration(cell) / 86_400 : Number.NaN;
+  const digits = text.replace(GROUPING[mark], "").replace(",", ".");
+  if (/[%％]/.test(cell)) return Number(fraction ? `${digits}e-2` : digits);
+  return Math.abs(Number(digits)) > largest ? Number.NaN : Number(digits);
 }
 
-/** SQL for a cell's number, or null. The plain cast comes first: it settles nearly every cell at full speed. */
-export function numberSql(cell: string, mark: Mark, unit = ""): string {
-  const quick = mark === "point" ? cell : `replace(replace(${cell}, '.', 'x'), ',', '.')`;
-  const unitless = unit ? `replace(${cell}, ${literal(unit)}, '')` : cell;
-  const undecorated = `trim(regexp_replace(translate(${unitless}, '${ODD}', '${PLAIN}'), '${DECORATION}', '', 'g'))`;
-  const whole = `regexp_extract(regexp_replace(${undecorated}, '${NEGATIVE}', '-\\1\\2'), ${literal(PATTERN[mark])})`;
-  const digits = `regexp_replace(${whole}, ${literal(`${GAP}|${mark === "point" ? "," : "\\."}`)}, '', 'g')`;
-  return `coalesce(try_cast(${quick} AS DOUBLE), try_cast(replace(${digits}, ',', '.') AS DOUBLE))`;
+/** Seconds, from `01:30:00` or `2 days 01:30:00`. A time of day counts from midnight. */
+function parseDuration(cell: string): number {
+  const parts = DURATION.exec(cell);
+  if (!parts) return Number.NaN;
+  const [, days = 0, sign, hour = 0, minutes = 0, seconds = "0", half] = parts;
+  const hours = half ? (Number(hour) % 12) + (/p/i.test(half) ? 12 : 0) : Number(hour);
+  const time = 3600 * hours + 60 * Number(minutes) + Number(seconds.replace(",", "."));
+  return 86_400 * Number(days) + (sign === "-" ? -time : time);
+}
+
+/** The unit that ends every one of these cells. */
+export function commonUnit(cells: readonly string[]): string | undefined {
+  const unit = (cell = "") => (cell.length < 40 ? UNIT.exec(cell)?.[1] : undefined);
+  const first = unit(cells[0]);
+  return first && cells.every((cell) => unit(cell) === first) ? first : undefined;
 }

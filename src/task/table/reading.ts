@@ -1,25 +1,20 @@
-import { areSerials, type DateOrder, dateSql, weighDates } from "./dates.ts";
-import { isMissing, type Mark, missingSql, numberSql, weighNumbers } from "./numbers.ts";
+import type { Categories } from "./categories.ts";
+import { type DateOrder, isSerial, parseDate } from "./dates.ts";
+import { commonUnit, isMissing, type NumberFormat, parseNumber } from "./numbers.ts";
 import { tally } from "./words.ts";
 
-/** How a column's cells are read. */
-export type Reading =
-  | { role: "number"; format: Mark | "flag"; unit?: string }
-  | { role: "date"; format: DateOrder }
-  | { role: "category" | "text" | "file" };
-
-export interface Judgement {
-  reading: Reading;
-  /** A cell that could be read two ways, where nothing in the file says which. */
-  unsure?: string;
+interface Notation {
+  /** Which of `.` and `,` the training file's numbers hold, or which of `.` and `/` its dates with the year last. */
+  marks?: string;
+  /** Stray cells of the training file, which it took as missing. */
+  missing?: string[];
 }
 
-/** What the rest of a file suggests, for a column whose own cells could go either way. */
-export interface Habits {
-  mark: Mark;
-  markProven: boolean;
-  order?: "dmy" | "mdy";
-}
+export type NumberReading = { role: "number" } & NumberFormat & Notation;
+export type DateReading = { role: "date"; format: DateOrder } & Notation;
+
+/** How a column's cells are read. Training settles it, and it is stored with the model. */
+export type Reading = NumberReading | DateReading | ({ role: "category" | "text" | "file" } & Categories);
 
 /** A column is numbers or dates while at least this share of its filled cells are. */
 export const READABLE = 0.95;
@@ -31,96 +26,66 @@ export function cellsOf(column: readonly (string | null)[]): Cells {
   return tally(column.map((cell) => cell?.trim() ?? null)).filter(([cell]) => !isMissing(cell));
 }
 
-export function habitsOf(columns: readonly Cells[], separator: string | null): Habits {
-  const few = columns.map((cells) => cells.slice(0, 50));
-  const marks = few.map(weighNumbers).flatMap(({ share, mark }) => (share >= READABLE ? [mark] : []));
-  const orders = few.map(weighDates).flatMap(({ share, order }) => (share >= READABLE ? [order] : []));
-  const onlyOne = <T extends string>(all: string[], choices: T[]) => {
-    const found = choices.filter((choice) => all.includes(choice));
-    return found.length === 1 ? found[0] : undefined;
-  };
-  const mark = separator === null ? "point" : onlyOne<Mark>(marks, ["point", "comma"]);
-  const commas = separator === ";" && few.some((cells) => cells.some(([cell]) => /^-?\d+,\d+$/.test(cell)));
-  return {
-    mark: mark ?? (commas ? "comma" : "point"),
-    markProven: mark !== undefined,
-    order: onlyOne(orders, ["dmy", "mdy"] as const),
-  };
+export function isParsed(reading: Reading): reading is NumberReading | DateReading {
+  return reading.role === "number" || reading.role === "date";
+}
+
+export function isNumberOrDate(cell: string): boolean {
+  return !Number.isNaN(parseNumber(cell.trim(), { format: "point" })) || !Number.isNaN(parseDate(cell.trim(), "dmy"));
 }
 
 /** Sales to date are no date. */
 const DATE_NAME = /(?<!to[\W_])(?<![a-z])(date|datetime|timestamp)(?![a-z])/i;
 
-/** Decides what a column of the training file is. */
-export function judge(name: string, cells: Cells, habits: Habits): Judgement {
-  if (cells.length === 0) return { reading: { role: "category" } };
-  if (cells.every(([cell]) => /^(true|false)$/i.test(cell))) return { reading: { role: "number", format: "flag" } };
-  if (DATE_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, " ")) && areSerials(cells)) return asDate(cells, habits);
+/** Decides what a column of the training file is. Its decimal mark or its order of day and month is settled later. */
+export function judge(name: string, cells: Cells): Reading {
+  if (cells.length === 0) return { role: "category" };
+  if (cells.every(([cell]) => /^(true|false)$/i.test(cell))) return { role: "number", format: "flag" };
+  if (DATE_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, " ")) && cells.every(([cell]) => isSerial(cell))) {
+    return { role: "date", format: "serial" };
+  }
   const total = cells.reduce((sum, [, count]) => sum + count, 0);
-  // In a small table, one stray cell is already more than the usual share.
-  const enough = total >= 8 && cells.length > 5 ? Math.min(READABLE, (total - 1) / total) : READABLE;
-  const numbers = weighNumbers(cells);
-  // A word among a few codes, as in 0, 1, 2, 3+, is one more code.
-  const codes = (numbers.share < 1 && cells.length <= 5) || areCodes(cells);
-  if (numbers.share >= enough && !codes) return asNumber(cells, habits);
-  if (weighDates(cells).share >= enough) return asDate(cells, habits);
+  // A word among a few codes, as in 0, 1, 2, 3+, is one more code. In a small table, one stray cell is already many.
+  const strays = cells.length <= 5 ? 0 : Math.max(total >= 8 ? 1 : 0, (1 - READABLE) * total);
+  const fits = (parse: (cell: string) => number, most = strays) => {
+    let unread = 0;
+    return !cells.some(([cell, count]) => {
+      if (Number.isNaN(parse(cell))) unread += count;
+      return unread > most;
+    });
+  };
+  const number = numberReading(cells);
+  if (!areCodes(cells) && fits((cell) => parseNumber(cell, number))) return number;
+  const date = (cell: string) => (isSerial(cell) ? Number.NaN : parseDate(cell, "dmy"));
+  if (fits(date, Math.max(strays, (1 - READABLE) * total))) return { role: "date", format: "ymd" };
   const words = cells.reduce(
     (sum, [cell]) =>
       sum + (cell.match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]{1,2}|\S+/gu)?.length ?? 0),
     0,
   );
   const prose = words / cells.length >= 3 && (cells.length > 0.3 * total || cells.length > 200) && cells.length >= 10;
-  return { reading: { role: prose ? "text" : "category" } };
+  return { role: prose ? "text" : "category" };
 }
 
 /** Zero-padded digits, or more digits than a double keeps. */
 function areCodes(cells: Cells): boolean {
-  const digits = cells.filter(([cell]) => /^\d+$/.test(cell));
-  return digits.length >= 0.9 * cells.length && digits.some(([cell]) => /^0\d|^\d{17}/.test(cell));
+  if (!cells.some(([cell]) => /^(0\d+|\d{17,})$/.test(cell))) return false;
+  return cells.filter(([cell]) => /^\d+$/.test(cell)).length >= 0.9 * cells.length;
 }
 
-/** Decides how a new file spells a column whose role is known. Where its cells could go either way, training decides. */
-export function rejudge(cells: Cells, habits: Habits, known: Reading): Judgement {
-  if (known.role === "number" && known.format !== "flag") {
-    const { reading } = asNumber(cells, habits.markProven ? habits : { ...habits, mark: known.format });
-    return { reading: { ...reading, unit: known.unit ?? reading.unit } };
+/** How these cells are read, if they are numbers. */
+export function numberReading(counted: Cells): NumberReading {
+  const cells = counted.slice(0, 1000).map(([cell]) => cell);
+  if (cells.filter((cell) => /\d:\d\d/.test(cell)).length > cells.length / 2) {
+    return { role: "number", format: "duration" };
   }
-  if (known.role !== "date") return { reading: known };
-  return asDate(cells, known.format === "dmy" || known.format === "mdy" ? { ...habits, order: known.format } : habits);
-}
-
-export function asNumber(
-  cells: Cells,
-  habits: Habits,
-): Judgement & { reading: { role: "number"; format: Mark; unit?: string } } {
-  const { mark, unit } = weighNumbers(cells);
-  const format = mark === "point" || mark === "comma" ? mark : habits.mark;
-  const unsure = mark === "either" && !habits.markProven ? cells.find(([cell]) => /[.,]/.test(cell))?.[0] : undefined;
-  return { reading: { role: "number", format, ...(unit ? { unit } : {}) }, unsure };
-}
-
-function asDate(cells: Cells, habits: Habits): Judgement {
-  if (areSerials(cells)) return { reading: { role: "date", format: "serial" } };
-  const { order } = weighDates(cells);
-  if (order !== "either") return { reading: { role: "date", format: order } };
-  // Of 01/02/2024 and 01/03/2024, the part that never changes is more likely the day.
-  const firsts = new Set(cells.map(([cell]) => Number.parseInt(cell, 10)));
-  const format = habits.order ?? (firsts.size === 1 && firsts.has(1) ? "dmy" : "mdy");
-  return { reading: { role: "date", format }, unsure: habits.order ? undefined : cells[0][0] };
-}
-
-export function textSql(cell: string): string {
-  return `nullif(nfc_normalize(trim(${cell})), '')`;
-}
-
-/** SQL for a cell's typed value. A filled cell that cannot be read becomes infinity, so that it can be counted. */
-export function valueSql(cell: string, reading: Reading, plainOnly = false): string {
-  const otherwise = (type: string) => `CASE WHEN NOT ${missingSql(cell)} THEN 'infinity'::${type} END`;
-  if (reading.role === "date") return `coalesce(${dateSql(cell, reading.format)}, ${otherwise("TIMESTAMP")})`;
-  if (reading.role === "file") return `CASE WHEN NOT ${missingSql(cell)} THEN ${cell} END`;
-  if (reading.role !== "number") return textSql(`replace(${cell}, chr(160), ' ')`);
-  if (plainOnly) return `coalesce(try_cast(${cell} AS DOUBLE), CASE WHEN ${cell} <> '' THEN 'infinity'::DOUBLE END)`;
-  const flag = `coalesce(try_cast(trim(${cell}) AS BOOLEAN)::DOUBLE, try_cast(${cell} AS DOUBLE))`;
-  const value = reading.format === "flag" ? flag : numberSql(cell, reading.format, reading.unit);
-  return `coalesce(${value}, ${otherwise("DOUBLE")})`;
+  const unit = commonUnit(cells);
+  const reading: NumberReading = { role: "number", format: "point", ...(unit && { unit }) };
+  const sizes = (some: string[]) => some.map((cell) => Math.abs(parseNumber(cell, reading))).filter(Number.isFinite);
+  const bare = sizes(cells.filter((cell) => !cell.includes("%")));
+  // Beside 0.3, 45% is 0.45, as a spreadsheet stores it. Beside 30, it is 45.
+  if (bare.filter((size) => size > 1).length > 0.25 * bare.length) return reading;
+  const percentages = sizes(cells.filter((cell) => cell.includes("%")));
+  const largest = Math.max(1, ...bare, ...percentages.map((size) => size / 50));
+  return { ...reading, fraction: true, ...(percentages.length > bare.length && { largest }) };
 }

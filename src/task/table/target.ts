@@ -1,12 +1,14 @@
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
 import { DEFAULT_METRIC, METRICS, type Metric, metricInGoal, type TaskKind } from "../metric.ts";
+import { caseKey } from "./categories.ts";
 import { type Database, literal } from "./database.ts";
 import { LIMITS } from "./limits.ts";
-import { doubt } from "./load.ts";
+import { defineParsers } from "./load.ts";
 import { findName } from "./names.ts";
-import { isMissing, numberSql, weighNumbers } from "./numbers.ts";
-import { asNumber, type Cells, type Habits, READABLE } from "./reading.ts";
+import { type Habits, refuseAmbiguous, settle, weigh } from "./notation.ts";
+import { isMissing, parseNumber } from "./numbers.ts";
+import { type Cells, type NumberReading, numberReading } from "./reading.ts";
 import type { DatasetOptions } from "./types.ts";
 import { listed, named, quoted } from "./words.ts";
 
@@ -31,7 +33,6 @@ interface Class {
 
 const YES = /^(true|t|yes|y|positive|pos)$/i;
 const NO = /^(false|f|no|n|negative|neg)$/i;
-const WORD = /^(true|false|yes|no)$/i;
 const MOST_GRADES = 20;
 const RARE = 10;
 
@@ -47,31 +48,31 @@ export async function readTarget(db: Database, name: string, habits: Habits, opt
   const present = all.filter(([cell]) => !isMissing(cell));
   if (all.length === 0) throw new UserFault(`${target} is blank in every row. Give the file that has the labels.`);
 
-  const { share } = weighNumbers(present);
-  const numeric = share === 1 || (share >= READABLE && present.length > MOST_GRADES);
-  const judged = asNumber(present, habits);
-  const value = numberSql("label", judged.reading.format, judged.reading.unit);
+  const judged = settle(weigh(present, numberReading(present), habits.separator === null), habits);
+  const reading = judged.reading as NumberReading;
+  const words = present.map(([cell]) => cell).filter((cell) => Number.isNaN(parseNumber(cell, reading)));
+  const numeric = present.length > 0 && words.length === 0;
   // NA is a missing label among numbers or beside yes and no, and a class among other words.
   const flags = present.length > 1 && present.every(([cell]) => YES.test(cell) || NO.test(cell));
   const cells = (numeric || flags) && !options.folders ? present : all;
-  const values = numeric
-    ? await db.numbers(value, `unnest([${cells.map(([cell]) => literal(cell))}]) AS u(label)`)
-    : null;
-  const classes = mergeSpellings(cells, values);
+  const classes = mergeSpellings(cells, reading, numeric);
   if (classes.length < 2) {
     throw new UserFault(
       `${target} has one class only, ${quoted(cells[0][0])}. Give rows of at least two, or another --target.`,
     );
   }
 
-  const kind = chooseKind(target, classes, numeric, options);
+  const kind = chooseKind(target, classes, words, options);
   const metric = options.metric ?? metricInGoal(options.goal ?? "", kind) ?? DEFAULT_METRIC[kind];
   if (kind === "regression") {
-    const y = await db.numbers(value, "train").then((ys) => ys.map((y) => (Number.isFinite(y) ? y : Number.NaN)));
+    refuseAmbiguous(judged, name, options.data);
+    const { sql, strays } = await defineParsers(db, [reading]);
+    const y = (await db.numbers(sql(0, "label"), "train")).map((y) => (Number.isFinite(y) ? y : Number.NaN));
+    if (strays[0].count > 0) throw notNumbers(target, [...strays[0].examples]);
     if (metric === "rmsle" && y.some((one) => one < 0)) {
       throw new UserFault(`${target} has negative values, which rmsle cannot score. Use --metric rmse or mae.`);
     }
-    return { kind, metric, classes: [], y, warnings: judged.unsure ? [doubt(quoted(name), options.data, judged)] : [] };
+    return { kind, metric, classes: [], y, warnings: [] };
   }
 
   if (kind === "binary" && positiveOf(classes, options.positive) === 0) classes.reverse();
@@ -81,31 +82,52 @@ export async function readTarget(db: Database, name: string, habits: Habits, opt
   return { kind, metric, classes: classes.map((one) => one.spellings[0]), y, warnings: classWarnings(classes) };
 }
 
-/** 1 and 1.0 are one class, as are Yes and yes. Other words keep their case: a and A may be two letters. */
-function mergeSpellings(cells: Cells, values: Float64Array | null): Class[] {
+function notNumbers(target: string, words: string[]): UserFault {
+  return new UserFault(
+    `${target} holds ${named(words, 5)}, but regression needs numbers. Mend or blank those cells, or add --task multiclass to predict classes.`,
+  );
+}
+
+/** 1 and 1.0 are one class, as are Yes and YES. */
+function mergeSpellings(cells: Cells, reading: NumberReading, numeric: boolean): Class[] {
   const classes = new Map<string | number, Class>();
+  const wordKey = caseKey(cells.map(([cell]) => cell));
   // Codes such as 01 and 1, or 1.1 and 1.10, would be lost as numbers.
   const padded = cells.some(([cell]) => /^0\d/.test(cell));
-  for (const [i, [cell, count]] of cells.entries()) {
-    const value = values && Number.isFinite(values[i]) ? values[i] : null;
-    const key =
-      value !== null && Number.isSafeInteger(value) && !padded ? value : WORD.test(cell) ? cell.toLowerCase() : cell;
-    const one = classes.get(key) ?? { spellings: [], value, count: 0 };
+  for (const [cell, count] of cells) {
+    const value = parseNumber(cell, reading);
+    const key = Number.isSafeInteger(value) && !padded ? value : wordKey(cell);
+    const one = classes.get(key) ?? { spellings: [], value: Number.isNaN(value) ? null : value, count: 0 };
     one.spellings.push(cell);
     one.count += count;
     classes.set(key, one);
   }
   return [...classes.values()].sort(
-    (a, b) => (a.value ?? 0) - (b.value ?? 0) || (a.spellings[0] < b.spellings[0] ? -1 : 1),
+    (a, b) => (numeric ? Number(a.value) - Number(b.value) : 0) || (a.spellings[0] < b.spellings[0] ? -1 : 1),
   );
 }
 
-function chooseKind(target: string, classes: Class[], numeric: boolean, options: Options): TaskKind {
+/** Whether these numbers measure something, where they might be grades or codes. */
+function areMeasures(numbers: Class[]): boolean {
+  if (numbers.length <= 2) return false;
+  const values = numbers.map(({ value }) => Number(value));
+  const rows = numbers.reduce((sum, one) => sum + one.count, 0);
+  // Ten ages between 18 and 70 are no scale of grades.
+  const scattered = values.length > 7 && Math.max(...values) - Math.min(...values) > 2 * values.length;
+  return scattered || values.length > Math.min(MOST_GRADES, rows / 4) || !values.every(Number.isInteger);
+}
+
+/** `words` are the filled cells that are no numbers. */
+function chooseKind(target: string, classes: Class[], words: string[], options: Options): TaskKind {
   const fitting: readonly TaskKind[] | undefined = options.metric && METRICS[options.metric].kinds;
   const rows = classes.reduce((sum, one) => sum + one.count, 0);
-  const grades =
-    classes.length <= Math.min(MOST_GRADES, rows / 4) && classes.every((one) => Number.isInteger(one.value));
-  const measured = numeric && classes.length > 2 && !grades && options.positive === undefined && !options.folders;
+  const numbers = classes.filter(({ value }) => value !== null);
+  const numeric = numbers.length === classes.length;
+  const bounded = numbers.length > 5 && words.some((word) => /^[<>≤≥]/.test(word));
+  const measures = numbers.length > words.length && (bounded || areMeasures(numbers));
+  const goal = options.goal ?? "";
+  const hinted = words.length === 0 && numeric && metricInGoal(goal, "regression") && !metricInGoal(goal, "multiclass");
+  const measured = (measures || hinted) && options.positive === undefined && !options.folders;
   const regression = fitting ? fitting.includes("regression") : measured;
   const kind = options.kind ?? (regression ? "regression" : classes.length === 2 ? "binary" : "multiclass");
 
@@ -113,12 +135,7 @@ function chooseKind(target: string, classes: Class[], numeric: boolean, options:
     classes.map((one) => one.spellings[0]),
     5,
   );
-  if (kind === "regression" && !numeric) {
-    const word = classes.map((one) => one.spellings[0]).find((cell) => weighNumbers([[cell, 1]]).share === 0);
-    throw new UserFault(
-      `${target} holds ${word ? quoted(word) : some}, but regression needs numbers. Mend those cells, or use a --task and --metric for classes.`,
-    );
-  }
+  if (kind === "regression" && words.length > 0) throw notNumbers(target, words);
   if (
     kind !== "regression" &&
     (classes.length > LIMITS.classes || (classes.length > MOST_GRADES && classes.length > rows / 2))
@@ -158,7 +175,7 @@ function positiveOf(classes: Class[], asked: string | undefined): number {
   // Alone, F and N are as likely to be initials.
   const no = names.findIndex((name) => (name.length > 1 && NO.test(name)) || /^(no|not|non)[-_ ]/i.test(name));
   if (no >= 0) return 1 - no;
-  return classes[0].value === null && classes[0].count < classes[1].count ? 0 : 1;
+  return classes.some(({ value }) => value === null) && classes[0].count < classes[1].count ? 0 : 1;
 }
 
 function classWarnings(classes: Class[]): string[] {

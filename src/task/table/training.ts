@@ -1,12 +1,22 @@
+import { isDeepStrictEqual } from "node:util";
 import { UserFault } from "../../faults.ts";
 import type { Database } from "./database.ts";
 import { hasIdName, idKind } from "./ids.ts";
-import { type Head, type Loaded, load, readHead, type Wanted } from "./load.ts";
+import {
+  type Head,
+  type Loaded,
+  load,
+  readHead,
+  sampleCells,
+  settleCategories,
+  strayWarnings,
+  type Wanted,
+} from "./load.ts";
 import { checkNames, isUnnamed, requireName } from "./names.ts";
-import { missingSql } from "./numbers.ts";
-import { cellsOf, type Habits, type Judgement, judge, READABLE, textSql, valueSql } from "./reading.ts";
-import type { Source } from "./source.ts";
-import type { DatasetOptions, Feature } from "./types.ts";
+import { type Habits, isTyped, type Judgement, refuseAmbiguous, settle, weigh } from "./notation.ts";
+import { type Cells, isParsed, judge, READABLE, type Reading } from "./reading.ts";
+import type { Source, Want } from "./source.ts";
+import type { DatasetOptions, Feature, Schema } from "./types.ts";
 import { named, quoted } from "./words.ts";
 
 /** What goes with the table `train`. It holds the features `f0` to `fN`, `label`, and `grouped` and `ordered` if asked for. */
@@ -15,27 +25,33 @@ export interface Training {
   target: string;
   id: string | null;
   features: Feature[];
-  /** Ids and `--drop` columns, as `s0` to `sN`, since the rows may be split by one. Unreadable cells are infinite. */
+  /** Ids and `--drop` columns, as `s0` to `sN`, since the rows may be split by one. */
   spare: Feature[];
   /** The `--keep` columns. */
   keep: string[];
   habits: Habits;
+  /** What the schema keeps of the file itself. */
+  shape: Pick<Schema, "width" | "stringLabels">;
   /** The columns left out unasked, each with the reason. */
   leftOut: string[];
   warnings: string[];
 }
 
-const MOST_SPARE = 12;
-const PATHS: Judgement = { reading: { role: "file" } };
+type Column = Wanted & Judgement;
 
-/** Gives each column of the training file its part, and reads the file. */
-export async function loadTraining(
-  db: Database,
-  source: Source,
-  options: DatasetOptions,
-  notIds: number[] = [],
-): Promise<Training> {
-  const { file, names } = source;
+const MOST_SPARE = 12;
+
+/** What `withSource` is to look for in the training file. */
+export function trainingWant(options: DatasetOptions): Want {
+  const { target, id, files, group, order, drop = [], keep = [] } = options;
+  return {
+    ...options,
+    names: [target, id, files, group, order, ...drop, ...keep].filter((name) => name !== undefined),
+  };
+}
+
+/** The index of each column that an option names, or -1. */
+function namedColumns({ file, names }: Source, options: DatasetOptions) {
   const find = (flag: "target" | "id" | "files" | "group" | "order") =>
     options[flag] === undefined ? -1 : requireName(names, options[flag], `--${flag}`, file);
   const [target, id, files, group, order] = [find("target"), find("id"), find("files"), find("group"), find("order")];
@@ -55,12 +71,25 @@ export async function loadTraining(
   if (files >= 0 && [target, order, ...dropped].includes(files)) {
     throw new UserFault(`${quoted(names[files])} holds the paths, so --target, --order and --drop cannot name it.`);
   }
+  return { target, id, files, group, order, dropped, keep };
+}
 
+/** Gives each column of the training file its part, and reads the file. */
+export async function loadTraining(
+  db: Database,
+  source: Source,
+  options: DatasetOptions,
+  notIds: number[] = [],
+): Promise<Training> {
+  const { file, names, separator } = source;
+  const { target, id, files, group, order, dropped, keep } = namedColumns(source, options);
   const head = await readHead(db, source);
   const rows = head.columns[0].length;
-  const judged = head.cells.map((cells, i) => (i === files ? PATHS : judge(names[i], cells, head.habits)));
+  const evidence = head.cells.map((cells, i) =>
+    weigh(cells, i === files ? { role: "file" } : judge(names[i], cells), isTyped(source, i)),
+  );
   const kinds = names.map((name, i) =>
-    i === target || i === files || notIds.includes(i) ? null : idKind(name, head.cells[i], rows, judged[i].reading),
+    i === target || i === files || notIds.includes(i) ? null : idKind(name, head.cells[i], rows, evidence[i].reading),
   );
   if (id >= 0 && id !== files) kinds[id] ??= "pure";
   const ids = names.filter((_, i) => kinds[i] !== null);
@@ -69,17 +98,24 @@ export async function loadTraining(
     (i) => i === files || keep.includes(i) || ![target, group, ...dropped].includes(i),
   );
   const used = offered.filter((i) => kinds[i] !== "pure");
-
-  const wanted: Wanted[] = used.map((index, i) => ({ ...judged[index], index, as: `f${i}` }));
-  if (order >= 0) wanted.push({ ...judged[order], index: order, as: "ordered" });
+  const pure = offered.filter((i) => kinds[i] === "pure");
   if (used.length === 0) throw noFeatures(file);
-  const text = (index: number) => textSql(`c${index}`);
-  const extra = [`${text(target)} AS label`, ...(group >= 0 ? [`${text(group)} AS grouped`] : [])];
-  const guessed = offered.filter((i) => kinds[i] === "pure" && i !== id && !/^id$/i.test(names[i]));
-  extra.push(...guessed.map((i) => `hash(c${i}) AS id${i}`));
-  const spare = [...new Set([...offered.filter((i) => kinds[i] === "pure"), ...dropped])].slice(0, MOST_SPARE);
-  extra.push(...spare.map((index, i) => `${valueSql(`c${index}`, judged[index].reading)} AS s${i}`));
-  let loaded = await load(db, source, "train", wanted, extra);
+
+  const { decimal, dateOrder } = options;
+  const habits: Habits = { decimal, dateOrder, separator, columns: [...used, target].map((i) => evidence[i]) };
+  const column = (index: number, as: string): Column => ({ ...settle(evidence[index], habits), index, as, raw: true });
+  const features = used.map((index, i) => column(index, `f${i}`));
+  const wanted = order >= 0 ? [...features, { ...column(order, "ordered"), raw: false }] : features;
+  const spare = [...new Set([...pure, ...dropped])].slice(0, MOST_SPARE).map((index, i) => column(index, `s${i}`));
+  const text = (index: number) => `nullif(nfc_normalize(trim(c${index})), '')`;
+  const guessed = pure.filter((i) => i !== id && !/^id$/i.test(names[i]));
+  const extra = [
+    `${text(target)} AS label`,
+    ...(group >= 0 ? [`${text(group)} AS grouped`] : []),
+    ...guessed.map((i) => `hash(c${i}) AS id${i}`),
+  ];
+  const read = () => load(db, source, "train", [...wanted, ...spare], extra);
+  let loaded = await read();
   if (guessed.length > 0 && loaded.count > rows) {
     // Among a long file's first rows, a customer's id can pass for the row's.
     const distinct = await db.columns<number>(
@@ -89,49 +125,47 @@ export async function loadTraining(
     const shared = guessed.filter((_, at) => distinct[at][0] < 0.9 * loaded.count);
     if (shared.length > 0) return loadTraining(db, source, options, [...notIds, ...shared]);
   }
-  if (await lookAgain(db, source, head, wanted, loaded)) loaded = await load(db, source, "train", wanted, extra);
-  if (order >= 0) checkOrder(names[order], wanted[used.length], head);
+  if (await lookAgain(db, source, head, wanted, loaded, habits)) loaded = await read();
+  for (const one of wanted) refuseAmbiguous(one, names[one.index], file);
+  if (order >= 0) checkOrder(names[order], wanted[used.length].reading, head.cells[order]);
+  const categorical = features.filter(({ reading }) => reading.role === "category");
+  await settleCategories(db, categorical, loaded.count);
+  for (const [i, { reading }] of features.entries()) {
+    if (isParsed(reading) && loaded.strays[i].count > 0) reading.missing = [...loaded.strays[i].examples].sort();
+  }
 
-  const empty = used.filter((index, i) => loaded.filled[i] === 0 && (index === files || !keep.includes(index)));
-  const kept = wanted.slice(0, used.length).filter(({ index }) => !empty.includes(index));
+  const isEmpty = ({ reading }: Column, i: number) =>
+    loaded.filled[i] === 0 || (reading.role === "category" && reading.categories?.length === 0);
+  const empty = used.filter((index, i) => isEmpty(features[i], i) && (index === files || !keep.includes(index)));
   if (empty.includes(files)) {
     throw new UserFault(
       `The --files column ${quoted(names[files])} is blank in every row. Name the one with the paths.`,
     );
   }
+  const kept = features.filter(({ index }) => !empty.includes(index));
   if (kept.length === 0) throw noFeatures(file);
-  await closeGaps(db, wanted.slice(0, used.length), kept);
-  const features = kept.map(({ index, reading }) => ({ name: names[index], ...reading }));
-  checkNames(features, file);
+  await closeGaps(db, features, kept);
+  const feature = ({ index, reading }: Column): Feature => ({ name: names[index], ...reading });
+  checkNames(kept.map(feature), file);
 
-  const reason = (indexes: number[], why: string) =>
-    indexes.length > 0
-      ? [
-          `${named(
-            indexes.map((i) => names[i]),
-            5,
-          )} (${why})`,
-        ]
-      : [];
+  const reason = (indexes: number[], why: string) => {
+    const some = indexes.map((i) => names[i]).filter((name) => why === "id" || !isUnnamed(name));
+    return some.length > 0 ? [`${named(some, 5)} (${why})`] : [];
+  };
   return {
     names,
     target: names[target],
     id: names[id] ?? ids.find(hasIdName) ?? ids[0] ?? null,
-    features,
-    spare: spare.map((index) => ({ name: names[index], ...judged[index].reading })),
+    features: kept.map(feature),
+    spare: spare.map(feature),
     keep: keep.map((index) => names[index]),
-    habits: head.habits,
-    leftOut: [
-      ...reason(
-        offered.filter((i) => kinds[i] === "pure"),
-        "id",
-      ),
-      ...reason(
-        empty.filter((i) => !isUnnamed(names[i])),
-        "empty",
-      ),
-    ],
-    warnings: loaded.warnings,
+    habits,
+    shape: {
+      ...(options.header === false && { width: names.length }),
+      ...(source.strings?.has(target) && { stringLabels: true }),
+    },
+    leftOut: [...reason(pure, "id"), ...reason(empty, "empty")],
+    warnings: [...source.warnings, ...strayWarnings(source, features, loaded)],
   };
 }
 
@@ -146,35 +180,29 @@ async function lookAgain(
   db: Database,
   source: Source,
   head: Head,
-  wanted: Wanted[],
-  { count, filled, lost }: Loaded,
+  wanted: Column[],
+  { count, filled, strays }: Loaded,
+  habits: Habits,
 ): Promise<boolean> {
   const partial = count > head.columns[0].length;
-  const unreadable = (i: number) => lost[i] > Math.max(1, (1 - READABLE) * (filled[i] + lost[i]));
+  const unreadable = (i: number) => strays[i].count > Math.max(1, (1 - READABLE) * (filled[i] + strays[i].count));
   const doubtful = [...wanted.keys()].filter((i) => {
-    if (wanted[i].reading.role === "file") return false;
-    const unseen = head.cells[wanted[i].index].length === 0 && filled[i] > 0;
-    return unreadable(i) || (partial && (unseen || wanted[i].unsure !== undefined));
+    const { reading, index, unsure } = wanted[i];
+    const unseen = head.cells[index].length === 0 && filled[i] > 0;
+    return reading.role !== "file" && partial && (unreadable(i) || unseen || unsure !== undefined);
   });
-  if (doubtful.length === 0) return false;
-  const samples = doubtful.map((i) => {
-    const cell = `c${wanted[i].index}`;
-    return `arg_min(${cell}, hash(n), 2000) FILTER (NOT ${missingSql(cell)})`;
-  });
-  const found = await db.columns<string[] | null>(samples, `(SELECT *, row_number() OVER () AS n FROM ${source.from})`);
-  let changed = false;
+  const samples = await sampleCells(
+    db,
+    source,
+    doubtful.map((i) => wanted[i].index),
+  );
   for (const [at, i] of doubtful.entries()) {
-    const again = judge(source.names[wanted[i].index], cellsOf(found[at][0] ?? []), head.habits);
-    const same = JSON.stringify(again.reading) === JSON.stringify(wanted[i].reading);
-    if (same && !unreadable(i) && Boolean(again.unsure) === Boolean(wanted[i].unsure)) continue;
-    wanted[i] = {
-      ...wanted[i],
-      unsure: undefined,
-      ...(same && unreadable(i) ? { reading: { role: "category" } } : again),
-    };
-    changed = true;
+    const [{ index }, cells] = [wanted[i], samples[at]];
+    const again = settle(weigh(cells, judge(source.names[index], cells), isTyped(source, index)), habits);
+    const hopeless = unreadable(i) && !again.unsure && isDeepStrictEqual(again.reading, wanted[i].reading);
+    Object.assign(wanted[i], { unsure: undefined }, hopeless ? { reading: { role: "category" } } : again);
   }
-  return changed;
+  return doubtful.length > 0;
 }
 
 /** Renames the kept features to `f0`, `f1` and so on, with the empty ones out of the way. */
@@ -185,15 +213,10 @@ async function closeGaps(db: Database, all: Wanted[], kept: Wanted[]): Promise<v
   await db.rows([...away, ...kept.flatMap(({ as }, i) => rename(as, `f${i}`))].join(";"));
 }
 
-function checkOrder(name: string, { index, reading, unsure }: Wanted, head: Head): void {
-  if (reading.role === "date" && unsure) {
-    throw new UserFault(
-      `${quoted(unsure)} in the --order column ${quoted(name)} may have the day or the month first. Write dates like 2024-12-31.`,
-    );
-  }
-  if (reading.role === "number" || reading.role === "date") return;
+function checkOrder(name: string, reading: Reading, cells: Cells): void {
+  if (isParsed(reading)) return;
   // Codes such as 2024-Q1 or 0042 sort rightly as text; words such as March do not.
-  const shapes = new Set(head.cells[index].map(([cell]) => cell.replace(/\d/g, "0")));
+  const shapes = new Set(cells.map(([cell]) => cell.replace(/\d/g, "0")));
   if (shapes.size > 1 || /^\D*$|^00?\D+0{4}/.test([...shapes].join())) {
     throw new UserFault(
       `The --order column ${quoted(name)} holds neither numbers nor dates. Name a column that does, with dates like 2024-12-31.`,

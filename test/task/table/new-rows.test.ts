@@ -27,7 +27,7 @@ test("a new file may differ in order, case, separator and spelling", async () =>
   const rows = closing(
     await readRows(file("TOWN;extra;Size \nnew;1;2,5\n;1;big\nNA;1;\n"), JSON.parse(JSON.stringify(schema))),
   );
-  expect(await featuresOf(rows)).toEqual({ size: [2.5, null, null], town: ["new", null, "NA"] });
+  expect(await featuresOf(rows)).toEqual({ size: [2.5, null, null], town: ["new", null, null] });
   expect(rows.warnings).toEqual([expect.stringContaining('1 in "Size"')]);
   expect(await submission(rows, [0, 1, 0])).toBe("y\nNo\nYes\nNo\n");
 });
@@ -51,11 +51,6 @@ test("an id that only the test file has is used, and numbers are written in full
   expect(await submission(rows, [1234.56789012])).toBe("row_id,y\nr1,1234.56789012\n");
 });
 
-test("a note below a new file's rows is named, since it would be predicted", async () => {
-  const { warnings } = await read(training(), { test: file(`${TEST}\nSource: the registry\n`) });
-  expect(warnings).toContainEqual(expect.stringContaining("ends in 1 row with only the first cell filled"));
-});
-
 test("a no-break space is a space in a feature, and stays in a label", async () => {
   const { test: rows } = await read(training(["no", "of\u00a0course"]), {
     test: file("Id,size,town\n1,2,Le\u00a0Mans\n"),
@@ -72,11 +67,36 @@ test.each([
   ["Id,Answer\n41,No\n42,No\n", "roc_auc", "Id,Answer\n41,Yes\n42,No\n"],
   ["Id,y\n41,0\n42,0\n", "f1", "Id,y\n41,Yes\n42,No\n"],
   ["Id,y\n41,0\n42,0\n", "roc_auc", "Id,y\n41,0.9\n42,0.2\n"],
+  ["Id,y\n41,0\n42,1\n", "log_loss", "Id,y\n41,0.9\n42,0.2\n"],
+  ["Id,y\n41,NO\n42,NO\n", "f1", "Id,y\n41,YES\n42,NO\n"],
   ["y,id\n0.5,41\n0.5,42\n", "f1", "y,id\n0.9,41\n0.2,42\n"],
   ["key,Yes,No\n41,1,0\n42,1,0\n", "log_loss", "key,Yes,No\n41,0.9,0.1\n42,0.2,0.8\n"],
 ])("copies the sample %j under %s", async (sample, metric, expected) => {
   const { test: rows } = await read(training(), { test: file(TEST), sample: file(sample), metric });
   expect(await submission(rows, [1, 0], [0.1, 0.9, 0.8, 0.2])).toBe(expected);
+});
+
+test("labels are spelled as the sample spells them", async () => {
+  const { test: rows } = await read(training(["0.0", "1.0"]), { test: file(TEST), sample: file("Id,y\n41,0\n42,0\n") });
+  expect(await submission(rows, [1, 0])).toBe("Id,y\n41,1\n42,0\n");
+});
+
+test.each(["roc_auc", "log_loss"])("with no sample, %s gets probabilities, in later files too", async (metric) => {
+  const two = await read(training(), { test: file(TEST), metric });
+  expect(await submission(two.test, [1, 0], [0.1, 0.9, 0.8, 0.2])).toBe("Id,y\n41,0.9\n42,0.2\n");
+  const { schema } = await read(training(["a", "b", "c"]), { metric });
+  expect(await submission(closing(await readRows(file(TEST), schema)), [0, 2], [0.7, 0.2, 0.1, 0, 0, 1])).toBe(
+    "Id,y_a,y_b,y_c\n41,0.7,0.2,0.1\n42,0,0,1\n",
+  );
+});
+
+test("says so where the sample cannot hold what the metric scores", async () => {
+  const { warnings } = await read(training(), {
+    test: file(TEST),
+    sample: file("Id,y\n41,No\n42,No\n"),
+    metric: "roc_auc",
+  });
+  expect(warnings.join()).toContain("roc_auc scores probabilities");
 });
 
 test("copies a sample with a prefixed column for each class", async () => {

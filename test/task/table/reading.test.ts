@@ -1,9 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { csv, featuresOf, noise, read, rolesOf } from "./support.ts";
+import { csv, faultOf, featuresOf, noise, read, rolesOf } from "./support.ts";
 
-async function column(cells) {
-  const dataset = await read(csv("x,other,y", cells.length, (i) => [`"${cells[i]}"`, i % 3, i % 2]));
+async function column(cells, options = {}) {
+  const dataset = await read(
+    csv("x,other,y", cells.length, (i) => [`"${cells[i]}"`, i % 3, i % 2]),
+    options,
+  );
   return { values: (await featuresOf(dataset)).x, role: rolesOf(dataset).x, warnings: dataset.warnings.join("\n") };
 }
 
@@ -33,7 +36,7 @@ test.each([
 });
 
 test.each([
-  [["EU", "NA", "None"]],
+  [["EU", "NA", "APAC"]],
   [["020", "120", "060"]],
   [["0", "1", "2", "3+"]],
   [["1.2.10", "1.3.11"]],
@@ -65,9 +68,26 @@ test("counts a stray word among numbers", async () => {
   expect(warnings).toMatch(/taken as missing: 1 in "x"/);
 });
 
-test("says how it read an ambiguous date or number", async () => {
-  expect((await column(["01/02/2024", "03/04/2024"])).warnings).toMatch(/ambiguous, and was read with the month first/);
-  expect((await column(["1.234", "987"])).warnings).toMatch(/"1.234".*ambiguous, and was read with a decimal point/);
+test("asks how to read an ambiguous date or number, and reads it as told", async () => {
+  const [days, sums] = [
+    ["01/02/2024", "03/04/2024"],
+    ["1.234", "987"],
+  ];
+  expect(await faultOf(column(days))).toMatch(/"01\/02\/2024" in column "x".*--date-order dmy/);
+  expect((await column(days, { dateOrder: "dmy" })).values[0]).toBe("2024-02-01T00:00:00.000Z");
+  expect((await column(days, { dateOrder: "mdy" })).values[0]).toBe("2024-01-02T00:00:00.000Z");
+  expect(await faultOf(column(sums))).toMatch(/"1.234" in column "x".*--decimal point/);
+  expect((await column(sums, { decimal: "comma" })).values).toEqual([1234, 987]);
+  expect((await column(sums, { decimal: "point" })).values).toEqual([1.234, 987]);
+  expect((await column(["1.234", "5.678"])).values).toEqual([1.234, 5.678]);
+  expect((await column(["1,234", "987"])).values).toEqual([1234, 987]);
+});
+
+test.each(["25/04/2024", "04/25/2024"])("a dropped column of %s has no say, and needs none", async (other) => {
+  const table = `x,other,vague,y\n03/04/2024,${other},1.234,0\n05/04/2024,${other},5,1\n`;
+  const drop = ["other", "vague"];
+  expect(await faultOf(read(table, { drop }))).toContain("--date-order");
+  expect((await featuresOf(await read(table, { drop, dateOrder: "dmy" }))).x[0]).toBe("2024-04-03T00:00:00.000Z");
 });
 
 test("another column settles an ambiguous one", async () => {
@@ -115,10 +135,9 @@ test("leaves out ids and empty columns, and keeps names, compound codes and uniq
   expect(dataset.inferred).toMatch(/Left out: "Unnamed: 0", "customerID", "serial" \(id\); "nothing" \(empty\)/);
 });
 
-test("an id that repeats only late in the file is a feature, and suggests --group", async () => {
+test("an id that repeats only late in the file is a feature", async () => {
   const dataset = await read(csv("user_id,x,y", 24_000, (i) => [i % 12_000, noise(i), i % 2]));
   expect(rolesOf(dataset)).toEqual({ user_id: "number", x: "number" });
-  expect(dataset.warnings.join()).toContain('--group "user_id"');
 });
 
 test("a spreadsheet's day numbers are dates where the name says so", async () => {

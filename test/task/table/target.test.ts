@@ -38,6 +38,9 @@ test("NA is a class among regions, and a blank among numbers or yes and no", asy
 test("spellings of one class are merged", async () => {
   expect((await labelled(["1", "1", "1.0", "0"])).labels.classes).toEqual(["0", "1"]);
   expect((await labelled(["Yes", "Yes", "yes", "No"])).labels.classes).toEqual(["No", "Yes"]);
+  expect((await labelled(["Cat", "Cat", "CAT", "dog"])).labels.classes).toContain("Cat");
+  expect((await labelled(["Cat", "Cat", "CAT", "dog"])).labels.kind).toBe("binary");
+  expect((await labelled(["a", "A", "b"])).labels.classes).toEqual(["A", "a", "b"]);
 });
 
 test("rows with a blank target are left out and counted", async () => {
@@ -63,6 +66,22 @@ test("grades are classes unless a metric or task says otherwise", async () => {
   expect((await labelled(grades, { kind: "regression" })).metric).toBe("rmse");
   expect((await labelled(["0.5", "1.5", "7.25"])).labels.kind).toBe("regression");
   expect((await labelled(["0.5", "1.5", "7.25"], { metric: "f1_macro" })).labels.kind).toBe("multiclass");
+});
+
+test("ages are a number, however few of them there are, and so is what the goal scores as one", async () => {
+  expect((await labelled([18, 24, 29, 35, 41, 47, 52, 58, 64, 70])).labels.kind).toBe("regression");
+  expect((await labelled([1, 2, 3, 4], { goal: "Lowest mean absolute error" })).metric).toBe("mae");
+});
+
+test("numbers with bounds among them are neither dropped nor made classes unasked", async () => {
+  const measures = (count, step) => Array.from({ length: count }, (_, i) => (i % step === 3 ? ">1000" : i * 7.5));
+  for (const labels of [measures(100, 100), measures(100, 4), [1, 2, 3, 4, 5, 6, 7, ">1000"]]) {
+    expect(await faultOf(labelled(labels, {}, 400))).toMatch(/holds ">1000".*--task multiclass/);
+  }
+  expect((await labelled(measures(20, 4), { kind: "multiclass" })).labels.classes).toContain(">1000");
+  expect((await labelled(["0", "1", "2", "3+"])).labels.kind).toBe("multiclass");
+  const late = Array.from({ length: 6000 }, (_, i) => (i === 0 ? "<0.1" : (i % 2500) + 0.5));
+  expect(await faultOf(labelled(late, {}, 6000))).toContain('"<0.1"');
 });
 
 test("a name matches up to case and spaces", async () => {

@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import cleaned
-
 
 class Served:
     def __init__(self, model: Any) -> None:
@@ -21,7 +19,7 @@ class Served:
         """A row for each of `rows`: `prediction`, and `probability_<class>` for each class."""
         one_row = isinstance(rows, dict) and all(np.ndim(cell) == 0 for cell in rows.values())
         frame = pd.DataFrame([{name: np.asarray(cell).item() for name, cell in rows.items()}] if one_row else rows)
-        return self.model.predict(cleaned(frame, self.model.facts["schema"]["features"]))
+        return self.model.predict(frame)
 
 
 def _load_pyfunc(folder: str) -> Served:

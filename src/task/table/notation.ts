@@ -1,0 +1,124 @@
+// Which way 1.234 and 01/02/2024 are read. src/python/verified/cells.py does for a model what `adapt` does here.
+import { UserFault } from "../../faults.ts";
+import { dayOrder } from "./dates.ts";
+import { decimalMark } from "./numbers.ts";
+import { type Cells, isParsed, READABLE, type Reading } from "./reading.ts";
+import type { Source } from "./source.ts";
+import type { ReadOptions } from "./types.ts";
+import { quoted, tally } from "./words.ts";
+
+type Way = "point" | "comma" | "dmy" | "mdy";
+
+/** A sample of a column, and what it says of the column's notation. */
+export interface Evidence {
+  reading: Reading;
+  cells: Cells;
+  proof?: Way | "mixed";
+  /** The cells that read two ways. */
+  ambiguous: string[];
+  marks: string;
+  typed?: boolean;
+}
+
+/** What may settle a column whose own cells do not. */
+export interface Habits extends Pick<ReadOptions, "decimal" | "dateOrder"> {
+  separator: string | null;
+  /** Of the columns that the model uses. No other has a say. */
+  columns: Evidence[];
+}
+
+export interface Judgement {
+  reading: Reading;
+  /** A cell that reads two ways, where nothing says which. */
+  unsure?: string;
+}
+
+/** Whether the file stores this column's numbers as numbers, as a workbook does. They then arrive with a point. */
+export function isTyped({ separator, strings }: Source, index: number): boolean {
+  return separator === null && !strings?.has(index);
+}
+
+export function weigh(cells: Cells, reading: Reading, typed = false): Evidence {
+  const evidence: Evidence = { reading, cells, ambiguous: [], marks: "" };
+  if (!isParsed(reading) || !hasNotation(reading)) return evidence;
+  const proofs: Way[] = [];
+  for (const [cell] of cells) {
+    const way = reading.role === "date" ? dayOrder(cell) : decimalMark(cell, reading.unit);
+    if (way === undefined) continue;
+    if (way === "either") evidence.ambiguous.push(cell);
+    else proofs.push(way);
+    for (const mark of marksIn(cell, reading)) if (!evidence.marks.includes(mark)) evidence.marks += mark;
+  }
+  if (typed && reading.role === "number" && evidence.marks === ".") return { ...evidence, typed, proof: "point" };
+  const [[way, count] = [undefined, 0]] = tally(proofs);
+  return { ...evidence, proof: count >= READABLE * proofs.length ? way : "mixed" };
+}
+
+function marksIn(cell: string, { role }: Reading): string[] {
+  return role === "date" ? [/^\d+\./.test(cell) ? "." : "/"] : [".", ","].filter((mark) => cell.includes(mark));
+}
+
+function unanimous(columns: Evidence[]): Way | undefined {
+  const proofs = new Set(columns.flatMap(({ proof }) => proof ?? []));
+  const [proof] = proofs;
+  return proofs.size === 1 && proof !== "mixed" ? proof : undefined;
+}
+
+/** The way that the column's own cells prove, else the one that the user gave. */
+function stated({ reading, proof }: Evidence, { decimal, dateOrder }: Habits) {
+  if (reading.role === "date" && dateOrder === "ymd") return "yymmdd";
+  return (proof === "mixed" ? undefined : proof) ?? (reading.role === "date" ? dateOrder : decimal);
+}
+
+const hasNotation = (reading: Reading) => isParsed(reading) && !["flag", "duration"].includes(reading.format);
+
+/** Settles a training column. */
+export function settle(column: Evidence, habits: Habits): Judgement {
+  const { reading, proof, ambiguous, marks } = column;
+  if (!hasNotation(reading)) return { reading };
+  const others = () => unanimous(habits.columns.filter(({ reading: { role } }) => role === reading.role));
+  // Dates such as 2024-03-25 say nothing of how a later 03/04/2024 is meant.
+  if (reading.role === "date" && !marks && !habits.dateOrder) return { reading };
+  const format = stated(column, habits) ?? (proof ? undefined : (others() ?? custom(column, habits.separator)));
+  const settled = { ...reading, ...(format && { format }), ...(marks && { marks }) } as Reading;
+  return { reading: settled, unsure: format ? undefined : ambiguous[0] };
+}
+
+/** What everyone means by these cells, where there is such a thing. */
+function custom({ reading, cells, marks }: Evidence, separator: string | null): Way | undefined {
+  if (reading.role === "date") return marks === "." ? "dmy" : undefined;
+  if (separator === "," && marks === ",") return "point";
+  // Three decimals in every cell are a format. Beside 987, 1.234 may well be more than a thousand.
+  const fixed = marks === "." && cells.every(([cell]) => cell.includes(".") || cell === "0");
+  return fixed && separator !== ";" ? "point" : undefined;
+}
+
+/** Applies training's reading to a column of new rows. It gives way only to proof, and only for a mark that training never saw. */
+export function adapt(column: Evidence, habits: Habits): Judgement {
+  const { reading, proof, ambiguous } = column;
+  if (!isParsed(reading) || !hasNotation(reading)) return { reading };
+  const { role, format: trained, marks = "" } = reading;
+  const as = (format: string) => ({ reading: { ...reading, format } as Reading });
+  const asked = role === "date" ? habits.dateOrder : habits.decimal;
+  if (asked || column.typed) return as(stated(column, habits) ?? trained);
+  if (trained === "yymmdd" || ambiguous.length === 0) return { reading };
+  const alike = habits.columns.filter(({ reading: other }) => isParsed(other) && other.format === trained);
+  const shown = proof ?? unanimous(alike);
+  const used = [...new Set(ambiguous.flatMap((cell) => marksIn(cell, reading)))];
+  const known = used.every((mark) => marks.includes(mark));
+  if (shown && shown !== "mixed" && !known) return as(shown);
+  if (!shown && !known && role === "date" && used.join() === ".") return as("dmy");
+  // Where semicolons have come in place of commas, 7,925 may have come in place of 7.925.
+  const foreign = !known && { ";,": "point", ",.": "comma" }[`${habits.separator}${used}`] === trained;
+  const applies = shown ? shown === trained : !foreign && ["point", "comma", "dmy", "mdy"].includes(trained);
+  return applies ? { reading } : { reading, unsure: ambiguous[0] };
+}
+
+export function refuseAmbiguous({ reading, unsure }: Judgement, name: string, file: string): void {
+  if (unsure === undefined) return;
+  const [doubt, flags] =
+    reading.role === "date"
+      ? ["may have the day or the month first", "--date-order dmy or --date-order mdy"]
+      : ["may have a decimal mark or a thousands separator", "--decimal point or --decimal comma"];
+  throw new UserFault(`${quoted(unsure)} in column ${quoted(name)} of ${file} ${doubt}. Add ${flags}.`);
+}
