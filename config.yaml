@@ -12,4 +12,4 @@ chats:
   api: { kind: openai, model: some-model, baseUrl: "http://127.0.0.1:8000/v1" }
 
 # hosts:
-#   pod: { kind: ssh, address: "root@203.0.113.7:22022", key: ~/.ssh/id_ed25519, workdir: /workspace/nightfit, python: python3 }
+#   pod: { kind: ssh, address: "root@203.0.113.7:22022", key: ~/.ssh/id_ed25519, workdir: /workspace/nightfit }
