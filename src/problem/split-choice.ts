@@ -9,8 +9,17 @@ export interface SplitChoice {
   why: string;
 }
 
-/** The split that the options ask for. A run stored without a choice had this one too. */
-export function declaredSplit({ order, group }: { order?: string; group?: string }): SplitChoice {
+/** The recorded choice, or else the split that the options ask for. */
+export function runSplit({
+  split,
+  order,
+  group,
+}: {
+  split?: SplitChoice;
+  order?: string;
+  group?: string;
+}): SplitChoice {
+  if (split) return split;
   const columns = [order, group].filter((name) => name !== undefined);
   if (columns.length === 0) return { kind: "random", columns, why: "neither --order nor --group was given" };
   if (order === undefined) return { kind: "group", columns, why: "--group asks for it" };

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { replaceFile } from "../files.ts";
 import { type Attempt, elapsed, messagesSent, type RunState, spent } from "../journal/state.ts";
 import { usageFor, usageOf } from "../journal/usage.ts";
+import { runSplit } from "../problem/split-choice.ts";
 
 export function summaryOf(state: RunState) {
   const { best, delivery, task } = state;
@@ -11,6 +12,7 @@ export function summaryOf(state: RunState) {
     metric: task.metric,
     verified: task.mode === "verified",
     scoring: task.mode === "verified" ? "verified" : "self-reported",
+    split: task.mode === "verified" ? runSplit(task) : null,
     messages: messagesSent(state),
     best: best ? { attempt: best.id, score: best.outcome.score } : null,
     sealed: delivery?.sealed ?? null,

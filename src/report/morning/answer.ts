@@ -1,5 +1,6 @@
 import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
 import type { Insights } from "../../modes/verified/insights.ts";
+import { describeSplit, runSplit } from "../../problem/split-choice.ts";
 import { gain } from "../../task/metric.ts";
 import { counted, figure } from "../../text.ts";
 import { duration, STOPS } from "../lines.ts";
@@ -15,6 +16,8 @@ export interface Answer {
   gain?: { text: string; tone: "gain" | "loss" | "tie"; over: string };
   /** The sealed score with its interval, and the baseline where it was scored on the same rows. */
   scale?: { score: number; low: number; high: number; baseline?: number };
+  /** Which rows the score describes, and why. */
+  split?: string;
   cautions: string[];
   effort: string;
 }
@@ -22,7 +25,11 @@ export interface Answer {
 export function answerOf(state: RunState, insights: Insights | undefined): Answer {
   const { best, delivery, task } = state;
   const cautions = delivery ? [] : ["This run has not finished. `nightfit resume` goes on with it if it has stopped."];
-  const common = { cautions, effort: effortOf(state) };
+  const common = {
+    cautions,
+    effort: effortOf(state),
+    split: task.mode === "verified" ? describeSplit(runSplit(task)) : undefined,
+  };
   if (!best) {
     const trust = state.attempts.length > 0 ? "No attempt got a score." : "No attempt was run.";
     return { ...common, label: `Best ${task.metric}`, trust };

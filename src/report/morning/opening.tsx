@@ -4,7 +4,7 @@ import { percent } from "../web/parts.tsx";
 import type { Answer } from "./answer.ts";
 
 export function Opening({ answer }: { answer: Answer }): VNode {
-  const { label, score, trust, gain, scale, cautions, effort } = answer;
+  const { label, score, trust, gain, scale, split, cautions, effort } = answer;
   return (
     <section class="card answer" aria-label="The answer">
       <div class="pair">
@@ -22,6 +22,7 @@ export function Opening({ answer }: { answer: Answer }): VNode {
         )}
       </div>
       {scale && <Interval {...scale} />}
+      {split && <p>{split}</p>}
       <ul class="warnings">
         {cautions.map((text) => (
           <li key={text}>

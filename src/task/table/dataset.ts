@@ -7,7 +7,7 @@ import { FileStore } from "../files/store.ts";
 import { Database, inputPath, outputPath } from "./database.ts";
 import { copyFeatures, newRows, type Unseen } from "./new-rows.ts";
 import { writeProfile } from "./profile.ts";
-import { drawSample, PICKED, type Sample } from "./sample.ts";
+import { drawSample, PICKED } from "./sample.ts";
 import { findSlicings } from "./slicings.ts";
 import type { Dataset, Feature, Schema } from "./types.ts";
 
@@ -15,6 +15,7 @@ import type { Dataset, Feature, Schema } from "./types.ts";
 export interface Contents {
   schema: Schema;
   labels: Labels;
+  splitting: Dataset["splitting"];
   /** Each labelled row's place in `train`, which also holds the rows with no label. */
   places: Int32Array;
   test: Unseen | null;
@@ -23,21 +24,22 @@ export interface Contents {
   warnings: string[];
 }
 
-export function datasetOf(db: Database, contents: Contents, drawn?: Sample): Dataset {
-  const { schema, labels, places, test, files, inferred, warnings } = contents;
+export function datasetOf(db: Database, contents: Contents): Dataset {
+  const { schema, labels, splitting, places, test, files, inferred, warnings } = contents;
   const { features, target, metric } = schema;
   const draw = (rows: Int32Array) => drawSample(db, features, places, rows);
   return {
     labels,
     target,
     metric,
+    splitting,
     inferred,
     warnings,
     schema,
     test: test && newRows(db, schema, test, files),
     files,
     profile: async (rows, share) => writeProfile(contents, rows, await draw(rows), share),
-    slicings: async () => findSlicings(db, features, drawn ?? (await draw(places.map((_, row) => row))), places),
+    slicings: async () => findSlicings(db, features, await draw(places.map((_, row) => row)), places),
     writeFeatures: (path, rows) =>
       writeFeatures(
         db,

@@ -1,7 +1,9 @@
 import { fenced } from "../../markdown.ts";
+import { describeSplit } from "../../problem/split-choice.ts";
 import { counted } from "../../text.ts";
 import type { Labels } from "../dataset.ts";
 import type { FileStore } from "../files/store.ts";
+import type { Contents } from "./dataset.ts";
 import { describeFiles } from "./file-column.ts";
 import { moment, quantile, type Sample, sortedNumbers, type Value } from "./sample.ts";
 import type { Feature, Schema, Share } from "./types.ts";
@@ -10,10 +12,14 @@ import { listed, quoted, rounded, tally } from "./words.ts";
 const DESCRIBED = 100;
 const LENGTH = 9000;
 const NAMED = 60;
+const ADVICE = {
+  group: "What holds only for one group will not carry over. Hold out whole `context.groups` in any split of your own.",
+  time: "Trees cannot extend a trend. Hold out the last rows by `context.order` in any split of your own.",
+};
 
 /** What the model is told about the table. Under `schema` it holds names and counts, and no cell's value. */
 export function writeProfile(
-  { schema, labels, files }: { schema: Schema; labels: Labels; files: FileStore | null },
+  { schema, labels, splitting, files }: Contents,
   rows: Int32Array,
   sample: Sample,
   share: Share,
@@ -40,6 +46,9 @@ export function writeProfile(
   return [
     `${counted(rows.length, "row")} and ${counted(features.length, "feature column")} (${roles.join(", ")}).${basis}`,
     fenced([describeTarget(schema, labels, rows, share), "", ...lines].join("\n")),
+    ...(splitting && splitting.split.kind !== "random"
+      ? [`${describeSplit(splitting.split)} ${ADVICE[splitting.split.kind]}`]
+      : []),
   ].join("\n\n");
 }
 

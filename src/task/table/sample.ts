@@ -15,30 +15,31 @@ export interface Sample {
 export const PICKED = `train JOIN (SELECT unnest(places) AS place, generate_subscripts(places, 1) - 1 AS position
   FROM (SELECT string_split(nullif($1, ''), ',')::INTEGER[] AS places)) ON train.rowid = place`;
 
-export function plainSql(feature: Feature, index: number): string {
-  return feature.role === "date" ? `epoch_ms(f${index})` : `f${index}`;
+export function plainSql(feature: Feature, column: string): string {
+  return feature.role === "date" ? `epoch_ms(${column})` : column;
 }
 
 /** Draws from all through `rows`. `places` gives each labelled row's place in the table. */
-export async function drawSample(
-  db: Database,
-  features: Feature[],
-  places: Int32Array,
-  rows: Int32Array,
-): Promise<Sample> {
-  const size = Math.min(rows.length, sampleSize(features.length));
-  // One row from each stretch, at a varying offset so that a table with a period is not hit in phase.
-  const chosen = Array.from({ length: size }, (_, i) => {
+export function drawSample(db: Database, features: Feature[], places: Int32Array, rows: Int32Array): Promise<Sample> {
+  const sql = features.map((feature, i) => plainSql(feature, `f${i}`));
+  return drawValues(db, sql, places, spreadRows(rows, sampleSize(features.length)));
+}
+
+/** One row from each stretch, at a varying offset so that a table with a period is not hit in phase. */
+export function spreadRows(rows: Int32Array, most: number): number[] {
+  const size = Math.min(rows.length, most);
+  return Array.from({ length: size }, (_, i) => {
     const start = Math.floor((i * rows.length) / size);
     const end = Math.floor(((i + 1) * rows.length) / size);
     return rows[start + Math.floor(((i * Math.SQRT2) % 1) * (end - start))];
   });
-  const [positions, ...columns] = await db.columns<Value>(
-    ["position", ...features.map(plainSql)],
-    `${PICKED} ORDER BY hash(position)`,
-    [chosen.map((row) => places[row]).join()],
-  );
-  return { rows: positions.map((position) => chosen[Number(position)]), columns };
+}
+
+export async function drawValues(db: Database, sql: string[], places: Int32Array, rows: number[]): Promise<Sample> {
+  const [positions, ...columns] = await db.columns<Value>(["position", ...sql], `${PICKED} ORDER BY hash(position)`, [
+    rows.map((row) => places[row]).join(),
+  ]);
+  return { rows: positions.map((position) => rows[Number(position)]), columns };
 }
 
 export function sortedNumbers(column: readonly Value[]): Float64Array {

@@ -20,7 +20,7 @@ export async function findSlicings(
   const slicings: Slicing[] = [];
   for (const [i, feature] of features.entries()) {
     if (slicings.length === MOST_SLICINGS) break;
-    const cut = cutOf(feature, plainSql(feature, i), sample.columns[i]);
+    const cut = cutOf(feature, plainSql(feature, `f${i}`), sample.columns[i]);
     if (!cut) continue;
     cut.unshift(["blank", `f${i} IS NULL`]);
     const all = await db.numbers(

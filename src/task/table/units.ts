@@ -1,22 +1,20 @@
+import type { Column } from "../../problem/evidence.ts";
 import { counted } from "../../text.ts";
 import { renumber } from "../scoring/arrays.ts";
 import type { Database } from "./database.ts";
-import type { Sample } from "./sample.ts";
-import type { Feature } from "./types.ts";
 import { tally } from "./words.ts";
 
-/** Numbers the labelled rows so that copies of one row or file, and rows of one group, share a number. */
+/** Numbers the labelled rows so that copies of one row or file, and rows of one group, share a number. `group` is SQL. */
 export async function findUnits(
   db: Database,
-  features: Feature[],
-  sample: Sample,
+  features: Column[],
   places: Int32Array,
-  { grouped, copies }: { grouped: boolean; copies?: Float64Array },
+  { group, copies }: { group?: string; copies?: Float64Array },
 ): Promise<{ units: Int32Array; warnings: string[] }> {
   const firstWith = async (key: string) => firstOfEach(await db.numbers(key, "train"), places);
   // 53 bits of the hash fit a double; two rows joined by a collision would do no harm.
-  const twins = await firstWith(`hash(${features.map((_, i) => `f${i}`)}) >> 11`);
-  const groups = grouped ? await firstWith("CASE WHEN grouped IS NOT NULL THEN hash(grouped) >> 11 END") : null;
+  const twins = await firstWith(`hash(${features.map(({ sql }) => sql)}) >> 11`);
+  const groups = group ? await firstWith(`CASE WHEN ${group} IS NOT NULL THEN hash(${group}) >> 11 END`) : null;
   const n = places.length;
   const repeats = twins.reduce((sum, first, row) => sum + Number(first !== row), 0);
   const declared = groups ?? twins.map((_, row) => row);
@@ -31,7 +29,7 @@ export async function findUnits(
   );
   const largest = (units: Int32Array) => sizesOf(units).reduce((most, size) => Math.max(most, size));
   const chained = largest(joined) > Math.max(common, 0.2 * n, 2 * largest(alone));
-  if (chained || (repeats > n / 2 && repeatByChance(features, sample, n))) {
+  if (chained || (repeats > n / 2 && repeatByChance(features, n))) {
     const warning = `${counted(repeats, "row")} repeat another's features, too many to be copies, so they may fall in different folds.`;
     return { units: renumber(alone).of, warnings: [warning] };
   }
@@ -39,11 +37,11 @@ export async function findUnits(
 }
 
 /** Whether the columns have so few values that rows must repeat. New rows then will too, and a fold should see that. */
-function repeatByChance(features: Feature[], sample: Sample, n: number): boolean {
-  if (features.some(({ role }) => role === "text" || role === "file")) return false;
-  const size = sample.rows.length;
-  const chances = sample.columns.map((column) =>
-    tally(column.map((value) => value ?? "")).reduce(
+function repeatByChance(features: Column[], n: number): boolean {
+  if (features.some(({ feature: { role } }) => role === "text" || role === "file")) return false;
+  const size = features[0].values.length;
+  const chances = features.map(({ values }) =>
+    tally(values.map((value) => value ?? "")).reduce(
       (sum, [, count]) => sum + (count * (count - 1)) / (size * (size - 1)),
       0,
     ),

@@ -6,28 +6,6 @@ import { loadDataset } from "../../../src/task/table/index.ts";
 import { scratch } from "../../support/basics.ts";
 import { allRows, closing, csv, faultOf, featuresOf, file, noise, read, rolesOf } from "./support.ts";
 
-const leaks = (dataset) => dataset.warnings.filter((warning) => warning.includes("gives the target away"));
-
-test("names the columns that give a class away, and --drop removes them", async () => {
-  const table = csv("copy,score,closed,helpful,constant,name,y", 300, (i) => {
-    const y = Number(i >= 200);
-    return [y ? "gone" : "here", y + noise(i) * 0.9, y ? noise(i) : "", y + 2 * noise(i + 999), 1, `n${i}x`, y];
-  });
-  expect(leaks(await read(table))).toEqual([
-    expect.stringMatching(/"copy".*by its values/),
-    expect.stringMatching(/"score".*by its values/),
-    expect.stringMatching(/"closed".*by where it is blank/),
-  ]);
-  const dropped = await read(table, { drop: ["copy", "Score", "closed"] });
-  expect(leaks(dropped)).toEqual([]);
-  expect(Object.keys(rolesOf(dropped))).toEqual(["helpful", "constant", "name"]);
-});
-
-test("names a column that gives a number away", async () => {
-  const table = csv("logged,helpful,y", 200, (i) => [Math.log(noise(i)), noise(i) + noise(i + 999), noise(i)]);
-  expect(leaks(await read(table))).toEqual([expect.stringContaining('"logged"')]);
-});
-
 test("copies of a row share a unit, whatever their ids and labels", async () => {
   const { labels } = await read(csv("id,a,b,y", 120, (i) => [i, noise(i % 40), noise(99 + (i % 40)), i % 7 === 0]));
   expect([...labels.units]).toEqual(Array.from({ length: 120 }, (_, i) => i % 40));
@@ -44,7 +22,6 @@ test("--group joins rows, together with copies, and is no feature", async () => 
   const dataset = await read(table, { group: "patient_id" });
   expect([...dataset.labels.units.slice(0, 6), ...dataset.labels.units.slice(-2)]).toEqual([0, 0, 0, 0, 1, 1, 28, 29]);
   expect(rolesOf(dataset)).toEqual({ x: "number" });
-  expect((await read(table)).warnings.join()).toContain('--group "patient_id"');
 });
 
 test("--order ranks by value, and refuses what has no sure order", async () => {

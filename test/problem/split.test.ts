@@ -1,0 +1,76 @@
+import { expect, test } from "vitest";
+import { readDataset } from "../../src/task/table/index.ts";
+import { scratch } from "../support/basics.ts";
+import { allRows, closing, csv, faultOf, featuresOf, file, noise, read, rolesOf } from "../task/table/support.ts";
+import { HARMLESS, judgeCase, MISLEADING, makeCase, writeCase } from "./cases.ts";
+
+const readCase = async (name, options = {}) =>
+  closing(await readDataset({ ...writeCase(makeCase(name, 1), scratch()), ...options }));
+
+test.each([...Object.keys(MISLEADING), ...Object.keys(HARMLESS)])("%s", async (name) => {
+  const { found, right } = await judgeCase(makeCase(name, 1), scratch());
+  expect(found).toEqual(right);
+});
+
+test("a chosen split gives the rows that its option would, and the chat is told why", async () => {
+  for (const [name, option, said] of [
+    ["daily sales with a trend", { order: "date" }, /Split by time \("date"\).*higher on the latest rows/],
+    [
+      "a label that belongs to the customer",
+      { group: "customer_id" },
+      /Split by group.*on new values of "customer_id"/,
+    ],
+  ]) {
+    const [chosen, asked] = [await readCase(name), await readCase(name, option)];
+    expect(chosen.splitting).toMatchObject(option);
+    expect(chosen.labels.units).toEqual(asked.labels.units);
+    expect(chosen.labels.order?.map((rank) => rank - 1)).toEqual(asked.labels.order ?? undefined);
+    expect(await featuresOf(chosen)).toEqual(await featuresOf(asked));
+    expect(chosen.inferred).toMatch(said);
+    expect(await chosen.profile(allRows(chosen), "schema")).toMatch(said);
+    expect(asked.splitting.split.why).toMatch(/^--(order|group) asks/);
+  }
+});
+
+test("--split random and --group overrule the evidence", async () => {
+  const random = await readCase("a label that belongs to the customer", { split: "random" });
+  expect(random.splitting).toEqual({ split: { kind: "random", columns: [], why: "--split random asks for it" } });
+  expect(new Set(random.labels.units).size).toBe(1200);
+  expect(rolesOf(random)).toHaveProperty("customer_id");
+  const grouped = await readCase("stores with a trend", { group: "store_id" });
+  expect([grouped.splitting.split.kind, grouped.labels.order]).toEqual(["group", null]);
+  expect(await faultOf(readCase("a town", { split: "random", group: "town" }))).toMatch(/Give only one/);
+});
+
+test("a leak is named, and --keep restores it, as it does a key", async () => {
+  const left = await readCase("a date filled in after the outcome");
+  expect(left.inferred).toContain('Left out: "closed_on" (filled in only after the outcome)');
+  expect(left.warnings.join()).toMatch(/"closed_on".*--keep/);
+  const kept = await readCase("a date filled in after the outcome", { keep: ["Closed On"] });
+  expect([rolesOf(kept).closed_on, kept.warnings]).toEqual(["date", []]);
+  const keyed = await readCase("a label that belongs to the customer", { keep: ["customer_id"] });
+  expect([rolesOf(keyed).customer_id, keyed.splitting.group]).toEqual(["category", "customer_id"]);
+  expect(await faultOf(readCase("a town", { keep: ["town"], drop: ["town"] }))).toMatch(/--keep cannot/);
+});
+
+test("the columns after a leak keep their cells, and a test file need not have the leak", async () => {
+  const table = csv("id,copy,x,kind,y", 100, (i) => [i, i % 2 ? "a" : "b", noise(i), `k${i % 3}`, i % 2]);
+  const dataset = await read(table, { test: file("id,kind,x\n7,k2,0.5\n") });
+  const features = await featuresOf(dataset);
+  expect([Object.keys(features), features.x[5], features.kind[5]]).toEqual([["x", "kind"], noise(5), "k2"]);
+  expect(await featuresOf(dataset.test)).toEqual({ x: [0.5], kind: ["k2"] });
+});
+
+test("no choice leaves a table with nothing to learn from, or no folds", async () => {
+  const only = await read(csv("copy,y", 100, (i) => [i % 2 ? "a" : "b", i % 2]));
+  expect([rolesOf(only), only.warnings[0]]).toEqual([{ copy: "category" }, expect.stringMatching(/nothing to learn/)]);
+  const twoYears = await read(csv("year,x,y", 200, (i) => [2020 + (i % 2), noise(i), 5 * (i % 2) + noise(i + 999)]));
+  expect([twoYears.splitting.split.kind, twoYears.labels.order]).toEqual(["random", null]);
+  expect(twoYears.warnings.join()).toMatch(/Expect new rows to score worse.*"year" has too few times/);
+});
+
+test("a key is found in a table far larger than the sample", async () => {
+  const dataset = await read(csv("account,x,y", 60_000, (i) => [i % 20_000, noise(i), noise(7 + (i % 20_000)) < 0.5]));
+  expect(dataset.splitting.group).toBe("account");
+  expect(new Set(dataset.labels.units).size).toBe(20_000);
+});
