@@ -24,7 +24,7 @@ export async function checkMlflow(at: string | Server, experiment: string, signa
         .then(() => client.change(run, "delete"))
         .catch(() => {});
     }
-    return linkTo(server.url, id);
+    return linkTo(server, id);
   } catch (error) {
     signal.throwIfAborted();
     const what = storing ? "store a file in" : "write to";
@@ -35,6 +35,7 @@ export async function checkMlflow(at: string | Server, experiment: string, signa
 function fixFor(error: unknown, storing: boolean): string {
   if (!(error instanceof Refusal)) return "Start the server or correct the address, or use --mlflow auto.";
   if (/host header/i.test(error.message)) return "Add this host name to the server's --allowed-hosts.";
+  if (/workspace/i.test(error.message)) return "Set MLFLOW_WORKSPACE to a workspace of that server, or unset it.";
   if (error.status === 401 || error.status === 403) {
     return "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, for a user who may write.";
   }

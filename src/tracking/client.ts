@@ -12,6 +12,7 @@ const SILENCE_MS = 60_000;
 export interface Server {
   url: string;
   authorization?: string;
+  workspace?: string;
 }
 
 export interface Artifact {
@@ -32,7 +33,7 @@ export interface Point {
 export type Pairs = Record<string, string>;
 export type Status = "RUNNING" | "FINISHED" | "FAILED" | "KILLED";
 
-/** Moves the credentials out of a URL, or takes them from MLflow's usual variables. */
+/** Moves the credentials out of a URL, or takes them from MLflow's usual variables, and the workspace too. */
 export function serverAt(address: string): Server {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) {
@@ -45,12 +46,15 @@ export function serverAt(address: string): Server {
   return {
     url: `${url.origin}${url.pathname}`.replace(/\/+$/, ""),
     authorization: basic ? `Basic ${Buffer.from(basic).toString("base64")}` : bearer,
+    workspace: process.env.MLFLOW_WORKSPACE?.trim() || undefined,
   };
 }
 
 /** An experiment's page, or the server's first. */
-export function linkTo(url: string, experiment: string | undefined): string {
-  return experiment === undefined ? url : `${url}/#/experiments/${encodeURIComponent(experiment)}/runs`;
+export function linkTo({ url, workspace }: Server, experiment: string | undefined): string {
+  if (experiment === undefined) return url;
+  const query = workspace ? `?${new URLSearchParams({ workspace })}` : "";
+  return `${url}/#/experiments/${encodeURIComponent(experiment)}/runs${query}`;
 }
 
 /** Whether the server itself takes and gives these files. */
@@ -151,9 +155,10 @@ export class Client {
   }
 
   async #exchange(method: Dispatcher.HttpMethod, path: string, headers?: Pairs, body?: string | Readable) {
-    const response = await request(`${this.#server.url}/${path}`, {
+    const { url, authorization, workspace } = this.#server;
+    const response = await request(`${url}/${path}`, {
       method,
-      headers: { ...headers, authorization: this.#server.authorization },
+      headers: { ...headers, authorization, "x-mlflow-workspace": workspace },
       body,
       signal: this.#signal,
       headersTimeout: SILENCE_MS,

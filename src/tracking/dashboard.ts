@@ -18,15 +18,16 @@ export async function dashboardOf(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const { mlflow } = state.wiring;
-  const { url, experiment } = readNote(folder);
+  const { url, workspace, experiment } = readNote(folder);
   if (mlflow === "off") return undefined;
-  if (mlflow !== "auto" && mlflow !== "host") return url && mlflow.startsWith(url) ? linkTo(url, experiment) : mlflow;
+  if (mlflow !== "auto" && mlflow !== "host")
+    return url && mlflow.startsWith(url) ? linkTo({ url, workspace }, experiment) : mlflow;
   // The tunnel of a night that is still running.
-  if (mlflow === "host" && url && (await listens(Number(new URL(url).port)))) return linkTo(url, experiment);
+  if (mlflow === "host" && url && (await listens(Number(new URL(url).port)))) return linkTo({ url }, experiment);
 
   const home = mlflow === "host" ? homeOf(folder) : undefined;
   if (mlflow === "host" ? !home : !existsSync(stored("mlflow"))) return undefined;
   progress.doing("Starting MLflow");
   const { port } = await ownServer(progress, signal, home);
-  return linkTo(`http://127.0.0.1:${port}`, home?.experiment ?? experiment);
+  return linkTo({ url: `http://127.0.0.1:${port}` }, home?.experiment ?? experiment);
 }

@@ -6,6 +6,7 @@ import { replaceFile } from "../files.ts";
 const noteSchema = z.object({
   /** Where the tracker last found the run, and the experiment's id there. */
   url: z.url({ protocol: /^https?$/ }).optional(),
+  workspace: z.string().optional(),
   experiment: z.string().optional(),
   /** The store that came home from the host: the MLflow that wrote it, and the experiment's id in it. */
   home: z.object({ version: z.string().regex(/^\d[\w.]*$/), experiment: z.string() }).optional(),

@@ -8,7 +8,7 @@ export type Target = { url: string } | { auto: true; home?: Home } | { host: Hos
 
 /**
  * Gives a function that says where the target answers, and starts its server if it has none.
- * The user's credentials go only to the user's URL.
+ * The user's credentials and workspace go only to the user's URL.
  */
 export function locator(target: Target, progress: Progress): (signal: AbortSignal) => Promise<Server> {
   const at = ({ port }: { port: number }) => ({ url: `http://127.0.0.1:${port}` });

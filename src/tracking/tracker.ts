@@ -74,10 +74,10 @@ export function startTracker(options: TrackerOptions): Tracker {
     const server = await locate(signal);
     const client = new Client(server, signal);
     mirror = await Mirror.open({ client, uploader, folder }, experiment, state());
-    if (link !== linkTo(server.url, mirror.experiment)) {
-      link = linkTo(server.url, mirror.experiment);
+    if (link !== linkTo(server, mirror.experiment)) {
+      link = linkTo(server, mirror.experiment);
       options.onLink(link);
-      if (!home) amendNote(folder, { url: server.url, experiment: mirror.experiment });
+      if (!home) amendNote(folder, { url: server.url, workspace: server.workspace, experiment: mirror.experiment });
     }
     while (true) {
       const last = closing;
