@@ -8,7 +8,7 @@ import { Terminal } from "../report/terminal.ts";
 import type { Redact } from "../secrets.ts";
 import { checkChats, closeChats, createChats } from "./chats.ts";
 import type { Config } from "./config.ts";
-import { createHosts, type WiredHost } from "./hosts.ts";
+import { checkHosts, createHosts, type WiredHost } from "./hosts.ts";
 import { loadInstructions } from "./instructions.ts";
 import { privatePaths } from "./parts.ts";
 import { pycodeiFolder } from "./pycodei.ts";
@@ -48,7 +48,7 @@ export async function withParts<T>(
   try {
     progress.doing("Checking the host and the chat");
     const { signal } = new AbortController();
-    await host.connect(signal);
+    await checkHosts({ hosts: [wired], progress }, () => host.connect(signal), limits.spend);
     await checkChats(chats, proven, signal);
     return await use({ ...chats, ...wired, progress, folder, prompts, redact, install: config.install });
   } finally {

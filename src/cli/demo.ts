@@ -14,7 +14,12 @@ print(data.data.assign(diagnosis=data.target_names[data.target]).to_csv(index=Fa
 `;
 
 const progress = new Terminal(process.stdout, (text) => text);
-const host = createHost("local", hostConfig(loadConfig(null), "local"), { run: "demo", hidden: [], progress });
+const host = createHost("local", hostConfig(loadConfig(null), "local"), {
+  run: "demo",
+  hidden: [],
+  trusted: true,
+  progress,
+});
 const { signal } = new AbortController();
 try {
   progress.doing("Setting up Python, which takes a minute or two the first time");

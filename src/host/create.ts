@@ -12,26 +12,31 @@ import { localTransport } from "./local.ts";
 import { Session } from "./session.ts";
 import { SlurmHost } from "./slurm/host.ts";
 import { afterSetup, slurmSettings } from "./slurm/settings.ts";
+import { findingPython } from "./ssh/python.ts";
 import type { Transport } from "./transport.ts";
+import { WindowsHost } from "./windows.ts";
 
 export interface HostOptions {
   /** The run's id: its workspace is `<workdir>/runs/<run>`. */
   run: string;
-  /** Local paths that the sandbox must hide. Folders among them are also left out of uploaded data. */
+  /** Local paths that the sandbox must hide. They are also left out of uploaded data. */
   hidden: string[];
   progress: Progress;
+  /** No code that a chat wrote will run, so the local host may do without a sandbox. */
+  trusted?: boolean;
   /** The name of a separate Python environment, in place of the one that runs share. */
   environment?: string;
   /** A folder of the workspace that the sandbox also shows as /mnt/data. */
   mount?: string;
 }
 
-function sandboxOf(name: string, { kind, sandbox, network }: HostConfig): Settings["sandbox"] {
+function sandboxOf(name: string, { kind, sandbox, network }: HostConfig, trusted = false): Settings["sandbox"] {
   if (sandbox === false && network === false) {
     throw new UserFault(`Host ${name} has \`network: false\`, which needs the sandbox. Remove \`sandbox: false\`.`);
   }
   if (sandbox || network === false) return "required";
-  return kind === "local" && sandbox === undefined ? "wanted" : "off";
+  if (kind !== "local" || sandbox === false) return "off";
+  return trusted ? "optional" : "wanted";
 }
 
 function overSsh(config: SshHostConfig, progress: Progress): Transport {
@@ -57,11 +62,12 @@ export function createHost(name: string, config: HostConfig, options: HostOption
     python: python ?? "python3",
     overlay: python !== undefined,
     environment: folderName(options.environment ?? "default"),
-    sandbox: sandboxOf(name, config),
+    sandbox: sandboxOf(name, config, options.trusted),
     network: config.network ?? true,
     hidden: local ? hidden : [],
     mount: options.mount,
   };
+  if (local && process.platform === "win32") return new WindowsHost(settings, progress);
   const common = { progress, slots: config.slots, hidden };
   if (config.kind === "e2b") {
     const transport = e2bTransport(config, { run: options.run, progress });
@@ -74,5 +80,6 @@ export function createHost(name: string, config: HostConfig, options: HostOption
     const session = new Session(afterSetup(transport, more.slurm.setup), { ...settings, ...more }, progress);
     return new SlurmHost(name, session, { ...common, stop });
   }
-  return new AgentHost(name, new Session(transport, settings, progress), { ...common, stop });
+  const reach = config.kind === "ssh" ? findingPython(transport, settings, progress) : transport;
+  return new AgentHost(name, new Session(reach, settings, progress), { ...common, stop });
 }

@@ -1,5 +1,5 @@
-import { readdirSync, realpathSync, statSync } from "node:fs";
-import { sep } from "node:path";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, join, sep } from "node:path";
 import prettyBytes from "pretty-bytes";
 import { messageOf, UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
@@ -9,17 +9,18 @@ import type { Session } from "./session.ts";
 
 const IN_FLIGHT = 4;
 const MOST_ROUNDS = 4;
+const PRIVATE = /^(\.env(\..*)?|\.(git|ssh|gnupg|aws|kaggle|netrc)|kaggle\.json|id_(rsa|dsa|ecdsa|ed25519)(_sk)?)$/;
 
 /** The files at or under `local`, named from `name`. Links are followed, but not in a circle. */
 export function localFiles(
   local: string,
   name: string,
-  skip: (real: string, folder: boolean) => boolean = () => false,
+  skip: (real: string, folder: boolean, as: string) => boolean = () => false,
 ): LocalFile[] {
   const found: LocalFile[] = [];
   const visit = (real: string, as: string, above: string[]) => {
     const info = statSync(real, { throwIfNoEntry: false });
-    if (!info || above.includes(real) || (above.length && skip(real, info.isDirectory()))) return;
+    if (!info || above.includes(real) || (above.length && skip(real, info.isDirectory(), as))) return;
     if (info.isFile()) found.push({ local: real, file: [as, info.size, Math.floor(info.mtimeMs)] });
     if (!info.isDirectory()) return;
     const here = [...above, real];
@@ -35,6 +36,18 @@ export function localFiles(
     throw new UserFault(`Cannot read ${local}: ${messageOf(error)}.\nCheck the path and its permissions.`);
   }
   return found;
+}
+
+const isRunFolder = (path: string) =>
+  existsSync(join(path, "journal.jsonl")) &&
+  ["log.jsonl", "notebook.ipynb"].some((name) => existsSync(join(path, name)));
+
+/** The files of a run's data. That may be the working folder, so keys, runs' records and `hidden` are left out. */
+export function dataFiles(local: string, hidden: string[]): LocalFile[] {
+  const unsent = new Set(hidden.filter((path) => existsSync(path)).map((path) => realpathSync.native(path)));
+  const skip = (real: string, folder: boolean, as: string) =>
+    unsent.has(real) || [real, as].some((path) => PRIVATE.test(basename(path))) || (folder && isRunFolder(real));
+  return localFiles(local, statSync(local, { throwIfNoEntry: false })?.isFile() ? basename(local) : "", skip);
 }
 
 /** False where the host refused a batch. */

@@ -1,6 +1,7 @@
 import prettyBytes from "pretty-bytes";
 import type { HostInfo } from "../host/host.ts";
 import type { Outcome } from "../journal/events.ts";
+import { counted } from "../text.ts";
 import type { JobResult } from "./mode.ts";
 
 const HEAD = 600;
@@ -25,6 +26,11 @@ export function failureOf({ end, output }: JobResult, host: HostInfo | undefined
     return { ...facts, status: "timeout", reason: `It hit the time limit after ${Math.round(end.seconds)} s.` };
   }
   const failed = (reason: string): Outcome => ({ ...facts, status: "failed", reason });
+  if (end.kind === "disk") {
+    const { bytes = 0, files = 0 } = end.written ?? {};
+    const wrote = `${prettyBytes(bytes, { binary: true })} in ${counted(files, "file")}`;
+    return failed(`It filled the disk: it wrote ${wrote}, which were deleted. Write far less, and fewer files.`);
+  }
   const last = output.slice(-TAIL);
   if (GPU_MEMORY.test(last)) {
     const sizes = host?.gpus.map((gpu) => `${gpu.name} with ${prettyBytes(gpu.memory, { binary: true })}`);

@@ -71,6 +71,12 @@ if __name__ == "__main__":
         expect(end.peakMemory).toBeGreaterThan(1e6);
       });
 
+      test("reads the stdin that it was given, which is in none of its files", async () => {
+        const end = await run(host, "print(input()[::-1])", { ...how, stdin: "terces" });
+        expect(end.output).toBe("secret\n");
+        expect((await host.list(`jobs/${end.id}`, signal)).map(({ path }) => path)).toEqual(["main.py"]);
+      });
+
       test("has no stdin, and a traceback of its own lines only", async () => {
         const end = await run(host, "name = input()", how);
         expect(end.code).toBe(1);

@@ -1,16 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { afterEach, expect, onTestFinished, test, vi } from "vitest";
-import { UserFault } from "../../src/faults.ts";
+import { expect, onTestFinished, test } from "vitest";
 import { stored } from "../../src/paths.ts";
 import { PYTHON, ROOT, scratch, waitFor } from "../support/basics.ts";
 import { finish, folderOf, HOLD, jobOf, open, prepared, release, run, signal } from "./support.ts";
 
 const config = { kind: "local", workdir: scratch(), python: PYTHON };
-afterEach(() => vi.unstubAllEnvs());
 
 test("the sandbox hides the user's files and other runs, and shows packages read-only", async () => {
   // Outside /tmp, which is hidden in any case.
@@ -83,14 +81,6 @@ test("the network is on unless it is turned off", async () => {
   server.close();
 });
 
-test("without bubblewrap there is a warning, or a refusal if the sandbox was asked for", async () => {
-  vi.stubEnv("PATH", scratch());
-  const host = open(config);
-  expect((await host.prepare([], signal)).warnings).toEqual([expect.stringContaining("no sandbox")]);
-  expect((await run(host, "print('ran')")).output).toBe("ran\n");
-  await expect(open({ ...config, sandbox: true }).connect(signal)).rejects.toThrow(UserFault);
-});
-
 test("Ctrl-C in the terminal breaks nothing, and a job survives a killed controller", async () => {
   const job = jobOf(`${HOLD}print("survived")`);
   const program = `import { createHost } from "${ROOT}src/host/create.ts";
@@ -117,20 +107,4 @@ await host.follow("${job.id}", 0, () => {}, signal);`;
   const host = await prepared(config, { run: "killed" });
   release(host, job.id);
   expect(await finish(host, job.id)).toMatchObject({ code: 0, output: "survived\n" });
-});
-
-test("a full disk is the user's fault, and removing files cures it", async () => {
-  // The agent runs in a mount namespace of its own, where its workdir is a small file system.
-  const workdir = scratch();
-  const wrapper = `#!/bin/sh\nexec bwrap --dev-bind / / --size 6000000 --tmpfs ${workdir} ${PYTHON} "$@"\n`;
-  const python = join(folderOf({ python: wrapper }), "python");
-  chmodSync(python, 0o755);
-  const host = await prepared({ kind: "local", workdir, python, sandbox: false });
-  const failure = await run(host, "open('big', 'w').write('x' * 10**7)", { id: "filler" }).catch((error) => error);
-  expect(failure).toBeInstanceOf(UserFault);
-  expect(failure.message).toContain("The disk of host box is full");
-  await expect(host.start(jobOf("pass"), signal)).rejects.toThrow(/is full/);
-  await expect(host.useData({ local: folderOf({ a: "x".repeat(1e5) }) }, signal)).rejects.toThrow(/is full/);
-  await host.remove(["jobs/filler"], signal);
-  expect((await run(host, "print('room')")).output).toBe("room\n");
 });

@@ -9,5 +9,9 @@ class Reset(Exception):
     """The workspace or a job's supervisor is gone."""
 
 
+class Preempted(Reset):
+    """The job was ended by something that it cannot have caused, and can simply run again."""
+
+
 class Offline(Exception):
     """The package index cannot be reached."""

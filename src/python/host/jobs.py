@@ -19,12 +19,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import bytecode, cuda, machine, sandbox, variables
+from . import cuda, disk, machine, sandbox, variables
 from .environment import Environment
-from .faults import Reset, UserFault
+from .faults import Preempted, Reset, UserFault
 from .workspace import Workspace, delete, inside, open_regular, try_lock
 
 CHUNK = 2**20
+CLEAR_UP_SECONDS = 10
 
 
 class Launcher:
@@ -38,10 +39,10 @@ class Launcher:
         env |= {"PYTHONPATH": str(space.code), "MPLBACKEND": "module://nightfit_host.backend"}
         # OpenMP's threads spin for long by default, which makes boosting many times slower beside a busy browser.
         env["GOMP_SPINCOUNT"] = "5000"
-        if sandbox.check(space)[0]:
-            argv = sandbox.command(space, environment) + argv
-            env = {name: value for name, value in env.items() if name not in variables.CACHES}
-            env |= {"HOME": str(space.home), bytecode.VARIABLE: str(space.home / ".cache/bytecode")}
+        if sys.platform == "darwin":  # Else a forked process is ended when it first uses a system library.
+            env["OBJC_DISABLE_INITIALIZE_FORK_SAFETY"] = "YES"
+        if sandbox.check(space):
+            argv, env = sandbox.command(space, environment) + argv, sandbox.confined(space, env)
         self.socket, theirs = socket.socketpair()
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
         self.used = False
@@ -61,8 +62,13 @@ class Launcher:
         if self.process.poll() is not None:
             return False
         self.used = True
+        # As a pipe that the launcher passes on unread, since every later job inherits the launcher's memory.
+        stdin, feed = os.pipe()
+        with open(feed, "w", encoding="utf-8") as pipe:
+            pipe.write(job.get("stdin", ""))
         try:
-            self.socket.sendall(json.dumps(job).encode() + b"\n")
+            socket.send_fds(self.socket, [b" "], [stdin])
+            self.socket.sendall(json.dumps({**job, "stdin": None}).encode() + b"\n")
             while not select.select([self.socket], [], [], 0.2)[0]:
                 if self.process.poll() is not None:
                     return False
@@ -70,6 +76,8 @@ class Launcher:
                 failure = json.loads(replies.readline())
         except (OSError, ValueError):
             return False
+        finally:
+            os.close(stdin)
         if failure:
             raise OSError(*failure)
         return True
@@ -78,7 +86,8 @@ class Launcher:
         """Gives its last words."""
         self.socket.close()
         if not self.used and self.process.poll() is None:  # It would finish its imports first.
-            os.killpg(self.process.pid, signal.SIGKILL)
+            with suppress(OSError):
+                os.killpg(self.process.pid, signal.SIGKILL)
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(1)
         with self.log:
@@ -103,7 +112,6 @@ class Jobs:
     def describe(self, aborted: threading.Event) -> dict[str, Any] | None:
         """The machine that jobs run on."""
         gpus, warnings = cuda.describe(self.space.name, self.environment, aborted)
-        warnings = sandbox.check(self.space)[1] + warnings
         return {"cores": machine.cores(), "memory": machine.memory(), **gpus, "warnings": warnings}
 
     def status(self, id: str) -> str | dict[str, Any]:
@@ -129,8 +137,9 @@ class Jobs:
         """A launcher sees the packages, the data and the hidden paths as they were at its start."""
         # macOS's libraries do not survive a fork.
         modules = tuple(preload) if sys.platform == "linux" else ()
-        walls = sandbox.check(self.space)[0] and sandbox.command(self.space, self.environment)
-        now = (self.environment.site().stat().st_mtime_ns, self.space.data(), walls)
+        walls = sandbox.check(self.space) and sandbox.command(self.space, self.environment)
+        site = self.environment.site()  # Its time alone may be in whole seconds.
+        now = (site.stat().st_mtime_ns, sorted(os.listdir(site)), self.space.data(), walls)
         if now != self.made_for:
             self.close()
             self.made_for = now
@@ -141,6 +150,10 @@ class Jobs:
     def launch(self, job: dict[str, Any]) -> None:
         if not self.environment.python.exists():
             raise Reset(f"The Python environment is gone from {self.space.name}.")
+        job = {**job, "caches": [str(self.space.root / "cache")], "home": None}
+        if sandbox.check(self.space):
+            job["caches"].append(str(sandbox.temporary(self.space)))
+            job["home"] = str(self.space.home)
         with self.lock:
             # The first may have died while idle, and the second of an import that crashes.
             for preload in (job.get("preload", ()), job.get("preload", ()), ()):
@@ -164,8 +177,8 @@ class Jobs:
                     if chunk := output.read(CHUNK):
                         return None, chunk
             if isinstance(status, dict):
-                if status["kind"] == "exited" and status["code"] != 0 and self.space.disk_free() < CHUNK:
-                    raise OSError(errno.ENOSPC, "No space left on device")
+                if status["kind"] == "full":
+                    raise self.met_full_disk(id, aborted)
                 return status, b""
             if status != "running":
                 loss = self.loss(id)
@@ -173,6 +186,17 @@ class Jobs:
                 raise loss
             if aborted.wait(min(self.glance, 0.002 + (time.monotonic() - began) / 50)):
                 raise InterruptedError
+
+    def met_full_disk(self, id: str, aborted: threading.Event) -> Exception:
+        """It says nothing of the job, which is run again: now if another job filled the disk, or else at a resume."""
+        self.forget(id)
+        deadline = time.monotonic() + CLEAR_UP_SECONDS
+        while True:
+            waits = time.monotonic() < deadline and "running" in map(self.status, self.under(self.space.root))
+            if disk.has_room(self.space.records, disk.AMPLE):
+                return Preempted(f"Job {id} met a full disk on {self.space.name}, which has room again")
+            if not waits or aborted.wait(1):
+                return OSError(errno.ENOSPC, "No space left on device")
 
     def loss(self, id: str) -> Exception:
         return Reset(f"Job {id} was lost, as when {self.space.name} reboots.")
@@ -193,14 +217,18 @@ class Jobs:
                 raise InterruptedError
 
     def remove(self, paths: list[str], aborted: threading.Event) -> None:
-        """A job whose folder goes is ended and forgotten."""
+        """A job whose folder goes is ended and forgotten. With `data` goes the uploaded copy."""
         for path in [inside(self.space.root, name) for name in paths]:
             for id in self.under(path):
                 self.cancel(id, aborted)
                 self.forget(id)
             delete(path)
+            if path == self.space.root / "data":
+                self.space.drop_data()
             if path == self.space.root:
-                delete(self.space.state / "data")
+                self.space.drop_state()
+                if sandbox.is_seatbelt():
+                    delete(sandbox.temporary(self.space))
 
     def under(self, path: Path) -> list[str]:
         jobs = self.space.root / "jobs"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import importlib
 import json
@@ -9,6 +10,7 @@ import os
 import select
 import signal
 import socket
+import struct
 import sys
 import time
 import warnings
@@ -21,6 +23,19 @@ from .supervisor import STATE_SIZE, supervise
 from .workspace import RECORDS, delete, inside, try_lock
 
 IDLE_SECONDS = 15 * 60
+LANDLOCK_CREATE_RULESET = 444
+LANDLOCK_RESTRICT_SELF = 446
+LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET = 1
+
+
+def hide_abstract_sockets() -> None:
+    """The desktop listens on sockets with no path, which no mount can hide. Linux can since 6.12."""
+    syscall = ctypes.CDLL(None).syscall
+    rules = struct.pack("QQQ", 0, 0, LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET)
+    ruleset = syscall(LANDLOCK_CREATE_RULESET, rules, ctypes.c_size_t(len(rules)), 0)
+    if ruleset >= 0:
+        syscall(LANDLOCK_RESTRICT_SELF, ruleset, 0)
+        os.close(ruleset)
 
 
 def fill(folder: Path, files: dict[str, str]) -> None:
@@ -60,8 +75,8 @@ def launch(root: Path, job: dict[str, Any], warm: bool, channel: socket.socket) 
 
 def main(root: Path, preload: list[str]) -> None:
     channel = socket.socket(fileno=os.dup(0))
-    with open(os.devnull) as nothing:
-        os.dup2(nothing.fileno(), 0)
+    if sys.platform == "linux" and os.environ.get("NIGHTFIT_SANDBOX"):
+        hide_abstract_sockets()
     bytecode.install()
     for name in preload:
         with suppress(Exception):
@@ -71,6 +86,9 @@ def main(root: Path, preload: list[str]) -> None:
     gc.freeze()  # keeps a child's collector off these objects, so their pages stay shared
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while select.select([channel], [], [], IDLE_SECONDS)[0]:
+        for stdin in socket.recv_fds(channel, 1, 1)[1]:
+            os.dup2(stdin, 0)  # for the job to inherit
+            os.close(stdin)
         with channel.makefile("rb") as requests:
             line = requests.readline()
         if not line.endswith(b"\n"):

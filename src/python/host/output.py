@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from contextlib import suppress
 from pathlib import Path
 
 HEAD = 8 * 2**20
@@ -21,12 +20,15 @@ class Output:
         self.size = 0
         self.tail = bytearray()
         self.whole = True
+        self.lost = False
         self.sampled_size = HEAD
         self.sampled_at = time.monotonic()
 
     def write(self, content: bytes | bytearray) -> None:
-        with suppress(OSError):  # A full disk must not cost the job its supervisor.
-            self.file.write(content)
+        try:
+            self.lost |= self.file.write(content) < len(content)
+        except OSError:  # A full disk must not cost the job its supervisor.
+            self.lost = True
 
     def add(self, chunk: bytes) -> None:
         room = max(0, HEAD - self.size)
@@ -47,4 +49,7 @@ class Output:
 
     def close(self) -> None:
         self.write(self.tail if self.whole else GAP + self.tail)
-        self.file.close()
+        try:
+            self.file.close()
+        except OSError:
+            self.lost = True

@@ -102,6 +102,7 @@ class Servers:
 
     def snapshot(self, name: str) -> None:
         """Copies the server's folders and SQLite databases into the workspace, from where they can be fetched."""
+        self.space.create()  # A finished run has none.
         copy = inside(self.space.root, f"servers/{name}")
         delete(copy)
         folder = self.space.workdir / "servers" / name

@@ -1,4 +1,4 @@
-"""Runs one job: keeps its output, holds it to its time, and ends all that it started before recording its end."""
+"""Runs one job: keeps its output, holds it to its time and disk, and ends all that it started, then records its end."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import json
 import os
 import resource
 import select
-import shutil
 import signal
 import sys
 import tempfile
@@ -19,10 +18,12 @@ from pathlib import Path
 from typing import IO, Any, NoReturn
 
 from . import machine, script, slot
+from .disk import SCRATCH_PREFIX, Guard
 from .meter import Meter
 from .output import Output
+from .workspace import delete
 
-STATE_SIZE = 256
+STATE_SIZE = 512
 GRACE_SECONDS = 1
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
@@ -81,7 +82,7 @@ def become_job(folder: Path, job: dict[str, Any], pipe: int, scratch: str, warm:
     os._exit(1)
 
 
-def watch(pid: int, pipe: int, output: Output, deadline: float, cancel: Path) -> tuple[str, int]:
+def watch(pid: int, pipe: int, output: Output, guard: Guard, deadline: float, cancel: Path) -> tuple[str, int]:
     """Returns how the job ended and its exit code, once every process under this one is gone."""
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
@@ -99,7 +100,7 @@ def watch(pid: int, pipe: int, output: Output, deadline: float, cancel: Path) ->
         output.sample()
         late = time.monotonic() > deadline
         # With its record gone, nobody could cancel the job or read its end.
-        if kind == "exited" and (late or os.path.lexists(cancel) or not cancel.parent.exists()):
+        if kind == "exited" and (late or guard.overrun or os.path.lexists(cancel) or not cancel.parent.exists()):
             kind, deadline = "timeout" if late else "cancelled", time.monotonic() + GRACE_SECONDS
             send(-pid, signal.SIGTERM)
         elif late:
@@ -118,7 +119,8 @@ def supervise(folder: Path, record: Path, state: IO[bytes], job: dict[str, Any],
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     prctl(PR_SET_CHILD_SUBREAPER, 1)  # orphans come here, not to init
-    scratch = tempfile.mkdtemp(prefix="nightfit-")
+    scratch = tempfile.mkdtemp(prefix=SCRATCH_PREFIX)
+    guard = Guard(folder, Path(scratch), job, os.fstat(state.fileno()).st_mtime)
     kills, began = machine.memory_kills(), time.monotonic()
     pipe, theirs = os.pipe()
     supervisor, pid = os.getpid(), os.fork()
@@ -131,13 +133,16 @@ def supervise(folder: Path, record: Path, state: IO[bytes], job: dict[str, Any],
         become_job(folder, job, theirs, scratch, warm)
     os.close(theirs)
     output, meter = Output(record / "output"), Meter(slot.devices(job.get("slot")))
-    kind, code = watch(pid, pipe, output, began + job["seconds"], record / "cancel")
+    guard.start()
+    kind, code = watch(pid, pipe, output, guard, began + job["seconds"], record / "cancel")
     seconds, gpu = time.monotonic() - began, meter.stop()
-    shutil.rmtree(scratch, ignore_errors=True)
     output.close()
+    disk = guard.settle(failed=kind == "exited" and (code != 0 or output.lost))
+    delete(Path(scratch))
     if kind == "exited" and (code == -signal.SIGKILL or (code != 0 and machine.memory_kills() > kills)):
         kind = "memory"
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    end = {"kind": kind, "code": code, "seconds": seconds, "peakMemory": peak, **gpu, **disk}
     state.seek(0)
-    state.write(json.dumps({"kind": kind, "code": code, "seconds": seconds, "peakMemory": peak, **gpu}).encode())
+    state.write(json.dumps(end).encode())
     state.close()

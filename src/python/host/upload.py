@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import shutil
 import stat
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .faults import UserFault
-from .workspace import Workspace, delete, digest, inside, locked
+from .workspace import Workspace, delete, digest, inside, locked, replace_text
 
 UNUSED_SECONDS = 30 * 24 * 3600
 Stamp = tuple[int, int]  # a size, and a modification time in ms
@@ -50,7 +51,8 @@ def stamps(folder: str | Path, prefix: str = "") -> dict[str, Stamp]:
 class Upload:
     """Files arriving in a shared data store or in the workspace. Every step can be repeated, by two runs at once too.
 
-    A file is [name, size, modification time], and gets that time only when it is whole.
+    A file is [name, size, modification time], and gets that time only when it is whole. Some file systems keep
+    whole seconds, which would hide a change within one, so the exact times are also appended to `times`.
     """
 
     def __init__(self, space: Workspace, aborted: threading.Event, store: str | None) -> None:
@@ -59,6 +61,7 @@ class Upload:
         self.own = space.workdir / "data" / store if store else space.state
         self.root = self.own / "files" if store else space.root
         self.parts = self.own / "parts"
+        self.times = self.own / "times"
         self.lock = locked(self.own / "upload.lock", aborted)
         self.folders: dict[str, str] = {}
 
@@ -68,13 +71,31 @@ class Upload:
         except OSError:
             return NO_FILE
 
+    def exact(self, there: dict[str, Stamp]) -> dict[str, Stamp]:
+        """These stamps with the milliseconds that the file system dropped."""
+        times: dict[str, int] = {}
+        lines = self.times.read_text().splitlines() if self.times.exists() else []
+        for line in lines:
+            with suppress(ValueError):  # torn by a full disk
+                times |= json.loads(line)
+        if self.shared and len(lines) > 1:
+            replace_text(self.times, json.dumps({name: times[name] for name in times if name in there}))
+        return {
+            name: (size, times[name] if name in times and times[name] // 1000 * 1000 == changed else changed)
+            for name, (size, changed) in there.items()
+        }
+
     def plan(self, files: list[list[Any]]) -> list[tuple[int, int]]:
         """Which files are needed, by index, and from which byte."""
         with self.lock:
             self.parts.mkdir(exist_ok=True)
             self.root.mkdir(exist_ok=True)
-            there = stamps(self.root) if self.shared else {file[0]: self.found(file[0]) for file in files}
+            found = stamps(self.root) if self.shared else {file[0]: self.found(file[0]) for file in files}
+            there = self.exact(found)
             needed = {index: 0 for index, file in enumerate(files) if there.get(file[0]) != (file[1], file[2])}
+            for name, *wanted in (files[index] for index in needed):
+                if found.get(name) == tuple(wanted):  # It would pass for the new one.
+                    inside(self.root, name).unlink()
             parts = {name: size for name, (size, _) in stamps(self.parts).items()}
             if parts:
                 needed = {index: parts.pop(digest(*files[index]), 0) for index in needed}
@@ -86,7 +107,7 @@ class Upload:
 
     def require_room(self, size: int) -> None:
         disk = shutil.disk_usage(self.root)
-        if disk.total and size > disk.free:  # Some network file systems give no sizes.
+        if disk.total and size > disk.free:  # A network file system may give no sizes, or its cluster's.
             raise UserFault(
                 f"The disk of host {self.space.name} is full, or would be: the upload takes {size / 1e6:,.1f} MB, "
                 f"and {disk.free / 1e6:,.1f} MB are free.\n"
@@ -104,7 +125,7 @@ class Upload:
         for part in parts:
             (self.parts / part).unlink()
         os.utime(self.own)
-        for store in self.own.parent.iterdir():
+        for store in self.space.stores():
             with suppress(FileNotFoundError):
                 if time.time() - store.stat().st_mtime > UNUSED_SECONDS:
                     delete(store)
@@ -123,6 +144,9 @@ class Upload:
                     continue
                 if not (self.found(file[0]) == (file[1], file[2]) or self.append(file, offset, content, whole)):
                     return False
+            with self.times.open("a") as times:
+                ended = {name: changed for name, size, changed, offset, length, _ in pieces if offset + length == size}
+                times.write(f"\n{json.dumps(ended)}")
         return True
 
     def target(self, name: str) -> str:
@@ -136,16 +160,17 @@ class Upload:
 
     def create(self, file: list[Any], content: memoryview) -> bool:
         """The quick way for a small file that is new to the store, where no job looks for it yet."""
+        target = self.target(file[0])
         try:
-            descriptor = os.open(self.target(file[0]), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o444)
+            descriptor = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o444)
         except FileExistsError:
             return False
         try:
             while content:
                 content = content[os.write(descriptor, content) :]
-            os.utime(descriptor, ns=(file[2] * 10**6,) * 2)
         finally:
             os.close(descriptor)
+        os.utime(target, ns=(file[2] * 10**6,) * 2)  # after the close, which is when a full volume may refuse
         return True
 
     def append(self, file: list[Any], offset: int, content: memoryview, whole: str | None) -> bool:

@@ -7,9 +7,10 @@ import hashlib
 import os
 import shutil
 import stat
+import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -46,7 +47,11 @@ def open_regular(path: Path) -> IO[bytes] | None:
 
 def delete(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path, ignore_errors=True)
+        with suppress(RecursionError):
+            shutil.rmtree(path, ignore_errors=True)
+        if path.exists():  # A script may have made folders read-only, or nested them very deeply.
+            for argv in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+                subprocess.run([*argv, path], stdin=subprocess.DEVNULL, capture_output=True)
     else:
         path.unlink(missing_ok=True)
 
@@ -54,8 +59,11 @@ def delete(path: Path) -> None:
 def replace_text(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.getpid()}.{threading.get_ident()}")
-    draft.write_text(text, "utf-8")
-    draft.replace(path)
+    try:
+        draft.write_text(text, "utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def try_lock(file: IO[Any], kind: int = fcntl.LOCK_EX) -> bool:
@@ -107,6 +115,26 @@ class Workspace:
         """The file or folder that jobs see under `data/`."""
         pointer = self.state / "data"
         return Path(os.readlink(pointer)) if pointer.is_symlink() else None
+
+    def stores(self) -> list[Path]:
+        """The uploaded copies of data. A workdir such as /workspace may hold the user's own `data/` too."""
+        return list(self.workdir.glob(f"data/{'[0-9a-f]' * 16}"))
+
+    def drop_data(self) -> None:
+        """Deletes the uploaded copy of the data, unless another run uses it. Data that is used in place stays."""
+        data = self.data()
+        delete(self.state / "data")
+        if data and data in {Path(os.path.realpath(store / "files")) for store in self.stores()}:
+            others = {os.path.realpath(state / "data") for state in self.state.parent.iterdir()}
+            if str(data) not in others:
+                delete(data.parent)
+
+    def drop_state(self) -> None:
+        """All but what a watchdog, a server or a scheduler may still need."""
+        for name in ("data", "view", "parts", "times", "upload.lock"):
+            delete(self.state / name)
+        with suppress(OSError):
+            self.state.rmdir()
 
     def disk_free(self) -> int:
         return shutil.disk_usage(self.workdir).free
