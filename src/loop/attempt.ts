@@ -139,7 +139,6 @@ async function run(
       .finally(() => {
         text = output.close();
       });
-    jobs.delete(job.id);
     gpu = end.gpu ?? gpu;
     return { end, output: text };
   }

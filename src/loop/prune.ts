@@ -1,21 +1,32 @@
-import type { Night } from "./night.ts";
-import type { Site } from "./site.ts";
+import { withinCap } from "../host/cap.ts";
+import type { Host } from "../host/host.ts";
+import { jobName, type RunState } from "../journal/state.ts";
 
-const LOW_DISK = 2 * 2 ** 30;
+/** The attempt whose job's folder is the model. In verified mode the finish refits from what has come home. */
+function keptAttempt({ task, best }: RunState) {
+  return task.mode === "script" ? best : undefined;
+}
 
-/** Takes the attempts that lost off a host, once half of the disk that was free at the start is gone. */
-export async function prune({ journal: { state } }: Night, site: Site, signal: AbortSignal): Promise<void> {
-  const { host } = site;
-  const free = await host.diskFree(signal);
-  await site.sweep(signal);
-  if (free > Math.max(LOW_DISK, (state.hosts.get(host.name)?.info.diskFree ?? 0) / 2)) return;
-  const jobs = new Set((await host.list("jobs", signal)).map(({ path }) => path.split("/")[0] ?? ""));
-  // Only the best is needed: in verified mode predictions come home at once, and the finish refits from the scripts.
-  const kept = new Set([state.best, ...state.running].map((attempt) => attempt?.id));
-  const lost = [...jobs].filter((job) => /^\d/.test(job) && !kept.has(Number.parseInt(job, 10)));
-  if (lost.length === 0) return;
-  await host.remove(
-    lost.map((job) => `jobs/${job}`),
-    signal,
-  );
+/** The attempts' jobs that an earlier controller left on a host, with their attempts. */
+export async function leftJobs(host: Host, signal: AbortSignal): Promise<Map<string, number>> {
+  const jobs = (await host.list("jobs", signal)).map(({ path }) => path.split("/")[0]);
+  return new Map(jobs.filter((job) => /^\d/.test(job)).map((job) => [job, Number.parseInt(job, 10)]));
+}
+
+/** Takes off a host, and out of `jobs`, those that no later step can use. One that still runs is ended by that. */
+export async function prune(state: RunState, host: Host, jobs: Map<string, number>, signal: AbortSignal) {
+  const needed = [...state.running, keptAttempt(state)].filter((attempt) => attempt?.place.host === host.name);
+  const spent = [...jobs].flatMap(([job, id]) => (needed.some((attempt) => attempt?.id === id) ? [] : job));
+  const paths = spent.flatMap((job) => [`jobs/${job}`, `inputs/${job}`]);
+  await host.remove(paths, signal);
+  for (const job of spent) jobs.delete(job);
+}
+
+/** Deletes a finished run's workspace, unless it holds files of the model that were too many to come home. */
+export async function removeWorkspace(state: RunState, host: Host, signal: AbortSignal): Promise<void> {
+  const kept = keptAttempt(state);
+  const saved = kept ? await host.list(`jobs/${jobName(kept)}`, signal) : [];
+  if (withinCap(saved).length < saved.length) return;
+  // Script mode's data is shared with other runs. A verified run's was made for it alone.
+  await host.remove(state.task.mode === "verified" ? ["data", "."] : ["."], signal);
 }

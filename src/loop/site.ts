@@ -1,8 +1,8 @@
 import { unlessAborted } from "../abort.ts";
 import { type Host, type HostInfo, HostReset, Preempted } from "../host/host.ts";
-import { attemptOf } from "../journal/state.ts";
 import { allowed } from "./installs.ts";
 import type { Night, PricedHost } from "./night.ts";
+import { leftJobs } from "./prune.ts";
 
 /** A host as set up for this run. Whoever finds it reset has it set up again, once for all who wait. */
 export class Site {
@@ -11,7 +11,7 @@ export class Site {
   readonly #installed = new Set<string>();
   #setUp: Promise<HostInfo | undefined> | undefined;
   readonly host: Host;
-  /** The jobs that were started here and not seen to end, with their attempts. */
+  /** The jobs that are on the host, with their attempts. */
   readonly jobs = new Map<string, number>();
   /** The attempts whose packages are being installed. */
   readonly installing = new Set<number>();
@@ -20,6 +20,10 @@ export class Site {
     this.#night = night;
     this.#pricePerHour = pricePerHour;
     this.host = host;
+    host.onQueued = (job, reason) => {
+      const attempt = this.jobs.get(job);
+      if (attempt) night.journal.record({ type: "queued", attempt, reason });
+    };
   }
 
   async ready(signal: AbortSignal): Promise<HostInfo> {
@@ -73,16 +77,6 @@ export class Site {
     }
   }
 
-  /** Ends the jobs whose attempts went on without this host while it was away. */
-  async sweep(signal: AbortSignal): Promise<void> {
-    for (const [job, id] of this.jobs) {
-      const { place, outcome } = attemptOf(this.#night.journal.state, id);
-      if (place.host === this.host.name && !outcome) continue;
-      await this.host.cancel(job, signal);
-      this.jobs.delete(job);
-    }
-  }
-
   async #prepare(signal: AbortSignal): Promise<HostInfo> {
     const { journal, mode, progress } = this.#night;
     const { host } = this;
@@ -90,6 +84,7 @@ export class Site {
     if (this.#night.hosts.length > 1) await host.connect(signal, true);
     progress.doing(`Setting up the host ${host.name}`);
     const info = await mode.setUp(host, journal.state, signal);
+    for (const [job, attempt] of await leftJobs(host, signal)) this.jobs.set(job, attempt);
     this.#installed.clear();
     await this.catchUp(signal);
     journal.record({ type: "host", name: host.name, info, pricePerHour: this.#pricePerHour });

@@ -12,13 +12,16 @@ import type { Site } from "./site.ts";
 /** Keeps each of a host's slots at work, one attempt after another. */
 export async function fillSlots(night: Night, pool: Pool, site: Site, signal: AbortSignal): Promise<void> {
   const { length } = slotsOf(await site.ready(signal));
+  const clearUp = (signal: AbortSignal) =>
+    site.using(signal, () => prune(night.journal.state, site.host, site.jobs, signal));
+  await clearUp(signal);
   const serve = async (place: Place, signal: AbortSignal): Promise<void> => {
     for (;;) {
       const attempt = pool.isLost(site, 0) ? undefined : nextAttempt(night, pool, place, length);
       if (attempt) await seeThrough(night, pool, site, attempt, signal);
       else await night.journal.changed(signal, TICK);
       // On a host that is away, this is also the wait for its return.
-      if (attempt || site.host.awaySince) await site.using(signal, () => prune(night, site, signal));
+      if (attempt || site.host.awaySince) await clearUp(signal);
     }
   };
   const lanes = Array.from(
