@@ -8,7 +8,8 @@ import { tryLock } from "fs-native-extensions";
  */
 export function lockFolder(folder: string): number | undefined {
   mkdirSync(folder, { recursive: true });
-  const lock = openSync(join(folder, ".lock"), "a");
+  // Windows locks no file that is open for appending only.
+  const lock = openSync(join(folder, ".lock"), "a+");
   if (tryLock(lock)) return lock;
   closeSync(lock);
   return undefined;

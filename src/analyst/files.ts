@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, rmSync, statSync, symlinkSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, join, posix, resolve } from "node:path";
 import { UserFault } from "../faults.ts";
 import { stored } from "../paths.ts";
 import type { Setting } from "./events.ts";
@@ -28,6 +28,15 @@ export function inputsOf(data: string[]): Map<string, string> {
   return inputs;
 }
 
+function makeLink(target: string, path: string): void {
+  try {
+    symlinkSync(target, path);
+  } catch (error) {
+    if (process.platform !== "win32" || (error as NodeJS.ErrnoException).code !== "EPERM") throw error;
+    throw new UserFault(`Windows does not let nightfit link to ${target}.\nTurn on Developer Mode in its settings.`);
+  }
+}
+
 export function linkInputs(home: string, inputs: Map<string, string>): void {
   mkdirSync(join(home, "data"), { recursive: true });
   for (const [name, target] of inputs) {
@@ -37,7 +46,7 @@ export function linkInputs(home: string, inputs: Map<string, string>): void {
     if (there && !there.isSymbolicLink())
       throw new UserFault(`${link} is in the way of ${target}. Rename one of them.`);
     rmSync(link, { force: true });
-    symlinkSync(target, link);
+    makeLink(target, link);
   }
 }
 
@@ -51,7 +60,7 @@ export function stageInputs(home: string): string | undefined {
   if (links.length === 0) return undefined;
   const stage = stored("inputs", createHash("sha256").update(JSON.stringify(links)).digest("hex").slice(0, 16));
   mkdirSync(stage, { recursive: true });
-  for (const [name, target] of links) if (!existsSync(join(stage, name))) symlinkSync(target, join(stage, name));
+  for (const [name, target] of links) if (!existsSync(join(stage, name))) makeLink(target, join(stage, name));
   return stage;
 }
 
@@ -59,7 +68,7 @@ export function stageInputs(home: string): string | undefined {
 export function savedFiles(home: string, under = ""): string[] {
   return readdirSync(join(home, under), { withFileTypes: true }).flatMap((entry) => {
     if (entry.name.startsWith(".")) return [];
-    const path = join(under, entry.name);
+    const path = posix.join(under, entry.name);
     return entry.isDirectory() ? savedFiles(home, path) : entry.isFile() ? [path] : [];
   });
 }

@@ -25,14 +25,24 @@ export function watchSignals(progress: Progress): { interrupt: AbortSignal; aban
   return { interrupt: interrupt.signal, abandon: abandon.signal };
 }
 
+/** 2147483649 is ES_CONTINUOUS with ES_SYSTEM_REQUIRED. */
+const STAY_AWAKE = [
+  "$q = [char]34",
+  "$call = '[DllImport(' + $q + 'kernel32.dll' + $q + ')] public static extern uint SetThreadExecutionState(uint flags);'",
+  "(Add-Type -Name Power -MemberDefinition $call -PassThru)::SetThreadExecutionState(2147483649)",
+  "[Console]::In.ReadToEnd()",
+].join("; ");
+const WHY = ["--what=sleep:idle", "--who=nightfit", "--why=A run is in progress"];
 const INHIBITORS: Partial<Record<NodeJS.Platform, string[]>> = {
-  darwin: ["caffeinate", "-i"],
-  linux: ["systemd-inhibit", "--what=sleep:idle", "--who=nightfit", "--why=A run is in progress", "--no-ask-password"],
+  darwin: ["caffeinate", "-i", "cat"],
+  linux: ["systemd-inhibit", ...WHY, "--no-ask-password", "cat"],
+  win32: ["powershell", "-NoProfile", "-NonInteractive", "-Command", STAY_AWAKE],
 };
 
-/** Keeps the computer awake while this process lives: the inhibitor's `cat` ends when our end of its pipe does. */
+/** Keeps the computer awake while this process lives: the inhibitor ends when our end of its pipe does. */
 export function keepAwake(): void {
-  const [program, ...options] = INHIBITORS[process.platform] ?? [];
-  if (program)
-    spawn(program, [...options, "cat"], { stdio: ["pipe", "ignore", "ignore"], detached: true }).on("error", () => {});
+  const [program, ...args] = INHIBITORS[process.platform] ?? [];
+  // Either way Ctrl-C does not reach it. PowerShell exits at once if it is detached.
+  const apart = process.platform === "win32" ? { windowsHide: true } : { detached: true };
+  if (program) spawn(program, args, { stdio: ["pipe", "ignore", "ignore"], ...apart }).on("error", () => {});
 }

@@ -5,6 +5,9 @@ import type { HostFile } from "./host.ts";
 import type { Session } from "./session.ts";
 
 const CHUNK = 4 * 2 ** 20;
+const UNSAFE = /^\.{0,2}$|[\\\0]/;
+/** Windows refuses these, or takes them for a device, a stream or another name. */
+const NOT_ON_WINDOWS = /[<>:"|?*\p{Cc}]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/iu;
 
 /** A file's first `limit` bytes in pieces, each with the whole file's size. Nothing where there is no such file. */
 async function* pieces(session: Session, path: string, limit: number, signal: AbortSignal) {
@@ -30,7 +33,8 @@ export async function read(session: Session, path: string, maxBytes: number, sig
 /** Makes the folders for a name from the host. Null if it would land outside `root`, by its name or through a link. */
 async function landing(root: string, name: string): Promise<string | null> {
   const parts = name.split("/");
-  if (parts.some((part) => /^\.{0,2}$|[\\\0]/.test(part))) return null;
+  const unfit = (part: string) => UNSAFE.test(part) || (process.platform === "win32" && NOT_ON_WINDOWS.test(part));
+  if (parts.some(unfit)) return null;
   let folder = root;
   for (const part of parts.slice(0, -1)) {
     folder = join(folder, part);
@@ -56,6 +60,7 @@ export async function fetch(session: Session, folder: string, files: HostFile[],
         await file.writeFile(bytes);
         found = true;
       }
+      await file.close();
       if (found) await rename(draft, target);
     } finally {
       await file.close();

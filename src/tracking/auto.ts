@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
@@ -105,7 +105,9 @@ async function comesUp({ pid, port, startingUntil = 0 }: Note, signal: AbortSign
 /** Says whether the group is there. The worker goes on serving if only the command that started it is killed. */
 function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {
-    return process.kill(process.platform === "win32" ? pid : -pid, signal);
+    if (process.platform !== "win32") return process.kill(-pid, signal);
+    if (signal === 0) return process.kill(pid, 0);
+    return spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { windowsHide: true }).status === 0;
   } catch {
     return false;
   }

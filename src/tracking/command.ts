@@ -4,6 +4,7 @@ export const SERVER_ENV = {
   DO_NOT_TRACK: "true",
   MLFLOW_MODEL_CATALOG_URI: "",
   MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false",
+  PYTHONUTF8: "1",
 };
 
 export const SERVER_REQUIREMENTS = ["mlflow"];
