@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Attached, Message } from "../chat/chat.ts";
 import { withoutThinking } from "../chat/reply/blocks.ts";
-import { pacedUntil, retryAt } from "../chat/retry.ts";
+import { pacedUntil, retryAt, sendWithCare } from "../chat/retry.ts";
 import { UserFault } from "../faults.ts";
 import { threadKey } from "../journal/state.ts";
 import type { PacedChat } from "../loop/night.ts";
@@ -56,7 +56,8 @@ export async function converse(desk: Desk, signal: AbortSignal): Promise<void> {
     }
   };
   const message = { ...messageOf(desk, turn), tools: toolsFor(desk, chat, role) };
-  const answer = await chat[open ? "recover" : "send"](message, { signal, onHandle });
+  const sending = { signal, onHandle };
+  const answer = await (open ? chat.recover(message, sending) : sendWithCare(chat, message, sending, state));
   if (answer.kind !== "reply") {
     const before = state.outages.get(chat.name)?.count ?? 0;
     journal.record({ type: "setback", setback: answer, retryAt: retryAt(answer, before, Date.now()) });

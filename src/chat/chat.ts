@@ -72,9 +72,14 @@ export interface Reply {
 export type Setback = { text: string; sent: "yes" | "no" | "unknown" } & (
   | { kind: "limit"; until: number | null }
   /** A login wall or a challenge, which only the person can clear. Sending again checks whether they have. */
-  | { kind: "blocked"; badKey?: true }
-  /** The conversation is full, gone, or left without a reply: go on in a fresh one. */
-  | { kind: "lost" }
+  | {
+      kind: "blocked";
+      badKey?: true;
+      /** Sending again would only spend messages. After an `outage`, a test message now and then shows when it ends. */
+      halted?: "unread" | "outage";
+    }
+  /** The conversation is full, gone, or left without a reply: go on in a fresh one. `outage`: the chat reported an error. */
+  | { kind: "lost"; outage?: true }
   | { kind: "down" }
 );
 

@@ -2,11 +2,12 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { type BrowserChatConfig, HOSTED_SITES, siteOf, termsNotice } from "../chat/browser/config.ts";
+import { keepSelectors } from "../chat/browser/kept.ts";
 import { hasDisplay } from "../chat/browser/launch.ts";
 import { learn } from "../chat/browser/learn.ts";
-import { type Learnt, SignInFirst } from "../chat/browser/learner.ts";
+import { type Learnt, Obstacle } from "../chat/browser/learner.ts";
 import { login as signIn } from "../chat/browser/login.ts";
-import { SITES } from "../chat/browser/sites.ts";
+import { isUnknown, SITES } from "../chat/browser/sites.ts";
 import { UserFault } from "../faults.ts";
 import { stored } from "../paths.ts";
 import { shortPath } from "../report/lines.ts";
@@ -32,16 +33,13 @@ const loginFlags = z.object({
 });
 type Flags = z.infer<typeof loginFlags>;
 
-/** Stands for a selector that is yet to be found. */
-const UNKNOWN = "unknown";
-
 const isAddress = (text = ""): boolean => /:\/\/|:\d/.test(text);
 const isUnseen = (chat: BrowserChatConfig, flags: Flags): boolean => !chat.cdp && (flags.headless || !hasDisplay());
 
 export async function login(named: string | undefined, given: Record<string, unknown>): Promise<number> {
   const flags = readFlags(loginFlags, given);
   const file = resolve(flags.config ?? "config.yaml");
-  const config = loadConfig(isAddress(named) && !existsSync(file) ? null : flags.config, admitUnfinished);
+  const config = loadConfig(isAddress(named) && !existsSync(file) ? null : flags.config);
   const url = named && isAddress(named) && !Object.hasOwn(config.chats, named) ? addressOf(named) : undefined;
   const name = url ? (flags.name ?? nameFor(url, config)) : (named ?? firstBrowser(config));
   const known = !url || Object.hasOwn(config.chats, name) || HOSTED_SITES.some((site) => site === name);
@@ -55,13 +53,15 @@ export async function login(named: string | undefined, given: Record<string, unk
   try {
     const terms = termsNotice(chat);
     if (terms) terminal.notice(terms);
-    if (!(flags.pick || (url && !chat.site) || Object.values(chat.selectors ?? {}).includes(UNKNOWN))) {
+    if (!(flags.pick || (url && !chat.site) || isUnknown(siteOf(chat).selectors))) {
       if (url && flags.use) saveConfig(file, changed(configText(file), [[["chat"], name]]));
       await signIn(name, chat, terminal);
       return 0;
     }
     refuseJson(file);
-    const { selectors, reply } = await study(name, chat, flags, terminal);
+    const { found: selectors, selectors: all, reply } = await study(name, chat, flags, terminal);
+    // A run that waits for this has read its config already.
+    keepSelectors(chat, all);
     terminal.doing("");
     for (const [key, css] of Object.entries(selectors)) terminal.line(`ok    ${key}: ${css}`, "good");
     terminal.line(`ok    the reply, read with them: ${oneLine(reply, 70)}`, "good");
@@ -84,14 +84,6 @@ export async function login(named: string | undefined, given: Record<string, unk
   }
 }
 
-/** A page may be in the config before its selectors are, for the sake of its `executable`, `cdp` or `dismiss`. */
-function admitUnfinished(settings: { chats?: Record<string, Partial<BrowserChatConfig> | null> }): void {
-  for (const chat of Object.values(settings.chats ?? {})) {
-    if (chat?.kind !== "browser" || chat.site) continue;
-    chat.selectors = { composer: UNKNOWN, reply: UNKNOWN, busy: UNKNOWN, ...chat.selectors };
-  }
-}
-
 /** Finds the page's selectors, after a sign-in where the page asks for one. */
 async function study(name: string, chat: BrowserChatConfig, flags: Flags, progress: Terminal): Promise<Learnt> {
   const headless = isUnseen(chat, flags);
@@ -100,12 +92,12 @@ async function study(name: string, chat: BrowserChatConfig, flags: Flags, progre
       "--pick needs a browser that you can see. Run it at a desktop or over `ssh -X`, without --headless.",
     );
   }
-  const page = { ...chat, headless, url: siteOf(chat).url };
+  const page = { ...chat, headless };
   const lesson = { progress, evidence: stored("evidence"), pick: flags.pick };
   try {
     return await learn(name, page, { ...lesson, stopAtWall: !flags.pick && !chat.cdp });
   } catch (error) {
-    if (!(error instanceof SignInFirst) || headless) throw error;
+    if (!(error instanceof Obstacle && error.setback.wall) || headless) throw error;
     await signIn(name, page, progress);
     return learn(name, page, { ...lesson, stopAtWall: false });
   }

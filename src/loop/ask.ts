@@ -1,6 +1,6 @@
 import type { Answer, Message, Reply } from "../chat/chat.ts";
 import { readReply } from "../chat/reply/read.ts";
-import { mayHaveArrived, pacedUntil, retryAt } from "../chat/retry.ts";
+import { mayHaveArrived, pacedUntil, retryAt, sendWithCare } from "../chat/retry.ts";
 import { UserFault } from "../faults.ts";
 import type { Reading } from "../journal/events.ts";
 import { messagesSent, type RunState, type Turn, threadKey } from "../journal/state.ts";
@@ -59,8 +59,8 @@ export async function ask(night: Night, { via, role, open }: Ask, data: string, 
     if (handle !== state.threads.get(threadKey(turn))?.handle)
       journal.record({ type: "conversation", turn: id, handle });
   };
-  const answer = await chat[open ? "recover" : "send"](messageOf(state, turn), { signal, onHandle });
-  record(night, turn, answer);
+  const [message, sending] = [messageOf(state, turn), { signal, onHandle }];
+  record(night, turn, await (open ? chat.recover(message, sending) : sendWithCare(chat, message, sending, state)));
 }
 
 function messageOf(state: RunState, turn: Turn): Message {

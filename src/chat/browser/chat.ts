@@ -2,19 +2,24 @@ import { randomUUID } from "node:crypto";
 import { unlessAborted } from "../../abort.ts";
 import { Unreachable, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
-import type { Answer, Chat, Message, Sending, Setback } from "../chat.ts";
+import type { Answer, Chat, Message, Reply, Sending, Setback } from "../chat.ts";
+import { isHalted } from "../retry.ts";
+import { Allowance } from "./allowance.ts";
 import { type BrowserChatConfig, siteOf } from "./config.ts";
 import { Draft } from "./draft.ts";
 import { type Look, probeScript } from "./inpage/probe.ts";
+import { keptSelectors } from "./kept.ts";
 import { causeOf, openWindow, type Window } from "./launch.ts";
-import { checkSelectors, lastingAddress, seek, settle, visit } from "./navigate.ts";
+import { lastingAddress, seek, settle, trySelectors, visit } from "./navigate.ts";
 import { overlayOn } from "./overlay.ts";
 import { ProfileInUse } from "./profile.ts";
+import { Repairer } from "./repair.ts";
 import { awaitReply, type Habits } from "./reply.ts";
 import type { Site } from "./sites.ts";
 import { alone, submit, type Way } from "./submit.ts";
 import { PATIENCE, type Patience, Tab } from "./tab.ts";
-import { bannersOf, setbackOf } from "./trouble.ts";
+import { bannersOf, type Snag, setbackOf, wallAt } from "./trouble.ts";
+import { Wire } from "./wire.ts";
 
 export interface BrowserChatOptions {
   progress: Progress;
@@ -30,14 +35,21 @@ type Showing =
   | { kind: "conversation"; handle: string; url: string; at: Date }
   | { kind: "wall"; since: number; url: string };
 
+/** The busy signs that the search falls back on, where a page shows none. */
+const GUESSED = /^(\[aria-busy="true"\]|button\[aria-label\^="Stop" i\]|progress:not)/;
+
 export function createBrowserChat(name: string, config: BrowserChatConfig, options: BrowserChatOptions): Chat {
   return new BrowserChat(name, config, options);
 }
 
 class BrowserChat implements Chat {
   private readonly site: Site;
-  private readonly habits: Habits = { busyCoversCode: false };
-  private readonly told = new Set<string>();
+  private habits: Habits = { busyCoversCode: false };
+  private readonly repairer: Repairer;
+  private readonly allowance: Allowance;
+  /** Selectors that the chat works without, but more slowly. Each is repaired once, before the next message. */
+  private readonly doubted = new Set<string>();
+  private doubt: string | null = null;
   private readonly draft = new Draft();
   private overlay: ((lines: string[]) => void) | undefined;
   private window: Promise<Window> | null = null;
@@ -51,6 +63,8 @@ class BrowserChat implements Chat {
     private readonly options: BrowserChatOptions,
   ) {
     this.site = siteOf(config);
+    this.repairer = new Repairer(name, config, options.progress);
+    this.allowance = new Allowance(config.extraUsage ?? false);
   }
 
   /** Nobody can sign in to a browser that they cannot see. */
@@ -67,14 +81,15 @@ class BrowserChat implements Chat {
     try {
       const tab = await this.tab(signal);
       const tried = [this.config.cdp ? "attached to the browser" : "started the browser", `loaded ${url}`];
-      const setback = await visit(tab, url, null);
+      const setback = await this.mending(tab, null, async () => (await visit(tab, url, null)) ?? trySelectors(tab));
       if (!setback) {
-        tried.push("no login wall", ...(await checkSelectors(tab)));
+        const { composer, busy, send } = this.site.selectors;
         this.showing = { kind: "blank" };
-        return tried;
+        const selectors = [`composer: ${composer}`, `busy: ${busy} is absent while idle`, send ? `send: ${send}` : []];
+        return [...tried, "no login wall", ...selectors.flat()];
       }
       if (setback.kind === "limit") return [...tried, setback.text];
-      if (setback.kind !== "blocked") throw new Unreachable(setback.text);
+      if (!setback.wall) throw new Unreachable(setback.text);
       if (this.unseen) throw new UserFault(`${setback.text}\n${this.signInAdvice}`);
       this.showing = { kind: "wall", since: Date.now(), url: tab.page.url() };
       return [...tried, `${setback.text} ${this.signInAdvice}`];
@@ -87,24 +102,32 @@ class BrowserChat implements Chat {
   }
 
   send(message: Message, sending: Sending): Promise<Answer> {
-    return this.attempt(sending.signal, "no", async (tab, mayHaveSent) => {
+    return this.attempt(message, sending, "no", async (tab, mayHaveSent) => {
       await this.draft.makeWay(tab, message);
-      const setback = await this.prepare(tab, message);
+      const repliedAt = this.showing.kind === "conversation" ? this.showing.at : undefined;
+      const setback =
+        (repliedAt && (await this.allowance.limit(tab, message, repliedAt))) ??
+        (await this.prepare(tab, message)) ??
+        (await this.allowance.limit(tab, message, this.showing.kind === "conversation" ? repliedAt : undefined));
       if (setback) return setback;
-      const way = await alone(tab, async () => {
-        await this.draft.setAside(tab);
-        return submit(tab, message, this.way, () => mayHaveSent("unknown"));
+      await this.clearDoubt(tab);
+      return Wire.during(tab, message.text, async (wire) => {
+        const way = await alone(tab, async () => {
+          await this.draft.setAside(tab);
+          return submit(tab, message, wire, this.way, () => mayHaveSent("unknown"));
+        });
+        if (typeof way !== "string") return way;
+        mayHaveSent("yes");
+        this.way = way;
+        if (this.site.selectors.send && way === "Enter")
+          await this.suspect(tab, "send", "did not send, but Enter did,");
+        return this.finish(tab, message, sending, wire);
       });
-      if (typeof way !== "string") return way;
-      mayHaveSent("yes");
-      this.way = way;
-      if (this.site.selectors.send && way === "Enter") await this.warn(tab, "send", "did not send, but Enter did,");
-      return this.finish(tab, message, sending, true);
     });
   }
 
   recover(message: Message, sending: Sending): Promise<Answer> {
-    return this.attempt(sending.signal, "unknown", async (tab, mayHaveSent) => {
+    return this.attempt(message, sending, "unknown", async (tab, mayHaveSent) => {
       const { handle = null, history = [] } = message.conversation ?? {};
       const setback = await this.wall(tab, message);
       if (setback) return { ...setback, sent: "unknown" };
@@ -119,7 +142,7 @@ class BrowserChat implements Chat {
       if (!found) return { kind: "lost", sent: "unknown", text: "The page cannot show whether the message arrived." };
       mayHaveSent("yes");
       await tab.ask("begin", message.text, true);
-      return this.finish(tab, message, sending, false);
+      return this.finish(tab, message, sending);
     });
   }
 
@@ -136,26 +159,34 @@ class BrowserChat implements Chat {
 
   /** Runs a task on the tab, and turns whatever befalls the browser into a setback. */
   private async attempt(
-    signal: AbortSignal,
+    message: Message,
+    sending: Sending,
     sent: Setback["sent"],
-    task: (tab: Tab, mayHaveSent: (sent: Setback["sent"]) => void) => Promise<Answer>,
+    task: (tab: Tab, mayHaveSent: (sent: Setback["sent"]) => void) => Promise<Reply | Snag>,
   ): Promise<Answer> {
+    const { signal } = sending;
+    const mayHaveSent = (now: Setback["sent"]): void => {
+      sent = now;
+      this.showing = { kind: "unknown" };
+    };
     try {
       const tab = await this.tab(signal);
-      const answer = await task(tab, (now) => {
-        sent = now;
-        this.showing = { kind: "unknown" };
+      const answer = await this.mending(tab, message, async () => {
+        if (sent !== "yes") return task(tab, mayHaveSent);
+        // The reply that the old selectors missed is still in the tab.
+        await tab.ask("begin", message.text, true, true);
+        return this.finish(tab, message, sending);
       });
       if (answer.kind === "reply") return answer;
       await tab.ask("end").catch(() => {});
-      if (answer.kind !== "blocked") {
-        this.showing = { kind: "unknown" };
-        return answer;
-      }
+      const { stale: _, unloaded: __, wall, ...setback } = answer;
+      const halted = isHalted(setback);
+      if (halted) this.repairer.renew();
       // `nightfit login` needs the profile.
-      if (this.unseen) await this.close();
+      if (halted || (wall && this.unseen)) await this.close();
+      else if (!wall) this.showing = { kind: "unknown" };
       else if (this.showing.kind !== "wall") this.showing = { kind: "wall", since: Date.now(), url: tab.page.url() };
-      return { ...answer, text: `${answer.text} ${this.signInAdvice}` };
+      return wall ? { ...setback, text: `${setback.text} ${this.signInAdvice}` } : setback;
     } catch (error) {
       signal.throwIfAborted();
       await unlessAborted(this.close(), signal);
@@ -165,12 +196,31 @@ class BrowserChat implements Chat {
     }
   }
 
+  /** Runs a task, and again after a repair where it met a selector that has stopped matching. */
+  private async mending<T extends Reply | null>(
+    tab: Tab,
+    message: Message | null,
+    task: () => Promise<T | Snag>,
+  ): Promise<T | Snag> {
+    for (;;) {
+      const answer = await task();
+      if (!answer || answer.kind === "reply" || !answer.stale) return answer;
+      const { sent } = answer;
+      const failure = (await this.allowance.limit(tab, message)) ?? (await this.repairer.repair(tab, answer.text));
+      // A message that may have arrived is looked for again, once the repair can be made.
+      if (failure?.kind === "limit" && sent !== "no") return { kind: "down", sent, text: failure.text };
+      if (failure) return { ...failure, sent };
+      [this.way, this.doubt, this.habits] = [null, null, { busyCoversCode: false, proven: true }];
+    }
+  }
+
   /** The open tab, or a new one if there is none or it has died. */
   private async tab(signal: AbortSignal): Promise<Tab> {
     signal.throwIfAborted();
     const { evidence, patience, progress } = this.options;
     const open = async () => {
       progress.doing(`Opening ${this.name} in the browser`);
+      this.site.selectors = keptSelectors(this.config);
       const window = await openWindow(this.name, this.config, signal);
       await window.page.addInitScript(probeScript(this.site.selectors)).catch(() => {});
       if (!this.unseen) this.overlay = overlayOn(window.page);
@@ -198,20 +248,17 @@ class BrowserChat implements Chat {
   }
 
   /** While a wall stands, the tab is left alone unless it is clear that nobody is at it. */
-  private async wall(tab: Tab, message: Message): Promise<Setback | null> {
+  private async wall(tab: Tab, message: Message): Promise<Snag | null> {
     if (this.showing.kind !== "wall") return null;
     const { since, url } = this.showing;
     const look = await tab.ask("look");
     const setback = setbackOf(look, bannersOf(look, message, "all"), "no");
-    const elsewhere = look.composer === "missing" || new URL(look.url).origin !== new URL(this.site.url).origin;
+    const elsewhere =
+      (look.composer === "missing" && !look.hasBox) || new URL(look.url).origin !== new URL(this.site.url).origin;
     const started = look.touchedAt > since || look.url !== url;
     const idle = Date.now() - Math.max(since, look.touchedAt);
     if ((setback?.kind === "blocked" || elsewhere) && idle < tab.patience.person * (started ? 15 : 1)) {
-      return {
-        kind: "blocked",
-        sent: "no",
-        text: `${new URL(this.site.url).host} asks you to sign in or to pass a check.`,
-      };
+      return wallAt(this.site.url, "no");
     }
     this.showing = { kind: "unknown" };
     return null;
@@ -222,7 +269,7 @@ class BrowserChat implements Chat {
   }
 
   /** Brings the tab to the message's conversation, ready for it. */
-  private async prepare(tab: Tab, message: Message): Promise<Setback | null> {
+  private async prepare(tab: Tab, message: Message): Promise<Snag | null> {
     const wall = await this.wall(tab, message);
     if (wall) return wall;
     const { showing } = this;
@@ -247,36 +294,54 @@ class BrowserChat implements Chat {
   }
 
   /** Waits for the reply, and reports the conversation's handle as soon as there is one. */
-  private async finish(tab: Tab, message: Message, sending: Sending, live: boolean): Promise<Answer> {
+  private async finish(tab: Tab, message: Message, sending: Sending, wire?: Wire): Promise<Reply | Snag> {
     let handle = message.conversation?.handle ?? null;
-    let worked = !live;
+    let worked = !wire;
     const report = (next: string | null) => {
       if (!next || next === handle) return;
       handle = next;
       sending.onHandle(next);
     };
-    const answer = await awaitReply(tab, message, this.habits, (look: Look) => {
+    const onLook = (look: Look) => {
       worked ||= look.worked || look.drafting;
       if (look.promptShown || look.size > 0) report(lastingAddress(this.site, look.url));
-    });
+    };
+    const mayContinue = async () => {
+      await this.allowance.afterReply(tab, message, wire);
+      return !(await this.allowance.limit(tab, message));
+    };
+    const answer = await awaitReply(tab, message, { habits: this.habits, wire, onLook, mayContinue });
+    const paying = await this.allowance.afterReply(tab, message, wire);
     if (answer.kind !== "reply") return answer;
+    this.repairer.renew();
     await tab.ask("end");
     await this.draft.putBack(tab).catch(() => {});
     const url = tab.page.url();
     const last = lastingAddress(this.site, url) ?? handle ?? `page:${randomUUID()}`;
     report(last);
     this.showing = { kind: "conversation", handle: last, url, at: new Date() };
-    if (!worked) await this.warn(tab, "busy", "never matched, so replies are slow to be taken,");
-    const { notice, ...reply } = answer;
+    const guessed = GUESSED.test(this.site.selectors.busy);
+    if (!worked && !guessed) await this.suspect(tab, "busy", "never matched, so replies are slow to be taken,");
+    const { notice = paying, ...reply } = answer;
     const repeated = notice === this.notice;
     this.notice = notice;
-    return repeated ? reply : answer;
+    return repeated ? reply : { ...reply, notice };
   }
 
-  /** Says once that a selector has stopped matching, where the chat works without it. */
-  private async warn(tab: Tab, selector: "send" | "busy", problem: string): Promise<void> {
-    if (this.told.has(selector)) return;
-    this.told.add(selector);
-    this.options.progress.notice(await tab.blame(selector, problem));
+  private async suspect(tab: Tab, selector: "send" | "busy", problem: string): Promise<void> {
+    const key = `${selector} ${this.site.selectors[selector]}`;
+    if (this.doubted.has(key)) return;
+    this.doubted.add(key);
+    this.doubt = await tab.blame(selector, problem);
+  }
+
+  /** A repair that fails here costs only speed, so nobody is called. */
+  private async clearDoubt(tab: Tab): Promise<void> {
+    const { doubt } = this;
+    this.doubt = null;
+    if (doubt === null) return;
+    if (await this.repairer.repair(tab, doubt)) this.options.progress.notice(doubt);
+    else this.way = null;
+    this.repairer.renew();
   }
 }

@@ -1,8 +1,7 @@
 import { z } from "zod";
-import { type Selectors, SITES, type Site, type SiteName } from "./sites.ts";
+import { NOTHING, type Selectors, SITES, type Site, type SiteName } from "./sites.ts";
 
 const SITE_NAMES = Object.keys(SITES) as SiteName[];
-const REQUIRED = ["composer", "reply", "busy"] as const;
 
 const selector = z.string().trim().min(1).optional();
 const selectors = {
@@ -32,14 +31,12 @@ export const browserChatSchema = z
     profile: z.string().min(1).optional(),
     executable: z.string().min(1).optional(),
     cdp: z.url({ protocol: /^(http|ws)s?$/, error: "expected an address such as http://127.0.0.1:9222" }).optional(),
+    extraUsage: z.boolean().optional(),
     selectors: z.strictObject(selectors).optional(),
   })
   .superRefine((config, context) => {
-    if (config.site) return;
-    const missing = REQUIRED.filter((key) => !config.selectors?.[key]).map((key) => `selectors.${key}`);
-    if (!config.url) missing.unshift("url");
-    if (missing.length === 0) return;
-    const message = `give a site (${SITE_NAMES.join(", ")}), or ${missing.join(", ")}. \`nightfit login\` finds selectors`;
+    if (config.site || config.url) return;
+    const message = `give the page's url, or a site (${SITE_NAMES.join(", ")})`;
     context.addIssue({ code: "custom", message });
   });
 
@@ -61,10 +58,10 @@ export function termsNotice({ site, url }: Pick<BrowserChatConfig, "site" | "url
 /** The shipped profile with the user's settings on top. */
 export function siteOf(config: BrowserChatConfig): Site {
   const shipped: Site | undefined = config.site && SITES[config.site];
-  // The schema has made sure that one of the two gives the address and the three selectors.
+  // The schema has made sure that one of the two gives the address.
   return {
     ...shipped,
     url: new URL(config.url ?? shipped?.url ?? "").href,
-    selectors: { ...shipped?.selectors, ...config.selectors } as Selectors,
+    selectors: { composer: NOTHING, reply: NOTHING, busy: NOTHING, ...shipped?.selectors, ...config.selectors },
   };
 }

@@ -1,28 +1,21 @@
+import type { Page } from "playwright";
 import { UserFault } from "../../faults.ts";
-import type { BrowserChatConfig } from "./config.ts";
+import { type BrowserChatConfig, siteOf } from "./config.ts";
 import { probeScript } from "./inpage/probe.ts";
 import { EDITABLE, scoutScript } from "./inpage/scout.ts";
 import { causeOf, openWindow } from "./launch.ts";
 import { Learner, type Learnt, type Lesson } from "./learner.ts";
+import { NOTHING, type Site } from "./sites.ts";
 import { PATIENCE, Tab } from "./tab.ts";
 
-const NOTHING = ":not(*)";
-
-/** Finds a page's selectors with one test message. */
-export async function learn(
-  name: string,
-  config: BrowserChatConfig & { url: string },
-  lesson: Lesson,
-): Promise<Learnt> {
+/** Opens the chat's browser, and finds its page's selectors with one test message. */
+export async function learn(name: string, config: BrowserChatConfig, lesson: Lesson): Promise<Learnt> {
   const { signal } = new AbortController();
-  lesson.progress.doing(`Opening ${config.url}`);
+  const site = siteOf(config);
+  lesson.progress.doing(`Opening ${site.url}`);
   const { page, close } = await openWindow(name, config, signal);
   try {
-    const { dismiss, wall } = config.selectors ?? {};
-    const site = { url: config.url, selectors: { composer: EDITABLE, reply: NOTHING, busy: NOTHING, dismiss, wall } };
-    await page.addInitScript(scoutScript() + probeScript(site.selectors));
-    const tab = new Tab(page, site, { ...PATIENCE, ...lesson.patience }, signal, lesson.evidence);
-    return await new Learner(tab, lesson, !config.headless || Boolean(config.cdp)).run();
+    return await learnIn(page, site, lesson, !config.headless || Boolean(config.cdp), signal);
   } catch (error) {
     if (error instanceof UserFault) throw error;
     throw new UserFault(
@@ -31,4 +24,19 @@ export async function learn(
   } finally {
     await close().catch(() => {});
   }
+}
+
+/** `seen`: a person is at the browser, and can be asked for what is not found. */
+export async function learnIn(
+  page: Page,
+  known: Site,
+  lesson: Lesson,
+  seen: boolean,
+  signal: AbortSignal,
+): Promise<Learnt> {
+  const selectors = { ...known.selectors, composer: EDITABLE, reply: NOTHING, busy: NOTHING };
+  await page.addInitScript(scoutScript() + probeScript(selectors));
+  const site = { ...known, post: undefined, selectors };
+  const tab = new Tab(page, site, { ...PATIENCE, ...lesson.patience }, signal, lesson.evidence);
+  return new Learner(tab, lesson, seen).run();
 }

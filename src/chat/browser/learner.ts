@@ -12,25 +12,39 @@ import { awaitReply } from "./reply.ts";
 import type { Selectors } from "./sites.ts";
 import { alone, submit, write } from "./submit.ts";
 import type { Patience, Tab } from "./tab.ts";
-import { bannersOf, setbackOf } from "./trouble.ts";
+import { type Snag, turnSetback } from "./trouble.ts";
+import { Wire } from "./wire.ts";
 
 export interface Lesson {
   progress: Progress;
   evidence: string;
   /** The person clicks on each part, in place of its being found. */
   pick: boolean;
-  /** A login wall is the caller's to deal with, and throws SignInFirst. */
+  /** A login wall is the caller's to deal with, and throws an Obstacle. */
   stopAtWall: boolean;
   patience?: Partial<Patience>;
+  /** Called once the test message has left the page. */
+  onSent?(): void;
 }
 
 export interface Learnt {
+  /** Those that the search found. */
+  found: Selectors;
+  /** They, and those of the page's other selectors that still hold. */
   selectors: Selectors;
   /** The test message's reply, as the driver reads it with these selectors. */
   reply: string;
 }
 
-export class SignInFirst extends UserFault {}
+/** The page's own state kept the test message from being answered. */
+export class Obstacle extends UserFault {
+  constructor(
+    readonly setback: Snag,
+    advice = "",
+  ) {
+    super(`${setback.text}\n${advice}`.trim());
+  }
+}
 
 const LONGEST_TURN = 10 * 60_000;
 const BY_HAND = "At a desktop, run this with --pick to click on it, or set `selectors` as docs/chats.md says.";
@@ -60,11 +74,13 @@ export class Learner {
   async run(): Promise<Learnt> {
     const { message, lesson } = this;
     const atFirst = await this.composer();
-    await this.use({ composer: atFirst[0] });
+    this.use({ composer: atFirst[0] });
     const before = await this.idlePage();
     await this.scout("watch", message.text, before);
-    await this.send();
-    await this.awaitEnd(before);
+    await Wire.during(this.tab, message.text, async (wire) => {
+      await this.send(wire);
+      await this.awaitEnd(before, wire);
+    });
 
     if (lesson.pick || (this.seen && !(await this.scout("found")).reply)) await this.pick("reply");
     const { reply, busy, guess, send } = await this.scout("found");
@@ -76,17 +92,17 @@ export class Learner {
     // A conversation may have another composer than the opening page has.
     const atLast = await this.scout("composer");
     const composer = atFirst.find((css) => atLast.includes(css)) ?? [atFirst[0], ...atLast.slice(0, 1)].join(", ");
-    const selectors = { composer, reply, busy: busy ?? guess, ...(send && { send }) };
-    await this.use(selectors);
-    return { selectors, reply: await this.readBack(busy !== null) };
+    const found = { composer, reply, busy: busy ?? guess, ...(send && { send }) };
+    this.use(found);
+    return { found, reply: await this.readBack(busy !== null), selectors: this.tab.site.selectors };
   }
 
   private scout<K extends keyof Scout>(method: K, ...args: Parameters<Scout[K]>): Promise<ReturnType<Scout[K]>> {
     return this.tab.call("nightfitScout", method, args);
   }
 
-  private async use(selectors: Partial<Selectors>): Promise<void> {
-    await this.tab.ask("use", Object.assign(this.tab.site.selectors, selectors));
+  private use(selectors: Partial<Selectors>): void {
+    Object.assign(this.tab.site.selectors, selectors);
   }
 
   private tell(text: string): void {
@@ -102,15 +118,15 @@ export class Learner {
   private async composer(): Promise<string[]> {
     const { tab, lesson, seen } = this;
     const setback = await visit(tab, tab.site.url, null);
-    const wall = setback?.kind === "blocked";
-    if (wall && lesson.stopAtWall)
-      throw new SignInFirst(`${setback.text}\nRun this at a desktop, or over \`ssh -X\`, without --headless.`);
-    if (setback && !wall) {
-      if (setback.kind !== "down" || setback.text.startsWith("Cannot load")) throw new UserFault(setback.text);
+    if (setback?.wall && lesson.stopAtWall)
+      throw new Obstacle(setback, "Run this at a desktop, or over `ssh -X`, without --headless.");
+    if (setback && !setback.wall) {
+      if (setback.unloaded || setback.kind === "limit" || setback.kind === "lost") throw new Obstacle(setback);
       await this.refuseUnfit();
     }
     if (lesson.pick || (setback && seen)) await this.pick("composer");
     await this.calm();
+    if (await tab.ask("press", "newChat")) await this.calm();
     const found = await this.scout("composer");
     if (found.length === 0) throw new UserFault(`No box for a message could be found at ${tab.site.url}.\n${BY_HAND}`);
     return found;
@@ -144,26 +160,28 @@ export class Learner {
     const empty = await this.scout("before");
     await alone(this.tab, () => write(this.tab, this.message.text));
     await this.tab.pause(200);
+    if (!(await this.tab.ask("hasSendButton"))) this.use({ send: undefined });
     return { texts: empty.texts, signs: [...empty.signs, ...(await this.scout("before")).signs] };
   }
 
-  private async send(): Promise<void> {
+  private async send(wire: Wire): Promise<void> {
     const { tab, message } = this;
     this.tell("Sending a test message");
     // With no selector for the reply, a page that does not show its prompts gives no sign of having taken one.
     const hasty = tab.with({ reply: 0 });
-    const way = await alone(tab, () => submit(hasty, message, null, () => {}));
-    await tab.ask("end");
-    if (typeof way === "string" || (way.kind === "lost" && way.sent === "unknown")) return;
-    if (way.kind === "blocked" && this.lesson.stopAtWall) throw new SignInFirst(way.text);
-    if (!way.text.includes("did not send")) throw new UserFault(way.text);
+    const way = await alone(tab, () => submit(hasty, message, wire, null, () => {}));
+    if (typeof way === "string" || way.sent !== "no") this.lesson.onSent?.();
+    // A person who is to click on the parts needs the page to take their clicks.
+    if (this.seen) await tab.ask("end");
+    if (typeof way === "string" || (way.kind === "lost" && way.sent === "unknown" && !way.outage)) return;
+    if (!way.text.includes("did not send")) throw new Obstacle(way);
     if (!this.seen) throw new UserFault(`No key or button that sends the message could be found.\n${BY_HAND}`);
     await alone(tab, () => write(tab, message.text));
     await this.pick("send");
   }
 
   /** No selector is known yet to say that the reply is over, so it is over when it has rested for long enough. */
-  private async awaitEnd(before: Before): Promise<void> {
+  private async awaitEnd(before: Before, wire: Wire): Promise<void> {
     const { tab, message, lesson } = this;
     const { unsure, reply, submit } = tab.patience;
     this.tell(lesson.pick ? CLICKS.busy : "Waiting for the reply");
@@ -173,9 +191,8 @@ export class Learner {
       // A name and a time may be all that a reply shows for a long while.
       const scant = letters < 30;
       if (!ended && letters < 200 && quietFor > submit) {
-        const look = await tab.ask("look");
-        const setback = setbackOf(look, bannersOf(look, message, "fresh"), "yes");
-        if (setback) throw new UserFault(`${setback.text}\nCheck that the page answers you, then run this again.`);
+        const setback = turnSetback(await tab.ask("look"), message, wire, "yes");
+        if (setback) throw new Obstacle(setback, "Check that the page answers you, then run this again.");
       }
       const whileBusy = ended ? submit : scant ? 3 * reply : unsure;
       const whileIdle = ended ? 1000 : worked && letters > 0 ? submit : scant ? reply : unsure / 4;
@@ -189,8 +206,9 @@ export class Learner {
     const { tab, message } = this;
     this.tell("Reading the reply");
     await tab.ask("begin", message.text, true, wasBusy);
+    if (!(await tab.ask("look")).done) this.use({ done: undefined });
     const hasty = tab.with({ unsure: 500, reply: 2000, stall: 2000 });
-    const answer = await awaitReply(hasty, message, { busyCoversCode: false }, () => {});
+    const answer = await awaitReply(hasty, message, { habits: { busyCoversCode: false, proven: true } });
     if (answer.kind !== "reply") throw new UserFault(answer.text);
     const banner = answer.text.length < 200 && !answer.text.includes("```") && readBanner(answer.text);
     if (banner) throw new UserFault(`The page says: ${banner.text}\nCheck that it answers you, then run this again.`);

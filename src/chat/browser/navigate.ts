@@ -1,11 +1,10 @@
-import { UserFault } from "../../faults.ts";
-import type { Message, Setback } from "../chat.ts";
+import type { Message } from "../chat.ts";
 import type { Look } from "./inpage/probe.ts";
 import { causeOf } from "./launch.ts";
-import type { Site } from "./sites.ts";
+import { isUnknown, type Site } from "./sites.ts";
 import { alone, write } from "./submit.ts";
 import type { Tab } from "./tab.ts";
-import { bannersOf, setbackOf } from "./trouble.ts";
+import { alertIn, bannersOf, type Snag, setbackOf, timedLimit, wallAt } from "./trouble.ts";
 
 /** The address, if it seems to be a conversation's for good. Whether it is shows when it is reopened. */
 export function lastingAddress(site: Site, url: string): string | null {
@@ -15,10 +14,11 @@ export function lastingAddress(site: Site, url: string): string | null {
 }
 
 /** Loads an address and waits for its composer. */
-export async function visit(tab: Tab, url: string, message: Message | null): Promise<Setback | null> {
-  const down = (cause: string): Setback => {
+export async function visit(tab: Tab, url: string, message: Message | null): Promise<Snag | null> {
+  const down = (cause: string): Snag => {
     return {
       kind: "down",
+      unloaded: true,
       sent: "no",
       text: `Cannot load ${url}: ${cause}.\nStart the chat page, or correct \`url:\`.`,
     };
@@ -33,19 +33,49 @@ export async function visit(tab: Tab, url: string, message: Message | null): Pro
   }
   // Some servers answer 404 for every inner address of a page, and then show it all the same.
   const time = status < 400 ? tab.patience.page : tab.patience.submit;
-  const look = await tab.until(time, (next) => next.composer !== "missing" || standing(next, message));
+  const changed = hasChanged(tab);
+  const look = await tab.until(time, (next) => next.composer !== "missing" || standing(next, message) || changed(next));
   if (look.composer !== "missing" || standing(look, message)) return obstacle(tab, message);
   // The address counts only now, since some pages pass through theirs while they sign in by themselves.
   const atLogin = /[/.](log-?in|sign[-_]?in|auth|oauth2?|sso|accounts)\b/i.test(look.url);
-  if (atLogin || status === 401 || status === 403) return setbackOf({ ...look, walled: true }, [], "no");
+  const elsewhere = !look.hasBox && new URL(look.url).origin !== new URL(url).origin;
+  if (atLogin || elsewhere || status === 401 || status === 403) return wallAt(look.url, "no");
   if (status === 429) return { kind: "limit", sent: "no", until: null, text: `${url} answers "Too many requests".` };
+  if (look.hasBox) return unusable(tab, look, message);
+  const limit = timedLimit(look, message, "all", "no");
+  if (limit) return limit;
   if (status < 500 && url !== tab.site.url) return { kind: "lost", sent: "no", text: `${url} is gone.` };
-  if (status >= 400) return down(`HTTP ${status}`);
-  return { kind: "down", sent: "no", text: await tab.blame("composer", "matches nothing") };
+  return status >= 400 ? down(`HTTP ${status}`) : unusable(tab, look, message);
+}
+
+/** Tells when a page has shown a box for long enough to be sure that the composer's selector will not match it. */
+function hasChanged(tab: Tab): (look: Look) => boolean {
+  const patience = isUnknown(tab.site.selectors) ? 0 : tab.patience.changed;
+  let since = Number.POSITIVE_INFINITY;
+  return ({ composer, hasBox }) => {
+    since = composer === "missing" && hasBox ? Math.min(since, performance.now()) : Number.POSITIVE_INFINITY;
+    return performance.now() - since >= patience;
+  };
+}
+
+/** Why a page that names no reason in known words can take no message. Where it has a box, a repair may find it. */
+async function unusable(tab: Tab, look: Look, message: Message | null): Promise<Snag> {
+  const limit = !look.hasBox && timedLimit(look, message, "all", "no");
+  if (limit) return limit;
+  if (message?.conversation && !(look.hasBox && look.composer === "missing")) {
+    return { kind: "lost", sent: "no", text: "The conversation takes no more messages." };
+  }
+  if (isUnknown(tab.site.selectors)) return { kind: "down", sent: "no", stale: true, text: "" };
+  const problems = { missing: "matches nothing", locked: "cannot be written in", oneLine: "holds only one line" };
+  const fault = await (look.composer === "ready"
+    ? tab.blame("busy", "matches while nothing is being written")
+    : tab.blame("composer", problems[look.composer]));
+  const text = `${fault}\n${alertIn(look, message, "all")}`.trim();
+  return look.hasBox ? { kind: "down", sent: "no", stale: true, text } : { kind: "blocked", sent: "no", text };
 }
 
 /** What keeps a message from being sent. An old error does not, nor a limit whose time has passed. */
-function standing(look: Look, message: Message | null, seen?: Date): Setback | null {
+function standing(look: Look, message: Message | null, seen?: Date): Snag | null {
   const banners = bannersOf(look, message, "all", seen).filter((banner) => {
     if (banner.kind === "limit") return banner.until === null || banner.until > Date.now();
     return banner.kind !== "error";
@@ -54,7 +84,7 @@ function standing(look: Look, message: Message | null, seen?: Date): Setback | n
 }
 
 /** Pages show a login form or a challenge for a moment while they load, so a wall must last to count. */
-async function obstacle(tab: Tab, message: Message | null, seen?: Date): Promise<Setback | null> {
+async function obstacle(tab: Tab, message: Message | null, seen?: Date): Promise<Snag | null> {
   const passable = async (look: Look) => {
     if (await tab.ask("press", "dismiss")) return false;
     const setback = standing(look, message, seen);
@@ -64,22 +94,18 @@ async function obstacle(tab: Tab, message: Message | null, seen?: Date): Promise
 }
 
 /** Waits until the page can take a message. `seen` is when its banners may have appeared. */
-export async function settle(tab: Tab, message: Message | null, seen?: Date): Promise<Setback | null> {
+export async function settle(tab: Tab, message: Message | null, seen?: Date): Promise<Snag | null> {
+  const changed = hasChanged(tab);
   const ready = (look: Look) => look.composer === "ready" && (!look.busy || look.lingers);
   const look = await tab.until(tab.patience.page, async (next) => {
     if (await tab.ask("press", "dismiss")) return false;
-    return ready(next) || next.composer === "oneLine" || standing(next, message, seen);
+    return ready(next) || next.composer === "oneLine" || standing(next, message, seen) || changed(next);
   });
   const setback = standing(look, message, seen) && (await obstacle(tab, message, seen));
   if (setback) return setback;
   const now = ready(look) ? look : await tab.ask("look");
-  if (ready(now)) return null;
-  if (message?.conversation) return { kind: "lost", sent: "no", text: "The conversation takes no more messages." };
-  const problems = { missing: "matches nothing", locked: "cannot be written in", oneLine: "holds only one line" };
-  const text = await (now.composer === "ready"
-    ? tab.blame("busy", "matches while nothing is being written")
-    : tab.blame("composer", problems[now.composer]));
-  return { kind: "down", sent: "no", text };
+  if (!ready(now)) return unusable(tab, now, message);
+  return isUnknown(tab.site.selectors) ? { kind: "down", sent: "no", stale: true, text: "" } : null;
 }
 
 /** Searches the conversation from its end, and returns the first of the prompts that it shows. */
@@ -105,20 +131,18 @@ export async function seek(tab: Tab, prompts: string[]): Promise<string | null> 
   return shown("line");
 }
 
-/** Tries the selectors that show without a message, and names them. */
-export async function checkSelectors(tab: Tab): Promise<string[]> {
+/** Tries the selectors that show without a message. */
+export async function trySelectors(tab: Tab): Promise<Snag | null> {
   const setback = await settle(tab, null);
-  if (setback?.kind === "down") throw new UserFault(setback.text);
-  if (setback) return [setback.text];
-  const { composer, send, busy } = tab.site.selectors;
-  const tried = [`composer: ${composer}`, `busy: ${busy} is absent while idle`];
-  if (!send) return tried;
+  if (setback || !tab.site.selectors.send) return setback;
   // Many pages show the button only once there is something to send.
   const offered = async () => (await write(tab, "nightfit")) && tab.ask("hasSendButton");
-  await alone(tab, async () => {
-    await tab.until(tab.patience.history, offered);
-    if (!(await tab.ask("hasSendButton"))) throw new UserFault(await tab.blame("send", "matches nothing"));
+  return alone(tab, async () => {
+    const look = await tab.until(tab.patience.history, offered);
+    const found = await tab.ask("hasSendButton");
     await write(tab, "");
+    if (found) return null;
+    const limit = timedLimit(look, null, "all", "no");
+    return limit ?? { kind: "down", sent: "no", stale: true, text: await tab.blame("send", "matches nothing") };
   });
-  return [...tried, `send: ${send}`];
 }

@@ -1,17 +1,31 @@
-import type { Answer, Message, Reply } from "../chat.ts";
+import type { Message, Reply } from "../chat.ts";
 import type { Look, Shape } from "./inpage/probe.ts";
 import { copiedMessage, rebuilt } from "./markdown.ts";
 import type { Tab } from "./tab.ts";
-import { bannersOf, setbackOf } from "./trouble.ts";
+import { alertIn, bannersOf, type Snag, turnSetback } from "./trouble.ts";
+import type { Wire } from "./wire.ts";
 
 const MOST_CHARACTERS = 1_000_000;
 const MOST_ELEMENTS = 100_000;
 const SLOW_LOOK = 500;
+/** Each click on Continue costs a message. */
+const MOST_CONTINUES = 3;
 
 /** What earlier turns have shown about the page. */
 export interface Habits {
   /** Its busy sign stays while code is being written, unlike a spinner that leaves at the first word. */
   busyCoversCode: boolean;
+  /** A test message has just shown the reply's selector to be right, so code outside it is not the reply's. */
+  proven?: boolean;
+}
+
+interface Watch {
+  habits: Habits;
+  /** Absent where the message was sent before this tab was watched. */
+  wire?: Wire;
+  onLook?(look: Look): void;
+  /** Whether a turn that waits for a click on Continue may have it. */
+  mayContinue?(): Promise<boolean>;
 }
 
 /**
@@ -29,14 +43,15 @@ function quietNeeded(tab: Tab, look: Look, shape: Shape, habits: Habits): number
 }
 
 /** Waits for the end of the reply to a message that has arrived, and reads it. */
-export async function awaitReply(
-  tab: Tab,
-  message: Message,
-  habits: Habits,
-  onLook: (look: Look) => void,
-): Promise<Answer> {
+export async function awaitReply(tab: Tab, message: Message, watch: Watch): Promise<Reply | Snag> {
   const { patience } = tab;
-  const lost = (text: string): Answer => ({ kind: "lost", sent: "yes", text });
+  const { habits, wire } = watch;
+  const lost = (text: string): Snag => ({ kind: "lost", sent: "yes", text });
+  const stale = async (problem: string): Promise<Snag> => ({
+    ...lost(await tab.blame("reply", problem)),
+    stale: true,
+  });
+  let continues = 0;
   const started = performance.now();
   const looks = { all: 0, slow: 0 };
   let copied = { size: 0, closed: false };
@@ -52,7 +67,7 @@ export async function awaitReply(
       await tab.ask("begin", message.text, true);
       continue;
     }
-    onLook(look);
+    watch.onLook?.(look);
     habits.busyCoversCode ||= look.busy && look.hasCode;
     const { quietFor } = look;
     if (look.shape === "open" && !look.busy && quietFor > 150 && copied.size !== look.size) {
@@ -60,9 +75,20 @@ export async function awaitReply(
       copied = { size: look.size, closed: /\n\s*(`{3,}|~{3,})\s*$/.test((await markdown(tab, look)).text) };
     }
     const shape = look.shape === "open" && copied.size === look.size && copied.closed ? "closed" : look.shape;
-    const setback = setbackOf(look, bannersOf(look, message, "fresh"), "yes");
+    const setback = turnSetback(look, message, wire, "yes");
     troubledAt = setback ? (troubledAt ?? now) : null;
 
+    if (look.paused && shape !== "ended" && !setback && continues++ < MOST_CONTINUES && (await watch.mayContinue?.())) {
+      await tab.ask("goOn");
+      await tab.until(patience.submit, ({ busy, size }) => busy || size > look.size);
+      continue;
+    }
+    // A script on the page that the selector does not cover must not be lost, whatever else it covers.
+    if (look.stray.code && !(shape && habits.proven)) {
+      if (quietFor > (look.stray.ended ? 1000 : patience.submit)) return stale("does not match the reply");
+      await tab.pause(100);
+      continue;
+    }
     // A limit often appears beside the last reply that it allows.
     const usable = !setback || shape === "ended" || (setback.kind === "limit" && shape === "closed");
     if (shape && usable && quietFor >= (setback ? 1000 : quietNeeded(tab, look, shape, habits))) {
@@ -72,10 +98,17 @@ export async function awaitReply(
     // Some pages stay busy after an error.
     if (setback && Math.min(quietFor, now - (troubledAt ?? now)) > (look.busy ? patience.submit : 1200)) return setback;
     if (look.size > MOST_CHARACTERS || now - started > patience.turn) return lost("The reply does not end.");
-    if (look.busy && quietFor > patience.stall)
-      return lost(await tab.blame("busy", "still matches, but the reply has stalled"));
-    if (!look.busy && !shape && quietFor > (look.drafting ? patience.stall : patience.reply))
+    if (look.busy && quietFor > patience.stall) {
+      const stalled = lost(await tab.blame("busy", "still matches, but the reply has stalled"));
+      // After a whole script, it is the selector that is wrong.
+      return shape === "ended" ? { ...stalled, stale: true } : stalled;
+    }
+    if (!look.busy && !shape && quietFor > (look.drafting ? patience.stall : patience.reply)) {
+      const alert = alertIn(look, message, "fresh");
+      if (alert) return { kind: "lost", sent: "yes", text: alert, outage: true };
+      if (look.stray.letters > 20 && !look.hasReplies) return stale("matched no reply");
       return lost(await tab.blame("reply", "matched no reply"));
+    }
     await tab.pause(Math.min(look.busy ? 80 + (now - asked) : 40, 250));
   }
 }

@@ -28,6 +28,11 @@ export interface Selectors {
   panel?: string;
 }
 
+/** Stands for a selector that is yet to be found. */
+export const NOTHING = ":not(*)";
+
+export const isUnknown = ({ composer, reply, busy }: Selectors) => [composer, reply, busy].includes(NOTHING);
+
 export interface Site {
   url: string;
   /** Run by a company whose terms restrict automated use. */
@@ -36,21 +41,28 @@ export interface Site {
   conversation?: RegExp;
   /** The type of a window message with which the page takes a prompt, where its composer would change the text. */
   post?: string;
+  /** How its rich editor takes a prompt. By default ProseMirror is pasted into, and any other typed into. */
+  entry?: "type" | "paste";
   selectors: Selectors;
 }
 
+/** The hosted sites roll a change out by degrees, so each profile has the current markup first and the earlier after it. */
 export const SITES = {
   claude: {
     url: "https://claude.ai/new",
     hosted: true,
     conversation: /\/chat\/[\da-f-]{36}/,
+    // A paste of unknown length becomes an attachment.
+    entry: "type",
     selectors: {
       composer: '[data-testid="chat-input"]',
-      send: 'button[aria-label="Send message" i]',
-      reply: ".font-claude-response",
-      busy: '[data-is-streaming="true"], button[aria-label="Stop response"]',
-      copy: 'button[data-testid="action-bar-copy"]',
+      send: '[data-testid="chat-input-send"], button[aria-label="Send message" i]',
+      reply: '[data-testid="assistant-message"], .font-claude-response',
+      busy: '[data-testid="chat-input-stop"], [data-is-streaming="true"], button[aria-label="Stop response"]',
+      copy: '[data-testid="message-actions"] button[aria-label="Copy"], button[data-testid="action-bar-copy"]',
       code: "pre, .code-block__code",
+      ignore: '[data-cds="TurnStatus"], [data-cds="MessageActions"]',
+      wall: '[data-testid="login-with-google"]',
       card: "div.artifact-block-cell",
       panel: "div[data-skill-file-viewer]",
     },
@@ -59,13 +71,16 @@ export const SITES = {
     url: "https://chatgpt.com/",
     hosted: true,
     conversation: /\/c\/(?!WEB)[\w-]+/,
+    // A typed newline sends the first line.
+    entry: "paste",
     selectors: {
-      composer: "#prompt-textarea",
-      send: '[data-testid="send-button"]',
-      reply: '[data-turn="assistant"]',
-      busy: '[data-testid="stop-button"]',
-      done: '[data-testid="copy-turn-action-button"]',
-      copy: '[data-testid="copy-turn-action-button"]',
+      composer: "form [data-composer-markdown], #prompt-textarea",
+      send: 'form button[type="submit"], [data-testid="send-button"]',
+      reply: '[data-content-search-unit-key$=":assistant"], [data-turn="assistant"]',
+      busy: '[data-talvt-turn-state="in_progress"], form button[aria-label="Stop"], [data-testid="stop-button"]',
+      done: '.turn-action-controls button, [data-testid="copy-turn-action-button"]',
+      copy: '.turn-action-controls button[aria-label="Copy"], [data-testid="copy-turn-action-button"]',
+      code: '[data-code-block="true"], [data-markdown-copy="code-block"], pre, .cm-editor',
       cut: 'button:has-text("Continue generating")',
       banner: ".text-token-text-error",
       wall: 'a[href*="/auth/login"], button[data-testid*="login"]',
@@ -77,9 +92,9 @@ export const SITES = {
     conversation: /\/app\/\w+/,
     selectors: {
       composer: "rich-textarea .ql-editor",
-      send: "button.send-button",
+      send: "gem-icon-button.send-button:not(.stop) button, button.send-button:not(.stop)",
       reply: "model-response",
-      busy: 'button[aria-label="Stop response"]',
+      busy: '.send-button.stop, pending-request, .markdown[aria-busy="true"], button[aria-label="Stop response"]',
       done: ".response-footer.complete",
       ignore: "model-thoughts",
       wall: 'a[href*="accounts.google.com/ServiceLogin"]',

@@ -1,9 +1,13 @@
-import type { Message, Setback } from "../chat.ts";
+import type { Message } from "../chat.ts";
 import type { Look } from "./inpage/probe.ts";
 import type { Tab } from "./tab.ts";
-import { bannersOf, setbackOf } from "./trouble.ts";
+import { alertIn, type Snag, timedLimit, turnSetback } from "./trouble.ts";
+import type { Wire } from "./wire.ts";
 
-export type Way = "Enter" | "button" | "Control+Enter" | "post";
+export type Way = "Enter" | "button" | "Control+Enter" | "Meta+Enter" | "post";
+
+/** On a Mac, a page may want either. */
+const CHORDS: Way[] = process.platform === "darwin" ? ["Meta+Enter", "Control+Enter"] : ["Control+Enter"];
 
 /** Editors keep runs of spaces as no-break ones, and pages trim the ends. */
 const plain = (text: string) => text.replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ").trim();
@@ -22,14 +26,19 @@ export async function alone<T>(tab: Tab, task: () => Promise<T>): Promise<T> {
 
 /** Puts the text in the composer, and says whether the composer now holds exactly that. Call it within `alone`. */
 export async function write(tab: Tab, text: string): Promise<boolean> {
+  const { entry } = tab.site;
+  const lines = text.replace(/\r\n?/g, "\n");
+  const holds = async () => plain(await tab.ask("draft")) === plain(text);
   await tab.ask("hold", text ? null : "Delete");
-  if (!(await tab.ask("fill", text))) {
-    // Not a paste: pages turn a long one into a file, and read Markdown in it.
-    const { keyboard } = tab.page;
-    await tab.within(text ? keyboard.insertText(text.replace(/\r\n?/g, "\n")) : keyboard.press("Delete"));
-    await tab.ask("hold", null);
+  if (await tab.ask("fill", text)) return holds();
+  if (entry !== "type" && lines.includes("\n") && (await tab.ask("paste", lines, entry === "paste"))) {
+    if (entry === "paste" || (await holds())) return holds();
+    await tab.ask("fill", text);
   }
-  return plain(await tab.ask("draft")) === plain(text);
+  const { keyboard } = tab.page;
+  await tab.within(text ? keyboard.insertText(lines) : keyboard.press("Delete"));
+  await tab.ask("hold", null);
+  return holds();
 }
 
 /**
@@ -39,23 +48,32 @@ export async function write(tab: Tab, text: string): Promise<boolean> {
 export async function submit(
   tab: Tab,
   message: Message,
+  wire: Wire,
   known: Way | null,
   pressing: () => void,
-): Promise<Way | Setback> {
+): Promise<Way | Snag> {
   // The replies that are old must be in view to be noted as such, and the person may have scrolled away from them.
   if (Number.isFinite((await tab.ask("idle")).stirred) && (await tab.ask("scroll", 1000))) await tab.pause(300);
   const named = tab.site.selectors.send;
-  const ways: Way[] = named ? ["button", "button", "Enter"] : ["Enter", "button", "Control+Enter", "Enter", "button"];
+  const ways: Way[] = named ? ["button", "button", "Enter"] : ["Enter", "button", ...CHORDS, "Enter", "button"];
   if (tab.site.post && (known ?? "post") === "post") {
-    const outcome = await post(tab, message, pressing);
+    const outcome = await post(tab, message, wire, pressing);
     if (outcome) return outcome === "arrived" ? "post" : outcome;
   }
   let written = false;
   for (const way of known && known !== "post" ? [known, ...ways] : ways) {
     written = await write(tab, message.text);
     if (!written) {
+      if (await leftEarly(tab, message, wire)) {
+        pressing();
+        tab.site.entry = "paste";
+        return {
+          kind: "lost",
+          sent: "yes",
+          text: "The page sent the prompt's first line alone. Prompts are now pasted.",
+        };
+      }
       // A page that is still starting up may wipe its composer.
-      await tab.pause(500);
       continue;
     }
     if (way === "button") {
@@ -64,75 +82,62 @@ export async function submit(
     }
     await tab.ask("begin", message.text, false);
     pressing();
-    const outcome = await press(tab, message, way);
+    const outcome = await press(tab, message, wire, way);
     if (outcome) return outcome === "arrived" ? way : outcome;
   }
-  const text = written
+  await tab.ask("end");
+  const look = await tab.ask("look");
+  const fault = written
     ? await tab.blame(named ? "send" : "composer", "did not send the prompt")
     : await tab.blame("composer", "did not take the prompt as it was written");
   await write(tab, "");
-  return { kind: "down", sent: "no", text };
+  const text = `${fault}\n${alertIn(look, message, "all")}`.trim();
+  return (written && timedLimit(look, message, "all", "no")) || { kind: "down", sent: "no", stale: true, text };
+}
+
+/** Whether the page took a typed newline for Enter. */
+async function leftEarly(tab: Tab, message: Message, wire: Wire): Promise<boolean> {
+  await tab.pause(500);
+  const draft = await tab.ask("draft");
+  return (
+    wire.carried && (await tab.ask("look")).composer === "ready" && !draft.includes(message.text.split("\n", 1)[0])
+  );
 }
 
 /** Null when this version of the page takes no notice. */
-async function post(tab: Tab, message: Message, pressing: () => void): Promise<"arrived" | Setback | null> {
-  const wire = await listen(tab, message.text);
-  try {
-    await tab.ask("begin", message.text, false);
-    pressing();
-    await tab.ask("post", { type: tab.site.post, text: message.text });
-    const trouble = (look: Look) => setbackOf(look, bannersOf(look, message, "fresh"), wire.carried ? "unknown" : "no");
-    const look = await tab.until(tab.patience.page, (next) => arrived(next) || trouble(next));
-    return arrived(look) ? "arrived" : (trouble(look) ?? (wire.carried ? "arrived" : null));
-  } finally {
-    wire.stop();
-  }
+async function post(tab: Tab, message: Message, wire: Wire, pressing: () => void): Promise<"arrived" | Snag | null> {
+  await tab.ask("begin", message.text, false);
+  pressing();
+  await tab.ask("post", { type: tab.site.post, text: message.text });
+  const trouble = (look: Look) => turnSetback(look, message, wire, wire.carried ? "unknown" : "no");
+  const look = await tab.until(tab.patience.page, (next) => arrived(next) || trouble(next));
+  return arrived(look) ? "arrived" : (trouble(look) ?? (wire.carried ? "arrived" : null));
 }
 
 /** Null when nothing happened: the prompt is still in the composer, and has not left the page. */
-async function press(tab: Tab, message: Message, way: Way): Promise<"arrived" | Setback | null> {
-  const trouble = (look: Look, sent: Setback["sent"]) => setbackOf(look, bannersOf(look, message, "fresh"), sent);
-  const settled = (look: Look) => arrived(look) || trouble(look, "no");
+async function press(tab: Tab, message: Message, wire: Wire, way: Way): Promise<"arrived" | Snag | null> {
+  const trouble = (look: Look, sent: Snag["sent"]) => turnSetback(look, message, wire, sent);
+  const answered = (look: Look) => arrived(look) || look.shape || look.stray.code;
   const before = await tab.ask("draft");
-  const wire = await listen(tab, message.text);
-  try {
-    await tab.ask("hold", way === "button" ? way : "Enter");
-    await tab.ask("focus");
-    await (way === "button" ? tab.clickSend() : tab.within(tab.page.keyboard.press(way)));
-    let look = await tab.until(tab.patience.submit, settled);
-    if (arrived(look)) return "arrived";
-    const draft = await tab.ask("draft");
-    const kept = draft.replace(/\s/g, "") === before.replace(/\s/g, "");
-    // A page that took Enter for a new line may also report each change of the draft to its server.
-    const newLine = kept && draft !== before;
-    if (kept && look.composer === "ready" && (newLine || !wire.carried)) return trouble(look, "no");
-    look = await tab.until(tab.patience.reply, (next) => settled(next) || next.shape);
-    if (arrived(look) || look.shape) return "arrived";
-    const refused = wire.refused || plain(await tab.ask("draft")) === plain(before);
-    const text = "The page took the prompt, but shows no sign of it.";
-    return trouble(look, refused ? "no" : "unknown") ?? { kind: "lost", sent: "unknown", text };
-  } finally {
-    wire.stop();
-  }
-}
-
-/** Watches for the prompt in the page's own requests: a slow page may keep it in the composer until it is answered. */
-async function listen(tab: Tab, prompt: string): Promise<{ carried: boolean; refused: boolean; stop(): void }> {
-  const gist = (text: string) => text.replace(/%[\da-f]{2}|[^a-z\d]/gi, "");
-  const line = gist(prompt.split("\n", 1)[0]);
-  const session = await tab.within(tab.page.context().newCDPSession(tab.page));
-  const wire = { carried: false, refused: false, stop: () => void session.detach().catch(() => {}) };
-  const carriers = new Set<string>();
-  session.on("Network.requestWillBeSent", ({ requestId, request: { url, hasPostData, postData } }) => {
-    if (gist(url + postData).includes(line)) carriers.add(requestId);
-    wire.carried ||= carriers.size > 0 || (hasPostData === true && postData === undefined);
-  });
-  session.on("Network.responseReceived", ({ requestId, response: { status } }) => {
-    if (carriers.has(requestId)) wire.refused = [401, 403, 429].includes(status);
-  });
-  session.on("Network.webSocketFrameSent", ({ response: { opcode, payloadData } }) => {
-    wire.carried ||= gist(opcode === 1 ? payloadData : atob(payloadData)).includes(line);
-  });
-  await tab.within(session.send("Network.enable"));
-  return wire;
+  wire.reset();
+  await tab.ask("hold", way === "button" ? way : "Enter");
+  await tab.ask("focus");
+  await (way === "button" ? tab.clickSend() : tab.within(tab.page.keyboard.press(way)));
+  let look = await tab.until(tab.patience.submit, (next) => arrived(next) || trouble(next, "no"));
+  // The page tells why a moment after its request is refused.
+  if (wire.refusal()) look = await tab.pause(500).then(() => tab.ask("look"));
+  if (arrived(look)) return "arrived";
+  if (wire.refusal()) return trouble(look, "no");
+  // The selectors have stopped matching in this very moment.
+  if (look.composer === "missing" && look.hasBox && !wire.carried) return null;
+  const draft = await tab.ask("draft");
+  const kept = draft.replace(/\s/g, "") === before.replace(/\s/g, "");
+  // A page that took Enter for a new line may also report each change of the draft to its server.
+  const newLine = kept && draft !== before;
+  if (kept && look.composer === "ready" && (newLine || !wire.carried)) return trouble(look, "no");
+  look = await tab.until(tab.patience.reply, (next) => answered(next) || trouble(next, "no"));
+  if (answered(look)) return "arrived";
+  const refused = plain(await tab.ask("draft")) === plain(before);
+  const text = alertIn(look, message, "fresh") || "The page took the prompt, but shows no sign of it.";
+  return trouble(look, refused ? "no" : "unknown") ?? { kind: "lost", sent: "unknown", text };
 }

@@ -14,6 +14,8 @@ export const PATIENCE = {
   frozen: 120_000,
   /** For a loaded page to show a conversation. */
   history: 8000,
+  /** For the composer's selector to match, on a page that shows some other box. */
+  changed: 5000,
   /** For a key or a click to do anything. */
   submit: 4000,
   /** For a sent prompt to get a reply, while the page is not busy. */
@@ -40,7 +42,7 @@ export class Tab {
     readonly site: Site,
     readonly patience: Patience,
     readonly signal: AbortSignal,
-    private readonly evidence: string,
+    readonly evidence: string,
   ) {}
 
   /** A frozen page never answers. */
@@ -60,15 +62,17 @@ export class Tab {
     return this.call("nightfitProbe", method, args);
   }
 
-  /** Calls a tool of nightfit's in the page, again if the page was navigating. */
+  /** Calls a tool of nightfit's in the page, again if the page was navigating. The selectors may be newer than the page. */
   async call<T>(tool: string, method: string, args: unknown[]): Promise<T> {
     for (let tries = 1; ; tries++) {
       this.signal.throwIfAborted();
-      const call = this.page.evaluate(([tool, method, args]) => Reflect.get(window, tool)[method](...args), [
-        tool,
-        method,
-        args,
-      ] as const);
+      const call = this.page.evaluate(
+        ([tool, method, args, selectors]) => {
+          (window as unknown as Probed).nightfitProbe.use(selectors);
+          return Reflect.get(window, tool)[method](...args);
+        },
+        [tool, method, args, this.site.selectors] as const,
+      );
       try {
         return await this.within(call);
       } catch (error) {
@@ -119,10 +123,10 @@ export class Tab {
       await mkdir(this.evidence, { recursive: true });
       await writeFile(`${stem}.html`, await this.page.content());
       await this.page.screenshot({ path: `${stem}.png` });
-      return `See ${stem}.png and ${stem}.html, and set`;
+      return ` See ${stem}.png and ${stem}.html.`;
     };
-    const advice = await this.within(save()).catch(() => "Set");
+    const saved = await this.within(save()).catch(() => "");
     const selector = `The ${name} selector \`${this.site.selectors[name]}\``;
-    return `${selector} ${problem} at ${this.site.url}.\n${advice} \`selectors.${name}\` in config.yaml.`;
+    return `${selector} ${problem} at ${this.site.url}.${saved}`;
   }
 }

@@ -16,11 +16,9 @@ test("a site is enough, is headed, and lets any selector be overridden", () => {
   });
 });
 
-test("another page needs an address and three selectors", () => {
-  expect(parse({ selectors: { composer: "textarea" } }).error.issues[0].message).toMatch(
-    /url, selectors.reply, selectors.busy/,
-  );
-  expect(parse({ url: "http://127.0.0.1", selectors: { composer: "a", reply: "b", busy: "c" } }).success).toBe(true);
+test("another page needs only an address", () => {
+  expect(parse({ selectors: { composer: "textarea" } }).error.issues[0].message).toMatch(/give the page's url/);
+  expect(parse({ url: "http://127.0.0.1" }).success).toBe(true);
 });
 
 test.each([{ site: "nope" }, { site: "claude", url: "localhost:80" }, { site: "claude", selectors: { stop: "a" } }])(

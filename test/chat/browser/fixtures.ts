@@ -5,6 +5,7 @@ import { createBrowserChat } from "../../../src/chat/browser/chat.ts";
 import { browserChatSchema } from "../../../src/chat/browser/config.ts";
 import { scratch } from "../../support/basics.ts";
 import { startModel } from "../../support/model.ts";
+import { startHosted } from "../../support/pages/hosted.ts";
 import { talk } from "../../support/pages/talk.ts";
 import { startUnruly } from "../../support/pages/unruly.ts";
 
@@ -17,8 +18,7 @@ afterEach(async () => {
   for (const end of endings.splice(0).reverse()) await end();
 });
 
-export function openChat(settings, patience = {}) {
-  const folder = scratch();
+export function openChat(settings, patience = {}, folder = scratch()) {
   process.env.NIGHTFIT_HOME = folder;
   const notices = [];
   const config = browserChatSchema.parse({
@@ -51,6 +51,21 @@ export async function unrulyChat({
     page,
     ...openChat({ url: page.url, selectors: { ...page.selectors, ...selectors }, ...rest }, patience),
   };
+}
+
+/** Numbers its scripts, and does not count test messages. */
+export function numbering() {
+  let number = 0;
+  return (prompt) => script(prompt.startsWith("nightfit check") ? "check" : ++number);
+}
+
+/** A page with a hosted site's structure, a scripted model behind it, and a chat with that site's profile. */
+export async function hostedChat({ make = {}, replies = numbering(), patience = {}, ...rest } = {}) {
+  const model = await startModel(replies);
+  const page = await startHosted(model.url, make);
+  later(model.stop);
+  later(page.stop);
+  return { model, page, ...openChat({ ...page.chat, ...rest }, patience) };
 }
 
 /** The process that holds a profile. */

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { learn } from "../../../src/chat/browser/learn.ts";
-import { SignInFirst } from "../../../src/chat/browser/learner.ts";
 import { quiet, waitFor } from "../../support/basics.ts";
 import { held, openChat, script } from "./fixtures.ts";
 import { overlayOf, sharedBrowser } from "./shared-browser.ts";
@@ -65,12 +64,12 @@ test("the person can click on the three, and those clicks do nothing else", asyn
   await click("Stop button", ".stop");
   slow.release();
   await click("text of the reply", 'button:has-text("Run code")');
-  expect((await learning).selectors).toEqual({ composer: '[name="text"]', reply: ".assistant", busy: ".stop" });
+  expect((await learning).found).toEqual({ composer: '[name="text"]', reply: ".assistant", busy: ".stop" });
   expect(page.loads).toEqual(["/"]);
 });
 
 test.each([
-  ["a login wall", { wall: true }, SignInFirst],
+  ["a login wall", { wall: true }, /asks you to sign in/],
   ["an error in place of a reply", { error: true }, /The page says: .*Something went wrong/],
   ["a limit", { limit: "Too many requests" }, /The page says: Too many requests/],
 ])("%s is not learnt", async (_, quirks, fault) => {

@@ -4,7 +4,7 @@ import { chromium } from "playwright";
 import { afterAll, beforeAll } from "vitest";
 import { findBrowser } from "../../../src/chat/browser/launch.ts";
 import { scratch, waitFor } from "../../support/basics.ts";
-import { later, unrulyChat } from "./fixtures.ts";
+import { hostedChat, later, unrulyChat } from "./fixtures.ts";
 
 const FLAGS = [
   "--headless",
@@ -34,6 +34,7 @@ export function sharedBrowser() {
 
   return {
     setUp: (settings) => unrulyChat({ cdp, ...settings }),
+    hosted: (settings) => hostedChat({ cdp, ...settings }),
     /** The chat's tab, as the person at the browser has it. */
     async personsTab(url) {
       const connection = await chromium.connectOverCDP(cdp);

@@ -63,7 +63,7 @@ const LOGIN = wallPage(
 );
 const CHALLENGE = wallPage("Just a moment...", "<p>Verify you are human</p>");
 
-async function* complete(modelUrl, messages) {
+export async function* complete(modelUrl, messages) {
   const body = JSON.stringify({ model: "scripted", stream: true, messages });
   const response = await fetch(`${modelUrl}/chat/completions`, { method: "POST", body });
   if (!response.ok) throw new Error(response.status === 429 ? "Too many requests" : "Something went wrong");

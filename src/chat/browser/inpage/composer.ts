@@ -30,6 +30,11 @@ export function composerTools(dom: Dom, selectors: Selectors) {
     return writable(element) ? "ready" : "locked";
   }
 
+  const hasBox = () =>
+    dom
+      .all(EDITABLE)
+      .some((it) => !it.matches('input, [aria-hidden="true"], .cm-editor *') && dom.shown(it) && writable(it));
+
   function draft(): string {
     const element = box();
     if (!element) return "";
@@ -62,6 +67,28 @@ export function composerTools(dom: Dom, selectors: Selectors) {
     return true;
   }
 
+  /**
+   * Pastes over the selection of a rich editor, where a typed newline may send the message. Returns false, and does
+   * nothing, where the editor is not ProseMirror, unless it `must`.
+   */
+  async function paste(text: string, must: boolean): Promise<boolean> {
+    const element = box();
+    if (!element || !(must || "pmViewDesc" in element)) return false;
+    // The editor hears of the selection later than this task.
+    document.dispatchEvent(new Event("selectionchange"));
+    // Pages turn a long paste into a file, and ProseMirror drops a break at the end of one.
+    for (const piece of text.match(/.{0,899}[^\n]/gsu) ?? []) {
+      const lines = piece.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("\n", "<br>");
+      const clipboardData = new DataTransfer();
+      clipboardData.setData("text/plain", piece);
+      // Marked as the editor's own, it keeps its spaces, and no Markdown is read in it.
+      clipboardData.setData("text/html", `<p data-pm-slice="1 1 []" style="white-space: pre-wrap">${lines}</p>`);
+      element.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+      await new Promise((resolve) => setTimeout(resolve));
+    }
+    return true;
+  }
+
   /** The profile's send button, else the one near the box that can only be that. */
   function sendButton(): Element | undefined {
     const usable = (button: Element) => dom.shown(button) && dom.enabled(button);
@@ -89,5 +116,5 @@ export function composerTools(dom: Dom, selectors: Selectors) {
     );
   }
 
-  return { box, state, draft, fill, sendButton };
+  return { box, hasBox, state, draft, fill, paste, sendButton };
 }

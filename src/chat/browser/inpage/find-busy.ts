@@ -74,7 +74,8 @@ export function busyFinder(dom: Dom, naming: Naming) {
 
   /** For a page that showed no sign: the usual ones, should it show one for a longer reply. */
   const guess = () =>
-    ['[aria-busy="true"]', 'button[aria-label^="Stop" i]'].filter((css) => !matches(css)).join(", ") || ":not(*)";
+    ['[aria-busy="true"]', 'button[aria-label^="Stop" i]'].filter((css) => !matches(css)).join(", ") ||
+    "progress:not(*)";
 
   return { present, note, prefer, selector, guess };
 }

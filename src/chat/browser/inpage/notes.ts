@@ -54,9 +54,13 @@ export function noteTools(dom: Dom, composer: Composer, turns: Turns, selectors:
 
   /** Signs of a login page. Chat pages show them too, so they count only when the chat cannot be used. */
   function asksToSignIn(): boolean {
-    if (dom.all('input[type="password"], iframe[src*="captcha"], iframe[src*="challenge"]').some(dom.shown))
-      return true;
-    return dom.all("button, a, h1, h2").some((it) => /^(sign|log) ?in\b/i.test(dom.label(it)) && dom.shown(it));
+    const fields =
+      'input:is([type="password"], [type="email"], [autocomplete~="username"], [autocomplete="one-time-code"])';
+    if (dom.all(`${fields}, iframe[src*="captcha"], iframe[src*="challenge"]`).some(dom.shown)) return true;
+    const leads = (it: Element) => /\b(log-?in|sign[-_]?in|oauth2?)\b/i.test(it.getAttribute("href") ?? "");
+    return dom
+      .all("button, a, h1, h2")
+      .some((it) => (leads(it) || /^(sign|log) ?in\b/i.test(dom.label(it))) && dom.shown(it));
   }
 
   return {
@@ -67,7 +71,7 @@ export function noteTools(dom: Dom, composer: Composer, turns: Turns, selectors:
     walled(): boolean {
       if (/^just a moment/i.test(document.title) || dom.all(selectors.wall).some(dom.shown)) return true;
       if (dom.all(':is(dialog, [role="dialog"]) input[type="password"]').some(dom.shown)) return true;
-      return composer.state() !== "ready" && composer.state() !== "locked" && asksToSignIn();
+      return !composer.hasBox() && composer.state() !== "locked" && asksToSignIn();
     },
   };
 }

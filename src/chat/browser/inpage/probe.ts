@@ -1,6 +1,6 @@
 // The functions in this folder run inside the chat page. They get there as text, so each may use only its
 // arguments and the page's globals.
-import { BANNER_WORDS } from "../banners.ts";
+import { BANNER_WORDS, CLOCK } from "../banners.ts";
 import type { Selectors } from "../sites.ts";
 import { type Copier, clipboardHook } from "./clipboard.ts";
 import { type Composer, composerTools } from "./composer.ts";
@@ -8,6 +8,7 @@ import { type Dom, domTools } from "./dom.ts";
 import { type Notes, noteTools } from "./notes.ts";
 import { type PersonTools, personTools } from "./person.ts";
 import { type Reader, readingTools } from "./reading.ts";
+import { type Strays, strayTools } from "./strays.ts";
 import { type Turn, type Turns, turnTools } from "./turn.ts";
 
 /** How a reply ends: with no code, in a block, in prose after a block, or with a script's `# end`. */
@@ -27,8 +28,9 @@ export function probeScript(selectors: Selectors): string {
     const turns = (${turnTools})(dom, composer, selectors);
     const reader = (${readingTools})(dom, turns, copier, selectors);
     const notes = (${noteTools})(dom, composer, turns, selectors, ${JSON.stringify(BANNER_WORDS)});
+    const strays = (${strayTools})(dom, composer, turns, selectors, ${CLOCK});
     const person = (${personTools})(composer);
-    window.nightfitProbe = (${probe})(dom, copier, composer, turns, reader, notes, person, selectors);
+    window.nightfitProbe = (${probe})(dom, copier, composer, turns, reader, notes, strays, person, selectors);
   }`;
 }
 
@@ -39,6 +41,7 @@ function probe(
   turns: Turns,
   reader: Reader,
   notes: Notes,
+  strays: Strays,
   person: PersonTools,
   selectors: Selectors,
 ) {
@@ -48,6 +51,7 @@ function probe(
   let sizeWhenIdle = 0;
   let used = false;
   let begunAt = 0;
+  let strayLetters = 0;
   let scrolledAt = Number.NEGATIVE_INFINITY;
   let seen = { text: "", changedAt: 0, shape: null as Shape | null };
 
@@ -98,13 +102,27 @@ function probe(
     const changed = text !== seen.text;
     if (changed) seen = { text, changedAt: performance.now(), shape: null };
     if (!(busy && changed)) seen.shape ??= shapeOf(current);
+    const unread = !busy && (seen.shape === null || seen.shape === "prose");
+    const stray = prompt && unread ? strays.text(current, prompt) : { letters: 0, code: false, ended: false };
+    // With a stale selector for the reply, only this shows that one is being written.
+    if (stray.letters > strayLetters) [strayLetters, seen.changedAt] = [stray.letters, performance.now()];
     return {
       url: location.href,
       /** This document has had a turn, so it has not been loaded anew since. */
       used,
       watching: prompt !== "",
       elements,
+      /** When the turn began, by the clock. */
+      begunAt: Date.now() - (performance.now() - begunAt),
       composer: composer.state(),
+      /** The page has a box to write in, whether or not the composer's selector matches it. */
+      hasBox: composer.hasBox(),
+      hasReplies: turns.replies().length > 0,
+      /** What the turn has added to the page outside the reply's selector. */
+      stray,
+      notices: unread && !seen.shape ? strays.notices() : [],
+      /** The turn waits for a click on Continue. */
+      paused: !busy && strays.continueButton(current) !== undefined,
       walled: notes.walled(),
       notes: notes.read(),
       touchedAt: copier.touchedAt(),
@@ -142,19 +160,28 @@ function probe(
     begin(text: string, sent: boolean, wasBusy = false): void {
       dom.rescan();
       [prompt, used, worked, sizeWhenIdle, begunAt] = [text, true, wasBusy, 0, performance.now()];
+      strayLetters = 0;
       person.guard(true);
       seen = { text: "", changedAt: performance.now(), shape: null };
       for (const root of dom.roots) observer.observe(root, { subtree: true, childList: true, attributes: true });
       if (sent) return;
       turns.begin();
       notes.begin();
+      strays.begin();
     },
     end(): void {
       prompt = "";
       person.guard(false);
       observer.disconnect();
     },
-    use: (others: Selectors) => void Object.assign(selectors, others),
+    use(others: Selectors): void {
+      for (const name of Object.keys(selectors)) Reflect.deleteProperty(selectors, name);
+      Object.assign(selectors, others);
+    },
+    goOn(): void {
+      strays.pressContinue(turn());
+      seen.changedAt = performance.now();
+    },
     idle: person.idle,
     hold: person.hold,
     release: person.release,
@@ -183,6 +210,7 @@ function probe(
     post: (data: object) => postMessage(data, location.origin),
     draft: composer.draft,
     fill: composer.fill,
+    paste: composer.paste,
     focus: () => composer.box()?.focus(),
     /** Returns the send button for a real click. Where a toast lies over it, clicks it from here instead. */
     reachSendButton(): Element | undefined {

@@ -45,6 +45,8 @@ export function readingTools(dom: Dom, turns: Turns, copier: Copier, selectors: 
   function render({ prompt, nodes }: Turn): Rendered {
     const skipped = new Set([
       ...dom.all(selectors.ignore),
+      // The page's own words, in whatever language.
+      ...dom.all('[role="alert"]:not(:has(pre, code))'),
       ...dom.all(selectors.busy).filter((e) => !e.firstElementChild),
     ]);
     const code = new Set(dom.all(selectors.code ?? "pre, .cm-editor"));

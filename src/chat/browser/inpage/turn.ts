@@ -111,9 +111,13 @@ export function turnTools(dom: Dom, composer: Composer, selectors: Selectors) {
     const last = nodes.at(-1);
     if (!last) return [];
     const start = prompt && dom.holds(nodes[0], prompt) ? prompt : nodes[0];
+    let depth = prompt ? dom.kinship(prompt, last) : dom.path(last).length - 4;
+    // The row may stand beside a wrapper of the prompt and the reply.
+    const [outer, box] = [dom.path(last)[depth - 2], composer.box()];
+    if (prompt && outer && box && !dom.holds(outer, box)) depth--;
     return dom.all(selector).filter((match) => {
       if (!dom.precedes(start, match) || (prompt && dom.holds(prompt, match))) return false;
-      return dom.kinship(match, last) >= (prompt ? dom.kinship(prompt, last) : dom.path(last).length - 4);
+      return dom.kinship(match, last) >= depth;
     });
   }
 
