@@ -36,7 +36,8 @@ export const MEANINGS: Record<string, string> = {
     profile: "The browser profile's folder. By default each chat has its own.",
     executable: "The browser or the command to start, if not the first one found.",
     cdp: "The address of a running browser to open a tab in, such as http://127.0.0.1:9222.",
-    selectors: 'CSS selectors, which may end in :has-text("…"). Without `site`, composer, reply and busy are needed.',
+    selectors:
+      'CSS selectors, which may end in :has-text("…"). Without `site`, composer, reply and busy are found at the start.',
     model: "The model, or on Azure the deployment.",
     baseUrl: "The API's address. For openai it usually ends in /v1.",
     keyEnv:

@@ -1,4 +1,4 @@
-import { mayHaveArrived } from "../chat/retry.ts";
+import { mayHaveArrived, nextOutage } from "../chat/retry.ts";
 import type { Fold } from "../journal/read.ts";
 import { threadKey } from "../journal/state.ts";
 import { elapsed } from "./budget.ts";
@@ -128,7 +128,7 @@ function replied(state: State, { text, calls, reading, usage, worn }: Of<"replie
 
 function setBack(state: State, { setback, retryAt }: Of<"setback">): void {
   const turn = Object.assign(awaited(state), { setback });
-  state.outages.set(turn.chat, { count: (state.outages.get(turn.chat)?.count ?? 0) + 1, retryAt, setback });
+  state.outages.set(turn.chat, nextOutage(state.outages.get(turn.chat), setback, retryAt));
   // An API has no handle and cannot tell what arrived, but its history is here and still good.
   const stateless = setback.sent === "unknown" && !state.threads.get(threadKey(turn))?.handle;
   if (setback.kind === "lost" && !stateless) state.threads.delete(threadKey(turn));

@@ -58,7 +58,7 @@ export type Config = z.infer<typeof configSchema> & {
 export type ChatConfig = z.infer<typeof chatSchema>;
 
 /** Reads the named file, or else ./config.yaml where there is one. Paths in it count from its own folder. */
-export function loadConfig(named: string | null | undefined, mend?: (settings: object) => void): Config {
+export function loadConfig(named: string | null | undefined): Config {
   const file = resolve(named ?? "config.yaml");
   if (named === null || !existsSync(file)) {
     if (named) throw new UserFault(`There is no config file ${named}. Check --config.`);
@@ -69,7 +69,6 @@ export function loadConfig(named: string | null | undefined, mend?: (settings: o
   const { settings, variables } = isPycodei(content)
     ? fromPycodei(content, file)
     : { settings: content, variables: {} };
-  mend?.(settings);
   const parsed = configSchema.safeParse(settings);
   if (!parsed.success) throw new UserFault(`${file}: ${explain(configSchema, settings, parsed.error.issues)}`);
   const config = parsed.data;

@@ -1,3 +1,4 @@
+import { isHalted, nextOutage } from "../chat/retry.ts";
 import { gain } from "../task/metric.ts";
 import { type Entry, hostLabel } from "./events.ts";
 import {
@@ -165,7 +166,7 @@ function replied(state: RunState, { at, turn: id, text, reading, usage, worn }: 
 function setBack(state: RunState, { turn: id, setback, retryAt }: Of<"setback">): void {
   const turn = turnOf(state, id);
   turn.setback = setback;
-  state.outages.set(turn.chat, { count: (state.outages.get(turn.chat)?.count ?? 0) + 1, retryAt, setback });
+  state.outages.set(turn.chat, nextOutage(state.outages.get(turn.chat), setback, retryAt));
   // An API has no handle and cannot tell what arrived, but its history is here and still good.
   const stateless = setback.sent === "unknown" && !state.threads.get(threadKey(turn))?.handle;
   if (setback.kind === "lost" && !stateless) state.threads.delete(threadKey(turn));
@@ -186,6 +187,10 @@ function started(state: RunState, { type, at, attempt: id, ...work }: Of<"starte
 
 function steered(state: RunState, { at, id, steer }: Of<"steered">): void {
   state.steered.add(id);
+  // A word from the person is their answer to a chat's call.
+  if (steer.kind === "hint" || steer.kind === "unpause") {
+    for (const outage of state.outages.values()) if (isHalted(outage.setback)) outage.retryAt = at;
+  }
   if (steer.kind === "hint") state.hints.push({ text: steer.text, at });
   else if (steer.kind === "skip") attemptOf(state, steer.attempt).skipped = true;
   else if (steer.kind === "finish") state.stop ??= "interrupted";

@@ -49,6 +49,8 @@ export interface Outage {
   count: number;
   retryAt: number;
   setback: Setback;
+  /** The setback is of the same kind as the one before, which the person has been told of. */
+  repeated: boolean;
 }
 
 /** A run, folded from its events. Attempts and turns count from 1. */

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import pino from "pino";
+import { isHalted } from "../chat/retry.ts";
 import { messageOf } from "../faults.ts";
 import type { Entry } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -24,7 +25,7 @@ interface Options {
 export class Audience {
   readonly #options: Options;
   readonly #calls: Promise<void>[] = [];
-  readonly #calledFor = new Set<string>();
+  readonly #calledFor = new Map<string, boolean>();
   readonly log: pino.Logger;
   #warnings: number;
   #summarised = 0;
@@ -128,8 +129,8 @@ export class Audience {
   #callIfBlocked(entry: Extract<Entry, { type: "setback" | "replied" }>): void {
     const chat = this.#options.journal.state.turns[entry.turn - 1]?.chat ?? "";
     if (entry.type === "replied") this.#calledFor.delete(chat);
-    else if (entry.setback.kind === "blocked" && !this.#calledFor.has(chat)) {
-      this.#calledFor.add(chat);
+    else if (entry.setback.kind === "blocked" && this.#calledFor.get(chat) !== isHalted(entry.setback)) {
+      this.#calledFor.set(chat, isHalted(entry.setback));
       this.call(`the chat ${chat} needs you. ${entry.setback.text}`);
     }
   }

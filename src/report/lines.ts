@@ -62,7 +62,7 @@ export function lineFor(entry: Entry, state: RunState): Line | undefined {
     }
     case "setback": {
       const chat = state.turns[entry.turn - 1]?.chat ?? "";
-      if (state.outages.get(chat)?.count !== 1) return undefined;
+      if (state.outages.get(chat)?.repeated) return undefined;
       const next =
         entry.setback.kind === "limit" ? ` Next try at ${new Date(entry.retryAt).toLocaleTimeString()}.` : "";
       return { text: `Chat ${chat}: ${entry.setback.text}${next}`, tone: "warning" };
