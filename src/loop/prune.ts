@@ -1,6 +1,9 @@
-import { withinCap } from "../host/cap.ts";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Host } from "../host/host.ts";
 import { jobName, type RunState } from "../journal/state.ts";
+
+const REMOVE_WITHIN = 60_000;
 
 /** The attempt whose job's folder is the model. In verified mode the finish refits from what has come home. */
 function keptAttempt({ task, best }: RunState) {
@@ -22,11 +25,20 @@ export async function prune(state: RunState, host: Host, jobs: Map<string, numbe
   for (const job of spent) jobs.delete(job);
 }
 
-/** Deletes a finished run's workspace, unless it holds files of the model that were too many to come home. */
-export async function removeWorkspace(state: RunState, host: Host, signal: AbortSignal): Promise<void> {
+/**
+ * Deletes a finished run's workspace, unless it holds files of the model that did not come home. A host that is away
+ * or stopped keeps it.
+ */
+export async function removeWorkspace(state: RunState, folder: string, host: Host): Promise<void> {
+  if (!state.delivery || host.awaySince || state.released.has(host.name) || !state.hosts.has(host.name)) return;
+  const signal = AbortSignal.timeout(REMOVE_WITHIN);
   const kept = keptAttempt(state);
-  const saved = kept ? await host.list(`jobs/${jobName(kept)}`, signal) : [];
-  if (withinCap(saved).length < saved.length) return;
-  // Script mode's data is shared with other runs. A verified run's was made for it alone.
-  await host.remove(state.task.mode === "verified" ? ["data", "."] : ["."], signal);
+  try {
+    const saved = kept ? await host.list(`jobs/${jobName(kept)}`, signal) : [];
+    if (saved.some(({ path }) => !existsSync(join(folder, "model", path)))) return;
+    // Script mode's data is shared with other runs. A verified run's was made for it alone.
+    await host.remove(state.task.mode === "verified" ? ["data", "."] : ["."], signal);
+  } catch {
+    // The results are home, so nothing here may fail the run or keep a paid host from being stopped.
+  }
 }
