@@ -87,7 +87,8 @@ export const MEANINGS: Record<string, string> = {
     workdir: "nightfit's folder on the host.",
     python:
       "An interpreter whose packages are used and never changed. Over SSH the default is one with a working torch.",
-    sandbox: "true insists on bubblewrap, and false turns it off.",
+    sandbox:
+      "true insists on the sandbox, and false turns it off. Left out, the local host runs no chat's code without one.",
     network: "false cuts scripts off from the network, and needs the sandbox.",
     stop: "A shell command, run on the host once the results are home, that ends its bill.",
     slots: "How many attempts run side by side.",

@@ -41,7 +41,7 @@ python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3 python3-venv ca-c
 if command -v apt-get >/dev/null; then
   # LightGBM loads libgomp.
   wanted=(libgomp1 bubblewrap)
-  [ "${1:-}" = tests ] && wanted+=(openssh-server openssh-client xvfb xauth procps iproute2 rsync slurmctld slurmd slurm-client munge)
+  [ "${1:-}" = tests ] && wanted+=(openssh-server openssh-client xvfb xauth procps python3-fusepy iproute2 rsync slurmctld slurmd slurm-client munge)
   for package in "${wanted[@]}"; do
     dpkg-query -Wf '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
   done

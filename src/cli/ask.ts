@@ -137,7 +137,7 @@ function workspaceOf(named: string, kept: string[]): string {
   if (existsSync(workspace) && !statSync(workspace).isDirectory()) {
     throw new UserFault(`--workspace ${named} is a file. Name a folder.`);
   }
-  const held = kept.find((path) => !/^\.\.(\/|$)/.test(relative(workspace, path)));
+  const held = kept.find((path) => !/^(\.\.|[a-z]:)([/\\]|$)/i.test(relative(workspace, path)));
   if (held)
     throw new UserFault(`Cells could overwrite ${held} through --workspace ${named}. Give them a folder of their own.`);
   return workspace;

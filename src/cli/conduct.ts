@@ -3,6 +3,7 @@ import type { Journal } from "../journal/journal.ts";
 import { messagesSent } from "../journal/state.ts";
 import { Unfinished } from "../loop/finish.ts";
 import { runNight } from "../loop/loop.ts";
+import { removeWorkspace } from "../loop/prune.ts";
 import { Audience } from "../report/audience.ts";
 import { result, resultFiles, shortPath } from "../report/lines.ts";
 import type { Tracker } from "../tracking/tracker.ts";
@@ -58,6 +59,7 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
     await sendRest();
     await tracker?.bringHome(AbortSignal.timeout(abandon.aborted ? 10_000 : HOME_WITHIN));
   }
+  if (onHost || !wasFinished) await Promise.all(parts.hosts.map(({ host }) => removeWorkspace(state, folder, host)));
   const releases = Promise.all(parts.hosts.map((host) => release(host, parts, journal)));
   const billing = (await Promise.all([releases, closeChats(parts), onHost || sendRest()]))[0].flat().join("\n");
   if (billing) audience.summarise();

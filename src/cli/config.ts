@@ -73,7 +73,7 @@ export function loadConfig(named: string | null | undefined): Config {
   if (!parsed.success) throw new UserFault(`${file}: ${explain(configSchema, settings, parsed.error.issues)}`);
   const config = parsed.data;
   const path = (text: string): string => resolve(folder, atHome(text));
-  const program = (text: string): string => (text.includes("/") ? path(text) : text);
+  const program = (text: string): string => (/[/\\]/.test(text) ? path(text) : text);
   for (const chat of Object.values(config.chats)) {
     if (chat.kind === "browser") chat.profile &&= path(chat.profile);
     if (chat.kind === "browser" || isCommandChat(chat)) chat.executable &&= program(chat.executable);

@@ -59,7 +59,16 @@ export async function resumeNight(folder: string, given: Record<string, unknown>
     opened.dataset = dataset;
     const copy = isCopy(state.id, folder, state.startedIn) ? newRunId() : undefined;
     const parts = await wire(
-      { ...state, id: copy ?? state.id, folder, dataset, budget, wiring, own: caller },
+      {
+        ...state,
+        written: [...state.written, state.queued ?? []].flat(),
+        id: copy ?? state.id,
+        folder,
+        dataset,
+        budget,
+        wiring,
+        own: caller,
+      },
       config,
       terminal,
       redact,

@@ -22,6 +22,8 @@ export interface Plan {
   budget: Budget;
   wiring: Wiring;
   own: OwnParts;
+  /** The attempts that a chat wrote before a resume, which may be run again. */
+  written?: unknown[];
 }
 
 /** A night's parts, but for its journal. */
@@ -33,14 +35,15 @@ export type Parts = Omit<Night, "journal" | "progress" | "hosts"> & {
 
 /** The hosts, with the run's folder and `files` hidden from scripts. */
 export function wireHosts(
-  { id, folder, wiring, own }: Pick<Plan, "id" | "folder" | "wiring" | "own">,
+  { id, folder, wiring, own, written }: Pick<Plan, "id" | "folder" | "wiring" | "own" | "written">,
   files: string[],
   config: Config,
   progress: Terminal,
 ): WiredHost[] {
   if (own.host) return [{ host: own.host, pricePerHour: 0, stops: true }];
   const hidden = [...privatePaths(config, wiring.hosts), folder, ...files];
-  return createHosts(wiring, config, { run: id, hidden, progress });
+  const trusted = wiring.chats.length === 0 && !written?.length;
+  return createHosts(wiring, config, { run: id, hidden, trusted, progress });
 }
 
 /** Builds the parts that a run names. `made` are its hosts, where they were needed before the data was read. */

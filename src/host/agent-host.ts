@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
-import { existsSync, realpathSync, statSync } from "node:fs";
 import { hostname } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { fetch, read } from "./download.ts";
@@ -11,7 +10,7 @@ import type { Session } from "./session.ts";
 import { divide } from "./slots.ts";
 import { stopHost } from "./stop.ts";
 import { Tunnel } from "./tunnel.ts";
-import { localFiles, upload } from "./upload.ts";
+import { dataFiles, localFiles, upload } from "./upload.ts";
 
 /** A name that becomes one folder on the host. */
 export function folderName(name: string): string {
@@ -26,10 +25,6 @@ function refusal(requirements: string[]): string | undefined {
 
 const storeOf = (local: string): string =>
   createHash("sha256").update(`${hostname()}:${local}`).digest("hex").slice(0, 16);
-
-const isRunFolder = (path: string) =>
-  existsSync(join(path, "journal.jsonl")) &&
-  ["log.jsonl", "notebook.ipynb"].some((name) => existsSync(join(path, name)));
 
 /** A host that is reached through nightfit's Python agent, whatever carries the link. */
 export class AgentHost implements Host {
@@ -80,13 +75,7 @@ export class AgentHost implements Host {
   async useData(data: { local: string } | { remote: string }, signal: AbortSignal) {
     if ("remote" in data) return this.ask<void>("use_data", data, signal);
     const local = resolve(data.local);
-    const single = statSync(local, { throwIfNoEntry: false })?.isFile();
-    // The data may be the working folder, with secrets and runs' records in it.
-    const hidden = this.options.hidden.filter((path) => existsSync(path) && statSync(path).isDirectory());
-    const unsent = new Set(hidden.map((path) => realpathSync.native(path)));
-    const skip = (path: string, folder?: boolean) =>
-      [".env", ".git"].includes(basename(path)) || (folder !== false && (unsent.has(path) || isRunFolder(path)));
-    const files = localFiles(local, single ? basename(local) : "", skip);
+    const files = dataFiles(local, this.options.hidden);
     const store = storeOf(local);
     await upload(this.session, { files, store, label: `Sending data to ${this.name}` }, this.options.progress, signal);
     await this.ask("use_data", { store }, signal);

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from "node:events";
-import { closeSync, fdatasyncSync, ftruncateSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, fdatasyncSync, openSync, truncateSync, writeFileSync } from "node:fs";
 import { UserFault } from "../faults.ts";
 import { lockFolder } from "../lock.ts";
 import type { Redact } from "../secrets.ts";
@@ -18,6 +18,7 @@ export class JournalFile<State, Fact extends { type: string }> {
   readonly #emitter = new EventEmitter().setMaxListeners(0);
   readonly #fold: Fold<State, Timed<Fact>>;
   readonly #file: number;
+  readonly #path: string;
   readonly #lock: number;
   readonly #redact: Redact;
   #lines: number;
@@ -37,7 +38,9 @@ export class JournalFile<State, Fact extends { type: string }> {
     this.#redact = redact;
     this.#file = openSync(journalFile(folder), "a");
     [this.#lines, this.#bytes] = "at" in start ? [0, 0] : [start.lines, start.bytes];
-    ftruncateSync(this.#file, this.#bytes);
+    // By its path, since Windows truncates no file that is open for appending.
+    this.#path = journalFile(folder);
+    truncateSync(this.#path, this.#bytes);
     this.state = "at" in start ? fold.begin(this.#write(start)) : start.state;
   }
 
@@ -80,7 +83,7 @@ export class JournalFile<State, Fact extends { type: string }> {
       writeFileSync(this.#file, text);
       fdatasyncSync(this.#file);
     } catch (error) {
-      ftruncateSync(this.#file, this.#bytes);
+      truncateSync(this.#path, this.#bytes);
       throw error;
     }
     this.#lines++;

@@ -37,7 +37,9 @@ export function createScriptMode({ task, folder }: { task: ScriptTask; folder: s
     const gone = [`The host lost the files of attempt ${best.id}. Its script is in ${attemptFolder(folder, best.id)}.`];
     try {
       const saved = await host.list(job, signal);
-      if (saved.length === 0) return gone;
+      // The workspace of a finished run is deleted, so an extension that found no better has the files here already.
+      const home = join(folder, "model", "script.py");
+      if (saved.length === 0) return existsSync(home) && readFileSync(home, "utf8") === best.script ? [] : gone;
       const files = withinCap(saved);
       rmSync(join(folder, "model"), { recursive: true, force: true });
       await host.fetch(job, files, join(folder, "model"), signal);
