@@ -11,9 +11,13 @@ import {
 
 /** An in-memory DuckDB. Each call has a connection of its own, so calls may overlap. */
 export class Database {
-  private constructor(private readonly instance: DuckDBInstance) {}
+  private constructor(
+    private readonly instance: DuckDBInstance,
+    readonly signal?: AbortSignal,
+  ) {}
 
-  static async open(): Promise<Database> {
+  /** Once `signal` aborts, running queries are interrupted and no other starts. */
+  static async open(signal?: AbortSignal): Promise<Database> {
     const db = new Database(
       await DuckDBInstance.create(":memory:", {
         autoinstall_known_extensions: "false",
@@ -23,19 +27,20 @@ export class Database {
         disabled_optimizers: "expression_rewriter,common_subexpressions,in_clause",
         temp_directory: join(tmpdir(), `nightfit-spill-${randomUUID()}`),
       }),
+      signal,
     );
     await db.rows("SET GLOBAL TimeZone = 'UTC'");
     return db;
   }
 
   /** Opens a database for `fill`, and closes it again if that fails. */
-  static async holding<T>(fill: (db: Database) => Promise<T>): Promise<T> {
-    const db = await Database.open();
+  static async holding<T>(fill: (db: Database) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const db = await Database.open(signal);
     try {
       return await fill(db);
     } catch (error) {
       db.close();
-      throw error;
+      throw signal?.aborted ? signal.reason : error;
     }
   }
 
@@ -75,9 +80,13 @@ export class Database {
 
   private async connected<T>(use: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
     const connection = await this.instance.connect();
+    const interrupt = () => connection.interrupt();
+    this.signal?.addEventListener("abort", interrupt);
     try {
+      this.signal?.throwIfAborted();
       return await use(connection);
     } finally {
+      this.signal?.removeEventListener("abort", interrupt);
       connection.closeSync();
     }
   }

@@ -34,11 +34,10 @@ export interface Source {
   /** The start of a text file, and how many lines of it stand above the header. */
   head: string | null;
   skipped: number;
-  swallowing: string;
   warnings: readonly string[];
 }
 
-export const TYPED = { separator: null, encoding: "UTF-8", head: null, skipped: 0, swallowing: "false", warnings: [] };
+export const TYPED = { separator: null, encoding: "UTF-8", head: null, skipped: 0, warnings: [] };
 
 export class NoHeader extends UserFault {}
 
@@ -165,7 +164,7 @@ async function openRows(opening: Opening, rows: () => Rows, original?: [path: st
     if ((await counting).every(([count]) => count === lines)) return { ...source, from };
   }
   const copy = join(scratch, "rows");
-  await pipeline(tableText(rows(), head, file, want, source.warnings), createWriteStream(copy));
+  await pipeline(tableText(rows(), head, file, want, source.warnings), createWriteStream(copy), { signal: db.signal });
   return { ...source, from: scan(copy, ",", true) };
 }
 

@@ -339,6 +339,15 @@ test("a large file gives the same rows, whether or not it needs cleaning", async
   expect(await faultOf(table(`${text}1,"open,0\n2,b,1\n`))).toMatch(`Line ${count + 2} `);
 });
 
+test("a reading that is called off stops in mid-query, and says why", async () => {
+  const [stop, reason] = [new AbortController(), new Error("The time is up")];
+  const endless = Database.holding((db) => {
+    setTimeout(() => stop.abort(reason), 200);
+    return db.rows("SELECT sum(hash(i)) FROM range(1e15::BIGINT) AS r(i)");
+  }, stop.signal);
+  await expect(endless).rejects.toBe(reason);
+});
+
 test("refuses a missing file and a folder", async () => {
   expect(await faultOf(read("", { data: `${scratch()}/absent.csv` }))).toMatch(/no file at/);
   expect(await faultOf(read("", { data: scratch() }))).toMatch(/is not a file/);
