@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import glob
+import os
 import re
+import signal
 import subprocess
 import tempfile
 import threading
@@ -13,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import builds, machine
+from . import builds, machine, sandbox
 from .environment import Environment
 from .workspace import digest
 
@@ -24,7 +26,8 @@ TRIALS = {
     # It falls back to the CPU by itself, with only a warning.
     "xgboost": DATA + "import xgboost as xgb; trees = xgb.train({'device': 'cuda'}, xgb.DMatrix(x, y), 1); "
     "assert '\"device\":\"cuda' in trees.save_config(), 'it has no CUDA build, or finds no driver for it'",
-    "catboost": DATA + "import catboost; catboost.CatBoostRegressor(1, task_type='GPU', gpu_ram_part=0.1).fit(x, y)",
+    "catboost": DATA + "import catboost; catboost.CatBoostRegressor(1, task_type='GPU', gpu_ram_part=0.1, "
+    "allow_writing_files=False).fit(x, y)",
     "lightgbm": DATA + "import lightgbm as lgb; lgb.train({'device_type': 'cuda'}, lgb.Dataset(x, y), 1)",
     "tensorflow": "import tensorflow as tf; assert 'GPU' in (tf.ones(8) + 1).device, 'it finds no GPU'",
     "jax": "import jax; (jax.device_put(1.0, jax.devices('gpu')[0]) + 1).item()",
@@ -91,20 +94,24 @@ def try_packages(environment: Environment, aborted: threading.Event) -> dict[str
 
 
 def trial(environment: Environment, code: str, aborted: threading.Event) -> str:
+    """As a job would run it."""
+    space, argv, env = environment.space, [str(environment.python), "-c", code], environment.variables() | MODEST
+    if sandbox.check(space):
+        argv, env = sandbox.command(space, environment) + argv, sandbox.confined(space, env)
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
-            [environment.python, "-c", code],
+            argv,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            env=environment.variables() | MODEST,
+            env=env,
             cwd=folder,
             start_new_session=True,
         )
         deadline = time.monotonic() + TRIAL_SECONDS
         while process.poll() is None:
             if aborted.wait(0.02) or time.monotonic() > deadline:
-                process.kill()
+                os.killpg(process.pid, signal.SIGKILL)
                 if aborted.is_set():
                     raise InterruptedError
                 return f"a first step on it took over {TRIAL_SECONDS} s"

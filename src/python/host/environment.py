@@ -10,7 +10,7 @@ import sys
 import threading
 from pathlib import Path
 
-from . import builds, variables
+from . import builds, sandbox, variables
 from .installer import Installer, InstallFailed
 from .workspace import Workspace, delete, digest, locked, replace_text
 
@@ -63,11 +63,10 @@ def torch_pins(packages: dict[str, str]) -> list[str]:
 
 class Environment:
     def __init__(self, space: Workspace, name: str) -> None:
+        self.space = space
         self.overlay: bool = space.settings["overlay"]
         self.shared = name == "default"
         self.tools = space.workdir / "tools"
-        # Building a package runs its code, and installers run outside the sandbox.
-        self.wheels_only = space.settings["sandbox"] != "off"
         self.gpu = builds.local_gpu() if self.shared else None  # a saved model's own versions come first
         # A volume may come back on a machine with another driver.
         key = digest(sys.prefix, sys.version, self.overlay, *builds.limits(self.gpu))
@@ -75,6 +74,8 @@ class Environment:
         self.python = self.folder / "bin" / "python"
         self.made = self.folder / "made"
         self.installing = self.folder / "installing"
+        # Outside the folder, which an install can write to.
+        self.untrusted = self.folder.with_name(f"{self.folder.name}.untrusted")
         self.met = self.folder / "met.json"
         sites = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
         self.borrowed = [Path(os.path.realpath(path)) for path in sites] if self.overlay else []
@@ -104,7 +105,10 @@ class Environment:
     def packages(self) -> dict[str, str]:
         """Any build of XGBoost also counts as `xgboost`, whose files it has."""
         found = installed(self.sites())
-        return {"xgboost": found[name] for name in found if re.fullmatch(r"xgboost-(cpu|cu\d+)", name)} | found
+        for name in ("xgboost-cu12", "xgboost-cpu"):
+            if name in found:
+                found.setdefault("xgboost", found[name])
+        return found
 
     def remembered(self) -> dict[str, str]:
         """Requirements that an installer has met, and with which version."""
@@ -120,8 +124,12 @@ class Environment:
             for text, version in versions.items()
         )
 
-    def ensure(self, requirements: list[str], aborted: threading.Event) -> str:
-        """Makes the environment and installs what it lacks. Gives the installer's output."""
+    def ensure(self, requirements: list[str], aborted: threading.Event, trusted: bool = True) -> str:
+        """Makes the environment and installs what it lacks. Gives the installer's output.
+
+        A package's code runs as it is built, and from a .pth file whenever this Python starts. So once one has come
+        that nightfit did not choose, as any of a saved model's may be, every later install is sandboxed too.
+        """
         if self.ready(requirements):
             return ""
         with locked(self.folder.with_name(f"{self.folder.name}.lock"), aborted) as lock:
@@ -129,6 +137,8 @@ class Environment:
             if not self.made.exists() or not self.python.exists():
                 self.create(installer)
             self.forget_half_installed()
+            if not (trusted and self.shared):
+                self.untrusted.touch()
             return "" if self.ready(requirements) else self.install(installer, requirements)
 
     def create(self, installer: Installer) -> None:
@@ -171,20 +181,23 @@ class Environment:
             return "\nThe host's own torch is kept: no install may replace it."
         if "torch<" in output and (limits := builds.limits(self.gpu)):
             return f"\nThis GPU and its driver need {limits[0]}."
-        if self.wheels_only and re.search("No matching distribution|no usable wheels", output):
-            return "\nOnly wheels are installed here: a package that must be built from source cannot be used."
         return ""
 
     def install(self, installer: Installer, requirements: list[str]) -> str:
         uv = None if self.overlay else installer.uv()  # uv does not see an overlay's borrowed packages; pip does
-        options = self.keep_torch() + (["--only-binary", ":all:"] if self.wheels_only else [])
+        options = self.keep_torch()
         # One that is there already is left out, or the installer would lay another build's files over its own.
         wanted = [builds.build_for(self.gpu, text) for text in requirements if not self.has_build_for(text)]
+        if self.untrusted.exists() and sandbox.check(self.space):
+            installer.confine(self.space, self)
+            uv = uv and os.path.realpath(uv)
+            if uv and not installer.works(*installer.walls, uv, "pip", "--help"):  # a shim into the hidden home folder
+                uv = None
         self.installing.touch()
         try:
             if uv:  # A sandbox cannot write bytecode, so it is compiled now.
                 options += ["--compile-bytecode", "--python", str(self.python)]
-                output = installer.run(uv, "pip", "install", *options, "--", *wanted)
+                output = installer.run_inside(uv, "pip", "install", *options, "--", *wanted)
             else:
                 output = installer.pip_install(self.python, options, wanted)
         except OSError:  # killed, or out of disk: the mark stays

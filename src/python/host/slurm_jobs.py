@@ -15,7 +15,7 @@ from typing import Any
 
 from . import builds, cuda
 from .environment import Environment
-from .faults import Reset, UserFault
+from .faults import Preempted, Reset, UserFault
 from .jobs import Jobs
 from .launcher import fill
 from .slurm import Busy, Slurm
@@ -24,10 +24,6 @@ from .workspace import Workspace, delete, digest, inside, locked, replace_text
 
 OVER = re.compile(r"COMPLETED|CANCELLED|FAILED|TIMEOUT|OUT_OF_MEMORY|PREEMPTED|\w+_FAIL|DEADLINE|FORGOTTEN")
 NEVER_STARTS = re.compile(r"PartitionTimeLimit|PerJob|MaxMemPerLimit|QOSMin")
-
-
-class Preempted(Reset):
-    """The controller knows it by this name."""
 
 
 class SlurmJobs(Jobs):
