@@ -30,9 +30,12 @@ export async function predict(run: string, file: string, given: Record<string, u
 
   const config = loadConfig(undefined);
   const progress = new Terminal(process.stdout, loadEnvironment(config));
+  const members = attempt ? [attempt] : (state.delivery?.blend?.members ?? []).map((member) => member.attempt);
+  const byChat = (id: number) => state.written.some(({ script }) => script === state.attempts[id - 1]?.script);
   const options = {
     run: `predict-${randomBytes(4).toString("hex")}`,
     hidden: [...privatePaths(config), folder],
+    trusted: members.length > 0 ? !members.some(byChat) : state.written.length === 0,
     progress,
   };
   try {

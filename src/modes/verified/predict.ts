@@ -17,7 +17,7 @@ import { counted } from "../../text.ts";
 import { failureOf } from "../failure.ts";
 import { kept, openLayout, writeHostData } from "./layout.ts";
 import { readPredictions } from "./records.ts";
-import { digest, type ModelFacts, memberFolder, pathsOf, readAnswers, refit, replaceFolder, runJob } from "./refit.ts";
+import { digest, type ModelFacts, memberFolder, readAnswers, refit, replaceFolder, runJob } from "./refit.ts";
 import { REQUIREMENTS, readersFor } from "./runner.ts";
 
 const DAY = 86_400;
@@ -92,7 +92,7 @@ async function onHost<T>(
     try {
       return await use(host, info, id);
     } finally {
-      await host.remove(pathsOf([id]), AbortSignal.timeout(20_000));
+      await host.remove(["data", "."], AbortSignal.timeout(20_000));
     }
   } finally {
     await host.close();

@@ -136,7 +136,10 @@ test("leaves out ids and empty columns, and keeps names, compound codes and uniq
 });
 
 test("an id that repeats only late in the file is a feature", async () => {
-  const dataset = await read(csv("user_id,x,y", 24_000, (i) => [i % 12_000, noise(i), i % 2]));
+  const dataset = await read(
+    csv("user_id,x,y", 24_000, (i) => [i % 12_000, noise(i), i % 2]),
+    { split: "random" },
+  );
   expect(rolesOf(dataset)).toEqual({ user_id: "number", x: "number" });
 });
 
