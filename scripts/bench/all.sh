@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 bash scripts/setup.sh tests
-[ $# -gt 0 ] || set -- loop reply attempt-cost tables scoring resume honesty browser tracking slots upload images page
+[ $# -gt 0 ] || set -- loop reply attempt-cost tables scoring resume honesty browser tracking slots upload disk images page
 for name in "$@"; do
   echo "== $name"
   npx tsx --expose-gc "scripts/bench/$name.ts"
