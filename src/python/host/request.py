@@ -66,7 +66,7 @@ class Request:
 
     def install(self, requirements: list[str]) -> dict[str, Any]:
         try:
-            return {"ok": True, "output": self.environment.ensure(requirements, self.aborted)}
+            return {"ok": True, "output": self.environment.ensure(requirements, self.aborted, trusted=False)}
         except InstallFailed as failure:
             return {"ok": False, "output": str(failure)}
 
