@@ -6,7 +6,7 @@ import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.t
 import { Journal, refuseUsed } from "../journal/journal.ts";
 import { DEFAULT_BUDGET } from "../loop/budget.ts";
 import { hostDataOf, PRELOAD, REQUIREMENTS } from "../modes/verified/runner.ts";
-import { shortPath } from "../report/lines.ts";
+import { duration, shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { METRICS } from "../task/metric.ts";
 import { checkRegister } from "../tracking/register.ts";
@@ -57,7 +57,12 @@ export async function startNight(
     const warming = warmUp(opened.hosts ?? [], start, config);
 
     terminal.doing("Reading the data");
-    const { task, dataset } = await prepareTask(data, flags, config, terminal);
+    const late = new AbortController();
+    const tooLong = `Reading the data takes more than the whole --time of ${duration(budget.time)}. Give more time, or fewer columns or rows.`;
+    const left = Math.min(caller.began + budget.time - Date.now(), 2 ** 31 - 1);
+    const timer = setTimeout(() => late.abort(new UserFault(tooLong)), left);
+    const reading = prepareTask(data, flags, config, terminal, late.signal);
+    const { task, dataset } = await reading.finally(() => clearTimeout(timer));
     opened.dataset = dataset;
     checkFit(task, budget, wiring);
     checkRegister(wiring.register, task);

@@ -58,6 +58,7 @@ export async function prepareTask(
   flags: TaskFlags,
   config: Config,
   progress?: Progress,
+  signal?: AbortSignal,
 ): Promise<Prepared> {
   for (const path of [data, flags.test, flags.sample]) {
     if (path !== undefined && !existsSync(path))
@@ -94,6 +95,7 @@ export async function prepareTask(
     split: flags.split,
     goal,
     progress,
+    signal,
   });
   const task: VerifiedTask = {
     ...{ mode, goal, share, ...paths, ...columns, ...dataset.splitting },

@@ -33,6 +33,8 @@ export interface DatasetOptions extends ReadOptions {
   drop?: readonly string[];
   keep?: readonly string[];
   progress?: Progress;
+  /** Calls the reading off, which then fails with its reason. */
+  signal?: AbortSignal;
 }
 
 export type Role = Reading["role"];
