@@ -1,6 +1,7 @@
 // The code cells of a verified run's notebook. Each holds only what its task needs.
 import type { Layout } from "../modes/verified/layout.ts";
 import type { AttemptRecord } from "../modes/verified/records.ts";
+import { runnerFiles } from "../modes/verified/runner.ts";
 import type { Metric } from "../task/metric.ts";
 import type { Rule } from "../task/scoring/index.ts";
 import type { Layout as Columns, Schema } from "../task/table/index.ts";
@@ -58,7 +59,14 @@ export function settings(members: { name: string; weight: number; record: Attemp
   return `${device}\nMEMBERS = ${dict(entries)}`;
 }
 
-export function fitting({ dataset: { schema }, task, board }: Layout): string {
+/** The run's own function, so that the notebook cannot match the columns differently. */
+export function classOrder(): string {
+  const [source] = runnerFiles()["contract.py"].match(/^def in_class_order.*?(?=\n\n\n)/ms) ?? [""];
+  return `import re\nfrom collections.abc import Sequence\n\n\n${source.replace("Fault(", "ValueError(")}`;
+}
+
+/** `framed`: a member may return its probabilities as a DataFrame. */
+export function fitting({ dataset: { schema }, task, board }: Layout, framed: boolean): string {
   const classes = schema.classes.length;
   const of = (column: string, has: boolean) =>
     has ? `None if rows is None else labels["${column}"].to_numpy()[rows]` : "None";
@@ -71,6 +79,9 @@ export function fitting({ dataset: { schema }, task, board }: Layout): string {
         ? "values[:, 0] if values.shape[1] == 1 else values[:, 1] / values.sum(axis=1)"
         : "values / values.sum(axis=1, keepdims=True)";
   const gives = classes === 0 ? "value" : classes === 2 ? "probability of the positive class" : "class probabilities";
+  const ordering = framed
+    ? "\n        values = in_class_order(values, tuple(CLASSES)) if isinstance(values, pd.DataFrame) else values"
+    : "";
   return `sys.path.insert(0, str(OUTPUT))
 importlib.invalidate_caches()
 modules = {name: importlib.reload(importlib.import_module(name)) for name in MEMBERS}
@@ -94,21 +105,22 @@ def context_for(function, name${rows}):
 
 def train(rows):
     """Fits every member on these rows of X."""
-    models = {}
+    models = []
     for name, module in modules.items():
         options = MEMBERS[name]["params"] | context_for(module.fit, name${passed})
-        models[name] = module.fit(X.take(rows).reset_index(drop=True), y[rows], **options)
+        models.append((name, module.fit(X.take(rows).reset_index(drop=True), y[rows], **options)))
     return models
 
 
 def predict(models, frame):
     """Each row's ${gives}: the weighted mean of the members'."""
     total = 0
-    for name, module in modules.items():
-        values = module.predict(models[name], frame.reset_index(drop=True), **context_for(module.predict, name))
+    for name, model in models:
+        module = modules[name]
+        values = module.predict(model, frame.reset_index(drop=True), **context_for(module.predict, name))${ordering}
         values = np.asarray(values, dtype=float).reshape(len(frame), -1)
         total += MEMBERS[name]["weight"] * (${shaped})
-    return total`;
+    return total / sum(MEMBERS[name]["weight"] for name, _ in models)`;
 }
 
 export function ruleInWords(rule: Rule): string {
@@ -162,21 +174,27 @@ differing = ours.round(6).compare(theirs.round(6), result_names=("retrained", "d
 print(f"{len(differing)} of {len(ours)} rows differ.")
 differing.head()`;
 
-export function checking({ task, board }: Layout): string {
+const without = (...parts: string[]) => `np.flatnonzero(~labels["fold"].isin([${['"sealed"', ...parts].join(", ")}]))`;
+
+/** The folds' models. Under --order only the last fold's counts. */
+export function foldModels({ board }: Layout): string {
   const { folds, forward, single } = board.split;
+  if (forward || single) return `train(${without(single ? '"validation"' : `"fold ${folds - 1}"`)})`;
+  return `[model for k in range(${folds}) for model in train(${without('f"fold {k}"')})]`;
+}
+
+export function checking(layout: Layout, backtested: boolean): string {
+  const { task, board } = layout;
   const perClass = task.metric === "roc_auc" && board.width > 1;
   const score = perClass
     ? "np.mean([roc_auc_score(truth == k, predictions[:, k]) for k in np.unique(truth)])"
     : SCORES[task.metric];
-  const without = (fold: string) => `np.flatnonzero(~labels["fold"].isin(["sealed", ${fold}]))`;
   return lines(
     `from sklearn.metrics import ${SCORES[task.metric].split("(")[0]}\n`,
     'sealed = np.flatnonzero(labels["fold"] == "sealed")',
     "truth = y[sealed]",
-    forward || single
-      ? `predictions = predict(train(${without(single ? '"validation"' : `"fold ${folds - 1}"`)}), X.take(sealed))`
-      : `folds = [${without('f"fold {k}"')} for k in range(${folds})]
-predictions = np.mean([predict(train(rows), X.take(sealed)) for rows in folds], axis=0)`,
+    `checked = ${backtested ? `train(${without()})` : foldModels(layout)}`,
+    "predictions = predict(checked, X.take(sealed))",
     `score = ${score}`,
     `print(f"Sealed ${task.metric}: {score:.4f}")`,
   );

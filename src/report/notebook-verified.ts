@@ -4,9 +4,10 @@ import { join } from "node:path";
 import type { VerifiedTask } from "../journal/events.ts";
 import { attemptOf, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { kept, type Layout, openLayout } from "../modes/verified/layout.ts";
-import { readPredictions, readRecord } from "../modes/verified/records.ts";
+import { isBuiltIn, readPredictions, readRecord } from "../modes/verified/records.ts";
 import type { ModelFacts } from "../modes/verified/refit.ts";
 import { attemptName } from "../paths.ts";
+import { describeSplit, runSplit } from "../problem/split-choice.ts";
 import { ALWAYS, chooseRule, SEALED } from "../task/scoring/index.ts";
 import { loadDataset } from "../task/table/index.ts";
 import { storedFacts } from "../task/table/stored.ts";
@@ -46,12 +47,17 @@ function cellsOf(layout: Layout, state: RunState, best: Scored): object[] {
   const winner = members.length > 1 ? `a blend of ${counted(members.length, "attempt")}` : `attempt ${attempts[0].id}`;
   const seconds = Math.ceil(members.reduce((sum, { record }) => sum + record.cost.fit, 0));
   const onGpu = [...state.hosts.values()].some(({ info }) => info.gpus.length > 0);
+  const framed =
+    dataset.schema.classes.length > 0 &&
+    attempts.some(({ script }) => !isBuiltIn(script, state) && /DataFrame|columns ?=/.test(script));
+  const ofFolds = facts?.members.some(({ fold }) => fold !== undefined);
 
   const cells = [
     opening(state, `This notebook retrains the winner, ${winner}.`, requirementsOf(state, attempts, ALWAYS_NEEDED)),
     paragraphs(
       "## The data",
       `${counted(layout.hostRows.length, "row")} of ${plain(task.data)}, as the run read them: numbers and dates are parsed, and unused columns are gone. They are ${board.split.forward ? "in time order" : "shuffled"}. The target is "${plain(task.target)}".`,
+      plain(describeSplit(runSplit(task))),
     ),
     code(python.data(layout)),
     paragraphs(
@@ -68,11 +74,14 @@ function cellsOf(layout: Layout, state: RunState, best: Scored): object[] {
     ]),
     paragraphs("## Settings", "The params, threads and time limit that each module had in the run."),
     code(python.settings(members, onGpu)),
-    code(python.fitting(layout)),
+    ...(framed ? [code(python.classOrder())] : []),
+    code(python.fitting(layout, framed)),
     paragraphs(python.ruleInWords(rule)),
     code(python.deciding(rule)),
-    paragraphs("## Train on all rows", `On the run's host this takes about ${seconds} s.`),
-    code("models = train(np.arange(len(X)))"),
+    ofFolds
+      ? paragraphs("## Train on the folds", "The refit on all rows failed, so the run delivered the folds' models.")
+      : paragraphs("## Train on all rows", `On the run's host this takes about ${seconds} s.`),
+    code(`models = ${ofFolds ? python.foldModels(layout) : "train(np.arange(len(X)))"}`),
     paragraphs(
       "## Predict",
       test
@@ -90,14 +99,15 @@ function cellsOf(layout: Layout, state: RunState, best: Scored): object[] {
     );
   }
   if (layout.sealed.length === 0 || !sealed) return cells;
-  const once = board.split.forward || board.split.single;
+  const backtested = facts?.backtested ?? false;
+  const once = backtested || board.split.forward || board.split.single;
   return [
     ...cells,
     paragraphs(
       "## Check the sealed score",
-      `The run scored ${plain(task.metric)} ${figure(sealed.score)} on ${counted(sealed.rows, "sealed row")}. The models above have seen those rows, so this trains ${once ? "once more without them" : `on each of the ${board.split.folds} folds and averages the predictions`}, as the run did.`,
+      `The run scored ${plain(task.metric)} ${figure(sealed.score)} on ${counted(sealed.rows, "sealed row")}. This trains ${once ? "once more without them" : `on each of the ${board.split.folds} folds and averages the predictions`}, as the run did.`,
     ),
-    code(python.checking(layout)),
+    code(python.checking(layout, backtested)),
   ];
 }
 

@@ -12,7 +12,7 @@ import { aligned, bytesOf } from "./bytes.ts";
 import { blendOf, currentBlend } from "./choice.ts";
 import { createFoldRunner, type Fold, type FoldsResult, type Plan } from "./folds.ts";
 import type { Layout } from "./layout.ts";
-import { type Cost, floatsOf, readPredictions, readRecord, writeAttempt } from "./records.ts";
+import { type Cost, floatsOf, isBuiltIn, readPredictions, readRecord, writeAttempt } from "./records.ts";
 
 /** From this many cells, a chat's script is tried on a sample first. A text cell counts as many. */
 const SAMPLE_OVER_CELLS = 500_000;
@@ -28,7 +28,19 @@ const GROWTH = 1.1;
 const CHEATED =
   "It did far better in cross-validation than on rows whose labels the host never had, so validation labels leaked into it.";
 
+const DRIFTS =
+  "Some attempts did far better in cross-validation than on the latest, sealed rows, so the data seems to drift. Go by the sealed score.";
+const UNCONFINED =
+  "has no Landlock, so a script that sets out to can pass labels from fold to fold there. That could win it the ranking, unless the sealed guard catches it.";
+
 type Done = Extract<FoldsResult, { kind: "done" }>;
+
+interface Guarded {
+  gap: scoring.Gap | null;
+  drifts?: boolean;
+  /** Why the attempt gets no score. */
+  verdict?: Pick<Exclude<Outcome, { status: "scored" }>, "status" | "reason">;
+}
 
 /** Runs an attempt's folds and judges what they predicted. */
 export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
@@ -52,6 +64,8 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
       tune: tuned ? { seed: (state.seed + attempt.id) >>> 0, trials: trialsOf(attempt, state) } : null,
       sample: attempt.source === "chat" && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
       pauseOver: state.best ? pauseOver : null,
+      trusted: isBuiltIn(attempt.script, state),
+      shuffled: false,
     };
   }
 
@@ -78,7 +92,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
       return { kind: "failed", outcome: { status: "stopped", reason, output, seconds, peakMemory, params } };
     }
     const folds = allFolds.slice(first.folds.length);
-    const plan = { folds, params: [first.header.params], settled: true, tune: null, sample: false, pauseOver: null };
+    const plan = planAgain(first, folds, isBuiltIn(attempt.script, state));
     // After a resume the limit has been cut by the first job already, but the second may be running by then anyway.
     const rest = { ...bench, seconds: Math.max(1, bench.seconds - seconds) };
     const second = await runFolds(job, attempt.script, plan, rest);
@@ -119,12 +133,39 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     return Math.max(before ?? 0, (once * (dataset.test?.count ?? 0)) / board.labels.y.length);
   }
 
-  function judge(done: Done, attempt: Attempt, state: RunState, slicings: Slicing[]): Outcome {
-    const { header, folds, job } = done;
-    const oof = joined(folds);
+  /** Under --order only the last fold's model is recent enough. */
+  function sealedBy(folds: Fold[]): scoring.Predictions {
     const voters = folds.slice(board.split.forward ? -1 : 0);
     const mean = scoring.mix(voters.map((fold) => ({ weight: 1 / voters.length, predictions: fold.sealed })));
-    const sealed = new (floatsOf(layout))(mean);
+    return new (floatsOf(layout))(mean);
+  }
+
+  /** The sealed guard. Under --order a gap may be drift, so a chat's script is then fitted to shuffled labels. */
+  async function guard(done: Done, attempt: Attempt, state: RunState, bench: Bench): Promise<Guarded> {
+    if (layout.sealed.length === 0) return { gap: null };
+    const gap = scoring.sealedGap(board, joined(done.folds), sealedBy(done.folds));
+    const earlier = state.attempts.filter(isScored).slice(-LOOK_BACK);
+    const usual = earlier.flatMap(({ id }) => readRecord(layout, id).gap ?? []);
+    if (!scoring.tripsGuard(gap, usual)) return { gap };
+    const cheated = { gap, verdict: { status: "disqualified", reason: CHEATED } } as const;
+    if (!board.split.forward) return cheated;
+
+    if (!isBuiltIn(attempt.script, state)) {
+      const fold = scoring.sharpestFold(
+        board,
+        done.folds.map(({ valid }) => valid),
+      );
+      const plan = { ...planAgain(done, [fold], false), shuffled: true };
+      const again = await runFolds(`${bench.name}-shuffled`, attempt.script, plan, bench);
+      if (again.kind === "done" && scoring.knowsAnswers(board, fold, again.folds[0])) return cheated;
+      if (again.kind === "failed" && again.outcome.status === "stopped") return { gap, verdict: again.outcome };
+    }
+    return { gap, drifts: true };
+  }
+
+  function judge(done: Done, guarded: Guarded, attempt: Attempt, state: RunState, slicings: Slicing[]): Outcome {
+    const { header, folds, job } = done;
+    const oof = joined(folds);
     const { seconds, peakMemory } = job.end;
     const params = header.params === "{}" ? undefined : JSON.parse(header.params);
     const facts = { seconds, peakMemory, params, output: shown(job.output) };
@@ -133,20 +174,16 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     if (!Number.isFinite(score + loss)) {
       return { ...facts, status: "failed", reason: "Its predictions are too large to be scored." };
     }
-    const gap = sealed.length > 0 ? scoring.sealedGap(board, oof, sealed) : null;
-    const earlier = state.attempts.filter(isScored).slice(-LOOK_BACK);
-    const tripped =
-      gap !== null &&
-      scoring.tripsGuard(
-        gap,
-        earlier.flatMap(({ id }) => readRecord(layout, id).gap ?? []),
-      );
-    if (tripped && !board.split.forward) return { ...facts, status: "disqualified", reason: CHEATED };
-    const drift = `Attempt ${attempt.id} did far better in cross-validation than on the latest, sealed rows: drift, or a leak.`;
+    if (guarded.verdict) return { ...facts, ...guarded.verdict };
 
     const { members } = blendOf(layout, currentBlend(layout, state), { attempt: attempt.id, predictions: oof });
-    const record = { params: header.params, given: header.given, point: header.point, loss, gap: tripped ? null : gap };
-    writeAttempt(layout, attempt.id, { ...record, cost: costOf(done, state), blend: members }, { oof, sealed });
+    const record = { params: header.params, given: header.given, point: header.point, loss, gap: guarded.gap };
+    writeAttempt(
+      layout,
+      attempt.id,
+      { ...record, cost: costOf(done, state), blend: members },
+      { oof, sealed: sealedBy(folds) },
+    );
     const versus = (other?: Attempt) =>
       other && { attempt: other.id, ...scoring.compare(board, oof, readPredictions(layout, other.id).oof) };
     const parent = parentOf(attempt, state);
@@ -161,7 +198,9 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
       weakest: scoring.weakest(board, oof, slicings, task.share),
       tunable: header.tunable,
     };
-    return { ...facts, status: "scored", score, validation, warnings: tripped ? [drift] : undefined };
+    const exposed = !header.confined && !isBuiltIn(attempt.script, state);
+    const warnings = [guarded.drifts ? DRIFTS : [], exposed ? `Host ${attempt.place.host} ${UNCONFINED}` : []].flat();
+    return { ...facts, status: "scored", score, validation, warnings: warnings.length > 0 ? warnings : undefined };
   }
 
   return async (attempt: Attempt, state: RunState, bench: Bench): Promise<Outcome> => {
@@ -173,10 +212,17 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
       await fetchCharts(bench.host, bench.name, attemptFolder(layout.folder, attempt.id), bench.signal);
     }
     if (result.kind === "failed") return result.outcome;
+    const guarded = await guard(result, attempt, state, bench);
     // Attempts that end together are judged in turns of the event loop, so that each finds the one before it recorded.
     turn = (turn ?? dataset.slicings()).then((slicings) => setImmediate(slicings));
-    return judge(result, attempt, state, await turn);
+    return judge(result, guarded, attempt, state, await turn);
   };
+}
+
+/** More folds of an attempt, with the params that its first job chose. */
+function planAgain({ header }: Done, folds: number[], trusted: boolean): Plan {
+  const params = [trusted ? header.params : header.given];
+  return { folds, params, settled: trusted, tune: null, sample: false, pauseOver: null, trusted, shuffled: false };
 }
 
 function parentOf({ move }: Attempt, state: RunState): Attempt | undefined {

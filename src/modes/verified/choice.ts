@@ -12,7 +12,7 @@ const WIDER = 12;
 /** The most predictions that the finish's pool holds in memory, where the current blend is not larger. */
 const POOL_VALUES = 40e6;
 /** Seconds that any finish takes: a job's start, its files, the interval. */
-const FIXED = 0.35;
+const FIXED = 0.45;
 /** Seconds for each out-of-fold prediction that is offered to the blend, and for each test row written. */
 const PER_VALUE = 1e-6;
 const PER_TEST_ROW = 3e-6;
@@ -42,18 +42,27 @@ function valuesOf({ board }: Layout): number {
   return board.rows.length * board.width;
 }
 
+/**
+ * Whether the sealed score comes from one more fit of each member, on all the unsealed rows. The folds' models would
+ * be out of date under --order, and their mean is steadier than the one model that is delivered.
+ */
+export function backtests({ sealed, board: { split } }: Layout): boolean {
+  return sealed.length > 0 && (split.forward || !split.single);
+}
+
 /** The seconds from choosing a blend of these attempts to having delivered it. */
 export function deliverySeconds(layout: Layout, costs: Cost[], cores: number): number {
   const sum = (some: Cost[], of: (cost: Cost) => number) => some.reduce((total, cost) => total + of(cost), 0);
   const together = costs.filter((cost) => cost.parallel);
   const alone = costs.filter((cost) => !cost.parallel);
+  const fits = backtests(layout) ? 2 - layout.sealed.length / layout.hostRows.length : 1;
   return (
     FIXED +
     PER_TEST_ROW * (layout.dataset.test?.count ?? 0) +
     Math.max(0, ...costs.map((cost) => cost.start)) +
     Math.max(0, ...costs.map((cost) => cost.uncached ?? 0)) +
-    Math.max(sum(together, (cost) => cost.fit * cost.threads) / cores, ...together.map((cost) => cost.fit)) +
-    sum(alone, (cost) => cost.fit) +
+    fits * Math.max(sum(together, (cost) => cost.fit * cost.threads) / cores, ...together.map((cost) => cost.fit)) +
+    fits * sum(alone, (cost) => cost.fit) +
     sum(costs, (cost) => cost.deliver)
   );
 }

@@ -11,24 +11,18 @@ const MOST_POINTS = 100;
 const MOST_CURVE_ROWS = 100_000;
 const MOST_RESIDUALS = 2000;
 
-/** The folds' models' predictions for the sealed rows, blended. */
-export function sealedOf(layout: Layout, members: scoring.Member[]): scoring.Predictions {
-  return scoring.mix(
-    members.map(({ attempt, weight }) => ({ weight, predictions: readPredictions(layout, attempt).sealed })),
-  );
-}
-
 /** Where a blend is right and wrong, on the rows that its reported score is from. */
 export function findingsOf(
   layout: Layout,
   state: RunState,
   blend: Blend,
   rule: scoring.Rule,
+  onSealed: scoring.Predictions,
 ): Omit<Insights, "features"> {
   const { board } = layout;
   const sealed = layout.sealed.length > 0;
   const y = sealed ? tabulate(layout.sealed.length, (i) => board.labels.y[layout.sealed[i]]) : board.y;
-  const predictions = sealed ? sealedOf(layout, blend.members) : blend.predictions;
+  const predictions = sealed ? onSealed : blend.predictions;
   const answers = sealed ? scoring.applyRule(rule, predictions) : scoring.crossAnswers(board, predictions);
 
   const [{ id: attempt, outcome }] = state.attempts.filter(isScored);

@@ -5,20 +5,33 @@ import { messageOf } from "../../faults.ts";
 import { replaceFile } from "../../files.ts";
 import type { Host } from "../../host/host.ts";
 import type { Delivery } from "../../journal/events.ts";
-import type { RunState } from "../../journal/state.ts";
-import { chooseRule, type Rule, scoreAttempt, scoreSealed } from "../../task/scoring/index.ts";
-import { type Blend, blendWithin, deliverySeconds, poolOf } from "./choice.ts";
-import { findingsOf, sealedOf } from "./findings.ts";
+import { type Attempt, attemptOf, type RunState } from "../../journal/state.ts";
+import {
+  chooseRule,
+  fitsOf,
+  type Member,
+  mix,
+  type Predictions,
+  type Rule,
+  scoreAttempt,
+  scoreSealed,
+} from "../../task/scoring/index.ts";
+import { type Blend, backtests, blendWithin, deliverySeconds, poolOf } from "./choice.ts";
+import { findingsOf } from "./findings.ts";
 import { probeOf, readImportance } from "./importance.ts";
 import { INSIGHTS, type Insights } from "./insights.ts";
 import { kept, type Layout } from "./layout.ts";
-import { readRecord } from "./records.ts";
+import { readPredictions, readRecord } from "./records.ts";
 import { digest, type Finisher, pathsOf, refit, replaceFolder } from "./refit.ts";
 import { machineOf } from "./runner.ts";
 
-const MAX_ROUNDS = 5;
+const FAILURES_A_SCRIPT = 2;
 const READ_WITHIN = 20_000;
 const WEEK = 7 * 86_400;
+
+const FOLD_MODELS =
+  "No attempt could be refitted on all rows, so model/ holds models that were each trained on a fold. The sealed score is theirs.";
+const NO_MODEL = "No model could be saved and made to predict, so none was delivered.";
 
 /** Written before anything of a finish goes to the host. */
 interface Trace {
@@ -28,6 +41,15 @@ interface Trace {
   /** The jobs of this finish and of all before it, and the hosts that are known to hold none of them. */
   jobs: string[];
   cleared: string[];
+}
+
+/** How far a finish has come. */
+interface Rounds {
+  trace: Trace;
+  deadline: number;
+  round: number;
+  /** Why attempts failed, each the last time. */
+  failures: Map<number, string>;
 }
 
 function readTrace(folder: string): Trace | undefined {
@@ -51,50 +73,73 @@ export async function clearFinish({ folder }: Layout, host: Host, signal: AbortS
 }
 
 export async function finish(parts: Finisher, given: number, signal: AbortSignal): Promise<Delivery> {
-  const { layout, host, state, progress } = parts;
-  const { folder, dataset, board } = layout;
-  const { cores } = machineOf(parts.info);
-  const started = Date.now();
+  const { layout, host, state } = parts;
+  const { folder, board } = layout;
   const name = `finish-${state.finishes}-${state.attempts.length}`;
   let trace = readTrace(folder);
   if (trace?.name !== name) {
     await clearFinish(layout, host, signal);
     trace = { name, seconds: Math.min(given, WEEK), jobs: trace?.jobs ?? [], cleared: [] };
   }
+  const rounds: Rounds = { trace, deadline: Date.now() + 1000 * trace.seconds, round: 0, failures: new Map() };
+  // Under --order the earlier folds' models are out of date.
+  const folds = [...Array(fitsOf(board.split)).keys()].slice(board.split.forward ? -1 : 0);
+  const delivered = (await deliver(parts, rounds, undefined, signal)) ?? (await deliver(parts, rounds, folds, signal));
+  await rm(kept(folder, "staging"), { recursive: true, force: true });
+  return delivered ?? { sealed: null, blend: null, files: [], warnings: [...warningsAbout(rounds), NO_MODEL] };
+}
 
-  const warnings: string[] = [];
-  const dropped = new Set<number>();
+/** Delivers the best blend whose members can be fitted, on all rows or on `folds`. Each round leaves out one more. */
+async function deliver(parts: Finisher, rounds: Rounds, folds: number[] | undefined, signal: AbortSignal) {
+  const { layout, state, progress } = parts;
+  const { folder, dataset } = layout;
+  const { trace } = rounds;
+  const { cores } = machineOf(parts.info);
+  const sealed =
+    layout.sealed.length === 0 ? undefined : folds ? "delivered" : backtests(layout) ? "backtest" : undefined;
+  const failed = new Set<number>();
   const fitted = new Map<number, string>();
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    const pool = poolOf(layout, state, dropped);
-    if (pool.length === 0) break;
+  const onSealed = new Map<number, Predictions>();
+  for (;;) {
+    const pool = poolOf(layout, state, withTunedCopies(failed, state));
+    if (pool.length === 0) return undefined;
     progress.doing("Choosing the blend");
-    const seconds = trace.seconds - (round === 0 ? 0 : (Date.now() - started) / 1000);
+    const seconds = rounds.round === 0 ? trace.seconds : (rounds.deadline - Date.now()) / 1000;
     const chosen = blendWithin(layout, pool, { seconds, cores, fitted });
     const { members } = chosen;
-    const rule = chooseRule(board, chosen.predictions);
+    const rule = chooseRule(layout.board, chosen.predictions);
 
-    const id = `${name}-${round}-${digest(members)}`;
+    const id = `${trace.name}-${rounds.round++}-${digest(members)}`;
     trace.jobs = [...new Set([...trace.jobs, id])];
     writeTrace(folder, trace);
     // A late model is better than none, so the job is ended only when it is far past its estimate.
     const costs = members.map(({ attempt }) => readRecord(layout, attempt).cost);
-    const estimate = deliverySeconds(layout, costs, cores);
+    const estimate = deliverySeconds(layout, costs, cores) * (folds?.length ?? 1);
     const probe = probeOf(layout, costs[0], state.budget.time / 1000);
     // Nor is it given all of a long night, since a scheduler would keep it waiting for that.
-    const ample = costs.reduce((sum, cost) => sum + cost.promised, 10 * estimate + 600);
+    const ample = costs.reduce((sum, cost) => sum + 2 * cost.promised, 10 * estimate + 600);
     const limit = Math.max(Math.min(seconds, ample), 3 * estimate + 20);
     const staging = kept(folder, "staging", id);
-    const result = await refit(
-      parts,
-      { id, members, rule, fitted, test: dataset.test, seconds, limit, probe, staging },
-      signal,
-    );
+    const order = {
+      id,
+      members,
+      rule,
+      fitted,
+      folds,
+      sealed,
+      test: dataset.test,
+      seconds,
+      limit,
+      probe,
+      staging,
+    } as const;
+    const result = await refit(parts, order, signal);
 
     for (const [attempt, pickle] of result.fitted) fitted.set(attempt, pickle);
+    for (const [attempt, predictions] of result.sealed) onSealed.set(attempt, predictions);
     for (const [attempt, reason] of result.failures) {
-      dropped.add(attempt);
-      warnings.push(`Attempt ${attempt} was left out of the model, because its refit on all rows failed. ${reason}`);
+      failed.add(attempt);
+      rounds.failures.set(attempt, reason);
     }
     if (result.failures.size > 0) continue;
 
@@ -105,23 +150,37 @@ export async function finish(parts: Finisher, given: number, signal: AbortSignal
       files.unshift("submission.csv");
     }
     await replaceFolder(join(staging, "model"), join(folder, "model"));
-    await rm(kept(folder, "staging"), { recursive: true, force: true });
-    await writeInsights(parts, { job: id, chosen, rule }, signal);
-    return { ...scoresOf(layout, state, chosen, rule), files, warnings };
+    const blended = mix(
+      members.map(({ attempt, weight }) => {
+        return { weight, predictions: onSealed.get(attempt) ?? readPredictions(layout, attempt).sealed };
+      }),
+    );
+    await writeInsights(parts, { job: id, chosen, rule, sealed: blended }, signal);
+    const warnings = folds ? [FOLD_MODELS, ...warningsAbout(rounds, members)] : warningsAbout(rounds);
+    return { ...scoresOf(layout, state, chosen, rule, blended), files, warnings };
   }
-  await rm(kept(folder, "staging"), { recursive: true, force: true });
-  return {
-    sealed: null,
-    blend: null,
-    files: [],
-    warnings: [...warnings, "No model could be refitted, so none was delivered."],
-  };
+}
+
+function warningsAbout({ failures }: Rounds, delivered: Member[] = []): string[] {
+  return [...failures].map(([id, reason]) =>
+    delivered.some(({ attempt }) => attempt === id)
+      ? `The refit of attempt ${id} on all rows failed. ${reason}`
+      : `Attempt ${id} was left out of the model, because its refit failed. ${reason}`,
+  );
+}
+
+/** The attempts that failed, and the tuned copies of any script that has failed so often that it is the cause. */
+function withTunedCopies(failed: ReadonlySet<number>, state: RunState): Set<number> {
+  const scripts = [...failed].map((id) => attemptOf(state, id).script);
+  const hopeless = ({ source, script }: Attempt) =>
+    source === "tuned" && scripts.filter((other) => other === script).length >= FAILURES_A_SCRIPT;
+  return new Set([...failed, ...state.attempts.filter(hopeless).map(({ id }) => id)]);
 }
 
 /** The model is delivered by now, so nothing here may fail the finish or hold it up for long. */
 async function writeInsights(
   { layout, host, state, progress }: Finisher,
-  { job, chosen, rule }: { job: string; chosen: Blend; rule: Rule },
+  { job, chosen, rule, sealed }: { job: string; chosen: Blend; rule: Rule; sealed: Predictions },
   signal: AbortSignal,
 ): Promise<void> {
   const path = join(layout.folder, INSIGHTS);
@@ -129,17 +188,19 @@ async function writeInsights(
   try {
     await rm(path, { force: true });
     const features = await readImportance(layout, { host, job, rule }, soon).catch(() => []);
-    replaceFile(path, JSON.stringify({ ...findingsOf(layout, state, chosen, rule), features } satisfies Insights));
+    replaceFile(
+      path,
+      JSON.stringify({ ...findingsOf(layout, state, chosen, rule, sealed), features } satisfies Insights),
+    );
   } catch (error) {
     progress.notice(`The report will lack its charts of the model: ${messageOf(error)}`);
   }
 }
 
-/** The sealed rows are scored with the folds' models, which never saw their labels. */
-function scoresOf(layout: Layout, state: RunState, { members, predictions }: Blend, rule: Rule) {
+function scoresOf(layout: Layout, state: RunState, { members, predictions }: Blend, rule: Rule, sealed: Predictions) {
   const { board } = layout;
   const threshold = rule.kind === "threshold" ? rule.threshold : undefined;
   const blend = { members, score: scoreAttempt(board, predictions).score, threshold };
   if (layout.sealed.length === 0) return { blend, sealed: null };
-  return { blend, sealed: { ...scoreSealed(board, sealedOf(layout, members), rule), reused: state.finishes > 0 } };
+  return { blend, sealed: { ...scoreSealed(board, sealed, rule), reused: state.sealedReused } };
 }

@@ -5,9 +5,10 @@ import { withoutCells } from "../../task/table/index.ts";
 import { excerpt, failureOf } from "../failure.ts";
 import type { Bench, JobResult } from "../mode.ts";
 import { aligned } from "./bytes.ts";
-import { type Layout, positionsOf, ranksOf } from "./layout.ts";
+import { accessTo } from "./labels.ts";
+import { inRowOrder, type Layout, positionsOf, ranksOf } from "./layout.ts";
 import { floatsOf } from "./records.ts";
-import { machineOf, PRELOAD, runnerFiles } from "./runner.ts";
+import { machineOf, PRELOAD, readWithin, runnerFiles } from "./runner.ts";
 
 /** What folds.py is asked to do. */
 export interface Plan {
@@ -21,6 +22,10 @@ export interface Plan {
   sample: boolean;
   /** End after the first folds where the rest would take more seconds than this. */
   pauseOver: number | null;
+  /** The script is a built-in candidate's, so it is not confined, settles once and shares its cache among the folds. */
+  trusted: boolean;
+  /** The folds are given their labels in shuffled order. */
+  shuffled: boolean;
 }
 
 const TRACEBACK = "Traceback (most recent call last):";
@@ -34,7 +39,9 @@ const Header = z.object({
   threads: z.number(),
   promised: z.number(),
   start: z.number(),
-  settle: z.number().default(0),
+  settle: z.number(),
+  confined: z.boolean(),
+  sizes: z.array(z.number()),
   times: z.array(z.object({ fit: z.number(), predict: z.number(), save: z.number() })).min(1),
 });
 const Crash = z.object({ lead: z.string(), error: z.string(), trace: z.string() });
@@ -56,7 +63,7 @@ export type RunFolds = (id: string, script: string, plan: Plan, bench: Bench) =>
 export function createFoldRunner(layout: Layout): RunFolds {
   const { board, task } = layout;
   const Floats = floatsOf(layout);
-  const files = runnerFiles();
+  const files = runnerFiles("code/");
   const positions = positionsOf(layout);
   const sealedRanks = ranksOf(layout.sealed, positions);
   const validRanks = Array.from({ length: fitsOf(board.split) }, (_, fold) =>
@@ -74,17 +81,15 @@ export function createFoldRunner(layout: Layout): RunFolds {
     const cut = bytes.indexOf("\n") + 1;
     const header = Header.parse(JSON.parse(bytes.toString("utf8", 0, cut)));
     z.record(z.string(), z.unknown()).parse(JSON.parse(header.params));
-    if (bytes.length - cut !== bytesFor(plan.folds.slice(0, header.times.length))) throw new Error("wrong size");
+    // One fold's surplus would be read as the next one's predictions.
+    const ran = plan.folds.slice(0, header.times.length);
+    const fitting = ran.every((fold, i) => header.sizes[i] === bytesFor([fold]));
+    if (!fitting || bytes.length - cut !== bytesFor(ran)) throw new Error("wrong size");
     const values = new Floats(aligned(bytes.subarray(cut)));
     if (!values.every(Number.isFinite)) throw new Error("not finite");
     let at = 0;
     const take = (ranks: Int32Array) => {
-      const { width } = board;
-      const taken = new Floats(ranks.length * width);
-      for (let row = 0; row < ranks.length; row++) {
-        for (let column = 0; column < width; column++)
-          taken[row * width + column] = values[at + ranks[row] * width + column];
-      }
+      const taken = inRowOrder(values.subarray(at, at + ranks.length * board.width), ranks);
       at += taken.length;
       return taken;
     };
@@ -96,12 +101,9 @@ export function createFoldRunner(layout: Layout): RunFolds {
     return { header, folds };
   }
 
-  /** A script can reach the runner's files, so one that is too large or makes no sense counts as absent. */
+  /** A script can write these files, so one that makes no sense counts as absent. */
   async function read<T>(path: string, maxBytes: number, parser: (bytes: Buffer) => T, { host, signal }: Bench) {
-    const bytes = await host.read(path, maxBytes, signal).catch((error: unknown) => {
-      if (error instanceof RangeError) return null;
-      throw error;
-    });
+    const bytes = await readWithin(host, path, maxBytes, signal);
     try {
       return bytes && parser(bytes);
     } catch {
@@ -134,10 +136,13 @@ export function createFoldRunner(layout: Layout): RunFolds {
 
   return async (id, script, plan, bench) => {
     const { seconds, info } = bench;
+    const { stdin, table } = accessTo(layout, plan.folds);
+    const whole = JSON.stringify({ ...plan, ...table, ...machineOf(info), seconds });
     const job = await bench.execute({
       id,
-      files: { ...files, "script.py": script, "plan.json": JSON.stringify({ ...plan, ...machineOf(info), seconds }) },
-      argv: ["folds.py"],
+      files: { ...files, "code/script.py": script, "plan.json": whole },
+      argv: ["code/folds.py"],
+      stdin,
       seconds,
       preload: PRELOAD,
     });

@@ -7,9 +7,18 @@ import { replaceFile } from "../../files.ts";
 import type { VerifiedTask } from "../../journal/events.ts";
 import type { Labels } from "../../task/dataset.ts";
 import { renumber } from "../../task/scoring/arrays.ts";
-import { type Board, fitsOf, foldRows, makeBoard, type Split, sealedRows } from "../../task/scoring/index.ts";
+import {
+  type Board,
+  fitsOf,
+  foldRows,
+  makeBoard,
+  type Predictions,
+  type Split,
+  sealedRows,
+} from "../../task/scoring/index.ts";
 import type { Dataset } from "../../task/table/index.ts";
 import { aligned, bytesOf } from "./bytes.ts";
+import { writeLabels } from "./labels.ts";
 import { hostDataOf } from "./runner.ts";
 import { chooseSplit } from "./validation.ts";
 
@@ -82,24 +91,40 @@ export function ranksOf(rows: Int32Array, positions: Int32Array): Int32Array {
   return rows.map((row) => rankAt[positions[row]]);
 }
 
-/** The labels of the rows at these positions, as the runner reads them. */
-export function labelsAt({ board, hostRows }: Layout, positions: Int32Array): Buffer {
-  const labels = new Float64Array(positions.length);
-  for (let i = 0; i < positions.length; i++) labels[i] = board.labels.y[hostRows[positions[i]]];
-  return bytesOf(labels);
+/** Predictions in the host's order, as those of the rows with these ranks. */
+export function inRowOrder(values: Predictions, ranks: Int32Array): Predictions {
+  const width = values.length / ranks.length;
+  return values.map((_, i) => values[ranks[Math.floor(i / width)] * width + (i % width)]);
 }
 
 /** Stores the layout and writes the folder that becomes the jobs' `data/`, once. It holds no sealed label. */
 export async function writeHostData(layout: Layout): Promise<string> {
-  const { folder, dataset, board, hostRows, task } = layout;
+  const { folder, board, hostRows } = layout;
   if (!existsSync(kept(folder, "split.json"))) {
     const { fold, ...facts } = board.split;
     replaceFile(kept(folder, "split.bin"), bytesOf(hostRows, fold));
     replaceFile(kept(folder, "split.json"), JSON.stringify(facts));
   }
   const data = hostDataOf(folder);
-  if (existsSync(data)) return data;
+  if (!existsSync(data)) await writeTable(layout, data);
+  const positions = positionsOf(layout);
+  for (let fold = 0; fold < fitsOf(board.split); fold++) {
+    if (!existsSync(join(data, `train-${fold}.labels`))) {
+      const { train } = foldRows(board.split, fold);
+      writeLabels(layout, data, fold, train.map((row) => positions[row]).sort());
+    }
+    await rm(join(data, plainLabels(fold)), { force: true });
+  }
+  return data;
+}
 
+/** Where the first release kept a fold's labels in `data/`, not enciphered. */
+export function plainLabels(fold: number): string {
+  return `train-${fold}.f64`;
+}
+
+async function writeTable(layout: Layout, data: string): Promise<void> {
+  const { dataset, board, hostRows, task } = layout;
   const part = `${data}.part`;
   await rm(part, { recursive: true, force: true });
   await mkdir(part);
@@ -111,12 +136,10 @@ export async function writeHostData(layout: Layout): Promise<string> {
   await write("sealed.i32", bytesOf(placed(layout.sealed)));
   for (let fold = 0; fold < fitsOf(board.split); fold++) {
     const { train, valid } = foldRows(board.split, fold);
-    const training = placed(train);
-    await write(`train-${fold}.i32`, bytesOf(training));
-    await write(`train-${fold}.f64`, labelsAt(layout, training));
+    await write(`train-${fold}.i32`, bytesOf(placed(train)));
     await write(`valid-${fold}.i32`, bytesOf(placed(valid)));
   }
-  const { units, order, classes } = board.labels;
+  const { units, order } = board.labels;
   const extras = {
     // The old numbers follow the file's order.
     ...(task.group === undefined ? {} : { groups: renumber(hostRows.map((row) => units[row])).of }),
@@ -124,8 +147,7 @@ export async function writeHostData(layout: Layout): Promise<string> {
   };
   for (const [name, values] of Object.entries(extras)) await write(`${name}.i32`, bytesOf(values));
   const features = dataset.schema.features.map(({ name, role }) => [name, role]);
-  const facts = { features, classes: classes.length, metric: task.metric, extras: Object.keys(extras) };
+  const facts = { features, metric: task.metric, extras: Object.keys(extras) };
   await write("table.json", JSON.stringify(facts));
   await rename(part, data);
-  return data;
 }

@@ -10,7 +10,7 @@ import { spareWork } from "./builtin.ts";
 import { withNotices } from "./builtin-notices.ts";
 import { finishSeconds } from "./choice.ts";
 import { clearFinish, finish } from "./finish.ts";
-import { openLayout, writeHostData } from "./layout.ts";
+import { openLayout, plainLabels, writeHostData } from "./layout.ts";
 import { machineOf, REQUIREMENTS, readersFor } from "./runner.ts";
 import { singleInWords } from "./validation.ts";
 
@@ -46,6 +46,10 @@ export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings:
       const info = await host.prepare([...REQUIREMENTS, ...readersFor(dataset.schema)], signal);
       // A finish that was cut short keeps its jobs, to adopt them.
       if (!state.stop || state.delivery) await clearFinish(layout, host, signal);
+      // Jobs of the first release would fail for want of their plain labels, so they are run again.
+      const plain =
+        state.attempts.length > 0 && (await host.list("data", signal)).some(({ path }) => path === plainLabels(0));
+      if (plain) await host.remove(["jobs", "inputs", "cache"], signal);
       await host.useData({ local }, signal);
       return info;
     },

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { replaceFile } from "../../files.ts";
+import type { RunState } from "../../journal/state.ts";
 import { attemptFolder } from "../../paths.ts";
 import type { Gap, Member, Predictions } from "../../task/scoring/index.ts";
 import { aligned, bytesOf } from "./bytes.ts";
@@ -40,6 +41,11 @@ export interface AttemptRecord {
 export interface AttemptPredictions {
   oof: Predictions;
   sealed: Predictions;
+}
+
+/** Whether nightfit wrote this script itself. A tuned attempt has its parent's. */
+export function isBuiltIn(script: string, { attempts }: RunState): boolean {
+  return attempts.some((attempt) => attempt.source === "builtin" && attempt.script === script);
 }
 
 /** Probabilities are kept in single precision, values in double. */

@@ -1,21 +1,23 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Host, HostInfo, Job, JobEnd } from "../../host/host.ts";
 import type { RunState } from "../../journal/state.ts";
 import { attemptName } from "../../paths.ts";
 import type { Progress } from "../../progress.ts";
 import type { Member, Rule } from "../../task/scoring/index.ts";
+import * as scoring from "../../task/scoring/index.ts";
 import type { NewRows, Predictions, Schema } from "../../task/table/index.ts";
 import { counted } from "../../text.ts";
 import { failureOf } from "../failure.ts";
 import type { Machine } from "../mode.ts";
 import { aligned } from "./bytes.ts";
 import type { Probe } from "./importance.ts";
-import { type Layout, labelsAt } from "./layout.ts";
-import { readRecord } from "./records.ts";
-import { machineOf, PRELOAD, runnerFiles } from "./runner.ts";
+import { accessTo, writeLabels } from "./labels.ts";
+import { inRowOrder, type Layout, positionsOf, ranksOf } from "./layout.ts";
+import { floatsOf, isBuiltIn, readRecord } from "./records.ts";
+import { machineOf, PRELOAD, readWithin, runnerFiles } from "./runner.ts";
 
 /** model/model.json */
 export interface ModelFacts {
@@ -23,7 +25,10 @@ export interface ModelFacts {
   python: string;
   schema: Schema;
   rule: Rule;
-  members: (Member & { folder: string; params: unknown })[];
+  /** `fold`: no refit succeeded, so this is that fold's model. */
+  members: (Member & { folder: string; params: unknown; fold?: number })[];
+  /** The sealed score is that of the members fitted on all the other rows, and not of the folds' models. */
+  backtested?: boolean;
   /** For a row without its file, where no member has met one: the classes' shares, or the mean. */
   fallback?: number[];
 }
@@ -36,6 +41,10 @@ export interface Refit {
   rule: Rule;
   /** Local pickles of members that were refitted before. */
   fitted: ReadonlyMap<number, string>;
+  /** Deliver the models of these folds, in place of one on all rows. */
+  folds?: number[];
+  /** How the sealed rows are predicted, if at all: by one more fit on the other rows, or by the delivered models. */
+  sealed?: "backtest" | "delivered";
   test: NewRows | null;
   /** What a script is told that it has at most, and when the job is ended. */
   seconds: number;
@@ -49,13 +58,24 @@ export interface Refit {
 export interface Refitted {
   /** Local pickles, by attempt. */
   fitted: Map<number, string>;
+  /** The predictions for the sealed rows of the members that were fitted now, by attempt. */
+  sealed: Map<number, scoring.Predictions>;
   /** Why a member cannot be delivered, by attempt. Where there is none, the model is whole. */
   failures: Map<number, string>;
   answers: Predictions | null;
 }
 
-export function memberFolder(attempt: number): string {
-  return `attempt-${attemptName(attempt)}`;
+export function memberFolder(attempt: number, fold?: number): string {
+  return `attempt-${attemptName(attempt)}${fold === undefined ? "" : `-fold-${fold}`}`;
+}
+
+/** The models in model/: one for each member, or for each of its folds. */
+function modelsIn({ members, folds }: Refit) {
+  return members.flatMap(({ attempt, weight }) =>
+    (folds ?? [undefined]).map((fold) => {
+      return { attempt, weight: weight / (folds?.length ?? 1), folder: memberFolder(attempt, fold), fold };
+    }),
+  );
 }
 
 /** All that these jobs have on the host. Removing a job's folder ends it. */
@@ -82,7 +102,7 @@ export async function runJob(host: Host, job: Job, signal: AbortSignal): Promise
 export async function readAnswers(host: Host, job: string, count: number, schema: Schema, signal: AbortSignal) {
   const classes = schema.classes.length;
   const size = 8 * count * (1 + classes);
-  const bytes = await host.read(`jobs/${job}/answers.f64`, size, signal);
+  const bytes = await readWithin(host, `jobs/${job}/answers.f64`, size, signal);
   if (bytes?.length !== size) return null;
   const values = new Float64Array(aligned(bytes));
   const predicted = new Float64Array(count).map((_, row) => values[row * (1 + classes)]);
@@ -90,7 +110,7 @@ export async function readAnswers(host: Host, job: string, count: number, schema
   return { predicted, probabilities: classes > 0 ? probabilities : null } satisfies Predictions;
 }
 
-/** Fits the members on all rows in one job, and brings home what came of it. The sealed labels go to `inputs/<id>`. */
+/** Fits and tries the members in one job, and brings home what came of it. The sealed labels go to `inputs/<id>`. */
 export async function refit(
   { layout, host, info, state, progress }: Finisher,
   order: Refit,
@@ -99,7 +119,8 @@ export async function refit(
   const remote = `jobs/${order.id}`;
   const adopted = (await host.list(remote, signal)).some(({ path }) => path === "plan.json");
   if (!adopted) await host.put(await writeInput(layout, order), `inputs/${order.id}`, signal);
-  progress.doing(`Refitting ${counted(order.members.length, "model")} on all rows`);
+  const models = modelsIn(order);
+  progress.doing(`Refitting ${counted(models.length, "model")} on ${order.folds ? "the folds" : "all rows"}`);
   const job = await runJob(host, jobOf(layout, info, state, order), signal);
 
   const files = (await host.list(`${remote}/model`, signal)).filter(({ path }) => !/__pycache__|\.part$/.test(path));
@@ -107,27 +128,62 @@ export async function refit(
   await rm(order.staging, { recursive: true, force: true });
   await host.fetch(`${remote}/model`, files, model, signal);
   const answers = order.test && (await readAnswers(host, order.id, order.test.count, layout.dataset.schema, signal));
+  const left = new Set((await host.list(remote, signal)).map(({ path }) => path));
+  const busy = String(await host.read(`${remote}/busy.txt`, 2 ** 20, signal)).split("\n");
 
-  const result: Refitted = { fitted: new Map(), failures: new Map(), answers };
+  const result: Refitted = { fitted: new Map(), sealed: new Map(), failures: new Map(), answers };
   const failure = failureOf(job, info);
   const general = failure && "reason" in failure ? failure.reason : "The job left no result.";
-  for (const { attempt } of order.members) {
-    const path = (name: string) => join(model, memberFolder(attempt), name);
-    if (existsSync(path("failure.txt"))) result.failures.set(attempt, await readFile(path("failure.txt"), "utf8"));
-    else if (existsSync(path("model.pkl"))) result.fitted.set(attempt, path("model.pkl"));
-    else result.failures.set(attempt, general);
+  for (const { attempt, folder } of models) {
+    const path = join(model, folder, "failure.txt");
+    if (existsSync(path)) result.failures.set(attempt, await readFile(path, "utf8"));
+    else if (busy.includes(folder)) result.failures.set(attempt, general);
   }
-  // With no member to blame for missing answers the lightest goes, so that every round gets further.
-  const lightest = order.members[order.members.length - 1].attempt;
-  if (order.test && !answers && result.failures.size === 0) result.failures.set(lightest, general);
+  const whole = order.test ? answers !== null : left.has("answers.f64");
+  // A job that was ended may have left a model that was never tried.
+  for (const { attempt } of whole || !failure ? order.members : []) {
+    if (result.failures.has(attempt) || order.fitted.has(attempt)) continue;
+    const folders = models.filter((one) => one.attempt === attempt).map(({ folder }) => folder);
+    const pickles = folders.map((folder) => join(model, folder, "model.pkl"));
+    const sealed =
+      order.sealed &&
+      (await readSealed(
+        layout,
+        host,
+        folders.map((folder) => `${remote}/sealed/${folder}`),
+        signal,
+      ));
+    if (sealed === null || !pickles.every(existsSync)) result.failures.set(attempt, general);
+    else if (!order.folds) result.fitted.set(attempt, pickles[0]);
+    if (sealed) result.sealed.set(attempt, sealed);
+  }
+  // With no member to blame the lightest goes, so that every round gets further.
+  if (!whole && result.failures.size === 0) result.failures.set(models[models.length - 1].attempt, general);
   return result;
+}
+
+/** The mean of the predictions for the sealed rows in these files, or null where one is absent or makes no sense. */
+async function readSealed(layout: Layout, host: Host, paths: string[], signal: AbortSignal) {
+  const Floats = floatsOf(layout);
+  const size = layout.sealed.length * layout.board.width * Floats.BYTES_PER_ELEMENT;
+  const parts = [];
+  for (const path of paths) {
+    const bytes = await readWithin(host, path, size, signal);
+    if (bytes?.length !== size) return null;
+    parts.push({ weight: 1, predictions: new Floats(aligned(bytes)) });
+  }
+  const mean = inRowOrder(scoring.mix(parts), ranksOf(layout.sealed, positionsOf(layout)));
+  return mean.every(Number.isFinite) ? mean : null;
 }
 
 async function writeInput(layout: Layout, { staging, test, members, fitted }: Refit): Promise<string> {
   const input = join(staging, "input");
   await mkdir(input, { recursive: true });
-  const everyRow = layout.hostRows.map((_, position) => position);
-  await writeFile(join(input, "labels.f64"), labelsAt(layout, everyRow));
+  const { hostRows, board } = layout;
+  const everyRow = hostRows.map((_, position) => position);
+  const unsealed = everyRow.filter((position) => board.split.fold[hostRows[position]] !== scoring.SEALED);
+  writeLabels(layout, input, "all", everyRow);
+  writeLabels(layout, input, "unsealed", unsealed);
   await test?.writeFeatures(join(input, "test.parquet"));
   for (const { attempt } of members) {
     const pickle = fitted.get(attempt);
@@ -138,9 +194,8 @@ async function writeInput(layout: Layout, { staging, test, members, fitted }: Re
 
 function jobOf(layout: Layout, info: HostInfo, state: RunState, order: Refit): Job {
   const runner = runnerFiles();
-  const members = order.members.map((member) => ({
+  const members = modelsIn(order).map((member) => ({
     ...member,
-    folder: memberFolder(member.attempt),
     record: readRecord(layout, member.attempt),
     script: state.attempts.find(({ id }) => id === member.attempt)?.script ?? "",
   }));
@@ -149,20 +204,29 @@ function jobOf(layout: Layout, info: HostInfo, state: RunState, order: Refit): J
     python: info.python,
     schema: layout.dataset.schema,
     rule: order.rule,
-    members: members.map(({ attempt, weight, folder, record }) => ({
+    members: members.map(({ attempt, weight, folder, fold, record }) => ({
       attempt,
       weight,
       folder,
+      fold,
       params: JSON.parse(record.params),
     })),
+    backtested: order.sealed === "backtest" || undefined,
     fallback: layout.dataset.schema.files?.blanks === false ? averageOf(layout) : undefined,
   };
   const slowestFirst = members.toSorted((a, b) => b.record.cost.fit - a.record.cost.fit);
+  const lastFold = scoring.fitsOf(layout.board.split) - 1;
+  const { stdin, table } = accessTo(layout, order.folds ?? ["all", "unsealed", lastFold]);
   const plan = {
     ...machineOf(info),
+    ...table,
+    lastFold,
     probe: order.probe && { ...order.probe, member: members[0].folder, by: order.seconds },
-    members: slowestFirst.map(({ folder, record: { params, cost } }) => ({
+    members: slowestFirst.map(({ folder, fold, script, record: { params, cost } }) => ({
       folder,
+      labels: String(fold ?? "all"),
+      sealed: order.sealed ?? null,
+      trusted: isBuiltIn(script, state),
       params,
       parallel: cost.parallel,
       threads: cost.threads,
@@ -171,15 +235,17 @@ function jobOf(layout: Layout, info: HostInfo, state: RunState, order: Refit): J
     })),
   };
   const files = {
-    ...runner,
-    ...Object.fromEntries(members.map(({ folder, script }) => [`model/${folder}/script.py`, script])),
+    ...runnerFiles("code/"),
+    ...Object.fromEntries(
+      members.flatMap(({ folder, script }) => ["fits", "model"].map((copy) => [`${copy}/${folder}/script.py`, script])),
+    ),
     "model/predict.py": runner["predict.py"],
-    "model/cells.py": runner["cells.py"],
     "model/contract.py": runner["contract.py"],
+    "model/cells.py": runner["cells.py"],
     "model/model.json": `${JSON.stringify(facts, null, 2)}\n`,
     "plan.json": JSON.stringify(plan),
   };
-  return { id: order.id, files, argv: ["refit.py"], seconds: order.limit, preload: PRELOAD };
+  return { id: order.id, files, argv: ["code/refit.py"], stdin, seconds: order.limit, preload: PRELOAD };
 }
 
 function averageOf({ board: { labels, width } }: Layout): number[] {

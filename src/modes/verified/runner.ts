@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { HostInfo } from "../../host/host.ts";
+import type { Host, HostInfo } from "../../host/host.ts";
 import { shipped } from "../../paths.ts";
 import type { Schema } from "../../task/table/index.ts";
 
@@ -26,10 +26,20 @@ export function hostDataOf(folder: string): string {
   return join(folder, "verified", "data");
 }
 
-/** The Python that validates, refits and predicts, by file name. */
-export function runnerFiles(): Record<string, string> {
+/** The Python that validates, refits and predicts, by file name after `prefix`. */
+export function runnerFiles(prefix = ""): Record<string, string> {
   const names = readdirSync(shipped("src/python/verified")).filter((name) => name.endsWith(".py"));
-  return Object.fromEntries(names.map((name) => [name, readFileSync(shipped("src/python/verified", name), "utf8")]));
+  return Object.fromEntries(
+    names.map((name) => [prefix + name, readFileSync(shipped("src/python/verified", name), "utf8")]),
+  );
+}
+
+/** A script can write the files that come home, so one that is too large counts as absent. */
+export function readWithin(host: Host, path: string, maxBytes: number, signal: AbortSignal): Promise<Buffer | null> {
+  return host.read(path, maxBytes, signal).catch((error: unknown) => {
+    if (error instanceof RangeError) return null;
+    throw error;
+  });
 }
 
 export function machineOf(info: HostInfo): { cores: number; device: "cpu" | "cuda" } {

@@ -5,8 +5,9 @@ from __future__ import annotations
 import inspect
 import linecache
 import os
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -36,6 +37,8 @@ class Context:
     cache: Path
     groups: NDArray[np.int64] | None = None
     order: NDArray[np.int64] | None = None
+    names: tuple[str, ...] = ()
+    """Of the classes, by their numbers."""
 
 
 def load_script(path: Path) -> ModuleType:
@@ -93,6 +96,8 @@ def predictions(module: ModuleType, model: Any, X: pd.DataFrame, context: Contex
     answer = call(module.predict, context, model, X)
     if answer is None:
         raise Fault("predict returned None.")
+    if classes and isinstance(answer, pd.DataFrame):
+        answer = in_class_order(answer, context.names or tuple(map(str, range(classes))))
     try:
         values: Floats = np.array(answer, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError, RuntimeError):
@@ -112,6 +117,29 @@ def predictions(module: ModuleType, model: Any, X: pd.DataFrame, context: Contex
         if found.any():
             raise Fault(f"predict returned {name} for {found.any(axis=1).sum()} of {rows} rows.")
     return probabilities(values) if classes else values[:, 0]
+
+
+def in_class_order(frame: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
+    """Columns are matched by the classes' numbers or names, perhaps after a prefix. Any others go by position."""
+    numbers = [str(number) for number in range(len(names))]
+    labels = [f"{label:.15g}" if isinstance(label, float) else str(label) for label in frame.columns]
+    numbered = pd.api.types.is_numeric_dtype(frame.columns) and set(labels) <= set(numbers)
+    if numbered and len(labels) == 1:  # pandas calls a nameless column 0
+        return frame
+
+    def spellings(words: Sequence[str]) -> list[list[str]]:
+        folded = [word.strip().casefold() for word in words]
+        return [list(words), folded, [re.sub(r"^(p|prob|proba|probability|class)[ _]", "", word) for word in folded]]
+
+    for known in [numbers] if numbered else [list(names), numbers]:
+        for given, wanted in zip(spellings(labels), spellings(known), strict=True):
+            if sorted(given) == sorted(set(wanted)) == sorted(wanted):
+                return frame.iloc[:, [given.index(name) for name in wanted]]
+            if len(wanted) == 2 and given in (wanted[:1], wanted[1:]):
+                return frame if given == wanted[1:] else 1 - frame
+    if len(labels) == len(names) and set(labels) & set(names):
+        raise Fault("predict returned a DataFrame in which only some columns are named after classes.")
+    return frame
 
 
 def probabilities(values: Floats) -> Floats:

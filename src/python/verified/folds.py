@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -19,9 +20,11 @@ from typing import Any, NoReturn
 import forks
 import numpy as np
 from checks import check_deliverable
+from confine import landlock_version
 from contract import SCRIPT, call, load_script, predictions
 from crashes import Crash
 from params import settled, suggest
+from steps import CODE, JOB, SHARED, Step, fold_step
 from table import Table
 
 SAMPLE_ROWS = 2000
@@ -30,15 +33,20 @@ SAMPLE_SECONDS = 30
 PROMISED = 0.75
 
 
+class NeedsSharedMemory(Exception):
+    """A fold failed that had to do without /dev/shm, through which it could have reached the folds beside it."""
+
+
 class Attempt:
     def __init__(self, plan: dict[str, Any]) -> None:
         self.plan = plan
+        self.trusted: bool = plan["trusted"]
         self.deadline = time.monotonic() + plan["seconds"]
-        self.script = Path(SCRIPT).absolute()
+        self.script = CODE / SCRIPT
         self.source = self.script.read_text(encoding="utf-8")
         self.tree = forks.parse(self.source)
+        self.table = Table(plan)
         forks.import_ahead(self.tree)
-        self.table = Table(plan["device"])
         self.start_seconds = plan["seconds"] - (self.deadline - time.monotonic())
         self.params: dict[str, Any] = {}
         for text in plan["params"]:
@@ -47,12 +55,12 @@ class Attempt:
     def time_for(self, rounds: float) -> float:
         return float(max(0.1, PROMISED * (self.deadline - time.monotonic()) / rounds))
 
-    def try_sample(self) -> None:
+    def try_sample(self, _: Path) -> None:
         """Shows a typo in seconds. Faults that a small table may itself cause are left to the full run."""
         signal.alarm(max(1, round(min(SAMPLE_SECONDS, self.time_for(8)))))
         threads = self.plan["cores"]
         module = load_script(self.script)
-        rows, y = self.table.sample(*self.table.training(self.plan["folds"][0]), SAMPLE_ROWS)
+        rows, y = self.table.sample(SAMPLE_ROWS)
         context = self.table.context(threads, min(3, self.time_for(20)), rows)
         params = dict(self.params)
         try:
@@ -62,45 +70,91 @@ class Attempt:
             return
         predictions(module, model, self.table.frame(rows[:200]), self.table.context(threads, context.seconds))
 
-    def choose_params(self, threads: int, rounds: float) -> tuple[dict[str, Any], dict[str, Any], str | None]:
-        """The params, what `settle` adds to them, and Optuna's point."""
+    def precompute(self, _: Path) -> None:
         module = load_script(self.script)
-        rows, y = self.table.training(0)
+        if callable(getattr(module, "precompute", None)):
+            call(module.precompute, self.table.context(self.plan["cores"], self.time_for(2)), self.table.features)
+
+    def choose_params(self, threads: int, rounds: float, _: Path) -> tuple[dict[str, Any], dict[str, Any], str | None]:
+        """The params, what `settle` adds to them, and Optuna's point. These reach every fold."""
+        module = load_script(self.script)
+        rows = self.table.train if self.trusted else None
         context = self.table.context(threads, self.time_for(rounds + 1), rows)
         params, point = dict(self.params), None
         if self.plan["tune"]:
             suggested, point = suggest(module, self.plan["tune"], context)
             params |= suggested
-        return params, settled(module, self.table.frame(rows), y, context, params), point
+        found = {} if rows is None else settled(module, self.table.frame(rows), self.table.y, context, params)
+        return params, found, point
 
-    def run_fold(self, fold: int, threads: int, seconds: float) -> dict[str, Any]:
-        started = time.monotonic()
+    def run_fold(self, fold: int, threads: int, seconds: float, out: Path) -> dict[str, Any]:
+        started, table, params = time.monotonic(), self.table, self.params
         module = load_script(self.script)
-        rows, y = self.table.training(fold)
-        model = call(module.fit, self.table.context(threads, seconds, rows), self.table.frame(rows), y, **self.params)
+        rows, y = table.train, np.random.default_rng(0).permutation(table.y) if self.plan["shuffled"] else table.y
+        if not self.trusted and not self.plan["settled"] and hasattr(module, "settle"):
+            seconds /= 2
+            params = params | settled(
+                module, table.frame(rows), y.copy(), table.context(threads, seconds, rows), params
+            )
+        text = json.dumps(params)
+        model = call(module.fit, table.context(threads, seconds, rows), table.frame(rows), y, **params)
         fitted = time.monotonic()
-        asked = np.concatenate([self.table.rows(f"valid-{fold}"), self.table.rows("sealed")])
-        context = self.table.context(threads, seconds)
-        values = predictions(module, model, self.table.frame(asked), context)
+        asked = np.concatenate([table.valid, table.sealed])
+        context = table.context(threads, seconds)
+        values = predictions(module, model, table.frame(asked), context)
         times = {"fit": fitted - started, "predict": time.monotonic() - fitted, "save": 0.0}
-        if fold == 0:
-            times["save"] = check_deliverable(module, model, self.table.frame(asked), values, context)
-        return {"values": values, "times": times, "tunable": callable(getattr(module, "space", None))}
+        if fold == 0 and not self.plan["shuffled"]:
+            times["save"] = check_deliverable(module, model, table.frame(asked), values, context, out.parent)
+        table.write(values, out)
+        return {"times": times, "params": text, "tunable": callable(getattr(module, "space", None))}
 
-    def run(
-        self, steps: Sequence[Callable[[], Any]], threads: int, lanes: int = 1, may_end: int = 0
-    ) -> list[forks.Ended]:
+    def step(self, run: Callable[[Path], Any], fold: int | None, output: Path | None = None) -> Step:
+        """Only a step with no labels may fill the cache that all folds see."""
+        if fold is None:
+            return Step(run, self.trusted, None, SHARED, reads=self.table.files)
+        step = fold_step(run, self.trusted, fold, self.table.files, output=output)
+        return replace(step, cache=None) if self.plan["shuffled"] else step
+
+    def run(self, steps: Sequence[Step], threads: int, lanes: int = 1, may_end: int = 0) -> list[forks.Ended]:
         """The steps' ends in the steps' order. The first failure ends the job."""
         ends: list[forks.Ended] = []
-        with closing(forks.run_steps(steps, lanes, threads)) as running:
+        with closing(forks.run_steps(self.table, steps, lanes, threads)) as running:
             for ended in running:
                 ends.append(ended)
                 if ended.code not in (0, may_end):
                     break
         last = ends[-1]
+        if last.code == forks.FAILED_WITHOUT_SHM and lanes > 1:
+            raise NeedsSharedMemory
         if last.code not in (0, may_end):
-            give_up(last.code, last.value)
+            give_up(last.code, last.read())
         return sorted(ends, key=lambda ended: ended.index)
+
+    def run_folds(self, parallel: bool) -> tuple[list[forks.Ended], dict[str, Any]]:
+        """The folds' ends, and how they were run."""
+        waiting, pause_over = self.plan["folds"], self.plan["pauseOver"]
+        lanes, threads = self.lanes(parallel)
+        promised = self.time_for(len(waiting) / lanes)
+        first = max(2, lanes)
+        may_pause = pause_over is not None and len(waiting) >= first + lanes
+        done: list[forks.Ended] = []
+        for batch in [waiting[:first], waiting[first:]] if may_pause else [waiting]:
+            if done and done[-1].seconds * len(batch) / lanes > pause_over:
+                break  # the controller decides whether the rest is worth its time
+            steps = [
+                self.step(partial(self.run_fold, fold, threads, promised), fold, output_of(fold)) for fold in batch
+            ]
+            done += self.run(steps, threads, lanes)
+        return done, {"parallel": parallel, "threads": threads, "promised": promised}
+
+    def lanes(self, parallel: bool) -> tuple[int, int]:
+        """How many folds run side by side, and the threads of each."""
+        lanes = min(len(self.plan["folds"]), self.plan["cores"]) if parallel else 1
+        return lanes, max(1, self.plan["cores"] // lanes)
+
+
+def output_of(fold: int) -> Path:
+    return JOB / f"fold-{fold}.bin"
 
 
 def give_up(code: int, crash: Crash | None) -> NoReturn:
@@ -114,49 +168,45 @@ def give_up(code: int, crash: Crash | None) -> NoReturn:
 
 
 def validate(attempt: Attempt) -> None:
-    plan = attempt.plan
-    waiting: list[int] = plan["folds"]
+    plan, table = attempt.plan, attempt.table
     parallel = forks.is_parallel(attempt.tree)
-    lanes = min(len(waiting), plan["cores"]) if parallel else 1
-    threads = max(1, plan["cores"] // lanes)
+    lanes, threads = attempt.lanes(parallel)
     if plan["sample"]:
-        attempt.run([attempt.try_sample], plan["cores"], may_end=-signal.SIGALRM)
+        attempt.run([attempt.step(attempt.try_sample, plan["folds"][0])], plan["cores"], may_end=-signal.SIGALRM)
     given, point, started = attempt.params, None, time.monotonic()
-    if not plan["settled"] and (plan["tune"] or "settle" in attempt.source):
-        alone = threads if parallel and attempt.table.small else plan["cores"]
-        given, found, point = attempt.run([partial(attempt.choose_params, alone, len(waiting) / lanes)], alone)[0].value
+    if "precompute" in attempt.source:
+        attempt.run([attempt.step(attempt.precompute, None)], plan["cores"])
+    # What a chat's script settles on one fold could hold the others' labels, so each of its folds settles for itself.
+    if not plan["settled"] and (plan["tune"] or (attempt.trusted and "settle" in attempt.source)):
+        alone = threads if parallel and table.small else plan["cores"]
+        choose = partial(attempt.choose_params, alone, len(plan["folds"]) / lanes)
+        given, found, point = attempt.run([attempt.step(choose, 0 if attempt.trusted else None)], alone)[0].read()
         attempt.params = given | found
 
     settle = time.monotonic() - started
-    promised = attempt.time_for(len(waiting) / lanes)
-    first = max(2, lanes)
-    may_pause = plan["pauseOver"] is not None and len(waiting) >= first + lanes
-    done: list[dict[str, Any]] = []
-    for batch in [waiting[:first], waiting[first:]] if may_pause else [waiting]:
-        if done and done[-1]["times"]["fit"] * len(batch) / lanes > plan["pauseOver"]:
-            break  # the controller decides whether the rest is worth its time
-        for ended in attempt.run(
-            [partial(attempt.run_fold, fold, threads, promised) for fold in batch], threads, lanes
-        ):
-            times = {name: seconds / ended.crowding for name, seconds in ended.value["times"].items()}
-            done.append({**ended.value, "times": times})
-
+    try:
+        done, how = attempt.run_folds(parallel)
+    except NeedsSharedMemory:
+        done, how = attempt.run_folds(False)
+    answers = [ended.read() for ended in done]
+    outputs = [output_of(fold).read_bytes() for fold in plan["folds"][: len(done)]]
     header = {
-        "params": json.dumps(attempt.params),
+        **how,
+        "params": answers[0]["params"],
         "given": json.dumps(given),
         "point": point,
-        "tunable": done[0]["tunable"],
-        "parallel": parallel,
-        "threads": threads,
-        "promised": promised,
+        "tunable": answers[0]["tunable"],
+        "confined": landlock_version() > 0,
         "start": attempt.start_seconds,
         "settle": settle,
-        "times": [fold["times"] for fold in done],
+        "sizes": [len(output) for output in outputs],
+        "times": [
+            {name: seconds / ended.crowding for name, seconds in answer["times"].items()}
+            for ended, answer in zip(done, answers, strict=True)
+        ],
     }
     with open("result.bin", "wb") as file:
-        file.write(json.dumps(header).encode() + b"\n")
-        for fold in done:
-            file.write(fold["values"].astype("<f4" if attempt.table.base.classes else "<f8").tobytes())
+        file.writelines([json.dumps(header).encode(), b"\n", *outputs])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Runs steps in processes of their own, so that no state passes from one to the next.
 
-The process that forks never runs a script's code, reads a label or starts OpenMP or CUDA.
+The process that forks never runs a script's code, reads a label or starts OpenMP or CUDA. Later steps inherit its
+memory, so while a fold is still to run it does not read what a confined step with labels answered.
 """
 
 from __future__ import annotations
@@ -9,25 +10,30 @@ import ast
 import contextlib
 import functools
 import importlib
+import itertools
+import json
 import os
-import pickle
 import random
 import signal
 import sys
-import tempfile
 import time
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import IO, Any, NoReturn
+from pathlib import Path
+from typing import Any, NoReturn
 
+import confine
 import numpy as np
 from crashes import describe
+from steps import ANSWER, JOB, OUTPUT, Folders, Step, open_to_all
+from table import Table
 from threadpoolctl import ThreadpoolController
 
 # Importing these starts no thread pool and no CUDA context, so one import can serve every fork.
 FORK_SAFE = {"catboost", "lightgbm", "matplotlib", "pandas", "scipy", "sklearn", "torch", "xgboost"}
-NO_ANSWER = object()
+FAILED_WITHOUT_SHM = 77
+NUMBERS = itertools.count()
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
 
@@ -37,10 +43,18 @@ class Ended:
     """Which of the steps it was."""
     code: int
     """The exit code, or minus the signal's number."""
-    value: Any
-    """What the step returned, or the exception's description; None where the process died first."""
+    answer: Path
+    seconds: float
+    """How long it would have taken with a lane to itself."""
     crowding: float
     """How many processes shared each lane while it ran, on average."""
+
+    def read(self) -> Any:
+        """What the step returned, or the exception's description; None where the process died first."""
+        try:
+            return json.loads(self.answer.read_bytes())
+        except (OSError, ValueError):
+            return None
 
 
 def imports_of(node: ast.AST) -> list[str]:
@@ -86,71 +100,79 @@ def limit_threads(threads: int, api: str) -> None:
             pool.set_num_threads(threads)
 
 
-def run_steps(steps: Sequence[Callable[[], Any]], lanes: int, threads: int) -> Generator[Ended, None, None]:
+def run_steps(table: Table, steps: Sequence[Step], lanes: int, threads: int) -> Generator[Ended, None, None]:
     """Yields each step's end. Closing the iterator kills the steps that still run."""
     if steps:
         limit_threads(threads, "blas")  # in a child this would wake OpenBLAS's threads, which then spin
+    if not all(step.trusted for step in steps):
+        open_to_all(table.private)  # once for all the forks
+        confine.adopt_orphans()
+        confine.clear_strays(())
+    # Steps with the same labels have nothing to tell each other.
+    alone = lanes == 1 or len({step.labels for step in steps}) == 1
     waiting = list(enumerate(steps))
-    running: dict[int, tuple[int, IO[bytes], float, float]] = {}
+    running: dict[int, tuple[int, Folders, float, float]] = {}
     now, served = time.monotonic(), 0.0
+
+    def clear(step: Step, folders: Folders, code: int) -> Path:
+        if not step.trusted:
+            confine.clear_strays(running)
+        answer = JOB / f"answer-{next(NUMBERS)}.json"
+        folders.clear(step, code == 0, answer)
+        return answer
+
     try:
         while waiting or running:
             # The last few start early and share the lanes, which would otherwise stand idle beside them.
             while waiting and (len(running) < lanes or len(waiting) < lanes):
                 index, step = waiting.pop(0)
-                answer: IO[bytes] = tempfile.TemporaryFile(dir=".")  # noqa: SIM115
-                running[fork(step, answer, threads)] = (index, answer, now, served)
+                folders = Folders()
+                running[fork(step, folders, table, threads, alone)] = (index, folders, now, served)
             pid, status = os.wait()
             before, now = now, time.monotonic()
             served += (now - before) * min(1, lanes / len(running))
             if pid in running:
-                index, answer, started, served_then = running.pop(pid)
-                crowding = (now - started) / (served - served_then)
-                code, value = os.waitstatus_to_exitcode(status), read_answer(answer)
-                yield Ended(index, code or int(value is NO_ANSWER), None if value is NO_ANSWER else value, crowding)
+                index, folders, started, served_then = running.pop(pid)
+                code = os.waitstatus_to_exitcode(status)
+                answer = clear(steps[index], folders, code)
+                seconds = served - served_then
+                yield Ended(index, code or int(not answer.exists()), answer, seconds, (now - started) / seconds)
     finally:
-        for pid, (_, answer, _, _) in running.items():
+        while running:
+            pid, (index, folders, _, _) = running.popitem()
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
-            answer.close()
+            clear(steps[index], folders, 1)
 
 
-def read_answer(answer: IO[bytes]) -> Any:
-    with answer:
-        answer.seek(0)
-        try:
-            return pickle.load(answer)
-        except (EOFError, pickle.UnpicklingError):
-            return NO_ANSWER
-
-
-def fork(step: Callable[[], Any], answer: IO[bytes], threads: int) -> int:
+def fork(step: Step, folders: Folders, table: Table, threads: int, alone: bool) -> int:
     sys.stdout.flush()
     sys.stderr.flush()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # about the idle threads of BLAS and Arrow
         pid = os.fork()
     if pid == 0:
-        be_child(step, answer, threads)
+        be_child(step, folders, table, threads, alone)
     return pid
 
 
-def be_child(step: Callable[[], Any], answer: IO[bytes], threads: int) -> NoReturn:
-    code = 1
+def be_child(step: Step, folders: Folders, table: Table, threads: int, alone: bool) -> NoReturn:
+    code, failure = 1, 1
     try:
-        limit_threads(threads, "openmp")
-        random.seed(0)
-        np.random.seed(0)
         try:
-            value, failed = step(), False
+            limit_threads(threads, "openmp")
+            random.seed(0)
+            np.random.seed(0)
+            confine.adopt_orphans()  # They stay its own for as long as it lives.
+            failure = 1 if folders.enter(step, table, alone) else FAILED_WITHOUT_SHM
+            value, failed = step.run(folders.work / OUTPUT), False
         except BaseException as error:
             value, failed = describe(error), True
         if figures := sys.modules.get("nightfit_host.figures"):  # the host does this only for the job's own process
             with contextlib.suppress(Exception):
                 figures.save_left_open()
-        pickle.dump(value, answer, pickle.HIGHEST_PROTOCOL)
-        answer.flush()
-        code = int(failed)
+        (folders.work / ANSWER).write_text(json.dumps(value), encoding="utf-8")
+        code = failure if failed else 0
         sys.stdout.flush()
         sys.stderr.flush()
         if "multiprocessing" in sys.modules:  # joblib keeps its workers for minutes

@@ -22,14 +22,13 @@ BATCH_CELLS = 2_000_000
 
 
 def shuffle_columns(
-    table: Table, script: Path, member: dict[str, Any], probe: dict[str, Any], threads: int, seconds: float
+    table: Table, script: Path, member: dict[str, Any], probe: dict[str, Any], threads: int, seconds: float, out: Path
 ) -> None:
     """Runs in a process of its own, which ends after `seconds` whatever it has done."""
     signal.setitimer(signal.ITIMER_REAL, seconds)
     deadline = time.monotonic() + seconds
     module = load_script(script)
-    rows, y = table.training(probe["fold"])
-    rows, y = table.sample(rows, y, round(probe["share"] * len(rows)))
+    rows, y = table.sample(round(probe["share"] * len(table.train)))
     context = table.context(threads, min(member["seconds"], 0.6 * seconds), rows)
     model = call(module.fit, context, table.frame(rows), y, **json.loads(member["params"]))
 
@@ -42,7 +41,7 @@ def shuffle_columns(
         return time.monotonic() - started
 
     random = np.random.default_rng(0)
-    valid = random.permutation(table.rows(f"valid-{probe['fold']}"))
+    valid = random.permutation(table.valid)
     asked = np.tile(valid[: probe["rows"]["most"]], REPEATS)[: probe["rows"]["most"]]
     names: list[str | None] = [None, *table.roles]
     # What a call costs whatever its size is left out, since many columns share a call.
@@ -63,5 +62,4 @@ def shuffle_columns(
 
     step = max(1, BATCH_CELLS // X.size)
     parts = [predict([shuffled(name) for name in names[at : at + step]]).ravel() for at in range(0, len(names), step)]
-    np.concatenate([asked, *parts]).astype("<f8").tofile("importance.part")
-    Path("importance.part").rename("importance.f64")
+    np.concatenate([asked, *parts]).astype("<f8").tofile(out)

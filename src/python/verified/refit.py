@@ -1,60 +1,187 @@
-"""The job that fits a blend's members on all rows, completes model/, and predicts the test rows with it.
+"""The job that fits a blend's members, tries model/ away from all else, and predicts the test rows with it.
 
-Where there is time, it then measures the columns' importance.
-A member is done when its folder has a model.pkl, and has a failure.txt where it failed.
+A member is done when its folder has a model.pkl, and has a failure.txt where it failed. Its predictions for the sealed
+rows go to sealed/. Where there is time, the job then measures the columns' importance.
 """
 
 from __future__ import annotations
 
 import json
+import re
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import forks
 import numpy as np
-from checks import save
-from contract import SCRIPT, call, load_script, predictions, read_parquet, typed
+import pandas as pd
+from checks import count_changed, save, tolerance
+from contract import SCRIPT, Fault, call, load_script, predictions, read_parquet, typed
 from importance import shuffle_columns
 from predict import Model, answerable, load_member
+from steps import DOWNLOADS, JOB, SHARED, Step, fold_cache
 from table import Table
 
-MODEL = Path("model").absolute()
-INPUT = Path.cwd().parent.parent / "inputs" / Path.cwd().name
-TEST = INPUT / "test.parquet"
+Member = dict[str, Any]
+MODEL = JOB / "model"
+# The members at work, which are to blame if the job is ended.
+BUSY = JOB / "busy.txt"
+TRIED_ROWS = 20
 ALWAYS_NEEDED = ("numpy", "pandas", "pyarrow", "cloudpickle")
 # Pickles hold their objects, and the boosting libraries' estimators need scikit-learn without declaring it.
 NEEDED_BY = {name: ("sklearn", "scipy") for name in ("sklearn", "lightgbm", "xgboost", "catboost")}
-DISTRIBUTIONS = {"sklearn": ["scikit-learn"], "xgboost": ["xgboost", "xgboost-cpu"]}
+DISTRIBUTIONS = {"sklearn": ["scikit-learn"], "xgboost": ["xgboost", "xgboost-cpu", "xgboost-cu12", "xgboost-cu13"]}
 
 
-def refit(table: Table, member: dict[str, Any], threads: int) -> None:
-    folder = MODEL / member["folder"]
-    module = load_script(folder / SCRIPT)
-    rows = np.arange(len(table.features))
-    y = table.labels(INPUT / "labels.f64")
-    context = table.context(threads, member["seconds"], rows)
-    model = call(module.fit, context, table.frame(rows), y, **json.loads(member["params"]))
-    save(model, folder / "model.part")
-    predictions(module, model, table.frame(rows[:20]), table.context(threads, member["seconds"]))
-    (folder / "model.part").rename(folder / "model.pkl")
+class Refit:
+    def __init__(self, plan: dict[str, Any]) -> None:
+        self.table = Table(plan)
+        self.cores: int = plan["cores"]
+        # It holds the work on more rows than any other fold's.
+        self.cache = fold_cache(plan["lastFold"])
+        self.tried = self.table.frame(np.arange(min(TRIED_ROWS, len(self.table.features))))
+        self.expected: dict[str, list[Any]] = {}
+        self.failed: set[str] = set()
+
+    def fit(self, member: Member, threads: int) -> tuple[ModuleType, Any]:
+        script, table = script_to_fit(member), self.table
+        sys.path.insert(0, str(script.parent))  # for spawned workers
+        module = load_script(script)
+        context = table.context(threads, member["seconds"], table.train)
+        return module, call(module.fit, context, table.frame(table.train), table.y, **json.loads(member["params"]))
+
+    def backtest(self, member: Member, threads: int, out: Path) -> None:
+        X, context = self.table.frame(self.table.sealed), self.table.context(threads, member["seconds"])
+        self.table.write(predictions(*self.fit(member, threads), X, context), out)
+
+    def deliver(self, member: Member, threads: int, out: Path) -> list[Any]:
+        module, model = self.fit(member, threads)
+        save(model, out)
+        return list(predictions(module, model, self.tried, self.table.context(threads, member["seconds"])).tolist())
+
+    def try_member(self, member: Member, threads: int, _: Path) -> None:
+        context, expected = self.table.context(threads, member["seconds"]), np.array(self.expected[member["folder"]])
+        try:
+            found = predictions(*load_member(MODEL / member["folder"]), self.tried, context)
+        except Exception as error:
+            raise Fault("Its saved model does not predict away from the files that fit left:") from error
+        if count_changed(found, expected, 10 * tolerance(expected, context)) > 2:
+            raise Fault("Its saved model gives other answers away from the files that fit left.")
+
+    def predict_sealed(self, member: Member, threads: int, out: Path) -> None:
+        X, context = self.table.frame(self.table.sealed), self.table.context(threads, member["seconds"])
+        self.table.write(predictions(*load_member(MODEL / member["folder"]), X, context), out)
+
+    def predict_rows(self, rows: pd.DataFrame, threads: int, out: Path) -> None:
+        model = Model(MODEL, self.table.base.cache, self.table.base.device, threads)
+        model.answers(rows, self.table.folder).astype("<f8").tofile(out)
+
+    def try_on_rows(self, rows: pd.DataFrame, member: Member, threads: int, _: Path) -> None:
+        module, model = load_member(MODEL / member["folder"])
+        X = typed(rows, self.table.roles, self.table.folder)
+        X = X[answerable(X, json.loads((MODEL / "model.json").read_text(encoding="utf-8")))].reset_index(drop=True)
+        predictions(module, model, X, self.table.context(threads, member["seconds"]))
+
+    def fitting(self, run: Callable[[Path], Any], member: Member, labels: str, output: Path) -> Step:
+        """It finds the folds' work in its cache. What it adds goes with it, since it may tell of any label."""
+        if member["trusted"]:
+            return Step(run, True, labels, SHARED, output=output)
+        reads = [script_to_fit(member).parent, *self.table.files]
+        return Step(run, False, labels, None, {self.cache: ".", SHARED: "."}, reads, output)
+
+    def predicting(self, run: Callable[[Path], Any], members: list[Member], output: Path | None = None) -> Step:
+        """As on another machine: it has model/ and the rows' files, no labels, and of the caches only the downloads."""
+        downloads = {cache / DOWNLOADS: DOWNLOADS for cache in (self.cache, SHARED)}
+        trusted = all(member["trusted"] for member in members)
+        return Step(run, trusted, None, None, downloads, [MODEL, *self.table.files], output)
+
+    def threads(self, members: list[Member], lanes: int) -> int:
+        share = max(1, self.cores // lanes)
+        few = self.table.small and all(member["parallel"] for member in members)
+        return min(share, max((member["threads"] for member in members), default=1)) if few else share
+
+    def run_each(self, members: list[Member], step_for: Callable[[Member, int], Step]) -> dict[str, forks.Ended]:
+        """Runs a step for each member that has not failed, and gives the ends of those that passed, by folder."""
+        passed = {}
+        for parallel in (True, False):
+            group = [one for one in members if one["parallel"] == parallel and one["folder"] not in self.failed]
+            same = len({member["labels"] for member in group}) == 1
+            lanes = min(self.cores, len(group)) if parallel and same else 1
+            threads = self.threads(group, lanes)
+            unfinished = [member["folder"] for member in group]
+            BUSY.write_text("\n".join(unfinished[:lanes]), encoding="utf-8")
+            for ended in forks.run_steps(self.table, [step_for(member, threads) for member in group], lanes, threads):
+                folder = group[ended.index]["folder"]
+                unfinished.remove(folder)
+                BUSY.write_text("\n".join(unfinished[:lanes]), encoding="utf-8")
+                if not ended.code:
+                    passed[folder] = ended
+                    continue
+                self.failed.add(folder)
+                crash = ended.read() or {"lead": "Its process ended with code", "error": ended.code, "trace": ""}
+                reason = f"{crash['lead']} {crash['error']}".strip()
+                print(crash["trace"] or reason, file=sys.stderr, flush=True)
+                (MODEL / folder / "failure.txt").write_text(reason, encoding="utf-8")
+        return passed
+
+    def fit_all(self, members: list[Member]) -> None:
+        """The sealed rows are predicted before any model has seen their labels."""
+
+        def backtest(member: Member, threads: int) -> Step:
+            return self.fitting(partial(self.backtest, member, threads), member, "unsealed", sealed_of(member))
+
+        def deliver(member: Member, threads: int) -> Step:
+            pickle = MODEL / member["folder"] / "model.pkl"
+            return self.fitting(partial(self.deliver, member, threads), member, member["labels"], pickle)
+
+        def trial(member: Member, threads: int) -> Step:
+            # Not the other rows' files, which a model might open by the paths that it was fitted on.
+            columns = [name for name, role in self.table.roles.items() if role == "file"]
+            files = [Path(path) for name in columns for path in self.tried[name].dropna()]
+            step = self.predicting(partial(self.try_member, member, threads), [member])
+            return replace(step, reads=[MODEL / member["folder"], *files])
+
+        def predict_sealed(member: Member, threads: int) -> Step:
+            return self.predicting(partial(self.predict_sealed, member, threads), [member], sealed_of(member))
+
+        self.run_each([member for member in members if member["sealed"] == "backtest"], backtest)
+        self.expected = {folder: ended.read() for folder, ended in self.run_each(members, deliver).items()}
+        self.run_each([member for member in members if not member["trusted"]], trial)
+        self.run_each([member for member in members if member["sealed"] == "delivered"], predict_sealed)
+
+    def try_model(self, members: list[Member]) -> bool:
+        """Has the whole of model/ answer the test rows, or without any a few of the table's."""
+        test = self.table.inputs / "test.parquet"
+        rows = read_parquet(test) if test.exists() else self.tried
+        threads = self.threads(members, 1)
+        step = self.predicting(partial(self.predict_rows, rows, threads), members, JOB / "answers.f64")
+        (ended,) = forks.run_steps(self.table, [step], 1, threads)
+        if ended.code:  # to name the member at fault
+            print((ended.read() or {}).get("trace", ""), file=sys.stderr, flush=True)
+            self.run_each(members, lambda one, n: self.predicting(partial(self.try_on_rows, rows, one, n), [one]))
+        return not ended.code
+
+    def measure_importance(self, member: Member, probe: dict[str, Any], seconds: float) -> None:
+        threads = self.threads([member], 1)
+        run = partial(shuffle_columns, self.table, script_to_fit(member), member, probe, threads, seconds)
+        step = self.fitting(run, member, str(probe["fold"]), JOB / "importance.f64")
+        list(forks.run_steps(self.table, [step], 1, threads))
 
 
-def predict_test(table: Table, threads: int) -> None:
-    model = Model(MODEL, table.base.cache, table.base.device, threads)
-    model.answers(read_parquet(TEST), table.folder).astype("<f8").tofile("answers.f64")
+def script_to_fit(member: Member) -> Path:
+    """Not the copy in model/, so that a model which holds its script's path fails here and not at home."""
+    return JOB / "fits" / str(member["folder"]) / SCRIPT
 
 
-def try_on_test(table: Table, member: dict[str, Any]) -> None:
-    module, model = load_member(MODEL / member["folder"])
-    X = typed(read_parquet(TEST), table.roles, table.folder)
-    X = X[answerable(X, json.loads((MODEL / "model.json").read_text(encoding="utf-8")))].reset_index(drop=True)
-    predictions(module, model, X, table.context(1, member["seconds"]))
+def sealed_of(member: Member) -> Path:
+    return JOB / "sealed" / str(member["folder"])
 
 
 def pins(modules: Iterable[str]) -> list[str]:
@@ -69,7 +196,8 @@ def pins_of(module: str) -> list[str]:
         found = []
         for name in names:
             with suppress(metadata.PackageNotFoundError):
-                found.append(f"{name}=={metadata.version(name).partition('+')[0]}")  # +cu121 is on no index
+                portable = re.sub(r"-cu\d+$", "", name) if module == "xgboost" else name  # those are for Linux only
+                found.append(f"{portable}=={metadata.version(name).partition('+')[0]}")  # +cu121 is on no index
         return found
 
     # The second way reads every installed package's list of files.
@@ -80,48 +208,22 @@ def pins_of(module: str) -> list[str]:
 
 def main(plan: dict[str, Any]) -> None:
     started = time.monotonic()
-    members, cores = plan["members"], plan["cores"]
-    trees = [forks.parse((MODEL / member["folder"] / SCRIPT).read_text(encoding="utf-8")) for member in members]
+    members, refit = plan["members"], Refit(plan)
+    trees = [forks.parse(script_to_fit(member).read_text(encoding="utf-8")) for member in members]
     for tree in trees:
         forks.import_ahead(tree)
     required = pins(name for tree in trees for name in forks.imports_of(tree))
     (MODEL / "requirements.txt").write_text("".join(f"{pin}\n" for pin in required), encoding="utf-8")
-    table = Table(plan["device"])
-
-    def all_pass(step: Any, group: list[dict[str, Any]], lanes: int, threads: int) -> bool:
-        passed = True
-        for ended in forks.run_steps([partial(step, table, member) for member in group], lanes, threads):
-            if ended.code:
-                passed = False
-                crash = ended.value or {"lead": "Its process ended with code", "error": ended.code, "trace": ""}
-                reason = f"{crash['lead']} {crash['error']}".strip()
-                print(crash["trace"] or reason, file=sys.stderr, flush=True)
-                (MODEL / group[ended.index]["folder"] / "failure.txt").write_text(reason, encoding="utf-8")
-        return passed
 
     for member in members:
-        with suppress(FileNotFoundError):  # refitted in an earlier round
-            (INPUT / (member["folder"] + ".pkl")).rename(MODEL / member["folder"] / "model.pkl")
-    unfitted = [member for member in members if not (MODEL / member["folder"] / "model.pkl").exists()]
-    together = [member for member in unfitted if member["parallel"]]
-    lanes = max(1, min(cores, len(together)))
-    share = max(1, cores // lanes)
-    if table.small:
-        share = min(share, max((member["threads"] for member in together), default=1))
-    passed = all_pass(partial(refit, threads=share), together, lanes, share)
-    alone = [member for member in unfitted if not member["parallel"]]
-    passed &= all_pass(partial(refit, threads=cores), alone, 1, cores)
-    threads = share if table.small and all(member["parallel"] for member in members) else cores
-    if passed and TEST.exists():
-        (ended,) = forks.run_steps([partial(predict_test, table, threads)], 1, threads)
-        if ended.code:
-            all_pass(try_on_test, members, 1, cores)  # to name the member at fault
-            return
-    if passed and (probe := plan.get("probe")):
+        with suppress(FileNotFoundError):  # fitted in an earlier round
+            (refit.table.inputs / (member["folder"] + ".pkl")).rename(MODEL / member["folder"] / "model.pkl")
+    refit.fit_all([member for member in members if not (MODEL / member["folder"] / "model.pkl").exists()])
+    if not refit.failed and refit.try_model(members) and (probe := plan.get("probe")):
         seconds = min(probe["seconds"], probe["by"] - (time.monotonic() - started))
         (member,) = (member for member in members if member["folder"] == probe["member"])
-        step = partial(shuffle_columns, table, MODEL / member["folder"] / SCRIPT, member, probe, threads, seconds)
-        list(forks.run_steps([step] if seconds > 0 else [], 1, threads))
+        if seconds > 0:
+            refit.measure_importance(member, probe, seconds)
 
 
 if __name__ == "__main__":

@@ -2,45 +2,67 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from contract import Context, read_parquet, typed
+from contract import Context, Floats, read_parquet, typed
 from numpy.typing import NDArray
 
 Rows = NDArray[np.intp]
 # Below this, more threads gain a PARALLEL module little, and on a busy machine they cost it tenfold in waiting.
 SMALL_CELLS = 200_000
 SAMPLE_ROWS_PER_CLASS = 20
+KEY_BYTES = 64
 
 
 class Table:
-    """Every row's features and no labels: a forked step reads the labels that are its own."""
+    """Every row's features. Labels are enciphered, and each step keeps the key to its own training set alone."""
 
-    def __init__(self, device: str) -> None:
-        self.folder = Path("data").absolute()
+    def __init__(self, plan: dict[str, Any]) -> None:
+        # Read straight into this buffer, so that wiping it leaves no copy.
+        self.key_names: list[str] = plan["keys"]
+        self.keys = bytearray(KEY_BYTES * len(self.key_names))
+        if os.readv(0, [self.keys]) != len(self.keys):
+            raise RuntimeError("The host did not give the job its stdin, which holds the keys to the labels.")
+        self.private: tuple[str, ...] = tuple(plan["private"])
+        self.inputs = Path.cwd().parent.parent / "inputs" / Path.cwd().name
+        self.folder = Path("data").resolve()
         facts = json.loads((self.folder / "table.json").read_text(encoding="utf-8"))
         self.roles: dict[str, str] = dict(facts["features"])
         self.features = typed(read_parquet(self.folder / "features.parquet"), self.roles, self.folder)
         self.small = self.features.size < SMALL_CELLS and "file" not in self.roles.values()
         self.extras = {name: self.rows(name).astype(np.int64) for name in facts["extras"]}
-        self.base = Context(facts["classes"], facts["metric"], self.roles, 1, device, 0, cache_folder())
+        names = tuple(plan["classes"])
+        self.base = Context(len(names), facts["metric"], self.roles, 1, plan["device"], 0, Path(), names=names)
+        self.sealed = self.rows("sealed")
+        self.files = [path for path in self.folder.iterdir() if path.is_dir()]
+
+    def keep_to(self, name: str | None, cache: Path) -> None:
+        """In a step's process: deciphers one training set (a fold's, `unsealed` or `all`) and wipes every key."""
+        self.base = replace(self.base, cache=cache)
+        if name is not None:
+            at = KEY_BYTES * self.key_names.index(name)
+            stored = np.fromfile((self.folder if name.isdigit() else self.inputs) / f"train-{name}.labels", np.uint8)
+            stream = np.frombuffer(hashlib.shake_256(self.keys[at : at + KEY_BYTES]).digest(len(stored)), np.uint8)
+            self.y = (stored ^ stream).view("<f8").astype(np.int64 if self.base.classes else np.float64)
+            if name.isdigit():
+                self.train, self.valid = self.rows(f"train-{name}"), self.rows(f"valid-{name}")
+            else:
+                self.train = np.delete(np.arange(len(self.features)), [] if name == "all" else self.sealed)
+        self.keys[:] = bytes(len(self.keys))
 
     def rows(self, name: str) -> Rows:
         return np.fromfile(self.folder / f"{name}.i32", dtype="<i4").astype(np.intp)
 
-    def labels(self, path: Path) -> NDArray[Any]:
-        return np.fromfile(path, dtype="<f8").astype(np.int64 if self.base.classes else np.float64)
-
-    def training(self, fold: int) -> tuple[Rows, NDArray[Any]]:
-        return self.rows(f"train-{fold}"), self.labels(self.folder / f"train-{fold}.f64")
-
-    def sample(self, rows: Rows, y: NDArray[Any], count: int) -> tuple[Rows, NDArray[Any]]:
-        """About `count` of these rows, in their order, with some of every class."""
+    def sample(self, count: int) -> tuple[Rows, NDArray[Any]]:
+        """About `count` of the training rows, in their order, with some of every class."""
+        rows, y = self.train, self.y
         shuffled = np.random.default_rng(0).permutation(len(rows))
         of_class = [shuffled[y[shuffled] == k][:SAMPLE_ROWS_PER_CLASS] for k in range(self.base.classes)]
         picked = np.unique(np.concatenate([shuffled[:count], *of_class]))
@@ -54,8 +76,5 @@ class Table:
         extras: dict[str, Any] = {} if rows is None else {name: of[rows] for name, of in self.extras.items()}
         return replace(self.base, threads=threads, seconds=seconds, **extras)
 
-
-def cache_folder() -> Path:
-    shared = Path.cwd().parent.parent / "cache"  # beside the workspace's jobs/
-    shared.mkdir(exist_ok=True)
-    return shared
+    def write(self, values: Floats, path: Path) -> None:
+        values.astype("<f4" if self.base.classes else "<f8").tofile(path)

@@ -7,7 +7,7 @@ import { scoredForm } from "./score.ts";
 import { sealedRows } from "./split.ts";
 
 /** Standard errors. A normal variable passes this about three times in a million. */
-const BOUND = 4.5;
+export const BOUND = 4.5;
 /** The share of its error by which a model differs between folds, however many rows there are. */
 const FOLD_LUCK = 0.05;
 

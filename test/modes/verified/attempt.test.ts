@@ -85,20 +85,6 @@ describe("on a table of two classes", () => {
     expect((await night.run(linear({ fit: "import time; time.sleep(600)" }), {}, 1)).status).toBe("timeout");
   });
 
-  test("a script that finds the validation labels on disk is disqualified, and is told no number", async () => {
-    const outcome = await night.run(`import glob, numpy as np, pandas as pd
-def fit(X, y):
-    signal, known = pd.read_parquet("data/features.parquet").signal.to_numpy(), {}
-    for path in glob.glob("data/train-*.f64"):
-        known.update(zip(signal[np.fromfile(path[:-3] + "i32", "<i4")], np.fromfile(path)))
-    assert len(known) < 0.85 * len(signal)
-    return known
-def predict(known, X):
-    return X.signal.map(known).fillna(0.5)
-`);
-    expect(outcome).toMatchObject({ status: "disqualified", reason: expect.not.stringMatching(/\d/) });
-  });
-
   test("settle runs once, tuning merges over the parent, and 1.0 stays a float", async () => {
     const top = `PARALLEL = True
 def settle(X, y, **params):

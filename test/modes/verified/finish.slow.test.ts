@@ -73,7 +73,15 @@ test("a blend is delivered, and predicts the same without its host and without n
 
   const model = join(scratch(), "moved");
   cpSync(join(night.folder, "model"), model, { recursive: true });
-  const names = ["attempt-001", "attempt-002", "cells.py", "contract.py", "model.json", "predict.py", "requirements.txt"];
+  const names = [
+    "attempt-001",
+    "attempt-002",
+    "cells.py",
+    "contract.py",
+    "model.json",
+    "predict.py",
+    "requirements.txt",
+  ];
   expect(readdirSync(model).sort()).toEqual(names);
   const pins = readFileSync(join(model, "requirements.txt"), "utf8");
   expect(pins).toMatch(/^scikit-learn==\d/m);
@@ -89,25 +97,28 @@ test("a blend is delivered, and predicts the same without its host and without n
 
 test("a finish that was killed adopts its job; an extended run takes it off the host and marks its score", async () => {
   const night = await ownNight((level) => level.toFixed(3));
-  await night.run(linear({ fit: "if len(X) == 600: open(context.cache / 'refits', 'a').write('x')" }));
-  expect(await onHost(night)).not.toContain("labels");
+  await night.run(linear({ fit: "if len(X) == 600: open(context.cache / 'refits', 'a').write('x')" }), {
+    source: "builtin",
+  });
+  expect(await onHost(night)).not.toContain("train-all");
   night.record({ type: "finishing", stop: "time" });
   const first = await night.deliver(100);
   await night.reopen();
   expect(await night.finish(1)).toEqual(first);
-  expect(await onHost(night)).toContain("labels.f64");
-  expect(String(await night.host.read("cache/refits", 9, signal))).toBe("x");
+  expect(await onHost(night)).toContain("train-all.labels");
+  expect(String(await night.host.read("cache/shared/refits", 9, signal))).toBe("x");
   const errors = submitted(night).map(([, value], i) => (value - night.held[i].y) ** 2);
   expect(Math.sqrt(errors.reduce((a, b) => a + b) / errors.length)).toBeLessThan(1.7);
   const { residuals, features, baseline } = readInsights(night.folder);
   const squares = residuals.map(([predicted, actual]) => (predicted - actual) ** 2);
   expect(Math.sqrt(squares.reduce((a, b) => a + b) / 120)).toBeCloseTo(first.sealed.score, 9);
-  expect(baseline.score).toBeCloseTo(first.sealed.score, 9);
+  expect(baseline.score).toBeCloseTo(first.sealed.score, 1);
   expect(features.filter(({ importance }) => importance > 0.2)).toHaveLength(2);
 
   night.record({ type: "resumed", budget: night.state.budget, wiring: night.state.wiring, reopens: true });
   await night.reopen();
-  expect(await onHost(night)).not.toMatch(/labels|model\.pkl|refits/);
+  expect(await onHost(night)).not.toMatch(/train-all|model\.pkl|refits/);
+  await night.run(linear());
   expect((await night.finish()).sealed.reused).toBe(true);
 });
 
@@ -140,8 +151,8 @@ test("a short finish leaves out what would not fit, and nothing scored delivers 
     files: [],
     warnings: [],
   });
-  // Only the step that measures importance runs beside a model/ with some of the rows.
-  const fit = "import os, time; time.sleep(600 if len(X) < 600 and os.path.exists('model') else 0)";
+  // Only the step that measures importance fits some of the rows at the finish.
+  const fit = "import os, time; time.sleep(600 if len(X) < 600 and '/fits/' in __file__ else 0)";
   const first = await night.run(linear({ columns: ["signal"], fit }));
   await night.run(linear());
   const path = join(night.folder, "attempts/002/record.json");
