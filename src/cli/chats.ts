@@ -1,6 +1,6 @@
 import { termsNotice } from "../chat/browser/config.ts";
 import type { Chat } from "../chat/chat.ts";
-import { type CommandChatConfig, isCommandChat } from "../chat/command/config.ts";
+import { isCommandChat } from "../chat/command/config.ts";
 import { Unreachable } from "../faults.ts";
 import type { Wiring } from "../journal/events.ts";
 import type { PacedChat } from "../loop/night.ts";
@@ -25,7 +25,7 @@ interface ChatOptions {
 /** Each kind is loaded only when it is used: Playwright and the SDKs take a while to import. */
 async function createChat(
   name: string,
-  config: ChatConfig | CommandChatConfig,
+  config: ChatConfig,
   model: string | undefined,
   options: ChatOptions,
 ): Promise<Chat> {

@@ -16,6 +16,7 @@ import { findCommand, inherited, type Program, query, start, stop } from "./prog
 const INSTALL = "Install it with `npm install -g @openai/codex`, or set the chat's `executable`.";
 const SIGN_IN =
   "Sign in with ChatGPT, into a file and not the keyring: `codex login -c cli_auth_credentials_store=file`.";
+const CATALOG = "models.json";
 const LIMITS_WITHIN = 20_000;
 
 /** No switch turns all tools off. Some come with a feature, some with a setting, and some with the model's entry. */
@@ -81,12 +82,12 @@ export function codex(config: CommandChatConfig, home: string): Driver {
       writeSettings(home);
       const { out, err } = await query(program, ["login", "status"], signal);
       if (!/logged in using ChatGPT/i.test(out + err)) {
-        const state = /logged in using/i.test(out + err) ? "would bill a key, not a plan" : "is not signed in";
+        const state = /\bkey\b/i.test(out + err) ? "would bill a key, not a plan" : "is not signed in";
         throw new UserFault(`codex ${state}.\n${SIGN_IN}`);
       }
       // An update during the night may bring new features.
       const version = (await query(program, ["--version"], signal)).out.trim();
-      if (overrides?.version !== version) overrides = { version, args: await toolsOff(program, signal) };
+      if (overrides?.version !== version || !existsSync(join(home, CATALOG))) overrides = { version, args: await toolsOff(program, signal) };
       return { program, signIn: `${version} is signed in with ChatGPT` };
     },
 
@@ -152,7 +153,7 @@ async function toolsOff(program: Program, signal: AbortSignal): Promise<string[]
       `The tools of this codex cannot be turned off: ${oneLine(err, 200)}\nUpdate it: \`codex update\`.`,
     );
   }
-  const file = join(program.cwd, "models.json");
+  const file = join(program.cwd, CATALOG);
   replaceShared(file, JSON.stringify({ models: models.map((model) => ({ ...model, ...WITHOUT_TOOLS })) }));
   return [...off, `--config=model_catalog_json=${JSON.stringify(file)}`];
 }

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { promisify } from "node:util";
 
 const ENDS = {
   openai: { whole: "stop", capped: "length", refused: "content_filter" },
@@ -125,6 +126,7 @@ export async function startWire(socket) {
   await once(socket ? server.listen(socket) : server.listen(0, "127.0.0.1"), "listening");
   return Object.assign(wire, {
     url: `http://127.0.0.1:${server.address().port}`,
+    connections: promisify(server.getConnections.bind(server)),
     async stop() {
       server.closeAllConnections();
       await new Promise((resolve) => server.close(resolve));
