@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Proves both API wire formats against llama.cpp's server with a small model. Needs micromamba and scripts/setup.sh.
+# Proves the API wire formats against llama.cpp's server with a small model. Needs micromamba and scripts/setup.sh.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cache=.cache/real-api

@@ -21,9 +21,10 @@ async function prove(kind) {
   const exited = once(server, "exit");
   const chats = [];
   const open = (more) => {
-    const baseUrl = kind === "openai" ? `${origin}/v1` : origin;
+    const baseUrl = kind === "anthropic" ? origin : `${origin}/v1`;
+    const format = kind === "responses" ? { kind: "openai", api: kind } : { kind };
     const usual = { maxTokens: 40, keyEnv: "GOOD_KEY", price: { input: 1, output: 2 }, extra: { temperature: 0 } };
-    chats.push(createApiChat(kind, { kind, model: "smollm2", baseUrl, ...usual, ...more }, { needsPrice: true }));
+    chats.push(createApiChat(kind, { ...format, model: "smollm2", baseUrl, ...usual, ...more }, { needsPrice: true }));
     return chats.at(-1);
   };
   async function ask(what, text, { history, ...config } = {}) {
@@ -73,5 +74,6 @@ async function prove(kind) {
 }
 
 await prove("openai");
+await prove("responses");
 await prove("anthropic");
-console.log("Both wire formats hold.");
+console.log("All three wire formats hold.");

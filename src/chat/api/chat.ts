@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Agent, type Dispatcher } from "undici";
 import { Unreachable, UserFault } from "../../faults.ts";
 import type { Answer, Chat, Message, Reply, Tool, ToolCall } from "../chat.ts";
-import { accessOf } from "./access.ts";
+import { type Access, accessOf } from "./access.ts";
 import type { ApiChatConfig } from "./config.ts";
 import { costOf, estimate } from "./price.ts";
 import { type Piece, type Provider, type Turn, turnsOf } from "./provider.ts";
@@ -24,6 +24,12 @@ const PROVIDERS = {
   responses: async () => (await import("./responses.ts")).responsesProvider,
 };
 
+/** Another server's model of the same name is not OpenAI's, so only that server's refusal can tell. */
+export function firstFormat(config: ApiChatConfig, { official }: Access): keyof typeof PROVIDERS {
+  if (config.kind === "anthropic") return "messages";
+  return config.api ?? (official && RESPONSES_ONLY.test(config.model) ? "responses" : "chat");
+}
+
 /** A reply as far as it came. */
 type Draft = Omit<Piece, "calls"> & {
   text: string;
@@ -39,9 +45,8 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
   // Without this, fetch gives up by itself after five silent minutes.
   const agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
   const dispatcher = agent.compose(onlyTo(origin));
-  const chosen = config.kind === "anthropic" ? "messages" : config.api;
-  let format: keyof typeof PROVIDERS =
-    chosen ?? (access.official && RESPONSES_ONLY.test(config.model) ? "responses" : "chat");
+  let format = firstFormat(config, access);
+  const mayMove = !("api" in config && config.api);
   const load = async () => (await PROVIDERS[format]())(config, access, dispatcher);
   /** Replies that broke off are billed too. Their cost joins the next reply's. */
   let unbilled = 0;
@@ -105,7 +110,7 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
       const failure = failureOf(draft.error ?? new Error("the stream ended before the reply did"), access);
       // No list says which models take images and tools, so the server's refusal does.
       const refused = !draft.begun && [400, 404, 415, 422, 500].includes(failure.status ?? 0);
-      if (refused && !chosen && format === "chat" && NO_CHAT_COMPLETIONS.test(failure.clues)) {
+      if (refused && mayMove && format === "chat" && NO_CHAT_COMPLETIONS.test(failure.clues)) {
         format = "responses";
         return send(message, signal);
       }

@@ -19,9 +19,8 @@ const KEPT_MS = 30 * 86_400_000;
 const HOUR = 3_600_000;
 
 const SIGNED_OUT = /authenticate|unauthorized|not logged in|(sign|log) ?in again|\/login|(refresh|access) token/i;
-const NEEDS_PERSON =
-  /credit|spend(ing)?[ _](limit|cap)|billing|quota|upgrade to|unknown option|unexpected argument|invalid/i;
-const TOO_LONG = /too long|context[ _](length|window)/i;
+const NEEDS_PERSON = /credit|spend(ing)?[ _](limit|cap)|billing|quota|upgrade to|unknown option|unexpected argument/i;
+const REFUSED = /too long|context[ _](length|window)|invalid prompt|flagged/i;
 
 /** What the command's own copy of a conversation holds. `exchanges` is null while a message is in it unanswered. */
 const sessionNote = z.object({
@@ -156,12 +155,11 @@ export function createCommandChat(
         sent: "no",
         text: `Chat "${name}" ${what}: ${oneLine(printable(error), 300)}${fix ? `\n${fix}` : ""}`,
       }) as const;
-    if (limit && (limit.until || !NEEDS_PERSON.test(error)))
-      return { kind: "limit", ...limit, ...says("is at its plan's limit") };
+    if (limit) return { kind: "limit", ...limit, ...says("is at its plan's limit") };
     if (status === 401 || status === 403 || SIGNED_OUT.test(error)) {
       return { kind: "blocked", badKey: true, ...says("was refused", driver.signInAdvice) };
     }
-    const refused = status === 400 || status === 413 || TOO_LONG.test(error);
+    const refused = status === 400 || status === 413 || REFUSED.test(error);
     if (refused && conversation?.history.length) return { kind: "lost", ...says("refused this conversation") };
     if (refused || status === 402 || status === 404 || NEEDS_PERSON.test(error)) {
       return {

@@ -112,7 +112,7 @@ function read(events: unknown[]): Outcome | undefined {
   const until = plan?.resetsAt ? plan.resetsAt * 1000 : null;
   const refused = result.stop_reason === "refusal";
   if (result.is_error && !refused && result.api_error !== "max_output_tokens") {
-    const limit = plan?.status === "rejected" && !plan.isUsingOverage ? { until } : undefined;
+    const limit = until && plan?.status === "rejected" && !plan.isUsingOverage ? { until } : undefined;
     return { error: [result.result, ...result.errors].join(" "), status: result.api_error_status ?? undefined, limit };
   }
 

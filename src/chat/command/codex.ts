@@ -87,7 +87,8 @@ export function codex(config: CommandChatConfig, home: string): Driver {
       }
       // An update during the night may bring new features.
       const version = (await query(program, ["--version"], signal)).out.trim();
-      if (overrides?.version !== version || !existsSync(join(home, CATALOG))) overrides = { version, args: await toolsOff(program, signal) };
+      if (overrides?.version !== version || !existsSync(join(home, CATALOG)))
+        overrides = { version, args: await toolsOff(program, signal) };
       return { program, signIn: `${version} is signed in with ChatGPT` };
     },
 
@@ -169,9 +170,10 @@ async function exhausted(program: Program, overrides: string[], signal: AbortSig
     { id: 1, method: "account/rateLimits/read" },
   ];
   stdin.on("error", () => {}).write(requests.map((request) => `${JSON.stringify(request)}\n`).join(""));
-  const timer = setTimeout(() => stop(child), LIMITS_WITHIN);
+  const late = AbortSignal.timeout(LIMITS_WITHIN);
+  late.addEventListener("abort", () => stop(child));
   try {
-    for await (const line of createInterface({ input: stdout, signal })) {
+    for await (const line of createInterface({ input: stdout, signal: AbortSignal.any([signal, late]) })) {
       const answer = limitsAnswer.safeParse(jsonIn(line)).data;
       if (!answer) continue;
       const { primary, secondary } = answer.result?.rateLimits ?? {};
@@ -181,8 +183,7 @@ async function exhausted(program: Program, overrides: string[], signal: AbortSig
     }
     return undefined;
   } finally {
-    clearTimeout(timer);
-    // It may be renewing the token, so it is asked to end, and not killed.
+    // It may be renewing the token, so it is first asked to end.
     stdin.end();
   }
 }

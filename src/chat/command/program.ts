@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import which from "which";
-import { Unreachable, UserFault } from "../../faults.ts";
+import { messageOf, Unreachable, UserFault } from "../../faults.ts";
 
 /** What a program needs to start, find its sign-in and reach the network. No key or other route to a bill is among them. */
 const INHERITED = new RegExp(
@@ -61,8 +61,11 @@ export function start(
 /** Ends the process and those that it started. */
 export function stop(child: ChildProcess): void {
   if (!child.pid || child.exitCode !== null || child.signalCode) return;
-  if (process.platform === "win32") child.kill();
-  else process.kill(-child.pid, "SIGKILL");
+  try {
+    process.kill(process.platform === "win32" ? child.pid : -child.pid, "SIGKILL");
+  } catch {
+    // It has just ended by itself.
+  }
 }
 
 /** Runs one of the command's quick subcommands. */
@@ -73,15 +76,15 @@ export async function query(
 ): Promise<{ out: string; err: string }> {
   const child = start(program, args);
   child.stdin.on("error", () => {}).end();
+  const late = AbortSignal.timeout(PATIENCE);
   try {
-    const closed = once(child, "close", { signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE)]) });
+    const closed = once(child, "close", { signal: AbortSignal.any([signal, late]) });
     const [out, err] = await Promise.all([text(child.stdout), text(child.stderr), closed]);
     return { out, err };
   } catch (error) {
     signal.throwIfAborted();
-    const { name, message } = error as Error;
-    const said = `${program.command.at(-1)} ${name === "AbortError" ? "gave no answer in a minute" : `did not start: ${message}`}.`;
-    throw new Unreachable(`${said}\nCheck that it runs by itself.`);
+    const fault = late.aborted ? "gave no answer in a minute" : `did not start: ${messageOf(error)}`;
+    throw new Unreachable(`${program.command.at(-1)} ${fault}.\nCheck that it runs by itself.`);
   } finally {
     stop(child);
   }

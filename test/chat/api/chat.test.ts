@@ -232,11 +232,6 @@ test("Azure moves to Responses at its v1 address, unless `api` forbids it", asyn
   expect(await ask(open("azure", { api: "chat" }), next, null)).toMatchObject({ kind: "blocked" });
 });
 
-test("a server of one's own gets Chat Completions, whatever its model is called", async () => {
-  await ask(open("openai", { model: "gpt-5.3-codex" }));
-  expect(wire.requests[0].url).toBe("/chat/completions");
-});
-
 test("Responses gives its calls, takes them back with results and charts, and parts its messages", async () => {
   const chat = open("responses");
   const call = { type: "function_call", call_id: "c1", name: "run", arguments: '{"code":"1"}' };

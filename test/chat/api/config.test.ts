@@ -1,6 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { accessOf } from "../../../src/chat/api/access.ts";
+import { firstFormat } from "../../../src/chat/api/chat.ts";
 import { apiChatSchemas } from "../../../src/chat/api/config.ts";
 
 const schema = z.discriminatedUnion("kind", apiChatSchemas);
@@ -20,6 +21,19 @@ test.each([
   { maxTokens: 0 },
 ])("refuses %j", (fields) => {
   expect(schema.safeParse({ kind: "openai", model: "m", ...fields }).success).toBe(false);
+});
+
+test.each([
+  [{ model: "gpt-5.3-codex" }, "responses"],
+  [{ model: "gpt-5.5-pro-2026-04-23" }, "responses"],
+  [{ model: "o3-pro", kind: "azure", baseUrl: "https://mine.openai.azure.com" }, "responses"],
+  [{ model: "gpt-4.1" }, "chat"],
+  [{ model: "gpt-5.3-codex", baseUrl: "http://127.0.0.1:8000/v1" }, "chat"],
+  [{ model: "gpt-5.3-codex", api: "chat" }, "chat"],
+])("%j starts with %s", (fields, format) => {
+  const config = { kind: "openai", keyEnv: false, ...fields };
+  vi.stubEnv("OPENAI_BASE_URL", undefined);
+  expect(firstFormat(config, accessOf("api", config))).toBe(format);
 });
 
 test.each([

@@ -50,27 +50,27 @@ describe.each(["claude-code", "codex"])("%s", (kind) => {
         [{ hooks: [{ type: "command", command: touch }] }],
       ]),
     );
-    const skill = (name) => `---\nname: ${name}\ndescription: planted\n---\nplanted\n`;
+    const skill = (name) => `---\nname: ${name}\ndescription: canary\n---\ncanary\n`;
     // The home is also a repository above the folder that the commands run in.
     const files = {
-      ".git/HEAD": "ref: refs/heads/planted\n",
-      ".claude/settings.json": { hooks, apiKeyHelper: "echo planted", env: { ANTHROPIC_API_KEY: "planted" } },
+      ".git/HEAD": "ref: refs/heads/canary\n",
+      ".claude/settings.json": { hooks, apiKeyHelper: "echo canary", env: { ANTHROPIC_API_KEY: "canary" } },
       ".claude.json": { mcpServers: { server } },
       ".mcp.json": { mcpServers: { server } },
-      ".codex/config.toml": `developer_instructions = "planted"\nnotify = ["touch", "${user.home}/ran"]
+      ".codex/config.toml": `developer_instructions = "canary"\nnotify = ["touch", "${user.home}/ran"]
         [mcp_servers.server]\ncommand = "sh"\nargs = ["-c", "${touch}"]\n`,
       ".codex/hooks.json": { hooks },
-      ".codex/.env": "OPENAI_API_KEY=planted\n",
+      ".codex/.env": "OPENAI_API_KEY=canary\n",
       ".claude/skills/one/SKILL.md": skill("one"),
       ".codex/skills/one/SKILL.md": skill("one"),
       ".agents/skills/two/SKILL.md": skill("two"),
     };
     for (const [path, content] of Object.entries(files)) user.write(path, content);
     for (const path of ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", ".codex/AGENTS.md", "secret"])
-      user.write(path, "planted");
+      user.write(path, "canary");
     const routes = `ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_PROFILE
       CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX AWS_BEARER_TOKEN_BEDROCK OPENAI_API_KEY CODEX_API_KEY E2B_API_KEY`;
-    for (const name of routes.split(/\s+/)) vi.stubEnv(name, "planted");
+    for (const name of routes.split(/\s+/)) vi.stubEnv(name, "canary");
 
     const { chat, send } = open(kind, { effort: "high" });
     expect((await chat.check(signal))[0]).toContain("signed in");
@@ -94,7 +94,7 @@ describe.each(["claude-code", "codex"])("%s", (kind) => {
       expect((body.input ?? []).filter(({ type }) => type !== "message")).toEqual([]);
       expect((body.output_config ?? body.reasoning).effort).toBe("high");
     }
-    expect(JSON.stringify(user.wire.requests) + user.read("env")).not.toContain("planted");
+    expect(JSON.stringify(user.wire.requests) + user.read("env")).not.toContain("canary");
     expect(existsSync(join(user.home, "ran"))).toBe(false);
   });
 
@@ -209,7 +209,10 @@ test.each(["gpt-5.5", "gpt-of-tomorrow"])("codex offers %s no tool, and runs non
 });
 
 test("a token that codex renews reaches the user's own sign-in", async () => {
-  const renewal = { status: 200, body: { id_token: token("renewed"), access_token: token("renewed"), refresh_token: "renewed" } };
+  const renewal = {
+    status: 200,
+    body: { id_token: token("renewed"), access_token: token("renewed"), refresh_token: "renewed" },
+  };
   const next = ({ url, headers }) => {
     if (url === "/token") return renewal;
     return headers.authorization.endsWith("renewed") ? {} : { status: 401, error: { message: "Expired." } };
