@@ -47,10 +47,9 @@ type Opening = { db: Database; file: string; want: Want; scratch: string };
 export async function withSource<T>(
   db: Database,
   file: string,
-  asked: Want | readonly string[],
+  want: Want,
   use: (source: Source) => Promise<T>,
 ): Promise<T> {
-  const want = "names" in asked ? asked : { names: asked };
   const facts = await stat(file).catch(() => null);
   if (!facts) throw new UserFault(`There is no file at ${file}. Check the path.`);
   if (!facts.isFile()) throw new UserFault(`${file} is not a file. Give a table, such as CSV, Parquet or Excel.`);
