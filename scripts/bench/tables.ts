@@ -1,7 +1,8 @@
-// Reading, profiling and splitting a table of 50 columns, against DuckDB's bare read of the same CSV.
+// Reading, profiling and splitting a table of 50 columns, against DuckDB's bare read of the same CSV; then one of 9,990.
 // Usage: npx tsx scripts/bench/tables.ts [ROWS]
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -10,6 +11,7 @@ import { Database, inputPath, outputPath } from "../../src/task/table/database.t
 import { readDataset } from "../../src/task/table/index.ts";
 
 const REPEATS = 3;
+const WIDE = 9990;
 
 interface Cost {
   seconds: number;
@@ -35,6 +37,11 @@ const STEPS: Record<string, (path: string, rows: number) => Promise<void>> = {
     const db = await Database.open();
     await db.rows(`COPY (SELECT ${columns} FROM range(${rows}) AS r(i)) TO ${outputPath(path)}`);
     db.close();
+  },
+  async wide(path, rows) {
+    const line = (cell: (i: number) => string, y: string) => `${Array.from({ length: WIDE }, (_, i) => cell(i))},${y}\n`;
+    const row = (r: number) => line((i) => Math.abs(Math.sin(r * WIDE + i * i)).toFixed(4), String(r % 2));
+    await writeFile(path, [line((i) => `x${i}`, "y"), ...Array.from({ length: rows }, (_, r) => row(r))]);
   },
   async bare(path) {
     const db = await Database.open();
@@ -84,6 +91,9 @@ if (step) {
     const small = compare(folder, Math.round(Number(rows) / 10));
     const large = compare(folder, Number(rows));
     console.log(`ten times the rows: ${(large / small).toFixed(1)} times the time (target 12)`);
+    measure("wide", join(folder, "wide.csv"), 200);
+    const { seconds, megabytes } = measure("nightfit", join(folder, "wide.csv"), 200);
+    console.log(`200 rows of ${WIDE} columns: ${seconds.toFixed(1)} s, peak ${megabytes.toFixed(0)} MB`);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

@@ -76,10 +76,11 @@ function isValues(row: string[], rest: string[][], expected: boolean): boolean {
   return recurring > 0 || !(counting || years || expected || !areNumbers(overNumbers));
 }
 
-/** Units under the header: no number, and words above two columns of numbers, or above nothing else. */
+/** Units under the header: no number, and signs above columns of numbers alone, or words above two of them. */
 export function isUnits(row: string[], below: string[][]): boolean {
   if (row.some(isNumber) || below.length < 3 || row.some((cell, i) => column(below, i).includes(cell))) return false;
-  return row.filter((cell, i) => isWord(cell) && areNumbers(column(below, i))).length >= Math.min(2, fill(row));
+  const units = row.filter((cell, i) => (isWord(cell) || /^[-$€£]$/.test(cell)) && areNumbers(column(below, i)));
+  return units.length === fill(row) || units.filter(isWord).length > 1;
 }
 
 /** CSV text of the table, without its empty rows, units, copies of the header, totals and notes. */

@@ -26,7 +26,7 @@ export interface Source {
   from: string;
   /** The columns stored as numbers, which the relation also has as `n0` to `nN`. */
   stored: Set<number>;
-  /** The columns that Parquet stores as strings. */
+  /** The columns that Parquet or a workbook stores as strings. */
   strings?: Set<number>;
   /** Of a delimited text file; null where the format has types of its own. */
   separator: string | null;
@@ -89,8 +89,8 @@ async function open(opening: Opening, path: string): Promise<Source> {
   if (magic === "PK\x03\x04" && path === file && (await unzip(file, unpacked))) return open(opening, unpacked);
   if (magic === "PAR1") return openParquet(opening, path);
   if (magic === "PK\x03\x04" || magic === "\xd0\xcf\x11\xe0") {
-    const rows = await sheetRows(path, file, want);
-    return openRows(opening, () => rows);
+    const { rows, strings } = await sheetRows(path, file, want);
+    return { ...(await openRows(opening, () => rows)), strings };
   }
   const text = await decode(path, join(scratch, "text"), file, want.encoding);
   const source = await openText(opening, text.path);

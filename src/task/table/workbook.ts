@@ -7,7 +7,11 @@ import { findHeader, HEAD_ROWS, type Row, type Want } from "./rows.ts";
 import { named, quoted } from "./words.ts";
 
 /** The rows, from the header on, of the sheet that is asked for, or of the only visible one that fits. */
-export async function sheetRows(path: string, file: string, want: Want): Promise<Row[]> {
+export async function sheetRows(
+  path: string,
+  file: string,
+  want: Want,
+): Promise<{ rows: Row[]; strings?: Set<number> }> {
   if ((await stat(path)).size > LIMITS.workbookBytes) {
     throw new UserFault(`${file} is a workbook of more than ${LIMITS.workbookBytes / 1e6} MB. Save it as CSV.`);
   }
@@ -18,29 +22,25 @@ export async function sheetRows(path: string, file: string, want: Want): Promise
     throw new UserFault(`--sheet ${quoted(want.sheet)} is not in ${file}. Choose from ${named(book.SheetNames)}.`);
   }
   const text = (cell?: CellObject) => cellText(cell, SSF.is_date, Boolean(book.Workbook?.WBProps?.date1904));
-  const sheets = (asked ? [asked] : book.SheetNames.filter((_, i) => !book.Workbook?.Sheets?.[i]?.Hidden)).map(
-    (name) => {
-      const rows = gridRows(book.Sheets[name], text);
-      const { at, known } = findHeader(
-        rows.slice(0, HEAD_ROWS).map(({ cells }) => cells),
-        want,
-      );
-      const header = rows[at]?.cells ?? [];
-      // Of two sheets with the features, the one without the target is the one to predict.
-      const merit =
-        rows.length < at + 2 ? -1 : known - Number(known > 0 && findName(header, want.target ?? "") >= 0) / 2;
-      return { name, rows: rows.slice(at), header, merit };
-    },
-  );
+  const visible = book.SheetNames.filter((_, i) => !book.Workbook?.Sheets?.[i]?.Hidden);
+  const sheets = (asked ? [asked] : visible).map((name) => {
+    const rows = gridRows(book.Sheets[name], text);
+    const head = rows.slice(0, HEAD_ROWS).map(({ cells }) => cells);
+    const { at, known } = findHeader(head, want);
+    const header = head[at] ?? [];
+    const grid: CellObject[][] = book.Sheets[name]["!data"]?.slice(rows[at]?.line) ?? [];
+    const strings = new Set([...header.keys()].filter((i) => !grid.some((row) => row[i]?.t === "n")));
+    // Of two sheets with the features, the one without the target is the one to predict.
+    const labelled = known > 0 && want.target !== undefined && findName(header, want.target) >= 0;
+    const merit = rows.length < at + 2 ? -1 : known - Number(labelled) / 2;
+    return { name, rows: rows.slice(at), strings, header, merit, listed: new Set(head.map((cells) => cells.find(Boolean) ?? "")) };
+  });
   // A data dictionary has the target too, in a column that lists another sheet's header.
-  const describes = (rows: Row[], header: string[]) =>
-    header.filter((name) => name && rows.slice(1, HEAD_ROWS).some(({ cells }) => cells.includes(name))).length >
-    header.length / 2;
-  const tables = sheets.filter(
-    ({ rows }) => !sheets.some((other) => other.rows !== rows && other.merit > 0 && describes(rows, other.header)),
-  );
+  const describes = (names: Set<string>, { header, merit }: (typeof sheets)[number]) =>
+    merit > 0 && header.filter((name) => name && names.has(name)).length > header.length / 2;
+  const tables = sheets.filter((sheet) => !sheets.some((other) => other !== sheet && describes(sheet.listed, other)));
   const fitting = tables.filter(({ merit }) => tables.every((other) => other.merit <= merit));
-  if (fitting.length < 2) return (fitting[0] ?? sheets[0])?.rows ?? [];
+  if (fitting.length < 2) return fitting[0] ?? { rows: [] };
   throw new UserFault(`${file} has the sheets ${named(fitting.map(({ name }) => name))}. Choose one with --sheet.`);
 }
 

@@ -92,6 +92,7 @@ const FORMS = {
   "a JSON array": () => JSON.stringify(records, null, 2),
   "a footnote": () => `${CLEAN}\nSource: the census, 2024\n* provisional,,,\n`,
   "a row of units": () => CLEAN.replace("\n", "\n,km²,day,\n"),
+  "a row of signs for units": () => CLEAN.replace("\n", "\n,$,-,\n"),
   "a row of group names": () => `place,place,survey,survey\n${CLEAN}`,
   "two files joined": () => lines().toSpliced(6, 0, lines()[0]).join("\n"),
   "a zip": () => zip({ "train.csv": CLEAN, "__MACOSX/._train.csv": "x", "README.md": "Towns" }),
@@ -290,6 +291,12 @@ test.each([
       )
     ).rows,
   ).toEqual([[text, "1"]]);
+});
+
+test("a workbook's 1.234 is a number as it stands, but as text it reads two ways", async () => {
+  const book = (cell) => workbook({ S: [["a", "y"], ...[1.234, 987, 2.345, 45].map((a, i) => [cell(a), i % 2])] });
+  expect(await featuresOf(await read(book(Number)))).toEqual({ a: [1.234, 987, 2.345, 45] });
+  expect(await faultOf(read(book(String)))).toMatch(/--decimal/);
 });
 
 test("a workbook's dates may count from 1904, and a cell merged downwards is in each row", async () => {
