@@ -177,7 +177,8 @@ class Model:
         parts = []
         with tempfile.TemporaryDirectory() as scratch:
             cache = self.cache or Path(scratch)
-            context = Context(len(self.classes), metric, self.roles, self.threads, self.device, 3600, cache)
+            names = tuple(self.classes)
+            context = Context(len(names), metric, self.roles, self.threads, self.device, 3600, cache, names=names)
             for weight, module, model in self.members:
                 sys.modules["script"] = module
                 parts.append(weight * predictions(module, model, X.copy(), context))
