@@ -234,8 +234,9 @@ def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip().strip("\ufeff").replace("\xa0", " "))
 
 
-def plain_code(cell: str) -> str:
-    """One spelling for 7, 007 and 7.0, which pandas also reads alike."""
+def plain_code(word: str) -> str:
+    """One spelling for 7, 007 and 7.0, with no full-width letters, invisible characters or final full stop."""
+    cell = re.sub(r"[\0\u200b]|(?<=[^.]{2})\.$", "", unicodedata.normalize("NFKC", word))
     if whole := WHOLE.fullmatch(cell):
         return str(int(whole[1]))
     return repr(float(cell)).removesuffix(".0") if len(cell) < 30 and PLAIN.fullmatch(cell) else cell

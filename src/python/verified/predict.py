@@ -92,19 +92,31 @@ def read_csv(path: Path, schema: dict[str, Any], encoding: str, separator: str |
             if rows and "".join(row[len(rows[0]) :]).strip():
                 raise csv.Error("it has more cells than the header")
             if row and ("".join(row).strip() or len(rows[0] if rows else row) == 1):
-                rows.append((row + [""] * len(rows[0]))[: len(rows[0])] if rows else row)
+                rows.append(row)
     except csv.Error as error:
         raise Unreadable(
             f"Line {reader.line_num} of {path} cannot be read: {error}. Check the quotes up to there."
         ) from None
     if not rows:
         raise Unreadable(f"{path} is empty.")
-    names = told_apart(rows[0]) if header else [str(number + 1) for number in range(len(rows[0]) + 1)]
+    while len(rows) > 2 and is_footer(rows):
+        warnings.warn(f"Left out a last line of {path} as a note or totals: {' '.join(rows.pop())[:60]}", stacklevel=1)
+    width = len(rows[0])
+    body = [(row + [""] * (width - len(row)))[:width] for row in rows[int(header) :]]
+    names = told_apart(rows[0]) if header else [str(number + 1) for number in range(width + 1)]
     if not header and len(names) == schema.get("width"):
         names.remove(schema["target"])
-    frame = pd.DataFrame(rows[int(header) :], columns=names[: len(rows[0])], dtype=object)
+    frame = pd.DataFrame(body, columns=names[:width], dtype=object)
     frame.attrs["separator"] = separator
     return frame
+
+
+def is_footer(rows: list[list[str]]) -> bool:
+    """Whether the last row is a line of words without the others' separators, or a Total below a column of numbers."""
+    first = rows[-1][0].strip()
+    if len(rows[-1]) == 1 < len(rows[0]):
+        return not PLAIN.fullmatch(first)
+    return first.lower().rstrip("s:") == "total" and all(PLAIN.fullmatch(row[0]) for row in rows[1:-1])
 
 
 def told_apart(header: list[str]) -> list[str]:

@@ -1,4 +1,5 @@
 // src/python/verified/cells.py reads cells by the same rules, for the delivered model.
+import { tally } from "./words.ts";
 
 /** A model stored before these were recorded has none of them, and its categories are only cleaned. */
 export interface Categories {
@@ -26,32 +27,39 @@ export function cleanText(cell: string): string {
   return cell.trim().replaceAll("\u00a0", " ").normalize();
 }
 
+/** A cell without full-width letters, invisible characters or a final full stop. */
+function plainWord(cell: string): string {
+  return cell.normalize("NFKC").replace(/[\0\u200b]|(?<=[^.]{2})\.$/g, "");
+}
+
 /** One spelling for `7`, `007` and `7.0`, which pandas also reads alike. */
-function plainCode(cell: string): string {
+function plainCode(word: string): string {
+  const cell = plainWord(word);
   const whole = WHOLE.exec(cell);
   return whole ? String(BigInt(whole[1])) : cell.length < 30 && NUMERIC.test(cell) ? String(Number(cell)) : cell;
 }
 
 /** Gives the key that joins `Yes` and `YES`. Where the cells include `a` and `A`, or `AaB` and `aab`, case has a meaning. */
-export function caseKey(cells: readonly string[]): (cell: string) => string {
-  const isWord = (cell: string) => /^(true|false|yes|no)$/i.test(cell);
-  const counts = new Map<string, number>();
-  for (const cell of new Set(cells)) counts.set(cell.toLowerCase(), (counts.get(cell.toLowerCase()) ?? 0) + 1);
+export function wordKey(words: readonly string[]): (cell: string) => string {
+  const isFlag = (cell: string) => /^(true|false|yes|no)$/i.test(cell);
+  const cells = [...new Set(words.map(plainWord))];
+  const counts = new Map(tally(cells.map((cell) => cell.toLowerCase())));
   const cased = cells.some(
-    (cell) => counts.get(cell.toLowerCase()) !== 1 && !isWord(cell) && (cell.length < 3 || /[a-z][A-Z]/.test(cell)),
+    (cell) => counts.get(cell.toLowerCase()) !== 1 && !isFlag(cell) && (cell.length < 3 || /[a-z][A-Z]/.test(cell)),
   );
-  return (cell) => (cased && !isWord(cell) ? cell : cell.toLowerCase());
+  return (cell) => (cased && !isFlag(cell) ? plainWord(cell) : plainWord(cell).toLowerCase());
 }
 
 /** Settles a training column's categories from its distinct cells and their counts, the commonest first. */
 export function findCategories(counted: readonly [string, number][], rows: number): Categories {
   const cells = counted.map(([cell, count]) => [cleanText(cell), count] as const);
   const filled = cells.filter(([cell]) => !BLANKS.has(cell));
-  const key = caseKey(filled.map(([cell]) => plainCode(cell)));
+  const key = wordKey(filled.map(([cell]) => plainCode(cell)));
   const groups = new Map<string, { spelling: string; count: number }>();
   for (const [cell, count] of filled) {
-    const group = groups.get(key(plainCode(cell))) ?? { spelling: cell, count: 0 };
-    groups.set(key(plainCode(cell)), { ...group, count: group.count + count });
+    const same = key(plainCode(cell));
+    const group = groups.get(same) ?? { spelling: cell, count: 0 };
+    groups.set(same, { ...group, count: group.count + count });
   }
   const categories = [...groups.values()].map(({ spelling }) => spelling);
   const blank = cells.find(([cell]) => BLANKS.has(cell))?.[0];

@@ -1,7 +1,7 @@
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
 import { DEFAULT_METRIC, METRICS, type Metric, metricInGoal, type TaskKind } from "../metric.ts";
-import { caseKey } from "./categories.ts";
+import { wordKey } from "./categories.ts";
 import { type Database, literal } from "./database.ts";
 import { LIMITS } from "./limits.ts";
 import { defineParsers } from "./load.ts";
@@ -91,12 +91,12 @@ function notNumbers(target: string, words: string[]): UserFault {
 /** 1 and 1.0 are one class, as are Yes and YES. */
 function mergeSpellings(cells: Cells, reading: NumberReading, numeric: boolean): Class[] {
   const classes = new Map<string | number, Class>();
-  const wordKey = caseKey(cells.map(([cell]) => cell));
+  const word = wordKey(cells.map(([cell]) => cell));
   // Codes such as 01 and 1, or 1.1 and 1.10, would be lost as numbers.
   const padded = cells.some(([cell]) => /^0\d/.test(cell));
   for (const [cell, count] of cells) {
     const value = parseNumber(cell, reading);
-    const key = Number.isSafeInteger(value) && !padded ? value : wordKey(cell);
+    const key = Number.isSafeInteger(value) && !padded ? value : word(cell);
     const one = classes.get(key) ?? { spellings: [], value: Number.isNaN(value) ? null : value, count: 0 };
     one.spellings.push(cell);
     one.count += count;

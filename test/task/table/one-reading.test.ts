@@ -1,11 +1,13 @@
 // nightfit reads files in TypeScript, and a delivered model reads frames in Python. Each case here goes through both.
 import { execFileSync } from "node:child_process";
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { csvLine } from "../../../src/task/table/csv.ts";
 import { readRows } from "../../../src/task/table/index.ts";
+import { pyfuncFiles } from "../../../src/tracking/pyfunc.ts";
 import { PYTHON, ROOT, scratch } from "../../support/basics.ts";
 import { closing, csv, featuresOf, file, read } from "./support.ts";
 
@@ -34,7 +36,7 @@ function modelFolder(schema, script = SCRIPT, rule: object = { kind: "value", fl
     copyFileSync(join(ROOT, "src/python/verified", name), join(folder, name));
   }
   const members = [{ weight: 1, folder: "member" }];
-  writeFileSync(join(folder, "model.json"), JSON.stringify({ schema, rule, members }));
+  writeFileSync(join(folder, "model.json"), JSON.stringify({ python: "3", schema, rule, members }));
   return folder;
 }
 
@@ -150,6 +152,11 @@ const CASES: [string[], string[], unknown[] | RegExp, object?][] = [
     ["NA", ""],
     [null, null],
   ],
+  [
+    ["male", "female"],
+    ["male.", "ｍａｌｅ"],
+    ["male", "male"],
+  ],
   [times(30, "a", "b"), ["a", "x", "y", "z"], ["a", "x", "y", "z"], { warning: /3 .*"x".*"x", "y", "z"/ }],
   [[..."abcdefgh"], ["a", "x", "y", "z"], ["a", "x", "y", "z"]],
   [["2021-03-04"], ["2021-03-04", "2021-03-04 10:15:00"], [MARCH_4, "2021-03-04T10:15:00"]],
@@ -242,6 +249,62 @@ test("labels come back in their own type from Model, and in their own spelling i
   const show = `import sys, pandas, predict
 print([predict.Model(one).predict(pandas.DataFrame({"x": [1]}))["prediction"].tolist()[0] for one in sys.argv[1:]])`;
   expect(python(["-c", show, ...folders])).toBe("[3, True, 1.0, '02', 'yes']\n");
-  python([join(folders[1], "predict.py"), file("A title\n\nother;X\n1;2,5\n;\n"), join(folders[1], "out.csv")]);
+  python([
+    join(folders[1], "predict.py"),
+    file("A title\n\nother;X\n1;2,5\n;\nSource: a survey\n"),
+    join(folders[1], "out.csv"),
+  ]);
   expect(readFileSync(join(folders[1], "out.csv"), "utf8")).toMatch(/^prediction,.*\nTRUE,0.0,1.0\n$/);
+}, 60_000);
+
+test("a duration and a percentage are the same number in Parquet, a workbook, a CSV file and a frame", async () => {
+  const cwd = scratch();
+  const write = `import openpyxl, pandas as pd
+waits = pd.to_timedelta(["01:30:00", "26:00:00"])
+rows = pd.DataFrame({"wait": waits, "share": ["45%", "12.5%"], "y": ["0", "1"]})
+rows.to_parquet("rows.parquet")
+rows.to_csv("rows.csv", index=False)
+book = openpyxl.Workbook()
+for row in [("wait", "share"), *zip(waits.to_pytimedelta(), [0.45, 0.125])]:
+    book.active.append(row)
+for cell in book.active["B"][1:]:
+    cell.number_format = "0.0%"
+book.save("rows.xlsx")`;
+  python(["-c", write], { cwd });
+  const right = { wait: [5400, 93_600], share: [0.45, 0.125] };
+  const dataset = await read("", { data: join(cwd, "rows.parquet") });
+  expect(await featuresOf(dataset)).toEqual(right);
+  for (const name of ["rows.csv", "rows.xlsx"]) {
+    expect(await featuresOf(closing(await readRows(join(cwd, name), dataset.schema)))).toEqual(right);
+  }
+  const show = `import json, sys, pandas as pd, cells, predict
+schema = json.loads(sys.argv[1])
+frames = pd.read_parquet("rows.parquet"), pd.read_csv("rows.csv"), pd.read_excel("rows.xlsx")
+read = [cells.read_cells(frame, schema["features"]).to_dict("list") for frame in frames]
+print(json.dumps([*read, predict.typed_labels(schema).tolist()]))`;
+  const shown = python(["-c", show, JSON.stringify(dataset.schema)], { cwd });
+  expect(JSON.parse(shown)).toEqual([right, right, right, ["0", "1"]]);
+}, 60_000);
+
+test("a model of the first release is served to MLflow with its cells read as it was trained", async () => {
+  const features = [
+    { name: "sum", role: "number", format: "comma" },
+    { name: "share", role: "number", format: "point" },
+    { name: "code", role: "category" },
+  ];
+  const script = `def fit(X, y): pass\ndef predict(model, X): return X["sum"] + X["share"] + (X["code"] == "7")`;
+  const [run, served] = [scratch(), scratch()];
+  cpSync(modelFolder({ features, classes: [], metric: "rmse" }, script), join(run, "model"), {
+    recursive: true,
+    filter: (path) => !path.endsWith("cells.py"),
+  });
+  writeFileSync(join(run, "model", "requirements.txt"), "");
+  for (const { name, open } of await pyfuncFiles(run, { run_id: "1" })) {
+    mkdirSync(dirname(join(served, name)), { recursive: true });
+    writeFileSync(join(served, name), await buffer(open()));
+  }
+  const show = `import pyfunc
+print(pyfunc._load_pyfunc("data").predict({"Sum": "1.234", "share": "45%", "code": 7.0})["prediction"][0])`;
+  const env = { PYTHONPATH: join(ROOT, "src/python/tracking") };
+  expect(python(["-c", show], { cwd: served, env })).toBe("1280.0\n");
 }, 60_000);
