@@ -3,7 +3,8 @@ import type { Cells, Reading } from "./reading.ts";
 export function hasIdName(name: string): boolean {
   return (
     /(^|[\W_])(id|uuid|guid)(\W*$|[\W_])/i.test(name) ||
-    /[a-z]I[dD]$|^[A-Z]ID$|^(row|user|customer|passenger|patient|record|sample|order|client)id$/.test(name)
+    /[a-z]I[dD]$|^[A-Z]ID$/.test(name) ||
+    /^(row|user|customer|passenger|patient|record|sample|order|client|product|item|account|employee)id$/i.test(name)
   );
 }
 

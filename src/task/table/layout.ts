@@ -2,7 +2,7 @@ import { UserFault } from "../../faults.ts";
 import { categoryParser } from "./categories.ts";
 import type { Database } from "./database.ts";
 import { readHead } from "./load.ts";
-import { findName, folded } from "./names.ts";
+import { findName, folded, isUnnamed } from "./names.ts";
 import type { Cells } from "./reading.ts";
 import { withSource } from "./source.ts";
 import type { Layout, ReadOptions, Schema } from "./types.ts";
@@ -14,16 +14,20 @@ export function readLayout(
   file: string,
   schema: Schema,
   known: string[],
-  { encoding }: ReadOptions = {},
+  { encoding, sheet }: ReadOptions = {},
 ): Promise<{ layout: Layout; count: number }> {
   const names = [schema.target, ...(schema.id ? [schema.id] : [])];
-  return withSource(db, file, { encoding, names, rows: "new" }, async (source) => {
-    const { names } = source;
+  return withSource(db, file, { encoding, sheet, names, rows: "new" }, async (source) => {
     const head = await readHead(db, source);
+    // A separator at the end of each line makes no column.
+    const names = source.names.slice(
+      0,
+      1 + source.names.findLastIndex((name, i) => !isUnnamed(name) || head.cells[i].length > 0),
+    );
     const [[count]] = await db.columns<number>(["count(*)"], source.from);
     const classColumns = schema.classes.map((name) => classColumn(names, name));
-    const perClass =
-      schema.classes.length > 0 && !classColumns.includes(-1) && new Set(classColumns).size === classColumns.length;
+    const found = classColumns.filter((index) => index >= 0);
+    const perClass = found.length > Math.max(1, classColumns.length / 2) && new Set(found).size === found.length;
     const target = findName(names, schema.target);
     const answer = perClass ? -1 : target >= 0 ? target : names.findLastIndex((name) => findName(known, name) < 0);
 
@@ -90,8 +94,7 @@ function sampleLabels(cells: Cells, classes: string[]): string[] | undefined {
     (label: string) => label[0].toUpperCase() + label.slice(1).toLowerCase(),
   ];
   const style = styles.find((style) => shown.every((cell) => style(parse(cell) ?? "") === cell));
-  const labels = classes.map((label) => shown.find((cell) => parse(cell) === label) ?? style?.(label) ?? label);
-  return new Set(labels).size === labels.length ? labels : undefined;
+  return style && new Set(classes.map(style)).size === classes.length ? classes.map(style) : undefined;
 }
 
 /** The answer's columns where no sample gives them: what the metric scores. */
@@ -103,6 +106,9 @@ export function plainAnswers(schema: Schema): Layout {
 }
 
 export function layoutWarnings(layout: Layout, schema: Schema): string[] {
+  const given = layout.flatMap((column) => (column.holds === "probability" ? column.of : []));
+  const absent = schema.classes.filter((_, of) => given.length > 1 && !given.includes(of));
+  if (absent.length > 0) return [`The sample has no column for ${named(absent)}, whose probability is left out.`];
   const labels = layout.find(({ holds }) => holds === "prediction");
   if (!labels || !scoresProbabilities(schema)) return [];
   return [

@@ -76,7 +76,7 @@ const hasNotation = (reading: Reading) => isParsed(reading) && !["flag", "durati
 export function settle(column: Evidence, habits: Habits): Judgement {
   const { reading, proof, ambiguous, marks } = column;
   if (!hasNotation(reading)) return { reading };
-  const others = () => unanimous(habits.columns.filter(({ reading: { role } }) => role === reading.role));
+  const others = () => unanimous(habits.columns.filter((other) => other.reading.role === reading.role && !other.typed));
   // Dates such as 2024-03-25 say nothing of how a later 03/04/2024 is meant.
   if (reading.role === "date" && !marks && !habits.dateOrder) return { reading };
   const format = stated(column, habits) ?? (proof ? undefined : (others() ?? custom(column, habits.separator)));
@@ -88,9 +88,10 @@ export function settle(column: Evidence, habits: Habits): Judgement {
 function custom({ reading, cells, marks }: Evidence, separator: string | null): Way | undefined {
   if (reading.role === "date") return marks === "." ? "dmy" : undefined;
   if (separator === "," && marks === ",") return "point";
-  // Three decimals in every cell are a format. Beside 987, 1.234 may well be more than a thousand.
-  const fixed = marks === "." && cells.every(([cell]) => cell.includes(".") || cell === "0");
-  return fixed && separator !== ";" ? "point" : undefined;
+  // Three decimals in every cell are a format. Beside 987, or where all end in 0, 1.230 may well be over a thousand.
+  const fixed =
+    cells.every(([cell]) => cell.includes(".") || cell === "0") && cells.some(([cell]) => /\.\d\d[1-9]/.test(cell));
+  return fixed && marks === "." && separator !== ";" && separator !== null ? "point" : undefined;
 }
 
 /** Applies training's reading to a column of new rows. It gives way only to proof, and only for a mark that training never saw. */
@@ -102,7 +103,9 @@ export function adapt(column: Evidence, habits: Habits): Judgement {
   const asked = role === "date" ? habits.dateOrder : habits.decimal;
   if (asked || column.typed) return as(stated(column, habits) ?? trained);
   if (trained === "yymmdd" || ambiguous.length === 0) return { reading };
-  const alike = habits.columns.filter(({ reading: other }) => isParsed(other) && other.format === trained);
+  const alike = habits.columns.filter(
+    ({ reading: other, typed }) => isParsed(other) && other.format === trained && !typed,
+  );
   const shown = proof ?? unanimous(alike);
   const used = [...new Set(ambiguous.flatMap((cell) => marksIn(cell, reading)))];
   const known = used.every((mark) => marks.includes(mark));

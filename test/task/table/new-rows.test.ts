@@ -69,6 +69,7 @@ test.each([
   ["Id,y\n41,0\n42,0\n", "roc_auc", "Id,y\n41,0.9\n42,0.2\n"],
   ["Id,y\n41,0\n42,1\n", "log_loss", "Id,y\n41,0.9\n42,0.2\n"],
   ["Id,y\n41,NO\n42,NO\n", "f1", "Id,y\n41,YES\n42,NO\n"],
+  ["Id,y,\n41,No,\n42,No,\n", "f1", "Id,y\n41,Yes\n42,No\n"],
   ["y,id\n0.5,41\n0.5,42\n", "f1", "y,id\n0.9,41\n0.2,42\n"],
   ["key,Yes,No\n41,1,0\n42,1,0\n", "log_loss", "key,Yes,No\n41,0.9,0.1\n42,0.2,0.8\n"],
 ])("copies the sample %j under %s", async (sample, metric, expected) => {
@@ -106,6 +107,13 @@ test("copies a sample with a prefixed column for each class", async () => {
     "Id,Status_D,Status_C,Status_CL\n41,0.1,0.7,0.2\n42,1,0,0\n",
   );
   expect(warnings.join()).toMatch(/has 1 row and .* has 2/);
+});
+
+test("names a stray class that the sample has no column for", async () => {
+  const sample = file("Id,Status_C,Status_D\n41,0.5,0.5\n42,0.5,0.5\n");
+  const { test: rows, warnings } = await read(training(["C", "D", "Y"]), { test: file(TEST), sample });
+  expect(await submission(rows, [0, 1], [0.7, 0.2, 0.1, 0, 1, 0])).toBe("Id,Status_C,Status_D\n41,0.7,0.2\n42,0,1\n");
+  expect(warnings.join()).toContain('no column for "Y"');
 });
 
 test("numbers the rows where only the sample has an id", async () => {

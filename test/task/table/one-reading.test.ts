@@ -298,7 +298,7 @@ test("a model of the first release is served to MLflow with its cells read as it
     recursive: true,
     filter: (path) => !path.endsWith("cells.py"),
   });
-  writeFileSync(join(run, "model", "requirements.txt"), "");
+  writeFileSync(join(run, "model", "requirements.txt"), "pandas\n");
   for (const { name, open } of await pyfuncFiles(run, { run_id: "1" })) {
     mkdirSync(dirname(join(served, name)), { recursive: true });
     writeFileSync(join(served, name), await buffer(open()));

@@ -80,6 +80,7 @@ test("asks how to read an ambiguous date or number, and reads it as told", async
   expect((await column(sums, { decimal: "comma" })).values).toEqual([1234, 987]);
   expect((await column(sums, { decimal: "point" })).values).toEqual([1.234, 987]);
   expect((await column(["1.234", "5.678"])).values).toEqual([1.234, 5.678]);
+  expect(await faultOf(column(["3.750", "4.200"]))).toContain("--decimal");
   expect((await column(["1,234", "987"])).values).toEqual([1234, 987]);
 });
 
