@@ -111,15 +111,16 @@ async function measure(table: Table, allTimes: Time[], allKeys: Key[]): Promise<
   const plans: Plan[] = [];
   if (group) {
     const { key, trial, gap } = group;
-    const why = `a quick model's error is ${worse(gap)} on new values of ${quoted(key.column.feature.name)} than under a random split`;
+    const why = `a quick model's error on new values of ${quoted(key.column.feature.name)} is ${factor(gap)} that under a random split`;
     const both = latest(trial, key);
-    if (both) plans.push({ time: both.time, key, why: `${why}, and ${worse(both.gap)} again on the latest rows` });
+    if (both)
+      plans.push({ time: both.time, key, why: `${why}, and ${factor(both.gap)} as high again on the latest rows` });
     plans.push({ key, why });
   }
   if (time) {
     plans.push({
       time: time.time,
-      why: `a quick model's error is ${worse(time.gap)} on the latest rows than under a random split`,
+      why: `a quick model's error on the latest rows is ${factor(time.gap)} that under a random split`,
     });
   }
   return { plans, tried: [...times.map(timeNames), ...keys.map(({ key }) => quoted(key.column.feature.name))] };
@@ -177,8 +178,6 @@ function timeNames({ columns }: Time): string {
 }
 
 /** A factor of squared error, in words, as one of error. */
-function worse(gap: number): string {
-  const factor = Math.sqrt(gap);
-  if (factor >= 10) return "over 10 times higher";
-  return factor < 2 ? `${Math.round(100 * (factor - 1))}% higher` : `${factor.toFixed(1)} times higher`;
+function factor(gap: number): string {
+  return `${gap >= 100 ? "over 10" : Math.sqrt(gap).toFixed(1)} times`;
 }

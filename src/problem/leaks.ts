@@ -37,7 +37,7 @@ export function findLeaks(table: Table, times: Time[]): Leak[] {
     const blanks = marking(values, null, targets.y, counts);
     // None may be a finding, as with an odour.
     const worded = column.feature.role === "category" && column.feature.blank === "None";
-    if (worded ? blanks.both >= 1 - exact / 2 : blanks.both >= 0.9 || blanks.filled >= 0.5) {
+    if (worded ? blanks.both >= 1 - exact / 2 : blanks.both >= 0.8 || blanks.filled >= 0.5) {
       leaks.push({ column, how: "blanks" });
       continue;
     }

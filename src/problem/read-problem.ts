@@ -33,8 +33,7 @@ export interface Problem {
   used: number[];
   labels: Labels;
   splitting: NonNullable<Dataset["splitting"]>;
-  /** The features that were left out, each with the reason. */
-  leftOut: string[];
+
   warnings: string[];
 }
 
@@ -72,7 +71,7 @@ export async function readProblem(
     .map(({ column }) => column)
     .concat(free ? times.flatMap(({ columns }) => columns) : []);
   const test = testFile && (await examineTest(whole, testFile, wanted));
-  const { gone, ...said } = await leaveOut(whole, leaks, test, [...training.keep, options.order ?? ""]);
+  const { gone, warnings: told } = await leaveOut(whole, leaks, test, [...training.keep, options.order ?? ""]);
   const table = { ...whole, columns: whole.columns.filter((column) => !gone.includes(column)) };
   const settle = (found: typeof plain, splitting: Problem["splitting"], warnings: string[] = []): Problem => {
     const used = new Set(found.columns);
@@ -80,8 +79,8 @@ export async function readProblem(
       used: [...training.features.keys()].filter((i) => used.has(whole.columns[i])),
       labels: found.labels,
       splitting,
-      leftOut: said.leftOut,
-      warnings: [...said.warnings, ...warnings, ...found.warnings],
+
+      warnings: [...told, ...warnings, ...found.warnings],
     };
   };
   const unchanged = async () => (gone.length > 0 ? arrange(table.columns, group, order) : plain);
@@ -163,13 +162,13 @@ async function leaveOut(table: Table, leaks: Leak[], test: TestFile | null, keep
     );
   if (gone.length === table.columns.filter(({ spare }) => !spare).length) {
     const only = `There is nothing to learn from but ${names(gone)} (${reasons.get(gone[0])}), so the score may not hold for new rows.`;
-    return { gone: [], leftOut: [], warnings: [only] };
+    return { gone: [], warnings: [only] };
   }
   const leftOut = [...new Set(gone.map((column) => reasons.get(column)))].map(
     (reason) => `${names(gone.filter((column) => reasons.get(column) === reason))} (${reason})`,
   );
   const told = leftOut.map((one) => `Left out ${one}. If new rows will have such a column, --keep restores it.`);
-  return { gone, leftOut, warnings: [...told, ...warnings.slice(0, 5)] };
+  return { gone, warnings: [...told, ...warnings.slice(0, 5)] };
 }
 
 function splittingFor({ time, key, why }: Plan): Problem["splitting"] {

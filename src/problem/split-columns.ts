@@ -18,12 +18,15 @@ const INDIVIDUAL = oneOf(`customer cust client user patient subject subj person 
 const CATALOGUE = oneOf(`town city village county state province region district country neighbou?rhood borough suburb
   municipality zip zipcode postcode postal area zone location place store shop branch station airport origin dest
   destination product item sku brand make model category type class department dept occupation job channel`);
-const BIRTH = /^(birth|born$|dob$|yob$|geburt|naissance|nacimiento|nasc|built$|founded$|remod|manufact|vintage$|expir)/;
+/** When the row's subject came to be. New rows are not later in that. */
+const ORIGIN = oneOf(`birth.* born dob yob geburt.* naissance nacimiento nasc.* built construct.* founded remod.*
+  manufact.* model vintage graduat.* expir.*`);
 const YEAR = oneOf("year yr yyyy season jahr année annee año ano anno");
 const MONTH = oneOf("month mo mnth mm");
-const COUNTER = oneOf(
-  "date datetime timestamp ts unix epoch era period step timestep tick day week wk month quarter year",
-);
+const COUNTER =
+  oneOf(`date datetime timestamp ts unix epoch era period step timestep tick day week wk month quarter year
+  yyyymm yyyymmdd yearmonth`);
+const MOMENT = oneOf("t time at created updated");
 /** Up to these values a counter may be a place in the calendar, which comes round again. */
 const CYCLES: Record<string, number> = { day: 31, week: 53, wk: 53, month: 12, quarter: 4, year: 99 };
 
@@ -46,74 +49,87 @@ export interface Time {
 }
 
 /** The likeliest first. */
-export async function findTimes({ db, columns, rows }: Table): Promise<Time[]> {
-  const byRow = [...rows.keys()].sort((a, b) => rows[a] - rows[b]);
-  const inFileOrder = ({ values }: Column) => byRow.map((at) => values[at]);
-  const named = (pattern: RegExp) => columns.filter((column) => nameWords(column).some((word) => pattern.test(word)));
-  const [years, months] = [named(YEAR), named(MONTH)];
+export async function findTimes(table: Table): Promise<Time[]> {
+  const calendar = table.columns.filter((column) =>
+    nameWords(column).some((word) => YEAR.test(word) || MONTH.test(word)),
+  );
   const times: Time[] = [];
-  for (const column of columns) {
+  for (const column of table.columns) {
     if (times.length === 3 * MOST_TIMES) break;
-    const { feature, values, spare } = column;
-    const words = nameWords(column);
-    const filled = values.filter((value) => value !== null);
-    if (filled.length < values.length / 2 || filled.every((value) => value === filled[0])) continue;
-    const add = (kind: Time["kind"], sql: Time["sql"] = ([own]) => own, more: Column[] = []) =>
-      times.push({
-        columns: [column, ...more],
-        sql,
-        kind: words.some((word) => BIRTH.test(word)) ? "attribute" : kind,
-      });
-    // Rows that were written as they happened are in order, at least within each subject's run.
-    const logged = async () => {
-      const [head] = await db.columns<Value>([column.sql], "train LIMIT 2000");
-      return Math.max(steadiness(head), steadiness(inFileOrder(column))) >= 0.75;
-    };
-
-    if (feature.role === "category" && filled.every((value) => /^(19|20)\d\d\D{1,2}\d\d?$/.test(String(value)))) {
-      add(
-        "event",
-        ([own]) => `100 * try_cast(${own}[:4] AS DOUBLE) + try_cast(regexp_extract(${own}, '\\d+$') AS DOUBLE)`,
-      );
-    }
-    if (feature.role !== "date" && feature.role !== "number") continue;
-    const sorted = sortedNumbers(values);
-    const [low, high] = [quantile(sorted, 0), quantile(sorted, 1)];
-    const whole = sorted.every(Number.isInteger);
-    const last = words.at(-1) ?? "";
-    if (feature.role === "date") {
-      const span = quantile(sorted, 0.95) - quantile(sorted, 0.05);
-      add(span < 20 * YEAR_MS || (await logged()) ? "event" : "attribute");
-    } else if (years.includes(column) && whole && low >= 1500 && high <= 2200) {
-      const others = (of: Column, unit: RegExp) => nameWords(of).filter((word) => !unit.test(word));
-      const month = months.find(
-        (other) =>
-          `${others(other, MONTH)}` === `${others(column, YEAR)}` &&
-          other.values.every((value) => typeof value === "number" && value >= 0 && value <= 12),
-      );
-      // A panel has about as many rows in each year. The years in which cars were made tail off.
-      const counts = tally(values).map(([, count]) => count);
-      const even = counts[Math.floor(0.75 * (counts.length - 1))] >= counts[0] / 2;
-      const kind = month || even || (await logged()) ? "event" : "attribute";
-      if (month) add(kind, ([year, own]) => `12 * ${year} + ${own}`, [month]);
-      else add(kind);
-    } else if (words.length <= 2 && (COUNTER.test(last) || /^(t|time)$/.test(last)) && !words.includes("per")) {
-      const cyclic = high <= (CYCLES[last] ?? -1) || (words.length > 1 && /^(day|week|month)$/.test(words[0]));
-      const calendar = cyclic && [...years, ...months].some((other) => other !== column);
-      // A bare time is as often a duration.
-      const plain = COUNTER.test(last) && !cyclic;
-      add(plain || (!calendar && (await logged())) ? "event" : "attribute");
-    } else if (!spare && whole && low <= 1 && low >= 0 && high >= 30 && steadiness(inFileOrder(column)) === 1) {
-      if (new Set(sorted).size >= 0.6 * Math.min(high, rows.length) && last !== "age" && keyKind(column) === "unknown")
-        add("counter");
-    }
+    const time = await asTime(
+      table,
+      column,
+      calendar.filter((other) => other !== column),
+    );
+    if (time) times.push(nameWords(column).some((word) => ORIGIN.test(word)) ? { ...time, kind: "attribute" } : time);
   }
-  const rank = ({ kind }: Time) => ["event", "counter", "attribute"].indexOf(kind);
-  const dated = times.some(({ kind }) => kind === "event");
-  return times
-    .filter(({ kind }) => kind !== "counter" || !dated)
-    .sort((a, b) => rank(a) - rank(b))
-    .slice(0, MOST_TIMES);
+  const ofKind = (kind: Time["kind"]) => times.filter((time) => time.kind === kind);
+  return [...ofKind(ofKind("event").length > 0 ? "event" : "counter"), ...ofKind("attribute")].slice(0, MOST_TIMES);
+}
+
+/** `calendar` holds the other columns that are named for a year or a month. */
+async function asTime({ db, rows }: Table, column: Column, calendar: Column[]): Promise<Time | undefined> {
+  const { feature, values, spare } = column;
+  const filled = values.filter((value) => value !== null);
+  if (filled.length < values.length / 2 || filled.every((value) => value === filled[0])) return undefined;
+  const time = (event: boolean): Time => ({
+    columns: [column],
+    sql: ([own]) => own,
+    kind: event ? "event" : "attribute",
+  });
+  if (feature.role === "category" && filled.every((value) => /^(19|20)\d\d\D{1,2}\d\d?$/.test(String(value)))) {
+    const number = (sql: string) => `try_cast(${sql} AS DOUBLE)`;
+    return {
+      ...time(true),
+      sql: ([own]) => `100 * ${number(`${own}[:4]`)} + ${number(`regexp_extract(${own}, '\\d+$')`)}`,
+    };
+  }
+  if (feature.role !== "date" && feature.role !== "number") return undefined;
+
+  const words = nameWords(column);
+  const last = words.at(-1) ?? "";
+  const named = words.length <= 2 && (COUNTER.test(last) || MOMENT.test(last));
+  if (!named && !filled.every(Number.isInteger)) return undefined;
+  const sorted = sortedNumbers(filled);
+  const [low, high] = [quantile(sorted, 0), quantile(sorted, 1)];
+  const inFileOrder = () => [...rows.keys()].sort((a, b) => rows[a] - rows[b]).map((at) => values[at]);
+  // Rows that were written as they happened are in order, at least within each subject's run.
+  const logged = async () => {
+    const [head] = await db.columns<Value>([column.sql], "train LIMIT 2000");
+    return Math.max(steadiness(head), steadiness(inFileOrder())) >= 0.75;
+  };
+  if (feature.role === "date") {
+    return time(quantile(sorted, 0.95) - quantile(sorted, 0.05) < 20 * YEAR_MS || (await logged()));
+  }
+  const counts = tally(filled).map(([, count]) => count);
+  // A panel has about as many rows at each time. Durations tail off, as do the years in which cars were made.
+  const even = counts[Math.floor(0.75 * (counts.length - 1))] >= counts[0] / 2;
+  const dense = counts.length >= 0.6 * Math.min(high - low, rows.length) && counts.length >= 30;
+
+  if (words.some((word) => YEAR.test(word)) && low >= 1500 && high <= 2200) {
+    const stem = (of: Column, unit: RegExp) =>
+      nameWords(of)
+        .map((word) => word.replace(unit, "*"))
+        .sort()
+        .join();
+    const month = calendar.find(
+      (other) =>
+        stem(other, MONTH) === stem(column, YEAR) &&
+        other.values.every((value) => typeof value === "number" && value >= 0 && value <= 12),
+    );
+    if (!month) return time(even || (await logged()));
+    return { columns: [column, month], sql: ([year, own]) => `12 * ${year} + ${own}`, kind: "event" };
+  }
+  if (named && high <= (CYCLES[last] ?? -1)) return time(calendar.length === 0 && (await logged()));
+  if (named) {
+    const unix = [1, 1000].some((unit) => low >= 6e8 * unit && high <= 4e9 * unit);
+    // A bare time is as often a duration, and so is a notice period.
+    const plain =
+      words.every((word) => COUNTER.test(word) || MOMENT.test(word)) && (COUNTER.test(last) || (even && dense));
+    return time(unix || plain || /^(date|timestamp)$/.test(last) || (await logged()));
+  }
+  const counting = !spare && dense && (low === 0 || low === 1) && last !== "age" && keyKind(column) === "unknown";
+  return counting && steadiness(inFileOrder()) === 1 ? { ...time(true), kind: "counter" } : undefined;
 }
 
 /** The share of a column's changes that go its usual way, up or down. */

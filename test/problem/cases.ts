@@ -128,6 +128,10 @@ export const MISLEADING: Record<string, (d: Dice) => Case> = {
     train: sales(d, 600, 0.1, (i) => ({ lote: Math.floor(i / 5) })),
     split: "time lote",
   }),
+  "a trend over Unix time, shuffled": (d) => ({
+    train: d.shuffled(sales(d, 500, 0.2, (i) => ({ created_at: 1.6e9 + 3600 * i }))),
+    split: "time created_at",
+  }),
   "stores with a trend": (d) => ({ train: stores(d, 1), split: "time date" }),
   "a class that drifts": (d) => {
     let level = 0;
@@ -227,6 +231,8 @@ export const HARMLESS: Record<string, (d: Dice) => Case> = {
       y: round(30 * 0.85 ** age + d.normal() / 2),
     })),
   }),
+  "a notice period": (d) => ({ train: d.shuffled(sales(d, 500, 0.2, (i) => ({ notice_period: i }))) }),
+  "a month of the year": (d) => ({ train: d.shuffled(sales(d, 600, 0.2, (i) => ({ month: 1 + Math.floor(i / 50) }))) }),
   "a town": (d) => ({ train: houses(d, "town", 60, word) }),
   "a town with no telling name": (d) => ({ train: houses(d, "ort", 25, word) }),
   "a region's number": (d) => ({ train: houses(d, "region_id", 40, (i) => i) }),

@@ -1,4 +1,6 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
+import { makeSplit } from "../../src/task/scoring/index.ts";
 import { readDataset } from "../../src/task/table/index.ts";
 import { scratch } from "../support/basics.ts";
 import { allRows, closing, csv, faultOf, featuresOf, file, noise, read, rolesOf } from "../task/table/support.ts";
@@ -14,7 +16,7 @@ test.each([...Object.keys(MISLEADING), ...Object.keys(HARMLESS)])("%s", async (n
 
 test("a chosen split gives the rows that its option would, and the chat is told why", async () => {
   for (const [name, option, said] of [
-    ["daily sales with a trend", { order: "date" }, /Split by time \("date"\).*higher on the latest rows/],
+    ["daily sales with a trend", { order: "date" }, /Split by time \("date"\).*error on the latest rows is \d/],
     [
       "a label that belongs to the customer",
       { group: "customer_id" },
@@ -44,8 +46,8 @@ test("--split random and --group overrule the evidence", async () => {
 
 test("a leak is named, and --keep restores it, as it does a key", async () => {
   const left = await readCase("a date filled in after the outcome");
-  expect(left.inferred).toContain('Left out: "closed_on" (filled in only after the outcome)');
-  expect(left.warnings.join()).toMatch(/"closed_on".*--keep/);
+
+  expect(left.warnings.join()).toMatch(/Left out "closed_on" \(filled in only after the outcome\).*--keep/);
   const kept = await readCase("a date filled in after the outcome", { keep: ["Closed On"] });
   expect([rolesOf(kept).closed_on, kept.warnings]).toEqual(["date", []]);
   const keyed = await readCase("a label that belongs to the customer", { keep: ["customer_id"] });
@@ -73,4 +75,45 @@ test("a key is found in a table far larger than the sample", async () => {
   const dataset = await read(csv("account,x,y", 60_000, (i) => [i % 20_000, noise(i), noise(7 + (i % 20_000)) < 0.5]));
   expect(dataset.splitting.group).toBe("account");
   expect(new Set(dataset.labels.units).size).toBe(20_000);
+});
+
+test("whatever the columns, a table that can be split at random still can", async () => {
+  const cells = [
+    (i) => i,
+    (i) => i % 6,
+    (i) => i >> 3,
+    (i) => 2000 + (i >> 5),
+    (i) => (i % 3 ? `2024-01-${10 + (i >> 3)}` : ""),
+    (i) => `k${i >> 4}`,
+    (i) => (i > 60 ? noise(i) : ""),
+    (i) => Number(i > 60),
+  ];
+  const cell = fc.constantFrom(...cells);
+  const names = fc.shuffledSubarray(["date", "year", "month", "user_id", "town", "t", "n"], {
+    minLength: 1,
+    maxLength: 4,
+  });
+  const tables = fc.record({
+    names,
+    columns: fc.array(cell, { minLength: 4, maxLength: 4 }),
+    label: cell,
+    tested: fc.boolean(),
+  });
+  await fc.assert(
+    fc.asyncProperty(
+      tables,
+      fc.integer({ min: 70, max: 140 }),
+      fc.nat(),
+      async ({ names, columns, label, tested }, count, seed) => {
+        const table = (rows, from) =>
+          csv(`x,${names},y`, rows, (i) => [noise(i), ...names.map((_, at) => columns[at](from + i)), label(from + i)]);
+        const options = { test: tested ? file(table(20, count)) : undefined };
+        const folds = async (more) =>
+          makeSplit((await read(table(count, 0), { ...options, ...more })).labels, { sealed: 0.15, seed }).folds;
+        fc.pre(await folds({ split: "random", keep: names }).then(Boolean, () => false));
+        expect(await folds({})).toBeGreaterThan(1);
+      },
+    ),
+    { seed: 1, numRuns: 15 },
+  );
 });

@@ -62,7 +62,7 @@ export function readDataset(options: DatasetOptions): Promise<Dataset> {
       ...(taken ? [...taken.warnings, ...copyWarnings(taken.copies, places, y)] : []),
       ...(test?.warnings ?? []),
     ];
-    const inferred = summary(schema, places.length, problem.splitting.split, [...training.leftOut, ...problem.leftOut]);
+    const inferred = summary(schema, places.length, problem.splitting.split, training.leftOut);
     const { splitting } = problem;
     return datasetOf(db, { schema, labels: problem.labels, splitting, places, test, files, warnings, inferred });
   });
