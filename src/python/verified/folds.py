@@ -5,6 +5,7 @@ result.bin is a line of JSON, and then each fold's predictions: for its own rows
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 import signal
@@ -71,9 +72,9 @@ class Attempt:
         predictions(module, model, self.table.frame(rows[:200]), self.table.context(threads, context.seconds))
 
     def precompute(self, _: Path) -> None:
-        module = load_script(self.script)
-        if callable(getattr(module, "precompute", None)):
-            call(module.precompute, self.table.context(self.plan["cores"], self.time_for(2)), self.table.features)
+        hook = getattr(load_script(self.script), "precompute", None)
+        if callable(hook) and list(inspect.signature(hook).parameters)[1:] == ["context"]:  # not a helper of that name
+            call(hook, self.table.context(self.plan["cores"], self.time_for(2)), self.table.features)
 
     def choose_params(self, threads: int, rounds: float, _: Path) -> tuple[dict[str, Any], dict[str, Any], str | None]:
         """The params, what `settle` adds to them, and Optuna's point. These reach every fold."""
@@ -174,7 +175,7 @@ def validate(attempt: Attempt) -> None:
     if plan["sample"]:
         attempt.run([attempt.step(attempt.try_sample, plan["folds"][0])], plan["cores"], may_end=-signal.SIGALRM)
     given, point, started = attempt.params, None, time.monotonic()
-    if "precompute" in attempt.source:
+    if "def precompute" in attempt.source:
         attempt.run([attempt.step(attempt.precompute, None)], plan["cores"])
     # What a chat's script settles on one fold could hold the others' labels, so each of its folds settles for itself.
     if not plan["settled"] and (plan["tune"] or (attempt.trusted and "settle" in attempt.source)):
