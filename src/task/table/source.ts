@@ -194,7 +194,17 @@ async function openParquet({ db, file, want }: Opening, path: string): Promise<S
   const names = columnNames(stated, file, want);
   const typed = (pattern: RegExp) => new Set(described.flatMap(([, type], i) => (pattern.test(type) ? [i] : [])));
   const stored = typed(/^(DOUBLE|U?(TINYINT|SMALLINT|INTEGER|BIGINT))$/);
-  const cells = names.map((_, i) => `p${i}::VARCHAR AS c${i}${stored.has(i) ? `, p${i}::DOUBLE AS n${i}` : ""}`);
+  // pandas stores a duration as a bare integer, and its unit in a note of its own.
+  const [[note] = ["{}"]] = await db.rows<[string]>(
+    `SELECT decode(value) FROM parquet_kv_metadata(${inputPath(path)}) WHERE key = 'pandas'`,
+  );
+  const columns: { field_name: string; numpy_type: string }[] = JSON.parse(note).columns ?? [];
+  const units = new Map(columns.map((one) => [one.field_name, /^timedelta64\[(\w+)/.exec(one.numpy_type)?.[1]]));
+  const cells = stated.map((name, i) => {
+    const scale = stored.has(i) && { s: "* 1000000", ms: "* 1000", us: "* 1", ns: "// 1000" }[units.get(name) ?? ""];
+    const cell = scale ? `to_microseconds(p${i} ${scale})` : `p${i}`;
+    return `${cell}::VARCHAR AS c${i}${stored.has(i) ? `, p${i}::DOUBLE AS n${i}` : ""}`;
+  });
   const from = `(SELECT ${cells} FROM ${reader} AS p(${names.map((_, i) => `p${i}`)}))`;
   return { ...TYPED, file, names, from, stored, strings: typed(/^VARCHAR$/) };
 }
