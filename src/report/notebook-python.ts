@@ -149,7 +149,9 @@ export function submitting(schema: Schema, columns: Columns, fallback: number[] 
   const entries = columns.map((column, i): [string, string] => {
     if (column.holds === "copy") return [column.name, `stored["k${i}"]`];
     if (column.holds === "position") return [column.name, `${column.from} + np.arange(len(test))`];
-    if (column.holds === "prediction") return [column.name, answer(schema)];
+    if (column.holds === "prediction") {
+      return [column.name, column.labels ? `np.array(${literal(column.labels)})[decide(predictions)]` : answer(schema)];
+    }
     if (schema.classes.length > 2) return [column.name, `predictions[:, ${column.of}]`];
     return [column.name, column.of === 1 ? "predictions" : "1 - predictions"];
   });
