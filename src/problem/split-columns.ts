@@ -5,8 +5,8 @@ import { type Column, disagreement, type Table, type Targets } from "./evidence.
 
 const MOST_TIMES = 4;
 const MOST_KEYS = 12;
-/** A table's further columns are looked at only where their names say that they are keys. */
-const MOST_COUNTED = 100;
+/** A table's further columns are looked at only where their names say that they are keys or times. */
+const MOST_EXAMINED = 100;
 const FEWEST_KEYS = 8;
 const YEAR_MS = 365.25 * 86_400_000;
 
@@ -29,6 +29,10 @@ const COUNTER =
 const MOMENT = oneOf("t time at created updated");
 /** Up to these values a counter may be a place in the calendar, which comes round again. */
 const CYCLES: Record<string, number> = { day: 31, week: 53, wk: 53, month: 12, quarter: 4, year: 99 };
+
+function isTimeWord(word: string): boolean {
+  return [YEAR, COUNTER, MOMENT].some((pattern) => pattern.test(word));
+}
 
 function nameWords({ feature }: Column): string[] {
   const spaced = feature.name.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ").toLowerCase();
@@ -54,8 +58,9 @@ export async function findTimes(table: Table): Promise<Time[]> {
     nameWords(column).some((word) => YEAR.test(word) || MONTH.test(word)),
   );
   const times: Time[] = [];
-  for (const column of table.columns) {
+  for (const [i, column] of table.columns.entries()) {
     if (times.length === 3 * MOST_TIMES) break;
+    if (i >= MOST_EXAMINED && column.feature.role === "number" && !nameWords(column).some(isTimeWord)) continue;
     const time = await asTime(
       table,
       column,
@@ -124,8 +129,7 @@ async function asTime({ db, rows }: Table, column: Column, calendar: Column[]): 
   if (named) {
     const unix = [1, 1000].some((unit) => low >= 6e8 * unit && high <= 4e9 * unit);
     // A bare time is as often a duration, and so is a notice period.
-    const plain =
-      words.every((word) => COUNTER.test(word) || MOMENT.test(word)) && (COUNTER.test(last) || (even && dense));
+    const plain = words.every(isTimeWord) && (COUNTER.test(last) || (even && dense));
     return time(unix || plain || /^(date|timestamp)$/.test(last) || (await logged()));
   }
   const counting = !spare && dense && (low === 0 || low === 1) && last !== "age" && keyKind(column) === "unknown";
@@ -158,7 +162,7 @@ export async function findKeys({ db, columns, rows, places }: Table): Promise<Ke
     .map((column) => ({ column, kind: keyKind(column) }))
     .filter(({ column }) => column.feature.role !== "file")
     .sort((a, b) => rank(a) - rank(b))
-    .slice(0, MOST_COUNTED)
+    .slice(0, MOST_EXAMINED)
     .filter(({ column }) => {
       const counts = tally(column.values);
       const filled = counts.reduce((total, [, count]) => total + count, 0);

@@ -65,7 +65,7 @@ export function readDataset(options: DatasetOptions): Promise<Dataset> {
     const inferred = summary(schema, places.length, problem.splitting.split, training.leftOut);
     const { splitting } = problem;
     return datasetOf(db, { schema, labels: problem.labels, splitting, places, test, files, warnings, inferred });
-  });
+  }, options.signal);
 }
 
 /** Makes the `used` features the table's `f0` to `fN`. */
