@@ -85,7 +85,12 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
     return reached;
   }
 
-  const hosts = createHosts(wiring, config, { run: id, hidden: privatePaths(config, wiring.hosts), progress });
+  const hosts = createHosts(wiring, config, {
+    run: id,
+    hidden: privatePaths(config, wiring.hosts),
+    progress,
+    trusted: wiring.chats.length === 0,
+  });
   const reached: boolean[] = [];
   for (const wired of hosts) reached.push(await checkHost(wired));
 

@@ -70,7 +70,7 @@ export async function askHost(asker: Asker, config: Config, connect: boolean): P
   const kept = Object.hasOwn(config.hosts, answer) ? config.hosts[answer] : undefined;
   if (kept?.kind === "ssh") {
     const provider = connect && kept.stop === undefined ? await providerAt(kept) : null;
-    const bill = provider ? entry(["hosts", answer], false, await askBill(asker, provider, kept)) : [];
+    const bill = provider || kept.stop ? entry(["hosts", answer], false, await askBill(asker, provider, kept)) : [];
     return answer === now ? bill : [[["host"], answer], ...bill];
   }
   if (answer === now) return [];

@@ -91,6 +91,8 @@ def fault_in(command: str) -> str | None:
     """Only what is sure to fail."""
     if (parsed := shell(command, "-n")).code:
         return f"the shell cannot read it ({parsed.output.splitlines()[0]})"
+    if "||" in command:  # A part that fails may have another to fall back on.
+        return None
     sets_variables = SETS_VARIABLES.search(command)
     first = re.match(r"\s*([\w./~-]+)(?:\s|;|$)", command)
     calls = [] if sets_variables else CALL.findall(command)

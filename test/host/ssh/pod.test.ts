@@ -67,6 +67,7 @@ test("a stop that cannot work is found without being run", async () => {
     ["runpodctl stop pod $POD_ID", "$POD_ID is not set there"],
     ["runpodctl stop pod yesterdays", `it names the pod yesterdays, and this one is ${POD_ID}`],
     ['runpodctl stop pod "$RUNPOD_POD_ID', expect.stringContaining("the shell cannot read it")],
+    [`vastai stop instance 1 || ${STOP}`, null],
     [`ID=${POD_ID}; runpodctl stop pod $ID`, null],
   ]) {
     expect([stop, (await checked(stop)).fault]).toEqual([stop, fault]);
@@ -122,7 +123,8 @@ test("a pod with no stop is said to go on billing, until init gives it one and a
   const more = ["resume", "run", "--iterations", "1", "--spend", "5"];
   expect((await nightfit(...more)).stderr).toContain("no `pricePerHour`");
 
-  const made = await nightfit("init", "--host", pod.line, "--price", "0.69", "--no-message");
+  const made = await nightfit("init", "--host", pod.line, "--no-message");
+  await nightfit("init", "--price", "0.69", "--no-doctor");
   expect([made.code, made.stdout]).toEqual([0, expect.stringContaining(`ok    the bill: \`${STOP}\``)]);
   expect(parse(read("config.yaml")).hosts.pod).toEqual({ ...pod.config, stop: STOP, pricePerHour: 0.69 });
   expect(pod.running()).toBe(true);
