@@ -53,7 +53,9 @@ export function responsesProvider(config: ApiChatConfig, access: Access, dispatc
           yield { calls: [{ index: event.output_index, id, name, input }] };
         } else if (event.type === "response.completed" || event.type === "response.incomplete") {
           const { model, usage, incomplete_details } = event.response;
-          const whole = event.type === "response.completed" && !incomplete_details;
+          // llama.cpp calls a reply that hit the cap completed.
+          const atCap = (usage?.output_tokens ?? 0) >= (config.maxTokens ?? Number.POSITIVE_INFINITY);
+          const whole = event.type === "response.completed" && !incomplete_details && !atCap;
           refused ||= incomplete_details?.reason === "content_filter";
           yield { model, tokens: usage && countTokens(usage), end: refused ? "refused" : whole ? "whole" : "capped" };
         } else if (event.type === "error" || event.type === "response.failed") {
@@ -82,7 +84,7 @@ function inputItems({ role, content, calls = [], results = [], images = [] }: Tu
   const parts = pictures.length > 0 ? [...pictures, { type: "input_text", text: content } as const] : content;
   return [
     ...results.map(({ id, text }) => ({ type: "function_call_output", call_id: id, output: text }) as const),
-    ...(parts ? [{ role, content: parts }] : []),
+    ...(parts ? [{ type: "message", role, content: parts } as const] : []),
     ...calls.map(
       ({ id, name, input }) =>
         ({ type: "function_call", call_id: id, name, arguments: JSON.stringify(argumentsOf(input)) }) as const,

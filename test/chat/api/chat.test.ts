@@ -219,7 +219,7 @@ test.each([
     expect(wire.requests.map(({ url }) => url)).toEqual(["/chat/completions", "/responses", "/responses"]);
     expect(wire.requests[1].body).toEqual({
       ...{ model: "tiny", stream: true, store: false, max_output_tokens: 99, reasoning: { effort: "high" } },
-      input: [{ role: "user", content: "Hi" }],
+      input: [{ type: "message", role: "user", content: "Hi" }],
       tools: [{ type: "function", name: "run", description: "Runs.", parameters: { type: "object" }, strict: false }],
     });
   },
@@ -246,11 +246,15 @@ test("Responses gives its calls, takes them back with results and charts, and pa
   await chat.send({ text: "Go on", conversation, ...attached }, { signal });
   const chart = { type: "input_image", image_url: "data:image/png;base64,AAAA", detail: "auto" };
   expect(wire.requests[1].body.input).toEqual([
-    { role: "user", content: "Add" },
+    { type: "message", role: "user", content: "Add" },
     call,
     { type: "function_call_output", call_id: "c1", output: "2" },
-    { role: "user", content: [chart, { type: "input_text", text: "Go on" }] },
+    { type: "message", role: "user", content: [chart, { type: "input_text", text: "Go on" }] },
   ]);
+});
+
+test("a response that is called completed is still cut where it used every token", async () => {
+  expect(await ask(open("responses", { maxTokens: 50 }))).toMatchObject({ kind: "reply", cut: true });
 });
 
 test.each([
