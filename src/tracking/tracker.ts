@@ -5,7 +5,7 @@ import type { Progress } from "../progress.ts";
 import { Client, linkTo } from "./client.ts";
 import { bringHome, homeOf } from "./home.ts";
 import { HEARTBEAT_MS, Mirror } from "./mirror.ts";
-import { amendNote } from "./note.ts";
+import { amendNote, readNote } from "./note.ts";
 import { locator, type Target } from "./server.ts";
 import { Uploader } from "./uploader.ts";
 
@@ -72,6 +72,9 @@ export function startTracker(options: TrackerOptions): Tracker {
   /** Returns once all is written after `close`, and throws at the first failure. */
   async function follow(): Promise<void> {
     const server = await locate(signal);
+    // A resumed run stays in its workspace, whether or not this shell names it.
+    const note = readNote(folder);
+    if (note.url === server.url) server.workspace ??= note.workspace;
     const client = new Client(server, signal);
     mirror = await Mirror.open({ client, uploader, folder }, experiment, state());
     if (link !== linkTo(server, mirror.experiment)) {

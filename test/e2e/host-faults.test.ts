@@ -11,6 +11,7 @@ import { gated } from "../support/gate.ts";
 import { reply, scoring } from "../support/nightfit.ts";
 import { startProxy } from "../support/proxy.ts";
 import { startSshd } from "../support/sshd.ts";
+import { churnTable } from "../support/table.ts";
 import { talking } from "../support/talk.ts";
 
 async function overSsh(replies, settings = () => ({})) {
@@ -150,15 +151,51 @@ test("a full disk is a clear stop, and the journal resumes", async () => {
   expect(gate.pids()).toHaveLength(1);
 });
 
-test("attempts that lost are pruned before the host's disk fills, and the best is kept", async () => {
+test("a script that fills the disk is told so; the host keeps only the best, and nothing once the run is over", async () => {
   const workdir = mounted(120).folder;
-  const heavy = (score) => scoring(score, "open('model.bin', 'wb').write(bytes(30_000_000))");
-  const { goal, statuses, folder } = await talking([0.9, 0.1, 0.2, 0.3, 0.4].map(heavy), {
+  const save = "import os\nprint(sorted(os.listdir('..')))\nopen('model.bin', 'wb').write(bytes(30_000_000))";
+  const filler = reply("open('all', 'wb').write(bytes(200_000_000))");
+  const replies = [scoring(0.9, save), filler, ...[0.1, 0.2, 0.3].map((score) => scoring(score, save))];
+  const { goal, nightfit, statuses, summary, folder, model, read } = await talking(replies, {
     hosts: { local: { kind: "local", workdir } },
   });
-  await goal("--iterations", "5").done;
-  expect(statuses()).toEqual(Array(5).fill("scored"));
+  expect((await goal("--iterations", "4").done).code).toBe(0);
+  expect(statuses()).toEqual(["scored", "failed", "scored", "scored"]);
+  expect(model.prompts[2]).toMatch(/It filled the disk: it wrote [\d.]+ MiB/);
+  expect(read("run/attempts/004/output.txt")).toContain("['001', '004']");
+  expect(readdirSync(join(workdir, "runs"))).toEqual([]);
+
+  expect((await nightfit("resume", "run", "--iterations", "1")).code).toBe(0);
+  expect(summary()).toMatchObject({ best: { attempt: 1 }, warnings: [] });
   expect(readdirSync(join(folder, "run/model"))).toContain("model.bin");
+});
+
+test("with no sandbox only built-in candidates run, until the config says otherwise; no workspace is left", async () => {
+  const bin = scratch();
+  writeFileSync(join(bin, "bwrap"), "#!/bin/sh\nexit 1\n", { mode: 0o755 });
+  const module = reply("def fit(X, y): return y.mean()\ndef predict(model, X): return [model] * len(X)");
+  const env = { PATH: `${bin}:${process.env.PATH}` };
+  const { nightfit, write, read, events, model, folder } = await talking([module], {}, env);
+  const refused = async (...args) =>
+    expect(await nightfit(...args)).toMatchObject({ code: 2, stderr: expect.stringContaining("sandbox: false") });
+  const passes = async (...args) => expect(await nightfit(...args)).toMatchObject({ code: 0 });
+  write("train.csv", churnTable(200));
+  const run = ["run", "train.csv", "--target", "churn", "--out", "run", "--iterations", "1"];
+  await refused(...run);
+  await refused("ask", "How many rows?");
+  await passes(...run, "--chat", "none");
+  await refused("resume", "run", "--chat", "api", "--iterations", "1");
+  expect(model.prompts).toEqual([]);
+
+  const strict = read("config.yaml");
+  write("config.yaml", `${strict}hosts: { local: { kind: local, sandbox: false } }\n`);
+  await passes("resume", "run", "--chat", "api", "--iterations", "1");
+  write("config.yaml", strict);
+  const chats = events("started").find(({ source }) => source === "chat").attempt;
+  await refused("resume", "run", "--chat", "none", "--iterations", "1");
+  await refused("predict", "run", "train.csv", "--attempt", `${chats}`);
+  await passes("predict", "run", "train.csv", "--attempt", "1");
+  expect(["runs", "data"].flatMap((name) => readdirSync(join(folder, "home/host", name)))).toEqual([]);
 });
 
 test("the deadline covers an install that hangs, and the installer is ended", async () => {

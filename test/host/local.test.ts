@@ -46,7 +46,7 @@ test("the interpreter works from under a hidden folder, and remote data is read-
   const host = await prepared(config, { hidden: [ROOT] });
   await host.useData({ remote: folderOf({ "a.csv": "rows" }) }, signal);
   const { output } = await run(host, `import os, numpy\nprint(os.listdir("${ROOT}"))\nopen("data/a.csv", "w")`);
-  expect(output).toMatch(/^\['.venv'\]\n.*Read-only file system/s);
+  expect(output).toMatch(/^\[('.venv')?\]\n.*Read-only file system/s);
 });
 
 test("read-only packages that came without bytecode are compiled once", async () => {

@@ -9,11 +9,12 @@ import { PYTHON, waitFor } from "./plain.ts";
 const byKey = (list = []) => Object.fromEntries(list.map(({ key, value }) => [key, value]));
 
 /** Reads a server back, with none of nightfit's client. */
-export function readMlflow(url) {
+export function readMlflow(url, workspace = "") {
+  const headers = { "x-mlflow-workspace": workspace };
   /** A GET, or a POST where there is a body. */
   async function api(path, body) {
-    const post = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-    const response = await fetch(`${url}/api/2.0/mlflow/${path}`, body ? post : {});
+    const post = { method: "POST", headers: { ...headers, "content-type": "application/json" }, body: JSON.stringify(body) };
+    const response = await fetch(`${url}/api/2.0/mlflow/${path}`, body ? post : { headers });
     const answer = await response.json();
     if (!response.ok && response.status !== 404) throw new Error(`${path}: ${JSON.stringify(answer)}`);
     return answer;
@@ -57,7 +58,7 @@ export function readMlflow(url) {
     },
     /** An artifact as text, or null where there is none. */
     async artifact(runId, path) {
-      const response = await fetch(`${url}/get-artifact?${new URLSearchParams({ run_uuid: runId, path })}`);
+      const response = await fetch(`${url}/get-artifact?${new URLSearchParams({ run_uuid: runId, path })}`, { headers });
       const text = await response.text();
       return response.ok ? text : null;
     },
@@ -71,7 +72,7 @@ export function readMlflow(url) {
 }
 
 /** A real server on loopback with its store in `folder`. `stop` kills it; `start` brings it back as it was. */
-export async function startMlflow(folder) {
+export async function startMlflow(folder, ...options) {
   mkdirSync(folder, { recursive: true });
   const port = await sparePort();
   const reader = readMlflow(`http://127.0.0.1:${port}`);
@@ -88,7 +89,7 @@ export async function startMlflow(folder) {
   async function start() {
     if (server) return;
     const log = openSync(logFile, "a");
-    server = spawn(PYTHON, ["-m", "mlflow", ...serverArguments(String(port))], {
+    server = spawn(PYTHON, ["-m", "mlflow", ...serverArguments(String(port)), ...options], {
       cwd: folder,
       env: { PATH: process.env.PATH, HOME: folder, ...SERVER_ENV },
       stdio: ["ignore", log, log],

@@ -5,7 +5,7 @@ import { UserFault } from "../../src/faults.ts";
 import { attemptFolder } from "../../src/paths.ts";
 import { checkMlflow } from "../../src/tracking/check.ts";
 import { scratch, waitFor } from "../support/basics.ts";
-import { startMlflow } from "../support/mlflow.ts";
+import { readMlflow, startMlflow } from "../support/mlflow.ts";
 import { makeNight, startProxy } from "./night.ts";
 
 const { signal } = new AbortController();
@@ -16,7 +16,7 @@ let proxy: Awaited<ReturnType<typeof startProxy>>;
 let folder: string;
 let night: ReturnType<typeof makeNight>;
 beforeAll(async () => {
-  mlflow = await startMlflow(scratch());
+  mlflow = await startMlflow(scratch(), "--enable-workspaces");
 }, 600_000);
 afterAll(() => mlflow?.stop());
 beforeEach(async () => {
@@ -273,6 +273,23 @@ test("credentials in the address are sent, and never shown", async () => {
   expect(night.notices[0]).toContain("401");
   expect(night.links).toHaveLength(1);
   expect(JSON.stringify([night.notices, night.links, await runs()])).not.toContain("plant");
+});
+
+test("a night goes to MLFLOW_WORKSPACE, and stays there when it is resumed without the variable", async () => {
+  vi.stubEnv("MLFLOW_WORKSPACE", " team-a ");
+  await expect(checkMlflow(mlflow.url, night.experiment, signal)).rejects.toThrow(/Set MLFLOW_WORKSPACE/);
+  const headers = { "content-type": "application/json" };
+  await fetch(`${mlflow.url}/api/3.0/mlflow/workspaces`, { method: "POST", headers, body: '{"name": "team-a"}' });
+  night.add(0.7);
+  await drain(mlflow.url);
+  vi.unstubAllEnvs();
+  night.add(0.8);
+  await drain(mlflow.url);
+  const team = readMlflow(mlflow.url, "team-a");
+  const [, ...children] = await team.runs(night.experiment);
+  expect(await Promise.all(children.map(({ id }) => team.artifact(id, "script.py")))).toEqual(["print(1)", "print(2)"]);
+  expect(await runs()).toEqual([]);
+  expect(night.links.at(-1)).toMatch(/\/runs\?workspace=team-a$/);
 });
 
 describe("checkMlflow", () => {

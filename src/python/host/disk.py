@@ -35,7 +35,7 @@ LIMIT = Usage(50 * 2**30, 100_000)
 RESERVE = Usage(2**30, 10_000)
 # Any script may write this much, so a disk that cannot take it was full before.
 SMALL = Usage(16 * 2**20, 1000)
-AMPLE = Usage(2 * SMALL.bytes, 2 * SMALL.files)
+AMPLE = Usage(2 * SMALL.bytes, SMALL.files + 100)
 
 
 def entries(folder: Path) -> Iterator[Entry]:
