@@ -1,4 +1,4 @@
-import { closeSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, writeSync } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
 import type { Redact } from "../secrets.ts";
 import { printable } from "../text.ts";
@@ -18,6 +18,7 @@ export class Output {
   #head = "";
   #tail = "";
   #skipped = false;
+  #unwritten = Buffer.alloc(0);
 
   constructor(path: string, redact: Redact, show: (line: string) => void) {
     this.#file = openSync(path, "a");
@@ -34,16 +35,27 @@ export class Output {
       this.#partial = masked.slice(-OVERLAP);
     }
     this.#take(lines);
+    try {
+      this.#flush();
+    } catch {
+      // The job may have filled this disk, which its end puts right. Otherwise `close` throws.
+    }
   }
 
   /** Returns the head and the tail of all that was written. */
   close(): string {
     try {
       this.#take([this.#partial + this.#decoder.end()].filter(Boolean));
+      this.#flush();
     } finally {
       closeSync(this.#file);
     }
     return this.#head + (this.#skipped ? "\n[…]\n" : "") + this.#tail;
+  }
+
+  #flush(): void {
+    while (this.#unwritten.length > 0)
+      this.#unwritten = this.#unwritten.subarray(writeSync(this.#file, this.#unwritten));
   }
 
   #take(lines: string[]): void {
@@ -54,7 +66,7 @@ export class Output {
       // A line that the next one overwrites is a progress bar's frame: shown, but not kept.
       if (!raw.endsWith("\r") || /score/i.test(line)) text += `${line}\n`;
     }
-    writeFileSync(this.#file, text);
+    this.#unwritten = Buffer.concat([this.#unwritten, Buffer.from(text)]);
     const room = KEPT - this.#head.length;
     this.#head += text.slice(0, room);
     this.#tail += text.slice(room);

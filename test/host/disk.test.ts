@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync, utimesSync } from "nod
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { UserFault } from "../../src/faults.ts";
+import { Output } from "../../src/loop/output.ts";
 import { PYTHON, scratch, waitFor } from "../support/basics.ts";
 import { podVolume, smallDisk } from "../support/disk.ts";
 import { finish, folderOf, HOLD, jobOf, prepared, release, run, signal } from "./support.ts";
@@ -80,6 +81,17 @@ test("a cache that earlier scripts filled is dropped, and the job that met it ca
   const script = "with open('model', 'wb') as file: file.write(bytes(2**23))";
   await expect(run(host, script, { id: "small" })).rejects.toThrow(/has room again/);
   expect((await run(host, script, { id: "small" })).code).toBe(0);
+});
+
+test("output that arrives while a script has the controller's own disk full is written afterwards", () => {
+  const disk = smallDisk(join(scratch(), "disk"), 1);
+  onTestFinished(disk.unmount);
+  const output = new Output(join(disk.folder, "output.txt"), String, () => {});
+  disk.fill();
+  output.write(Buffer.from("No space left\n"));
+  disk.free();
+  output.close();
+  expect(readFileSync(join(disk.folder, "output.txt"), "utf8")).toBe("No space left\n");
 });
 
 test("with whole-second times, data goes once, and again after a change within the same second", async () => {

@@ -13,7 +13,11 @@ export function readMlflow(url, workspace = "") {
   const headers = { "x-mlflow-workspace": workspace };
   /** A GET, or a POST where there is a body. */
   async function api(path, body) {
-    const post = { method: "POST", headers: { ...headers, "content-type": "application/json" }, body: JSON.stringify(body) };
+    const post = {
+      method: "POST",
+      headers: { ...headers, "content-type": "application/json" },
+      body: JSON.stringify(body),
+    };
     const response = await fetch(`${url}/api/2.0/mlflow/${path}`, body ? post : { headers });
     const answer = await response.json();
     if (!response.ok && response.status !== 404) throw new Error(`${path}: ${JSON.stringify(answer)}`);
@@ -58,7 +62,9 @@ export function readMlflow(url, workspace = "") {
     },
     /** An artifact as text, or null where there is none. */
     async artifact(runId, path) {
-      const response = await fetch(`${url}/get-artifact?${new URLSearchParams({ run_uuid: runId, path })}`, { headers });
+      const response = await fetch(`${url}/get-artifact?${new URLSearchParams({ run_uuid: runId, path })}`, {
+        headers,
+      });
       const text = await response.text();
       return response.ok ? text : null;
     },

@@ -123,7 +123,7 @@ class Guard:
 
     @functools.cached_property
     def data_files(self) -> int:
-        return usage(entries((self.folder / "data").resolve())).files
+        return usage(entries((self.folder.parent.parent / "data").resolve())).files
 
     def over_limit(self, used: Usage) -> bool:
         """A script may keep a file for each of the data's."""
