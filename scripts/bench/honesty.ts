@@ -1,9 +1,15 @@
-// Is the score honest? Runs the scoring code on synthetic tasks whose true score is known.
-//   npx tsx scripts/bench/honesty.ts [RUNS]
+// Is the score honest? Runs the scoring code on synthetic tasks whose true score is known,
+// and reads synthetic tables whose right split and leaks are known.
+//   npx tsx scripts/bench/honesty.ts [RUNS] [splits]
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { Metric } from "../../src/task/metric.ts";
 import { sum } from "../../src/task/scoring/arrays.ts";
 import * as scoring from "../../src/task/scoring/index.ts";
 import { measure, needsClasses } from "../../src/task/scoring/metrics.ts";
+import { HARMLESS, judgeCase, MISLEADING, makeCase } from "../../test/problem/cases.ts";
 import { CASES, contest, copied, world } from "../../test/task/scoring/synthetic.ts";
 
 const RUNS = Number(process.argv[2] ?? 200);
@@ -74,16 +80,48 @@ function guard(): string {
   return `honest nights of 1,000 attempts that tripped the guard: ${count("tripped")}; cheats caught: ${count("caught")}`;
 }
 
-console.log(`95% intervals that hold the truth, over ${RUNS} runs each on ${ROWS} rows (target: 90% or more)`);
-const shares = CASES.map(([metric, classes]) => {
-  const share = coverage(metric, classes);
-  console.log(`  ${`${metric}${classes ? `, ${classes} classes` : ""}`.padEnd(22)}${percent(share)}`);
-  return share;
-});
-console.log(`  ${"all".padEnd(22)}${percent(mean(shares))}`);
-const { best, sealed } = pureNoise();
-console.log(
-  `pure noise, 100 attempts: sealed ROC AUC ${sealed.toFixed(3)} (target: 0.50 ± 0.02), best cross-validated ${best.toFixed(3)}`,
-);
-console.log(guard());
-process.exitCode = Math.min(...shares) >= 0.9 && Math.abs(sealed - 0.5) <= 0.02 ? 0 : 1;
+/** The seeds are none that the tests use. */
+async function splits(title: string, names: string[]): Promise<boolean> {
+  const seeds = Math.ceil(RUNS / 10);
+  const folder = mkdtempSync(join(tmpdir(), "nightfit-bench-"));
+  const began = performance.now();
+  const misses: string[] = [];
+  let right = 0;
+  for (const name of names) {
+    let count = 0;
+    for (let seed = 1000; seed < 1000 + seeds; seed++) {
+      const judged = await judgeCase(makeCase(name, seed), folder);
+      count += Number(isDeepStrictEqual(judged.found, judged.right));
+    }
+    if (count < seeds) misses.push(`  ${name}: ${count} of ${seeds}`);
+    right += count;
+  }
+  rmSync(folder, { recursive: true });
+  const tables = seeds * names.length;
+  const each = `${names.length} kinds, read in ${Math.round((performance.now() - began) / tables)} ms each`;
+  console.log([`${title}: ${right} of ${tables} judged rightly (${each}; target: 95% or more)`, ...misses].join("\n"));
+  return right >= 0.95 * tables;
+}
+
+function scores(): boolean {
+  console.log(`95% intervals that hold the truth, over ${RUNS} runs each on ${ROWS} rows (target: 90% or more)`);
+  const shares = CASES.map(([metric, classes]) => {
+    const share = coverage(metric, classes);
+    console.log(`  ${`${metric}${classes ? `, ${classes} classes` : ""}`.padEnd(22)}${percent(share)}`);
+    return share;
+  });
+  console.log(`  ${"all".padEnd(22)}${percent(mean(shares))}`);
+  const { best, sealed } = pureNoise();
+  console.log(
+    `pure noise, 100 attempts: sealed ROC AUC ${sealed.toFixed(3)} (target: 0.50 ± 0.02), best cross-validated ${best.toFixed(3)}`,
+  );
+  console.log(guard());
+  return Math.min(...shares) >= 0.9 && Math.abs(sealed - 0.5) <= 0.02;
+}
+
+const passed = [
+  process.argv[3] === "splits" || scores(),
+  await splits("tables that need a stricter split, or hold a leak", Object.keys(MISLEADING)),
+  await splits("tables that only look so", Object.keys(HARMLESS)),
+];
+process.exitCode = passed.includes(false) ? 1 : 0;

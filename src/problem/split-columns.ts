@@ -190,9 +190,9 @@ export function isNumberedKey(column: Column): boolean {
 function keyKind(column: Column): Key["kind"] {
   const last = nameWords(column).at(-1) ?? "";
   const stem = last.replace(/(?<=...)(id|no)$/, "");
-  if (INDIVIDUAL.test(last) || INDIVIDUAL.test(stem)) return "individual";
+  if (/^(id|nr|no)$/i.test(column.feature.name) || INDIVIDUAL.test(last) || INDIVIDUAL.test(stem)) return "individual";
   if (CATALOGUE.test(last) || CATALOGUE.test(stem)) return "catalogue";
-  return hasIdName(column.feature.name) || /^(group|nr|no|key)$/i.test(column.feature.name) ? "id" : "unknown";
+  return hasIdName(column.feature.name) || /^(group|key)$/i.test(column.feature.name) ? "id" : "unknown";
 }
 
 /** Whether a column has too many values, too evenly used, to be the target under other names. */

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { runSplit } from "../../src/problem/split-choice.ts";
 import { makeSplit } from "../../src/task/scoring/index.ts";
 import { readDataset } from "../../src/task/table/index.ts";
 import { scratch } from "../support/basics.ts";
@@ -116,4 +117,12 @@ test("whatever the columns, a table that can be split at random still can", asyn
     ),
     { seed: 1, numRuns: 15 },
   );
+});
+
+test("a run stored with no choice has the split that its options asked for", () => {
+  expect([{}, { group: "g" }, { order: "t", group: "g" }].map(runSplit)).toMatchObject([
+    { kind: "random", columns: [] },
+    { kind: "group", columns: ["g"] },
+    { kind: "time", columns: ["t", "g"], why: "--order and --group ask for it" },
+  ]);
 });
