@@ -318,7 +318,7 @@ os.mkdir("sub"); open("sub/secret", "w").write("new"); open("grown", "w").write(
       expect(await host.stop(signal)).toBeNull();
       const stopped = join(scratch(), "stopped");
       const own = await prepared({ ...config, stop: `echo once >> ${stopped}` });
-      const watchdogs = () => processes("nightfit_host.stopping", join(config.workdir, "state", own.run, "/")).length;
+      const watchdogs = () => processes("nightfit_host.stopping", join(config.workdir, "watchdogs")).length;
       await own.watch(Date.now() + 600_000, signal);
       await own.watch(Date.now() + 600_000, signal);
       await waitFor(() => watchdogs() === 1);
@@ -327,8 +327,10 @@ os.mkdir("sub"); open("sub/secret", "w").write("new"); open("grown", "w").write(
       expect(existsSync(stopped)).toBe(false);
       await own.watch(Date.now() + 500, signal);
       await own.close();
-      await waitFor(() => existsSync(stopped) && watchdogs() === 0);
-      expect(readFileSync(stopped, "utf8")).toBe("once\n");
+      await waitFor(() => existsSync(stopped) && readFileSync(stopped, "utf8") === "once\n");
+      expect(watchdogs(), "armed while the host is up").toBe(1);
+      await own.watch(Infinity, signal);
+      await waitFor(() => watchdogs() === 0);
     });
   });
 }
