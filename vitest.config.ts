@@ -1,8 +1,34 @@
 import { defineConfig } from "vitest/config";
 
+/** Those that need only Node, and no build. */
+const UNIT = [
+  "test/analyst/reply.test.ts",
+  "test/chat/{api,reply}/*.test.ts",
+  "test/chat/browser/{banners,config,markdown}.test.ts",
+  "test/cli/{config,ssh-line}.test.ts",
+  "test/host/requirements.test.ts",
+  "test/{journal,loop}/*.test.ts",
+  "test/modes/script/*.test.ts",
+  "test/project/{docs,imports}.test.ts",
+  "test/task/metric.test.ts",
+  "test/task/scoring/{blend,score,split}.test.ts",
+];
+const SLURM = ["test/host/slurm/{contract,queue,slurm.slow}.test.ts"];
+const SLOW = ["test/**/*.slow.test.ts"];
+
+const project = (name: string, include: string[], exclude: string[] = []) => ({
+  extends: true as const,
+  test: { name, include, exclude },
+});
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
+    projects: [
+      project("unit", UNIT),
+      project("system", ["test/**/*.test.ts"], [...UNIT, ...SLURM, ...SLOW]),
+      project("slow", SLOW, SLURM),
+      project("slurm", SLURM),
+    ],
     testTimeout: 180_000,
     hookTimeout: 180_000,
     maxWorkers: 2,

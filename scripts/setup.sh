@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing of what nightfit needs to run or, given `tests`, of what its tests need too.
+# Installs what is missing of what nightfit needs to run or, given `tests` or `slurm`, of what those tests need too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,12 +10,18 @@ apt_install() {
   fi
   local sudo=""
   [ "$(id -u)" = 0 ] || sudo=sudo
-  echo "Installing $*"
+  echo "About to install these system packages${sudo:+ with sudo}, with their services off: $*"
   $sudo apt-get update -qq
-  # The tests start servers of their own. systemd is to start none now, and no part of Slurm at the next boot.
-  $sudo env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+  # The tests start servers of their own. The system is to start none now, and none at the next boot.
+  $sudo env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 RUNLEVEL=1 apt-get install -y -qq --no-install-recommends "$@" >/dev/null
   for package in "$@"; do
-    case $package in munge | slurmd | slurmctld) $sudo env DPKG_MAINTSCRIPT_PACKAGE="$package" deb-systemd-helper disable "$package.service" ;; esac
+    case $package in openssh-server | rsync | munge | slurmd | slurmctld) ;; *) continue ;; esac
+    for unit in $(dpkg -L "$package" | grep -E '/systemd/system/[^/@]+\.(service|socket)$' || true); do
+      $sudo env DPKG_MAINTSCRIPT_PACKAGE="$package" deb-systemd-helper disable "${unit##*/}"
+    done
+    for script in $(dpkg -L "$package" | grep '^/etc/init\.d/' || true); do
+      $sudo env SYSTEMD_OFFLINE=1 update-rc.d "${script##*/}" disable
+    done
   done
 }
 
@@ -30,7 +36,7 @@ once() {
 }
 
 python_packages() {
-  echo "Installing the Python packages for the tests"
+  echo "Installing the Python packages for the tests into .venv/"
   [ -x .venv/bin/python ] || python3 -m venv .venv
   .venv/bin/python -m pip install -q uv
   .venv/bin/uv pip install -q --compile-bytecode --python .venv/bin/python -r test/requirements.txt
@@ -41,7 +47,8 @@ python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3 python3-venv ca-c
 if command -v apt-get >/dev/null; then
   # LightGBM loads libgomp.
   wanted=(libgomp1 bubblewrap)
-  [ "${1:-}" = tests ] && wanted+=(openssh-server openssh-client xvfb xauth procps python3-fusepy iproute2 rsync slurmctld slurmd slurm-client munge)
+  [ $# = 0 ] || wanted+=(openssh-server openssh-client xvfb xauth procps python3-fusepy iproute2 rsync)
+  [ "${1:-}" != slurm ] || wanted+=(slurmctld slurmd slurm-client munge)
   for package in "${wanted[@]}"; do
     dpkg-query -Wf '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
   done
@@ -54,6 +61,7 @@ npm_packages() {
 
 # The makers' own commands, some 700 MB, which only the tests of the command chats start.
 chat_commands() {
+  echo "Installing the claude and codex commands into .cache/ for the tests"
   mkdir -p .cache/commands
   cp test/chat/command/package.json .cache/commands/
   npm install --prefix .cache/commands --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
@@ -73,7 +81,7 @@ browser() {
 # Side by side, since each mostly waits for its downloads.
 npm_packages &
 npm=$!
-if [ "${1:-}" = tests ]; then
+if [ $# -gt 0 ]; then
   once .venv/.installed test/requirements.txt python_packages &
   python=$!
   once .cache/commands/.installed test/chat/command/package.json chat_commands &

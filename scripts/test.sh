@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
-# `npm test`: installs, builds, lints and tests. With arguments, it runs only the test files whose paths hold them.
+# `npm test`: installs, builds, lints and tests. Given `slow`, `slurm` or parts of paths, it runs only those tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-bash scripts/setup.sh tests
+if [ "${1:-}" = slurm ]; then bash scripts/setup.sh slurm; else bash scripts/setup.sh tests; fi
 npm run --silent build
 # Node takes long to load these at each start, and the tests reach only loopback with it.
 vitest() { env -u NODE_EXTRA_CA_CERTS node_modules/.bin/vitest run "$@"; }
-if [ $# -gt 0 ]; then
-  vitest "$@"
-else
-  npm run --silent lint
-  echo 'The files named *.slow.test.ts are left to `npm test -- slow`.'
-  vitest --exclude '**/*.slow.test.ts'
-fi
+case "${1:-}" in
+  slow | slurm) vitest --project "$@" ;;
+  "")
+    npm run --silent lint
+    echo 'The longest tests are left to `npm test -- slow`, and those on Slurm to `npm test -- slurm`.'
+    vitest --project unit --project system
+    ;;
+  *) vitest --project '!slurm' "$@" ;;
+esac
