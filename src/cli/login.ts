@@ -8,6 +8,7 @@ import { learn } from "../chat/browser/learn.ts";
 import { type Learnt, Obstacle } from "../chat/browser/learner.ts";
 import { login as signIn } from "../chat/browser/login.ts";
 import { isUnknown, SITES } from "../chat/browser/sites.ts";
+import { isCommandChat } from "../chat/command/config.ts";
 import { UserFault } from "../faults.ts";
 import { stored } from "../paths.ts";
 import { shortPath } from "../report/lines.ts";
@@ -46,6 +47,10 @@ export async function login(named: string | undefined, given: Record<string, unk
   const chat = known ? chatConfig(config, name) : ({ kind: "browser", url, headless: false } as BrowserChatConfig);
   if (url && known && (chat.kind !== "browser" || !serves(chat, url))) {
     throw new UserFault(`The chat ${name} exists, and is not at ${url}. Give another --name.`);
+  }
+  if (isCommandChat(chat)) {
+    const command = chat.kind === "codex" ? "codex login" : "claude auth login";
+    throw new UserFault(`${name} uses its command's own sign-in. Run \`${command}\`.`);
   }
   if (chat.kind !== "browser") throw new UserFault(`${name} is an API and needs no sign-in. Put its key in .env.`);
 
