@@ -27,7 +27,7 @@ export function linesFor(entry: Entry, state: State): Line[] {
       return entry.reading.kind === "actions" ? plain(entry.reading.note) : [];
     case "setback": {
       const chat = state.turns.at(-1)?.chat ?? "";
-      if (state.outages.get(chat)?.count !== 1) return [];
+      if (state.outages.get(chat)?.repeated) return [];
       const { kind, text } = entry.setback;
       const next = kind === "limit" ? ` Next try at ${new Date(entry.retryAt).toLocaleTimeString()}.` : "";
       return [{ text: `Chat ${chat}: ${text}${next}`, tone: "warning" }];

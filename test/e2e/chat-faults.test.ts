@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { scratch, waitFor } from "../support/basics.ts";
 import { startModel } from "../support/model.ts";
@@ -92,6 +93,36 @@ test("where the chat cannot show whether a message arrived, it is asked once mor
   await nightfit("resume", "run");
   expect(summary()).toMatchObject({ messages: 3, attempts: [{ score: 0.1 }, { score: 0.3 }] });
   expect(model.requests[2].messages).toHaveLength(3);
+});
+
+test("a chat that gives nothing back gets three messages and a test, calls the person, and one more test on resume", async () => {
+  const hook = await webhook();
+  let broken = true;
+  async function* breaking() {
+    yield "Here it";
+    await sleep(100);
+    throw new Error("the line is cut");
+  }
+  const { model, goal, start, events, nightfit, summary } = await talking(() => (broken ? breaking() : scoring(0.5)), {
+    notify: hook.url,
+  });
+  const kinds = () => model.prompts.map((prompt) => prompt.split(" ")[1]);
+  const halts = (count) => waitFor(() => events("setback").filter(({ setback }) => setback.halted).length === count);
+  const run = goal("--iterations", "1");
+  await halts(1);
+  await waitFor(() => hook.calls.length === 1 && run.seen.stdout.includes("Nothing more is sent"));
+  expect(hook.calls[0].text).toMatch(/needs you. 3 messages in a row got no reply/);
+  await run.kill();
+  expect(kinds()).toEqual(["message", "message", "message", "check"]);
+
+  const resumed = start("resume", "run");
+  await halts(2);
+  expect(kinds().slice(4)).toEqual(["check"]);
+  broken = false;
+  await nightfit("say", "It is mended", "--run", "run");
+  expect((await resumed.done).code).toBe(0);
+  expect(kinds().slice(5)).toEqual(["check", "message"]);
+  expect(summary().attempts).toMatchObject([{ score: 0.5 }]);
 });
 
 test("a 429 is waited out for as long as it says, and costs no iteration", async () => {

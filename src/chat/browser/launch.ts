@@ -15,7 +15,9 @@ export interface Window {
 
 const BROWSERS = [
   ...["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "microsoft-edge"],
-  ...["Google Chrome", "Chromium", "Microsoft Edge"].map((app) => `/Applications/${app}.app/Contents/MacOS/${app}`),
+  ...["Google Chrome", "Chromium", "Microsoft Edge"].flatMap((app) =>
+    ["", homedir()].map((home) => `${home}/Applications/${app}.app/Contents/MacOS/${app}`),
+  ),
 ];
 const WINDOWS_BROWSERS = ["Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe"];
 const EVERYDAY_PROFILES = [
@@ -49,7 +51,8 @@ export async function findBrowser({ executable }: BrowserChatConfig): Promise<st
 
 export function profileOf(name: string, config: BrowserChatConfig): string {
   const profile = config.profile ?? stored("profiles", encodeURIComponent(name));
-  if (EVERYDAY_PROFILES.some((path) => resolve(profile) === join(homedir(), path))) {
+  // Macs and Windows take a path in any case.
+  if (EVERYDAY_PROFILES.some((path) => resolve(profile).toLowerCase() === join(homedir(), path).toLowerCase())) {
     throw new UserFault(
       `Chrome refuses to be driven on its everyday profile, ${profile}.\nLeave \`profile:\` out, and run \`nightfit login ${name}\`.`,
     );
@@ -111,7 +114,8 @@ async function launch(name: string, config: BrowserChatConfig, signal: AbortSign
       /sandboxing failed|usable sandbox|namespace/i.test(messageOf(error)) ? start(false) : Promise.reject(error),
     )
     .catch((error) => {
-      if (/already in use|ProcessSingleton/.test(messageOf(error))) throw new ProfileInUse(profile);
+      if (/already in use|ProcessSingleton|existing browser session/.test(messageOf(error)))
+        throw new ProfileInUse(profile);
       if (/X ?server|\$DISPLAY/i.test(messageOf(error))) throw noDisplay;
       throw new UserFault(
         `${executablePath} did not start: ${causeOf(error)}\nSet \`executable:\` to a browser that does.`,

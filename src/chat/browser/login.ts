@@ -27,9 +27,12 @@ export async function login(name: string, config: BrowserChatConfig, progress: P
     // As in a run, which could not read the cookies otherwise.
     ...["--password-store=basic", "--use-mock-keychain"],
     ...["--no-first-run", "--no-default-browser-check", "--disable-background-networking"],
+    // On Windows it would go on running, and hold the profile, after its last window.
+    "--disable-background-mode",
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
   ];
-  progress.notice(`Sign in to ${url} in the browser that opens, then quit that browser.`);
+  const how = process.platform === "darwin" ? " with ⌘Q: closing its window is not enough" : "";
+  progress.notice(`Sign in to ${url} in the browser that opens, then quit that browser${how}.`);
   const [code] = await once(spawn(executable, [...flags, url], { stdio: "ignore" }), "exit");
   if (code !== 0) {
     throw new UserFault(`${executable} ended with an error.\nCheck that it opens by itself, or set \`executable:\`.`);

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdir, readFile, readlink, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, open, readFile, readlink, rm, stat, writeFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -19,6 +19,15 @@ export class ProfileInUse extends UserFault {
 
 const lockOf = (profile: string) => readlink(join(profile, LOCK)).catch(() => null);
 
+/** On Windows, Chromium has no such link. It keeps this file open, and shares it with no other writer. */
+async function isHeldOnWindows(profile: string): Promise<boolean> {
+  if (process.platform !== "win32") return false;
+  return open(join(profile, "lockfile"), "r+").then(
+    (file) => file.close().then(() => false),
+    ({ code }) => code === "EBUSY",
+  );
+}
+
 /** Empty once the process has ended. */
 async function commandOf(pid: number): Promise<string> {
   if (process.platform === "linux") return readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "");
@@ -35,11 +44,17 @@ export async function freeProfile(profile: string, signal?: AbortSignal, patienc
     throw new UserFault(`Cannot make the browser profile: ${messageOf(error)}\nSet \`profile:\` to a folder of yours.`);
   });
   const started = performance.now();
+  while (await isHeldOnWindows(profile)) {
+    if (performance.now() - started > patience) throw new ProfileInUse(profile);
+    await sleep(100, undefined, { signal });
+  }
   for (let lock = await lockOf(profile); lock; lock = await lockOf(profile)) {
     const [, host, digits] = /^(.*)-(\d+)$/.exec(lock) ?? [];
     const pid = Number(digits);
-    const local = host === hostname();
-    if (!(local ? (await commandOf(pid)).includes("--user-data-dir") : await beating(profile))) {
+    const command = await commandOf(pid);
+    // A Mac takes a new name from each network that it joins.
+    const local = host === hostname() || command.includes(`--user-data-dir=${profile}`);
+    if (!(local ? command.includes("--user-data-dir") : await beating(profile))) {
       await rm(join(profile, LOCK), { force: true });
       return;
     }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readBanner } from "../../../src/chat/browser/banners.ts";
+import { clockTime, readBanner } from "../../../src/chat/browser/banners.ts";
 
 const seen = new Date(2026, 4, 8, 14, 0);
 const may = (day, hour, minute = 0) => new Date(2026, 4, day, hour, minute).getTime();
@@ -42,10 +42,38 @@ test.each([
   ["Message delivery timed out", "error"],
   ["Something went wrong", "error"],
   ["Verify you are human", "challenge"],
+  ["You’re now using extra usage · Your weekly limit resets Monday at 9:00 AM", "paid"],
+  ["5-hour limit reached, resets 11:29pm - continuing with usage credits", "paid"],
+  ["You’re out of extra usage", "limit"],
+  ["Turn on extra usage to keep going", undefined],
+  ["Claude reached its tool-use limit for this turn.", undefined],
   ["Connection interrupted. Waiting for the complete answer", undefined],
   ["Upgrade for higher limits", undefined],
 ])("%s means %s", (text, kind) => {
   expect(readBanner(text, seen)?.kind).toBe(kind);
+});
+
+test.each([
+  ["Dein Limit wird um 17:30 zurückgesetzt", may(8, 17, 30)],
+  ["Ab 17.30 Uhr geht es weiter", may(8, 17, 30)],
+  ["Réessayez après 17 h 30", may(8, 17, 30)],
+  ["午後5時30分にリセットされます", may(8, 17, 30)],
+  ["Se restablece a las 5:30 p. m.", may(8, 17, 30)],
+  ["Se restablece a la 1:30 a. m.", may(9, 1, 30)],
+  ["Weiter um 0:15", may(9, 0, 15)],
+  ["Gesendet um 13:58", null],
+  ["Modell 4.50 antwortet in 00:00:12", null],
+])("the time of day in %s", (text, until) => {
+  expect(clockTime(text, seen, seen)).toBe(until);
+});
+
+test("a time of day is waited for at most a day, and never past the time that was meant", () => {
+  const fits = (minutes, hour12) => {
+    const meant = new Date(seen.getTime() + minutes * 60_000);
+    const until = clockTime(`bis ${meant.toLocaleTimeString("de", { timeStyle: "short", hour12 })}`, seen, seen);
+    return until === null ? minutes >= 12 * 60 - 15 : until > seen.getTime() && until <= meant.getTime();
+  };
+  fc.assert(fc.property(fc.integer({ min: 1, max: 24 * 60 }), fc.boolean(), fits), { seed: 1, numRuns: 300 });
 });
 
 test("a reset time is in the future or absent, whatever follows the words", () => {

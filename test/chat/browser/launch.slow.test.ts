@@ -62,6 +62,14 @@ test("a profile in use is refused and left alone; a killed browser is started ag
   expect(model.requests[1].messages).toHaveLength(3);
 });
 
+test("a live browser's lock is kept after the computer's name has changed", async () => {
+  const profile = scratch();
+  const browser = spawn(process.execPath, ["-e", "process.stdin.resume()", "--", `--user-data-dir=${profile}`]);
+  later(() => browser.kill());
+  symlinkSync(`its-name-at-home.local-${browser.pid}`, join(profile, "SingletonLock"));
+  await expect(freeProfile(profile, signal, 0)).rejects.toThrow(`in use by process ${browser.pid}`);
+});
+
 test.each([`${hostname()}-${process.pid}`, "an-earlier-container-7"])("the stale lock %s is removed", async (lock) => {
   const profile = join(scratch(), "profile");
   mkdirSync(profile);

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { waitFor } from "../../support/basics.ts";
 import { LONG_CODE, LONG_PROMPT, LONG_REPLY } from "../../support/pages/talk.ts";
-import { held, openChat, script, signal } from "./fixtures.ts";
+import { held, numbering, openChat, script, signal } from "./fixtures.ts";
 import { sharedBrowser } from "./shared-browser.ts";
 
 const { setUp, personsTab } = sharedBrowser();
@@ -164,6 +164,14 @@ describe("banners", () => {
     expect(await say()).toMatchObject({ kind: "limit", sent: "no", until: null });
   });
 
+  test.each([
+    ["refused with 429", { limit: "Limite atteinte. Revenez plus tard." }, "Too many requests"],
+    ["in a dialog", { limitModal: "利用上限に達しました。しばらくお待ちください。" }, "利用上限"],
+  ])("a limit in unknown words and with no time, %s, is a limit", async (_, quirks, words) => {
+    const { say } = await setUp({ quirks });
+    expect(await say()).toMatchObject({ kind: "limit", sent: "no", until: null, text: expect.stringContaining(words) });
+  });
+
   test("limit words in a reply or a prompt are not a limit", async () => {
     const words = "You've hit your limit. Too many requests, so verify you are human.\n\nError: something went wrong.";
     const { say } = await setUp({ replies: () => `${words}\n\n\`\`\`python\nx = 1\n\`\`\`` });
@@ -294,32 +302,25 @@ describe("picking up after an interruption", () => {
   });
 });
 
-describe("a selector that stops matching is named, with a screenshot and the HTML", () => {
-  function expectBlamed(text, name, folder) {
-    expect(text).toContain(`The ${name} selector \`.gone\``);
-    expect(text).toContain(join(folder, `chat-${name}.png`));
-    expect(readFileSync(join(folder, `chat-${name}.png`), "latin1")).toMatch(/^.PNG/);
-    expect(readFileSync(join(folder, `chat-${name}.html`), "utf8")).toContain("Unruly");
-  }
+describe("a selector that stops matching", () => {
+  const patience = { changed: 200, history: 500, submit: 700 };
 
-  test.each(["composer", "send"])("%s, by the check", async (name) => {
-    const patience = name === "composer" ? { page: 500 } : { history: 500 };
-    const { chat, page, folder } = await setUp({ selectors: { [name]: ".gone" }, patience });
-    expectBlamed(await chat.check(signal).catch((error) => error.message), name, folder);
-    expect(page.received).toEqual([]);
+  test.each(["composer", "send", "reply", "busy"])("%s is repaired, and each script is read", async (name) => {
+    const selectors = { [name]: ".gone" };
+    const { chat, page, say, notices } = await setUp({ selectors, patience, replies: numbering() });
+    await chat.check(signal);
+    for (const number of [1, 2]) expect(await say()).toMatchObject(reply(script(number)));
+    expect(notices).toEqual([expect.stringContaining("has changed")]);
+    expect(page.received).toHaveLength(3);
   });
 
-  test("reply, by the answer", async () => {
-    const { say, folder } = await setUp({ selectors: { reply: ".gone" }, patience: { reply: 500 } });
-    expectBlamed((await say()).text, "reply", folder);
-  });
-
-  test("busy, by one notice", async () => {
-    const { say, notices, folder } = await setUp({ selectors: { busy: ".gone" } });
-    await say();
-    expect(await say()).toMatchObject(reply(script(2)));
-    expect(notices).toHaveLength(1);
-    expectBlamed(notices[0], "busy", folder);
+  test("is named, with a screenshot and the HTML, where the repair fails", async () => {
+    const { chat, folder } = await setUp({ selectors: { composer: ".gone" }, quirks: { error: true }, patience });
+    const text = await chat.check(signal).catch((error) => error.message);
+    expect(text).toContain("The composer selector `.gone`");
+    expect(text).toContain(join(folder, "chat-composer.png"));
+    expect(readFileSync(join(folder, "chat-composer.png"), "latin1")).toMatch(/^.PNG/);
+    expect(readFileSync(join(folder, "chat-composer.html"), "utf8")).toContain("Unruly");
   });
 
   test.each([

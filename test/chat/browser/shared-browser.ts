@@ -12,6 +12,9 @@ const FLAGS = [
   "--disable-background-networking",
   "--disable-component-update",
   "--no-first-run",
+  // On a busy machine, a tab that is not in front would get no time at all.
+  "--disable-renderer-backgrounding",
+  "--disable-background-timer-throttling",
 ];
 
 /** One browser for a file's tests, which attach to it over CDP. */

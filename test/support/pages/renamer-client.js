@@ -74,9 +74,10 @@ for (const method of ["add", "remove", "toggle", "contains"]) {
     );
   };
 }
-setInterval(async () => {
-  const next = await (await fetch("/naming")).json();
-  if (next.round <= naming.round) return;
-  Object.assign(naming, next);
+/** The answer comes when the names change. */
+async function follow() {
+  Object.assign(naming, await (await fetch(`/naming/${naming.round}`)).json());
   renameAll([{ addedNodes: [document.documentElement] }]);
-}, 100);
+  await follow();
+}
+void follow();

@@ -10,8 +10,10 @@ import { text } from "node:stream/consumers";
 export async function startRenamer(url) {
   const script = readFileSync(new URL("renamer-client.js", import.meta.url), "utf8");
   let naming = { round: 0 };
+  const waiting = new Set();
   const server = createServer((request, response) => {
-    if (request.url === "/naming") return response.end(JSON.stringify(naming));
+    if (request.url === `/naming/${naming.round}`) return waiting.add(response);
+    if (request.url.startsWith("/naming/")) return response.end(JSON.stringify(naming));
     const headers = { ...request.headers, "accept-encoding": "identity" };
     const onward = forward(new URL(request.url, url), { method: request.method, headers }, async (answer) => {
       answer.on("error", () => response.destroy());
@@ -31,6 +33,8 @@ export async function startRenamer(url) {
     url: new URL(new URL(url).pathname, `http://127.0.0.1:${server.address().port}`).href,
     rename({ digits = false } = {}) {
       naming = { round: naming.round + 1, digits };
+      for (const response of waiting) response.end(JSON.stringify(naming));
+      waiting.clear();
     },
     stop() {
       server.closeAllConnections();
