@@ -65,8 +65,8 @@ export async function login(named: string | undefined, given: Record<string, unk
     }
     refuseJson(file);
     const { found: selectors, selectors: all, reply } = await study(name, chat, flags, terminal);
-    // A run that waits for this has read its config already.
-    keepSelectors(chat, all);
+    // For a run that waits, and has read its config already; and for later ones, which `all` spares a repair.
+    for (const saved of [{}, selectors]) keepSelectors({ ...chat, selectors: { ...chat.selectors, ...saved } }, all);
     terminal.doing("");
     for (const [key, css] of Object.entries(selectors)) terminal.line(`ok    ${key}: ${css}`, "good");
     terminal.line(`ok    the reply, read with them: ${oneLine(reply, 70)}`, "good");

@@ -35,9 +35,6 @@ type Showing =
   | { kind: "conversation"; handle: string; url: string; at: Date }
   | { kind: "wall"; since: number; url: string };
 
-/** The busy signs that the search falls back on, where a page shows none. */
-const GUESSED = /^(\[aria-busy="true"\]|button\[aria-label\^="Stop" i\]|progress:not)/;
-
 export function createBrowserChat(name: string, config: BrowserChatConfig, options: BrowserChatOptions): Chat {
   return new BrowserChat(name, config, options);
 }
@@ -47,9 +44,6 @@ class BrowserChat implements Chat {
   private habits: Habits = { busyCoversCode: false };
   private readonly repairer: Repairer;
   private readonly allowance: Allowance;
-  /** Selectors that the chat works without, but more slowly. Each is repaired once, before the next message. */
-  private readonly doubted = new Set<string>();
-  private doubt: string | null = null;
   private readonly draft = new Draft();
   private overlay: ((lines: string[]) => void) | undefined;
   private window: Promise<Window> | null = null;
@@ -110,7 +104,7 @@ class BrowserChat implements Chat {
         (await this.prepare(tab, message)) ??
         (await this.allowance.limit(tab, message, this.showing.kind === "conversation" ? repliedAt : undefined));
       if (setback) return setback;
-      await this.clearDoubt(tab);
+      if (await this.repairer.clearDoubt(tab)) this.way = null;
       return Wire.during(tab, message.text, async (wire) => {
         const way = await alone(tab, async () => {
           await this.draft.setAside(tab);
@@ -120,7 +114,7 @@ class BrowserChat implements Chat {
         mayHaveSent("yes");
         this.way = way;
         if (this.site.selectors.send && way === "Enter")
-          await this.suspect(tab, "send", "did not send, but Enter did,");
+          await this.repairer.suspect(tab, "send", "did not send, but Enter did,");
         return this.finish(tab, message, sending, wire);
       });
     });
@@ -210,7 +204,7 @@ class BrowserChat implements Chat {
       // A message that may have arrived is looked for again, once the repair can be made.
       if (failure?.kind === "limit" && sent !== "no") return { kind: "down", sent, text: failure.text };
       if (failure) return { ...failure, sent };
-      [this.way, this.doubt, this.habits] = [null, null, { busyCoversCode: false, proven: true }];
+      [this.way, this.habits] = [null, { busyCoversCode: false, proven: true }];
     }
   }
 
@@ -320,28 +314,10 @@ class BrowserChat implements Chat {
     const last = lastingAddress(this.site, url) ?? handle ?? `page:${randomUUID()}`;
     report(last);
     this.showing = { kind: "conversation", handle: last, url, at: new Date() };
-    const guessed = GUESSED.test(this.site.selectors.busy);
-    if (!worked && !guessed) await this.suspect(tab, "busy", "never matched, so replies are slow to be taken,");
+    if (!worked) await this.repairer.suspect(tab, "busy", "never matched, so replies are slow to be taken,");
     const { notice = paying, ...reply } = answer;
     const repeated = notice === this.notice;
     this.notice = notice;
     return repeated ? reply : { ...reply, notice };
-  }
-
-  private async suspect(tab: Tab, selector: "send" | "busy", problem: string): Promise<void> {
-    const key = `${selector} ${this.site.selectors[selector]}`;
-    if (this.doubted.has(key)) return;
-    this.doubted.add(key);
-    this.doubt = await tab.blame(selector, problem);
-  }
-
-  /** A repair that fails here costs only speed, so nobody is called. */
-  private async clearDoubt(tab: Tab): Promise<void> {
-    const { doubt } = this;
-    this.doubt = null;
-    if (doubt === null) return;
-    if (await this.repairer.repair(tab, doubt)) this.options.progress.notice(doubt);
-    else this.way = null;
-    this.repairer.renew();
   }
 }

@@ -9,7 +9,7 @@ import type { Selectors } from "./sites.ts";
 function fileFor(config: BrowserChatConfig): string {
   const { url, selectors } = siteOf(config);
   const hash = createHash("sha256")
-    .update(JSON.stringify([url, selectors]))
+    .update(JSON.stringify([url, Object.entries(selectors).sort()]))
     .digest("hex");
   return stored("selectors", `${new URL(url).hostname.replace(/[^\w.-]/g, "")}-${hash.slice(0, 12)}.json`);
 }

@@ -6,7 +6,7 @@ import type { BrowserChatConfig } from "./config.ts";
 import { keepSelectors } from "./kept.ts";
 import { learnIn } from "./learn.ts";
 import { Obstacle } from "./learner.ts";
-import { isUnknown, type Selectors } from "./sites.ts";
+import { isUnknown, NOTHING, type Selectors } from "./sites.ts";
 import type { Tab } from "./tab.ts";
 import type { Snag } from "./trouble.ts";
 
@@ -14,6 +14,8 @@ import type { Snag } from "./trouble.ts";
 export class Repairer {
   private spent = false;
   private limit: Setback | null = null;
+  private readonly doubted = new Set<string>();
+  private doubt: string | null = null;
 
   constructor(
     private readonly name: string,
@@ -24,6 +26,24 @@ export class Repairer {
   /** A reply has been read, or the person has been called. */
   renew(): void {
     this.spent = false;
+  }
+
+  /** Notes a selector that the chat works without, but more slowly. Each is repaired once, unless it was a guess. */
+  async suspect(tab: Tab, name: "send" | "busy", problem: string): Promise<void> {
+    const selector = tab.site.selectors[name] ?? NOTHING;
+    if (this.doubted.has(name + selector) || selector.endsWith(NOTHING)) return;
+    this.doubted.add(name + selector);
+    this.doubt = await tab.blame(name, problem);
+  }
+
+  /** Repairs such a selector, and says whether it did. A failure costs only speed, so nobody is called. */
+  async clearDoubt(tab: Tab): Promise<boolean> {
+    const { doubt } = this;
+    if (doubt === null) return false;
+    const failure = await this.repair(tab, doubt);
+    if (failure) this.progress.notice(doubt);
+    [this.doubt, this.spent] = [null, false];
+    return !failure;
   }
 
   /** Null once the tab has new selectors. `fault` says what was wrong with the old ones. */
@@ -39,7 +59,7 @@ export class Repairer {
     try {
       const selectors = await this.search(tab);
       this.progress.notice(`${this.news(tab, selectors)} ${this.keep(selectors)}`);
-      tab.site.selectors = selectors;
+      [tab.site.selectors, this.doubt] = [selectors, null];
       return null;
     } catch (error) {
       if (!(error instanceof UserFault)) throw error;

@@ -106,7 +106,8 @@ export async function awaitReply(tab: Tab, message: Message, watch: Watch): Prom
     if (!look.busy && !shape && quietFor > (look.drafting ? patience.stall : patience.reply)) {
       const alert = alertIn(look, message, "fresh");
       if (alert) return { kind: "lost", sent: "yes", text: alert, outage: true };
-      if (look.stray.letters > 20 && !look.hasReplies) return stale("matched no reply");
+      if (!look.hasReplies && (look.stray.letters > 20 || look.composer === "missing"))
+        return stale("matched no reply");
       return lost(await tab.blame("reply", "matched no reply"));
     }
     await tab.pause(Math.min(look.busy ? 80 + (now - asked) : 40, 250));

@@ -74,9 +74,10 @@ export const SITES = {
     // A typed newline sends the first line.
     entry: "paste",
     selectors: {
-      composer: "form [data-composer-markdown], #prompt-textarea",
+      composer: 'form [data-composer-markdown], form[data-chatgpt-composer] [role="textbox"], #prompt-textarea',
       send: 'form button[type="submit"], [data-testid="send-button"]',
-      reply: '[data-content-search-unit-key$=":assistant"], [data-turn="assistant"]',
+      reply:
+        '[data-content-search-unit-key$=":assistant"], [data-chatgpt-search-unit-key$=":assistant"], [data-turn="assistant"]',
       busy: '[data-talvt-turn-state="in_progress"], form button[aria-label="Stop"], [data-testid="stop-button"]',
       done: '.turn-action-controls button, [data-testid="copy-turn-action-button"]',
       copy: '.turn-action-controls button[aria-label="Copy"], [data-testid="copy-turn-action-button"]',
@@ -96,7 +97,8 @@ export const SITES = {
       reply: "model-response",
       busy: '.send-button.stop, pending-request, .markdown[aria-busy="true"], button[aria-label="Stop response"]',
       done: ".response-footer.complete",
-      ignore: "model-thoughts",
+      ignore: "thinking-overlay, model-thoughts, .cdk-visually-hidden",
+      banner: '.response-error, [data-test-id="error-message"]',
       wall: 'a[href*="accounts.google.com/ServiceLogin"]',
       card: "immersive-entry-chip",
       panel: "immersive-panel",

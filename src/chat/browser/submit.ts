@@ -98,10 +98,9 @@ export async function submit(
 /** Whether the page took a typed newline for Enter. */
 async function leftEarly(tab: Tab, message: Message, wire: Wire): Promise<boolean> {
   await tab.pause(500);
-  const draft = await tab.ask("draft");
-  return (
-    wire.carried && (await tab.ask("look")).composer === "ready" && !draft.includes(message.text.split("\n", 1)[0])
-  );
+  const { busy, hasReplies } = await tab.ask("look");
+  const line = message.text.split("\n", 1)[0];
+  return wire.carried && (busy || hasReplies) && !(await tab.ask("draft")).includes(line);
 }
 
 /** Null when this version of the page takes no notice. */

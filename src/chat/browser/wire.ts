@@ -58,6 +58,9 @@ export class Wire {
       const keep = (start: string) => Object.assign(carrier, { body: (start + carrier.body).slice(-TAIL) });
       this.reading.push(body.then(keep, () => {}));
     });
+    session.on("Network.loadingFailed", ({ requestId }) => {
+      if (!this.carriers.get(requestId)?.status) this.carriers.delete(requestId);
+    });
     session.on("Network.dataReceived", ({ requestId, data }) => {
       const carrier = this.carriers.get(requestId);
       if (carrier && data) carrier.body = (carrier.body + atob(data)).slice(-TAIL);
@@ -70,11 +73,11 @@ export class Wire {
     this.carriers.clear();
   }
 
-  /** A page may send the prompt again for a title, so a refusal counts only where no reply has begun. */
+  /** A page may send the prompt again for a title, so a refusal counts only where no other request may yet bring a reply. */
   refusal(): { status: number; until: number | null } | null {
     const carriers = [...this.carriers.values()];
     const refused = carriers.find(({ status = 0 }) => [401, 403, 429].includes(status));
-    if (!refused?.status || carriers.some(({ streams }) => streams)) return null;
+    if (!refused?.status || carriers.some(({ status, streams }) => streams || !status)) return null;
     const wait = Number(refused.retryAfter) * 1000;
     return { status: refused.status, until: resetIn(refused.body) ?? (wait > 0 ? Date.now() + wait : null) };
   }

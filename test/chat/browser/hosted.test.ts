@@ -132,7 +132,8 @@ describe("with every class, id and data attribute renamed", () => {
       return ++number === 2 ? renaming(script(2)) : script(number);
     };
     const { page, say, model } = await hosted({ make: { site }, replies, patience });
-    for (const number of [1, 2, 3]) expect(await say()).toMatchObject({ text: script(number) });
+    // The prompt quotes a script that differs from the reply's by one digit.
+    for (const number of [1, 2, 3]) expect(await say(script(0))).toMatchObject({ text: script(number) });
     expect(kinds(page)).toEqual(["message", "message", "check", "message"]);
     expect(model.requests.at(-1).messages).toHaveLength(5);
   });

@@ -149,6 +149,10 @@ if (parts.editor) {
   intercept("beforeinput", parts.editor, ({ data }) =>
     layout.newlineSends && data?.includes("\n") ? data.split("\n")[0] : false,
   );
+  // ChatGPT shows a plain box until its scripts have loaded.
+  const standIn = parts.editor.appendChild(build(layout.standIn ?? "<i></i>").firstChild);
+  await new Promise((resolve) => setTimeout(resolve, layout.standIn ? 500 : 0));
+  standIn.remove();
   editor = await (layout.editor ? proseMirror : quill)(parts.editor);
   drawLimit(window.start.limit);
   for (const [index, turn] of turns.entries()) drawTurn(index, turn);

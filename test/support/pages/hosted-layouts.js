@@ -58,6 +58,7 @@ const earlierClaude = {
 const chatgpt = {
   editor: { "data-composer-markdown": "", role: "textbox" },
   newlineSends: true,
+  standIn: '<textarea id="pending-home-input"></textarea>',
   page: `<div class="thread-scroll-container scroller" style="display: flex; flex-direction: column-reverse"><div slot="thread"></div></div>
     <div slot="banner"></div><form data-chatgpt-composer><div slot="editor"></div>${icon('type="button"', "Dictate")}<span slot="button"></span></form>`,
   idle: icon('type="button"', "Start Voice"),
@@ -86,6 +87,7 @@ const earlierChatgpt = {
   ...chatgpt,
   editor: { id: "prompt-textarea" },
   newlineSends: false,
+  standIn: undefined,
   send: icon('type="button" data-testid="send-button"', send),
   stop: icon('type="button" data-testid="stop-button"', stop),
   code: () => '<pre><div class="cm-editor"><div class="cm-content" slot="code"></div></div></pre>',

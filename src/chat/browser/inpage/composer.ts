@@ -33,7 +33,10 @@ export function composerTools(dom: Dom, selectors: Selectors) {
   const hasBox = () =>
     dom
       .all(EDITABLE)
-      .some((it) => !it.matches('input, [aria-hidden="true"], .cm-editor *') && dom.shown(it) && writable(it));
+      .some(
+        (it) =>
+          !it.matches('input, [id*="pending"], [aria-hidden="true"], .cm-editor *') && dom.shown(it) && writable(it),
+      );
 
   function draft(): string {
     const element = box();

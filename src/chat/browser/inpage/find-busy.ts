@@ -72,10 +72,9 @@ export function busyFinder(dom: Dom, naming: Naming) {
     return naming.cheapest(rated).find(({ css }) => !matches(css))?.css ?? null;
   }
 
-  /** For a page that showed no sign: the usual ones, should it show one for a longer reply. */
+  /** For a page that showed no sign: the usual ones, should it show one for a longer reply. Its end marks it as a guess. */
   const guess = () =>
-    ['[aria-busy="true"]', 'button[aria-label^="Stop" i]'].filter((css) => !matches(css)).join(", ") ||
-    "progress:not(*)";
+    ['[aria-busy="true"]', 'button[aria-label^="Stop" i]', "html:not(*)"].filter((css) => !matches(css)).join(", ");
 
   return { present, note, prefer, selector, guess };
 }

@@ -13,7 +13,8 @@ export interface Before {
   signs: string[];
 }
 
-export const EDITABLE = 'textarea, [contenteditable]:not([contenteditable="false"])';
+/** A "pending" box only stands in until the page's scripts have loaded. */
+export const EDITABLE = 'textarea:not([id*="pending"]), [contenteditable]:not([contenteditable="false"])';
 
 /** The script that gives each document its `nightfitScout`, which finds the selectors of an unknown page. */
 export function scoutScript(): string {

@@ -9,11 +9,13 @@ export type Strays = ReturnType<typeof strayTools>;
 export function strayTools(dom: Dom, composer: Composer, turns: Turns, selectors: Selectors, clock: RegExp) {
   const ALERTS = '[role="alert"], [role="alertdialog"], [role="dialog"], dialog[open]';
   const WRITABLE = 'textarea, [contenteditable]:not([contenteditable="false"])';
+  const CODE = "pre, code, .cm-content";
   const pressed = new WeakSet<Element>();
   let earlier = new Set<string>();
   let earlierCode = new Set<string>();
 
-  const blocks = () => dom.all("pre, code, .cm-content").filter((it) => dom.lines(it).trim().includes("\n"));
+  /** Digits count, since a script may differ from the one in the prompt by a number alone. */
+  const gist = (text: string) => text.replace(/[^\p{L}\p{N}]+/gu, "");
 
   /** Some pages put the whole chat in a side panel; a list of titles holds no box. */
   function aside(node: Node): boolean {
@@ -24,26 +26,35 @@ export function strayTools(dom: Dom, composer: Composer, turns: Turns, selectors
   function begin(): void {
     earlier = new Set();
     dom.search((data) => !earlier.add(data));
-    earlierCode = new Set(dom.all("pre, code, .cm-content").map(dom.text));
+    earlierCode = new Set(dom.all(CODE).map(dom.text));
   }
 
   /** What has appeared since `begin` that is neither the prompt nor the reply. */
   function text(turn: Turn, prompt: string) {
-    const own = dom.letters(prompt);
-    const known = [...turn.nodes, ...turns.replies(), ...dom.all(selectors.panel), ...dom.all(selectors.ignore)];
+    const own = gist(prompt);
+    const known = [
+      ...(turn.prompt ? [turn.prompt] : []),
+      ...turn.nodes,
+      ...turns.replies(),
+      ...dom.all(selectors.panel),
+      ...dom.all(selectors.ignore),
+    ];
     const stray = (node: Node) =>
       !aside(node) &&
       !known.some((reply) => dom.holds(reply, node)) &&
-      !own.includes(dom.letters(dom.text(node))) &&
+      !own.includes(gist(dom.text(node))) &&
       // Without a look at the page before, only its place tells an old turn from this one.
       (earlier.size > 0 || (turn.prompt !== undefined && dom.precedes(turn.prompt, node)));
     const nodes = dom.search((data) => !earlier.has(data)).filter(stray);
-    const code = nodes.length > 0 ? blocks().filter((it) => !earlierCode.has(dom.text(it)) && dom.shown(it)) : [];
-    const scripts = code.filter((it) => stray(it) && !own.includes(dom.letters(dom.lines(it)).slice(-200)));
+    const scripts = dom
+      .all(CODE)
+      .filter((it) => !earlierCode.has(dom.text(it)) && dom.shown(it) && stray(it))
+      .map(dom.lines)
+      .filter((code) => code.trim().includes("\n") && !own.includes(gist(code)));
     return {
       letters: nodes.reduce((sum, { data }) => sum + dom.letters(data).length, 0),
       code: scripts.length > 0,
-      ended: scripts.some((it) => /^# end\s*$/im.test(dom.lines(it))),
+      ended: scripts.some((code) => /^# end\s*$/im.test(code)),
     };
   }
 
