@@ -53,7 +53,11 @@ export async function* textRows(path: string, file: string, start: number, skipp
     const line = next + gap;
     if (lines.length - gap > 1 && !options.comment && swallows(lines.slice(gap), record, options)) throw open(line);
     next += lines.length;
-    return { cells: spaced(record, options.delimiter), line, apart: gap > 0 };
+    // Spaces after a closing quote leave the quotes in the cell.
+    const cells = /"\s/.test(raw)
+      ? record.map((cell) => (/^".*" +$/.test(cell) && raw.includes(cell) ? cell.trim().slice(1, -1) : cell))
+      : record;
+    return { cells: spaced(cells, options.delimiter), line, apart: gap > 0 };
   };
   const parser = parse({ ...LOOSE, ...options, raw: true, max_record_size: LIMITS.rowBytes, on_record } as object);
   const input = createReadStream(path, { start }).on("error", (error) => parser.destroy(error));
@@ -72,8 +76,11 @@ export async function* textRows(path: string, file: string, start: number, skipp
 
 /** Whether a row of several lines is really several rows: its quotes are no valid CSV, or each line has a row's cells. */
 function swallows(lines: string[], cells: string[], { delimiter }: Options): boolean {
-  const whole = lines.every((line) => line.split(String(delimiter)).length === cells.length);
-  if (whole && cells.length > 1 && lines.length + cells.length > 6) return true;
+  const rows = lines.map((line) => line.split(String(delimiter)));
+  // Prose can have the right count of commas by chance, but hardly a number at one place in each line.
+  const alike = cells.some((_, i) => rows.every((row) => /^ ?[\d.-]+$/.test(row[i])));
+  const whole = cells.length > 1 && rows.every((row) => row.length === cells.length);
+  if (whole && (alike || lines.length + cells.length > 10)) return true;
   // A cell whose closing quote is out of place comes back with its quotes, and not doubled as valid CSV has them.
   const raw = lines.join("\n");
   return cells.some(

@@ -76,11 +76,11 @@ function isValues(row: string[], rest: string[][], expected: boolean): boolean {
   return recurring > 0 || !(counting || years || expected || !areNumbers(overNumbers));
 }
 
-/** Units under the header: no number, and signs above columns of numbers alone, or words above two of them. */
-export function isUnits(row: string[], below: string[][]): boolean {
+/** Units under the header: no number, and signs above columns of numbers alone, or in training words above two of them. */
+export function isUnits(row: string[], below: string[][], want: Want): boolean {
   if (row.some(isNumber) || below.length < 3 || row.some((cell, i) => column(below, i).includes(cell))) return false;
   const units = row.filter((cell, i) => (isWord(cell) || /^[-$€£]$/.test(cell)) && areNumbers(column(below, i)));
-  return units.length === fill(row) || units.filter(isWord).length > 1;
+  return units.length === fill(row) || (want.rows !== "new" && units.filter(isWord).length > 1);
 }
 
 /** CSV text of the table, without its empty rows, units, copies of the header, totals and notes. */
@@ -101,7 +101,7 @@ export async function* tableText(rows: Rows, head: string[][], file: string, wan
     // With one column, an empty cell is written "" and is a row.
     const empty = header.length > 1 && !row.cells.some(isFilled);
     if (!empty && !(headed && sameCells(header, row.cells))) {
-      if (count++ === 0 && headed && isUnits(row.cells, head.slice(2))) leaveOut(row, "units");
+      if (count++ === 0 && headed && isUnits(row.cells, head.slice(2), want)) leaveOut(row, "units");
       else held.push(apart ? { ...row, apart } : row);
     }
     apart = empty;
@@ -128,7 +128,7 @@ function isFooter({ cells, apart }: Row, above: string[][], width: number, want:
     return sums || areNumbers(others) || (want.rows !== "new" && rows.every((row) => fill(row) > fill(cells)));
   }
   if (others.filter((cell) => shape(cell) === shape(start)).length > 1) return false;
-  if (NOTE.test(start)) return Boolean(apart) || fill(cells) < width || areNumbers(others);
   const [lone, short] = [width > 1 && fill(cells) === 1, cells.length < width];
+  if (NOTE.test(start) && (apart || short || fill(cells) < width - 1 || areNumbers(others))) return true;
   return (lone && (short || want.rows !== "new")) || ((lone || short) && (apart || areNumbers(others)));
 }

@@ -1,4 +1,4 @@
-import { createWriteStream } from "node:fs";
+import { createReadStream, createWriteStream } from "node:fs";
 import { mkdtemp, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -83,7 +83,7 @@ async function open(opening: Opening, path: string): Promise<Source> {
   const magic = (await firstBytes(path, 4)).toString("latin1");
   const unpacked = join(scratch, "unpacked");
   if (magic.startsWith("\x1f\x8b") && path === file) {
-    await pipeline(blocks(path), createGunzip(), createWriteStream(unpacked));
+    await pipeline(createReadStream(path), createGunzip(), createWriteStream(unpacked));
     return open(opening, unpacked);
   }
   if (magic === "PK\x03\x04" && path === file && (await unzip(file, unpacked))) return open(opening, unpacked);
@@ -153,7 +153,7 @@ async function openRows(opening: Opening, rows: () => Rows, original?: [path: st
     header = ${header}, quote = '"', escape = '"', auto_detect = false, allow_quoted_nulls = false, hive_partitioning = false,
     compression = 'none', max_line_size = ${2 * LIMITS.rowBytes}, buffer_size = ${4 * LIMITS.rowBytes})`;
   const source = { ...TYPED, file, names, stored: new Set<number>(), warnings: [] };
-  if (original && !isUnits(first, rest)) {
+  if (original && !isUnits(first, rest, want)) {
     const from = scan(...original, want.header !== false);
     // Each line must be a row of valid CSV, and none may look like a note, totals or a second header.
     const [c0, ...more] = [0, 1, names.length >> 1, names.length - 1].map((i) => `c${i}`);

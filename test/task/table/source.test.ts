@@ -165,6 +165,7 @@ test.each([
   ["in rows 5 and 15", (i) => (i === 4 || i === 14 ? '"5 inch' : "pipe")],
   ["in row 5 alone", (i) => (i === 4 ? '"5 inch' : "pipe")],
   ["above a quoted cell", (i) => ({ 4: '"5 inch', 5: '"bent, short"' })[i] ?? "pipe"],
+  ["as a ditto mark", (i) => (i === 4 || i === 5 ? '"' : "pipe")],
   ["that an inch mark closes", (i) => ({ 4: '"5 inch', 14: '6"' })[i] ?? "pipe"],
 ])("refuses a quote left open %s, naming its line", async (_, item) => {
   for (const text of [
@@ -177,7 +178,7 @@ test.each([
 });
 
 test("keeps quotes that swallow nothing", async () => {
-  const { rows } = await table('y,a\n0,5" pipe\n1,"Big" Joe\n0,"""Hi""\nshe said, twice"\n1, "a, b"\n');
+  const { rows } = await table('y,a\n0,5" pipe\n1,"Big" Joe\n0,"""Hi""\nshe said, twice"\n1, "a, b" \n');
   expect(rows.map(([, a]) => a)).toEqual(['5" pipe', '"Big" Joe', '"Hi"\nshe said, twice', "a, b"]);
 });
 
@@ -190,6 +191,13 @@ test("the brand Total is a row, and a row of sums is none", async () => {
     expect(summed.warnings.join()).toMatch(/Left out line 5 .*"Total 60 12"/);
   }
   expect((await table(`${text}Total,,\nAvia,,\n`, { rows: "new" })).rows).toHaveLength(5);
+});
+
+test("a row to predict that only resembles a note or units stays", async () => {
+  const want = { names: ["a"], rows: "new" };
+  expect((await table(`${csv("text,a", 5, (i) => ["hello there", i])}#blessed today,\n`, want)).rows).toHaveLength(6);
+  const unknown = csv("name,a,b", 6, (i) => (i === 0 ? ["Bob", "unknown", "missing"] : [`P${i}`, i, i]));
+  expect((await table(unknown, want)).rows).toHaveLength(6);
 });
 
 test("a footnote below a target of ages is no row", async () => {
