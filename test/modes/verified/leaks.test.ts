@@ -1,11 +1,12 @@
 // Scripts that try for their validation labels. Each looks only in the folders that this file makes.
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { createHost } from "../../../src/host/create.ts";
+import { jobName } from "../../../src/journal/state.ts";
 import { quiet, scratch } from "../../support/basics.ts";
 import { startSshd } from "../../support/sshd.ts";
-import { linear, makeRows, openNight } from "./night.ts";
+import { linear, makeRows, openNight, signal } from "./night.ts";
 
 const home = scratch();
 process.env.NIGHTFIT_HOME = home;
@@ -157,6 +158,19 @@ def texts():
     expect(await night.run(linear({ top, fit }))).toMatchObject({ status: "scored" });
     const later = linear({ fit: "assert (context.cache / 'own').read_text() == str(X.signal[:9])" });
     expect(await night.run(later)).toMatchObject({ status: "scored" });
+  });
+
+  test("a resume takes the first release's plain labels off the host, and runs its job again", async () => {
+    const [local, attempt] = [join(night.folder, "verified/data"), night.start(cheat({}))];
+    writeFileSync(join(local, "train-0.f64"), "plain");
+    await night.host.useData({ local }, signal);
+    const old = { files: { "folds.py": "raise FileNotFoundError" }, argv: ["folds.py"], seconds: 60 };
+    await night.host.start({ ...old, id: jobName(night.state.attempts[attempt - 1]) }, signal);
+    await night.reopen();
+    expect(await night.host.read("data/train-0.f64", 9, signal)).toBeNull();
+    const outcome = await night.perform();
+    night.record({ type: "ended", attempt, outcome });
+    expect(outcome).toMatchObject({ score: honest });
   });
 
   test("in a container, where /dev/shm is shared, it passes nothing and multiprocessing works", async () => {
