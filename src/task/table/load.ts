@@ -145,11 +145,7 @@ export async function load(
     );
   }
   const infinite = wanted.filter((_, i) => found[2 * i + 1] > 0);
-  if (infinite.length > 0) {
-    await db.rows(
-      `UPDATE ${table} SET ${infinite.map(({ as }) => `${as} = CASE WHEN isfinite(${as}) THEN ${as} END`)}`,
-    );
-  }
+  await rewrite(db, table, infinite, ({ as }) => `CASE WHEN isfinite(${as}) THEN ${as} END`);
   return { count, filled: wanted.map((_, i) => found[2 * i] - found[2 * i + 1]), strays };
 }
 
@@ -164,26 +160,34 @@ export function strayWarnings({ file, names }: Source, wanted: Wanted[], { stray
 
 /** Records the categories of these columns of `train` in their readings, and gives each category one spelling there. */
 export async function settleCategories(db: Database, columns: Wanted[], rows: number): Promise<void> {
-  const respelled: Wanted[] = [];
-  for (let start = 0; start < columns.length; start += 50) {
-    const batch = columns.slice(start, start + 50);
-    const lists = batch.map(
-      ({ as }) => `(SELECT list(json_array(cell, n) ORDER BY n DESC, cell) FROM
-        (SELECT coalesce(${as}, '') AS cell, count(*) AS n FROM train GROUP BY ${as} ORDER BY n DESC, cell LIMIT ${MOST_CATEGORIES}))`,
-    );
-    for (const [i, [cells]] of (await db.columns<Cells>(lists, "(SELECT 1)")).entries()) {
-      const found = findCategories(cells, rows);
-      const parse = categoryParser(found);
-      batch[i].reading = { role: "category", ...found };
-      if (cells.length === MOST_CATEGORIES || cells.some(([cell]) => parse(cell) !== (cell || null))) {
-        respelled.push(batch[i]);
-      }
-    }
-  }
+  if (columns.length === 0) return;
+  const [places, lists] = await db.columns<number | Cells>(
+    ["place", "list(json_array(cell, n) ORDER BY n DESC, cell)"],
+    `(SELECT place, coalesce(value, '') AS cell, count(*) AS n
+      FROM (SELECT unnest([${columns.map(({ as }) => as)}]) AS value, unnest(range(${columns.length})) AS place FROM train)
+      GROUP BY place, value QUALIFY row_number() OVER (PARTITION BY place ORDER BY n DESC, cell) <= ${MOST_CATEGORIES})
+    GROUP BY place`,
+  );
+  const respelled = (lists as Cells[]).flatMap((cells, i) => {
+    const [column, found] = [columns[places[i] as number], findCategories(cells, rows)];
+    const parse = categoryParser(found);
+    column.reading = { role: "category", ...found };
+    return cells.length === MOST_CATEGORIES || cells.some(([cell]) => parse(cell) !== (cell || null)) ? column : [];
+  });
   if (respelled.length === 0) return;
   const { sql } = await defineParsers(
     db,
     respelled.map(({ reading }) => reading),
   );
-  await db.rows(`UPDATE train SET ${respelled.map(({ as }, i) => `${as} = ${sql(i, as)}`)}`);
+  await rewrite(db, "train", respelled, ({ as }, i) => sql(i, as));
+}
+
+/** An UPDATE needs no second copy of the table, but takes minutes for thousands of columns. */
+async function rewrite(db: Database, table: string, columns: Wanted[], value: (one: Wanted, i: number) => string) {
+  if (columns.length > 100) {
+    const values = columns.map((column, i) => `${value(column, i)} AS ${column.as}`);
+    await db.rows(`CREATE OR REPLACE TABLE ${table} AS SELECT * REPLACE (${values}) FROM ${table}`);
+  } else if (columns.length > 0) {
+    await db.rows(`UPDATE ${table} SET ${columns.map((column, i) => `${column.as} = ${value(column, i)}`)}`);
+  }
 }

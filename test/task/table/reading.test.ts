@@ -168,3 +168,9 @@ test("reads back amounts as four countries write them", async () => {
     expect((await column(amounts.map((amount) => amount.toLocaleString(locale)))).values).toEqual(amounts);
   }
 });
+
+test("a wide table's categories get one spelling too", async () => {
+  const names = Array.from({ length: 110 }, (_, i) => `k${i}`);
+  const dataset = await read(csv(`${names},y`, 4, (i) => [...names.map(() => ["WD", "WD ", "Con", "WD"][i]), i % 2]));
+  expect((await featuresOf(dataset)).k109).toEqual(["WD", "WD", "Con", "WD"]);
+});
