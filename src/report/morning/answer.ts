@@ -49,7 +49,9 @@ export function answerOf(state: RunState, insights: Insights | undefined): Answe
   }
 
   const { score, low, high, rows, reused } = delivery.sealed;
-  const sealed = insights?.rows === "sealed" ? insights.baseline.score : undefined;
+  // Under a split by time the baseline's model is older than the blend's, which would swell the gain.
+  const alike = task.mode === "verified" && runSplit(task).kind !== "time";
+  const sealed = alike && insights?.rows === "sealed" ? insights.baseline.score : undefined;
   if (reused) cautions.push("An earlier finish of this run scored the same sealed rows, so they are no longer new.");
   const gained = sealed === undefined ? validatedGain : gainOver(state, baseline, score, sealed, "on the same rows");
   // The interval is of one score, not of the difference, so this casts doubt without calling the gain noise.
