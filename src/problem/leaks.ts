@@ -3,7 +3,7 @@ import { sortedNumbers, type Value } from "../task/table/sample.ts";
 import { tally } from "../task/table/words.ts";
 import { association, type Column, disagreement, pickTargets, type Table, type Targets, variance } from "./evidence.ts";
 import { MOST_ROWS, pickInputs, quickErrors, quickFolds } from "./quick-model.ts";
-import { isKeyLike, type Time } from "./split-columns.ts";
+import { isKeyLike, isNumberedKey, type Time } from "./split-columns.ts";
 
 /** In a smaller table an honest column often settles the target. */
 const FEWEST_ROWS = 40;
@@ -56,7 +56,13 @@ export function findLeaks(table: Table, times: Time[]): Leak[] {
     // A trend is no leak.
     if (targets.classes === 0 && times.some(({ columns }) => columns.includes(column))) continue;
     // A category seen once is like no other. A label that belongs to a key is for the split to deal with.
-    if (!measure && (distinct > rows.length / 4 || isKeyLike(values, targets))) continue;
+    if (!measure && distinct > rows.length / 4) continue;
+    if (
+      (!measure || (isNumberedKey(column) && within <= exact && targets.classes > 0)) &&
+      distinct <= rows.length / 2 &&
+      isKeyLike(values, targets)
+    )
+      continue;
     const apart = measure ? (across * distinct + (within * pairs || 0)) / rows.length : within;
     if (apart <= near && !(measure && across > 2 * near)) doubtful.push({ column, apart, measure });
   }
@@ -133,8 +139,8 @@ function mayBeHonest({ values }: Column, apart: number, { y, classes }: Targets,
     const edge = Math.ceil(Math.min(lower.length, upper.length) / 10);
     return upper[edge] - lower[lower.length - 1 - edge] < 0.6 * (deviation(lower) + deviation(upper));
   });
-  // Two clusters pass up to twelve standard deviations apart.
-  const spread = sum(clusters.map((cluster) => deviation(cluster) ** 2)) / clusters.length;
+  const spread = Math.sqrt(sum(clusters.map((cluster) => deviation(cluster) ** 2)) / clusters.length);
   const centres = clusters.map((cluster) => sum(cluster) / cluster.length);
-  return !cut && (spread > deviation(centres) ** 2 / 72 || restError < 0.25);
+  const near = centres.slice(1).some((centre, i) => centre - centres[i] < 9 * spread);
+  return !cut && (near || restError < 0.25);
 }

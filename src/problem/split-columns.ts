@@ -163,7 +163,10 @@ export async function findKeys({ db, columns, rows, places }: Table): Promise<Ke
     .filter(({ column }) => column.feature.role !== "file")
     .sort((a, b) => rank(a) - rank(b))
     .slice(0, MOST_EXAMINED)
-    .filter(({ column }) => {
+    .filter(({ column, kind }) => {
+      // Counting is dear in a large table, and a fraction is seldom a key.
+      const fractional = column.values.some((value) => typeof value === "number" && !Number.isInteger(value));
+      if (fractional && kind === "unknown" && rows.length < places.length) return false;
       const counts = tally(column.values);
       const filled = counts.reduce((total, [, count]) => total + count, 0);
       return counts.length >= 5 && filled >= rows.length / 2 && counts[0][1] <= 0.3 * rows.length;

@@ -156,6 +156,10 @@ export const MISLEADING: Record<string, (d: Dice) => Case> = {
     train: customers(d, 150, (i) => ({ who: word(i) }), 0.1),
     split: "group who",
   }),
+  "the same, with accounts numbered class by class": (d) => ({
+    train: customers(d, 100, (account) => ({ account })).map((row, i) => ({ ...row, y: Number(i >= 500) })),
+    split: "group account",
+  }),
   "two rows to an id": (d) => ({
     train: customers(d, 300, (id) => ({ id })).filter((_, i) => i % 10 < 2),
     split: "group id",

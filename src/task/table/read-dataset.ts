@@ -70,8 +70,13 @@ export function readDataset(options: DatasetOptions): Promise<Dataset> {
 
 /** Makes the `used` features the table's `f0` to `fN`. */
 async function keepFeatures(db: Database, features: Feature[], used: number[]): Promise<Feature[]> {
-  if (used.length < features.length) {
+  const moves = used.flatMap((from, to) => (from === to ? [] : `ALTER TABLE train RENAME f${from} TO f${to}`));
+  // A copy takes time with the rows, and each ALTER with the columns.
+  if (moves.length > 200) {
     await db.rows(`CREATE OR REPLACE TABLE train AS SELECT ${used.map((from, to) => `f${from} AS f${to}`)} FROM train`);
+  } else if (moves.length > 0) {
+    const gaps = [...Array(used[used.length - 1]).keys()].filter((index) => !used.includes(index));
+    await db.rows([...gaps.map((index) => `ALTER TABLE train DROP f${index}`), ...moves].join(";"));
   }
   return used.map((index) => features[index]);
 }
