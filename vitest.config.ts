@@ -2,16 +2,16 @@ import { defineConfig } from "vitest/config";
 
 /** Those that need only Node, and no build. */
 const UNIT = [
-  "test/analyst/reply.test.ts",
+  "test/ask/reply.test.ts",
   "test/chat/{api,reply}/*.test.ts",
   "test/chat/browser/{banners,config,markdown}.test.ts",
-  "test/cli/{config,ssh-line}.test.ts",
+  "test/chat/retry.test.ts",
+  "test/config/*.test.ts",
   "test/host/requirements.test.ts",
-  "test/{journal,loop}/*.test.ts",
-  "test/modes/script/*.test.ts",
+  "test/{journal,search}/*.test.ts",
   "test/project/{docs,imports}.test.ts",
-  "test/task/metric.test.ts",
-  "test/task/scoring/{blend,score,split}.test.ts",
+  "test/problem/metric.test.ts",
+  "test/problem/scoring/{blend,score,split}.test.ts",
 ];
 const SLURM = ["test/host/slurm/{contract,queue,slurm.slow}.test.ts"];
 const SLOW = ["test/**/*.slow.test.ts"];

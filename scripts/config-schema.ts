@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
-import { configSchema } from "../src/cli/config.ts";
+import { configSchema } from "../src/config/config.ts";
 import { shipped } from "../src/paths.ts";
 import { MEANINGS } from "./config-meanings.ts";
 

@@ -7,8 +7,8 @@ import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Heavy, pipRequirement } from "../src/candidates/installs.ts";
 import { createHost } from "../src/host/create.ts";
-import { type Heavy, installOf } from "../src/modes/verified/builtin-installs.ts";
 import { project } from "../test/support/nightfit.ts";
 import { PYTHON, quiet, ROOT } from "../test/support/plain.ts";
 
@@ -69,7 +69,7 @@ const PROOFS: Record<string, Proof> = {
 async function prove(name: string, { needs, write }: Proof): Promise<void> {
   console.log(`== ${name}: installing ${needs} if it is missing`);
   const host = createHost("local", { kind: "local", pricePerHour: 0 }, { run: "set-up", hidden: [], progress: quiet });
-  await host.prepare([installOf(needs)], new AbortController().signal).finally(() => host.close());
+  await host.prepare([pipRequirement(needs)], new AbortController().signal).finally(() => host.close());
 
   const folder = join(home, name);
   mkdirSync(folder);

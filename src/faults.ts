@@ -1,7 +1,7 @@
 /** The user's fault: the program exits 2 with this message, one or two lines that give the cause and the fix. */
 export class UserFault extends Error {}
 
-export function messageOf(error: unknown): string {
+export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -1,12 +1,12 @@
 // The library: `nightfit run` and `nightfit resume` for a program, which may bring its own Chat or Host.
 import { resolve } from "node:path";
+import type { Caller, Ending } from "./app/caller.ts";
 import type { Chat } from "./chat/chat.ts";
-import type { Caller, Ending } from "./cli/caller.ts";
 import { resumeNight } from "./cli/resume.ts";
 import { startNight } from "./cli/run.ts";
 import type { Host } from "./host/host.ts";
-import { type Summary, summaryOf } from "./report/summary.ts";
-import type { Metric, TaskKind } from "./task/metric.ts";
+import type { Metric, TaskKind } from "./problem/metric.ts";
+import { buildSummary, type Summary } from "./report/summary.ts";
 
 export type { Answer, Chat, Conversation, Message, Reply, Sending, Setback, Usage } from "./chat/chat.ts";
 export { UserFault } from "./faults.ts";
@@ -73,15 +73,15 @@ export type Result = Summary & { folder: string };
 
 /** Runs a night. Rejects with a UserFault on bad input, and with the cause where the run could not be finished. */
 export async function run(options: RunOptions): Promise<Result> {
-  return resultOf(await startNight(options.data, flagsOf(options), callerOf(options)));
+  return toResult(await startNight(options.data, toFlags(options), libraryCaller(options)));
 }
 
 /** Goes on with the run in this folder. A chat or host of your own has to be given again. */
 export async function resume(folder: string, options: ResumeOptions = {}): Promise<Result> {
-  return resultOf(await resumeNight(resolve(folder), flagsOf(options), callerOf(options)));
+  return toResult(await resumeNight(resolve(folder), toFlags(options), libraryCaller(options)));
 }
 
-function flagsOf({ chat, host, ...flags }: ResumeOptions): Record<string, unknown> {
+function toFlags({ chat, host, ...flags }: ResumeOptions): Record<string, unknown> {
   const named = {
     ...flags,
     chat: typeof chat === "string" ? chat : undefined,
@@ -90,7 +90,7 @@ function flagsOf({ chat, host, ...flags }: ResumeOptions): Record<string, unknow
   return Object.fromEntries(Object.entries(named).filter(([, value]) => value !== undefined));
 }
 
-function callerOf({ chat, host, signal, output = process.stderr }: ResumeOptions): Caller {
+function libraryCaller({ chat, host, signal, output = process.stderr }: ResumeOptions): Caller {
   const never = new AbortController().signal;
   return {
     chat: typeof chat === "object" ? chat : undefined,
@@ -101,7 +101,7 @@ function callerOf({ chat, host, signal, output = process.stderr }: ResumeOptions
   };
 }
 
-function resultOf({ folder, state, fault }: Ending): Result {
+function toResult({ folder, state, fault }: Ending): Result {
   if (fault !== undefined) throw fault;
-  return { ...summaryOf(state), folder };
+  return { ...buildSummary(state), folder };
 }

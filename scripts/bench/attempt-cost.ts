@@ -4,8 +4,8 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { makeRows, openNight } from "../../test/modes/verified/night.ts";
 import { PYTHON } from "../../test/support/plain.ts";
+import { makeRows, openNight } from "../../test/validate/night.ts";
 
 const TRIVIAL = `import numpy as np
 def fit(X, y):

@@ -5,12 +5,12 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Metric } from "../../src/task/metric.ts";
-import { sum } from "../../src/task/scoring/arrays.ts";
-import * as scoring from "../../src/task/scoring/index.ts";
-import { measure, needsClasses } from "../../src/task/scoring/metrics.ts";
+import type { Metric } from "../../src/problem/metric.ts";
+import { sum } from "../../src/problem/scoring/arrays.ts";
+import * as scoring from "../../src/problem/scoring/index.ts";
+import { measure, needsClasses } from "../../src/problem/scoring/metrics.ts";
 import { HARMLESS, judgeCase, MISLEADING, makeCase } from "../../test/problem/cases.ts";
-import { CASES, contest, copied, world } from "../../test/task/scoring/synthetic.ts";
+import { CASES, contest, copied, world } from "../../test/problem/scoring/synthetic.ts";
 
 const RUNS = Number(process.argv[2] ?? 200);
 const ROWS = 900;
@@ -20,14 +20,14 @@ const mean = (values: number[]): number => sum(values) / values.length;
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
 /** The finish as a run does it. */
-function finish(board: scoring.Board, attempts: Record<"oof" | "sealed", scoring.Predictions>[]) {
+function finish(evaluation: scoring.Board, attempts: Record<"oof" | "sealed", scoring.Predictions>[]) {
   const entrants = attempts.map(({ oof }, attempt) => ({ attempt, predictions: oof }));
-  const { members, predictions } = scoring.blend(board, entrants);
-  const rule = scoring.chooseRule(board, predictions);
+  const { members, predictions } = scoring.blend(evaluation, entrants);
+  const rule = scoring.chooseRule(evaluation, predictions);
   const blended = (of: (attempt: number) => scoring.Predictions) =>
     scoring.mix(members.map(({ attempt, weight }) => ({ weight, predictions: of(attempt) })));
   const sealed = scoring.scoreSealed(
-    board,
+    evaluation,
     blended((attempt) => attempts[attempt].sealed),
     rule,
   );
@@ -39,14 +39,14 @@ function coverage(metric: Metric, classes: number): number {
   const fresh = world({ rows: FRESH_ROWS, classes, seed: 1_000_000 });
   const onFresh = BLURS.map((blur, seed) => fresh.model(fresh.labels.units, { blur, seed }));
   const held = Array.from({ length: RUNS }, (_, run) => {
-    const { board, attempt } = contest(metric, { rows: ROWS, classes, seed: run, group: run % 2 ? 3 : 1 });
+    const { evaluation, attempt } = contest(metric, { rows: ROWS, classes, seed: run, group: run % 2 ? 3 : 1 });
     const { sealed, rule, blended } = finish(
-      board,
+      evaluation,
       BLURS.map((blur, seed) => attempt({ blur, seed })),
     );
     const predictions = blended((member) => onFresh[member]);
     const given = needsClasses(metric) ? scoring.applyRule(rule, predictions) : predictions;
-    const truth = measure(metric, fresh.labels.y, given, board.width).score;
+    const truth = measure(metric, fresh.labels.y, given, evaluation.width).score;
     return Number(sealed.low <= truth && truth <= sealed.high);
   });
   return mean(held);
@@ -54,10 +54,10 @@ function coverage(metric: Metric, classes: number): number {
 
 function pureNoise(): { best: number; sealed: number } {
   const runs = Array.from({ length: RUNS }, (_, run) => {
-    const { board, attempt } = contest("roc_auc", { rows: ROWS, classes: 2, seed: run, signal: 0 });
+    const { evaluation, attempt } = contest("roc_auc", { rows: ROWS, classes: 2, seed: run, signal: 0 });
     const attempts = Array.from({ length: 100 }, (_, seed) => attempt({ seed }));
-    const best = Math.max(...attempts.map(({ oof }) => scoring.scoreAttempt(board, oof).score));
-    return { best, sealed: finish(board, attempts).sealed.score };
+    const best = Math.max(...attempts.map(({ oof }) => scoring.scoreAttempt(evaluation, oof).score));
+    return { best, sealed: finish(evaluation, attempts).sealed.score };
   });
   return { best: mean(runs.map(({ best }) => best)), sealed: mean(runs.map(({ sealed }) => sealed)) };
 }
@@ -65,14 +65,14 @@ function pureNoise(): { best: number; sealed: number } {
 function guard(): string {
   const nights = Array.from({ length: Math.ceil(RUNS / 8) }, (_, night) => {
     const [metric, classes] = CASES[night % CASES.length];
-    const { board, attempt } = contest(metric, { rows: ROWS, classes, seed: night });
+    const { evaluation, attempt } = contest(metric, { rows: ROWS, classes, seed: night });
     const gaps: scoring.Gap[] = [];
     for (let seed = 0; seed < 1000; seed++) {
       const { oof, sealed } = attempt({ blur: (seed % 10) / 4, seed });
-      const gap = scoring.sealedGap(board, oof, sealed);
+      const gap = scoring.sealedGap(evaluation, oof, sealed);
       if (!scoring.tripsGuard(gap, gaps.slice(-200))) gaps.push(gap);
     }
-    const caught = scoring.tripsGuard(scoring.sealedGap(board, copied(board), attempt().sealed), []);
+    const caught = scoring.tripsGuard(scoring.sealedGap(evaluation, copied(evaluation), attempt().sealed), []);
     return { tripped: gaps.length < 1000, caught };
   });
   const count = (what: "tripped" | "caught"): string =>

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright";
 import { findBrowser } from "../../src/chat/browser/launch.ts";
-import { median } from "../../src/task/scoring/arrays.ts";
+import { median } from "../../src/problem/scoring/arrays.ts";
 import { startModel } from "../../test/support/model.ts";
 import { project, scoring } from "../../test/support/nightfit.ts";
 import { startGradio } from "../../test/support/pages/gradio.ts";

@@ -1,7 +1,7 @@
 // How splitting, scoring and blending grow with the rows. Ten times the rows should take at most 12 times the time.
 //   npx tsx scripts/bench/scoring.ts [ROWS]
-import * as scoring from "../../src/task/scoring/index.ts";
-import { contest } from "../../test/task/scoring/synthetic.ts";
+import * as scoring from "../../src/problem/scoring/index.ts";
+import { contest } from "../../test/problem/scoring/synthetic.ts";
 
 const ROWS = Number(process.argv[2] ?? 1_000_000);
 const TASKS = [
@@ -24,21 +24,29 @@ function timed(work) {
 }
 
 function steps(metric, classes, rows) {
-  const { board, attempt } = contest(metric, { rows, classes, seed: 1 });
+  const { evaluation, attempt } = contest(metric, { rows, classes, seed: 1 });
   const attempts = [0, 1, 2, 3, 4].map((seed) => attempt({ seed }));
   const [{ oof, sealed }, other] = attempts;
   const entrants = attempts.map((made, attempt) => ({ attempt, predictions: made.oof }));
   return {
     split: timed(() =>
-      scoring.makeBoard(board.labels, scoring.makeSplit(board.labels, { sealed: 0.15, seed: 1 }), metric),
+      scoring.makeEvaluation(
+        evaluation.labels,
+        scoring.makeSplit(evaluation.labels, { sealed: 0.15, seed: 1 }),
+        metric,
+      ),
     ),
     "score, compare, guard": timed(() => {
-      scoring.scoreAttempt(board, oof);
-      scoring.compare(board, oof, other.oof);
-      scoring.sealedGap(board, oof, sealed);
+      scoring.scoreAttempt(evaluation, oof);
+      scoring.compare(evaluation, oof, other.oof);
+      scoring.sealedGap(evaluation, oof, sealed);
     }),
     "blend five, finish": timed(() => {
-      scoring.scoreSealed(board, sealed, scoring.chooseRule(board, scoring.blend(board, entrants).predictions));
+      scoring.scoreSealed(
+        evaluation,
+        sealed,
+        scoring.chooseRule(evaluation, scoring.blend(evaluation, entrants).predictions),
+      );
     }),
   };
 }

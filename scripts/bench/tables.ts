@@ -6,9 +6,9 @@ import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { makeSplit } from "../../src/task/scoring/split.ts";
-import { Database, inputPath, outputPath } from "../../src/task/table/database.ts";
-import { readDataset } from "../../src/task/table/index.ts";
+import { Database, inputPath, outputPath } from "../../src/data/table/database.ts";
+import { readDataset } from "../../src/data/table/index.ts";
+import { makeSplit } from "../../src/problem/scoring/split.ts";
 
 const REPEATS = 3;
 const WIDE = 9990;
@@ -39,7 +39,8 @@ const STEPS: Record<string, (path: string, rows: number) => Promise<void>> = {
     db.close();
   },
   async wide(path, rows) {
-    const line = (cell: (i: number) => string, y: string) => `${Array.from({ length: WIDE }, (_, i) => cell(i))},${y}\n`;
+    const line = (cell: (i: number) => string, y: string) =>
+      `${Array.from({ length: WIDE }, (_, i) => cell(i))},${y}\n`;
     const row = (r: number) => line((i) => Math.abs(Math.sin(r * WIDE + i * i)).toFixed(4), String(r % 2));
     await writeFile(path, [line((i) => `x${i}`, "y"), ...Array.from({ length: rows }, (_, r) => row(r))]);
   },

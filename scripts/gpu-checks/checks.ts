@@ -2,19 +2,19 @@
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import prettyBytes from "pretty-bytes";
-import { loadConfig } from "../../src/cli/config.ts";
-import { loadEnvironment } from "../../src/cli/environment.ts";
-import { hostConfig } from "../../src/cli/parts.ts";
+import { pipRequirement } from "../../src/candidates/installs.ts";
+import { candidateScript } from "../../src/candidates/script.ts";
+import { loadConfig } from "../../src/config/config.ts";
+import { loadEnvironment } from "../../src/config/environment.ts";
+import { hostConfig } from "../../src/config/lookup.ts";
+import { runJob } from "../../src/deliver/refit.ts";
 import { UserFault } from "../../src/faults.ts";
 import { createHost } from "../../src/host/create.ts";
 import type { Host } from "../../src/host/host.ts";
-import { seenFrom, slotsOf } from "../../src/host/slots.ts";
-import { hostInWords } from "../../src/loop/feedback.ts";
-import { failureOf } from "../../src/modes/failure.ts";
-import { installOf } from "../../src/modes/verified/builtin-installs.ts";
-import { candidateScript } from "../../src/modes/verified/builtin-script.ts";
-import { runJob } from "../../src/modes/verified/refit.ts";
-import { REQUIREMENTS, runnerFiles } from "../../src/modes/verified/runner.ts";
+import { hostSlots, seenFrom } from "../../src/host/slots.ts";
+import { hostInWords } from "../../src/search/feedback.ts";
+import { jobFailure } from "../../src/validate/failure.ts";
+import { REQUIREMENTS, runnerFiles } from "../../src/validate/runner.ts";
 
 const FAMILIES = { XGBoost: "gpu_boosted", CatBoost: "gpu_oblivious", "the network": "gpu_network" } as const;
 const signal = new AbortController().signal;
@@ -30,8 +30,8 @@ async function runChecks(host: Host, real: boolean, rows: string): Promise<void>
   if (real && (await host.prepare([], signal)).gpus.length === 0) {
     throw new UserFault(`nvidia-smi shows no GPU on ${host.name}. Name another --host, or rehearse with --no-gpu.`);
   }
-  const whole = await host.prepare([...REQUIREMENTS, installOf("torch"), installOf("xgboost")], signal);
-  const [slot] = slotsOf(whole);
+  const whole = await host.prepare([...REQUIREMENTS, pipRequirement("torch"), pipRequirement("xgboost")], signal);
+  const [slot] = hostSlots(whole);
   const info = seenFrom(whole, slot);
   console.log([hostInWords(info), ...whole.warnings].join("\n"));
   if (real) {
@@ -44,7 +44,7 @@ async function runChecks(host: Host, real: boolean, rows: string): Promise<void>
     const id = `check-${++count}`;
     const order = { id, files: { ...files, "main.py": main }, argv: ["main.py", ...args], seconds: 900, slot };
     const job = await runJob(host, order, signal);
-    const failure = failureOf(job, info);
+    const failure = jobFailure(job, info);
     const result: Partial<Record<"seconds" | "score" | "difference", number>> = JSON.parse(
       job.output.match(/^RESULT (.*)/m)?.[1] ?? "{}",
     );

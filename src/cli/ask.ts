@@ -1,27 +1,27 @@
 import { existsSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { z } from "zod";
-import { DEFAULT_LIMITS, extended } from "../analyst/budget.ts";
-import { type Event, FORMAT, type Setting } from "../analyst/events.ts";
-import { homeOf, inputsOf, linkInputs } from "../analyst/files.ts";
-import { ASK } from "../analyst/fold.ts";
-import type { State } from "../analyst/state.ts";
+import { conductAsk } from "../app/ask.ts";
+import { withParts } from "../app/ask-wire.ts";
+import { readFlags } from "../app/flags.ts";
+import { newRunFolder } from "../app/folders.ts";
+import { resolveWiring, wiringFlags } from "../app/wiring.ts";
+import { DEFAULT_LIMITS, extended } from "../ask/budget.ts";
+import { type Event, FORMAT, type Setting } from "../ask/events.ts";
+import { linkInputs, namedInputs, workingFolder } from "../ask/files.ts";
+import { ASK } from "../ask/fold.ts";
+import type { State } from "../ask/state.ts";
+import { type Config, loadConfig } from "../config/config.ts";
+import { loadEnvironment } from "../config/environment.ts";
+import { chatNames } from "../config/lookup.ts";
+import { PYCODEI, pycodeiFolder } from "../config/pycodei.ts";
+import { budgetKeys, count } from "../config/values.ts";
 import { UserFault } from "../faults.ts";
 import { claimId, isCopy, newRunId } from "../journal/copies.ts";
 import type { Wiring } from "../journal/events.ts";
 import { JournalFile, locked } from "../journal/journal.ts";
 import { journalKind, readAs } from "../journal/read.ts";
 import { shortPath } from "../report/lines.ts";
-import { conductAsk } from "./ask-conduct.ts";
-import { withParts } from "./ask-wire.ts";
-import { type Config, loadConfig } from "./config.ts";
-import { loadEnvironment } from "./environment.ts";
-import { readFlags } from "./flags.ts";
-import { newRunFolder } from "./folders.ts";
-import { chatNames } from "./parts.ts";
-import { PYCODEI, pycodeiFolder } from "./pycodei.ts";
-import { budgetKeys, count } from "./values.ts";
-import { wiringFlags, wiringOf } from "./wiring.ts";
 
 const LONGEST_QUESTION = 50_000;
 
@@ -51,23 +51,23 @@ export async function ask(question: string | undefined, given: Record<string, un
     ...readFlags(limitFlags, given),
   };
   const redact = loadEnvironment(config);
-  const wiring = fitting({ ...wiringOf(flags, config), mlflow: "off" }, config);
+  const wiring = fitting({ ...resolveWiring(flags, config), mlflow: "off" }, config);
 
   const folder = newRunFolder("ask", flags.out);
   const setting: Setting = {
     data: flags.data.map((path) => resolve(path)),
     workspace:
-      flags.workspace === undefined ? null : workspaceOf(flags.workspace, [process.cwd(), folder, config.folder]),
+      flags.workspace === undefined ? null : checkWorkspace(flags.workspace, [process.cwd(), folder, config.folder]),
     interactive: question === undefined,
   };
-  const inputs = inputsOf(setting.data);
+  const inputs = namedInputs(setting.data);
   refuseUsed(folder);
   const id = newRunId();
 
   return withParts({ id, folder, setting, limits, wiring, proven: false }, config, redact, async (parts) => {
     const lock = locked(folder);
     refuseUsed(folder);
-    linkInputs(homeOf(folder, setting), inputs);
+    linkInputs(workingFolder(folder, setting), inputs);
     const header = { type: "ask", format: FORMAT, id, setting, limits, wiring, at: Date.now() } as const;
     const journal = new JournalFile<State, Event>(ASK, folder, lock, redact, header);
     claimId(id, folder);
@@ -88,7 +88,7 @@ export async function resumeAsk(folder: string, given: Record<string, unknown>):
   const own = loadConfig(flags.config ?? state.wiring.config);
   const config = withPycodei(own, state.wiring.chats.includes(PYCODEI) && !(PYCODEI in own.chats));
   const redact = loadEnvironment(config);
-  const wiring = fitting(wiringOf(flags, config, state.wiring), config);
+  const wiring = fitting(resolveWiring(flags, config, state.wiring), config);
   const limits = extended(state, more);
 
   const copy = isCopy(state.id, folder) ? { id: newRunId() } : {};
@@ -132,7 +132,7 @@ function fitting(wiring: Wiring, config: Config): Wiring {
 }
 
 /** Cells write here, so it must not hold what nightfit itself reads. */
-function workspaceOf(named: string, kept: string[]): string {
+function checkWorkspace(named: string, kept: string[]): string {
   const workspace = resolve(named);
   if (existsSync(workspace) && !statSync(workspace).isDirectory()) {
     throw new UserFault(`--workspace ${named} is a file. Name a folder.`);

@@ -1,12 +1,13 @@
 // For `npm start`: sets up Python, outside any run's budget, and writes a table that scikit-learn ships to the path given.
+
+import { loadConfig } from "../config/config.ts";
+import { hostConfig } from "../config/lookup.ts";
 import { UserFault } from "../faults.ts";
 import { replaceFile } from "../files.ts";
 import { createHost } from "../host/create.ts";
 import { runToEnd } from "../host/run-to-end.ts";
-import { REQUIREMENTS } from "../modes/verified/runner.ts";
 import { Terminal } from "../report/terminal.ts";
-import { loadConfig } from "./config.ts";
-import { hostConfig } from "./parts.ts";
+import { REQUIREMENTS } from "../validate/runner.ts";
 
 const EXPORT = `from sklearn.datasets import load_breast_cancer
 data = load_breast_cancer(as_frame=True)

@@ -4,9 +4,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import prettyBytes from "pretty-bytes";
 import { z } from "zod";
+import { allChats, createChats } from "../app/chats.ts";
+import { readFlags } from "../app/flags.ts";
+import { checkStop, closeHosts, createHosts, type WiredHost } from "../app/hosts.ts";
+import { resolveWiring, trackingTarget, wiringFlags } from "../app/wiring.ts";
 import type { Chat } from "../chat/chat.ts";
 import { readReply } from "../chat/reply/read.ts";
-import { messageOf, UserFault } from "../faults.ts";
+import { loadConfig } from "../config/config.ts";
+import { loadEnvironment } from "../config/environment.ts";
+import { privatePaths } from "../config/lookup.ts";
+import { errorMessage, UserFault } from "../faults.ts";
 import type { Host, HostInfo } from "../host/host.ts";
 import { runToEnd } from "../host/run-to-end.ts";
 import { shipped, stored } from "../paths.ts";
@@ -15,13 +22,6 @@ import { Terminal } from "../report/terminal.ts";
 import { oneLine } from "../text.ts";
 import { checkMlflow } from "../tracking/check.ts";
 import { locator } from "../tracking/server.ts";
-import { chatsOf, createChats } from "./chats.ts";
-import { loadConfig } from "./config.ts";
-import { loadEnvironment } from "./environment.ts";
-import { readFlags } from "./flags.ts";
-import { checkStop, closeHosts, createHosts, type WiredHost } from "./hosts.ts";
-import { privatePaths } from "./parts.ts";
-import { targetOf, wiringFlags, wiringOf } from "./wiring.ts";
 
 const PATIENCE = 10 * 60_000;
 const LOW_DISK = 2 * 2 ** 30;
@@ -32,7 +32,7 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
   const flags = readFlags(wiringFlags.extend({ message: z.boolean() }), given);
   const config = loadConfig(flags.config);
   const progress = new Terminal(process.stdout, loadEnvironment(config, flags.mlflow));
-  const wiring = wiringOf(flags, config);
+  const wiring = resolveWiring(flags, config);
   const id = `doctor-${randomBytes(4).toString("hex")}`;
   let failed = false;
 
@@ -45,14 +45,14 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
     } catch (error) {
       const cause = signal.aborted
         ? "No answer in ten minutes. Check that it is up, or on Slurm that its queue moves."
-        : messageOf(error);
+        : errorMessage(error);
       progress.line(`FAIL  ${what}: ${cause.replaceAll("\n", "\n      ")}`, "bad");
       failed = true;
       return false;
     }
   }
 
-  for (const { chat } of chatsOf(await createChats(wiring, config, { progress, evidence: stored("evidence") }))) {
+  for (const { chat } of allChats(await createChats(wiring, config, { progress, evidence: stored("evidence") }))) {
     const { name } = chat;
     const open = await check(`chat ${name}`, async (signal) => (await chat.check(signal)).join(", "));
     if (open && flags.message) await check(`a message to ${name}`, (signal) => exchange(chat, id, signal));
@@ -96,7 +96,7 @@ export async function doctor(given: Record<string, unknown>): Promise<number> {
 
   if (wiring.mlflow !== "off" && (wiring.mlflow !== "host" || reached[0])) {
     await check("MLflow", async (signal) => {
-      const server = await locator(targetOf(wiring.mlflow, hosts[0].host), progress)(signal);
+      const server = await locator(trackingTarget(wiring.mlflow, hosts[0].host), progress)(signal);
       return `wrote a run to ${await checkMlflow(server, config.experiment, signal)}`;
     });
   }

@@ -1,14 +1,14 @@
 import { z } from "zod";
+import type { Config } from "../config/config.ts";
+import type { Change } from "../config/edit.ts";
+import { atHome, isSshLine, readSshLine, workdirFor } from "../config/ssh-line.ts";
 import { UserFault } from "../faults.ts";
 import type { SshHostConfig } from "../host/config.ts";
 import { createHost } from "../host/create.ts";
 import type { Billing } from "../host/host.ts";
 import { printable } from "../text.ts";
-import type { Config } from "./config.ts";
-import type { Change } from "./config-edit.ts";
 import type { Asker } from "./init-asker.ts";
 import { checked, entry } from "./init-questions.ts";
-import { atHome, isSshLine, readSshLine, workdirFor } from "./ssh-line.ts";
 
 type Provider = Billing["provider"];
 
@@ -56,14 +56,14 @@ export async function askHost(asker: Asker, config: Config, connect: boolean): P
   const now = [config.host].flat().join(",");
   const named = (name: string): boolean => name === "local" || Object.hasOwn(config.hosts, name);
   // Any other word is an alias from ~/.ssh/config.
-  const lineOf = (answer: string) => readSshLine(isSshLine(answer) ? answer : `ssh ${answer}`);
+  const parseHostAnswer = (answer: string) => readSshLine(isSshLine(answer) ? answer : `ssh ${answer}`);
   const answer = await asker.text("host", {
     message: "Where do the scripts run? local, e2b, or paste your host's ssh line",
     usual: now,
     read(typed) {
       if (typed === "slurm" && !named(typed))
         throw new UserFault("Give the login node's ssh line, then see docs/slurm.md.");
-      if (typed !== now && !typed.split(",").every(named)) lineOf(typed);
+      if (typed !== now && !typed.split(",").every(named)) parseHostAnswer(typed);
       return typed;
     },
   });
@@ -83,7 +83,7 @@ export async function askHost(asker: Asker, config: Config, connect: boolean): P
   }
   if (named(answer)) return [[["host"], answer]];
 
-  const { address, key, knownHosts } = lineOf(answer);
+  const { address, key, knownHosts } = parseHostAnswer(answer);
   const old = config.hosts.pod?.kind === "ssh" ? config.hosts.pod : undefined;
   const provider = connect ? await providerAt({ address, key, knownHosts: knownHosts ?? old?.knownHosts }) : null;
   const workdir = await asker.text("workdir", {

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
-import { type BrowserChatConfig, HOSTED_SITES, siteOf, termsNotice } from "../chat/browser/config.ts";
+import { readFlags } from "../app/flags.ts";
+import { type BrowserChatConfig, HOSTED_SITES, resolveProfile, termsNotice } from "../chat/browser/config.ts";
 import { keepSelectors } from "../chat/browser/kept.ts";
 import { hasDisplay } from "../chat/browser/launch.ts";
 import { learn } from "../chat/browser/learn.ts";
@@ -9,17 +10,16 @@ import { type Learnt, Obstacle } from "../chat/browser/learner.ts";
 import { login as signIn } from "../chat/browser/login.ts";
 import { isUnknown, SITES } from "../chat/browser/sites.ts";
 import { isCommandChat } from "../chat/command/config.ts";
+import { type Config, loadConfig } from "../config/config.ts";
+import { type Change, changed, configText, refuseJson, saveConfig } from "../config/edit.ts";
+import { loadEnvironment } from "../config/environment.ts";
+import { chatConfig, chatNames } from "../config/lookup.ts";
+import { pageAddress } from "../config/values.ts";
 import { UserFault } from "../faults.ts";
 import { stored } from "../paths.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { oneLine } from "../text.ts";
-import { type Config, loadConfig } from "./config.ts";
-import { type Change, changed, configText, refuseJson, saveConfig } from "./config-edit.ts";
-import { loadEnvironment } from "./environment.ts";
-import { readFlags } from "./flags.ts";
-import { chatConfig, chatNames } from "./parts.ts";
-import { pageAddress } from "./values.ts";
 
 const loginFlags = z.object({
   config: z.string().optional(),
@@ -41,7 +41,7 @@ export async function login(named: string | undefined, given: Record<string, unk
   const flags = readFlags(loginFlags, given);
   const file = resolve(flags.config ?? "config.yaml");
   const config = loadConfig(isAddress(named) && !existsSync(file) ? null : flags.config);
-  const url = named && isAddress(named) && !Object.hasOwn(config.chats, named) ? addressOf(named) : undefined;
+  const url = named && isAddress(named) && !Object.hasOwn(config.chats, named) ? parseAddress(named) : undefined;
   const name = url ? (flags.name ?? nameFor(url, config)) : (named ?? firstBrowser(config));
   const known = !url || Object.hasOwn(config.chats, name) || HOSTED_SITES.some((site) => site === name);
   const chat = known ? chatConfig(config, name) : ({ kind: "browser", url, headless: false } as BrowserChatConfig);
@@ -58,7 +58,7 @@ export async function login(named: string | undefined, given: Record<string, unk
   try {
     const terms = termsNotice(chat);
     if (terms) terminal.notice(terms);
-    if (!(flags.pick || (url && !chat.site) || isUnknown(siteOf(chat).selectors))) {
+    if (!(flags.pick || (url && !chat.site) || isUnknown(resolveProfile(chat).selectors))) {
       if (url && flags.use) saveConfig(file, changed(configText(file), [[["chat"], name]]));
       await signIn(name, chat, terminal);
       return 0;
@@ -108,7 +108,7 @@ async function study(name: string, chat: BrowserChatConfig, flags: Flags, progre
   }
 }
 
-function addressOf(text: string): string {
+function parseAddress(text: string): string {
   const parsed = pageAddress.safeParse(text);
   if (!parsed.success) throw new UserFault(`The page's address ${parsed.error.issues[0].message}.`);
   return parsed.data;
@@ -116,7 +116,7 @@ function addressOf(text: string): string {
 
 /** A shipped profile fits every page of its site. */
 function serves(chat: BrowserChatConfig, url: string): boolean {
-  const own = siteOf(chat).url;
+  const own = resolveProfile(chat).url;
   return chat.site ? new URL(own).origin === new URL(url).origin : own === url;
 }
 

@@ -2,18 +2,18 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
+import { readFlags } from "../app/flags.ts";
+import { findRun } from "../app/folders.ts";
+import { loadConfig } from "../config/config.ts";
+import { loadEnvironment } from "../config/environment.ts";
+import { hostConfig, privatePaths } from "../config/lookup.ts";
+import { count, readKeys } from "../config/values.ts";
+import { predictFile } from "../deliver/predict.ts";
 import { UserFault } from "../faults.ts";
 import { createHost } from "../host/create.ts";
 import { readJournal } from "../journal/read.ts";
-import { predictFile } from "../modes/verified/predict.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
-import { loadConfig } from "./config.ts";
-import { loadEnvironment } from "./environment.ts";
-import { readFlags } from "./flags.ts";
-import { findRun } from "./folders.ts";
-import { hostConfig, privatePaths } from "./parts.ts";
-import { count, readKeys } from "./values.ts";
 
 const predictFlags = z.object({ out: z.string().default("predictions.csv"), attempt: count.optional(), ...readKeys });
 

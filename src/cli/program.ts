@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
+import { joinSshLine } from "../config/ssh-line.ts";
 import { shipped } from "../paths.ts";
-import { joinSshLine } from "./ssh-line.ts";
 
 type Flags = Record<string, unknown>;
 

@@ -1,5 +1,17 @@
 import { join } from "node:path";
 import { z } from "zod";
+import { asCommand, type Caller, type Ending, lacksModel } from "../app/caller.ts";
+import { changedData } from "../app/changed-data.ts";
+import { checkChats } from "../app/chats.ts";
+import { readFlags } from "../app/flags.ts";
+import { findRun } from "../app/folders.ts";
+import { checkHosts } from "../app/hosts.ts";
+import { conduct } from "../app/night.ts";
+import { Opened, wire } from "../app/wire.ts";
+import { resolveWiring, wiringFlags } from "../app/wiring.ts";
+import { loadConfig } from "../config/config.ts";
+import { loadEnvironment } from "../config/environment.ts";
+import { budgetKeys } from "../config/values.ts";
 import { UserFault } from "../faults.ts";
 import type { Host } from "../host/host.ts";
 import { claimId, isCopy, newRunId } from "../journal/copies.ts";
@@ -7,24 +19,12 @@ import type { Budget } from "../journal/events.ts";
 import { Journal } from "../journal/journal.ts";
 import { journalKind } from "../journal/read.ts";
 import type { RunState } from "../journal/state.ts";
-import { extended } from "../loop/budget.ts";
 import { shortPath, standing } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
+import { extended } from "../search/budget.ts";
 import type { Redact } from "../secrets.ts";
 import { counted } from "../text.ts";
 import { checkRegister } from "../tracking/register.ts";
-import { asCommand, type Caller, type Ending, lacksModel } from "./caller.ts";
-import { changedData } from "./changed-data.ts";
-import { checkChats } from "./chats.ts";
-import { conduct } from "./conduct.ts";
-import { loadConfig } from "./config.ts";
-import { loadEnvironment } from "./environment.ts";
-import { readFlags } from "./flags.ts";
-import { findRun } from "./folders.ts";
-import { checkHosts } from "./hosts.ts";
-import { budgetKeys } from "./values.ts";
-import { Opened, wire } from "./wire.ts";
-import { wiringFlags, wiringOf } from "./wiring.ts";
 
 const LINK_BACK_WITHIN = 20_000;
 
@@ -46,7 +46,7 @@ export async function resumeNight(folder: string, given: Record<string, unknown>
     const { state } = journal;
     const config = loadConfig(flags.config ?? state.wiring.config);
     redact = loadEnvironment(config, flags.mlflow);
-    const wiring = wiringOf(flags, config, state.wiring, caller);
+    const wiring = resolveWiring(flags, config, state.wiring, caller);
     checkRegister(wiring.register, state.task);
     const { reopens, budget } = goingOn(state, more);
     if (wiring.chats.length === 0 && state.task.mode === "script") throw new UserFault("This run needs a chat.");
@@ -54,7 +54,7 @@ export async function resumeNight(folder: string, given: Record<string, unknown>
     const refits = !searches && lacksModel(folder, state);
     const works = searches || refits || !state.delivery;
 
-    const table = state.task.mode === "verified" ? await import("../task/table/index.ts") : undefined;
+    const table = state.task.mode === "verified" ? await import("../data/table/index.ts") : undefined;
     const dataset = await table?.loadDataset(join(folder, "table"));
     opened.dataset = dataset;
     const copy = isCopy(state.id, folder, state.startedIn) ? newRunId() : undefined;

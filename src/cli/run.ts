@@ -1,28 +1,28 @@
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { z } from "zod";
+import { asCommand, type Caller, type Ending } from "../app/caller.ts";
+import { fingerprints } from "../app/changed-data.ts";
+import { checkChats } from "../app/chats.ts";
+import { readFlags } from "../app/flags.ts";
+import { newRunFolder } from "../app/folders.ts";
+import { checkHosts, type WiredHost } from "../app/hosts.ts";
+import { prepareTask, tableFiles, taskFlags } from "../app/task.ts";
+import { Opened, type Plan, wire, wireHosts } from "../app/wire.ts";
+import { resolveWiring, wiringFlags } from "../app/wiring.ts";
+import { type Config, loadConfig } from "../config/config.ts";
+import { loadEnvironment } from "../config/environment.ts";
+import { hostConfig } from "../config/lookup.ts";
+import { budgetKeys, seed } from "../config/values.ts";
 import { UserFault } from "../faults.ts";
 import { claimId, newRunId } from "../journal/copies.ts";
 import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.ts";
 import { Journal, refuseUsed } from "../journal/journal.ts";
-import { DEFAULT_BUDGET } from "../loop/budget.ts";
-import { hostDataOf, PRELOAD, REQUIREMENTS } from "../modes/verified/runner.ts";
+import { METRICS } from "../problem/metric.ts";
 import { duration, shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
-import { METRICS } from "../task/metric.ts";
+import { DEFAULT_BUDGET } from "../search/budget.ts";
 import { checkRegister } from "../tracking/register.ts";
-import { asCommand, type Caller, type Ending } from "./caller.ts";
-import { fingerprints } from "./changed-data.ts";
-import { checkChats } from "./chats.ts";
-import { type Config, loadConfig } from "./config.ts";
-import { loadEnvironment } from "./environment.ts";
-import { readFlags } from "./flags.ts";
-import { newRunFolder } from "./folders.ts";
-import { checkHosts, type WiredHost } from "./hosts.ts";
-import { hostConfig } from "./parts.ts";
-import { prepareTask, tableFiles, taskFlags } from "./task.ts";
-import { budgetKeys, seed } from "./values.ts";
-import { Opened, type Plan, wire, wireHosts } from "./wire.ts";
-import { wiringFlags, wiringOf } from "./wiring.ts";
+import { hostDataFolder, PRELOAD, REQUIREMENTS } from "../validate/runner.ts";
 
 const runFlags = z.object({
   ...taskFlags.shape,
@@ -44,11 +44,11 @@ export async function startNight(
   const config = loadConfig(flags.config);
   const budget = { ...DEFAULT_BUDGET, ...config.budget, ...readFlags(z.object(budgetKeys), given) };
   const redact = loadEnvironment(config, flags.mlflow);
-  const wiring = wiringOf(flags, config, undefined, caller);
+  const wiring = resolveWiring(flags, config, undefined, caller);
   const terminal = new Terminal(caller.output, redact);
   const opened = new Opened(terminal);
   try {
-    const name = nameOf(data ?? flags.remoteData);
+    const name = runName(data ?? flags.remoteData);
     const folder = newRunFolder(name, flags.out);
     refuseUsed(folder);
     const start = { id: newRunId(), seed: flags.seed, folder, budget, wiring, own: caller };
@@ -73,7 +73,7 @@ export async function startNight(
     opened.parts = parts;
     terminal.doing("Checking the host and the chat");
     const { signal } = new AbortController();
-    const { conduct } = await import("./conduct.ts");
+    const { conduct } = await import("../app/night.ts");
     await warming;
     await checkHosts(parts, (host) => host.connect(signal), budget.spend);
     await checkChats(parts, false, signal);
@@ -103,7 +103,7 @@ function warmUp(
   { folder, wiring, own }: Pick<Plan, "folder" | "wiring" | "own">,
   config: Config,
 ): Promise<unknown> {
-  const warming = { requirements: REQUIREMENTS, preload: PRELOAD, data: hostDataOf(folder) };
+  const warming = { requirements: REQUIREMENTS, preload: PRELOAD, data: hostDataFolder(folder) };
   const local = hosts.filter((_, index) => !own.host && hostConfig(config, wiring.hosts[index]).kind === "local");
   return Promise.allSettled(local.map(({ host }) => host.warm?.(warming, new AbortController().signal)));
 }
@@ -124,7 +124,7 @@ function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {
 }
 
 /** A file called train.csv says less than its folder does. */
-function nameOf(path: string | undefined): string {
+function runName(path: string | undefined): string {
   if (path === undefined) return "run";
   const stem = basename(resolve(path).replace(/\.gz$/i, ""), extname(path.replace(/\.gz$/i, "")));
   const name = /^(train(ing)?|data)$/i.test(stem) ? basename(dirname(resolve(path))) : stem;

@@ -5,6 +5,11 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import which from "which";
 import { z } from "zod";
+import { readFlags } from "../app/flags.ts";
+import { findRun } from "../app/folders.ts";
+import { loadConfig } from "../config/config.ts";
+import { loadEnvironment } from "../config/environment.ts";
+import { checkSubmission } from "../deliver/submission.ts";
 import { UserFault } from "../faults.ts";
 import { readJournal } from "../journal/read.ts";
 import type { RunState } from "../journal/state.ts";
@@ -12,11 +17,6 @@ import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { withoutKeys } from "../secrets.ts";
 import { counted, figure, oneLine } from "../text.ts";
-import { loadConfig } from "./config.ts";
-import { loadEnvironment } from "./environment.ts";
-import { readFlags } from "./flags.ts";
-import { findRun } from "./folders.ts";
-import { checkSubmission } from "./submission.ts";
 
 /** Kaggle's CLI exits 0 after the last of these, and in version 1 after all. */
 const NOT_SENT = /Could not (submit to|find) competition|User cancelled operation/;

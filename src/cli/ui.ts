@@ -1,13 +1,13 @@
 import { z } from "zod";
+import { readFlags } from "../app/flags.ts";
+import { allRuns, findRun } from "../app/folders.ts";
 import { hasDisplay } from "../chat/browser/launch.ts";
-import { messageOf, UserFault } from "../faults.ts";
+import { errorMessage, UserFault } from "../faults.ts";
 import { journalKind } from "../journal/read.ts";
 import { shortPath } from "../report/lines.ts";
 import { follower } from "../report/live/follow.ts";
 import { type Served, serve } from "../report/live/server.ts";
 import { Terminal } from "../report/terminal.ts";
-import { readFlags } from "./flags.ts";
-import { allRuns, findRun } from "./folders.ts";
 
 const PORT_RULE = "must be a whole number from 0 to 65535";
 
@@ -32,10 +32,10 @@ export async function ui(named: string | undefined, given: Record<string, unknow
   try {
     const folders = (): string[] => allRuns(first).filter(isNight);
     const linkOf: Served["linkOf"] = flags.mlflow ? dashboards(terminal, over.signal) : () => undefined;
-    const stateOf = follower();
+    const currentState = follower();
     terminal.doing("Reading the run");
-    const state = stateOf(first);
-    const page = await serve({ first, folders, stateOf, linkOf }, flags.port);
+    const state = currentState(first);
+    const page = await serve({ first, folders, currentState, linkOf }, flags.port);
     terminal.doing("");
     const ended = new Promise((end) => process.on("SIGINT", end).on("SIGTERM", end).on("SIGHUP", end));
     terminal.line(`${shortPath(first)} is at ${page.url}`);
@@ -61,7 +61,7 @@ function dashboards(terminal: Terminal, signal: AbortSignal): Served["linkOf"] {
   const [links, asked] = [new Map<string, string | undefined>(), new Set<string>()];
   return (folder, state) => {
     const find = async (): Promise<void> => {
-      const link = await (await import("../tracking/dashboard.ts")).dashboardOf(state, folder, terminal, signal);
+      const link = await (await import("../tracking/dashboard.ts")).findDashboard(state, folder, terminal, signal);
       if (link && link !== links.get(folder)) terminal.line(`MLflow: ${link}`);
       links.set(folder, link);
     };
@@ -70,7 +70,7 @@ function dashboards(terminal: Terminal, signal: AbortSignal): Served["linkOf"] {
     if (state.wiring.mlflow !== "off" && !asked.has(stage)) {
       asked.add(stage);
       find()
-        .catch((error) => signal.aborted || terminal.notice(`MLflow's dashboard is not there: ${messageOf(error)}`))
+        .catch((error) => signal.aborted || terminal.notice(`MLflow's dashboard is not there: ${errorMessage(error)}`))
         .finally(() => terminal.doing(""));
     }
     return links.get(folder);

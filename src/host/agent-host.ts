@@ -23,7 +23,7 @@ function refusal(requirements: string[]): string | undefined {
   return bad === undefined ? bad : `"${bad}" is not a plain requirement. Give a package's name and version only.`;
 }
 
-const storeOf = (local: string): string =>
+const dataStorePath = (local: string): string =>
   createHash("sha256").update(`${hostname()}:${local}`).digest("hex").slice(0, 16);
 
 /** A host that is reached through nightfit's Python agent, whatever carries the link. */
@@ -63,7 +63,7 @@ export class AgentHost implements Host {
   }
 
   async warm({ data, ...needs }: Warming, signal: AbortSignal) {
-    await this.ask("warm", { ...needs, store: storeOf(resolve(data)) }, signal);
+    await this.ask("warm", { ...needs, store: dataStorePath(resolve(data)) }, signal);
   }
 
   async install(requirements: string[], signal: AbortSignal) {
@@ -76,7 +76,7 @@ export class AgentHost implements Host {
     if ("remote" in data) return this.ask<void>("use_data", data, signal);
     const local = resolve(data.local);
     const files = dataFiles(local, this.options.hidden);
-    const store = storeOf(local);
+    const store = dataStorePath(local);
     await upload(this.session, { files, store, label: `Sending data to ${this.name}` }, this.options.progress, signal);
     await this.ask("use_data", { store }, signal);
   }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { closeSync, createReadStream, openSync, readSync } from "node:fs";
-import { messageOf, UserFault } from "../faults.ts";
+import { errorMessage, UserFault } from "../faults.ts";
 
 export interface LocalFile {
   local: string;
@@ -19,7 +19,9 @@ const BATCH_FILES = 500;
 const HASH = "sha1";
 
 function unreadable(path: string, error: unknown): UserFault {
-  return new UserFault(`Cannot send ${path}: ${messageOf(error)}.\nKeep it readable and unchanged during the upload.`);
+  return new UserFault(
+    `Cannot send ${path}: ${errorMessage(error)}.\nKeep it readable and unchanged during the upload.`,
+  );
 }
 
 function readInto(buffer: Buffer, path: string, offset: number): void {
@@ -34,7 +36,7 @@ function readInto(buffer: Buffer, path: string, offset: number): void {
   }
 }
 
-export async function hashOf({ local, file }: LocalFile, signal: AbortSignal): Promise<string> {
+export async function hashFile({ local, file }: LocalFile, signal: AbortSignal): Promise<string> {
   const hash = createHash(HASH);
   try {
     const stream = createReadStream(local, { end: file[1] - 1, highWaterMark: BATCH_BYTES, signal });

@@ -30,7 +30,7 @@ export interface HostOptions {
   mount?: string;
 }
 
-function sandboxOf(name: string, { kind, sandbox, network }: HostConfig, trusted = false): Settings["sandbox"] {
+function sandboxPolicy(name: string, { kind, sandbox, network }: HostConfig, trusted = false): Settings["sandbox"] {
   if (sandbox === false && network === false) {
     throw new UserFault(`Host ${name} has \`network: false\`, which needs the sandbox. Remove \`sandbox: false\`.`);
   }
@@ -62,7 +62,7 @@ export function createHost(name: string, config: HostConfig, options: HostOption
     python: python ?? "python3",
     overlay: python !== undefined,
     environment: folderName(options.environment ?? "default"),
-    sandbox: sandboxOf(name, config, options.trusted),
+    sandbox: sandboxPolicy(name, config, options.trusted),
     network: config.network ?? true,
     hidden: local ? hidden : [],
     mount: options.mount,

@@ -14,11 +14,11 @@ export function divide({ cores, memory, gpus }: HostInfo, wanted?: number): Slot
   }));
 }
 
-export function slotsOf(info: HostInfo): Slot[] {
+export function hostSlots(info: HostInfo): Slot[] {
   return info.slots ?? divide(info, 1);
 }
 
 /** The host as an attempt in this slot finds it. */
-export function seenFrom(info: HostInfo, { cores, memory, gpus }: Slot = slotsOf(info)[0]): HostInfo {
+export function seenFrom(info: HostInfo, { cores, memory, gpus }: Slot = hostSlots(info)[0]): HostInfo {
   return { ...info, cores, memory, gpus: gpus.map((gpu) => info.gpus[gpu]) };
 }

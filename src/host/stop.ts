@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../faults.ts";
+import { errorMessage } from "../faults.ts";
 import { oneLine } from "../text.ts";
 import type { StopResult } from "./host.ts";
 import type { Session } from "./session.ts";
@@ -39,7 +39,7 @@ export async function stopHost(
       return unknown(`The stop command failed with exit code ${outcome.code}: ${outcome.output || "no output"}.`);
     }
   } catch (error) {
-    return unknown(`The stop command could not be run (${messageOf(error)}).`);
+    return unknown(`The stop command could not be run (${errorMessage(error)}).`);
   } finally {
     clearTimeout(timer);
   }

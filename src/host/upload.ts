@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, join, sep } from "node:path";
 import prettyBytes from "pretty-bytes";
-import { messageOf, UserFault } from "../faults.ts";
+import { errorMessage, UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import type { Agent } from "./agent.ts";
-import { BATCH_BYTES, batches, hashOf, type LocalFile, type Needed } from "./batches.ts";
+import { BATCH_BYTES, batches, hashFile, type LocalFile, type Needed } from "./batches.ts";
 import type { Session } from "./session.ts";
 
 const IN_FLIGHT = 4;
@@ -33,7 +33,7 @@ export function localFiles(
   try {
     visit(realpathSync.native(local), name, []);
   } catch (error) {
-    throw new UserFault(`Cannot read ${local}: ${messageOf(error)}.\nCheck the path and its permissions.`);
+    throw new UserFault(`Cannot read ${local}: ${errorMessage(error)}.\nCheck the path and its permissions.`);
   }
   return found;
 }
@@ -100,7 +100,7 @@ export async function upload(
     for (const [index, offset] of plan) {
       if (offset === 0 || wholes.has(index)) continue;
       progress.doing(`Checking ${sent[index][0]}, to go on with it`);
-      wholes.set(index, await hashOf(files[index], signal));
+      wholes.set(index, await hashFile(files[index], signal));
     }
     const needed = plan.map(([index, offset]) => {
       const { local, file } = files[index];

@@ -1,8 +1,8 @@
 import type { Setback, Usage } from "../chat/chat.ts";
 import type { GpuUse, HostInfo } from "../host/host.ts";
+import type { Comparison } from "../problem/comparison.ts";
+import type { Metric, TaskKind } from "../problem/metric.ts";
 import type { SplitChoice } from "../problem/split-choice.ts";
-import type { Comparison } from "../task/comparison.ts";
-import type { Metric, TaskKind } from "../task/metric.ts";
 
 export type { Comparison };
 

@@ -1,9 +1,9 @@
 import { isHalted, nextOutage } from "../chat/retry.ts";
-import { gain } from "../task/metric.ts";
+import { gain } from "../problem/metric.ts";
 import { type Entry, hostLabel } from "./events.ts";
 import {
-  attemptOf,
   elapsed,
+  getAttempt,
   isScored,
   LIMITS,
   messagesSent,
@@ -21,7 +21,7 @@ export function begin({ id, name, seed, task, budget, wiring, at, folder, finger
     ...{ allowance: { ...budget }, iterations: 0, sealedReused: false },
     ...{ attempts: [], written: [], turns: [], warnings: [], threads: new Map(), outages: new Map() },
     ...{ hosts: new Map(), released: new Set(), running: [], hints: [], paused: false, steered: new Set() },
-    ...{ finishes: 0, pricePerHour: 0, chatUsd: 0, barren: 0, clock: { before: 0, since: at, last: at } },
+    ...{ finishes: 0, pricePerHour: 0, chatUsd: 0, unusableReplies: 0, clock: { before: 0, since: at, last: at } },
   };
 }
 
@@ -47,7 +47,7 @@ export function apply(state: RunState, entry: Entry): void {
       asked(state, entry);
       break;
     case "conversation": {
-      const thread = state.threads.get(threadKey(turnOf(state, entry.turn)));
+      const thread = state.threads.get(threadKey(getTurn(state, entry.turn)));
       if (thread) thread.handle = entry.handle;
       break;
     }
@@ -61,16 +61,16 @@ export function apply(state: RunState, entry: Entry): void {
       started(state, entry);
       break;
     case "rerun": {
-      const attempt = attemptOf(state, entry.attempt);
+      const attempt = getAttempt(state, entry.attempt);
       attempt.reruns++;
       attempt.install = [...(attempt.install ?? []), ...entry.install];
       break;
     }
     case "queued":
-      attemptOf(state, entry.attempt).waitsFor = entry.reason ?? undefined;
+      getAttempt(state, entry.attempt).waitsFor = entry.reason ?? undefined;
       break;
     case "moved": {
-      const attempt = attemptOf(state, entry.attempt);
+      const attempt = getAttempt(state, entry.attempt);
       attempt.reruns++;
       attempt.place = entry.place;
       break;
@@ -103,7 +103,7 @@ function warn(state: RunState, texts: string[]): void {
   for (const text of texts) if (!state.warnings.includes(text)) state.warnings.push(text);
 }
 
-function turnOf(state: RunState, id: number): Turn {
+function getTurn(state: RunState, id: number): Turn {
   const turn = state.turns[id - 1];
   if (!turn) throw new Error(`there is no message ${id}`);
   return turn;
@@ -131,7 +131,7 @@ function resumed(state: RunState, { at, budget, wiring, reopens, refits, id }: O
   // A finish that was cut off may have put the sealed labels on the host already.
   if (state.stop && !state.delivery) state.finishes++;
   state.standing = state.delivery ?? state.standing;
-  Object.assign(state, { stop: undefined, delivery: undefined, released: new Set(), barren: 0 });
+  Object.assign(state, { stop: undefined, delivery: undefined, released: new Set(), unusableReplies: 0 });
 }
 
 function asked(state: RunState, { type, turn: id, ...turn }: Of<"asked">): void {
@@ -146,7 +146,7 @@ function asked(state: RunState, { type, turn: id, ...turn }: Of<"asked">): void 
 }
 
 function replied(state: RunState, { at, turn: id, text, reading, usage, worn }: Of<"replied">): void {
-  const turn = turnOf(state, id);
+  const turn = getTurn(state, id);
   turn.reply = { text, reading, usage };
   turn.waited = at - Math.max(turn.at, state.clock.since);
   turn.setback = undefined;
@@ -156,15 +156,15 @@ function replied(state: RunState, { at, turn: id, text, reading, usage, worn }: 
   if (reading.kind === "script") {
     const { script, install, idea } = reading;
     state.queued = { source: "chat", move: turn.move, turn: id, script, install, idea };
-    state.barren = 0;
+    state.unusableReplies = 0;
   } else if (reading.kind !== "plan") {
-    state.barren++;
+    state.unusableReplies++;
   }
   if (worn) state.threads.delete(threadKey(turn));
 }
 
 function setBack(state: RunState, { turn: id, setback, retryAt }: Of<"setback">): void {
-  const turn = turnOf(state, id);
+  const turn = getTurn(state, id);
   turn.setback = setback;
   state.outages.set(turn.chat, nextOutage(state.outages.get(turn.chat), setback, retryAt));
   // An API has no handle and cannot tell what arrived, but its history is here and still good.
@@ -174,7 +174,7 @@ function setBack(state: RunState, { turn: id, setback, retryAt }: Of<"setback">)
 
 function started(state: RunState, { type, at, attempt: id, ...work }: Of<"started">): void {
   if (id !== state.attempts.length + 1) throw new Error(`attempt ${id} is out of order`);
-  const script = work.move.kind === "tune" ? attemptOf(state, work.move.parent).script : work.script;
+  const script = work.move.kind === "tune" ? getAttempt(state, work.move.parent).script : work.script;
   if (script === undefined) throw new Error(`attempt ${id} has no script`);
   const attempt = { ...work, id, script, startedAt: at, reruns: 0 };
   state.attempts.push(attempt);
@@ -192,13 +192,13 @@ function steered(state: RunState, { at, id, steer }: Of<"steered">): void {
     for (const outage of state.outages.values()) if (isHalted(outage.setback)) outage.retryAt = at;
   }
   if (steer.kind === "hint") state.hints.push({ text: steer.text, at });
-  else if (steer.kind === "skip") attemptOf(state, steer.attempt).skipped = true;
+  else if (steer.kind === "skip") getAttempt(state, steer.attempt).skipped = true;
   else if (steer.kind === "finish") state.stop ??= "interrupted";
   else state.paused = steer.kind === "pause";
 }
 
 function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void {
-  const attempt = attemptOf(state, id);
+  const attempt = getAttempt(state, id);
   if (attempt.outcome) throw new Error(`attempt ${id} has ended before`);
   attempt.outcome = outcome;
   attempt.endedAt = at;

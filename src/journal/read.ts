@@ -1,6 +1,6 @@
 import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, UserFault } from "../faults.ts";
+import { errorMessage, UserFault } from "../faults.ts";
 import { readFrom } from "../files.ts";
 import { type Entry, FORMAT } from "./events.ts";
 import { apply, begin } from "./fold.ts";
@@ -62,7 +62,7 @@ export function readAs<State, Line extends { type: string; at: number }>(
     } catch (error) {
       if (error instanceof UserFault) throw error;
       throw new UserFault(
-        `${file} is damaged at line ${lines + 1}: ${messageOf(error)}.\n` +
+        `${file} is damaged at line ${lines + 1}: ${errorMessage(error)}.\n` +
           "Restore it from a copy, or delete that line and all after it to go on from there.",
       );
     }

@@ -108,7 +108,7 @@ export interface RunState {
   /** By the chat's name. */
   outages: Map<string, Outage>;
   /** Replies in a row that held nothing to run. */
-  barren: number;
+  unusableReplies: number;
 }
 
 export const LIMITS = ["time", "iterations", "messages", "spend"] as const;
@@ -118,14 +118,14 @@ export function threadKey({ role, chat }: Pick<Turn, "role" | "chat">): string {
   return `${role}:${chat}`;
 }
 
-export function attemptOf(state: RunState, id: number): Attempt {
+export function getAttempt(state: RunState, id: number): Attempt {
   const attempt = state.attempts[id - 1];
   if (!attempt) throw new Error(`there is no attempt ${id}`);
   return attempt;
 }
 
 /** The attempts that a move starts from. */
-export function parentsOf(move: Move): number[] {
+export function parentIds(move: Move): number[] {
   if (move.kind === "draft") return [];
   return move.kind === "combine" ? [move.parent, move.other] : [move.parent];
 }

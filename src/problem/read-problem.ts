@@ -1,18 +1,17 @@
+import type { Database } from "../data/table/database.ts";
+import { sampleSize } from "../data/table/limits.ts";
+import { drawValues, spreadRows } from "../data/table/sample.ts";
+import type { Training } from "../data/table/training.ts";
+import type { Dataset, DatasetOptions } from "../data/table/types.ts";
+import { findUnits } from "../data/table/units.ts";
+import { named, quoted } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
-import type { Labels } from "../task/dataset.ts";
-import { makeSplit } from "../task/scoring/split.ts";
-import type { Database } from "../task/table/database.ts";
-import { sampleSize } from "../task/table/limits.ts";
-import { drawValues, spreadRows } from "../task/table/sample.ts";
-
-import type { Training } from "../task/table/training.ts";
-import type { Dataset, DatasetOptions } from "../task/table/types.ts";
-import { findUnits } from "../task/table/units.ts";
-import { named, quoted } from "../task/table/words.ts";
 import { counted } from "../text.ts";
 import { type Column, type Table, valueSql } from "./evidence.ts";
 import { inferSplit, isMeasure, type Plan } from "./infer-split.ts";
+import type { Labels } from "./labels.ts";
 import { findLeaks, type Leak } from "./leaks.ts";
+import { makeSplit } from "./scoring/split.ts";
 import { runSplit, type SplitChoice } from "./split-choice.ts";
 import { findKeys, findTimes } from "./split-columns.ts";
 import { timeSql } from "./split-gap.ts";

@@ -1,4 +1,4 @@
-import { quoted } from "../task/table/words.ts";
+import { quoted } from "../data/table/words.ts";
 
 /** How a run's rows are split, decided once. It names columns and holds no cell, so the chat may be told all of it. */
 export interface SplitChoice {

@@ -4,14 +4,14 @@ import prettyMs from "pretty-ms";
 import type { Entry, Steer, Stop } from "../journal/events.ts";
 import {
   type Attempt,
-  attemptOf,
   elapsed,
+  getAttempt,
   iterationsUsed,
   messagesSent,
   type RunState,
   spent,
 } from "../journal/state.ts";
-import { gain } from "../task/metric.ts";
+import { gain } from "../problem/metric.ts";
 import { counted, figure, oneLine } from "../text.ts";
 
 export type Tone = "plain" | "good" | "bad" | "warning";
@@ -50,7 +50,7 @@ function score({ task, best }: RunState, value: number): string {
 export function lineFor(entry: Entry, state: RunState): Line | undefined {
   switch (entry.type) {
     case "ended":
-      return attemptLine(state, attemptOf(state, entry.attempt));
+      return attemptLine(state, getAttempt(state, entry.attempt));
     case "rerun":
       if (entry.install.length === 0) return undefined;
       return { text: `Attempt ${entry.attempt} needs ${entry.install.join(", ")}: installing it.`, tone: "plain" };

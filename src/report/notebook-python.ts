@@ -1,10 +1,11 @@
 // The code cells of a verified run's notebook. Each holds only what its task needs.
-import type { Layout } from "../modes/verified/layout.ts";
-import type { AttemptRecord } from "../modes/verified/records.ts";
-import { runnerFiles } from "../modes/verified/runner.ts";
-import type { Metric } from "../task/metric.ts";
-import type { Rule } from "../task/scoring/index.ts";
-import type { Layout as Columns, Schema } from "../task/table/index.ts";
+
+import type { Layout as Columns, Schema } from "../data/table/index.ts";
+import type { Metric } from "../problem/metric.ts";
+import type { Rule } from "../problem/scoring/index.ts";
+import type { Layout } from "../validate/layout.ts";
+import type { AttemptRecord } from "../validate/records.ts";
+import { runnerFiles } from "../validate/runner.ts";
 import { dict, fromJson, literal, OUTPUT } from "./notebook-text.ts";
 
 const SCORES: Record<Metric, string> = {
@@ -66,11 +67,11 @@ export function classOrder(): string {
 }
 
 /** `framed`: a member may return its probabilities as a DataFrame. */
-export function fitting({ dataset: { schema }, task, board }: Layout, framed: boolean): string {
+export function fitting({ dataset: { schema }, task, evaluation }: Layout, framed: boolean): string {
   const classes = schema.classes.length;
   const of = (column: string, has: boolean) =>
     has ? `None if rows is None else labels["${column}"].to_numpy()[rows]` : "None";
-  const placed = task.group !== undefined || board.labels.order !== null;
+  const placed = task.group !== undefined || evaluation.labels.order !== null;
   const [rows, passed] = placed ? [", rows=None", ", rows=rows"] : ["", ""];
   const shaped =
     classes === 0
@@ -94,7 +95,7 @@ def context_for(function, name${rows}):
         metric=${literal(task.metric)},
         roles=ROLES,
         groups=${of("group", task.group !== undefined)},
-        order=${of("order", board.labels.order !== null)},
+        order=${of("order", evaluation.labels.order !== null)},
         threads=min(MEMBERS[name]["threads"], os.cpu_count()),
         device=DEVICE,
         seconds=MEMBERS[name]["seconds"],
@@ -179,15 +180,15 @@ differing.head()`;
 const without = (...parts: string[]) => `np.flatnonzero(~labels["fold"].isin([${['"sealed"', ...parts].join(", ")}]))`;
 
 /** The folds' models. Under --order only the last fold's counts. */
-export function foldModels({ board }: Layout): string {
-  const { folds, forward, single } = board.split;
+export function foldModels({ evaluation }: Layout): string {
+  const { folds, forward, single } = evaluation.split;
   if (forward || single) return `train(${without(single ? '"validation"' : `"fold ${folds - 1}"`)})`;
   return `[model for k in range(${folds}) for model in train(${without('f"fold {k}"')})]`;
 }
 
 export function checking(layout: Layout, backtested: boolean): string {
-  const { task, board } = layout;
-  const perClass = task.metric === "roc_auc" && board.width > 1;
+  const { task, evaluation } = layout;
+  const perClass = task.metric === "roc_auc" && evaluation.width > 1;
   const score = perClass
     ? "np.mean([roc_auc_score(truth == k, predictions[:, k]) for k in np.unique(truth)])"
     : SCORES[task.metric];

@@ -2,7 +2,16 @@ import type { ScriptTask } from "../journal/events.ts";
 import type { RunState, Scored } from "../journal/state.ts";
 import { figure } from "../text.ts";
 import { code } from "./notebook-format.ts";
-import { lineage, literal, OUTPUT, opening, paragraphs, plain, requirementsOf, scriptCell } from "./notebook-text.ts";
+import {
+  lineage,
+  literal,
+  notebookRequirements,
+  OUTPUT,
+  opening,
+  paragraphs,
+  plain,
+  scriptCell,
+} from "./notebook-text.ts";
 
 /** The best script, run as it was in the night: as a program, in a folder of its own, with the data under `data/`. */
 export function scriptCells(state: RunState, task: ScriptTask, best: Scored): object[] {
@@ -12,7 +21,7 @@ export function scriptCells(state: RunState, task: ScriptTask, best: Scored): ob
       ? "The data was on the host. Run this notebook there, or point `DATA` at a copy."
       : "Change `DATA` if it has moved.";
   return [
-    opening(state, `This notebook runs the script of attempt ${best.id} again.`, requirementsOf(state, [best])),
+    opening(state, `This notebook runs the script of attempt ${best.id} again.`, notebookRequirements(state, [best])),
     paragraphs(
       "## The data",
       data ? `The script reads \`data/\`, which is made of links. ${where}` : "The run had none.",

@@ -72,7 +72,7 @@ export function scriptCell(path: string, script: string): object {
 }
 
 /** The packages that these scripts import or had installed, at the run's versions where those are known. */
-export function requirementsOf(state: RunState, attempts: Scored[], always: string[] = []): string[] {
+export function notebookRequirements(state: RunState, attempts: Scored[], always: string[] = []): string[] {
   const installed = state.host?.packages ?? {};
   const normal = (name: string) =>
     name

@@ -1,20 +1,20 @@
 import { readFileSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { loadDataset } from "../data/table/index.ts";
+import { storedFacts } from "../data/table/stored.ts";
+import type { ModelFacts } from "../deliver/refit.ts";
 import type { VerifiedTask } from "../journal/events.ts";
-import { attemptOf, isScored, type RunState, type Scored } from "../journal/state.ts";
-import { kept, type Layout, openLayout } from "../modes/verified/layout.ts";
-import { isBuiltIn, readPredictions, readRecord } from "../modes/verified/records.ts";
-import type { ModelFacts } from "../modes/verified/refit.ts";
+import { getAttempt, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { attemptName } from "../paths.ts";
+import { ALWAYS, chooseRule, SEALED } from "../problem/scoring/index.ts";
 import { describeSplit, runSplit } from "../problem/split-choice.ts";
-import { ALWAYS, chooseRule, SEALED } from "../task/scoring/index.ts";
-import { loadDataset } from "../task/table/index.ts";
-import { storedFacts } from "../task/table/stored.ts";
 import { counted, figure } from "../text.ts";
+import { kept, type Layout, openLayout } from "../validate/layout.ts";
+import { isBuiltIn, readPredictions, readRecord } from "../validate/records.ts";
 import { code } from "./notebook-format.ts";
 import * as python from "./notebook-python.ts";
-import { lineage, OUTPUT, opening, paragraphs, plain, requirementsOf, scriptCell } from "./notebook-text.ts";
+import { lineage, notebookRequirements, OUTPUT, opening, paragraphs, plain, scriptCell } from "./notebook-text.ts";
 
 const ALWAYS_NEEDED = ["numpy", "pandas", "pyarrow", "scikit-learn"];
 
@@ -24,24 +24,24 @@ export async function verifiedCells(folder: string, state: RunState, task: Verif
   try {
     const layout = openLayout(task, dataset, state.seed, folder);
     await writeLabels(layout);
-    return cellsOf(layout, state, best);
+    return notebookCells(layout, state, best);
   } finally {
     dataset.close();
   }
 }
 
-function cellsOf(layout: Layout, state: RunState, best: Scored): object[] {
-  const { folder, board, dataset, task } = layout;
+function notebookCells(layout: Layout, state: RunState, best: Scored): object[] {
+  const { folder, evaluation, dataset, task } = layout;
   const { blend, sealed, files = [] } = state.delivery ?? {};
   const members = (blend?.members ?? [{ attempt: best.id, weight: 1 }]).flatMap(({ attempt: id, weight }) => {
-    const attempt = attemptOf(state, id);
+    const attempt = getAttempt(state, id);
     const name = `attempt_${attemptName(id)}`;
     return isScored(attempt) ? { attempt, weight, name, record: readRecord(layout, id) } : [];
   });
   const facts: ModelFacts | undefined = blend
     ? JSON.parse(readFileSync(join(folder, "model", "model.json"), "utf8"))
     : undefined;
-  const rule = facts?.rule ?? chooseRule(board, readPredictions(layout, best.id).oof);
+  const rule = facts?.rule ?? chooseRule(evaluation, readPredictions(layout, best.id).oof);
   const { test } = storedFacts(folder);
   const attempts = members.map(({ attempt }) => attempt);
   const winner = members.length > 1 ? `a blend of ${counted(members.length, "attempt")}` : `attempt ${attempts[0].id}`;
@@ -53,10 +53,14 @@ function cellsOf(layout: Layout, state: RunState, best: Scored): object[] {
   const ofFolds = facts?.members.some(({ fold }) => fold !== undefined);
 
   const cells = [
-    opening(state, `This notebook retrains the winner, ${winner}.`, requirementsOf(state, attempts, ALWAYS_NEEDED)),
+    opening(
+      state,
+      `This notebook retrains the winner, ${winner}.`,
+      notebookRequirements(state, attempts, ALWAYS_NEEDED),
+    ),
     paragraphs(
       "## The data",
-      `${counted(layout.hostRows.length, "row")} of ${plain(task.data)}, as the run read them: numbers and dates are parsed, and unused columns are gone. They are ${board.split.forward ? "in time order" : "shuffled"}. The target is "${plain(task.target)}".`,
+      `${counted(layout.hostRows.length, "row")} of ${plain(task.data)}, as the run read them: numbers and dates are parsed, and unused columns are gone. They are ${evaluation.split.forward ? "in time order" : "shuffled"}. The target is "${plain(task.target)}".`,
       plain(describeSplit(runSplit(task))),
     ),
     code(python.data(layout)),
@@ -100,26 +104,27 @@ function cellsOf(layout: Layout, state: RunState, best: Scored): object[] {
   }
   if (layout.sealed.length === 0 || !sealed) return cells;
   const backtested = facts?.backtested ?? false;
-  const once = backtested || board.split.forward || board.split.single;
+  const once = backtested || evaluation.split.forward || evaluation.split.single;
   return [
     ...cells,
     paragraphs(
       "## Check the sealed score",
-      `The run scored ${plain(task.metric)} ${figure(sealed.score)} on ${counted(sealed.rows, "sealed row")}. This trains ${once ? "once more without them" : `on each of the ${board.split.folds} folds and averages the predictions`}, as the run did.`,
+      `The run scored ${plain(task.metric)} ${figure(sealed.score)} on ${counted(sealed.rows, "sealed row")}. This trains ${once ? "once more without them" : `on each of the ${evaluation.split.folds} folds and averages the predictions`}, as the run did.`,
     ),
     code(python.checking(layout, backtested)),
   ];
 }
 
 /** A line for each row of verified/data/features.parquet. Labels stay out of that folder, which goes to the host. */
-async function writeLabels({ folder, board, hostRows, task }: Layout): Promise<void> {
-  const { y, units, order } = board.labels;
+async function writeLabels({ folder, evaluation, hostRows, task }: Layout): Promise<void> {
+  const { y, units, order } = evaluation.labels;
   const groups = new Map<number, number>();
   const parts: Record<number, string> = { [SEALED]: "sealed", [ALWAYS]: "train" };
   const columns = Object.entries({
     y: (row: number) => y[row],
     fold: (row: number) =>
-      parts[board.split.fold[row]] ?? (board.split.single ? "validation" : `fold ${board.split.fold[row]}`),
+      parts[evaluation.split.fold[row]] ??
+      (evaluation.split.single ? "validation" : `fold ${evaluation.split.fold[row]}`),
     // Numbered by first appearance, as on the host.
     ...(task.group !== undefined && {
       group: (row: number) => groups.get(units[row]) ?? groups.set(units[row], groups.size).size - 1,

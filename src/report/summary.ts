@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { replaceFile } from "../files.ts";
 import { type Attempt, elapsed, messagesSent, type RunState, spent } from "../journal/state.ts";
-import { usageFor, usageOf } from "../journal/usage.ts";
+import { totalUsage, usageFor } from "../journal/usage.ts";
 import { runSplit } from "../problem/split-choice.ts";
 
-export function summaryOf(state: RunState) {
+export function buildSummary(state: RunState) {
   const { best, delivery, task } = state;
   return {
     stop: state.stop ?? null,
@@ -19,15 +19,15 @@ export function summaryOf(state: RunState) {
     blend: delivery?.blend ?? null,
     seconds: Math.round(elapsed(state)) / 1000,
     usd: spent(state),
-    usage: usageOf(state.turns),
-    attempts: state.attempts.map((attempt) => entryOf(state, attempt)),
+    usage: totalUsage(state.turns),
+    attempts: state.attempts.map((attempt) => summariseAttempt(state, attempt)),
     warnings: state.warnings,
   };
 }
 
-export type Summary = ReturnType<typeof summaryOf>;
+export type Summary = ReturnType<typeof buildSummary>;
 
-function entryOf(state: RunState, attempt: Attempt) {
+function summariseAttempt(state: RunState, attempt: Attempt) {
   const { id, source, move, idea, outcome } = attempt;
   return {
     id,
@@ -46,7 +46,7 @@ function entryOf(state: RunState, attempt: Attempt) {
   };
 }
 
-function messagesOf(state: RunState) {
+function transcript(state: RunState) {
   return state.turns
     .slice(0, messagesSent(state))
     .flatMap(({ id, chat, prompt, reply }) => [
@@ -56,6 +56,6 @@ function messagesOf(state: RunState) {
 }
 
 export function writeSummary(folder: string, state: RunState): void {
-  replaceFile(join(folder, "summary.json"), `${JSON.stringify(summaryOf(state), null, 2)}\n`);
-  replaceFile(join(folder, "messages.json"), `${JSON.stringify(messagesOf(state), null, 2)}\n`);
+  replaceFile(join(folder, "summary.json"), `${JSON.stringify(buildSummary(state), null, 2)}\n`);
+  replaceFile(join(folder, "messages.json"), `${JSON.stringify(transcript(state), null, 2)}\n`);
 }

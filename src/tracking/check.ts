@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { messageOf, UserFault } from "../faults.ts";
+import { errorMessage, UserFault } from "../faults.ts";
 import { Refusal } from "./answers.ts";
 import { Client, linkTo, type Server, serverAt } from "./client.ts";
 
@@ -28,7 +28,7 @@ export async function checkMlflow(at: string | Server, experiment: string, signa
   } catch (error) {
     signal.throwIfAborted();
     const what = storing ? "store a file in" : "write to";
-    throw new UserFault(`Cannot ${what} MLflow at ${server.url}: ${messageOf(error)}\n${fixFor(error, storing)}`);
+    throw new UserFault(`Cannot ${what} MLflow at ${server.url}: ${errorMessage(error)}\n${fixFor(error, storing)}`);
   }
 }
 

@@ -86,7 +86,7 @@ export class Client {
     });
     if (!found) {
       // Tells MLflow 3 that this is model training, not language-model tracing.
-      const tags = listOf({ "mlflow.experimentKind": "custom_model_development" });
+      const tags = keyValueList({ "mlflow.experimentKind": "custom_model_development" });
       const made = await this.call("POST", "experiments/create", { name, tags });
       return z.object({ experiment_id: z.string() }).parse(made).experiment_id;
     }
@@ -109,7 +109,7 @@ export class Client {
   }
 
   async create(experiment: string, name: string, start: number, tags: Pairs): Promise<Run> {
-    const body = { experiment_id: experiment, run_name: name, start_time: Math.round(start), tags: listOf(tags) };
+    const body = { experiment_id: experiment, run_name: name, start_time: Math.round(start), tags: keyValueList(tags) };
     return z.object({ run: runSchema }).parse(await this.call("POST", "runs/create", body)).run;
   }
 
@@ -117,7 +117,7 @@ export class Client {
   async log(run: Run, batch: { params?: Pairs; metrics?: Point[]; tags?: Pairs }): Promise<void> {
     // A fraction in a time would silently drop the rest of the batch.
     const metrics = batch.metrics?.map((point) => ({ ...point, timestamp: Math.round(point.timestamp) }));
-    const body = { run_id: run.id, params: listOf(batch.params), metrics, tags: listOf(batch.tags) };
+    const body = { run_id: run.id, params: keyValueList(batch.params), metrics, tags: keyValueList(batch.tags) };
     await this.call("POST", "runs/log-batch", body);
   }
 
@@ -168,6 +168,6 @@ export class Client {
   }
 }
 
-export function listOf(pairs: Pairs = {}): { key: string; value: string }[] {
+export function keyValueList(pairs: Pairs = {}): { key: string; value: string }[] {
   return Object.entries(pairs).map(([key, value]) => ({ key, value }));
 }

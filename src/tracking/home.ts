@@ -12,7 +12,7 @@ const DATABASE = "mlflow.db";
 const SNAPSHOT = "servers/mlflow";
 
 /** The copy of the host's store in a run's folder, if it has come home. */
-export function homeOf(folder: string): (Home & { experiment: string }) | undefined {
+export function fetchedStore(folder: string): (Home & { experiment: string }) | undefined {
   const { home } = readNote(folder);
   const store = join(folder, "mlflow");
   return home && existsSync(join(store, DATABASE)) ? { ...home, store } : undefined;

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
+import { storedFacts } from "../data/table/stored.ts";
 import type { Task } from "../journal/events.ts";
-import { storedFacts } from "../task/table/stored.ts";
-import { listOf } from "./client.ts";
+import { keyValueList } from "./client.ts";
 import { clip } from "./records.ts";
 
 const TYPES = { number: "double", date: "datetime", category: "string", text: "string", file: "string" };
@@ -16,7 +16,7 @@ export async function datasetInput(task: Task, folder: string): Promise<object |
   const facts = existsSync(join(folder, "table", "dataset.json")) ? await ofTable(folder) : ofPath(path);
   const source = { source_type: "local", source: JSON.stringify({ uri: path }) };
   return {
-    tags: listOf({ "mlflow.data.context": "training" }),
+    tags: keyValueList({ "mlflow.data.context": "training" }),
     dataset: { name: clip(basename(path) || path, 500), ...source, ...facts },
   };
 }

@@ -166,7 +166,7 @@ export class Mirror {
 
   async #setStatus(value: Status, state: RunState): Promise<void> {
     const changed = value !== this.#status?.value && value !== "RUNNING";
-    await this.#link.client.update(this.#parent, value, changed ? endOf(state) : undefined);
+    await this.#link.client.update(this.#parent, value, changed ? endTime(state) : undefined);
     this.#status = { value, at: Date.now() };
   }
 
@@ -185,6 +185,6 @@ function countIn(run: Run, tag: string, otherwise = 0): number {
 }
 
 /** From the journal, so that gaps filled the next day do not lengthen the night. */
-function endOf(state: RunState): number {
+function endTime(state: RunState): number {
   return state.attempts.findLast((attempt) => attempt.endedAt)?.endedAt ?? state.startedAt;
 }

@@ -4,7 +4,7 @@ import type { Delivery } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
 import { result } from "../report/lines.ts";
 import { isFinal, Refusal, type Run, tagsSchema } from "./answers.ts";
-import { type Client, isProxied, listOf } from "./client.ts";
+import { type Client, isProxied, keyValueList } from "./client.ts";
 import { modelFiles } from "./files.ts";
 import { pyfuncFiles } from "./pyfunc.ts";
 import { finishRecord, runKey, TAG } from "./records.ts";
@@ -72,7 +72,7 @@ async function loggedModel({ client, experiment, parent }: Night, state: RunStat
   const { models } = z.object({ models: z.array(modelSchema).default([]) }).parse(page);
   const found = models.find(({ tags }) => tags[TAG.finishes] === String(state.finishes));
   if (found) return found;
-  const tags = listOf({ [TAG.run]: runKey(state), [TAG.finishes]: String(state.finishes) });
+  const tags = keyValueList({ [TAG.run]: runKey(state), [TAG.finishes]: String(state.finishes) });
   const body = { experiment_id: experiment, name: "model", source_run_id: parent.id, tags };
   return z.object({ model: modelSchema }).parse(await client.call("POST", "logged-models", body)).model;
 }

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { stringify } from "yaml";
-import type { ModelFacts } from "../modes/verified/refit.ts";
+import type { ModelFacts } from "../deliver/refit.ts";
 import { shipped } from "../paths.ts";
 import type { Artifact } from "./client.ts";
 import { modelFiles } from "./files.ts";

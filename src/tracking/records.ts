@@ -2,9 +2,9 @@
 import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
 import { type Attempt, fixedMetric, isScored, type RunState } from "../journal/state.ts";
-import { usageFor, usageOf } from "../journal/usage.ts";
+import { totalUsage, usageFor } from "../journal/usage.ts";
 import { attemptName } from "../paths.ts";
-import { gain } from "../task/metric.ts";
+import { gain } from "../problem/metric.ts";
 import type { Pairs, Point, Status } from "./client.ts";
 
 export const TAG = {
@@ -118,7 +118,7 @@ export function finishRecord({ sealed, blend }: Delivery, state: RunState) {
     [`sealed_${metric}_low`]: sealed?.low,
     [`sealed_${metric}_high`]: sealed?.high,
     [`blend_${metric}`]: blend?.score,
-    ...usageMetrics(usageOf(state.turns)),
+    ...usageMetrics(totalUsage(state.turns)),
   };
   return {
     params: pairs({ metric: fixedMetric(state) }),

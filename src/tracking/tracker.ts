@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
-import { messageOf } from "../faults.ts";
+import { errorMessage } from "../faults.ts";
 import type { RunState } from "../journal/state.ts";
 import type { Progress } from "../progress.ts";
 import { Client, linkTo } from "./client.ts";
-import { bringHome, homeOf } from "./home.ts";
+import { bringHome, fetchedStore } from "./home.ts";
 import { HEARTBEAT_MS, Mirror } from "./mirror.ts";
 import { amendNote, readNote } from "./note.ts";
 import { locator, type Target } from "./server.ts";
@@ -44,7 +44,8 @@ export interface Tracker {
 export function startTracker(options: TrackerOptions): Tracker {
   const { experiment, folder, state, progress } = options;
   // Once the host is stopped, its store lives on in the run's folder.
-  const home = "host" in options.target && state().released.has(options.target.host.name) ? homeOf(folder) : undefined;
+  const home =
+    "host" in options.target && state().released.has(options.target.host.name) ? fetchedStore(folder) : undefined;
   const target: Target = home ? { auto: true, home } : options.target;
   const stop = new AbortController();
   const { signal } = stop;
@@ -103,7 +104,7 @@ export function startTracker(options: TrackerOptions): Tracker {
         // One failure is often no more than a stale connection.
         if (++failures > 1 && !warned) {
           warned = true;
-          progress.notice(`MLflow is unavailable, and the run goes on without it for now: ${messageOf(error)}`);
+          progress.notice(`MLflow is unavailable, and the run goes on without it for now: ${errorMessage(error)}`);
         }
         if (closing && failures >= LAST_TRIES) return;
         await pause(closing ? FIRST_PAUSE_MS : Math.min(FIRST_PAUSE_MS * 2 ** (failures - 1), LONGEST_PAUSE_MS));
@@ -142,7 +143,7 @@ export function startTracker(options: TrackerOptions): Tracker {
         await bringHome({ host: target.host, client, experiment: mirror.experiment, folder }, state(), deadline);
       } catch (error) {
         const fix = "`nightfit resume --mlflow auto` rebuilds the dashboard here";
-        progress.notice(`MLflow's store did not come home whole: ${messageOf(error)}. ${fix}.`);
+        progress.notice(`MLflow's store did not come home whole: ${errorMessage(error)}. ${fix}.`);
       }
     },
 

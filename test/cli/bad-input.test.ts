@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadConfig } from "../../src/cli/config.ts";
+import { loadConfig } from "../../src/config/config.ts";
 import { sparePort } from "../../src/tracking/port.ts";
 import { ROOT, scratch } from "../support/basics.ts";
 import { talking } from "../support/talk.ts";

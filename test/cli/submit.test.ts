@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { checkSubmission } from "../../src/cli/submission.ts";
+import { checkSubmission } from "../../src/deliver/submission.ts";
 import { scratch } from "../support/basics.ts";
 import { attemptEvents, header } from "../support/events.ts";
 import { project } from "../support/nightfit.ts";

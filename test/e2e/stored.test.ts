@@ -42,7 +42,8 @@ test("a finished run of format 1 predicts, reports and can be extended", async (
   expect(user.summary("finished")).toMatchObject({ attempts: { length: 3 }, sealed: { rows: 23, reused: true } });
   await user.succeeds("predict", "finished", "test.csv");
   expect(user.read("predictions.csv")).toBe(user.read("finished/submission.csv"));
-  const code = "import pandas, predict; print(*predict.Model().predict(pandas.read_csv('../../test.csv'))['prediction'], sep='\\n')";
+  const code =
+    "import pandas, predict; print(*predict.Model().predict(pandas.read_csv('../../test.csv'))['prediction'], sep='\\n')";
   const labels = execFileSync(PYTHON, ["-c", code], { cwd: join(user.folder, "finished/model"), encoding: "utf8" });
   expect(labels.match(/\w+/g)).toEqual(user.read("predictions.csv").match(/yes|no/g));
 });

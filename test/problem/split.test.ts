@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { readDataset } from "../../src/data/table/index.ts";
+import { makeSplit } from "../../src/problem/scoring/index.ts";
 import { runSplit } from "../../src/problem/split-choice.ts";
-import { makeSplit } from "../../src/task/scoring/index.ts";
-import { readDataset } from "../../src/task/table/index.ts";
+import { allRows, closing, csv, faultOf, featuresOf, file, noise, read, rolesOf } from "../data/table/support.ts";
 import { scratch } from "../support/basics.ts";
-import { allRows, closing, csv, faultOf, featuresOf, file, noise, read, rolesOf } from "../task/table/support.ts";
 import { HARMLESS, judgeCase, MISLEADING, makeCase, writeCase } from "./cases.ts";
 
 const readCase = async (name, options = {}) =>

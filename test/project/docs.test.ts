@@ -4,9 +4,9 @@ import { marked } from "marked";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { z } from "zod";
-import { configSchema } from "../../src/cli/config.ts";
-import { keysIn } from "../../src/cli/config-faults.ts";
 import { program } from "../../src/cli/program.ts";
+import { configSchema } from "../../src/config/config.ts";
+import { keysIn } from "../../src/config/errors.ts";
 import { ROOT } from "../support/plain.ts";
 
 /** Flags of other programs that the manual names. */

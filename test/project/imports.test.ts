@@ -7,21 +7,25 @@ import { ROOT } from "../support/plain.ts";
 const ORDER = [
   "index.ts",
   "cli",
-  "analyst",
-  "loop",
+  "app",
+  "config",
+  "ask",
+  "search",
   "tracking",
   "report",
-  "modes",
+  "conversation",
+  "deliver",
+  "candidates",
+  "validate",
   "journal",
   "chat",
   "host",
-  "task",
+  "problem",
+  "data",
   "",
 ];
 
-// `problem` and `task` are one layer.
-const partOf = (file) =>
-  file.includes("/") || file === "index.ts" ? file.split("/")[0].replace("problem", "task") : "";
+const partOf = (file) => (file.includes("/") || file === "index.ts" ? file.split("/")[0] : "");
 const imports = readdirSync(join(ROOT, "src"), { recursive: true })
   .filter((file) => /\.tsx?$/.test(file))
   .flatMap((file) =>
@@ -38,5 +42,5 @@ test("imports run one way between the folders", () => {
 
 test("the loop knows no browser, API, transport, tracker or view", () => {
   const foreign = /^(chat\/(browser|api|command)|host\/(?!host|slots|requirements)|tracking|report)/;
-  expect(imports.filter(({ file, target }) => partOf(file) === "loop" && foreign.test(target))).toEqual([]);
+  expect(imports.filter(({ file, target }) => partOf(file) === "search" && foreign.test(target))).toEqual([]);
 });

@@ -2,10 +2,10 @@ import { copyFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { ideasOf } from "../../src/report/morning/ideas.ts";
-import { reportOf, writeReport } from "../../src/report/morning/report.ts";
-import { costsOf } from "../../src/report/web/costs.ts";
-import { courseOf } from "../../src/report/web/describe.ts";
+import { ideasByVerdict } from "../../src/report/morning/ideas.ts";
+import { renderReport, writeReport } from "../../src/report/morning/report.ts";
+import { costBreakdown } from "../../src/report/web/costs.ts";
+import { scoreHistory } from "../../src/report/web/describe.ts";
 import { scratch, waitFor } from "../support/basics.ts";
 import { attemptEvents, folded, header } from "../support/events.ts";
 import { project } from "../support/nightfit.ts";
@@ -122,7 +122,7 @@ test.each([
   const folder = scratch();
   const stale = { rows: "sealed", baseline: { attempt: 1, score: 0.1 }, features: [{ name: "stale", importance: 1 }] };
   writeFileSync(join(folder, "insights.json"), JSON.stringify(stale));
-  const main = reportOf(folder, folded(events, over)).match(/<main>.*<\/main>/s)[0];
+  const main = renderReport(folder, folded(events, over)).match(/<main>.*<\/main>/s)[0];
   expect(main.replace(/<[^>]*>/g, "")).toMatch(words);
   expect(main).not.toMatch(/Sealed|stale|NaN|undefined|Infinity/);
 });
@@ -137,9 +137,9 @@ test("ideas are sorted by their verdicts, and one script's tuning trials count a
     ...[tuned(3, 0.799), tuned(4, 0.805), tuned(5, 0.801), attemptEvents(6, 0.1, DRAFT, compared(4, -0.705))],
   ];
   const state = folded(events.flat(), { task: VERIFIED });
-  expect(ideasOf(state)).toMatchObject({ gain: [{ id: 2 }], tie: [{ id: 4, tries: 3 }], loss: [{ id: 6 }] });
+  expect(ideasByVerdict(state)).toMatchObject({ gain: [{ id: 2 }], tie: [{ id: 4, tries: 3 }], loss: [{ id: 6 }] });
   // The wild score is kept off the scale, and the first one on it.
-  expect(courseOf(state)).toMatchObject({ noise: 0.01, edge: expect.closeTo(0.69) });
+  expect(scoreHistory(state)).toMatchObject({ noise: 0.01, edge: expect.closeTo(0.69) });
 });
 
 test("the time between two controllers is no part of where the time went", () => {
@@ -154,7 +154,7 @@ test("the time between two controllers is no part of where the time went", () =>
     ...[started, ended, finished({})[0]].map((event) => ({ ...event, at: day + 4000 })),
     { ...finished({})[1], at: day + 8000 },
   ]);
-  const { time, money } = costsOf(state);
+  const { time, money } = costBreakdown(state);
   expect(time.map(({ value }) => value)).toEqual([2000, 3000, 1000, 4000]);
   expect(money.map(({ text }) => text)).toEqual(["$0.25", "$1.00"]);
 });

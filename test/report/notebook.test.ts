@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { writeNotebook } from "../../src/report/notebook.ts";
 import { fromJson } from "../../src/report/notebook-text.ts";
-import { outputsOf, rerun } from "../analyst/support.ts";
+import { rerun, toolOutputs } from "../ask/support.ts";
 import { scratch } from "../support/basics.ts";
 import { attemptEvents, folded } from "../support/events.ts";
 import { animals, writeFiles } from "../support/images.ts";
@@ -13,7 +13,7 @@ import { churnTable } from "../support/table.ts";
 import { talking } from "../support/talk.ts";
 
 const printedBy = async ({ folder }) =>
-  outputsOf(await rerun(join(folder, "run")))
+  toolOutputs(await rerun(join(folder, "run")))
     .flatMap(({ text, evalue }) => text ?? evalue ?? [])
     .join("");
 

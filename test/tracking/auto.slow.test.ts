@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { stored } from "../../src/paths.ts";
 import { ownServer } from "../../src/tracking/auto.ts";
-import { dashboardOf } from "../../src/tracking/dashboard.ts";
+import { findDashboard } from "../../src/tracking/dashboard.ts";
 import { PYTHON, quiet, scratch, waitFor } from "../support/basics.ts";
 import { readMlflow } from "../support/mlflow.ts";
 import { makeNight } from "./night.ts";
@@ -25,7 +25,7 @@ test("one server serves all runs, comes back if it dies, and is there in the mor
   vi.stubEnv("OPENAI_API_KEY", "planted");
   const folder = scratch();
   const [night, other] = [makeNight(folder), makeNight(scratch())];
-  expect(await dashboardOf(night.state, folder, quiet, signal)).toBeUndefined();
+  expect(await findDashboard(night.state, folder, quiet, signal)).toBeUndefined();
   night.add(0.5);
 
   // A run that is stopped while the server starts leaves it for the next.
@@ -48,7 +48,7 @@ test("one server serves all runs, comes back if it dies, and is there in the mor
 
   expect(noted().pid).not.toBe(pid);
   expect(night.links).toEqual([expect.stringContaining(mlflow.url)]);
-  expect(await dashboardOf(night.state, folder, quiet, signal)).toBe(night.links[0]);
+  expect(await findDashboard(night.state, folder, quiet, signal)).toBe(night.links[0]);
   const runs = await mlflow.runs(night.experiment);
   expect(runs.map((run) => run.metrics.f1)).toEqual([0.6, 0.5, 0.6]);
   expect(await mlflow.artifact(runs[1].id, "script.py")).toBe("print(1)");

@@ -7,10 +7,10 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { readJournal } from "../../src/journal/read.ts";
 import { endServer } from "../../src/tracking/auto.ts";
 import { SERVER_ENV } from "../../src/tracking/command.ts";
-import { dashboardOf } from "../../src/tracking/dashboard.ts";
+import { findDashboard } from "../../src/tracking/dashboard.ts";
 import { sparePort } from "../../src/tracking/port.ts";
 import { startTracker } from "../../src/tracking/tracker.ts";
-import { outputsOf, rerun } from "../analyst/support.ts";
+import { rerun, toolOutputs } from "../ask/support.ts";
 import { PYTHON, quiet, ROOT, scratch, waitFor } from "../support/basics.ts";
 import { readMlflow } from "../support/mlflow.ts";
 import { startModel } from "../support/model.ts";
@@ -69,7 +69,7 @@ beforeAll(async () => {
   const sshd = await startSshd(scratch());
   const model = await startModel(async (_prompt, number) => {
     if (number === 1) return module("<img src=x> costs $1 or $2", "X.age / 30, X.bill / 100, X.joined.dt.month / 12");
-    tunnel = await waitFor(() => dashboardOf(stateOf(), folder, quiet, signal), "the tunnel", 500_000);
+    tunnel = await waitFor(() => findDashboard(stateOf(), folder, quiet, signal), "the tunnel", 500_000);
     await sshd.stop();
     await sshd.start();
     return module("the plan alone", 'X.plan == "bronze"');
@@ -101,7 +101,7 @@ beforeAll(async () => {
 
   vi.stubEnv("NIGHTFIT_HOME", join(user.folder, "home"));
   vi.stubEnv("NIGHTFIT_PYTHON", PYTHON);
-  link = await dashboardOf(stateOf(), folder, quiet, signal);
+  link = await findDashboard(stateOf(), folder, quiet, signal);
   mlflow = readMlflow(new URL(link).origin);
   [parent] = await mlflow.runs("nightfit");
   await user.nightfit("predict", "run", "test.csv");
@@ -134,7 +134,7 @@ test("the store came home before the pod stopped, with the report, the notebook 
     expect(await mlflow.artifact(parent.id, name)).toBe(user.read(`run/${name}`));
   }
   expect(await mlflow.history(parent.id, "sealed_f1")).toEqual([{ step: 1, value: user.summary().sealed.score }]);
-  expect(await dashboardOf({ wiring: { mlflow: "off" } }, folder, quiet, signal)).toBeUndefined();
+  expect(await findDashboard({ wiring: { mlflow: "off" } }, folder, quiet, signal)).toBeUndefined();
 });
 
 const CLIENT = `
@@ -267,7 +267,7 @@ test("the notebook retrains the blend, and gets the same submission and the same
   const before = user.read("run/submission.csv");
   rmSync(join(user.folder, "train.csv"));
   const book = await rerun(folder);
-  const printed = outputsOf(book)
+  const printed = toolOutputs(book)
     .flatMap(({ text }) => text ?? [])
     .join("");
   expect(printed).toContain("0 of 30 rows differ.");

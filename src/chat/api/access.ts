@@ -45,7 +45,7 @@ export function takesMakersKey(kind: ApiChatConfig["kind"], url: string): boolea
   return MAKERS[kind].origin.test(new URL(url).origin) || root(url) === root(read(MAKERS[kind].urlEnv));
 }
 
-export function accessOf(name: string, config: ApiChatConfig): Access {
+export function resolveAccess(name: string, config: ApiChatConfig): Access {
   const maker = MAKERS[config.kind];
   const url = (config.baseUrl ?? read(maker.urlEnv) ?? maker.url)?.replace(/\/+$/, "");
   if (!url || !URL.canParse(url)) {

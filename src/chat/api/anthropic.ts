@@ -3,7 +3,7 @@ import type { Dispatcher } from "undici";
 import type { Access } from "./access.ts";
 import type { ApiChatConfig } from "./config.ts";
 import { cacheLife } from "./price.ts";
-import { argumentsOf, createClient, type Piece, type Provider, type Turn } from "./provider.ts";
+import { createClient, type Piece, type Provider, parseArguments, type Turn } from "./provider.ts";
 
 const MAX_TOKENS = 32_000;
 
@@ -27,7 +27,7 @@ export function anthropicProvider(config: ApiChatConfig, access: Access, dispatc
       const messages = turns.map((turn, index): Anthropic.MessageParam => {
         const marked = ttl && index === turns.length - 1;
         const cache_control = marked ? ({ type: "ephemeral", ttl } as const) : undefined;
-        return { role: turn.role, content: blocksOf(turn, cache_control) };
+        return { role: turn.role, content: contentBlocks(turn, cache_control) };
       });
       const offered = tools && {
         tools: tools.map(({ name, description, schema }) => ({ name, description, input_schema: schema })),
@@ -50,7 +50,7 @@ export function anthropicProvider(config: ApiChatConfig, access: Access, dispatc
           yield { model: event.message.model };
         } else if (event.type === "message_delta") {
           const reason = event.delta.stop_reason;
-          yield { end: reason ? (ENDS[reason] ?? "whole") : undefined, tokens: tokensOf(opening, event.usage) };
+          yield { end: reason ? (ENDS[reason] ?? "whole") : undefined, tokens: tokenCounts(opening, event.usage) };
         } else if (event.type === "content_block_start" && event.content_block.type === "tool_use") {
           yield { calls: [{ index: event.index, id: event.content_block.id, name: event.content_block.name }] };
         } else if (event.type === "content_block_delta" && event.delta.type === "input_json_delta") {
@@ -66,7 +66,7 @@ export function anthropicProvider(config: ApiChatConfig, access: Access, dispatc
 }
 
 /** Results must come first in their turn. */
-function blocksOf(
+function contentBlocks(
   { content, calls = [], results = [], images = [] }: Turn,
   cache_control?: Anthropic.CacheControlEphemeral,
 ): Anthropic.ContentBlockParam[] {
@@ -74,12 +74,12 @@ function blocksOf(
     ...results.map(({ id, text }) => ({ type: "tool_result", tool_use_id: id, content: text }) as const),
     ...images.map(({ type, data }) => ({ type: "image", source: { type: "base64", media_type: type, data } }) as const),
     ...(content ? [{ type: "text", text: content, cache_control } as const] : []),
-    ...calls.map(({ id, name, input }) => ({ type: "tool_use", id, name, input: argumentsOf(input) }) as const),
+    ...calls.map(({ id, name, input }) => ({ type: "tool_use", id, name, input: parseArguments(input) }) as const),
   ];
 }
 
 /** The closing counts are totals, but may leave out what the opening gave. */
-function tokensOf(opening?: Anthropic.Usage, closing?: Anthropic.MessageDeltaUsage): Piece["tokens"] {
+function tokenCounts(opening?: Anthropic.Usage, closing?: Anthropic.MessageDeltaUsage): Piece["tokens"] {
   const count = (key: keyof Anthropic.MessageDeltaUsage & `${string}_tokens`) => closing?.[key] ?? opening?.[key] ?? 0;
   const cached = count("cache_read_input_tokens");
   const cacheWrite = count("cache_creation_input_tokens");

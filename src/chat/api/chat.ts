@@ -2,11 +2,11 @@ import { randomUUID } from "node:crypto";
 import { Agent, type Dispatcher } from "undici";
 import { Unreachable, UserFault } from "../../faults.ts";
 import type { Answer, Chat, Message, Reply, Tool, ToolCall } from "../chat.ts";
-import { type Access, accessOf } from "./access.ts";
+import { type Access, resolveAccess } from "./access.ts";
 import type { ApiChatConfig } from "./config.ts";
-import { costOf, estimate } from "./price.ts";
-import { type Piece, type Provider, type Turn, turnsOf } from "./provider.ts";
-import { badKeyText, failureOf, isBadKey, setbackOf } from "./setback.ts";
+import { estimate, tokenCost } from "./price.ts";
+import { historyTurns, type Piece, type Provider, type Turn } from "./provider.ts";
+import { badKeyText, isBadKey, parseFailure, toSetback } from "./setback.ts";
 
 /** A reasoning model can think for minutes without sending anything. */
 const STALL_SECONDS = 600;
@@ -40,7 +40,7 @@ type Draft = Omit<Piece, "calls"> & {
 
 /** Throws a UserFault where the chat has no address or lacks a key that it needs. */
 export function createApiChat(name: string, config: ApiChatConfig, { needsPrice }: { needsPrice: boolean }): Chat {
-  const access = accessOf(name, config);
+  const access = resolveAccess(name, config);
   const { origin } = new URL(access.url);
   // Without this, fetch gives up by itself after five silent minutes.
   const agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
@@ -61,13 +61,13 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
       const patience = AbortSignal.any([signal, AbortSignal.timeout(PROBE_MS)]);
       await api.retrieve(patience).catch((error) => {
         // Many compatible servers only list their models. The list is no first choice: llama.cpp gives it to any key.
-        if (listsEvery || isBadKey(failureOf(error, access))) throw error;
+        if (listsEvery || isBadKey(parseFailure(error, access))) throw error;
         return api.list(patience);
       });
       return `${origin} answers`;
     } catch (error) {
       signal.throwIfAborted();
-      const failure = failureOf(error, access);
+      const failure = parseFailure(error, access);
       const { status, said } = failure;
       // A restricted OpenAI key may chat without being allowed to list models.
       if ((isBadKey(failure) || status === 403) && !/missing scopes/i.test(failure.clues)) {
@@ -84,7 +84,7 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
   }
 
   async function check(signal: AbortSignal): Promise<string[]> {
-    const priced = (await costOf(estimate([], ""), config, access.url)) !== null;
+    const priced = (await tokenCost(estimate([], ""), config, access.url)) !== null;
     if (needsPrice && !priced) {
       throw new UserFault(
         `--spend needs the price of "${config.model}", which is unknown.\n` +
@@ -95,7 +95,7 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
   }
 
   async function send(message: Message, signal: AbortSignal): Promise<Answer> {
-    const turns = turnsOf(message).map((turn) => (takes.images ? turn : { ...turn, images: undefined }));
+    const turns = historyTurns(message).map((turn) => (takes.images ? turn : { ...turn, images: undefined }));
     const draft = await receive(await load(), turns, config.stallSeconds ?? STALL_SECONDS, signal, message.tools);
     const counted = draft.tokens?.input ? draft.tokens : undefined;
     const sent = turns.flatMap(({ content, calls = [], results = [] }) => [
@@ -104,10 +104,10 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
       ...results.map(({ text }) => text),
     ]);
     const tokens = counted ?? estimate(sent, draft.text + draft.calls.map(({ input }) => input).join(""));
-    const cost = draft.begun ? await costOf(tokens, config, access.url, draft.model) : null;
+    const cost = draft.begun ? await tokenCost(tokens, config, access.url, draft.model) : null;
     if (!draft.end) {
       unbilled += cost ?? 0;
-      const failure = failureOf(draft.error ?? new Error("the stream ended before the reply did"), access);
+      const failure = parseFailure(draft.error ?? new Error("the stream ended before the reply did"), access);
       // No list says which models take images and tools, so the server's refusal does.
       const refused = !draft.begun && [400, 404, 415, 422, 500].includes(failure.status ?? 0);
       if (refused && mayMove && format === "chat" && NO_CHAT_COMPLETIONS.test(failure.clues)) {
@@ -122,7 +122,7 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
         takes.tools = false;
         return { kind: "lost", sent: "no", text: `Chat "${name}" takes no tools, so it is asked for code blocks.` };
       }
-      return setbackOf(failure, { name, access, fresh: turns.length === 1, begun: draft.begun });
+      return toSetback(failure, { name, access, fresh: turns.length === 1, begun: draft.begun });
     }
     const { input, cached, output } = tokens;
     const usage = { input, cached, output, usd: cost === null ? null : cost + unbilled };

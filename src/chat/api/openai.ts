@@ -2,7 +2,7 @@ import OpenAI, { AzureOpenAI } from "openai";
 import type { Dispatcher } from "undici";
 import type { Access } from "./access.ts";
 import type { ApiChatConfig } from "./config.ts";
-import { argumentsOf, cacheKey, createClient, type Piece, type Provider, type Turn } from "./provider.ts";
+import { cacheKey, createClient, type Piece, type Provider, parseArguments, type Turn } from "./provider.ts";
 
 const AZURE_VERSION = "2024-10-21";
 
@@ -26,7 +26,7 @@ export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher
           stream_options: { include_usage: true },
           ...config.extra,
           model: config.model,
-          messages: turns.flatMap(messagesOf),
+          messages: turns.flatMap(requestMessages),
           ...(tools && {
             tools: tools.map(({ name, description, schema }) => ({
               type: "function" as const,
@@ -41,7 +41,7 @@ export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher
       for await (const { choices, usage, model } of chunks) {
         const choice = choices?.[0];
         refused ||= Boolean(choice?.delta?.refusal);
-        const end = endOf(choice?.finish_reason);
+        const end = finishReason(choice?.finish_reason);
         yield {
           model,
           text: choice?.delta?.content || choice?.delta?.refusal || "",
@@ -52,7 +52,7 @@ export function openaiProvider(config: ApiChatConfig, access: Access, dispatcher
             input: part?.arguments,
           })),
           end: end && refused ? "refused" : end,
-          tokens: usage ? tokensOf(usage) : undefined,
+          tokens: usage ? tokenCounts(usage) : undefined,
         };
       }
     },
@@ -66,7 +66,7 @@ function azureClient(apiVersion: string, access: Access, dispatcher: Dispatcher)
   return createClient({ ...access, url, trusted: false }, dispatcher, construct);
 }
 
-function messagesOf({
+function requestMessages({
   role,
   content,
   calls = [],
@@ -77,7 +77,7 @@ function messagesOf({
     const tool_calls = calls.map(({ id, name, input }) => ({
       id,
       type: "function" as const,
-      function: { name, arguments: JSON.stringify(argumentsOf(input)) },
+      function: { name, arguments: JSON.stringify(parseArguments(input)) },
     }));
     return [calls.length > 0 ? { role, content, tool_calls } : { role, content }];
   }
@@ -92,14 +92,14 @@ function messagesOf({
   ];
 }
 
-function endOf(reason: string | null | undefined): Piece["end"] {
+function finishReason(reason: string | null | undefined): Piece["end"] {
   // The last two are how OpenRouter and vLLM end a reply that broke off.
   if (!reason || reason === "error" || reason === "abort") return undefined;
   if (reason === "length") return "capped";
   return reason === "content_filter" ? "refused" : "whole";
 }
 
-function tokensOf(usage: OpenAI.CompletionUsage): Piece["tokens"] {
+function tokenCounts(usage: OpenAI.CompletionUsage): Piece["tokens"] {
   return {
     input: usage.prompt_tokens ?? 0,
     cached: usage.prompt_tokens_details?.cached_tokens ?? 0,

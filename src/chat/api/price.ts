@@ -41,7 +41,7 @@ function newerPrice(model: string, inputTokens: number): Price | undefined {
 }
 
 /** The cost in USD, or null where the price is unknown. `served` is the model as the server named it. */
-export async function costOf(
+export async function tokenCost(
   tokens: Tokens,
   config: ApiChatConfig,
   url: string,

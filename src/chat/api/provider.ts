@@ -37,7 +37,7 @@ export interface Turn extends Attached {
 }
 
 /** A pure function of the message, so that each request starts with the one before and the cache is hit. */
-export function turnsOf({ text, conversation, results, images }: Message): Turn[] {
+export function historyTurns({ text, conversation, results, images }: Message): Turn[] {
   const history = (conversation?.history ?? []).flatMap(({ prompt, reply, calls, results, images }): Turn[] => [
     { role: "user", content: prompt, results, images },
     // Anthropic refuses a blank turn.
@@ -47,7 +47,7 @@ export function turnsOf({ text, conversation, results, images }: Message): Turn[
 }
 
 /** Servers refuse a history in which a call's arguments are no JSON object. */
-export function argumentsOf(input: string): object {
+export function parseArguments(input: string): object {
   try {
     const value: unknown = JSON.parse(input);
     return typeof value === "object" && value && !Array.isArray(value) ? value : {};

@@ -2,7 +2,7 @@ import OpenAI from "openai";
 import type { Dispatcher } from "undici";
 import type { Access } from "./access.ts";
 import type { ApiChatConfig } from "./config.ts";
-import { argumentsOf, cacheKey, createClient, type Piece, type Provider, type Turn } from "./provider.ts";
+import { cacheKey, createClient, type Piece, type Provider, parseArguments, type Turn } from "./provider.ts";
 
 /** OpenAI's Responses API. Nothing is stored at the service, so each request carries the whole conversation. */
 export function responsesProvider(config: ApiChatConfig, access: Access, dispatcher: Dispatcher): Provider {
@@ -87,7 +87,7 @@ function inputItems({ role, content, calls = [], results = [], images = [] }: Tu
     ...(parts ? [{ type: "message", role, content: parts } as const] : []),
     ...calls.map(
       ({ id, name, input }) =>
-        ({ type: "function_call", call_id: id, name, arguments: JSON.stringify(argumentsOf(input)) }) as const,
+        ({ type: "function_call", call_id: id, name, arguments: JSON.stringify(parseArguments(input)) }) as const,
     ),
   ];
 }

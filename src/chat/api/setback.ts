@@ -1,6 +1,6 @@
 import parseDuration from "parse-duration";
 import { z } from "zod";
-import { messageOf } from "../../faults.ts";
+import { errorMessage } from "../../faults.ts";
 import type { Setback } from "../chat.ts";
 import type { Access } from "./access.ts";
 
@@ -33,12 +33,12 @@ export interface Failure {
   headers: Headers | undefined;
 }
 
-export function failureOf(error: unknown, access: Access): Failure {
+export function parseFailure(error: unknown, access: Access): Failure {
   const { status, headers, code, type, cause, error: body } = sdkError.safeParse(error).data ?? {};
   let root = cause;
   while (root instanceof Error && root.cause) root = root.cause;
-  const reason = root ? ` (${sdkError.safeParse(root).data?.code ?? messageOf(root)})` : "";
-  const whole = `${messageOf(error)}${reason}`;
+  const reason = root ? ` (${sdkError.safeParse(root).data?.code ?? errorMessage(root)})` : "";
+  const whole = `${errorMessage(error)}${reason}`;
   const line = (access.key ? whole.replaceAll(access.key, "[key]") : whole).replace(/[\s\p{Cc}]+/gu, " ");
   // OpenRouter gives the status of a mid-stream error as its code.
   const known = status ?? (typeof code === "number" && code >= 400 ? code : undefined);
@@ -54,7 +54,7 @@ export function badKeyText(name: string, access: Access, { said }: Failure): str
 }
 
 /** What a failed request means for the night. `begun` says that some of the reply had come. */
-export function setbackOf(
+export function toSetback(
   failure: Failure,
   context: { name: string; access: Access; fresh: boolean; begun: boolean },
 ): Setback {
@@ -82,7 +82,7 @@ export function setbackOf(
     const fix = "Give the model a larger context, or lower maxTokens.";
     return { kind: "blocked", ...says("has no room for even a first message", fix) };
   }
-  const until = untilOf(failure);
+  const until = resetTime(failure);
   if (status === 429 || /rate_limit/.test(clues) || (status && status >= 500 && until)) {
     return { kind: "limit", until, ...says("asks to wait") };
   }
@@ -95,7 +95,7 @@ export function setbackOf(
   return { kind: "down", ...says(begun ? "broke off its reply" : "is unavailable") };
 }
 
-function untilOf({ headers, clues }: Failure): number | null {
+function resetTime({ headers, clues }: Failure): number | null {
   const now = Date.now();
   const after = headers?.get("retry-after") ?? "";
   const worded = clues.match(/(?:try again in|retry after|retry in) ((?:[\d.]+ ?[a-z]+)+)/i)?.[1];

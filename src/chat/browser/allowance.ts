@@ -1,6 +1,6 @@
 import type { Message, Setback } from "../chat.ts";
 import type { Tab } from "./tab.ts";
-import { bannersOf } from "./trouble.ts";
+import { readBanners } from "./trouble.ts";
 import type { Wire } from "./wire.ts";
 
 /** The length of a plan's session, for a reset whose time is not told. */
@@ -37,6 +37,6 @@ export class Allowance {
 }
 
 async function banner(tab: Tab, message: Message | null, seen?: Date) {
-  const found = bannersOf(await tab.ask("look"), message, "all", seen).find(({ kind }) => kind === "paid");
+  const found = readBanners(await tab.ask("look"), message, "all", seen).find(({ kind }) => kind === "paid");
   return found && "until" in found ? { text: `The page says: ${found.text}`, until: found.until } : null;
 }

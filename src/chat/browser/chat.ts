@@ -5,20 +5,20 @@ import type { Progress } from "../../progress.ts";
 import type { Answer, Chat, Message, Reply, Sending, Setback } from "../chat.ts";
 import { isHalted } from "../retry.ts";
 import { Allowance } from "./allowance.ts";
-import { type BrowserChatConfig, siteOf } from "./config.ts";
+import { type BrowserChatConfig, resolveProfile } from "./config.ts";
 import { Draft } from "./draft.ts";
 import { type Look, probeScript } from "./inpage/probe.ts";
 import { keptSelectors } from "./kept.ts";
-import { causeOf, openWindow, type Window } from "./launch.ts";
+import { launchFailure, openWindow, type Window } from "./launch.ts";
 import { lastingAddress, seek, settle, trySelectors, visit } from "./navigate.ts";
 import { overlayOn } from "./overlay.ts";
 import { ProfileInUse } from "./profile.ts";
 import { Repairer } from "./repair.ts";
 import { awaitReply, type Habits } from "./reply.ts";
-import type { Site } from "./sites.ts";
+import type { SiteProfile } from "./sites.ts";
 import { alone, submit, type Way } from "./submit.ts";
 import { PATIENCE, type Patience, Tab } from "./tab.ts";
-import { bannersOf, type Snag, setbackOf, wallAt } from "./trouble.ts";
+import { classifySetback, readBanners, type Snag, wallAt } from "./trouble.ts";
 import { Wire } from "./wire.ts";
 
 export interface BrowserChatOptions {
@@ -40,7 +40,7 @@ export function createBrowserChat(name: string, config: BrowserChatConfig, optio
 }
 
 class BrowserChat implements Chat {
-  private readonly site: Site;
+  private readonly site: SiteProfile;
   private habits: Habits = { busyCoversCode: false };
   private readonly repairer: Repairer;
   private readonly allowance: Allowance;
@@ -56,7 +56,7 @@ class BrowserChat implements Chat {
     private readonly config: BrowserChatConfig,
     private readonly options: BrowserChatOptions,
   ) {
-    this.site = siteOf(config);
+    this.site = resolveProfile(config);
     this.repairer = new Repairer(name, config, options.progress);
     this.allowance = new Allowance(config.extraUsage ?? false);
   }
@@ -91,7 +91,7 @@ class BrowserChat implements Chat {
       signal.throwIfAborted();
       await this.close();
       if (error instanceof UserFault) throw error;
-      throw new UserFault(`The browser failed on ${url}: ${causeOf(error)}\nCheck that the page opens in it.`);
+      throw new UserFault(`The browser failed on ${url}: ${launchFailure(error)}\nCheck that the page opens in it.`);
     }
   }
 
@@ -127,7 +127,7 @@ class BrowserChat implements Chat {
       if (setback) return { ...setback, sent: "unknown" };
       // Loading anew would lose a conversation that has no address.
       if ((await tab.ask("shows", message.text)) !== "whole") {
-        const failed = await visit(tab, this.addressOf(handle), message);
+        const failed = await visit(tab, this.parseAddress(handle), message);
         if (failed && failed.kind !== "limit" && failed.kind !== "lost") return { ...failed, sent: "unknown" };
       }
       const previous = history.at(-1)?.prompt;
@@ -186,7 +186,7 @@ class BrowserChat implements Chat {
       await unlessAborted(this.close(), signal);
       if (error instanceof ProfileInUse) return { kind: "blocked", sent, text: error.message };
       if (error instanceof UserFault) return { kind: "down", sent, text: error.message };
-      return { kind: sent === "yes" ? "lost" : "down", sent, text: `The browser failed: ${causeOf(error)}` };
+      return { kind: sent === "yes" ? "lost" : "down", sent, text: `The browser failed: ${launchFailure(error)}` };
     }
   }
 
@@ -246,7 +246,7 @@ class BrowserChat implements Chat {
     if (this.showing.kind !== "wall") return null;
     const { since, url } = this.showing;
     const look = await tab.ask("look");
-    const setback = setbackOf(look, bannersOf(look, message, "all"), "no");
+    const setback = classifySetback(look, readBanners(look, message, "all"), "no");
     const elsewhere =
       (look.composer === "missing" && !look.hasBox) || new URL(look.url).origin !== new URL(this.site.url).origin;
     const started = look.touchedAt > since || look.url !== url;
@@ -258,7 +258,7 @@ class BrowserChat implements Chat {
     return null;
   }
 
-  private addressOf(handle: string | null): string {
+  private parseAddress(handle: string | null): string {
     return handle?.startsWith("http") ? handle : this.site.url;
   }
 
@@ -282,7 +282,7 @@ class BrowserChat implements Chat {
     }
     const gone: Setback = { kind: "lost", sent: "no", text: "The page no longer has the conversation." };
     if (!conversation.handle) return gone;
-    const setback = await visit(tab, this.addressOf(conversation.handle), message);
+    const setback = await visit(tab, this.parseAddress(conversation.handle), message);
     if (setback) return setback;
     return previous && !(await seek(tab, [previous])) ? gone : settle(tab, message);
   }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { NOTHING, type Selectors, SITES, type Site, type SiteName } from "./sites.ts";
+import { NOTHING, type Selectors, SITES, type SiteName, type SiteProfile } from "./sites.ts";
 
 const SITE_NAMES = Object.keys(SITES) as SiteName[];
 
@@ -56,8 +56,8 @@ export function termsNotice({ site, url }: Pick<BrowserChatConfig, "site" | "url
 }
 
 /** The shipped profile with the user's settings on top. */
-export function siteOf(config: BrowserChatConfig): Site {
-  const shipped: Site | undefined = config.site && SITES[config.site];
+export function resolveProfile(config: BrowserChatConfig): SiteProfile {
+  const shipped: SiteProfile | undefined = config.site && SITES[config.site];
   // The schema has made sure that one of the two gives the address.
   return {
     ...shipped,

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { BrowserContext, Page } from "playwright";
 import which from "which";
-import { messageOf, UserFault } from "../../faults.ts";
+import { errorMessage, UserFault } from "../../faults.ts";
 import { stored } from "../../paths.ts";
 import type { BrowserChatConfig } from "./config.ts";
 import { freeProfile, ownProfile, ProfileInUse } from "./profile.ts";
@@ -27,8 +27,8 @@ const EVERYDAY_PROFILES = [
 ];
 
 /** Playwright's messages go on with a log of many lines. */
-export const causeOf = (error: unknown) =>
-  messageOf(error)
+export const launchFailure = (error: unknown) =>
+  errorMessage(error)
     .split("\n", 1)[0]
     .replace(/^\w+\.\w+: /, "");
 
@@ -49,7 +49,7 @@ export async function findBrowser({ executable }: BrowserChatConfig): Promise<st
   );
 }
 
-export function profileOf(name: string, config: BrowserChatConfig): string {
+export function profileFolder(name: string, config: BrowserChatConfig): string {
   const profile = config.profile ?? stored("profiles", encodeURIComponent(name));
   // Macs and Windows take a path in any case.
   if (EVERYDAY_PROFILES.some((path) => resolve(profile).toLowerCase() === join(homedir(), path).toLowerCase())) {
@@ -91,7 +91,7 @@ async function launch(name: string, config: BrowserChatConfig, signal: AbortSign
   );
   const executablePath = await findBrowser(config);
   if (!config.headless && !hasDisplay()) throw noDisplay;
-  const profile = profileOf(name, config);
+  const profile = profileFolder(name, config);
   await freeProfile(profile, signal);
   const { chromium } = await import("playwright");
   const start = (chromiumSandbox: boolean): Promise<BrowserContext> =>
@@ -111,14 +111,14 @@ async function launch(name: string, config: BrowserChatConfig, signal: AbortSign
   const context = await start(process.getuid?.() !== 0)
     // Many containers cannot give Chromium its sandbox.
     .catch((error) =>
-      /sandboxing failed|usable sandbox|namespace/i.test(messageOf(error)) ? start(false) : Promise.reject(error),
+      /sandboxing failed|usable sandbox|namespace/i.test(errorMessage(error)) ? start(false) : Promise.reject(error),
     )
     .catch((error) => {
-      if (/already in use|ProcessSingleton|existing browser session/.test(messageOf(error)))
+      if (/already in use|ProcessSingleton|existing browser session/.test(errorMessage(error)))
         throw new ProfileInUse(profile);
-      if (/X ?server|\$DISPLAY/i.test(messageOf(error))) throw noDisplay;
+      if (/X ?server|\$DISPLAY/i.test(errorMessage(error))) throw noDisplay;
       throw new UserFault(
-        `${executablePath} did not start: ${causeOf(error)}\nSet \`executable:\` to a browser that does.`,
+        `${executablePath} did not start: ${launchFailure(error)}\nSet \`executable:\` to a browser that does.`,
       );
     });
   const disown = await ownProfile(profile);

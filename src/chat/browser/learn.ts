@@ -1,17 +1,17 @@
 import type { Page } from "playwright";
 import { UserFault } from "../../faults.ts";
-import { type BrowserChatConfig, siteOf } from "./config.ts";
+import { type BrowserChatConfig, resolveProfile } from "./config.ts";
 import { probeScript } from "./inpage/probe.ts";
 import { EDITABLE, scoutScript } from "./inpage/scout.ts";
-import { causeOf, openWindow } from "./launch.ts";
+import { launchFailure, openWindow } from "./launch.ts";
 import { Learner, type Learnt, type Lesson } from "./learner.ts";
-import { NOTHING, type Site } from "./sites.ts";
+import { NOTHING, type SiteProfile } from "./sites.ts";
 import { PATIENCE, Tab } from "./tab.ts";
 
 /** Opens the chat's browser, and finds its page's selectors with one test message. */
 export async function learn(name: string, config: BrowserChatConfig, lesson: Lesson): Promise<Learnt> {
   const { signal } = new AbortController();
-  const site = siteOf(config);
+  const site = resolveProfile(config);
   lesson.progress.doing(`Opening ${site.url}`);
   const { page, close } = await openWindow(name, config, signal);
   try {
@@ -19,7 +19,7 @@ export async function learn(name: string, config: BrowserChatConfig, lesson: Les
   } catch (error) {
     if (error instanceof UserFault) throw error;
     throw new UserFault(
-      `The browser ${page.isClosed() ? "was closed" : `failed: ${causeOf(error)}`}. Nothing was saved.`,
+      `The browser ${page.isClosed() ? "was closed" : `failed: ${launchFailure(error)}`}. Nothing was saved.`,
     );
   } finally {
     await close().catch(() => {});
@@ -29,7 +29,7 @@ export async function learn(name: string, config: BrowserChatConfig, lesson: Les
 /** `seen`: a person is at the browser, and can be asked for what is not found. */
 export async function learnIn(
   page: Page,
-  known: Site,
+  known: SiteProfile,
   lesson: Lesson,
   seen: boolean,
   signal: AbortSignal,

@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
-import { type BrowserChatConfig, siteOf } from "./config.ts";
-import { findBrowser, hasDisplay, profileOf } from "./launch.ts";
+import { type BrowserChatConfig, resolveProfile } from "./config.ts";
+import { findBrowser, hasDisplay, profileFolder } from "./launch.ts";
 import { freeProfile } from "./profile.ts";
 
 /**
@@ -11,7 +11,7 @@ import { freeProfile } from "./profile.ts";
  * sites refuse a sign-in in one that is driven.
  */
 export async function login(name: string, config: BrowserChatConfig, progress: Progress): Promise<void> {
-  const { url } = siteOf(config);
+  const { url } = resolveProfile(config);
   if (config.cdp) return progress.notice(`The chat "${name}" uses your own browser: sign in to ${url} there.`);
   const executable = await findBrowser(config);
   if (!hasDisplay()) {
@@ -19,7 +19,7 @@ export async function login(name: string, config: BrowserChatConfig, progress: P
       "There is no display to sign in on.\nRun this at a desktop or over `ssh -X`; runs can then use `headless: true`.",
     );
   }
-  const profile = profileOf(name, config);
+  const profile = profileFolder(name, config);
   // A headless run that waits for this sign-in takes the profile now and then, to see whether it has happened.
   await freeProfile(profile, undefined, 20_000);
   const flags = [

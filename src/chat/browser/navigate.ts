@@ -1,13 +1,13 @@
 import type { Message } from "../chat.ts";
 import type { Look } from "./inpage/probe.ts";
-import { causeOf } from "./launch.ts";
-import { isUnknown, type Site } from "./sites.ts";
+import { launchFailure } from "./launch.ts";
+import { isUnknown, type SiteProfile } from "./sites.ts";
 import { alone, write } from "./submit.ts";
 import type { Tab } from "./tab.ts";
-import { alertIn, bannersOf, type Snag, setbackOf, timedLimit, wallAt } from "./trouble.ts";
+import { alertIn, classifySetback, readBanners, type Snag, timedLimit, wallAt } from "./trouble.ts";
 
 /** The address, if it seems to be a conversation's for good. Whether it is shows when it is reopened. */
-export function lastingAddress(site: Site, url: string): string | null {
+export function lastingAddress(site: SiteProfile, url: string): string | null {
   if (site.conversation) return site.conversation.test(url) ? url : null;
   const passing = /[/=](WEB(:|%3A)|(temp|tmp|draft|local|pending)[-_:]|new\/?$)/i;
   return url === site.url || !url.startsWith("http") || passing.test(url) ? null : url;
@@ -27,7 +27,7 @@ export async function visit(tab: Tab, url: string, message: Message | null): Pro
   try {
     status = await tab.load(url);
   } catch (error) {
-    const cause = /net::\w+|Timeout \w+ exceeded/.exec(causeOf(error))?.[0];
+    const cause = /net::\w+|Timeout \w+ exceeded/.exec(launchFailure(error))?.[0];
     if (!cause) throw error;
     return down(cause);
   }
@@ -76,11 +76,11 @@ async function unusable(tab: Tab, look: Look, message: Message | null): Promise<
 
 /** What keeps a message from being sent. An old error does not, nor a limit whose time has passed. */
 function standing(look: Look, message: Message | null, seen?: Date): Snag | null {
-  const banners = bannersOf(look, message, "all", seen).filter((banner) => {
+  const banners = readBanners(look, message, "all", seen).filter((banner) => {
     if (banner.kind === "limit") return banner.until === null || banner.until > Date.now();
     return banner.kind !== "error";
   });
-  return setbackOf(look, banners, "no");
+  return classifySetback(look, banners, "no");
 }
 
 /** Pages show a login form or a challenge for a moment while they load, so a wall must last to count. */

@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { messageOf, UserFault } from "../../faults.ts";
+import { errorMessage, UserFault } from "../../faults.ts";
 
 /** Chromium's lock is a link to "host-pid". Beside it, nightfit notes which of its processes started that browser. */
 const LOCK = "SingletonLock";
@@ -17,7 +17,7 @@ export class ProfileInUse extends UserFault {
   }
 }
 
-const lockOf = (profile: string) => readlink(join(profile, LOCK)).catch(() => null);
+const readLock = (profile: string) => readlink(join(profile, LOCK)).catch(() => null);
 
 /** On Windows, Chromium has no such link. It keeps this file open, and shares it with no other writer. */
 async function isHeldOnWindows(profile: string): Promise<boolean> {
@@ -29,7 +29,7 @@ async function isHeldOnWindows(profile: string): Promise<boolean> {
 }
 
 /** Empty once the process has ended. */
-async function commandOf(pid: number): Promise<string> {
+async function commandLine(pid: number): Promise<string> {
   if (process.platform === "linux") return readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "");
   const listed = promisify(execFile)("ps", ["-ww", "-o", "args=", "-p", String(pid)]);
   return listed.then(({ stdout }) => stdout).catch(() => "");
@@ -41,17 +41,19 @@ async function commandOf(pid: number): Promise<string> {
  */
 export async function freeProfile(profile: string, signal?: AbortSignal, patience = 5000): Promise<void> {
   await mkdir(profile, { recursive: true, mode: 0o700 }).catch((error) => {
-    throw new UserFault(`Cannot make the browser profile: ${messageOf(error)}\nSet \`profile:\` to a folder of yours.`);
+    throw new UserFault(
+      `Cannot make the browser profile: ${errorMessage(error)}\nSet \`profile:\` to a folder of yours.`,
+    );
   });
   const started = performance.now();
   while (await isHeldOnWindows(profile)) {
     if (performance.now() - started > patience) throw new ProfileInUse(profile);
     await sleep(100, undefined, { signal });
   }
-  for (let lock = await lockOf(profile); lock; lock = await lockOf(profile)) {
+  for (let lock = await readLock(profile); lock; lock = await readLock(profile)) {
     const [, host, digits] = /^(.*)-(\d+)$/.exec(lock) ?? [];
     const pid = Number(digits);
-    const command = await commandOf(pid);
+    const command = await commandLine(pid);
     // A Mac takes a new name from each network that it joins.
     const local = host === hostname() || command.includes(`--user-data-dir=${profile}`);
     if (!(local ? command.includes("--user-data-dir") : await beating(profile))) {
@@ -69,7 +71,7 @@ export async function freeProfile(profile: string, signal?: AbortSignal, patienc
 
 async function orphaned(profile: string, lock: string): Promise<boolean> {
   const [owned, controller] = (await readFile(join(profile, OWNER), "utf8").catch(() => "")).split("\n");
-  return owned === lock && !(await commandOf(Number(controller)));
+  return owned === lock && !(await commandLine(Number(controller)));
 }
 
 /** Another host's processes cannot be seen: it may share this folder, or be this container before a restart. */
@@ -88,7 +90,7 @@ function end(pid: number): void {
 
 /** Marks the browser that now holds the profile as this process's, until the returned function is called. */
 export async function ownProfile(profile: string): Promise<() => void> {
-  const lock = await lockOf(profile);
+  const lock = await readLock(profile);
   const mark = () => writeFile(join(profile, OWNER), `${lock}\n${process.pid}`).catch(() => {});
   await mark();
   const timer = setInterval(mark, HEARTBEAT).unref();

@@ -1,4 +1,4 @@
-import { messageOf, UserFault } from "../../faults.ts";
+import { errorMessage, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import type { Setback } from "../chat.ts";
 import { halt } from "../retry.ts";
@@ -105,7 +105,7 @@ export class Repairer {
     try {
       return `They are kept for later runs in ${keepSelectors(this.config, selectors)}.`;
     } catch (error) {
-      return `They could not be kept for later runs: ${messageOf(error)}`;
+      return `They could not be kept for later runs: ${errorMessage(error)}`;
     }
   }
 }

@@ -2,7 +2,7 @@ import type { Message, Reply } from "../chat.ts";
 import type { Look, Shape } from "./inpage/probe.ts";
 import { copiedMessage, rebuilt } from "./markdown.ts";
 import type { Tab } from "./tab.ts";
-import { alertIn, bannersOf, type Snag, turnSetback } from "./trouble.ts";
+import { alertIn, readBanners, type Snag, turnSetback } from "./trouble.ts";
 import type { Wire } from "./wire.ts";
 
 const MOST_CHARACTERS = 1_000_000;
@@ -115,10 +115,10 @@ export async function awaitReply(tab: Tab, message: Message, watch: Watch): Prom
 }
 
 async function read(tab: Tab, look: Look, message: Message): Promise<Reply> {
-  const banners = bannersOf(look, message, "all");
+  const banners = readBanners(look, message, "all");
   const notice = banners.find(({ kind }) => kind === "weaker")?.text;
   const { text, partial } = await markdown(tab, look);
-  const cut = partial || look.cut || bannersOf(look, message, "fresh").some(({ kind }) => kind === "cut");
+  const cut = partial || look.cut || readBanners(look, message, "fresh").some(({ kind }) => kind === "cut");
   return { kind: "reply", text, ...(cut && { cut }), ...(notice && { notice }) };
 }
 

@@ -33,7 +33,7 @@ export const NOTHING = ":not(*)";
 
 export const isUnknown = ({ composer, reply, busy }: Selectors) => [composer, reply, busy].includes(NOTHING);
 
-export interface Site {
+export interface SiteProfile {
   url: string;
   /** Run by a company whose terms restrict automated use. */
   hosted?: boolean;
@@ -142,6 +142,6 @@ export const SITES = {
       cut: '[aria-label="Code incomplete"]',
     },
   },
-} satisfies Record<string, Site>;
+} satisfies Record<string, SiteProfile>;
 
 export type SiteName = keyof typeof SITES;

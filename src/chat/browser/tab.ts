@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright";
 import { unlessAborted } from "../../abort.ts";
 import type { Look, Probe } from "./inpage/probe.ts";
-import type { Selectors, Site } from "./sites.ts";
+import type { Selectors, SiteProfile } from "./sites.ts";
 
 /** How long to wait, in milliseconds, for things that may never happen. */
 export const PATIENCE = {
@@ -39,7 +39,7 @@ type Probed = Window & { nightfitProbe: Probe };
 export class Tab {
   constructor(
     readonly page: Page,
-    readonly site: Site,
+    readonly site: SiteProfile,
     readonly patience: Patience,
     readonly signal: AbortSignal,
     readonly evidence: string,

@@ -30,7 +30,7 @@ function isQuoted(words: string, look: Look, message: Message | null): boolean {
 }
 
 /** What the page itself says in a look, leaving out what the conversation's own messages say. */
-export function bannersOf(look: Look, message: Message | null, which: "all" | "fresh", seen?: Date): Banner[] {
+export function readBanners(look: Look, message: Message | null, which: "all" | "fresh", seen?: Date): Banner[] {
   return look.notes.flatMap(({ words, text, named, fresh }): Banner | [] => {
     if ((which === "fresh" && !fresh) || (!named && isQuoted(words, look, message))) return [];
     const known = readBanner(text, seen);
@@ -45,7 +45,7 @@ export function wallAt(url: string, sent: Setback["sent"]): Snag {
 }
 
 /** The setback that the page shows, if any. A wall outranks a limit, and that an error. */
-export function setbackOf(look: Look, banners: Banner[], sent: Setback["sent"]): Snag | null {
+export function classifySetback(look: Look, banners: Banner[], sent: Setback["sent"]): Snag | null {
   const first = (...kinds: Banner["kind"][]) => banners.find(({ kind }) => kinds.includes(kind));
   if (look.walled || first("challenge", "signedOut")) return wallAt(look.url, sent);
   const banner = first("limit") ?? first("full", "error");
@@ -76,7 +76,7 @@ export function timedLimit(look: Look, message: Message | null, which: "all" | "
 
 /** What has befallen a message since it was handed to the page: by the page's words, else by its structure. */
 export function turnSetback(look: Look, message: Message, wire: Wire | undefined, sent: Setback["sent"]): Snag | null {
-  const shown = setbackOf(look, bannersOf(look, message, "fresh"), sent);
+  const shown = classifySetback(look, readBanners(look, message, "fresh"), sent);
   if (look.hasCode || look.stray.code) return shown;
   const timed = look.stray.letters < LONGEST_BANNER ? timedLimit(look, message, "fresh", sent) : null;
   const refusal = wire?.refusal();

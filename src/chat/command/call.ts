@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../faults.ts";
+import { errorMessage } from "../../faults.ts";
 import { jsonIn } from "../../text.ts";
 import type { Message } from "../chat.ts";
 import { type Program, start, stop } from "./program.ts";
@@ -54,7 +54,7 @@ export class Call {
       await ended;
     } catch (error) {
       signal.throwIfAborted();
-      writeFileSync(at("err"), `\nError: ${late.aborted ? `no reply came in ${seconds} s` : messageOf(error)}`);
+      writeFileSync(at("err"), `\nError: ${late.aborted ? `no reply came in ${seconds} s` : errorMessage(error)}`);
     } finally {
       stop(child);
       rmSync(at("pid"), { force: true });

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } fr
 import { join } from "node:path";
 import Handlebars from "handlebars";
 import { z } from "zod";
-import { messageOf, Unreachable, UserFault } from "../../faults.ts";
+import { errorMessage, Unreachable, UserFault } from "../../faults.ts";
 import { replaceFile } from "../../files.ts";
 import { shipped, stored } from "../../paths.ts";
 import { jsonIn, oneLine, printable } from "../../text.ts";
@@ -112,7 +112,7 @@ export function createCommandChat(
     } catch (error) {
       signal.throwIfAborted();
       const kind = error instanceof UserFault && !(error instanceof Unreachable) ? "blocked" : "down";
-      return { kind, sent: "no", text: `Chat "${name}": ${messageOf(error)}` };
+      return { kind, sent: "no", text: `Chat "${name}": ${errorMessage(error)}` };
     }
   }
 

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { z } from "zod";
-import { messageOf, UserFault } from "../../faults.ts";
+import { errorMessage, UserFault } from "../../faults.ts";
 import { replaceFile } from "../../files.ts";
 import { shipped } from "../../paths.ts";
 import { jsonIn, oneLine } from "../../text.ts";
@@ -116,7 +116,9 @@ function shareSignIn(home: string): void {
     (process.platform === "win32" ? linkSync : symlinkSync)(file, link);
     renameSync(link, join(home, "auth.json"));
   } catch (error) {
-    throw new UserFault(`${file} cannot be linked: ${messageOf(error)}\nSet NIGHTFIT_HOME to a folder on its drive.`);
+    throw new UserFault(
+      `${file} cannot be linked: ${errorMessage(error)}\nSet NIGHTFIT_HOME to a folder on its drive.`,
+    );
   } finally {
     rmSync(link, { force: true });
   }

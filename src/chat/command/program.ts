@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import which from "which";
-import { messageOf, Unreachable, UserFault } from "../../faults.ts";
+import { errorMessage, Unreachable, UserFault } from "../../faults.ts";
 
 /** What a program needs to start, find its sign-in and reach the network. No key or other route to a bill is among them. */
 const INHERITED = new RegExp(
@@ -83,7 +83,7 @@ export async function query(
     return { out, err };
   } catch (error) {
     signal.throwIfAborted();
-    const fault = late.aborted ? "gave no answer in a minute" : `did not start: ${messageOf(error)}`;
+    const fault = late.aborted ? "gave no answer in a minute" : `did not start: ${errorMessage(error)}`;
     throw new Unreachable(`${program.command.at(-1)} ${fault}.\nCheck that it runs by itself.`);
   } finally {
     stop(child);

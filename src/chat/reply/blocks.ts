@@ -17,7 +17,7 @@ export function withoutThinking(text: string): string {
 }
 
 /** A reply's fenced blocks and paragraphs, in order, without the model's thinking. */
-export function partsOf(markdown: string): { blocks: Block[]; paragraphs: string[] } {
+export function splitReply(markdown: string): { blocks: Block[]; paragraphs: string[] } {
   const tokens = new Lexer().blockTokens(withoutThinking(markdown).replace(/\r\n?/g, "\n")).flatMap(flatten);
   const fences = tokens.filter((token): token is Tokens.Code => token.type === "code" && !token.codeBlockStyle);
   return {

@@ -1,5 +1,5 @@
 import { oneLine } from "../../text.ts";
-import { type Block, END_LINE, PYTHON_TAG, partsOf } from "./blocks.ts";
+import { type Block, END_LINE, PYTHON_TAG, splitReply } from "./blocks.ts";
 import { installsIn } from "./installs.ts";
 
 export type ScriptReading =
@@ -14,7 +14,7 @@ const LEFT_OUT =
 
 /** Finds the script to run in a reply. `cut`: the chat itself said that the reply stops short. */
 export function readReply(markdown: string, cut = false): ScriptReading {
-  const { blocks, paragraphs } = partsOf(markdown);
+  const { blocks, paragraphs } = splitReply(markdown);
   const python = pythonBlocks(blocks);
   const last = python.at(-1);
   if (!last) return { kind: cut || blocks.at(-1)?.closed === false ? "cut" : "none" };

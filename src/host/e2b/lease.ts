@@ -1,6 +1,6 @@
 import type { Sandbox, SandboxError } from "@e2b/code-interpreter";
 import prettyMs from "pretty-ms";
-import { messageOf, UserFault } from "../../faults.ts";
+import { errorMessage, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import { LinkDown } from "../transport.ts";
 import type { E2bHostConfig } from "./config.ts";
@@ -12,7 +12,7 @@ const REQUEST_MS = 20_000;
 const sdk = async () => (await import("@e2b/code-interpreter")).Sandbox;
 
 export function linkDown(error: unknown): LinkDown {
-  const cause = messageOf(error).replace(/\.?\s*$/, ".");
+  const cause = errorMessage(error).replace(/\.?\s*$/, ".");
   const refusal = (fix: string) => new LinkDown(`E2B refused: ${cause}`, fix, true);
   const { name, statusCode = 0 } = error as SandboxError;
   if (name === "AuthenticationError") return refusal("Check E2B_API_KEY.");

@@ -2,7 +2,7 @@ import { createHash, createHmac } from "node:crypto";
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { quote } from "shell-quote";
-import { messageOf, UserFault } from "../../faults.ts";
+import { errorMessage, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import type { Hop } from "./route.ts";
 
@@ -74,7 +74,9 @@ export class KnownHosts {
       appendFileSync(file, `${unended ? "\n" : ""}${hop.knownAs} ${type} ${key}\n`, { mode: 0o600 });
       this.progress.notice(`First connection to ${hop.knownAs}: recorded its host key ${print} in ${file}.`);
     } catch (error) {
-      this.progress.notice(`Accepted the host key ${print} of ${hop.knownAs} for this run only: ${messageOf(error)}`);
+      this.progress.notice(
+        `Accepted the host key ${print} of ${hop.knownAs} for this run only: ${errorMessage(error)}`,
+      );
     }
   }
 }

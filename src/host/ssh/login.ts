@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import ssh2, { type AnyAuthMethod } from "ssh2";
-import { messageOf, UserFault } from "../../faults.ts";
+import { errorMessage, UserFault } from "../../faults.ts";
 import type { Hop } from "./route.ts";
 
 function readKey(path: string): ssh2.ParsedKey | Error {
@@ -8,7 +8,7 @@ function readKey(path: string): ssh2.ParsedKey | Error {
     const key = ssh2.utils.parseKey(readFileSync(path), process.env.NIGHTFIT_SSH_PASSPHRASE);
     return key instanceof Error || key.isPrivateKey() ? key : new Error("it is a public key");
   } catch (error) {
-    return new Error(messageOf(error));
+    return new Error(errorMessage(error));
   }
 }
 

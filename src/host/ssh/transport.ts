@@ -4,7 +4,7 @@ import { Duplex, PassThrough } from "node:stream";
 import { quote } from "shell-quote";
 import ssh2, { type Client, type ClientChannel, type ServerHostKeyAlgorithm } from "ssh2";
 import { unlessAborted } from "../../abort.ts";
-import { messageOf, UserFault } from "../../faults.ts";
+import { errorMessage, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import type { SshHostConfig } from "../config.ts";
 import { type Link, LinkDown, type Program, type Transport } from "../transport.ts";
@@ -117,8 +117,8 @@ async function request<T>(client: Client, send: (done: Done<T>) => void, refusal
     return await new Promise<T>((resolve, reject) => send((error, value) => (error ? reject(error) : resolve(value))));
   } catch (error) {
     const refused =
-      (error as { reason?: number }).reason === PROHIBITED || /Unable to|exit code/.test(messageOf(error));
-    throw refused && !cut ? refusal : new LinkDown(`The SSH connection failed: ${messageOf(error)}.`);
+      (error as { reason?: number }).reason === PROHIBITED || /Unable to|exit code/.test(errorMessage(error));
+    throw refused && !cut ? refusal : new LinkDown(`The SSH connection failed: ${errorMessage(error)}.`);
   } finally {
     client.off("close", onClose);
   }

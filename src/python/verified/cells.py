@@ -1,6 +1,6 @@
 """Reads a frame's cells as training settled that they are read, by the record of each column in model.json.
 
-nightfit reads files by the same rules, in numbers.ts, dates.ts, categories.ts and notation.ts of src/task/table/.
+nightfit reads files by the same rules, in numbers.ts, dates.ts, categories.ts and notation.ts of src/data/table/.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The run's data on the host, as src/modes/verified/layout.ts writes it."""
+"""The run's data on the host, as src/validate/layout.ts writes it."""
 
 from __future__ import annotations
 

@@ -10,9 +10,9 @@ import { attemptFolder } from "../../paths.ts";
 import { counted, figure, printable } from "../../text.ts";
 import { duration } from "../lines.ts";
 import { dollars } from "../web/costs.ts";
-import { margin, rowOf, signed } from "../web/describe.ts";
+import { attemptRow, margin, signed } from "../web/describe.ts";
 import type { AttemptView, Line } from "./api.ts";
-import { isGoing, statusOf } from "./follow.ts";
+import { isGoing, runStatus } from "./follow.ts";
 
 const OUTPUT_TAIL = 2 ** 16;
 const MOST_EDITS = 2000;
@@ -31,23 +31,25 @@ export function attemptView(folder: string, state: RunState, attempt: Attempt): 
   const others = [validation?.versusParent, validation?.versusBest].flatMap((other) => other ?? []);
   const reply = state.turns[(attempt.turn ?? 0) - 1]?.reply?.text;
   // A tuned attempt's params are known only once it has ended.
-  const params = paramsOf(attempt) ? changes(parent ? paramsOf(parent) : paramsOf(attempt), paramsOf(attempt), 99) : [];
+  const params = formatParams(attempt)
+    ? changes(parent ? formatParams(parent) : formatParams(attempt), formatParams(attempt), 99)
+    : [];
   return {
-    ...rowOf(attempt, isGoing(statusOf(folder, state))),
-    facts: factsOf(state, attempt),
+    ...attemptRow(attempt, isGoing(runStatus(folder, state))),
+    facts: attemptFacts(state, attempt),
     reason: outcome && outcome.status !== "scored" ? printable(outcome.reason) : undefined,
     comparisons: others.slice(0, others[0]?.attempt === others[1]?.attempt ? 1 : 2).map(inWords),
-    params: params.length > 0 ? params : marked("same", paramsOf(attempt)),
+    params: params.length > 0 ? params : marked("same", formatParams(attempt)),
     changes: parent && changes(printable(parent.script), printable(script), 3),
     script: printable(script),
     reply: reply && printable(reply),
-    ...outputOf(folder, attempt),
-    charts: chartsOf(folder, attempt.id),
+    ...readOutputTail(folder, attempt),
+    charts: chartFiles(folder, attempt.id),
   };
 }
 
 /** The pictures in an attempt's folder, by their paths in it. Nothing else of a script's is served, nor any link. */
-export function chartsOf(folder: string, id: number): string[] {
+export function chartFiles(folder: string, id: number): string[] {
   const own = attemptFolder(folder, id);
   const walk = (path: string): string[] =>
     readdirSync(path, { withFileTypes: true }).flatMap((entry) => {
@@ -63,7 +65,7 @@ function inWords(comparison: Comparison): AttemptView["comparisons"][number] {
   return { verdict, text: `${words} #${attempt}: ${signed(difference)} ±${figure(margin(comparison))}` };
 }
 
-function factsOf(state: RunState, attempt: Attempt): string[] {
+function attemptFacts(state: RunState, attempt: Attempt): string[] {
   const { move, outcome, place, install = [] } = attempt;
   const usage = usageFor(state, attempt);
   const facts = [
@@ -78,7 +80,7 @@ function factsOf(state: RunState, attempt: Attempt): string[] {
   return facts.filter((fact) => typeof fact === "string");
 }
 
-function paramsOf({ params, outcome }: Attempt): string {
+function formatParams({ params, outcome }: Attempt): string {
   const lines = Object.entries({ ...params, ...outcome?.params }).map(
     ([key, value]) => `${key} = ${JSON.stringify(value)}\n`,
   );
@@ -105,7 +107,7 @@ function changes(before: string, after: string, context: number): Line[] {
   ]);
 }
 
-function outputOf(folder: string, { id, outcome }: Attempt): Pick<AttemptView, "output" | "cut"> {
+function readOutputTail(folder: string, { id, outcome }: Attempt): Pick<AttemptView, "output" | "cut"> {
   const file = join(attemptFolder(folder, id), "output.txt");
   const size = statSync(file, { throwIfNoEntry: false })?.size ?? 0;
   // A failed install leaves its words only in the journal.

@@ -26,7 +26,7 @@ export function follower(): (folder: string) => RunState {
   };
 }
 
-export function statusOf(folder: string, state: RunState): Status {
+export function runStatus(folder: string, state: RunState): Status {
   if (state.delivery) return "Finished";
   if (!held(folder)) return "Stopped";
   if (state.stop) return "Finishing";

@@ -7,21 +7,21 @@ import {
   type Scored,
   spent,
 } from "../../journal/state.ts";
-import { gain } from "../../task/metric.ts";
+import { gain } from "../../problem/metric.ts";
 import { counted, figure, printable } from "../../text.ts";
 import { duration, STOPS, shortPath } from "../lines.ts";
-import { costsOf, dollars } from "../web/costs.ts";
-import { byEnd, courseOf, ideaOf, rowOf, scoring, taskInWords } from "../web/describe.ts";
+import { costBreakdown, dollars } from "../web/costs.ts";
+import { attemptRow, byEnd, ideaText, scoreHistory, scoring, taskInWords } from "../web/describe.ts";
 import type { Tile } from "../web/view.ts";
 import type { NightView, Status } from "./api.ts";
-import { isGoing, statusOf } from "./follow.ts";
+import { isGoing, runStatus } from "./follow.ts";
 
 /** A controller writes at least this often, so a longer silence is one that is only starting. */
 const LONGEST_SILENCE = 65_000;
 const RECORDS_SHOWN = 4;
 
-export function nightOf(folder: string, state: RunState, from: number): NightView {
-  const status = statusOf(folder, state);
+export function nightView(folder: string, state: RunState, from: number): NightView {
+  const status = runStatus(folder, state);
   const live = isGoing(status);
   const { last } = state.clock;
   const now = live ? Math.min(Date.now(), last + LONGEST_SILENCE) : last;
@@ -35,27 +35,27 @@ export function nightOf(folder: string, state: RunState, from: number): NightVie
     status,
     searching: live && !state.stop,
     hasChat: state.wiring.chats.length > 0,
-    tiles: tilesOf(state, now),
+    tiles: summaryTiles(state, now),
     running: (live ? state.running : []).map((attempt) => ({
       id: attempt.id,
-      idea: ideaOf(attempt),
+      idea: ideaText(attempt),
       since: `${attempt.waitsFor ? "queued, " : ""}${seconds(now - attempt.startedAt)}`,
       skipped: attempt.skipped === true,
     })),
-    news: newsOf(folder, state, status, now),
+    news: currentNews(folder, state, status, now),
     hints: state.hints.map(({ text }, index) => ({ text: printable(text), sent: index < told })),
-    records: recordsOf(state),
-    course: courseOf(state, now),
-    costs: costsOf(state, now),
+    records: recordHolders(state),
+    course: scoreHistory(state, now),
+    costs: costBreakdown(state, now),
     warnings: state.warnings,
     best: state.best?.id,
     suggested: ((live ? state.written.at(-1) : undefined) ?? state.best ?? state.attempts.at(-1))?.id,
     from,
-    rows: state.attempts.slice(from).map((attempt) => rowOf(attempt, live)),
+    rows: state.attempts.slice(from).map((attempt) => attemptRow(attempt, live)),
   };
 }
 
-function recordsOf(state: RunState): number[] {
+function recordHolders(state: RunState): number[] {
   const records: Scored[] = [];
   for (const attempt of byEnd(state)) {
     const [best] = records;
@@ -69,7 +69,7 @@ function seconds(ms: number): string {
   return ms < 1000 ? "0s" : duration(ms - (ms % 1000));
 }
 
-function tilesOf(state: RunState, now: number): Tile[] {
+function summaryTiles(state: RunState, now: number): Tile[] {
   const { best, budget, task, attempts } = state;
   const sealed = state.delivery?.sealed;
   const [used, usd, iterations, messages] = [
@@ -109,7 +109,7 @@ function tilesOf(state: RunState, now: number): Tile[] {
   return tiles.flatMap((tile) => tile ?? []);
 }
 
-function newsOf(folder: string, state: RunState, status: Status, now: number): string[] {
+function currentNews(folder: string, state: RunState, status: Status, now: number): string[] {
   const ended = state.stop ? [`The search ended: ${STOPS[state.stop]}.`] : [];
   if (status === "Stopped")
     return ["It stopped before its finish.", `Go on with: nightfit resume ${shortPath(folder)}`];

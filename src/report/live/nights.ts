@@ -4,22 +4,22 @@ import { journalFile } from "../../journal/read.ts";
 import type { RunState } from "../../journal/state.ts";
 import { figure } from "../../text.ts";
 import { shortPath } from "../lines.ts";
-import { summaryOf } from "../summary.ts";
+import { buildSummary } from "../summary.ts";
 import type { Listed } from "./api.ts";
-import { isGoing, statusOf } from "./follow.ts";
+import { isGoing, runStatus } from "./follow.ts";
 
-type Summary = ReturnType<typeof summaryOf>;
+type Summary = ReturnType<typeof buildSummary>;
 
 /** Gives a run's line in the list of nights. That of a run at rest is kept until its journal changes. */
-export function lister(stateOf: (folder: string) => RunState): (folder: string) => Listed {
+export function lister(currentState: (folder: string) => RunState): (folder: string) => Listed {
   const kept = new Map<string, Listed>();
 
   function read(folder: string, changed: number): Pick<Listed, "status" | "result" | "attempts"> {
     try {
       const summary = finalSummary(folder, changed);
       if (summary) return { status: "Finished", ...inBrief(summary) };
-      const state = stateOf(folder);
-      return { status: statusOf(folder, state), ...inBrief(summaryOf(state)) };
+      const state = currentState(folder);
+      return { status: runStatus(folder, state), ...inBrief(buildSummary(state)) };
     } catch {
       return { status: "Unreadable", result: "", attempts: 0 };
     }

@@ -7,17 +7,17 @@ import { extname, join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { messageOf, UserFault } from "../../faults.ts";
+import { errorMessage, UserFault } from "../../faults.ts";
 import { post } from "../../journal/inbox.ts";
 import type { Attempt, RunState } from "../../journal/state.ts";
 import { attemptFolder } from "../../paths.ts";
 import { shortPath } from "../lines.ts";
-import { reportOf } from "../morning/report.ts";
-import { attemptView, chartsOf, PICTURES } from "./attempt.ts";
+import { renderReport } from "../morning/report.ts";
+import { attemptView, chartFiles, PICTURES } from "./attempt.ts";
 import { guard } from "./guard.ts";
-import { nightOf } from "./night.ts";
+import { nightView } from "./night.ts";
 import { lister } from "./nights.ts";
-import { codeOf, shellOf } from "./shell.ts";
+import { moduleSource, renderShell } from "./shell.ts";
 
 const LONGEST_REQUEST = 2 ** 16;
 /** An SVG that is opened in a tab of its own is a document, which this keeps from running or loading anything. */
@@ -28,7 +28,7 @@ export interface Served {
   first: string;
   /** The folders of all the nights that may be shown. */
   folders(): string[];
-  stateOf(folder: string): RunState;
+  currentState(folder: string): RunState;
   /** The run's MLflow link as far as it is known now. It must not wait. */
   linkOf(folder: string, state: RunState): string | undefined;
 }
@@ -39,9 +39,9 @@ export async function serve(served: Served, port = 0): Promise<{ url: string; cl
   const app = new Hono()
     .use(guard(token))
     .get(`/${token}`, (context) => context.redirect(`/${token}/`))
-    .get(`/${token}/`, (context) => context.html(shellOf(shortPath(served.first))))
+    .get(`/${token}/`, (context) => context.html(renderShell(shortPath(served.first))))
     .route(`/${token}`, routes(served))
-    .onError((error, context) => context.text(messageOf(error), error instanceof UserFault ? 400 : 500));
+    .onError((error, context) => context.text(errorMessage(error), error instanceof UserFault ? 400 : 500));
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   await once(server.listen(port, "127.0.0.1"), "listening").catch((error: NodeJS.ErrnoException) => {
     const cause = error.code === "EADDRINUSE" ? "is in use" : `cannot be used (${error.code})`;
@@ -53,14 +53,14 @@ export async function serve(served: Served, port = 0): Promise<{ url: string; cl
   };
 }
 
-function routes({ folders, stateOf, linkOf }: Served): Hono {
-  const listed = lister(stateOf);
+function routes({ folders, currentState, linkOf }: Served): Hono {
+  const listed = lister(currentState);
 
   /** A request's words choose among the known folders, and never become a path. */
   function night({ req }: Context): { folder: string; state: RunState } {
     const folder = folders().find((folder) => shortPath(folder) === req.query("run"));
     if (!folder) throw new UserFault("There is no such night. It may have been moved or deleted.");
-    return { folder, state: stateOf(folder) };
+    return { folder, state: currentState(folder) };
   }
 
   function attempt(context: Context): { folder: string; state: RunState; attempt: Attempt } {
@@ -72,7 +72,7 @@ function routes({ folders, stateOf, linkOf }: Served): Hono {
 
   return new Hono()
     .get("/code/:name{.+}", (context) => {
-      const code = codeOf(context.req.param("name"));
+      const code = moduleSource(context.req.param("name"));
       return code ? context.body(code, 200, { "Content-Type": "text/javascript; charset=utf-8" }) : context.notFound();
     })
     .get("/nights", (context) => context.json(folders().map(listed)))
@@ -80,7 +80,7 @@ function routes({ folders, stateOf, linkOf }: Served): Hono {
       const { folder, state } = night(context);
       const { id, from } = context.req.query();
       const known = id === state.id && /^\d+$/.test(from) && Number(from) <= state.attempts.length ? Number(from) : 0;
-      return context.json({ ...nightOf(folder, state, known), mlflow: linkOf(folder, state) });
+      return context.json({ ...nightView(folder, state, known), mlflow: linkOf(folder, state) });
     })
     .get("/attempt", (context) => {
       const found = attempt(context);
@@ -88,7 +88,7 @@ function routes({ folders, stateOf, linkOf }: Served): Hono {
     })
     .get("/chart", (context) => {
       const found = attempt(context);
-      const name = chartsOf(found.folder, found.attempt.id).find((name) => name === context.req.query("name"));
+      const name = chartFiles(found.folder, found.attempt.id).find((name) => name === context.req.query("name"));
       if (!name) return context.notFound();
       const headers = { "Content-Type": PICTURES[extname(name).toLowerCase()] ?? "", "Content-Security-Policy": INERT };
       return context.body(
@@ -99,7 +99,7 @@ function routes({ folders, stateOf, linkOf }: Served): Hono {
     })
     .get("/report.html", (context) => {
       const { folder, state } = night(context);
-      return context.html(reportOf(folder, state));
+      return context.html(renderReport(folder, state));
     })
     .post(
       "/steer",

@@ -1,16 +1,16 @@
 import { existsSync, readFileSync } from "node:fs";
 import { h } from "preact";
 import { shipped } from "../../paths.ts";
-import { chartLibrary, htmlOf } from "../web/document.tsx";
+import { chartLibrary, renderHtml } from "../web/document.tsx";
 import { PAGE_STYLE } from "./style.ts";
 
 const LIBRARIES = ["preact", "preact/hooks", "preact/jsx-runtime"];
 const OWN_CODE = /^(web|live\/page)\/[\w-]+\.js$/;
 
 /** The page before its code has drawn anything. `run` is the night that it opens on. */
-export function shellOf(run: string): string {
+export function renderShell(run: string): string {
   const imports = Object.fromEntries(LIBRARIES.map((name) => [name, `./code/${name}`]));
-  return htmlOf({
+  return renderHtml({
     title: "nightfit",
     style: PAGE_STYLE,
     scripts: [
@@ -23,7 +23,7 @@ export function shellOf(run: string): string {
 }
 
 /** One of the page's modules, by its address under code/. */
-export function codeOf(name: string): string | undefined {
+export function moduleSource(name: string): string | undefined {
   if (name === "chart.js") return chartLibrary();
   if (LIBRARIES.includes(name)) return readFileSync(new URL(import.meta.resolve(name)), "utf8");
   const file = shipped("dist/report", name);

@@ -1,11 +1,11 @@
+import type { Insights } from "../../deliver/insights.ts";
 import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
-import type { Insights } from "../../modes/verified/insights.ts";
+import { gain } from "../../problem/metric.ts";
 import { describeSplit, runSplit } from "../../problem/split-choice.ts";
-import { gain } from "../../task/metric.ts";
 import { counted, figure } from "../../text.ts";
 import { duration, STOPS } from "../lines.ts";
 import { dollars } from "../web/costs.ts";
-import { byEnd, ideaOf, scoring, signed } from "../web/describe.ts";
+import { byEnd, ideaText, scoring, signed } from "../web/describe.ts";
 
 /** What the report opens with. */
 export interface Answer {
@@ -22,12 +22,12 @@ export interface Answer {
   effort: string;
 }
 
-export function answerOf(state: RunState, insights: Insights | undefined): Answer {
+export function headlineAnswer(state: RunState, insights: Insights | undefined): Answer {
   const { best, delivery, task } = state;
   const cautions = delivery ? [] : ["This run has not finished. `nightfit resume` goes on with it if it has stopped."];
   const common = {
     cautions,
-    effort: effortOf(state),
+    effort: describeEffort(state),
     split: task.mode === "verified" ? describeSplit(runSplit(task)) : undefined,
   };
   if (!best) {
@@ -74,11 +74,11 @@ function gainOver({ task }: RunState, baseline: Scored, score: number, other: nu
   return {
     text: signed(gained),
     tone: gained > 0 ? "gain" : gained < 0 ? "loss" : "tie",
-    over: `Attempt ${baseline.id} (${ideaOf(baseline, 80)}) scored ${figure(other)}, ${how}.`,
+    over: `Attempt ${baseline.id} (${ideaText(baseline, 80)}) scored ${figure(other)}, ${how}.`,
   };
 }
 
-function effortOf(state: RunState): string {
+function describeEffort(state: RunState): string {
   const [messages, usd] = [messagesSent(state), spent(state)];
   const work = counted(state.attempts.length, "attempt") + (messages > 0 ? ` and ${counted(messages, "message")}` : "");
   const end = state.stop ? ` The search ended: ${STOPS[state.stop]}.` : "";

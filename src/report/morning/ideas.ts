@@ -1,8 +1,8 @@
 import type { Comparison } from "../../journal/events.ts";
 import { isScored, type RunState, type Scored } from "../../journal/state.ts";
-import { gain } from "../../task/metric.ts";
+import { gain } from "../../problem/metric.ts";
 import { counted, oneLine, printable } from "../../text.ts";
-import { byEnd, comparisonOf, ideaOf } from "../web/describe.ts";
+import { byEnd, ideaText, mainComparison } from "../web/describe.ts";
 
 export interface Idea extends Comparison {
   id: number;
@@ -13,18 +13,18 @@ export interface Idea extends Comparison {
 }
 
 /** The scored attempts by their verdicts. Gains come largest first, and the rest by their scores. */
-export function ideasOf(state: RunState): Record<Comparison["verdict"], Idea[]> {
+export function ideasByVerdict(state: RunState): Record<Comparison["verdict"], Idea[]> {
   const { metric } = state.task;
   const ideas = new Map<string, Idea>();
   let best: Scored | undefined;
   for (const attempt of byEnd(state)) {
     const { id, source, outcome } = attempt;
-    const comparison = comparisonOf(attempt) ?? plainComparison(state, attempt, best);
+    const comparison = mainComparison(attempt) ?? plainComparison(state, attempt, best);
     if (!best || gain(metric, outcome.score, best.outcome.score) > 0) best = attempt;
     if (!comparison) continue;
     const key = source === "tuned" ? `${comparison.verdict} ${attempt.idea}` : String(id);
     const other = ideas.get(key);
-    const own = { ...comparison, id, text: ideaOf(attempt), score: outcome.score };
+    const own = { ...comparison, id, text: ideaText(attempt), score: outcome.score };
     const shown = other && gain(metric, other.score, own.score) >= 0 ? other : own;
     ideas.set(key, { ...shown, tries: (other?.tries ?? 0) + 1 });
   }
@@ -44,7 +44,7 @@ function plainComparison(state: RunState, { move, outcome }: Scored, best: Score
 }
 
 /** Why attempts got no score, the commonest reason first. */
-export function failuresOf({ attempts }: RunState): { reason: string; which: string }[] {
+export function groupFailures({ attempts }: RunState): { reason: string; which: string }[] {
   const byReason = new Map<string, number[]>();
   for (const { id, outcome } of attempts) {
     if (!outcome || outcome.status === "scored") continue;

@@ -1,17 +1,17 @@
 import type { VNode } from "preact";
+import type { Insights } from "../../deliver/insights.ts";
 import { isScored, type RunState } from "../../journal/state.ts";
-import type { Insights } from "../../modes/verified/insights.ts";
-import { costsOf } from "../web/costs.ts";
-import { courseOf, dotOf, taskInWords } from "../web/describe.ts";
+import { costBreakdown } from "../web/costs.ts";
+import { chartDot, scoreHistory, taskInWords } from "../web/describe.ts";
 import { Brand, Card, Spending, Warnings } from "../web/parts.tsx";
-import { answerOf } from "./answer.ts";
+import { headlineAnswer } from "./answer.ts";
 import { Errors, Features, Plot } from "./findings.tsx";
 import { Opening } from "./opening.tsx";
 import { Failures, Ideas, Model } from "./search.tsx";
 
 export function Morning({ state, insights }: { state: RunState; insights: Insights | undefined }): VNode {
-  const course = courseOf(state);
-  const dots = state.attempts.filter(isScored).map(dotOf);
+  const course = scoreHistory(state);
+  const dots = state.attempts.filter(isScored).map(chartDot);
   return (
     <main>
       <header>
@@ -22,7 +22,7 @@ export function Morning({ state, insights }: { state: RunState; insights: Insigh
         <h1>{state.name}</h1>
         <p class="note">{taskInWords(state)}</p>
       </header>
-      <Opening answer={answerOf(state, insights)} />
+      <Opening answer={headlineAnswer(state, insights)} />
       <Ideas state={state} />
       {insights && <Errors insights={insights} />}
       {insights && <Features insights={insights} metric={state.task.metric} />}
@@ -34,7 +34,7 @@ export function Morning({ state, insights }: { state: RunState; insights: Insigh
       )}
       <Failures state={state} />
       <Warnings warnings={state.warnings} />
-      <Spending costs={costsOf(state)} />
+      <Spending costs={costBreakdown(state)} />
     </main>
   );
 }

@@ -1,10 +1,10 @@
 // The report's sections on the search: what helped, what did not, and what the model is made of.
 import type { VNode } from "preact";
-import { attemptOf, type RunState } from "../../journal/state.ts";
+import { getAttempt, type RunState } from "../../journal/state.ts";
 import { counted, figure } from "../../text.ts";
-import { ideaOf, margin, scoring, signed } from "../web/describe.ts";
+import { ideaText, margin, scoring, signed } from "../web/describe.ts";
 import { Bars, Card, percent } from "../web/parts.tsx";
-import { failuresOf, type Idea, ideasOf } from "./ideas.ts";
+import { groupFailures, type Idea, ideasByVerdict } from "./ideas.ts";
 
 const MOST_SHOWN = 8;
 
@@ -32,7 +32,7 @@ function More({ count }: { count: number }): VNode | null {
 }
 
 export function Ideas({ state }: { state: RunState }): VNode | null {
-  const ideas = ideasOf(state);
+  const ideas = ideasByVerdict(state);
   if (Object.values(ideas).every(({ length }) => length === 0)) return null;
   const words = WORDS[state.task.mode];
   // A wild loss runs off the scale, so that the gains and ties can still be told apart.
@@ -94,7 +94,7 @@ export function Model({ state }: { state: RunState }): VNode | null {
   const bars = members
     .toSorted((a, b) => b.weight - a.weight)
     .map(({ attempt, weight }) => ({
-      label: `#${attempt} ${ideaOf(attemptOf(state, attempt))}`,
+      label: `#${attempt} ${ideaText(getAttempt(state, attempt))}`,
       value: weight,
       text: `${Math.round(100 * weight)}%`,
     }));
@@ -111,7 +111,7 @@ export function Model({ state }: { state: RunState }): VNode | null {
 }
 
 export function Failures({ state }: { state: RunState }): VNode | null {
-  const failures = failuresOf(state);
+  const failures = groupFailures(state);
   if (failures.length === 0) return null;
   return (
     <Card title="Attempts without a score">

@@ -95,7 +95,7 @@ function residuals({ points }: Spec<"residuals">): Plot {
   };
 }
 
-function configOf(spec: ChartSpec, onPick?: (id: number) => void): ChartConfiguration<"scatter", Point[]> {
+function chartConfig(spec: ChartSpec, onPick?: (id: number) => void): ChartConfiguration<"scatter", Point[]> {
   const plot = spec.kind === "scores" ? scores(spec) : spec.kind === "curves" ? curves(spec) : residuals(spec);
   const axis = ({ text, ...range }: Plot["y"]) => ({
     ...range,
@@ -132,7 +132,7 @@ function configOf(spec: ChartSpec, onPick?: (id: number) => void): ChartConfigur
 export function draw(canvas: HTMLCanvasElement, spec: ChartSpec, onPick?: (id: number) => void): () => void {
   Chart.defaults.font.family = getComputedStyle(canvas).fontFamily;
   const paint = (): void => {
-    const config = configOf(spec, onPick);
+    const config = chartConfig(spec, onPick);
     const chart = Chart.getChart(canvas);
     if (chart) Object.assign(chart, { data: config.data, options: config.options }).update();
     else new Chart(canvas, config);

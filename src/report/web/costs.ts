@@ -1,6 +1,6 @@
 import { type Attempt, elapsed, messagesSent, type RunState, spent } from "../../journal/state.ts";
-import { usageOf } from "../../journal/usage.ts";
-import { sum } from "../../task/scoring/arrays.ts";
+import { totalUsage } from "../../journal/usage.ts";
+import { sum } from "../../problem/scoring/arrays.ts";
 import { counted } from "../../text.ts";
 import { duration } from "../lines.ts";
 import type { Costs } from "./view.ts";
@@ -15,13 +15,13 @@ export function dollars(usd: number): string {
 }
 
 /** Where the time and the money went. */
-export function costsOf(state: RunState, now?: number): Costs {
+export function costBreakdown(state: RunState, now?: number): Costs {
   const whole = elapsed(state, now);
   const soFar = (start: number): number => (now ?? state.clock.last) - Math.max(start, state.clock.since);
-  const kindOf = ({ source, outcome }: Attempt): string =>
+  const costKind = ({ source, outcome }: Attempt): string =>
     outcome && outcome.status !== "scored" ? UNSCORED : SOURCES[source];
   const attempts = [...Object.values(SOURCES), UNSCORED].map((kind) => {
-    const own = state.attempts.filter((attempt) => kindOf(attempt) === kind);
+    const own = state.attempts.filter((attempt) => costKind(attempt) === kind);
     const times = own.map(({ outcome, startedAt }) => (outcome ? 1000 * outcome.seconds : soFar(startedAt)));
     return { label: `${kind} (${own.length})`, value: sum(times) };
   });
@@ -39,7 +39,7 @@ export function costsOf(state: RunState, now?: number): Costs {
     { label: `Host time at ${dollars(state.pricePerHour)} an hour`, value: spent(state, now) - state.chatUsd },
   ].filter(({ value }) => value > 0);
 
-  const usage = usageOf(state.turns);
+  const usage = totalUsage(state.turns);
   const overlaps = -rest > SLACK * whole;
   const notes = [
     overlaps && `Some of these ran side by side, so they add up to more than the run's ${duration(whole)}.`,

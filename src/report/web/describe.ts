@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import type { Comparison } from "../../journal/events.ts";
 import { type Attempt, elapsed, isScored, type RunState, type Scored } from "../../journal/state.ts";
-import { margin } from "../../task/comparison.ts";
-import { gain, METRICS } from "../../task/metric.ts";
-import { median } from "../../task/scoring/arrays.ts";
+import { margin } from "../../problem/comparison.ts";
+import { gain, METRICS } from "../../problem/metric.ts";
+import { median } from "../../problem/scoring/arrays.ts";
 import { figure, oneLine, printable } from "../../text.ts";
 import type { Course, Dot, Row } from "./view.ts";
 
@@ -26,11 +26,11 @@ export function signed(value: number): string {
 }
 
 /** An attempt is judged against its parent, or where that has no score, against the best before it. */
-export function comparisonOf({ outcome }: Scored): Comparison | undefined {
+export function mainComparison({ outcome }: Scored): Comparison | undefined {
   return outcome.validation?.versusParent ?? outcome.validation?.versusBest;
 }
 
-export function ideaOf({ idea }: Attempt, length = 200): string {
+export function ideaText({ idea }: Attempt, length = 200): string {
   return oneLine(printable(idea), length) || "No idea was stated";
 }
 
@@ -39,33 +39,33 @@ export function byEnd({ attempts }: RunState): Scored[] {
   return attempts.filter(isScored).sort((a, b) => (a.order ?? 0) - (b.order ?? 0));
 }
 
-export function dotOf(attempt: Scored): Dot {
+export function chartDot(attempt: Scored): Dot {
   const { id, endedAfter = 0, outcome } = attempt;
-  return [id, endedAfter, outcome.score, `#${id}  ${figure(outcome.score)}  ${ideaOf(attempt, 48)}`];
+  return [id, endedAfter, outcome.score, `#${id}  ${figure(outcome.score)}  ${ideaText(attempt, 48)}`];
 }
 
-export function rowOf(attempt: Attempt, live: boolean): Row {
+export function attemptRow(attempt: Attempt, live: boolean): Row {
   const { id, source, move, outcome } = attempt;
   return {
     id,
     parent: "parent" in move ? move.parent : undefined,
     origin: { chat: move.kind, builtin: "built-in", tuned: "tuned" }[source],
-    idea: ideaOf(attempt),
+    idea: ideaText(attempt),
     status: outcome?.status ?? (live ? (attempt.waitsFor ? "queued" : "running") : "unfinished"),
     ...(isScored(attempt) && {
       score: figure(attempt.outcome.score),
-      verdict: comparisonOf(attempt)?.verdict,
-      dot: dotOf(attempt),
+      verdict: mainComparison(attempt)?.verdict,
+      dot: chartDot(attempt),
     }),
   };
 }
 
-export function courseOf(state: RunState, now?: number): Course {
+export function scoreHistory(state: RunState, now?: number): Course {
   const { metric, mode } = state.task;
   const scored = byEnd(state);
   const errors = scored.flatMap(({ outcome }) => outcome.validation?.versusBest?.noise ?? []);
   const noise = errors.length > 0 ? margin({ noise: median(errors) }) : undefined;
-  const edge = edgeOf(state, scored, noise ?? 0);
+  const edge = axisLimit(state, scored, noise ?? 0);
   const caption = [
     `Each dot is an attempt's ${scoring(state)} ${metric}, and the line is the best so far.`,
     noise !== undefined && `The band of ±${figure(noise)} is the usual noise: a dot inside it is probably a tie.`,
@@ -79,7 +79,7 @@ export function courseOf(state: RunState, now?: number): Course {
 }
 
 /** Three times as far from the best as the poorer attempts are, if any lies beyond that. */
-function edgeOf({ best, task: { metric } }: RunState, scored: Scored[], noise: number): number | undefined {
+function axisLimit({ best, task: { metric } }: RunState, scored: Scored[], noise: number): number | undefined {
   if (!best) return undefined;
   const top = best.outcome.score;
   const behind = scored.map(({ outcome }) => gain(metric, top, outcome.score)).sort((a, b) => a - b);

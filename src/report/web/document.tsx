@@ -25,7 +25,7 @@ export function chartLibrary(): string {
   return readFileSync(join(folder, "chart.umd.min.js"), "utf8").replace(/\/\/# sourceMappingURL=.*/, "");
 }
 
-export function htmlOf({ title, style, scripts, served, body }: Page): string {
+export function renderHtml({ title, style, scripts, served, body }: Page): string {
   const self = served ? "'self'" : "";
   const hashes = scripts.map(({ code }) => `'sha256-${createHash("sha256").update(code).digest("base64")}'`);
   const policy = [

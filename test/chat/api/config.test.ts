@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { accessOf } from "../../../src/chat/api/access.ts";
+import { resolveAccess } from "../../../src/chat/api/access.ts";
 import { firstFormat } from "../../../src/chat/api/chat.ts";
 import { apiChatSchemas } from "../../../src/chat/api/config.ts";
 
@@ -33,7 +33,7 @@ test.each([
 ])("%j starts with %s", (fields, format) => {
   const config = { kind: "openai", keyEnv: false, ...fields };
   vi.stubEnv("OPENAI_BASE_URL", undefined);
-  expect(firstFormat(config, accessOf("api", config))).toBe(format);
+  expect(firstFormat(config, resolveAccess("api", config))).toBe(format);
 });
 
 test.each([
@@ -42,5 +42,5 @@ test.each([
   ["azure", /AZURE_OPENAI_ENDPOINT/],
 ])("%s with nothing set names the variable", (kind, message) => {
   for (const name of Object.keys(process.env)) if (/OPENAI|ANTHROPIC/.test(name)) vi.stubEnv(name, undefined);
-  expect(() => accessOf("api", { kind, model: "m" })).toThrow(message);
+  expect(() => resolveAccess("api", { kind, model: "m" })).toThrow(message);
 });

@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { openToolbox } from "../../../src/analyst/mcp.ts";
-import { accessOf } from "../../../src/chat/api/access.ts";
+import { openToolbox } from "../../../src/ask/mcp.ts";
+import { resolveAccess } from "../../../src/chat/api/access.ts";
 import { createApiChat } from "../../../src/chat/api/chat.ts";
-import { loadConfig } from "../../../src/cli/config.ts";
-import { loadEnvironment } from "../../../src/cli/environment.ts";
+import { loadConfig } from "../../../src/config/config.ts";
+import { loadEnvironment } from "../../../src/config/environment.ts";
 import { notify } from "../../../src/report/notify.ts";
 import { quiet, scratch } from "../../support/basics.ts";
 import { startWire } from "./wire.ts";
@@ -113,7 +113,7 @@ test.each([
   ["anthropic", "https://api.anthropic.com", true],
   ["anthropic", "https://api.anthropic.com:8443", false],
 ])("the key of %s is for %s: %s", (kind, baseUrl, given) => {
-  expect(Boolean(accessOf("api", { kind, model: "m", baseUrl }).key)).toBe(given);
+  expect(Boolean(resolveAccess("api", { kind, model: "m", baseUrl }).key)).toBe(given);
 });
 
 test("the address in a pycodei config gets that file's key, and never the shell's", async () => {

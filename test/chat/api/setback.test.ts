@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { failureOf, setbackOf } from "../../../src/chat/api/setback.ts";
+import { parseFailure, toSetback } from "../../../src/chat/api/setback.ts";
 
 const access = { url: "http://127.0.0.1", official: false, key: "sk-planted", keyAdvice: "Set KEY." };
-const read = (error) => setbackOf(failureOf(error, access), { name: "api", access, fresh: false, begun: false });
+const read = (error) => toSetback(parseFailure(error, access), { name: "api", access, fresh: false, begun: false });
 const refusal = (status, message, after) =>
   Object.assign(new Error(message), { status, headers: new Headers({ "retry-after": after }) });
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { browserChatSchema, HOSTED_SITES, siteOf, termsNotice } from "../../../src/chat/browser/config.ts";
+import { browserChatSchema, HOSTED_SITES, resolveProfile, termsNotice } from "../../../src/chat/browser/config.ts";
 import { lastingAddress } from "../../../src/chat/browser/navigate.ts";
 import { SITES } from "../../../src/chat/browser/sites.ts";
 import { shipped } from "../../../src/paths.ts";
@@ -10,7 +10,7 @@ const parse = (settings) => browserChatSchema.safeParse({ kind: "browser", ...se
 test("a site is enough, is headed, and lets any selector be overridden", () => {
   const { data } = parse({ site: "open-webui", url: "http://127.0.0.1:3000", selectors: { busy: ".mine" } });
   expect(data.headless).toBe(false);
-  expect(siteOf(data)).toMatchObject({
+  expect(resolveProfile(data)).toMatchObject({
     url: "http://127.0.0.1:3000/",
     selectors: { busy: ".mine", composer: "#chat-input" },
   });

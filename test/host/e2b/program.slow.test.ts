@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { asking, cell } from "../../analyst/support.ts";
+import { asking, cell } from "../../ask/support.ts";
 import { scratch, waitFor } from "../../support/basics.ts";
 import { startE2b } from "../../support/e2b/server.ts";
 import { gated } from "../../support/gate.ts";

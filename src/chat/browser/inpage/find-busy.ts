@@ -15,7 +15,7 @@ export function busyFinder(dom: Dom, naming: Naming) {
     return dom.shown(element) && (getComputedStyle(element).opacity !== "0" || element.getAnimations().length > 0);
   }
 
-  function signsOf(element: Element): Name[] {
+  function busySigns(element: Element): Name[] {
     const marks = naming.marks(element);
     if (element.matches(":disabled")) return marks.map(({ css, cost }) => ({ css: `${css}:disabled`, cost }));
     if (!dom.enabled(element)) return [];
@@ -33,7 +33,7 @@ export function busyFinder(dom: Dom, naming: Naming) {
 
   const plain = (element: Element) =>
     element.attributes.length === 0 && !/-|^(button|progress|textarea)$/.test(element.localName);
-  const signs = (elements: Element[]) => elements.filter((it) => !plain(it) && showing(it)).flatMap(signsOf);
+  const signs = (elements: Element[]) => elements.filter((it) => !plain(it) && showing(it)).flatMap(busySigns);
   const present = () => signs(dom.roots.flatMap((root) => [...root.querySelectorAll("*")]));
 
   function promise(css: string): number {

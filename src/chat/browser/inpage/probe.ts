@@ -56,7 +56,7 @@ function probe(
   let seen = { text: "", changedAt: 0, shape: null as Shape | null };
 
   const turn = (): Turn => (prompt ? turns.find(prompt, worked) : { prompt: undefined, nodes: [] });
-  const textOf = ({ nodes }: Turn) => nodes.map(dom.text).join("");
+  const turnText = ({ nodes }: Turn) => nodes.map(dom.text).join("");
 
   function working(sign: Element): boolean {
     const faded = getComputedStyle(sign).opacity === "0" && sign.getAnimations().length === 0;
@@ -68,13 +68,13 @@ function probe(
     busy = dom.all(selectors.busy).some(working);
     worked ||= busy;
     if (!was || busy) return;
-    sizeWhenIdle = textOf(turn()).length;
+    sizeWhenIdle = turnText(turn()).length;
     seen.changedAt = performance.now();
   }
   // A short reply can be over between two looks.
   const observer = new MutationObserver(watchBusy);
 
-  function shapeOf(current: Turn): Shape | null {
+  function measureShape(current: Turn): Shape | null {
     const { html, blocks, closed, source } = reader.render(current);
     if ([source ?? "", ...blocks.map(({ code }) => code)].some((code) => /^# end\s*$/im.test(code))) return "ended";
     if (source) return (source.match(/^ {0,3}(```|~~~)/gm)?.length ?? 0) % 2 ? "open" : "closed";
@@ -98,10 +98,10 @@ function probe(
     watchBusy();
     person.guard(prompt !== "");
     const current = turnInView();
-    const text = textOf(current);
+    const text = turnText(current);
     const changed = text !== seen.text;
     if (changed) seen = { text, changedAt: performance.now(), shape: null };
-    if (!(busy && changed)) seen.shape ??= shapeOf(current);
+    if (!(busy && changed)) seen.shape ??= measureShape(current);
     const unread = !busy && (seen.shape === null || seen.shape === "prose");
     const stray = prompt && unread ? strays.text(current, prompt) : { letters: 0, code: false, ended: false };
     // With a stale selector for the reply, only this shows that one is being written.

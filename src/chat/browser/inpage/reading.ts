@@ -30,7 +30,7 @@ export function readingTools(dom: Dom, turns: Turns, copier: Copier, selectors: 
   const PROSE = "p, li, h1, h2, h3, h4, h5, h6, td, blockquote";
   const KEPT = /^(p|div|br|hr|ul|ol|li|h[1-6]|blockquote|strong|b|em|i|code|tr)$/;
 
-  function blockOf(element: Element): Block {
+  function readBlock(element: Element): Block {
     const body = element.querySelector(".cm-content") ?? element.querySelector("code") ?? element;
     const hints = [body, element, element.parentElement].map(
       (node) => `${node?.getAttribute("class")} language-${node?.getAttribute("data-language") ?? ""}`,
@@ -79,7 +79,7 @@ export function readingTools(dom: Dom, turns: Turns, copier: Copier, selectors: 
       // A page with no renderer may put the whole message in a bare <pre>.
       const isMessage = node.childElementCount === 0 && /^```\w/m.test(dom.text(node)) && node.localName === "pre";
       if (isBlock && !isMessage) {
-        blocks.push(blockOf(node));
+        blocks.push(readBlock(node));
         [lastBlock, closed] = [node, false];
         return "<pre></pre>";
       }

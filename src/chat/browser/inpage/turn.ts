@@ -30,12 +30,12 @@ export function turnTools(dom: Dom, composer: Composer, selectors: Selectors) {
     noted = true;
   }
 
-  const endOf = (prompt: string) => dom.letters(prompt.slice(-400).replace(/^(```|~~~).*/gm, "")).slice(-12);
+  const promptEnding = (prompt: string) => dom.letters(prompt.slice(-400).replace(/^(```|~~~).*/gm, "")).slice(-12);
 
   /** Finds a prompt by its first line, which a title may repeat and a reply may quote. */
   function findPrompt(prompt: string, nodes = replies()): Node | undefined {
     const line = prompt.trim().split("\n", 1)[0].trim();
-    const end = endOf(prompt);
+    const end = promptEnding(prompt);
     const box = composer.box();
     const places = dom
       .search((data) => data.includes(line))
@@ -64,7 +64,7 @@ export function turnTools(dom: Dom, composer: Composer, selectors: Selectors) {
   function shows(text: string): "whole" | "line" | null {
     dom.rescan();
     const prompt = findPrompt(text);
-    if (prompt && dom.letters(dom.text(prompt)).includes(endOf(text))) return "whole";
+    if (prompt && dom.letters(dom.text(prompt)).includes(promptEnding(text))) return "whole";
     return prompt && replies().length > 0 ? "line" : null;
   }
 
@@ -98,7 +98,7 @@ export function turnTools(dom: Dom, composer: Composer, selectors: Selectors) {
       noted &&
       worked &&
       prompt instanceof Text &&
-      !dom.letters(prompt.data).includes(endOf(text));
+      !dom.letters(prompt.data).includes(promptEnding(text));
     if (title && !nodes.some((node) => dom.holds(node, prompt)))
       return { prompt: undefined, nodes: newcomers(nodes, worked) };
     for (const node of after) ours.add(node);

@@ -1,0 +1,142 @@
+import { timeLeft } from "../ask/budget.ts";
+import type { AskContext, Toolbox } from "../ask/context.ts";
+import type { Entry } from "../ask/events.ts";
+import { workingFolder } from "../ask/files.ts";
+import { KernelSession } from "../ask/kernel-session.ts";
+import { answer } from "../ask/loop.ts";
+import { writeRecords } from "../ask/notebook.ts";
+import { linesFor, used } from "../ask/view.ts";
+import type { Config } from "../config/config.ts";
+import { errorMessage, UserFault } from "../faults.ts";
+import { shortPath } from "../report/lines.ts";
+import { notify } from "../report/notify.ts";
+import { runLanes, within } from "../search/lanes.ts";
+import { keepAlive } from "../search/pulse.ts";
+import { printable } from "../text.ts";
+import { Keyboard } from "./ask-keyboard.ts";
+import type { AskParts } from "./ask-wire.ts";
+import { stillBilling } from "./hosts.ts";
+import { keepAwake } from "./signals.ts";
+
+const CLOSE_WITHIN = 20_000;
+const RECORDED_AFTER: Entry["type"][] = ["question", "replied", "ended", "stopped"];
+
+type Journal = AskContext["journal"];
+
+/** Takes a conversation whose checks have passed to its end, and returns the exit code. */
+export async function conductAsk(
+  parts: AskParts,
+  journal: Journal,
+  config: Config,
+  interactive: boolean,
+): Promise<number> {
+  const { folder, host, stops, progress, redact } = parts;
+  const { state } = journal;
+  const calls: Promise<void>[] = [];
+  journal.onEntry((entry) => show(parts, journal, entry, config, calls));
+  const preview = async (path: string) => (await import("../data/table/preview.ts")).previewFiles(path, "samples");
+  const session = new KernelSession({ ...parts, journal, preview });
+  const keyboard = new Keyboard(interactive, redact);
+  let toolbox: (Toolbox & { close?(): Promise<void> }) | undefined;
+  process.on("unhandledRejection", (error) => progress.notice(errorMessage(error)));
+  if (!interactive) keepAwake();
+
+  const talk = async (abandon: AbortSignal): Promise<void> => {
+    toolbox = await startToolbox(parts, config, state.limits.attemptTime, keyboard.leave);
+    const context = { ...parts, journal, session, toolbox };
+    for (;;) {
+      if (state.open) await keyboard.interruptible((interrupt) => answer(context, interrupt, abandon));
+      if (!interactive || (state.stop && state.stop !== "interrupted" && state.stop !== "steps")) return;
+      const text = await nextQuestion(context, parts, keyboard);
+      if (text === undefined) return;
+      journal.record({ type: "question", text });
+    }
+  };
+  const pulse = { host, journal, time: state.limits.time, left: () => timeLeft(state, Date.now()).ms };
+  let fault: unknown;
+  await runLanes(keyboard.abandon, talk, (signal) => keepAlive(pulse, signal)).catch((error) => {
+    if (!keyboard.leave.aborted) fault = error;
+  });
+  keyboard.close();
+
+  const { signal } = new AbortController();
+  await Promise.allSettled([
+    within(CLOSE_WITHIN, signal, (signal) => session.close(signal)),
+    toolbox?.close?.(),
+    ...calls,
+  ]);
+  // After a mistake at the start, the user is still at the keyboard and will want the host again in a minute.
+  const early = fault instanceof UserFault && !state.turns.some(({ reply }) => reply);
+  if (stops && !early) {
+    progress.doing(`Stopping the host ${host.name}`);
+    const stopped = await host.stop(signal);
+    if (stopped?.kind === "unknown") progress.notice(stopped.text);
+    else progress.line(`The host ${host.name} is stopped.`);
+  }
+  progress.doing("");
+  if (early) throw fault;
+  if (state.turns.length > 0) {
+    progress.line(
+      `${used(state)}. Notebook: ${shortPath(folder)}/notebook.ipynb; files: ${shortPath(workingFolder(folder, state.setting))}`,
+    );
+  }
+  if (fault !== undefined) progress.line(errorMessage(fault), "bad");
+  for (const line of stillBilling([parts])) progress.notice(line);
+  if (state.open) progress.line(`Go on with: nightfit resume ${shortPath(folder)}`);
+
+  if (keyboard.leave.aborted) return 130;
+  if (fault !== undefined) return fault instanceof UserFault ? 2 : 1;
+  return state.open && state.stop !== "interrupted" ? 1 : 0;
+}
+
+/** The SDK is loaded only where there is a server. */
+async function startToolbox({ progress, redact }: AskParts, config: Config, callWithin: number, signal: AbortSignal) {
+  if (Object.keys(config.mcpServers).length === 0) return { tools: [], call: async () => ({ ok: false, outputs: [] }) };
+  progress.doing("Connecting to the MCP servers");
+  const { openToolbox } = await import("../ask/mcp.ts");
+  return openToolbox(config.mcpServers, { progress, redact, callWithin }, signal);
+}
+
+/** Waits for the person, but not past the budget: a host may be billing meanwhile. */
+async function nextQuestion(
+  { journal, session }: AskContext,
+  { progress }: AskParts,
+  keyboard: Keyboard,
+): Promise<string | undefined> {
+  await session.ready(keyboard.leave);
+  progress.doing("");
+  progress.line("");
+  let text: string | undefined;
+  const left = timeLeft(journal.state, Date.now());
+  const inTime = await within(Math.max(0, left.ms), keyboard.leave, async (signal) => {
+    text = await keyboard.question(signal);
+  });
+  if (!inTime) progress.notice(`The budget is used. \`nightfit resume\` with --${left.of} gives it more.`);
+  return text;
+}
+
+/** The answer goes to stdout, and all else to stderr. */
+function show(parts: AskParts, { state }: Journal, entry: Entry, config: Config, calls: Promise<void>[]): void {
+  const { folder, progress, redact } = parts;
+  if (RECORDED_AFTER.includes(entry.type)) {
+    try {
+      const text = writeRecords(folder, state);
+      if (text && (entry.type === "question" || entry.type === "stopped")) progress.notice(text);
+    } catch (error) {
+      progress.notice(`The notebook could not be written: ${errorMessage(error)}`);
+    }
+  }
+  const lines = linesFor(entry, state);
+  for (const { text, tone } of lines) progress.line(text, tone);
+  if (entry.type === "replied" && entry.reading.kind === "answer") {
+    progress.doing("");
+    progress.line("");
+    process.stdout.write(`${redact(printable(entry.text)).trim()}\n`);
+  }
+  if (entry.type === "setback" && entry.setback.kind === "blocked" && lines.length > 0) {
+    progress.ring();
+    const sent =
+      config.notify && notify(config.notify, redact(`nightfit ask: the chat needs you. ${entry.setback.text}`));
+    if (sent) calls.push(sent.catch((error) => progress.notice(`The notification failed: ${errorMessage(error)}`)));
+  }
+}

@@ -1,0 +1,132 @@
+import type { Config } from "../config/config.ts";
+import { errorMessage, UserFault } from "../faults.ts";
+import type { Journal } from "../journal/journal.ts";
+import { messagesSent } from "../journal/state.ts";
+import { result, resultFiles, shortPath } from "../report/lines.ts";
+import { Reporter } from "../report/reporter.ts";
+import { Unfinished } from "../search/finish.ts";
+import { runNight } from "../search/loop.ts";
+import { removeWorkspace } from "../search/prune.ts";
+import type { Tracker } from "../tracking/tracker.ts";
+import type { Caller, Ending } from "./caller.ts";
+import { allChats, closeChats } from "./chats.ts";
+import { stillBilling, type WiredHost } from "./hosts.ts";
+import type { Parts } from "./wire.ts";
+import { trackingTarget } from "./wiring.ts";
+
+const DRAIN_WITHIN = 180_000;
+/** A large model may need longer than that, which `resume` on a finished run gives it. */
+const CATCH_UP_WITHIN = 3_600_000;
+const HOME_WITHIN = 600_000;
+
+/** Takes a run whose checks have passed to its end, whatever kind of end that is. */
+export async function conduct(parts: Parts, journal: Journal, config: Config, caller: Caller): Promise<Ending> {
+  const { folder, progress: terminal, redact } = parts;
+  const { state } = journal;
+  const reporter = new Reporter({ folder, journal, terminal, redact, notify: config.notify });
+  const { interrupt, abandon } = caller.watch(terminal, reporter);
+  const tracker = await track(parts, journal, config, reporter);
+  const wasFinished = state.delivery !== undefined;
+  reporter.mirror((lines) => {
+    for (const { chat } of allChats(parts)) chat.show?.(lines);
+  });
+
+  let fault: unknown;
+  try {
+    for (const text of parts.warnings) if (!state.warnings.includes(text)) journal.record({ type: "warning", text });
+    if (!wasFinished) await runNight({ ...parts, journal }, interrupt, abandon);
+  } catch (error) {
+    fault = abandon.aborted ? abandon.reason : error;
+  }
+  // The user is still at the keyboard, and will want the host again in a minute.
+  if (fault instanceof UserFault && messagesSent(state) + state.attempts.length === 0) {
+    await Promise.all([tracker?.close(AbortSignal.abort()), reporter.close()]);
+    throw fault;
+  }
+
+  reporter.summarise();
+  await reporter.morning();
+  const sendRest = async (): Promise<void> => {
+    terminal.doing("Sending the last results to MLflow");
+    const limit = wasFinished
+      ? AbortSignal.any([interrupt, AbortSignal.timeout(CATCH_UP_WITHIN)])
+      : AbortSignal.timeout(abandon.aborted ? 2000 : DRAIN_WITHIN);
+    const { missing = 0 } = (await tracker?.close(limit)) ?? {};
+    if (missing > 0) terminal.notice(`MLflow lacks ${missing} of the results. \`nightfit resume\` sends them.`);
+  };
+  const onHost = state.wiring.mlflow === "host";
+  if (onHost) {
+    await sendRest();
+    await tracker?.bringHome(AbortSignal.timeout(abandon.aborted ? 10_000 : HOME_WITHIN));
+  }
+  if (onHost || !wasFinished) await Promise.all(parts.hosts.map(({ host }) => removeWorkspace(state, folder, host)));
+  const releases = Promise.all(parts.hosts.map((host) => release(host, parts, journal)));
+  const billing = (await Promise.all([releases, closeChats(parts), onHost || sendRest()]))[0].flat().join("\n");
+  if (billing) reporter.summarise();
+
+  terminal.doing("");
+  const trouble = fault === undefined ? [] : [inWords(fault), `Go on with: nightfit resume ${shortPath(folder)}`];
+  if (fault !== undefined) reporter.log.error(fault);
+  for (const line of ["", ...result(state), resultFiles(folder, state)]) terminal.line(line);
+  if (reporter.link) terminal.line(`MLflow: ${onHost ? `nightfit ui ${shortPath(folder)}` : reporter.link}`);
+  for (const line of tracker?.results() ?? []) terminal.line(line);
+  for (const line of trouble) terminal.line(line, "bad");
+  const unstopped = stillBilling(parts.hosts);
+  for (const line of unstopped) terminal.notice(line);
+  if (!wasFinished || billing)
+    reporter.call([...trouble, ...result(state), billing || [], unstopped].flat().join("\n"));
+  await reporter.close();
+  return { folder, state, interrupted: interrupt.aborted, fault };
+}
+
+async function track(
+  { hosts: [{ host }], folder, progress }: Parts,
+  journal: Journal,
+  config: Config,
+  reporter: Reporter,
+): Promise<Tracker | undefined> {
+  const { mlflow } = journal.state.wiring;
+  if (mlflow === "off") return undefined;
+  const target = trackingTarget(mlflow, host);
+  const onLink = (link: string): void => {
+    if (link !== reporter.link) progress.line(`MLflow: ${link}`);
+    reporter.link = link;
+  };
+  const { startTracker } = await import("../tracking/tracker.ts");
+  const tracker = startTracker({
+    target,
+    experiment: config.experiment,
+    folder,
+    state: () => journal.state,
+    progress,
+    onLink,
+  });
+  journal.onEntry(() => tracker.changed());
+  return tracker;
+}
+
+/** Runs the host's `stop:` command. Returns a warning where the host may still cost money. */
+async function release({ host, stops }: WiredHost, { progress }: Parts, journal: Journal): Promise<string[]> {
+  if (!stops || journal.state.released.has(host.name)) return [];
+  progress.doing(`Stopping the host ${host.name}`);
+  const stopped = await host.stop(new AbortController().signal);
+  if (!stopped) return [];
+  const text = stopped.kind === "unknown" ? stopped.text : undefined;
+  // A warning that the journal holds already is not shown again.
+  if (text && journal.state.warnings.includes(text)) progress.notice(text);
+  try {
+    journal.record(text ? { type: "warning", text } : { type: "released", host: host.name });
+  } catch {
+    // The disk is full, which must not keep this from the person.
+    if (text) progress.notice(text);
+  }
+  return text ? [text] : [];
+}
+
+function inWords(fault: unknown): string {
+  const { code, name } = fault as NodeJS.ErrnoException;
+  if (code === "ENOSPC" || code === "EDQUOT") return "The run stopped because the disk is full. Free some space.";
+  if (name === "AbortError") return "The run was stopped before its finish.";
+  if (fault instanceof UserFault || fault instanceof Unfinished) return fault.message;
+  return `The run stopped on an error: ${errorMessage(fault)} (log.jsonl has the details).`;
+}

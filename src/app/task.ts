@@ -1,0 +1,135 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { z } from "zod";
+import type { Config } from "../config/config.ts";
+import { readKeys, taskKeys } from "../config/values.ts";
+import { classFolders, isFolder } from "../data/files/folder.ts";
+import type { Dataset } from "../data/table/index.ts";
+import { UserFault } from "../faults.ts";
+import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
+import { METRIC_NAMES, metricInGoal } from "../problem/metric.ts";
+import type { Progress } from "../progress.ts";
+
+const MAX_GOAL = 50_000;
+const FOLDERS = "a folder with one subfolder for each class; --mode verified takes this one as such";
+const text = z.string().optional();
+
+export const taskFlags = z.object({
+  ...taskKeys,
+  ...readKeys,
+  ...{ target: text, positive: text, test: text, sample: text, id: text, group: text, order: text, remoteData: text },
+  files: text,
+  goal: z.string().trim().default(""),
+  drop: z.array(z.string()).optional(),
+  keep: z.array(z.string()).optional(),
+  split: z.literal("random", "must be random; --order and --group ask for the other splits").optional(),
+  metric: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(METRIC_NAMES, `must be one of ${METRIC_NAMES.join(", ")}`))
+    .optional(),
+  task: z.enum(["binary", "multiclass", "regression"], "must be binary, multiclass or regression").optional(),
+  mode: z.enum(["script", "verified"], "must be script or verified").optional(),
+});
+
+type TaskFlags = z.infer<typeof taskFlags>;
+
+const VERIFIED_ONLY = [
+  "target",
+  "positive",
+  "test",
+  "sample",
+  "id",
+  "files",
+  "group",
+  "order",
+  "split",
+  "drop",
+  "keep",
+  "task",
+  "sealed",
+] as const;
+
+export type Prepared = { task: ScriptTask; dataset?: undefined } | { task: VerifiedTask; dataset: Dataset };
+
+/** Turns the flags into a task. A table is read here, so that its faults show before anything is spent. */
+export async function prepareTask(
+  data: string | undefined,
+  flags: TaskFlags,
+  config: Config,
+  progress?: Progress,
+  signal?: AbortSignal,
+): Promise<Prepared> {
+  for (const path of [data, flags.test, flags.sample]) {
+    if (path !== undefined && !existsSync(path))
+      throw new UserFault(`There is no file or folder ${path}. Check the path.`);
+  }
+  if (flags.goal.length > MAX_GOAL) throw new UserFault(`--goal is over ${MAX_GOAL} characters long. Shorten it.`);
+  const share = flags.share ?? config.share ?? "samples";
+  const folders = data !== undefined && hasClassFolders(data, flags);
+  const mode = flags.mode ?? (folders || flags.target !== undefined ? "verified" : "script");
+  if (mode === "script") return { task: scriptTask(data, flags, share) };
+
+  const { positive, id, group, order, goal, keep, drop = [] } = flags;
+  const { target, files } = folders ? { target: flags.target ?? "label", files: flags.files ?? "file" } : flags;
+  if (data === undefined || flags.remoteData !== undefined) {
+    throw new UserFault("Verified mode needs the data on this machine: nightfit run TABLE --target COL.");
+  }
+  if (target === undefined) throw new UserFault("Verified mode needs --target, the column to predict.");
+  if (!folders && isFolder(data)) {
+    throw new UserFault(`${data} is not a file. Give the table that has ${JSON.stringify(target)}, or ${FOLDERS}.`);
+  }
+  const paths = {
+    data: resolve(data),
+    test: flags.test && resolve(flags.test),
+    sample: flags.sample && resolve(flags.sample),
+  };
+  const columns = { target, positive, id, files, group, order, drop, keep };
+  const { readDataset } = await import("../data/table/index.ts");
+  const dataset = await readDataset({
+    ...paths,
+    ...columns,
+    ...z.object(readKeys).parse(flags),
+    kind: flags.task,
+    metric: flags.metric,
+    split: flags.split,
+    goal,
+    progress,
+    signal,
+  });
+  const task: VerifiedTask = {
+    ...{ mode, goal, share, ...paths, ...columns, ...dataset.splitting },
+    ...{ target: dataset.target, metric: dataset.metric, kind: dataset.labels.kind },
+    sealed: flags.sealed ?? config.sealed ?? 0.15,
+    builtin: flags.builtin ?? config.builtin ?? true,
+  };
+  return { task, dataset };
+}
+
+/** All the user's files, where the flags name a table that points to no others. */
+export function tableFiles(data: string | undefined, flags: TaskFlags): string[] | undefined {
+  if (data === undefined || isFolder(data) || flags.target === undefined || flags.files !== undefined) return undefined;
+  return [data, flags.test, flags.sample].flatMap((path) => (path === undefined ? [] : resolve(path)));
+}
+
+/** With a goal, or a target that a table inside may have, only a folder that can hardly be anything else is taken so. */
+function hasClassFolders(data: string, flags: TaskFlags): boolean {
+  if (flags.mode !== undefined) return flags.mode === "verified" && isFolder(data);
+  const verdict = classFolders(data);
+  const asked = VERIFIED_ONLY.some((name) => flags[name] !== undefined);
+  return verdict === "plain" || (verdict === "possible" && flags.target === undefined && (asked || !flags.goal));
+}
+
+function scriptTask(data: string | undefined, flags: TaskFlags, share: ScriptTask["share"]): ScriptTask {
+  const { goal, remoteData, metric = metricInGoal(goal) } = flags;
+  if (!goal) {
+    const folders = data !== undefined && isFolder(data) && !flags.mode ? `\nOr give ${FOLDERS}.` : "";
+    throw new UserFault(`Say what to do: --target COL for a table, or --goal "..." for any other task.${folders}`);
+  }
+  const stray = VERIFIED_ONLY.find((name) => flags[name] !== undefined);
+  if (stray) throw new UserFault(`--${stray} belongs to verified mode. Use it with --target, or say it in --goal.`);
+  if (data !== undefined && remoteData !== undefined) throw new UserFault("Give DATA or --remote-data, not both.");
+  const source =
+    data !== undefined ? { local: resolve(data) } : remoteData !== undefined ? { remote: remoteData } : null;
+  return { mode: "script", goal, ...(metric ? { metric } : { metric: "f1", metricOpen: true }), share, data: source };
+}

@@ -1,0 +1,99 @@
+import { join } from "node:path";
+import type { Config } from "../config/config.ts";
+import { loadInstructions } from "../config/instructions.ts";
+import { privatePaths } from "../config/lookup.ts";
+import type { Dataset } from "../data/table/index.ts";
+import type { Budget, Task, Wiring } from "../journal/events.ts";
+import type { Journal } from "../journal/journal.ts";
+import type { Terminal } from "../report/terminal.ts";
+import type { Night } from "../search/night.ts";
+import type { Redact } from "../secrets.ts";
+import type { OwnParts } from "./caller.ts";
+import { dataPaths } from "./changed-data.ts";
+import { closeChats, createChats } from "./chats.ts";
+import { closeHosts, createHosts, type WiredHost } from "./hosts.ts";
+
+export interface Plan {
+  id: string;
+  seed: number;
+  folder: string;
+  task: Task;
+  dataset: Dataset | undefined;
+  budget: Budget;
+  wiring: Wiring;
+  own: OwnParts;
+  /** The attempts that a chat wrote before a resume, which may be run again. */
+  written?: unknown[];
+}
+
+/** A night's parts, but for its journal. */
+export type Parts = Omit<Night, "journal" | "progress" | "hosts"> & {
+  hosts: WiredHost[];
+  progress: Terminal;
+  warnings: string[];
+};
+
+/** The hosts, with the run's folder and `files` hidden from scripts. */
+export function wireHosts(
+  { id, folder, wiring, own, written }: Pick<Plan, "id" | "folder" | "wiring" | "own" | "written">,
+  files: string[],
+  config: Config,
+  progress: Terminal,
+): WiredHost[] {
+  if (own.host) return [{ host: own.host, pricePerHour: 0, stops: true }];
+  const hidden = [...privatePaths(config, wiring.hosts), folder, ...files];
+  const trusted = wiring.chats.length === 0 && !written?.length;
+  return createHosts(wiring, config, { run: id, hidden, trusted, progress });
+}
+
+/** Builds the parts that a run names. `made` are its hosts, where they were needed before the data was read. */
+export async function wire(
+  plan: Plan,
+  config: Config,
+  progress: Terminal,
+  redact: Redact,
+  made?: WiredHost[],
+): Promise<Parts> {
+  const { seed, folder, task, dataset, budget, wiring, own } = plan;
+  const { loadPrompts } = await import("../conversation/prompts.ts");
+  const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
+  const hosts = made ?? wireHosts(plan, [...dataPaths(task), ...(dataset?.files?.origins ?? [])], config, progress);
+  const evidence = join(folder, "evidence");
+  const needsPrice = budget.spend !== undefined;
+  const chats = await createChats(wiring, config, { progress, evidence, needsPrice, own: own.chat });
+
+  const mode =
+    task.mode === "script"
+      ? { ...(await import("../search/self-reported.ts")).createScriptMode({ task, folder }), warnings: [] }
+      : (await import("../search/verified.ts")).createVerifiedMode({
+          task,
+          dataset: dataset as Dataset,
+          seed,
+          budget,
+          folder,
+          progress,
+        });
+  return {
+    ...chats,
+    ...{ folder, hosts, mode, prompts, progress, redact, install: config.install },
+    warnings: [...(dataset?.warnings ?? []), ...mode.warnings],
+  };
+}
+
+/** What a command has opened so far, to close however it ends. */
+export class Opened {
+  dataset?: Dataset;
+  hosts?: WiredHost[];
+  parts?: Parts;
+  journal?: Journal;
+
+  constructor(private terminal: Terminal) {}
+
+  async close(): Promise<void> {
+    this.terminal.close();
+    const hosts = this.parts?.hosts ?? this.hosts ?? [];
+    await Promise.all([this.parts && closeChats(this.parts), closeHosts({ hosts })]);
+    this.dataset?.close();
+    this.journal?.close();
+  }
+}

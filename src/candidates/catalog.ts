@@ -1,0 +1,120 @@
+import type { Params } from "../journal/events.ts";
+import { type Candidate, matrixSizes, type Shape } from "./shape.ts";
+
+/** The most numbers in a dense matrix, for each fold that runs at once. */
+const DENSE_CELLS = 2.5e7;
+const TREE_CELLS = 1e8;
+const QUICK_CELLS = 300_000;
+/** With more columns than this, trees look at fewer of them and at fewer cuts. */
+const WIDE = 400;
+
+/** The candidates that suit a table on any host. The first is the quick one that sets the floor. */
+export function catalog(shape: Shape): Candidate[] {
+  const { rows, kind } = shape;
+  const { narrow, oneHot, curved, texts, outputs, prepare, tabular } = matrixSizes(shape);
+  const regression = kind === "regression";
+  const small = rows < 10_000;
+
+  const boosted = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
+    family: "boosted",
+    idea: `LightGBM, ${idea}`,
+    params: narrow > WIDE ? { ...params, max_bin: 31, feature_fraction: 0.2 } : params,
+    worth: worth * tabular,
+    rows: TREE_CELLS / (narrow + 4 * outputs),
+    fit: (n) => prepare(n) + effort * outputs ** 0.8 * (0.05 + 1.5e-6 * n * (narrow + 20)),
+    settle: 1.5,
+  });
+  const oblivious = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
+    family: "oblivious",
+    idea: `CatBoost, ${idea}`,
+    params,
+    worth: worth * tabular,
+    rows: TREE_CELLS / (oneHot + 4 * outputs),
+    fit: (n) => prepare(n) + effort * outputs ** 0.75 * (0.2 + 0.003 * oneHot + 1.5e-6 * n * (narrow + 40)),
+    settle: 1,
+  });
+  const additive = (idea: string, worth: number, params: Params): Candidate => ({
+    family: "additive",
+    idea,
+    params,
+    worth: worth * tabular,
+    rows: DENSE_CELLS / (curved + outputs) / (regression ? 4 : 1),
+    fit: (n) => prepare(n) + 0.02 + n * curved * (regression ? 1e-9 * Math.min(n, curved) : 1e-7 * outputs ** 0.7),
+    settle: regression ? 0 : 4,
+  });
+  const forest = (idea: string, worth: number, params: Params): Candidate => ({
+    family: "forest",
+    idea: `Extra trees, ${idea}`,
+    params,
+    worth: worth * tabular,
+    rows: Math.min(200_000, DENSE_CELLS / oneHot),
+    fit: (n) => prepare(n) + 0.2 + 3e-6 * n * Math.log2(n) * oneHot ** 0.5 * (1 + outputs / 20),
+    settle: 0.5,
+  });
+  const gaussian = (idea: string, worth: number, params: Params): Candidate => ({
+    family: "gaussian",
+    idea: `A Gaussian process, ${idea}`,
+    params,
+    worth: rows > 200_000 ? 0 : worth * tabular * Math.min(1, 20_000 / rows),
+    rows: Math.min(30_000, DENSE_CELLS / oneHot),
+    fit: (n) => {
+      const part = n / Math.ceil(n / 6000);
+      return prepare(n) + 0.15 + 0.001 * oneHot + n * (n * (1e-8 + 3e-11 * oneHot) + 1e-11 * part ** 2);
+    },
+    settle: 0,
+  });
+  const network = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
+    family: "network",
+    idea: `Neural networks, ${idea}`,
+    params,
+    worth: worth * tabular,
+    rows: DENSE_CELLS / (curved + outputs),
+    fit: (n) => prepare(n) + effort * 4e-5 * Math.min(n, 50_000) ** 0.5 * (curved + outputs + 100),
+    settle: 0,
+  });
+  const ngrams = (idea: string, worth: number, params: Params): Candidate => ({
+    family: "ngrams",
+    idea: `N-grams of the text, ${idea}`,
+    params,
+    worth: texts > 0 && outputs <= 200 ? worth * (tabular < 1 ? 2 : 1) : 0,
+    rows: Math.min(100_000, DENSE_CELLS / curved),
+    fit: (n) => prepare(n) + 0.1 + n * texts * (2e-4 + 1e-4 * outputs),
+    settle: 0,
+  });
+
+  const quick = boosted("quickly", 1, 0.3, {
+    search: false,
+    trees: 60,
+    learning_rate: 0.1,
+    num_leaves: small ? 8 : 31,
+  });
+  return [
+    { ...quick, settle: 0, rows: Math.max(500, QUICK_CELLS / (narrow + 20) / outputs ** 0.8) },
+    additive("A linear model on curves of the numbers", small ? 1 : 0.4, {}),
+    boosted("shallow", small ? 0.7 : 0.4, 1, { num_leaves: 6, min_data_in_leaf: 10, feature_fraction: 0.3 }),
+    boosted("with random cuts", 1, 1.5, { num_leaves: 16, min_data_in_leaf: 5, extra_trees: true }),
+    boosted("deep", small ? 0.5 : 3, small ? 3 : 4, { num_leaves: 64, power: 0.5, learning_rate: small ? 0.03 : 0.05 }),
+    oblivious("of depth 6", 1.2, 1, {}),
+    oblivious(small ? "of depth 4" : "of depth 8", 0.4, small ? 1 : 3, { depth: small ? 4 : 8, power: 0.5 }),
+    gaussian("smooth", 1.5, { power: 0.5 }),
+    gaussian("leaning on few columns", regression ? 1.2 : 0.5, { pull: 1 }),
+    gaussian("rough", 0.3, { rough: true, ranked: 1, power: 0.5 }),
+    forest("with small leaves", 0.7, {}),
+    network("small", 1, 1, {}),
+    network("wide", small ? 0.3 : 1, 4, {
+      width: 128,
+      depth: 3,
+      nets: 6,
+      dropout: 0.25,
+      rate: 0.004,
+      decay: 0.1,
+      sparse: 0,
+      steps: 20_000,
+      bends: 10,
+      power: 0.5,
+    }),
+    ngrams("as written", 1.5, {}),
+    ngrams("keeping case and masking digits", 1.2, { shapes: true, longest: 5 }),
+    ngrams("joined to the other columns by trees", 0.8, { trees: true }),
+  ].filter(({ worth }) => worth > 0);
+}

@@ -1,0 +1,108 @@
+import type { Work } from "../journal/events.ts";
+import { type Attempt, isScored, type RunState } from "../journal/state.ts";
+import { median } from "../problem/scoring/arrays.ts";
+import { catalog } from "./catalog.ts";
+import { imageCandidates, textCandidates } from "./embeddings.ts";
+import { gpuCandidates } from "./gpu.ts";
+import { installSeconds, isRepaid, pipRequirement } from "./installs.ts";
+import { candidateScript } from "./script.ts";
+import { type Candidate, type Shape, secondsFor } from "./shape.ts";
+import { nextTuning } from "./tuning.ts";
+
+export type { Shape };
+
+/** A candidate is not squeezed into the time with a smaller sample than this. */
+const FEWEST_ROWS = 10_000;
+/** One that installs or encodes gets further each time, so it is given more. */
+const MOST_STARTS = { plain: 3, heavy: 12 };
+
+type Tracked = Candidate & { starts: Attempt[] };
+
+/**
+ * The next work that needs no chat and should fit in `seconds`: the built-in candidates, by expected gain for their
+ * time, and then tuning. Tuned work has no params: the runner asks Optuna, with one study for each script.
+ */
+export function spareWork(state: RunState, shape: Shape, seconds: number): Work | undefined {
+  const builtin = state.task.mode === "verified" && state.task.builtin;
+  return (builtin ? nextCandidate(state, shape, seconds) : undefined) ?? nextTuning(state, seconds, builtin);
+}
+
+function hasDocuments({ files }: Shape): boolean {
+  return files?.extension === ".txt";
+}
+
+/** The first is the quick one that sets the floor. */
+function candidatesFor(state: RunState, shape: Shape): Candidate[] {
+  const asTable: Shape["roles"] = hasDocuments(shape) ? ["text"] : [];
+  const table = { ...shape, roles: shape.roles.flatMap((role) => (role === "file" ? asTable : [role])) };
+  const plain = table.roles.length > 0 ? catalog(table) : [];
+  const images = shape.files?.images || plain.length === 0 ? imageCandidates(state, shape) : [];
+  if (!state.host) return [...images, ...plain];
+  return [...images, ...plain, ...gpuCandidates(state, table, plain), ...textCandidates(state, table)];
+}
+
+function nextCandidate(state: RunState, shape: Shape, seconds: number): Work | undefined {
+  const runs = state.attempts.filter(({ source }) => source === "builtin");
+  const candidates = candidatesFor(state, shape).map((candidate) => ({
+    ...candidate,
+    rows: Math.min(shape.rows, Math.floor(candidate.rows)),
+    starts: runs.filter(({ idea }) => idea === candidate.idea),
+  }));
+  const paces = candidates.flatMap((candidate) =>
+    candidate.starts.flatMap(({ outcome, params }) => {
+      if (candidate.gpu || candidate.encoding) return [];
+      if (outcome?.status !== "scored" && outcome?.status !== "timeout") return [];
+      return outcome.seconds / secondsFor(candidate, Number(params?.rows ?? shape.rows), shape);
+    }),
+  );
+  // How much slower this host and table are than the estimates.
+  const pace = median([1, ...paces]);
+
+  const open = candidates.filter((candidate) => isOpen(candidate, seconds));
+  // Any model is better than none, so the quick one runs however short the time.
+  if (open[0] === candidates[0] && !state.best) return candidateWork(open[0], open[0].rows, shape);
+  const offers = open
+    .filter((candidate) => candidate !== candidates[0] && isRepaid(state, candidate))
+    .filter(({ after }) => !after || runs.some((run) => run.idea === after && isScored(run)))
+    .flatMap((candidate) => {
+      // The fit on top is its refit, which the finish will need.
+      const refit = (rows: number) => candidate.fit(rows) / (candidate.gpu ? 1 : shape.cores);
+      const needs = (rows: number) => pace * (secondsFor(candidate, rows, shape) + refit(rows));
+      let { rows } = candidate;
+      while (needs(rows) > seconds && rows >= 2 * FEWEST_ROWS) rows = Math.floor(rows / 2);
+      if (needs(rows) > seconds) return [];
+      const worth = (candidate.worth * Math.sqrt(rows / candidate.rows)) / (1 + candidate.starts.length);
+      const once = (candidate.encoding ?? 0) + installSeconds(state, candidate.needs);
+      // Time counts by its root: a cheap model that adds little should not crowd out a dear one that adds much.
+      return { candidate, rows, merit: worth / Math.sqrt(needs(rows) + once) };
+    })
+    .sort((a, b) => b.merit - a.merit);
+  const taken = candidates.filter(({ starts }) => starts.some((run) => !run.outcome || isScored(run)));
+  const replaced = new Set([...taken, ...offers.map(({ candidate }) => candidate)].map(({ replaces }) => replaces));
+  const next = offers.find(({ candidate }) => !replaced.has(candidate.idea));
+  return next && candidateWork(next.candidate, next.rows, shape);
+}
+
+/** Filling the cache may take several attempts' time, and each goes on where the last one was ended. */
+function isOpen({ starts, needs, encoding = 0 }: Tracked, seconds: number): boolean {
+  const early = starts.filter(({ outcome }) => outcome?.status !== "timeout");
+  if (starts.length - early.length > (2 * encoding) / Math.max(1, seconds)) return false;
+  return early.length < MOST_STARTS[needs ? "heavy" : "plain"] && early.every(wasInterrupted);
+}
+
+/** One that was stopped because its first folds were poor has its params in the outcome. */
+function wasInterrupted({ outcome, skipped }: Attempt): boolean {
+  return !skipped && outcome?.status === "stopped" && outcome.params === undefined;
+}
+
+function candidateWork({ family, idea, params, needs }: Candidate, rows: number, shape: Shape): Work {
+  const sized = rows < shape.rows ? { ...params, rows } : params;
+  const work: Work = {
+    source: "builtin",
+    move: { kind: "draft" },
+    idea,
+    script: candidateScript(family, hasDocuments(shape)),
+    params: sized,
+  };
+  return needs ? { ...work, install: [pipRequirement(needs)] } : work;
+}

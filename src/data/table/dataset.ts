@@ -1,0 +1,111 @@
+import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { DuckDBBitValue } from "@duckdb/node-api";
+import { errorMessage, UserFault } from "../../faults.ts";
+import type { Labels } from "../../problem/labels.ts";
+import { FileStore } from "../files/store.ts";
+import { Database, inputPath, outputPath } from "./database.ts";
+import { copyFeatures, newRows, type Unseen } from "./new-rows.ts";
+import { writeProfile } from "./profile.ts";
+import { drawSample, PICKED } from "./sample.ts";
+import { findSlicings } from "./slicings.ts";
+import type { Dataset, Feature, Schema } from "./types.ts";
+
+/** All of a data set but its two tables, `train` and `unseen`. */
+export interface Contents {
+  schema: Schema;
+  labels: Labels;
+  splitting: Dataset["splitting"];
+  /** Each labelled row's place in `train`, which also holds the rows with no label. */
+  places: Int32Array;
+  test: Unseen | null;
+  files: FileStore | null;
+  inferred: string;
+  warnings: string[];
+}
+
+export function createDataset(db: Database, contents: Contents): Dataset {
+  const { schema, labels, splitting, places, test, files, inferred, warnings } = contents;
+  const { features, target, metric } = schema;
+  const draw = (rows: Int32Array) => drawSample(db, features, places, rows);
+  return {
+    labels,
+    target,
+    metric,
+    splitting,
+    inferred,
+    warnings,
+    schema,
+    test: test && newRows(db, schema, test, files),
+    files,
+    profile: async (rows, share) => writeProfile(contents, rows, await draw(rows), share),
+    slicings: async () => findSlicings(db, features, await draw(places.map((_, row) => row)), places),
+    writeFeatures: (path, rows) =>
+      writeFeatures(
+        db,
+        features,
+        rows.map((row) => places[row]),
+        path,
+      ),
+    save: (folder) => save(db, contents, folder),
+    close: () => db.close(),
+  };
+}
+
+function writeFeatures(db: Database, features: Feature[], places: Int32Array, path: string): Promise<void> {
+  if (places.length === 0 || places.some((place, i) => place <= places[i - 1])) {
+    return copyFeatures(db, features, `${PICKED} ORDER BY position`, path, [places.join()]);
+  }
+  // Rows in the table's own order need no sort, which would hold a second copy of it in memory.
+  const last = places[places.length - 1];
+  const chosen = new Uint8Array(last + 2);
+  for (const place of places) chosen[place] = 1;
+  const mask = DuckDBBitValue.fromLengthAndPredicate(chosen.length, (place) => chosen[place] === 1);
+  return copyFeatures(db, features, `train WHERE get_bit($1, least(rowid, ${last + 1})::INTEGER) = 1`, path, [mask]);
+}
+
+const VERSION = 1;
+
+async function save(db: Database, { labels, places, files, ...plain }: Contents, folder: string): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  const features = plain.schema.features.map((_, i) => `f${i}`);
+  await db.rows(`COPY (SELECT ${features} FROM train) TO ${outputPath(join(folder, "train.parquet"))}`);
+  if (plain.test) await db.rows(`COPY unseen TO ${outputPath(join(folder, "test.parquet"))}`);
+  await files?.keepIn(folder);
+  await writeFile(join(folder, "labels.bin"), [
+    labels.y,
+    places,
+    labels.units,
+    ...(labels.order ? [labels.order] : []),
+  ]);
+  // Last, and by rename: a folder with this file is whole.
+  const path = join(folder, "dataset.json");
+  await writeFile(`${path}.part`, JSON.stringify({ version: VERSION, rows: places.length, ...plain }));
+  await rename(`${path}.part`, path);
+}
+
+/** Opens what `Dataset.save` wrote. */
+export function loadDataset(folder: string): Promise<Dataset> {
+  return Database.holding(async (db) => {
+    const saved: Omit<Contents, "labels" | "places" | "files"> & { version: number; rows: number } = JSON.parse(
+      await readFile(join(folder, "dataset.json"), "utf8"),
+    );
+    const { version, rows, ...plain } = saved;
+    if (version !== VERSION) throw new Error("another version of nightfit wrote it");
+    const table = (name: string, file: string) =>
+      db.rows(`CREATE TABLE ${name} AS FROM read_parquet(${inputPath(join(folder, file))}, hive_partitioning = false)`);
+    await table("train", "train.parquet");
+    if (plain.test) await table("unseen", "test.parquet");
+    const { buffer } = new Uint8Array(await readFile(join(folder, "labels.bin")));
+    const integers = (index: number) => new Int32Array(buffer, (8 + 4 * index) * rows, rows).slice();
+    const { kind, classes } = plain.schema;
+    const order = buffer.byteLength > 16 * rows ? integers(2) : null;
+    const labels = { kind, classes, y: new Float64Array(buffer, 0, rows).slice(), units: integers(1), order };
+    const files = plain.schema.files ? FileStore.load(folder) : null;
+    return createDataset(db, { ...plain, labels, files, places: integers(0) });
+  }).catch((error) => {
+    throw new UserFault(
+      `The run's copy of the data in ${folder} cannot be read: ${errorMessage(error).split("\n")[0]}.\nStart a new run.`,
+    );
+  });
+}

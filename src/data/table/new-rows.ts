@@ -1,0 +1,217 @@
+import { writeFile } from "node:fs/promises";
+import type { DuckDBValue } from "@duckdb/node-api";
+import { UserFault } from "../../faults.ts";
+import type { Progress } from "../../progress.ts";
+import { counted } from "../../text.ts";
+import { FileStore } from "../files/store.ts";
+import { csvLine } from "./csv.ts";
+import { Database, identifier, outputPath } from "./database.ts";
+import { findBase, takeUnseen } from "./file-column.ts";
+import { filesSource } from "./folder-source.ts";
+import { hasIdName } from "./ids.ts";
+import { layoutWarnings, plainAnswers } from "./layout.ts";
+import { sampleSize } from "./limits.ts";
+import { type Loaded, load, readHead, sampleCells, strayWarnings, type Wanted } from "./load.ts";
+import { findName, isUnnamed } from "./names.ts";
+import { adapt, isTyped, refuseAmbiguous, weigh } from "./notation.ts";
+import { type DateReading, isParsed, type NumberReading } from "./reading.ts";
+import { type Source, withSource } from "./source.ts";
+import type { Feature, Layout, NewRows, Predictions, ReadOptions, Schema } from "./types.ts";
+import { listed, named, quoted } from "./words.ts";
+
+/** What goes with the table `unseen`. It holds the features, and as `kN` the cells that column N of the layout copies. */
+export interface Unseen {
+  count: number;
+  layout: Layout;
+  warnings: string[];
+}
+
+/** Reads a table or a folder to predict, by the rules that the training file was read by. */
+export function readRows(
+  file: string,
+  schema: Schema,
+  progress?: Progress,
+  options: ReadOptions = {},
+): Promise<NewRows> {
+  return Database.holding(async (db) => {
+    const files = schema.files ? new FileStore(progress) : null;
+    const read = (source: Source) => loadUnseen(db, source, schema, files, options);
+    const unseen = await withNewSource(db, file, schema, read, options);
+    return { ...newRows(db, schema, unseen, files), close: () => db.close() };
+  });
+}
+
+export async function withNewSource<T>(
+  db: Database,
+  file: string,
+  schema: Schema,
+  use: (source: Source) => Promise<T>,
+  options: ReadOptions = {},
+): Promise<T> {
+  const listing = schema.files && (await filesSource(db, file, schema.files));
+  if (listing) return use(listing);
+  const { features, target, width } = schema;
+  return withSource(db, file, { ...options, names: features.map(({ name }) => name), rows: "new", target, width }, use);
+}
+
+export async function loadUnseen(
+  db: Database,
+  source: Source,
+  schema: Schema,
+  files: FileStore | null,
+  options: ReadOptions = {},
+): Promise<Unseen> {
+  const { file, names } = source;
+  const indexes = schema.features.map(({ name }) => findName(names, name));
+  // A class folder gave its column no name that the user would know.
+  if (files && indexes.length === 1 && indexes[0] < 0) {
+    const { cells } = await readHead(db, source);
+    indexes[0] = cells.findIndex(
+      (column) =>
+        findBase(
+          source,
+          column.map(([cell]) => cell),
+        ).found > 0.5,
+    );
+  }
+  // Columns with no name hold what spilled from a neighbour, which a new file need not have.
+  const absent = schema.features.filter(({ name }, i) => indexes[i] < 0 && !isUnnamed(name)).map(({ name }) => name);
+  if (absent.length > 0) {
+    throw new UserFault(
+      `${file} lacks ${named(absent)}, which the training file has. Add what is missing, or train with --drop.`,
+    );
+  }
+  const present = schema.features.flatMap((reading, i) =>
+    indexes[i] < 0 ? [] : { reading, index: indexes[i], as: `f${i}` },
+  );
+  const wanted = await adaptNotation(db, source, present, options);
+  const types = { number: "DOUBLE", date: "TIMESTAMP", category: "VARCHAR", text: "VARCHAR", file: "VARCHAR" };
+  const blanks = schema.features.flatMap(({ role }, i) => (indexes[i] < 0 ? [`NULL::${types[role]} AS f${i}`] : []));
+  const paths = schema.features.findIndex(({ role }) => role === "file");
+  const indexOf = (name: string) => (name === schema.files?.column ? indexes[paths] : findName(names, name));
+  const layout = (schema.layout ?? plainLayout(names, indexes, schema, names[indexes[paths]])).filter(
+    (column) => column.holds !== "copy" || indexOf(column.of) >= 0,
+  );
+  const copies = layout.flatMap((column, i) => {
+    if (column.holds !== "copy") return [];
+    const cell = `c${indexOf(column.of)}`;
+    return [`${column.stem ? `parse_filename(${cell}, true)` : cell} AS k${i}`];
+  });
+  const loaded = await load(db, source, "unseen", wanted, [...blanks, ...copies]);
+  const warnings = [...source.warnings, ...checkCells(source, wanted, loaded), ...layoutWarnings(layout, schema)];
+  if (files && schema.files) warnings.push(...(await takeUnseen(db, source, `f${paths}`, schema.files, files)));
+  return { count: loaded.count, layout, warnings };
+}
+
+async function adaptNotation(db: Database, source: Source, wanted: Wanted[], options: ReadOptions): Promise<Wanted[]> {
+  const head = await readHead(db, source);
+  const parsed = wanted.filter(({ reading }) => isParsed(reading));
+  const indexes = parsed.map(({ index }) => index);
+  const whole = head.columns[0].length < sampleSize(source.names.length);
+  const samples = whole ? indexes.map((index) => head.cells[index]) : await sampleCells(db, source, indexes);
+  const columns = parsed.map(({ reading, index }, i) => weigh(samples[i], reading, isTyped(source, index)));
+  for (const [i, column] of parsed.entries()) {
+    const judged = adapt(columns[i], { ...options, separator: source.separator, columns });
+    refuseAmbiguous(judged, source.names[column.index], source.file);
+    column.reading = judged.reading;
+  }
+  return wanted;
+}
+
+/** Refuses a column that mostly cannot be read, and gives warnings for the rest. */
+function checkCells(source: Source, wanted: Wanted[], loaded: Loaded): string[] {
+  const { file, names } = source;
+  const [empty, novel]: string[][] = [[], []];
+  for (const [i, { index, reading }] of wanted.entries()) {
+    const { count, examples } = loaded.strays[i];
+    const [name, some] = [quoted(names[index]), named([...examples], 3)];
+    if (isParsed(reading) && count > loaded.filled[i]) {
+      throw new UserFault(
+        `Column ${name} of ${file} holds ${some}, where the training file has ${expected(reading)}. Write it as there, or leave it blank.`,
+      );
+    }
+    const usual = reading.role === "category" ? (reading.unseen ?? 1) : 1;
+    if (count >= 3 && count / loaded.count > 0.1 + 2 * usual) novel.push(`${count} in ${name} (${some})`);
+    if (loaded.filled[i] === 0 && loaded.count >= 20 && !isUnnamed(names[index])) empty.push(name);
+  }
+  const rows = counted(loaded.count, "row");
+  return [
+    ...strayWarnings(source, wanted, loaded),
+    ...(novel.length > 0
+      ? [
+          `Of the ${rows} of ${file}, unusually many have a category that training lacks, and may be predicted worse than the score says: ${listed(novel)}.`,
+        ]
+      : []),
+    ...(empty.length > 0 ? [`${file} has no values at all in ${listed(empty)}.`] : []),
+  ];
+}
+
+function expected(reading: NumberReading | DateReading): string {
+  if (reading.role === "date") return "dates";
+  if (reading.format === "duration") return "durations, such as 01:30:00";
+  if (reading.format === "flag") return "true and false";
+  return reading.largest ? "percentages, such as 45% or 0.45" : `numbers${reading.unit ? ` of ${reading.unit}` : ""}`;
+}
+
+function plainLayout(names: string[], features: number[], schema: Schema, paths: string | undefined): Layout {
+  const id =
+    (schema.id === null ? undefined : names[findName(names, schema.id)]) ??
+    names.find((name, i) => hasIdName(name) && !features.includes(i) && i !== findName(names, schema.target)) ??
+    paths;
+  return id === undefined ? plainAnswers(schema) : [{ name: id, holds: "copy", of: id }, ...plainAnswers(schema)];
+}
+
+export function newRows(db: Database, schema: Schema, unseen: Unseen, files: FileStore | null): NewRows {
+  return {
+    count: unseen.count,
+    warnings: unseen.warnings,
+    files,
+    writeFeatures: (path) => copyFeatures(db, schema.features, "unseen", path),
+    writeSubmission: (path, predictions) => writeSubmission(db, schema, unseen, path, predictions),
+    close() {},
+  };
+}
+
+export async function copyFeatures(
+  db: Database,
+  features: Feature[],
+  from: string,
+  path: string,
+  values?: DuckDBValue[],
+): Promise<void> {
+  const columns = features.map(({ name }, i) => `f${i} AS ${identifier(name)}`);
+  await db.rows(`COPY (SELECT ${columns} FROM ${from}) TO ${outputPath(path)} (FORMAT parquet)`, values);
+}
+
+async function writeSubmission(
+  db: Database,
+  { classes }: Schema,
+  { count, layout }: Unseen,
+  path: string,
+  predictions: Predictions,
+) {
+  const { predicted, probabilities } = predictions;
+  if (predicted.length !== count) throw new Error(`${predicted.length} predictions were given for ${count} rows`);
+  const cellWriters = await Promise.all(
+    layout.map(async (column, i): Promise<(row: number) => string> => {
+      if (column.holds === "position") return (row) => String(column.from + row);
+      if (column.holds === "prediction")
+        return (row) => (classes.length > 0 ? (column.labels ?? classes)[predicted[row]] : String(predicted[row]));
+      if (column.holds === "copy") {
+        const cells = await db.rows<[string | null]>(`SELECT k${i} FROM unseen`);
+        return (row) => cells[row][0] ?? "";
+      }
+      if (probabilities?.length !== count * classes.length)
+        throw new Error("The layout needs a probability for each row and class");
+      return (row) => String(probabilities[row * classes.length + column.of]);
+    }),
+  );
+  function* blocks() {
+    yield csvLine(layout.map(({ name }) => name));
+    for (let start = 0; start < count; start += 10_000) {
+      const length = Math.min(10_000, count - start);
+      yield Array.from({ length }, (_, i) => csvLine(cellWriters.map((cell) => cell(start + i)))).join("");
+    }
+  }
+  await writeFile(path, blocks());
+}

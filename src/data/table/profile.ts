@@ -1,0 +1,115 @@
+import { fenced } from "../../markdown.ts";
+import type { Labels } from "../../problem/labels.ts";
+import { describeSplit } from "../../problem/split-choice.ts";
+import { counted } from "../../text.ts";
+import type { FileStore } from "../files/store.ts";
+import type { Contents } from "./dataset.ts";
+import { describeFiles } from "./file-column.ts";
+import { moment, quantile, type Sample, sortedNumbers, type Value } from "./sample.ts";
+import type { Feature, Schema, Share } from "./types.ts";
+import { listed, quoted, rounded, tally } from "./words.ts";
+
+const DESCRIBED = 100;
+const LENGTH = 9000;
+const NAMED = 60;
+const ADVICE = {
+  group: "What holds only for one group will not carry over. Hold out whole `context.groups` in any split of your own.",
+  time: "Trees cannot extend a trend. Hold out the last rows by `context.order` in any split of your own.",
+};
+
+/** What the model is told about the table. Under `schema` it holds names and counts, and no cell's value. */
+export function writeProfile(
+  { schema, labels, splitting, files }: Contents,
+  rows: Int32Array,
+  sample: Sample,
+  share: Share,
+): string {
+  const { features } = schema;
+  const lines: string[] = [];
+  // Dates, text and categories need the most handling, so in a wide table they are described first.
+  const rank = { file: 0, text: 0, date: 1, category: 2, number: 3 };
+  const indexes = [...features.keys()];
+  if (features.length > DESCRIBED) indexes.sort((a, b) => rank[features[a].role] - rank[features[b].role]);
+  let length = 0;
+  for (const i of indexes.slice(0, DESCRIBED)) {
+    const line = describe(features[i], sample.columns[i], share, features.length > 40 ? 3 : 6, files);
+    length += line.length;
+    if (length > LENGTH) break;
+    lines.push(line);
+  }
+  const rest = indexes.slice(lines.length).map((i) => `${quoted(features[i].name, 40)} (${features[i].role})`);
+  if (rest.length > 0) lines.push(`Also: ${listed(rest, NAMED)}`);
+
+  const roles = tally(features.map(({ role }) => role)).map(([role, count]) => `${count} ${role}`);
+  const basis =
+    sample.rows.length < rows.length ? ` Column figures are from ${counted(sample.rows.length, "row")}.` : "";
+  return [
+    `${counted(rows.length, "row")} and ${counted(features.length, "feature column")} (${roles.join(", ")}).${basis}`,
+    fenced([describeTarget(schema, labels, rows, share), "", ...lines].join("\n")),
+    ...(splitting && splitting.split.kind !== "random"
+      ? [`${describeSplit(splitting.split)} ${ADVICE[splitting.split.kind]}`]
+      : []),
+  ].join("\n\n");
+}
+
+function describeTarget(schema: Schema, labels: Labels, rows: Int32Array, share: Share): string {
+  const start = `Target ${quoted(schema.target, 200)}`;
+  const y = Float64Array.from(rows, (row) => labels.y[row]);
+  if (labels.kind === "regression") {
+    const sorted = y.sort();
+    const mean = sorted.reduce((sum, value) => sum + value, 0) / sorted.length;
+    const power = (p: number) => sorted.reduce((sum, value) => sum + (value - mean) ** p, 0) / sorted.length;
+    const shape = `skew ${(power(3) / power(2) ** 1.5 || 0).toFixed(1)}${sorted[0] >= 0 ? ", never negative" : ""}`;
+    return `${start}: a number, ${shape}${share === "samples" ? `; ${spread(sorted)}` : ""}`;
+  }
+  const counts = new Int32Array(labels.classes.length);
+  for (const index of y) counts[index]++;
+  const classes = labels.classes.map((name, i) => {
+    const spelling = share === "samples" ? ` = ${quoted(name, 40)}` : "";
+    return `${i}${spelling} (${counted(counts[i], "row")}${labels.kind === "binary" && i === 1 ? ", positive" : ""})`;
+  });
+  return `${start}: ${classes.length} classes; y is ${listed(classes, 30)}`;
+}
+
+function describe(
+  { name, role }: Feature,
+  column: Value[],
+  share: Share,
+  examples: number,
+  files: FileStore | null,
+): string {
+  const counts = tally(column);
+  const filled = counts.reduce((sum, [, count]) => sum + count, 0);
+  const facts = [role, `${counts.length} distinct`];
+  if (filled < column.length) facts.push(`${percent(1 - filled / column.length)} missing`);
+  if (role === "text" && filled > 0) {
+    const length = counts.reduce((sum, [text, count]) => sum + String(text).length * count, 0) / filled;
+    facts.push(`about ${Math.round(length)} characters`);
+  }
+  const start = `${quoted(name, 200)}: ${facts.join(", ")}`;
+  if (role === "file" && files && filled > 0) return `${start}; ${describeFiles(column, files)}`;
+  if (share === "schema" || filled === 0) return start;
+
+  const withShare = ([value, count]: [string | number, number]) =>
+    `${typeof value === "number" ? rounded(value) : quoted(value, 30)}${count > 1 ? ` ${percent(count / column.length)}` : ""}`;
+  if (role === "text")
+    return `${start}; e.g. ${counts
+      .slice(-3)
+      .map(([text]) => quoted(String(text), 100))
+      .join(", ")}`;
+  if (role === "category" || (role === "number" && counts.length <= examples)) {
+    return `${start}; ${counts.slice(0, examples).map(withShare).join(", ")}${counts.length > examples ? ", …" : ""}`;
+  }
+  const sorted = sortedNumbers(column);
+  if (role === "date") return `${start}; ${moment(sorted[0])} to ${moment(quantile(sorted, 1))}`;
+  // One very common value is often a placeholder, such as 999.
+  return `${start}; ${spread(sorted)}${counts[0][1] > filled / 2 ? `; mostly ${withShare(counts[0])}` : ""}`;
+}
+
+function spread(sorted: Float64Array): string {
+  return `min ${rounded(sorted[0])}, median ${rounded(quantile(sorted, 0.5))}, max ${rounded(quantile(sorted, 1))}`;
+}
+
+function percent(share: number): string {
+  return share < 0.01 ? "<1%" : share > 0.99 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
+}

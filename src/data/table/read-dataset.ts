@@ -1,0 +1,151 @@
+import { readProblem } from "../../problem/read-problem.ts";
+import { describeSplit, type SplitChoice } from "../../problem/split-choice.ts";
+import { counted } from "../../text.ts";
+import { isFolder } from "../files/folder.ts";
+import { FileStore } from "../files/store.ts";
+import { Database } from "./database.ts";
+import { createDataset } from "./dataset.ts";
+import { copyWarnings, takeTraining } from "./file-column.ts";
+import { classSource } from "./folder-source.ts";
+import { readLayout } from "./layout.ts";
+import { loadUnseen, type Unseen, withNewSource } from "./new-rows.ts";
+import { type Source, withSource } from "./source.ts";
+import { readTarget } from "./target.ts";
+import { loadTraining, type Training, trainingWant } from "./training.ts";
+import type { Dataset, DatasetOptions, Feature, Schema } from "./types.ts";
+import { named, quoted } from "./words.ts";
+
+/** Reads the training file, and any test file and sample submission. Every fault in them is found here. */
+export function readDataset(options: DatasetOptions): Promise<Dataset> {
+  return Database.holding(async (db) => {
+    const files = options.files === undefined ? null : new FileStore(options.progress);
+    const { training, taken, folders } = await readTraining(db, options, files);
+    const { features, id, target } = training;
+    const { kind, metric, classes, y, ...read } = await readTarget(db, target, training.habits, {
+      ...options,
+      folders,
+    });
+    const places = new Int32Array(y.length).map((_, place) => place).filter((place) => !Number.isNaN(y[place]));
+    // By their content, since files are listed class by class.
+    if (taken) places.sort((a, b) => (taken.copies[a] || 0) - (taken.copies[b] || 0));
+    const labels = { kind, classes, y: new Float64Array(places.length).map((_, row) => y[places[row]]) };
+    const rows = { training, labels, places, copies: taken?.copies };
+    const schema: Schema = {
+      features,
+      id,
+      target,
+      kind,
+      metric,
+      classes,
+      layout: null,
+      files: taken?.column,
+      ...training.shape,
+    };
+
+    const settle = async (source: Source | null) => {
+      const problem = await readProblem(db, rows, options, source && { source, schema, options });
+      schema.features = await keepFeatures(db, features, problem.used);
+      return { problem, test: await readTest(db, schema, training, source, options, files) };
+    };
+    const { problem, test } = await (options.test === undefined
+      ? settle(null)
+      : withNewSource(db, options.test, schema, settle, options));
+
+    const unlabelled = y.length - places.length - (taken?.lost ?? 0);
+    const warnings = [
+      ...problem.warnings,
+      ...(unlabelled > 0
+        ? [`Left out ${counted(unlabelled, "row")} with a blank or unusable target ${quoted(target)}.`]
+        : []),
+      ...read.warnings,
+      ...training.warnings,
+      ...(taken ? [...taken.warnings, ...copyWarnings(taken.copies, places, y)] : []),
+      ...(test?.warnings ?? []),
+    ];
+    const inferred = summary(schema, places.length, problem.splitting.split, training.leftOut);
+    const { splitting } = problem;
+    return createDataset(db, { schema, labels: problem.labels, splitting, places, test, files, warnings, inferred });
+  }, options.signal);
+}
+
+/** Makes the `used` features the table's `f0` to `fN`. */
+async function keepFeatures(db: Database, features: Feature[], used: number[]): Promise<Feature[]> {
+  const moves = used.flatMap((from, to) => (from === to ? [] : `ALTER TABLE train RENAME f${from} TO f${to}`));
+  // A copy takes time with the rows, and each ALTER with the columns.
+  if (moves.length > 200) {
+    await db.rows(`CREATE OR REPLACE TABLE train AS SELECT ${used.map((from, to) => `f${from} AS f${to}`)} FROM train`);
+  } else if (moves.length > 0) {
+    const gaps = [...Array(used[used.length - 1]).keys()].filter((index) => !used.includes(index));
+    await db.rows([...gaps.map((index) => `ALTER TABLE train DROP f${index}`), ...moves].join(";"));
+  }
+  return used.map((index) => features[index]);
+}
+
+async function readTraining(db: Database, options: DatasetOptions, files: FileStore | null) {
+  const read = async (source: Source) => {
+    const training = await loadTraining(db, source, options);
+    return { training, taken: files && (await takeTraining(db, source, training.features, files)) };
+  };
+  if (options.files === undefined || !isFolder(options.data)) {
+    return { ...(await withSource(db, options.data, trainingWant(options), read)), folders: false };
+  }
+  const { source, warnings } = await classSource(db, options, options.files);
+  const { training, taken } = await read(source);
+  training.warnings.push(...warnings);
+  return { training, taken, folders: true };
+}
+
+/** Sets the schema's layout too, which depends on the test file's columns. */
+async function readTest(
+  db: Database,
+  schema: Schema,
+  training: Training,
+  source: Source | null,
+  options: DatasetOptions,
+  files: FileStore | null,
+): Promise<Unseen | null> {
+  const { test, sample } = options;
+  const copyLayout = async (names: string[]) => {
+    if (sample === undefined) return null;
+    const { layout, count } = await readLayout(
+      db,
+      sample,
+      schema,
+      names.filter((name) => name !== schema.target),
+      options,
+    );
+    schema.layout = layout;
+    return count;
+  };
+  const expected = await copyLayout((source ?? training).names);
+  if (!source) return null;
+  const unseen = await loadUnseen(db, source, schema, files, options);
+  if (expected !== null && expected !== unseen.count) {
+    unseen.warnings.push(
+      `${sample} has ${counted(expected, "row")} and ${test} has ${unseen.count}. The submission follows ${test}.`,
+    );
+  }
+  return unseen;
+}
+
+function summary(
+  { features, target, kind, metric, classes, files }: Schema,
+  rows: number,
+  split: SplitChoice,
+  leftOut: string[],
+): string {
+  const task = {
+    binary: () => `two classes, positive class ${quoted(classes[1])} (against ${quoted(classes[0])})`,
+    multiclass: () => `${classes.length} classes (${named(classes)})`,
+    regression: () => "regression",
+  }[kind]();
+  const noun = files?.extension === null ? "image" : "file";
+  const table = `${counted(rows, "row")}, ${counted(features.length, "feature")}`;
+  const size = !files
+    ? table
+    : features.length === 1
+      ? counted(rows, noun)
+      : `${table}, with ${noun}s in ${quoted(files.column)}`;
+  const first = `${size}. Target ${quoted(target)}: ${task}, scored by ${metric}.\n${describeSplit(split)}`;
+  return leftOut.length > 0 ? `${first}\nLeft out: ${leftOut.join("; ")}.` : first;
+}

@@ -1,0 +1,212 @@
+import { existsSync, readFileSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { errorMessage } from "../faults.ts";
+import { replaceFile } from "../files.ts";
+import type { Host } from "../host/host.ts";
+import type { Delivery } from "../journal/events.ts";
+import { type Attempt, getAttempt, type RunState } from "../journal/state.ts";
+import {
+  chooseRule,
+  fitCount,
+  type Member,
+  mix,
+  type Predictions,
+  type Rule,
+  scoreAttempt,
+  scoreSealed,
+} from "../problem/scoring/index.ts";
+import { kept, type Layout } from "../validate/layout.ts";
+import { readPredictions, readRecord } from "../validate/records.ts";
+import { hostResources } from "../validate/runner.ts";
+import { type Blend, backtests, blendPool, blendWithin, deliverySeconds } from "./blend.ts";
+import { computeFindings } from "./findings.ts";
+import { planImportance, readImportance } from "./importance.ts";
+import { INSIGHTS, type Insights } from "./insights.ts";
+import { digest, type FinishContext, jobPaths, refit, replaceFolder } from "./refit.ts";
+
+const FAILURES_A_SCRIPT = 2;
+const READ_WITHIN = 20_000;
+const WEEK = 7 * 86_400;
+
+const FOLD_MODELS =
+  "No attempt could be refitted on all rows, so model/ holds models that were each trained on a fold. The sealed score is theirs.";
+const NO_MODEL = "No model could be saved and made to predict, so none was delivered.";
+
+/** Written before anything of a finish goes to the host. */
+interface FinishRecord {
+  /** Which finish it is, and the seconds that it was first given: with these a second call chooses the same blend. */
+  name: string;
+  seconds: number;
+  /** The jobs of this finish and of all before it, and the hosts that are known to hold none of them. */
+  jobs: string[];
+  cleared: string[];
+}
+
+/** How far a finish has come. */
+interface Rounds {
+  trace: FinishRecord;
+  deadline: number;
+  round: number;
+  /** Why attempts failed, each the last time. */
+  failures: Map<number, string>;
+}
+
+function readTrace(folder: string): FinishRecord | undefined {
+  const path = kept(folder, "finish.json");
+  return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : undefined;
+}
+
+function writeTrace(folder: string, trace: FinishRecord): void {
+  replaceFile(kept(folder, "finish.json"), JSON.stringify(trace));
+}
+
+/** Takes the sealed labels and the refits of any finish off the host. */
+export async function clearFinish({ folder }: Layout, host: Host, signal: AbortSignal): Promise<void> {
+  const trace = readTrace(folder);
+  if (!trace || trace.cleared.includes(host.name)) return;
+  // The cache goes too: a refit may have left there what it learned from the sealed rows.
+  await host.remove([...jobPaths(trace.jobs), "cache"], signal);
+  // Other hosts are cleared meanwhile.
+  const now = readTrace(folder) ?? trace;
+  writeTrace(folder, { ...now, cleared: [...now.cleared, host.name] });
+}
+
+export async function finish(parts: FinishContext, given: number, signal: AbortSignal): Promise<Delivery> {
+  const { layout, host, state } = parts;
+  const { folder, evaluation } = layout;
+  const name = `finish-${state.finishes}-${state.attempts.length}`;
+  let trace = readTrace(folder);
+  if (trace?.name !== name) {
+    await clearFinish(layout, host, signal);
+    trace = { name, seconds: Math.min(given, WEEK), jobs: trace?.jobs ?? [], cleared: [] };
+  }
+  const rounds: Rounds = { trace, deadline: Date.now() + 1000 * trace.seconds, round: 0, failures: new Map() };
+  // Under --order the earlier folds' models are out of date.
+  const folds = [...Array(fitCount(evaluation.split)).keys()].slice(evaluation.split.forward ? -1 : 0);
+  const delivered = (await deliver(parts, rounds, undefined, signal)) ?? (await deliver(parts, rounds, folds, signal));
+  await rm(kept(folder, "staging"), { recursive: true, force: true });
+  return delivered ?? { sealed: null, blend: null, files: [], warnings: [...warningsAbout(rounds), NO_MODEL] };
+}
+
+/** Delivers the best blend whose members can be fitted, on all rows or on `folds`. Each round leaves out one more. */
+async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | undefined, signal: AbortSignal) {
+  const { layout, state, progress } = parts;
+  const { folder, dataset } = layout;
+  const { trace } = rounds;
+  const { cores } = hostResources(parts.info);
+  const sealed =
+    layout.sealed.length === 0 ? undefined : folds ? "delivered" : backtests(layout) ? "backtest" : undefined;
+  const failed = new Set<number>();
+  const fitted = new Map<number, string>();
+  const onSealed = new Map<number, Predictions>();
+  for (;;) {
+    const pool = blendPool(layout, state, withTunedCopies(failed, state));
+    if (pool.length === 0) return undefined;
+    progress.doing("Choosing the blend");
+    const seconds = rounds.round === 0 ? trace.seconds : (rounds.deadline - Date.now()) / 1000;
+    const chosen = blendWithin(layout, pool, { seconds, cores, fitted });
+    const { members } = chosen;
+    const rule = chooseRule(layout.evaluation, chosen.predictions);
+
+    const id = `${trace.name}-${rounds.round++}-${digest(members)}`;
+    trace.jobs = [...new Set([...trace.jobs, id])];
+    writeTrace(folder, trace);
+    // A late model is better than none, so the job is ended only when it is far past its estimate.
+    const costs = members.map(({ attempt }) => readRecord(layout, attempt).cost);
+    const estimate = deliverySeconds(layout, costs, cores) * (folds?.length ?? 1);
+    const probe = planImportance(layout, costs[0], state.budget.time / 1000);
+    // Nor is it given all of a long night, since a scheduler would keep it waiting for that.
+    const ample = costs.reduce((sum, cost) => sum + 2 * cost.promised, 10 * estimate + 600);
+    const limit = Math.max(Math.min(seconds, ample), 3 * estimate + 20);
+    const staging = kept(folder, "staging", id);
+    const order = {
+      id,
+      members,
+      rule,
+      fitted,
+      folds,
+      sealed,
+      test: dataset.test,
+      seconds,
+      limit,
+      probe,
+      staging,
+    } as const;
+    const result = await refit(parts, order, signal);
+
+    for (const [attempt, pickle] of result.fitted) fitted.set(attempt, pickle);
+    for (const [attempt, predictions] of result.sealed) onSealed.set(attempt, predictions);
+    for (const [attempt, reason] of result.failures) {
+      failed.add(attempt);
+      rounds.failures.set(attempt, reason);
+    }
+    if (result.failures.size > 0) continue;
+
+    const files = ["model"];
+    if (dataset.test && result.answers) {
+      await dataset.test.writeSubmission(join(staging, "submission.csv"), result.answers);
+      await rename(join(staging, "submission.csv"), join(folder, "submission.csv"));
+      files.unshift("submission.csv");
+    }
+    await replaceFolder(join(staging, "model"), join(folder, "model"));
+    const blended = mix(
+      members.map(({ attempt, weight }) => {
+        return { weight, predictions: onSealed.get(attempt) ?? readPredictions(layout, attempt).sealed };
+      }),
+    );
+    await writeInsights(parts, { job: id, chosen, rule, sealed: blended }, signal);
+    const warnings = folds ? [FOLD_MODELS, ...warningsAbout(rounds, members)] : warningsAbout(rounds);
+    return { ...finalScores(layout, state, chosen, rule, blended), files, warnings };
+  }
+}
+
+function warningsAbout({ failures }: Rounds, delivered: Member[] = []): string[] {
+  return [...failures].map(([id, reason]) =>
+    delivered.some(({ attempt }) => attempt === id)
+      ? `The refit of attempt ${id} on all rows failed. ${reason}`
+      : `Attempt ${id} was left out of the model, because its refit failed. ${reason}`,
+  );
+}
+
+/** The attempts that failed, and the tuned copies of any script that has failed so often that it is the cause. */
+function withTunedCopies(failed: ReadonlySet<number>, state: RunState): Set<number> {
+  const scripts = [...failed].map((id) => getAttempt(state, id).script);
+  const hopeless = ({ source, script }: Attempt) =>
+    source === "tuned" && scripts.filter((other) => other === script).length >= FAILURES_A_SCRIPT;
+  return new Set([...failed, ...state.attempts.filter(hopeless).map(({ id }) => id)]);
+}
+
+/** The model is delivered by now, so nothing here may fail the finish or hold it up for long. */
+async function writeInsights(
+  { layout, host, state, progress }: FinishContext,
+  { job, chosen, rule, sealed }: { job: string; chosen: Blend; rule: Rule; sealed: Predictions },
+  signal: AbortSignal,
+): Promise<void> {
+  const path = join(layout.folder, INSIGHTS);
+  const soon = AbortSignal.any([signal, AbortSignal.timeout(READ_WITHIN)]);
+  try {
+    await rm(path, { force: true });
+    const features = await readImportance(layout, { host, job, rule }, soon).catch(() => []);
+    replaceFile(
+      path,
+      JSON.stringify({ ...computeFindings(layout, state, chosen, rule, sealed), features } satisfies Insights),
+    );
+  } catch (error) {
+    progress.notice(`The report will lack its charts of the model: ${errorMessage(error)}`);
+  }
+}
+
+function finalScores(
+  layout: Layout,
+  state: RunState,
+  { members, predictions }: Blend,
+  rule: Rule,
+  sealed: Predictions,
+) {
+  const { evaluation } = layout;
+  const threshold = rule.kind === "threshold" ? rule.threshold : undefined;
+  const blend = { members, score: scoreAttempt(evaluation, predictions).score, threshold };
+  if (layout.sealed.length === 0) return { blend, sealed: null };
+  return { blend, sealed: { ...scoreSealed(evaluation, sealed, rule), reused: state.sealedReused } };
+}

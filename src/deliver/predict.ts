@@ -1,0 +1,188 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { loadDataset, type NewRows, type ReadOptions, readRows } from "../data/table/index.ts";
+import { UserFault } from "../faults.ts";
+import type { Host } from "../host/host.ts";
+import { requirementName } from "../host/requirements.ts";
+import type { VerifiedTask } from "../journal/events.ts";
+import { getAttempt, isScored, type RunState } from "../journal/state.ts";
+import { keepCopy, markWritten } from "../outputs.ts";
+import { attemptFolder, stored } from "../paths.ts";
+import { chooseRule } from "../problem/scoring/index.ts";
+import type { Progress } from "../progress.ts";
+import { counted } from "../text.ts";
+import { jobFailure } from "../validate/failure.ts";
+import { kept, openLayout, writeHostData } from "../validate/layout.ts";
+import { readPredictions } from "../validate/records.ts";
+import { REQUIREMENTS, readersFor } from "../validate/runner.ts";
+import { digest, type ModelFacts, memberFolder, readAnswers, refit, replaceFolder, runJob } from "./refit.ts";
+
+const DAY = 86_400;
+
+export interface PredictOptions {
+  state: RunState;
+  /** The run's folder. */
+  folder: string;
+  file: string;
+  out: string;
+  attempt?: number;
+  reading?: ReadOptions;
+  /** A local host whose Python environment has this name. It is closed here. */
+  openHost(environment: string): Host;
+  progress: Progress;
+  signal: AbortSignal;
+}
+
+/** Writes `out` in the submission's layout, by running the model's own predict.py. Warnings go to `progress`. */
+export async function predictFile(options: PredictOptions): Promise<{ rows: number }> {
+  const { state, folder, attempt, progress } = options;
+  if (state.task.mode !== "verified") {
+    throw new UserFault(
+      "predict needs a run made with --target. What a script-mode run saved is in its model/ folder.",
+    );
+  }
+  const model = join(attempt === undefined ? folder : attemptFolder(folder, attempt), "model");
+  const exists = existsSync(join(model, "model.json"));
+  if (attempt === undefined && !exists) {
+    throw new UserFault(`${folder} has no model yet. Finish the run with nightfit resume, or pass --attempt N.`);
+  }
+  if (attempt !== undefined && !state.attempts.some((other) => other.id === attempt && isScored(other))) {
+    const hint = state.best ? `The best one is ${state.best.id}.` : "No attempt of this run has one.";
+    throw new UserFault(`Attempt ${attempt} has no score, so it cannot predict. ${hint}`);
+  }
+  const facts = exists ? await readFacts(model) : await refitAttempt(options, state.task, attempt ?? 0, model);
+  const rows = await readRows(options.file, facts.schema, progress, options.reading);
+  try {
+    for (const warning of rows.warnings) progress.notice(warning);
+    const answers = await answer(options, model, facts, rows);
+    await mkdir(dirname(options.out), { recursive: true });
+    const copied = keepCopy(stored(), options.out);
+    if (copied) progress.notice(copied);
+    await rows.writeSubmission(options.out, answers);
+    markWritten(stored(), options.out);
+    return { rows: rows.count };
+  } finally {
+    rows.close();
+  }
+}
+
+async function readFacts(model: string): Promise<ModelFacts> {
+  return JSON.parse(await readFile(join(model, "model.json"), "utf8"));
+}
+
+async function readPins(model: string): Promise<string[]> {
+  return (await readFile(join(model, "requirements.txt"), "utf8")).split("\n").filter(Boolean);
+}
+
+/** Lends a prepared host and a job's id, and leaves nothing of that job behind. */
+async function onHost<T>(
+  { openHost, progress, signal }: PredictOptions,
+  requirements: string[],
+  use: (host: Host, info: Awaited<ReturnType<Host["prepare"]>>, id: string) => Promise<T>,
+): Promise<T> {
+  const host = openHost(`predict-${digest(requirements)}`);
+  const id = `predict-${randomUUID()}`;
+  try {
+    progress.doing("Preparing Python with the model's packages");
+    await host.connect(signal);
+    const info = await host.prepare(requirements, signal);
+    try {
+      return await use(host, info, id);
+    } finally {
+      await host.remove(["data", "."], AbortSignal.timeout(20_000));
+    }
+  } finally {
+    await host.close();
+  }
+}
+
+async function answer(options: PredictOptions, model: string, facts: ModelFacts, rows: NewRows) {
+  const { progress, signal } = options;
+  const data = await mkdtemp(join(tmpdir(), "nightfit-predict-"));
+  try {
+    await rows.writeFeatures(join(data, "rows.parquet"));
+    await rows.files?.place(data);
+    return await onHost(options, await readPins(model), async (host, info, id) => {
+      await host.put(data, `inputs/${id}/rows`, signal);
+      await host.put(model, `inputs/${id}/model`, signal);
+      progress.doing(`Predicting ${counted(rows.count, "row")}`);
+      const input = `../../inputs/${id}`;
+      const argv = [
+        `${input}/model/predict.py`,
+        `${input}/rows/rows.parquet`,
+        "answers.f64",
+        "--device",
+        info.gpus.length ? "cuda" : "cpu",
+      ];
+      const job = await runJob(host, { id, files: {}, argv, seconds: DAY }, signal);
+      const answers = await readAnswers(host, id, rows.count, facts.schema, signal);
+      if (answers) return answers;
+      const failure = jobFailure(job, info);
+      const cause =
+        job.end.kind === "exited"
+          ? job.output.trim().split("\n").at(-1)
+          : failure && "reason" in failure && failure.reason;
+      const fix =
+        minor(info.python) === minor(facts.python)
+          ? "Check the file against the training table, or try another model with --attempt N."
+          : `It was fitted with Python ${minor(facts.python)}, and this is ${minor(info.python)}: set NIGHTFIT_PYTHON to match.`;
+      throw new UserFault(`The model could not predict ${options.file}: ${cause}\n${fix}`);
+    });
+  } finally {
+    await rm(data, { recursive: true, force: true });
+  }
+}
+
+function minor(python: string): string | undefined {
+  return python.match(/\d+\.\d+/)?.[0];
+}
+
+/** Makes a model folder of one attempt, from the stored table. */
+async function refitAttempt(options: PredictOptions, task: VerifiedTask, attempt: number, model: string) {
+  const { state, folder, progress, signal } = options;
+  const dataset = await loadDataset(join(folder, "table"));
+  const staging = kept(folder, `refit-${randomUUID()}`);
+  try {
+    // A file that cannot be read is refused before the refit, not after it.
+    (await readRows(options.file, dataset.schema, progress, options.reading)).close();
+    const layout = openLayout(task, dataset, state.seed, folder);
+    const delivered = join(folder, "model", memberFolder(attempt), "model.pkl");
+    const fitted = new Map(existsSync(delivered) ? [[attempt, delivered]] : []);
+    const rule = chooseRule(layout.evaluation, readPredictions(layout, attempt).oof);
+    await onHost(options, modelRequirements(state, attempt, readersFor(dataset.schema)), async (host, info, id) => {
+      await host.useData({ local: await writeHostData(layout) }, signal);
+      const order = {
+        id,
+        members: [{ attempt, weight: 1 }],
+        rule,
+        fitted,
+        test: null,
+        seconds: DAY,
+        limit: DAY,
+        staging,
+      };
+      const failure = (await refit({ layout, host, info, state, progress }, order, signal)).failures.get(attempt);
+      if (failure) throw new UserFault(`Attempt ${attempt} could not be refitted here; try another.\n${failure}`);
+    });
+    await replaceFolder(join(staging, "model"), model);
+    return await readFacts(model);
+  } finally {
+    dataset.close();
+    await rm(staging, { recursive: true, force: true });
+  }
+}
+
+/** What the run had installed by the time of this attempt, at the run's versions where those are known. */
+function modelRequirements(state: RunState, attempt: number, readers: string[]): string[] {
+  const host = state.hosts.get(getAttempt(state, attempt).place.host)?.info ?? state.host;
+  const installed = state.attempts.flatMap((other) => (other.id <= attempt && isScored(other) && other.install) || []);
+  const pinned = [...REQUIREMENTS, ...readers, ...installed].map((requirement) => {
+    const name = requirementName(requirement);
+    const version = host?.packages[name];
+    return version ? `${name}==${version.replace(/\+.*/, "")}` : requirement;
+  });
+  return [...new Set(pinned)].sort();
+}

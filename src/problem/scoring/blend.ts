@@ -1,0 +1,110 @@
+import { gain } from "../metric.ts";
+import { argmax, tabulate } from "./arrays.ts";
+import { checkLength, type Evaluation, firstFolds, type Predictions } from "./evaluation.ts";
+import { essence, mixedLoss } from "./loss.ts";
+import { measure, needsClasses } from "./metrics.ts";
+import { applyRule, chooseRule } from "./rule.ts";
+import { measureAttempt, paired } from "./score.ts";
+
+/** Weights are multiples of one over at most this. */
+const PICKS = 25;
+/** More rows than this would not change the weights. */
+const MOST_ROWS = 100_000;
+
+export interface Entrant {
+  attempt: number;
+  predictions: Predictions;
+}
+
+export interface Member {
+  attempt: number;
+  weight: number;
+}
+
+/**
+ * A greedy blend of at most `most` entrants, heaviest first, with weights that sum to 1.
+ * As each attempt lands, pass the last blend's members and the newcomer; at the finish, a wider pool.
+ */
+export function blend(
+  evaluation: Evaluation,
+  entrants: Entrant[],
+  { most = PICKS }: { most?: number } = {},
+): { members: Member[]; predictions: Predictions } {
+  if (entrants.length === 0) throw new Error("There is nothing to blend");
+  for (const { predictions } of entrants) checkLength(predictions, evaluation.y.length, evaluation.width);
+  const weights = greedyWeights(evaluation, entrants, Math.max(1, most));
+  const parts = entrants
+    .map((entrant, i) => ({ ...entrant, weight: weights[i] }))
+    .filter(({ weight }) => weight > 0)
+    .sort((a, b) => b.weight - a.weight);
+  const predictions = mix(parts);
+
+  // The loss misjudges an attempt that ranks well but is badly calibrated, so a clear winner on the metric stands alone.
+  const leader = entrants
+    .map((entrant) => ({ entrant, score: measureAttempt(evaluation, entrant.predictions).score }))
+    .reduce((a, b) => (gain(evaluation.metric, b.score, a.score) > 0 ? b : a)).entrant;
+  const lead = paired(
+    evaluation,
+    measureAttempt(evaluation, leader.predictions),
+    measureAttempt(evaluation, predictions),
+  );
+  if (lead.verdict === "gain" && lead.difference > 3 * lead.noise) {
+    return { members: [{ attempt: leader.attempt, weight: 1 }], predictions: leader.predictions };
+  }
+  return { members: parts.map(({ attempt, weight }) => ({ attempt, weight })), predictions };
+}
+
+/** The weighted mean, also of the folds' predictions for the sealed rows. Python's model does the same. */
+export function mix(parts: { weight: number; predictions: Predictions }[]): Predictions {
+  const total = parts.reduce((weights, { weight }) => weights + weight, 0);
+  const mixed = new Float64Array(parts[0].predictions.length);
+  for (const { weight, predictions } of parts) {
+    const share = weight / total;
+    for (let i = 0; i < mixed.length; i++) mixed[i] += share * predictions[i];
+  }
+  return mixed;
+}
+
+/**
+ * Whether an attempt's first whole folds show that it is clearly worse than `best`, the whole out-of-fold
+ * predictions of the best attempt or the blend, and that a little of it would not improve them either.
+ */
+export function cannotHelp(whole: Evaluation, first: Predictions, best: Predictions): boolean {
+  const evaluation = firstFolds(whole, first);
+  const rival = best.subarray(0, first.length);
+  const [base, added] = [essence(evaluation, rival), essence(evaluation, first)];
+  if (mixedLoss(evaluation, base, added, 0.05) < mixedLoss(evaluation, base, added, 0)) return false;
+  // There may be no other fold to take a threshold from, so both get their best one.
+  const [own, other] = [first, rival].map((predictions) => {
+    const given = needsClasses(evaluation.metric)
+      ? applyRule(chooseRule(evaluation, predictions), predictions)
+      : predictions;
+    return measure(evaluation.metric, evaluation.y, given, evaluation.width);
+  });
+  const { difference, noise } = paired(evaluation, own, other);
+  return difference < -3 * noise;
+}
+
+/** Caruana's ensemble selection: add whichever entrant lowers the loss most, repeats allowed, and keep the best step. */
+function greedyWeights(evaluation: Evaluation, entrants: Entrant[], most: number): Float64Array {
+  const rows = Math.min(MOST_ROWS, evaluation.y.length);
+  const thin = (values: Float64Array) =>
+    rows === values.length ? values : tabulate(rows, (i) => values[Math.floor((i * values.length) / rows)]);
+  const sample = { ...evaluation, y: thin(evaluation.y) };
+  const essences = entrants.map(({ predictions }) => thin(essence(evaluation, predictions)));
+  const mixed = new Float64Array(rows);
+  const picks = new Float64Array(entrants.length);
+  let best = { loss: Infinity, weights: picks.map((_, i) => (i === 0 ? 1 : 0)) };
+  for (let step = 1; step <= PICKS; step++) {
+    const full = picks.filter((count) => count > 0).length >= most;
+    const merits = essences.map((added, i) =>
+      full && !picks[i] ? -Infinity : -mixedLoss(sample, mixed, added, 1 / step),
+    );
+    const pick = argmax(merits);
+    picks[pick]++;
+    for (let i = 0; i < rows; i++) mixed[i] += (essences[pick][i] - mixed[i]) / step;
+    const loss = -merits[pick];
+    if (loss < best.loss * (1 - 1e-9)) best = { loss, weights: picks.map((count) => count / step) };
+  }
+  return best.weights;
+}

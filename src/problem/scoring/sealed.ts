@@ -1,0 +1,125 @@
+import { distanceFromPerfect, gain, METRICS, type Metric } from "../metric.ts";
+import { concat, median, sum } from "./arrays.ts";
+import {
+  byUnit,
+  checkLength,
+  type Evaluation,
+  type Predictions,
+  type Sample,
+  selectRows,
+  standardError,
+} from "./evaluation.ts";
+import { measure, needsClasses } from "./metrics.ts";
+import { applyRule, chooseRule, type Rule } from "./rule.ts";
+import { scoredForm } from "./score.ts";
+import { sealedRows } from "./split.ts";
+
+/** Standard errors. A normal variable passes this about three times in a million. */
+export const BOUND = 4.5;
+/** The share of its error by which a model differs between folds, however many rows there are. */
+const FOLD_LUCK = 0.05;
+
+/** The score with its 95% interval. `sealed` is for `sealedRows(split)`, in order. */
+export function scoreSealed(
+  evaluation: Evaluation,
+  sealed: Predictions,
+  rule: Rule,
+): { score: number; low: number; high: number; rows: number } {
+  const { metric, width } = evaluation;
+  const sample = selectRows(evaluation.labels, sealedRows(evaluation.split));
+  const rows = sample.y.length;
+  checkLength(sealed, rows, width);
+  const { score, influence } = measure(
+    metric,
+    sample.y,
+    needsClasses(metric) ? applyRule(rule, sealed) : sealed,
+    width,
+  );
+  const noise = standardError(sample, influence);
+  const t = studentT(sample, influence);
+
+  if (metric === "r2" || METRICS[metric].better === "lower") {
+    // An error cannot be negative and is skewed upwards, so its interval is even on a log scale.
+    const error = distanceFromPerfect(metric, score);
+    const factor = error > 0 ? Math.exp((t * noise) / error) : 1;
+    const [low, high] = metric === "r2" ? [1 - error * factor, 1 - error / factor] : [error / factor, error * factor];
+    return { score, low, high, rows };
+  }
+  // Wilson's interval, for as many coin tosses as would be this noisy. Even a perfect score gets a width.
+  let tosses = noise > 1e-12 ? (score * (1 - score)) / noise ** 2 : deciding(metric, sample);
+  // A small class that was always missed shows no noise, but counts as much as any other.
+  if (metric === "f1_macro") tosses = Math.min(tosses, 1.5 * deciding(metric, sample));
+  const pull = t ** 2 / tosses;
+  const centre = (score + pull / 2) / (1 + pull);
+  const half = Math.sqrt(pull * score * (1 - score) + pull ** 2 / 4) / (1 + pull);
+  return {
+    score,
+    low: Math.max(0, Math.min(score, centre - half)),
+    high: Math.min(1, Math.max(score, centre + half)),
+    rows,
+  };
+}
+
+/** How much better an attempt did in cross-validation than on the sealed rows. Plain data, never for the model. */
+export interface Gap {
+  gap: number;
+  noise: number;
+}
+
+/**
+ * `sealed` holds one fold model's predictions for the sealed rows, or the mean of the folds'.
+ * The noise is that of dealing the pooled rows to the two sides at random. One wild sealed row then cannot look
+ * like cheating, and a perfect cross-validation cannot hide behind the noise of a small sealed share.
+ */
+export function sealedGap(evaluation: Evaluation, oof: Predictions, sealed: Predictions): Gap {
+  const rows = sealedRows(evaluation.split);
+  checkLength(sealed, rows.length, evaluation.width);
+  if (rows.length === 0) return { gap: 0, noise: 0 };
+  const pooled = selectRows(evaluation.labels, concat(evaluation.rows, rows));
+  let y = pooled.y;
+  let given = concat(
+    scoredForm(evaluation, oof),
+    needsClasses(evaluation.metric) ? applyRule(chooseRule(evaluation, oof), sealed) : sealed,
+  );
+  if (evaluation.metric === "rmsle")
+    [y, given] = [y, given].map((values) => values.map((v) => Math.log1p(Math.max(0, v))));
+  // Squared errors are ruled by a few rows, which would leave the test blind.
+  const metric = evaluation.labels.kind === "regression" ? "mae" : evaluation.metric;
+  const { score, influence } = measure(metric, y, given, evaluation.width);
+
+  const scale = y.length ** 2 / (evaluation.rows.length * rows.length);
+  const gap = gain(metric, 0, scale * sum(influence.subarray(evaluation.rows.length)));
+  return {
+    gap,
+    noise: Math.hypot(
+      Math.sqrt(scale) * standardError(pooled, influence),
+      FOLD_LUCK * distanceFromPerfect(metric, score),
+    ),
+  };
+}
+
+/** `others` are the gaps of the earlier attempts that did not trip it: they share the luck of the sealed rows. */
+export function tripsGuard({ gap, noise }: Gap, others: Gap[]): boolean {
+  const usual = median(others.map((other) => other.gap));
+  const scatter = others.length < 5 ? 0 : 1.4826 * median(others.map((other) => Math.abs(other.gap - usual)));
+  return gap > Math.max(0, usual) + BOUND * Math.max(noise, scatter) + 1e-12;
+}
+
+/** The number of units that a score rests on. A mean over classes rests mostly on the small ones. */
+function deciding(metric: Metric, { y, units }: Sample): number {
+  if (metric === "accuracy") return units.count;
+  const classes = new Map<number, Set<number>>();
+  y.forEach((label, i) => {
+    if (metric !== "f1" || label === 1) classes.set(label, (classes.get(label) ?? new Set<number>()).add(units.of[i]));
+  });
+  return Math.min(units.count, classes.size ** 2 / sum([...classes.values()].map(({ size }) => 1 / size))) || 1;
+}
+
+/** The 97.5% point of Student's t, with Satterthwaite's degrees of freedom: few where a few units make the noise. */
+function studentT(sample: Sample, influence: Float64Array): number {
+  const squares = byUnit(sample, influence).map((value) => value ** 2);
+  const total = sum(squares);
+  const unevenness = total > 0 ? sum(squares.map((square) => (square / total) ** 2)) - 1 / squares.length : 0;
+  const freedom = Math.max(1, Math.min(squares.length - 1, 2 / Math.max(unevenness, 1e-12)));
+  return 1.96 + 2.372 / freedom + 2.823 / freedom ** 2 + 2.556 / freedom ** 3 + 1.59 / freedom ** 4;
+}

@@ -1,0 +1,88 @@
+import type { Slicing } from "../labels.ts";
+import { deviation, sum, where } from "./arrays.ts";
+import type { Evaluation, Predictions } from "./evaluation.ts";
+import { tally } from "./metrics.ts";
+import { crossAnswers } from "./rule.ts";
+
+/** A slice is named only where its error is this many standard errors above the rest's. */
+const CLEARLY = 3;
+const FEWEST_ROWS = 10;
+
+/** Phrases for the model. Under "schema" they hold no class name and no cell value. Slicings cover all labelled rows. */
+export function weakest(
+  evaluation: Evaluation,
+  oof: Predictions,
+  slicings: Slicing[],
+  share: "samples" | "schema",
+): string[] {
+  const answers = crossAnswers(evaluation, oof);
+  const named = share === "samples";
+  return [...weakClasses(evaluation, answers, named), ...weakSlices(evaluation, answers, slicings, named)];
+}
+
+function weakClasses({ labels: { classes }, y }: Evaluation, answers: Float64Array, named: boolean): string[] {
+  if (classes.length === 0) return [];
+  const { actual, chosen, right } = tally(y, answers, classes.length);
+  const f1 = (c: number) => (2 * right[c]) / (actual[c] + chosen[c]);
+  return [...where(classes.length, (c) => actual[c] > 0 && f1(c) < 1)]
+    .sort((a, b) => f1(a) - f1(b))
+    .slice(0, Math.min(3, classes.length - 1))
+    .map((c) => {
+      const name = named ? `class ${c} (${oneLine(classes[c])})` : `class ${c}`;
+      const precision = chosen[c] > 0 ? `precision ${percent(right[c] / chosen[c])}` : "never predicted";
+      return `${name}: recall ${percent(right[c] / actual[c])}, ${precision}, ${actual[c]} rows`;
+    });
+}
+
+function weakSlices(
+  { labels, metric, y, rows }: Evaluation,
+  answers: Float64Array,
+  slicings: Slicing[],
+  named: boolean,
+): string[] {
+  const regression = labels.kind === "regression";
+  const errors = answers.map((answer, i) => {
+    if (!regression) return answer === y[i] ? 0 : 1;
+    return Math.abs(metric === "rmsle" ? Math.log1p(answer) - Math.log1p(y[i]) : answer - y[i]);
+  });
+  const total = sum(errors);
+  const spread = deviation(errors);
+
+  const found = slicings.flatMap(({ column, parts, of }) => {
+    const sizes = new Float64Array(parts.length);
+    const sums = new Float64Array(parts.length);
+    for (let i = 0; i < rows.length; i++) {
+      sizes[of[rows[i]]]++;
+      sums[of[rows[i]]] += errors[i];
+    }
+    return parts
+      .map((part, p) => {
+        const others = rows.length - sizes[p];
+        const [inside, outside] = [sums[p] / sizes[p], (total - sums[p]) / others];
+        const excess = (inside - outside) / (spread * Math.sqrt(1 / sizes[p] + 1 / others));
+        return { column, part, size: sizes[p], inside, outside, excess };
+      })
+      .filter(({ size, excess }) => size >= FEWEST_ROWS && excess > CLEARLY)
+      .sort((a, b) => b.excess - a.excess)
+      .slice(0, 1);
+  });
+
+  const show = regression ? (value: number) => String(Number(value.toPrecision(3))) : percent;
+  const what = !regression ? "error rate" : metric === "rmsle" ? "mean log error" : "mean error";
+  return found
+    .sort((a, b) => b.excess - a.excess)
+    .slice(0, 3)
+    .map(({ column, part, size, inside, outside }) => {
+      const name = named ? `${oneLine(column)} ${oneLine(part)}` : `one part of ${oneLine(column)}`;
+      return `${name}: ${what} ${show(inside)} against ${show(outside)} elsewhere, ${size} rows`;
+    });
+}
+
+function percent(share: number): string {
+  return `${Math.round(100 * share)}%`;
+}
+
+function oneLine(text: string): string {
+  const letters = [...text.slice(0, 200).replace(/\s+/g, " ")];
+  return letters.length > 60 ? `${letters.slice(0, 59).join("")}…` : letters.join("");
+}

@@ -1,0 +1,137 @@
+import { join } from "node:path";
+import pino from "pino";
+import { isHalted } from "../chat/retry.ts";
+import { errorMessage } from "../faults.ts";
+import type { Entry } from "../journal/events.ts";
+import type { Journal } from "../journal/journal.ts";
+import { keepCopy, markWritten } from "../outputs.ts";
+import type { Redact } from "../secrets.ts";
+import { activity, lineFor, standing } from "./lines.ts";
+import { type Notify, notify } from "./notify.ts";
+import { writeSummary } from "./summary.ts";
+import type { Terminal } from "./terminal.ts";
+
+const SUMMARY_EVERY = 10_000;
+
+interface Options {
+  folder: string;
+  journal: Journal;
+  terminal: Terminal;
+  redact: Redact;
+  notify: Notify | undefined;
+}
+
+/** Shows a run to the person: on the terminal, in log.jsonl and summary.json, and by calling them. It never throws. */
+export class Reporter {
+  readonly #options: Options;
+  readonly #calls: Promise<void>[] = [];
+  readonly #calledFor = new Map<string, boolean>();
+  readonly log: pino.Logger;
+  #warnings: number;
+  #summarised = 0;
+  #mirror: NodeJS.Timeout | undefined;
+  link: string | undefined;
+
+  constructor(options: Options) {
+    const { folder, journal, terminal, redact } = options;
+    this.#options = options;
+    this.#warnings = journal.state.warnings.length;
+    const file = pino.destination({ dest: join(folder, "log.jsonl"), sync: true }).on("error", () => {});
+    this.log = pino({ base: { run: journal.state.id }, hooks: { streamWrite: redact } }, file);
+    terminal.onLine = (text, tone) => this.log[tone === "warning" ? "warn" : "info"](text);
+    terminal.footer = () => [
+      ...activity(journal.state, Date.now()),
+      standing(journal.state, Date.now()),
+      ...(this.link ? [`MLflow: ${this.link}`] : []),
+    ];
+    journal.onEntry((entry) => this.#show(entry));
+  }
+
+  call(text: string): void {
+    const { terminal, redact, journal, notify: to } = this.#options;
+    terminal.ring();
+    if (!to) return;
+    const sent = notify(to, redact(`nightfit ${journal.state.name}: ${text}`));
+    this.#calls.push(sent.catch((error) => terminal.notice(`The notification failed: ${errorMessage(error)}`)));
+  }
+
+  summarise(): void {
+    const { folder, journal } = this.#options;
+    this.#summarised = Date.now();
+    try {
+      writeSummary(folder, journal.state);
+    } catch (error) {
+      this.#options.terminal.notice(`summary.json could not be written: ${errorMessage(error)}`);
+    }
+  }
+
+  /** Gives the standing, once a second, to a view other than the terminal. */
+  mirror(show: (lines: string[]) => void): void {
+    const { journal, terminal, redact } = this.#options;
+    const lines = (): string[] =>
+      [terminal.activity, ...activity(journal.state, Date.now()), standing(journal.state, Date.now())].filter(Boolean);
+    this.#mirror = setInterval(() => show(lines().map(redact)), 1000).unref();
+  }
+
+  /** Writes what the person reads in the morning. */
+  async morning(): Promise<void> {
+    const { folder, journal, terminal } = this.#options;
+    terminal.doing("Writing the report");
+    const writers = {
+      "report.html": async () => {
+        const report = join(folder, "report.html");
+        const kept = keepCopy(folder, report);
+        (await import("./morning/report.ts")).writeReport(folder, journal.state);
+        markWritten(folder, report);
+        return kept;
+      },
+      "notebook.ipynb": async () => (await import("./notebook.ts")).writeNotebook(folder, journal.state),
+    };
+    for (const [name, write] of Object.entries(writers)) {
+      const text = await write().catch((error) => `${name} could not be written: ${errorMessage(error)}`);
+      if (text) terminal.notice(text);
+    }
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#mirror);
+    await Promise.all(this.#calls);
+  }
+
+  #show(entry: Entry): void {
+    const { terminal, journal } = this.#options;
+    const { state } = journal;
+    const line = lineFor(entry, state);
+    if (line) terminal.line(line.text, line.tone);
+    for (const text of state.warnings.slice(this.#warnings)) terminal.line(`Warning: ${text}`, "warning");
+    this.#warnings = state.warnings.length;
+
+    if (entry.type === "asked" || entry.type === "replied") this.log.info({ message: entry.turn }, entry.type);
+    if (entry.type === "setback") this.log.warn({ message: entry.turn, ...entry.setback }, entry.type);
+    if (entry.type === "setback" || entry.type === "replied") this.#callIfBlocked(entry);
+    if (!terminal.isLive) this.#narrate(entry);
+    if (entry.type === "finished" || (entry.type === "ended" && entry.at - this.#summarised > SUMMARY_EVERY))
+      this.summarise();
+  }
+
+  /** Piped output has no live view, so the chat's turns are told in lines. */
+  #narrate(entry: Entry): void {
+    const { terminal, journal } = this.#options;
+    const { state } = journal;
+    if (entry.type === "asked" && !state.outages.has(entry.chat)) {
+      terminal.line(`Waiting for ${entry.chat} to answer message ${entry.turn} · ${standing(state, entry.at)}`);
+    } else if (entry.type === "started" && entry.source === "chat") {
+      terminal.line(`Running attempt ${entry.attempt}: ${entry.idea}`);
+    }
+  }
+
+  /** Once for each time that a chat needs the person, however often it is tried meanwhile. */
+  #callIfBlocked(entry: Extract<Entry, { type: "setback" | "replied" }>): void {
+    const chat = this.#options.journal.state.turns[entry.turn - 1]?.chat ?? "";
+    if (entry.type === "replied") this.#calledFor.delete(chat);
+    else if (entry.setback.kind === "blocked" && this.#calledFor.get(chat) !== isHalted(entry.setback)) {
+      this.#calledFor.set(chat, isHalted(entry.setback));
+      this.call(`the chat ${chat} needs you. ${entry.setback.text}`);
+    }
+  }
+}

@@ -1,0 +1,167 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { replaceFile } from "../files.ts";
+import { type GpuUse, type HostInfo, HostReset, type Job, Preempted } from "../host/host.ts";
+import { requirementName } from "../host/requirements.ts";
+import { hostSlots, seenFrom } from "../host/slots.ts";
+import type { Outcome, Place, Work } from "../journal/events.ts";
+import { type Attempt, jobName } from "../journal/state.ts";
+import { attemptFolder } from "../paths.ts";
+import { printable } from "../text.ts";
+import { excerpt } from "../validate/failure.ts";
+import { searchLeft } from "./budget.ts";
+import { allowed, missingImport, policyInWords } from "./installs.ts";
+import { within } from "./lanes.ts";
+import type { JobResult } from "./mode.ts";
+import type { Night } from "./night.ts";
+import { Output } from "./output.ts";
+import type { Worker } from "./worker.ts";
+
+const CANCEL_WITHIN = 20_000;
+/** A script that takes the host down with it this often is the cause, not the victim. */
+const MOST_RESETS = 4;
+
+export function start({ journal }: Night, work: Work | undefined, place: Place): Attempt | undefined {
+  if (!work) return undefined;
+  const script = work.move.kind === "tune" ? undefined : work.script;
+  journal.record({ type: "started", attempt: journal.state.attempts.length + 1, ...work, script, place });
+  return journal.state.attempts.at(-1);
+}
+
+/** Runs an attempt, or adopts its job, and records how it ended. Installs and resets of the host cost it nothing. */
+export async function perform(night: Night, worker: Worker, attempt: Attempt, signal: AbortSignal): Promise<void> {
+  const { journal } = night;
+  let resets = 0;
+  const rerun = (install: string[]): void => journal.record({ type: "rerun", attempt: attempt.id, install });
+  const onReset = (reset: HostReset): void => {
+    if (!(reset instanceof Preempted)) resets++;
+    rerun([]);
+  };
+  const once = async (info: HostInfo): Promise<Outcome> => {
+    if (resets >= MOST_RESETS) return without("failed", `The host went down each of the ${resets} times that it ran.`);
+    await worker.catchUp(signal);
+    return (await installFor(night, worker, info, attempt, signal)) ?? run(night, worker, info, attempt, signal);
+  };
+
+  for (;;) {
+    const outcome = await worker.using(signal, once, onReset);
+    const missing = outcome.status === "failed" ? missingImport(outcome.output) : undefined;
+    const [known] = allowed(night.install, missing?.requirement ? [missing.requirement] : []);
+    if (known && !attempt.install?.includes(known)) {
+      rerun([known]);
+      continue;
+    }
+    if (missing && outcome.status === "failed") outcome.reason += ` ${policyInWords(night.install)}`;
+    return journal.record({ type: "ended", attempt: attempt.id, outcome });
+  }
+}
+
+/** Ends an attempt now. It is gone through once more with each job cancelled, so one that had just ended still counts. */
+export async function cutShort(
+  night: Night,
+  worker: Worker | undefined,
+  attempt: Attempt,
+  signal: AbortSignal,
+): Promise<void> {
+  let outcome = without("stopped", "It was stopped before it ended.");
+  const confirmed =
+    worker &&
+    (await within(CANCEL_WITHIN, signal, async (signal) => {
+      try {
+        outcome = await run(night, worker, await worker.ready(signal), attempt, signal, true);
+      } catch (error) {
+        if (!(error instanceof HostReset)) throw error;
+      }
+    }));
+  if (outcome.status === "stopped") {
+    if (attempt.skipped) outcome.reason = "The user skipped it.";
+    else if (!night.journal.state.stop) outcome.reason = "It gave way to the chat's script.";
+  }
+  if (!confirmed) outcome.warnings = [`The host did not answer, so attempt ${attempt.id} may run on until its limit.`];
+  night.journal.record({ type: "ended", attempt: attempt.id, outcome });
+}
+
+function without(status: "failed" | "stopped", reason: string, output = ""): Outcome {
+  return { status, reason, output, seconds: 0 };
+}
+
+async function installFor(
+  night: Night,
+  { host, installing }: Worker,
+  { packages }: HostInfo,
+  attempt: Attempt,
+  signal: AbortSignal,
+): Promise<Outcome | undefined> {
+  const { journal, progress } = night;
+  const asked = attempt.install ?? [];
+  const wanted = allowed(night.install, asked);
+  const refused = asked.filter((text) => !wanted.includes(text) && !(requirementName(text) in packages));
+  if (refused.length > 0) {
+    const text = `Attempt ${attempt.id} asked for ${refused.join(", ")}, which the install rules do not allow.`;
+    if (!journal.state.warnings.includes(text)) journal.record({ type: "warning", text });
+  }
+  if (wanted.length === 0) return undefined;
+  progress.doing(`Installing ${wanted.join(", ")}`);
+  installing.add(attempt.id);
+  const { ok, output } = await host.install(wanted, signal).finally(() => installing.delete(attempt.id));
+  if (ok) return undefined;
+  keepTexts(night, attempt);
+  const reason = `Installing ${wanted.join(", ")} failed.`;
+  const warnings = attempt.source === "chat" ? [] : [`${reason} A built-in candidate is left out.`];
+  return { ...without("failed", reason, excerpt(printable(output), 1000)), warnings };
+}
+
+async function run(
+  night: Night,
+  { host, jobs }: Worker,
+  whole: HostInfo,
+  attempt: Attempt,
+  signal: AbortSignal,
+  cancel = false,
+): Promise<Outcome> {
+  const { journal, progress } = night;
+  const slots = hostSlots(whole);
+  const slot = slots[attempt.place.slot % slots.length];
+  const mark = (): string => (journal.state.running.length > 1 ? `#${attempt.id} ` : "");
+  let gpu: GpuUse | undefined;
+  const log = join(keepTexts(night, attempt), "output.txt");
+  // Jobs are followed from their first byte, so after a resume the file is simply written again.
+  writeFileSync(log, "");
+
+  async function execute(job: Job): Promise<JobResult> {
+    jobs.set(job.id, attempt.id);
+    await host.start({ ...job, slot }, signal);
+    if (cancel) await host.cancel(job.id, signal);
+    const output = new Output(log, night.redact, cancel ? () => {} : (line) => progress.output(mark() + line));
+    let text = "";
+    const end = await host
+      .follow(job.id, 0, (chunk) => output.write(chunk), signal)
+      .finally(() => {
+        text = output.close();
+      });
+    gpu = end.gpu ?? gpu;
+    return { end, output: text };
+  }
+
+  // The run's deadline is kept by the loop; the job's own limit only backs it up, so it comes a little later.
+  const seconds = Math.min(journal.state.budget.attemptTime, Math.max(0, searchLeft(night, Date.now())) + 2000) / 1000;
+  progress.doing("");
+  const context = { host, info: seenFrom(whole, slot), name: jobName(attempt), seconds, signal, execute };
+  return { ...(await night.mode.run(attempt, journal.state, context)), gpu };
+}
+
+function keepTexts({ folder, journal: { state } }: Night, attempt: Attempt): string {
+  const local = attemptFolder(folder, attempt.id);
+  if (existsSync(join(local, "script.py"))) return local;
+  const turn = state.turns[(attempt.turn ?? 0) - 1];
+  const before = state.turns[(attempt.turn ?? 0) - 2];
+  const plan = before?.role === "planner" ? before.reply?.text : undefined;
+  const texts = {
+    "prompt.md": turn?.prompt,
+    "reply.md": turn?.reply?.text,
+    "plan.md": plan,
+    "script.py": attempt.script,
+  };
+  for (const [name, text] of Object.entries(texts)) if (text !== undefined) replaceFile(join(local, name), text);
+  return local;
+}

@@ -1,0 +1,57 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { keepCopy, markWritten } from "../outputs.ts";
+import { cutShort } from "./attempt.ts";
+import { timeLeft } from "./budget.ts";
+import { type Lane, runLanes, TICK } from "./lanes.ts";
+import type { Machine } from "./mode.ts";
+import type { Night } from "./night.ts";
+import type { Pool } from "./pool.ts";
+import { isQueueing } from "./schedule.ts";
+
+/** A late model is worth more than none, so a finish may overrun by this much before it is left to `resume`. */
+const OVERRUN = 5 * 60_000;
+
+export async function finish(night: Night, pool: Pool, signal: AbortSignal): Promise<void> {
+  const { journal, folder, mode, progress } = night;
+  const { state } = journal;
+  await Promise.all(
+    state.running.map((attempt) => {
+      const worker = pool.named(attempt.place.host);
+      return cutShort(night, worker && !pool.isLost(worker) ? worker : undefined, attempt, signal);
+    }),
+  );
+  if (!state.best) {
+    return journal.record({ type: "finished", delivery: { sealed: null, blend: null, files: [], warnings: [] } });
+  }
+
+  const { standing } = state;
+  if (standing?.files.includes("model") && standing.files.every((name) => existsSync(join(folder, name)))) {
+    progress.notice("No further attempt got a score, so the results stay as they were.");
+    return journal.record({ type: "finished", delivery: standing });
+  }
+
+  progress.doing("Finishing");
+  for (const name of ["model", "submission.csv"]) {
+    const text = keepCopy(folder, join(folder, name));
+    if (text) progress.notice(text);
+  }
+  const ms = Math.max(timeLeft(state, Date.now()), mode.reserve(state));
+  const finishing: Lane = async (signal) => {
+    const deliver = (machine: Machine, signal: AbortSignal) => mode.finish(machine, state, ms / 1000, signal);
+    const delivery = await pool.anywhere(signal, deliver, state.best?.place.host);
+    for (const name of delivery.files) markWritten(folder, join(folder, name));
+    journal.record({ type: "finished", delivery });
+  };
+  const patience: Lane = async (signal) => {
+    for (let left = 3 * mode.reserve(state) + OVERRUN; left > 0; left -= isQueueing(night) ? 0 : TICK) {
+      await sleep(TICK, undefined, { signal });
+    }
+    throw new Unfinished("The host did not complete the finish in time.");
+  };
+  await runLanes(signal, finishing, patience);
+}
+
+/** The world kept the run from its end. Nothing is lost: `resume` goes on from here. */
+export class Unfinished extends Error {}

@@ -1,0 +1,50 @@
+import { hostSlots } from "../host/slots.ts";
+import type { Work } from "../journal/events.ts";
+import type { Attempt } from "../journal/state.ts";
+import { chatStop, iterationsLeft, messagesLeft, searchLeft } from "./budget.ts";
+import type { Night } from "./night.ts";
+
+/** A script that has run this long without failing will probably score, so the next idea need not wait for it. */
+const ASK_AHEAD_AFTER = 30_000;
+/** With no more than this many messages or iterations left, each waits to be informed. */
+const RUNNING_SHORT = 3;
+
+/** A message is sent for each slot that has no script from the chat, and one more ahead of a long job. */
+export function wantsMessage(night: Night, now: number): boolean {
+  const { state } = night.journal;
+  if (state.stop || state.paused || state.queued || chatStop(night, now) || searchLeft(night, now) <= 0) return false;
+  const busy = state.running.filter(({ source }) => source === "chat");
+  if (busy.length < Math.max(1, capacity(night).slots)) return true;
+  const plenty = Math.min(iterationsLeft(state), messagesLeft(state)) > RUNNING_SHORT;
+  return plenty && !isQueueing(night) && now - busy[0].startedAt >= ASK_AHEAD_AFTER;
+}
+
+/** Whether a job waits in a scheduler's queue, which is no time at work. */
+export function isQueueing({ hosts }: Night): boolean {
+  return hosts.some(({ host }) => host.queued?.size);
+}
+
+/** The chat's script where there is one, and else whatever keeps the host busy. */
+export function nextWork(night: Night, now: number): Work | undefined {
+  const { state } = night.journal;
+  const left = Math.min(searchLeft(night, now), state.budget.attemptTime);
+  if (state.stop || state.paused || left <= 0 || iterationsLeft(state) <= 0) return undefined;
+  return state.queued ?? night.mode.spare(state, left / 1000);
+}
+
+/** Once there is a floor and no slot is free, the spare work that began last gives way to a script from the chat. */
+export function givesWay(night: Night, attempt: Attempt): boolean {
+  const { queued, best, paused } = night.journal.state;
+  if (attempt.source === "chat" || !queued || !best || paused) return false;
+  const { slots, running } = capacity(night);
+  return running.length >= slots && running.findLast(({ source }) => source !== "chat") === attempt;
+}
+
+/** The slots of the hosts that are there now, and what runs in them. */
+function capacity({ hosts, journal: { state } }: Night): { slots: number; running: Attempt[] } {
+  const there = hosts.flatMap(({ host }) => (host.awaySince === undefined ? [host.name] : []));
+  return {
+    slots: there.flatMap((name) => state.hosts.get(name) ?? []).flatMap(({ info }) => hostSlots(info)).length,
+    running: state.running.filter(({ place }) => there.includes(place.host)),
+  };
+}

@@ -1,0 +1,75 @@
+import { hostSlots } from "../host/slots.ts";
+import type { Place } from "../journal/events.ts";
+import type { Attempt } from "../journal/state.ts";
+import { cutShort, perform, start } from "./attempt.ts";
+import { type Lane, runLanes, TICK } from "./lanes.ts";
+import type { Night } from "./night.ts";
+import { PATIENCE, type Pool } from "./pool.ts";
+import { prune } from "./prune.ts";
+import { givesWay, nextWork } from "./schedule.ts";
+import type { Worker } from "./worker.ts";
+
+/** Keeps each of a host's slots at work, one attempt after another. */
+export async function fillSlots(night: Night, pool: Pool, worker: Worker, signal: AbortSignal): Promise<void> {
+  const { length } = hostSlots(await worker.ready(signal));
+  const clearUp = (signal: AbortSignal) =>
+    worker.using(signal, () => prune(night.journal.state, worker.host, worker.jobs, signal));
+  await clearUp(signal);
+  const serve = async (place: Place, signal: AbortSignal): Promise<void> => {
+    for (;;) {
+      const attempt = pool.isLost(worker, 0) ? undefined : nextAttempt(night, pool, place, length);
+      if (attempt) await seeThrough(night, pool, worker, attempt, signal);
+      else await night.journal.changed(signal, TICK);
+      // On a host that is away, this is also the wait for its return.
+      if (attempt || worker.host.awaySince) await clearUp(signal);
+    }
+  };
+  const lanes = Array.from(
+    { length },
+    (_, slot) => (signal: AbortSignal) => serve({ host: worker.host.name, slot }, signal),
+  );
+  await runLanes(signal, ...lanes);
+}
+
+/** The slot's own attempt from before a resume, else one whose host is gone, else a new one. */
+function nextAttempt(night: Night, pool: Pool, place: Place, slots: number): Attempt | undefined {
+  const { journal } = night;
+  const { state } = journal;
+  const waiting = state.running.filter(({ id }) => !pool.taken.has(id));
+  const own = waiting.find((attempt) => attempt.place.host === place.host && attempt.place.slot % slots === place.slot);
+  if (own) return own;
+  const stranded = waiting.find((attempt) => {
+    const worker = pool.named(attempt.place.host);
+    return (!worker || pool.isLost(worker)) && (attempt.source === "chat" || !state.queued);
+  });
+  if (stranded) journal.record({ type: "moved", attempt: stranded.id, place });
+  return stranded ?? start(night, nextWork(night, Date.now()), place);
+}
+
+/** Runs an attempt until it ends, has to be ended, or loses its host. */
+async function seeThrough(
+  night: Night,
+  pool: Pool,
+  worker: Worker,
+  attempt: Attempt,
+  signal: AbortSignal,
+): Promise<void> {
+  let ending = false;
+  const ender: Lane = async (signal) => {
+    // A long install that always gave way to a quick chat would never end.
+    while (!attempt.skipped && (worker.installing.has(attempt.id) || !givesWay(night, attempt)))
+      await night.journal.changed(signal, 1000);
+    ending = true;
+  };
+  const patience = (): number => {
+    const done = (worker.host.awaySince ?? 0) - attempt.startedAt;
+    return Math.min(Math.max(PATIENCE.least, done / 2), PATIENCE.most);
+  };
+  pool.taken.add(attempt.id);
+  try {
+    await runLanes(signal, (signal) => perform(night, worker, attempt, signal), ender, pool.losing(worker, patience));
+    if (ending && !attempt.outcome) await cutShort(night, worker, attempt, signal);
+  } finally {
+    pool.taken.delete(attempt.id);
+  }
+}

@@ -1,0 +1,106 @@
+import { withNotices } from "../candidates/notices.ts";
+import { spareWork } from "../candidates/schedule.ts";
+import type { Dataset } from "../data/table/index.ts";
+import { finishSeconds } from "../deliver/blend.ts";
+import { clearFinish, finish } from "../deliver/finish.ts";
+import { seenFrom } from "../host/slots.ts";
+import type { Budget, VerifiedTask } from "../journal/events.ts";
+import { type Attempt, isScored } from "../journal/state.ts";
+import { fitCount, SEALED } from "../problem/scoring/index.ts";
+import type { Progress } from "../progress.ts";
+import { createValidator } from "../validate/attempt.ts";
+import { singleInWords } from "../validate/holdout.ts";
+import { openLayout, plainLabels, writeHostData } from "../validate/layout.ts";
+import { hostResources, REQUIREMENTS, readersFor } from "../validate/runner.ts";
+import type { Mode } from "./mode.ts";
+
+export interface VerifiedOptions {
+  task: VerifiedTask;
+  dataset: Dataset;
+  seed: number;
+  /** The run's folder. Nothing is written there before `setUp`. */
+  folder: string;
+  progress: Progress;
+  /** A new run's, which decides whether there is time for five folds. */
+  budget: Budget;
+  /** An attempt may be stopped after its first folds where the rest would take more seconds than this. */
+  pauseOver?: number;
+}
+
+/** Throws a UserFault where the rows cannot be split. `warnings` are the split's, for the person. */
+export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings: string[] } {
+  const { task, dataset, progress, budget } = options;
+  const attemptSeconds = Math.min(budget.attemptTime, budget.time) / 1000;
+  const layout = openLayout(task, dataset, options.seed, options.folder, attemptSeconds);
+  const files = dataset.files ? { ...dataset.files.summary(), extension: dataset.schema.files?.extension } : undefined;
+  const { split, labels } = layout.evaluation;
+  const validate = createValidator(layout, options.pauseOver);
+  let hostData: Promise<string> | undefined;
+  let reserved: { after: Attempt | undefined; ms: number } | undefined;
+
+  return {
+    warnings: split.warnings,
+    async setUp(host, state, signal) {
+      hostData ??= writeHostData(layout);
+      const local = await hostData;
+      const info = await host.prepare([...REQUIREMENTS, ...readersFor(dataset.schema)], signal);
+      // A finish that was cut short keeps its jobs, to adopt them.
+      if (!state.stop || state.delivery) await clearFinish(layout, host, signal);
+      // Jobs of the first release would fail for want of their plain labels, so they are run again.
+      const plain =
+        state.attempts.length > 0 && (await host.list("data", signal)).some(({ path }) => path === plainLabels(0));
+      if (plain) await host.remove(["jobs", "inputs", "cache"], signal);
+      await host.useData({ local }, signal);
+      return info;
+    },
+    async describe() {
+      const open = Int32Array.from(split.fold.keys()).filter((row) => split.fold[row] !== SEALED);
+      const profile = await dataset.profile(open, task.share);
+      const column = dataset.schema.files?.column;
+      return [
+        profile,
+        column === undefined ? [] : filesInWords(column),
+        split.single ? `Five folds would take too long here, so this run has ${singleInWords(split)}.` : [],
+      ]
+        .flat()
+        .join("\n\n");
+    },
+    run: withNotices(validate),
+    spare(state, seconds) {
+      const roles = dataset.schema.features.map((feature) => feature.role);
+      const { kind, classes, y } = labels;
+      const slots = [...state.hosts.values()].map(({ info }) => hostResources(seenFrom(info)));
+      const shape = {
+        rows: y.length,
+        kind,
+        classes: classes.length,
+        metric: task.metric,
+        roles,
+        folds: fitCount(split),
+        files,
+        // The work may go to any slot, so it has to fit the smallest.
+        cores: slots.length > 0 ? Math.min(...slots.map(({ cores }) => cores)) : 1,
+      };
+      return spareWork(state, shape, seconds);
+    },
+    // The loop asks several times a second, and the answer changes only with a new score.
+    reserve(state) {
+      const after = state.lastScored;
+      if (!reserved || reserved.after !== after) {
+        // The finish goes to the best attempt's host.
+        const info = state.hosts.get(state.best?.place.host ?? "")?.info;
+        const cores = info ? hostResources(info).cores : 1;
+        reserved = { after, ms: Math.round(1000 * finishSeconds(layout, state, cores)) };
+      }
+      return reserved.ms;
+    },
+    async finish(machine, state, seconds, signal) {
+      if (!state.attempts.some(isScored)) return { sealed: null, blend: null, files: [], warnings: [] };
+      return finish({ layout, ...machine, state, progress }, seconds, signal);
+    },
+  };
+}
+
+function filesInWords(column: string): string {
+  return `Each cell of ${JSON.stringify(column)} is an absolute path: open it in \`fit\` and \`predict\` (Pillow is installed). A file's name is a hash of its content, so it says nothing of the label and is a good key for \`context.cache\`.`;
+}

@@ -1,0 +1,232 @@
+import { setImmediate } from "node:timers/promises";
+import { unseenSeconds } from "../candidates/embeddings.ts";
+import { blendAttempts, currentBlend } from "../deliver/blend.ts";
+import type { Outcome } from "../journal/events.ts";
+import { type Attempt, isScored, type RunState } from "../journal/state.ts";
+import { attemptFolder } from "../paths.ts";
+import type { Slicing } from "../problem/labels.ts";
+import * as scoring from "../problem/scoring/index.ts";
+import type { AttemptContext } from "../search/mode.ts";
+import { aligned, toBytes } from "./bytes.ts";
+import { fetchCharts } from "./charts.ts";
+import { excerpt } from "./failure.ts";
+import { createFoldRunner, type Fold, type FoldsResult, type Plan } from "./folds.ts";
+import type { Layout } from "./layout.ts";
+import { type Cost, floatArrayType, isBuiltIn, readPredictions, readRecord, writeAttempt } from "./records.ts";
+
+/** From this many cells, a chat's script is tried on a sample first. A text cell counts as many. */
+const SAMPLE_OVER_CELLS = 500_000;
+const SAMPLE_OVER_ROWS = 10_000;
+const TEXT_CELL = 50;
+/** Where the later folds take longer than this, in seconds, the first ones must show that they are worth it. */
+const PAUSE_OVER = 8;
+/** How many earlier attempts the tuner and the sealed guard look back on. */
+const LOOK_BACK = 200;
+/** Fitting takes a little more than linear time in the rows. */
+const GROWTH = 1.1;
+
+const CHEATED =
+  "It did far better in cross-validation than on rows whose labels the host never had, so validation labels leaked into it.";
+
+const DRIFTS =
+  "Some attempts did far better in cross-validation than on the latest, sealed rows, so the data seems to drift. Go by the sealed score.";
+const UNCONFINED =
+  "has no Landlock, so a script that sets out to can pass labels from fold to fold there. That could win it the ranking, unless the sealed guard catches it.";
+
+type Done = Extract<FoldsResult, { kind: "done" }>;
+
+interface Guarded {
+  gap: scoring.Gap | null;
+  drifts?: boolean;
+  /** Why the attempt gets no score. */
+  verdict?: Pick<Exclude<Outcome, { status: "scored" }>, "status" | "reason">;
+}
+
+/** Runs an attempt's folds and judges what they predicted. */
+export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
+  const { evaluation, dataset, task } = layout;
+  const runFolds = createFoldRunner(layout);
+  const allFolds = Array.from({ length: scoring.fitCount(evaluation.split) }, (_, fold) => fold);
+  const trainingRows = allFolds.map((fold) => scoring.foldRows(evaluation.split, fold).train.length);
+  const joined = (folds: Fold[]) => new (floatArrayType(layout))(aligned(toBytes(...folds.map((fold) => fold.valid))));
+  const shown = (output: string) => (task.share === "schema" ? "" : excerpt(output, 1000));
+  let turn: Promise<Slicing[]> | undefined;
+
+  function planFolds(attempt: Attempt, state: RunState): Plan {
+    const rows = evaluation.labels.y.length;
+    const cells = rows * dataset.schema.features.reduce((sum, { role }) => sum + (role === "text" ? TEXT_CELL : 1), 0);
+    const tuned = attempt.move.kind === "tune" && attempt.source === "tuned";
+    const parent = tuned ? parentAttempt(attempt, state) : undefined;
+    return {
+      folds: allFolds,
+      params: [parent ? readRecord(layout, parent.id).given : "{}", JSON.stringify(attempt.params ?? {})],
+      settled: false,
+      tune: tuned ? { seed: (state.seed + attempt.id) >>> 0, trials: pastTrials(attempt, state) } : null,
+      sample: attempt.source === "chat" && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
+      pauseOver: state.best ? pauseOver : null,
+      trusted: isBuiltIn(attempt.script, state),
+      shuffled: false,
+    };
+  }
+
+  function pastTrials(attempt: Attempt, state: RunState) {
+    return state.attempts
+      .filter((other) => other.source === "tuned" && isScored(other) && other.script === attempt.script)
+      .slice(-LOOK_BACK)
+      .map((other) => readRecord(layout, other.id))
+      .flatMap(({ point, loss }) => (point ? [{ point, loss }] : []));
+  }
+
+  /** Runs the folds that the first job left, unless the first ones show that they cannot help. */
+  async function goOn(first: Done, attempt: Attempt, state: RunState, context: AttemptContext): Promise<FoldsResult> {
+    const { seconds, peakMemory } = first.job.end;
+    const params = JSON.parse(first.header.params);
+    const job = `${context.name}-rest`;
+    const { best } = state;
+    const hopeless = best && scoring.cannotHelp(evaluation, joined(first.folds), readPredictions(layout, best.id).oof);
+    // The rest may have begun before a resume, when the best was another. It is then seen to its end.
+    if (hopeless && (await context.host.list(`jobs/${job}`, context.signal)).length === 0) {
+      const folds = `${first.folds.length} of ${allFolds.length} folds`;
+      const reason = `It was stopped after ${folds}: they were clearly worse than attempt ${best.id}'s and added nothing to a blend.`;
+      const output = shown(first.job.output);
+      return { kind: "failed", outcome: { status: "stopped", reason, output, seconds, peakMemory, params } };
+    }
+    const folds = allFolds.slice(first.folds.length);
+    const plan = planAgain(first, folds, isBuiltIn(attempt.script, state));
+    // After a resume the limit has been cut by the first job already, but the second may be running by then anyway.
+    const rest = { ...context, seconds: Math.max(1, context.seconds - seconds) };
+    const second = await runFolds(job, attempt.script, plan, rest);
+    if (second.kind === "failed") {
+      return { kind: "failed", outcome: { ...second.outcome, seconds: seconds + second.outcome.seconds, params } };
+    }
+    const { end } = second.job;
+    const both = { ...end, seconds: seconds + end.seconds, peakMemory: Math.max(peakMemory, end.peakMemory) };
+    return { ...first, job: { ...first.job, end: both }, folds: [...first.folds, ...second.folds] };
+  }
+
+  function refitCost({ header, folds }: Done, state: RunState): Cost {
+    // Under --order only the last fold is near the full size.
+    const telling = allFolds.slice(evaluation.split.forward ? -1 : 0);
+    const mean = (of: (fold: number) => number) => telling.reduce((sum, fold) => sum + of(fold), 0) / telling.length;
+    const growth = (fold: number) => (evaluation.labels.y.length / trainingRows[fold]) ** GROWTH;
+    const asked = (fold: number) => (folds[fold].valid.length + folds[fold].sealed.length) / evaluation.width;
+    const predictions = (fold: number) => (dataset.test ? Math.max(0.5, dataset.test.count / asked(fold)) : 0);
+    return {
+      start: header.start,
+      fit: mean((fold) => folds[fold].times.fit * growth(fold)),
+      threads: header.threads,
+      parallel: header.parallel,
+      deliver: folds[0].times.save * growth(0) + mean((fold) => folds[fold].times.predict * predictions(fold)),
+      promised: header.promised * mean(growth),
+      uncached: Math.max(
+        unseenSeconds(JSON.parse(header.params), dataset.test?.count ?? 0),
+        dataset.files ? uncachedSeconds(header.settle, folds, state) : 0,
+      ),
+    };
+  }
+
+  /** What only one fold or `settle` had to do was cached. Later attempts find it done, so they inherit its cost. */
+  function uncachedSeconds(settle: number, folds: Fold[], { lastScored }: RunState): number {
+    const seconds = folds.map(({ times }) => times.fit + times.predict);
+    const once = settle + Math.max(...seconds) - (folds.length > 1 ? Math.min(...seconds) : 0);
+    const before = lastScored && readRecord(layout, lastScored.id).cost.uncached;
+    return Math.max(before ?? 0, (once * (dataset.test?.count ?? 0)) / evaluation.labels.y.length);
+  }
+
+  /** Under --order only the last fold's model is recent enough. */
+  function sealedBy(folds: Fold[]): scoring.Predictions {
+    const voters = folds.slice(evaluation.split.forward ? -1 : 0);
+    const mean = scoring.mix(voters.map((fold) => ({ weight: 1 / voters.length, predictions: fold.sealed })));
+    return new (floatArrayType(layout))(mean);
+  }
+
+  /** The sealed guard. Under --order a gap may be drift, so a chat's script is then fitted to shuffled labels. */
+  async function guard(done: Done, attempt: Attempt, state: RunState, context: AttemptContext): Promise<Guarded> {
+    if (layout.sealed.length === 0) return { gap: null };
+    const gap = scoring.sealedGap(evaluation, joined(done.folds), sealedBy(done.folds));
+    const earlier = state.attempts.filter(isScored).slice(-LOOK_BACK);
+    const usual = earlier.flatMap(({ id }) => readRecord(layout, id).gap ?? []);
+    if (!scoring.tripsGuard(gap, usual)) return { gap };
+    const cheated = { gap, verdict: { status: "disqualified", reason: CHEATED } } as const;
+    if (!evaluation.split.forward) return cheated;
+
+    if (!isBuiltIn(attempt.script, state)) {
+      const fold = scoring.sharpestFold(
+        evaluation,
+        done.folds.map(({ valid }) => valid),
+      );
+      const plan = { ...planAgain(done, [fold], false), shuffled: true };
+      const again = await runFolds(`${context.name}-shuffled`, attempt.script, plan, context);
+      if (again.kind === "done" && scoring.knowsAnswers(evaluation, fold, again.folds[0])) return cheated;
+      if (again.kind === "failed" && again.outcome.status === "stopped") return { gap, verdict: again.outcome };
+    }
+    return { gap, drifts: true };
+  }
+
+  function judge(done: Done, guarded: Guarded, attempt: Attempt, state: RunState, slicings: Slicing[]): Outcome {
+    const { header, folds, job } = done;
+    const oof = joined(folds);
+    const { seconds, peakMemory } = job.end;
+    const params = header.params === "{}" ? undefined : JSON.parse(header.params);
+    const facts = { seconds, peakMemory, params, output: shown(job.output) };
+
+    const { score, spread, loss } = scoring.scoreAttempt(evaluation, oof);
+    if (!Number.isFinite(score + loss)) {
+      return { ...facts, status: "failed", reason: "Its predictions are too large to be scored." };
+    }
+    if (guarded.verdict) return { ...facts, ...guarded.verdict };
+
+    const { members } = blendAttempts(layout, currentBlend(layout, state), { attempt: attempt.id, predictions: oof });
+    const record = { params: header.params, given: header.given, point: header.point, loss, gap: guarded.gap };
+    writeAttempt(
+      layout,
+      attempt.id,
+      { ...record, cost: refitCost(done, state), blend: members },
+      { oof, sealed: sealedBy(folds) },
+    );
+    const versus = (other?: Attempt) =>
+      other && { attempt: other.id, ...scoring.compare(evaluation, oof, readPredictions(layout, other.id).oof) };
+    const parent = parentAttempt(attempt, state);
+    const versusBest = versus(state.best);
+    const validation = {
+      spread,
+      logLoss: evaluation.labels.kind === "regression" ? undefined : loss,
+      foldSeconds: folds.map(({ times }) => times.fit + times.predict),
+      versusBest,
+      versusParent: parent?.id === state.best?.id ? versusBest : versus(parent),
+      blendWeight: members.find((member) => member.attempt === attempt.id)?.weight ?? 0,
+      weakest: scoring.weakest(evaluation, oof, slicings, task.share),
+      tunable: header.tunable,
+    };
+    const exposed = !header.confined && !isBuiltIn(attempt.script, state);
+    const warnings = [guarded.drifts ? DRIFTS : [], exposed ? `Host ${attempt.place.host} ${UNCONFINED}` : []].flat();
+    return { ...facts, status: "scored", score, validation, warnings: warnings.length > 0 ? warnings : undefined };
+  }
+
+  return async (attempt: Attempt, state: RunState, context: AttemptContext): Promise<Outcome> => {
+    let result = await runFolds(context.name, attempt.script, planFolds(attempt, state), context);
+    if (result.kind === "done" && result.folds.length < allFolds.length) {
+      result = await goOn(result, attempt, state, context);
+    }
+    if (attempt.source === "chat" && !context.signal.aborted) {
+      await fetchCharts(context.host, context.name, attemptFolder(layout.folder, attempt.id), context.signal);
+    }
+    if (result.kind === "failed") return result.outcome;
+    const guarded = await guard(result, attempt, state, context);
+    // Attempts that end together are judged in turns of the event loop, so that each finds the one before it recorded.
+    turn = (turn ?? dataset.slicings()).then((slicings) => setImmediate(slicings));
+    return judge(result, guarded, attempt, state, await turn);
+  };
+}
+
+/** More folds of an attempt, with the params that its first job chose. */
+function planAgain({ header }: Done, folds: number[], trusted: boolean): Plan {
+  const params = [trusted ? header.params : header.given];
+  return { folds, params, settled: trusted, tune: null, sample: false, pauseOver: null, trusted, shuffled: false };
+}
+
+function parentAttempt({ move }: Attempt, state: RunState): Attempt | undefined {
+  return move.kind === "draft"
+    ? undefined
+    : state.attempts.find((other) => other.id === move.parent && isScored(other));
+}

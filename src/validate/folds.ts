@@ -1,0 +1,161 @@
+import { z } from "zod";
+import { withoutCells } from "../data/table/index.ts";
+import type { Outcome } from "../journal/events.ts";
+import { fitCount, type Predictions } from "../problem/scoring/index.ts";
+import type { AttemptContext, JobResult } from "../search/mode.ts";
+import { aligned } from "./bytes.ts";
+import { excerpt, jobFailure } from "./failure.ts";
+import { accessTo } from "./labels.ts";
+import { denseRanks, hostPositions, inRowOrder, type Layout } from "./layout.ts";
+import { floatArrayType } from "./records.ts";
+import { hostResources, PRELOAD, readWithin, runnerFiles } from "./runner.ts";
+
+/** What folds.py is asked to do. */
+export interface Plan {
+  folds: number[];
+  /** JSON objects, merged in order. */
+  params: string[];
+  /** The params are final: `settle` has been called. */
+  settled: boolean;
+  tune: { seed: number; trials: { point: string; loss: number }[] } | null;
+  /** Try a small sample first. */
+  sample: boolean;
+  /** End after the first folds where the rest would take more seconds than this. */
+  pauseOver: number | null;
+  /** The script is a built-in candidate's, so it is not confined, settles once and shares its cache among the folds. */
+  trusted: boolean;
+  /** The folds are given their labels in shuffled order. */
+  shuffled: boolean;
+}
+
+const TRACEBACK = "Traceback (most recent call last):";
+const MAX_TEXT = 2 ** 20;
+const Header = z.object({
+  params: z.string(),
+  given: z.string(),
+  point: z.string().nullable(),
+  tunable: z.boolean(),
+  parallel: z.boolean(),
+  threads: z.number(),
+  promised: z.number(),
+  start: z.number(),
+  settle: z.number(),
+  confined: z.boolean(),
+  sizes: z.array(z.number()),
+  times: z.array(z.object({ fit: z.number(), predict: z.number(), save: z.number() })).min(1),
+});
+const Crash = z.object({ lead: z.string(), error: z.string(), trace: z.string() });
+
+export interface Fold {
+  /** In the evaluation's order of rows. */
+  valid: Predictions;
+  sealed: Predictions;
+  times: z.infer<typeof Header>["times"][number];
+}
+
+export type FoldsResult =
+  | { kind: "failed"; outcome: Outcome }
+  | { kind: "done"; job: JobResult; header: z.infer<typeof Header>; folds: Fold[] };
+
+export type RunFolds = (id: string, script: string, plan: Plan, context: AttemptContext) => Promise<FoldsResult>;
+
+/** Runs folds of a script as one job, and reads back what they predicted. */
+export function createFoldRunner(layout: Layout): RunFolds {
+  const { evaluation, task } = layout;
+  const Floats = floatArrayType(layout);
+  const files = runnerFiles("code/");
+  const positions = hostPositions(layout);
+  const sealedRanks = denseRanks(layout.sealed, positions);
+  const validRanks = Array.from({ length: fitCount(evaluation.split) }, (_, fold) =>
+    denseRanks(
+      evaluation.split.single
+        ? evaluation.rows
+        : evaluation.rows.subarray(evaluation.starts[fold], evaluation.starts[fold + 1]),
+      positions,
+    ),
+  );
+  const bytesFor = (folds: number[]) =>
+    folds.reduce((rows, fold) => rows + validRanks[fold].length + sealedRanks.length, 0) *
+    evaluation.width *
+    Floats.BYTES_PER_ELEMENT;
+
+  function parse(bytes: Buffer, plan: Plan) {
+    const cut = bytes.indexOf("\n") + 1;
+    const header = Header.parse(JSON.parse(bytes.toString("utf8", 0, cut)));
+    z.record(z.string(), z.unknown()).parse(JSON.parse(header.params));
+    // One fold's surplus would be read as the next one's predictions.
+    const ran = plan.folds.slice(0, header.times.length);
+    const fitting = ran.every((fold, i) => header.sizes[i] === bytesFor([fold]));
+    if (!fitting || bytes.length - cut !== bytesFor(ran)) throw new Error("wrong size");
+    const values = new Floats(aligned(bytes.subarray(cut)));
+    if (!values.every(Number.isFinite)) throw new Error("not finite");
+    let at = 0;
+    const take = (ranks: Int32Array) => {
+      const taken = inRowOrder(values.subarray(at, at + ranks.length * evaluation.width), ranks);
+      at += taken.length;
+      return taken;
+    };
+    const folds = header.times.map((times, i) => ({
+      valid: take(validRanks[plan.folds[i]]),
+      sealed: take(sealedRanks),
+      times,
+    }));
+    return { header, folds };
+  }
+
+  /** A script can write these files, so one that makes no sense counts as absent. */
+  async function read<T>(
+    path: string,
+    maxBytes: number,
+    parser: (bytes: Buffer) => T,
+    { host, signal }: AttemptContext,
+  ) {
+    const bytes = await readWithin(host, path, maxBytes, signal);
+    try {
+      return bytes && parser(bytes);
+    } catch {
+      return null;
+    }
+  }
+
+  async function explain(id: string, job: JobResult, context: AttemptContext): Promise<Outcome> {
+    const { info } = context;
+    const bare = task.share === "schema";
+    const crashed = job.end.kind === "exited";
+    const parser = (bytes: Buffer) => Crash.parse(JSON.parse(bytes.toString()));
+    const crash = crashed ? await read(`jobs/${id}/crash.json`, MAX_TEXT, parser, context) : null;
+    // Whatever a script prints may be a cell, so only the runner's traceback, masked, is passed on.
+    const output = bare ? withoutCells(crash?.trace ?? "") : job.output;
+    const failure = jobFailure({ end: job.end, output }, info);
+    const { seconds, peakMemory } = job.end;
+    if (!failure) {
+      const reason = "It ended without leaving its predictions.";
+      return { status: "failed", reason, output: excerpt(output), seconds, peakMemory };
+    }
+    if (!crash || failure.status !== "failed") return failure;
+    const general = jobFailure({ end: job.end, output: crash.trace }, info);
+    if (general?.status === "failed" && general.reason.startsWith("It ran out of")) {
+      return { ...failure, reason: general.reason };
+    }
+    const error = bare && crash.error ? withoutCells(`${TRACEBACK}\n${crash.error}`).split("\n")[1] : crash.error;
+    return { ...failure, reason: `${crash.lead} ${error}`.trim() };
+  }
+
+  return async (id, script, plan, context) => {
+    const { seconds, info } = context;
+    const { stdin, table } = accessTo(layout, plan.folds);
+    const whole = JSON.stringify({ ...plan, ...table, ...hostResources(info), seconds });
+    const job = await context.execute({
+      id,
+      files: { ...files, "code/script.py": script, "plan.json": whole },
+      argv: ["code/folds.py"],
+      stdin,
+      seconds,
+      preload: PRELOAD,
+    });
+    const ended = job.end.kind === "exited" && job.end.code === 0;
+    const limit = bytesFor(plan.folds) + MAX_TEXT;
+    const result = ended && (await read(`jobs/${id}/result.bin`, limit, (bytes) => parse(bytes, plan), context));
+    return result ? { kind: "done", job, ...result } : { kind: "failed", outcome: await explain(id, job, context) };
+  };
+}

@@ -1,0 +1,76 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { replaceFile } from "../files.ts";
+import type { RunState } from "../journal/state.ts";
+import { attemptFolder } from "../paths.ts";
+import type { Gap, Member, Predictions } from "../problem/scoring/index.ts";
+import { aligned, toBytes } from "./bytes.ts";
+import type { Layout } from "./layout.ts";
+
+/** What an attempt would cost at the finish, in seconds, going by its folds. */
+export interface Cost {
+  /** Importing its libraries and reading the table. */
+  start: number;
+  /** Fitting on all rows, with `threads`. */
+  fit: number;
+  threads: number;
+  parallel: boolean;
+  /** Saving, sending and loading the model, and predicting the test rows. */
+  deliver: number;
+  /** The work on the test rows that the folds found in the cache for their own. */
+  uncached?: number;
+  /** The `context.seconds` that would match what its folds were given. */
+  promised: number;
+}
+
+/** What is kept of a scored attempt beside its predictions. It is read when needed, so memory stays flat. */
+export interface AttemptRecord {
+  /** As Python wrote them: JavaScript would turn 1.0 into 1, which means something else to scikit-learn. */
+  params: string;
+  /** The same before `settle`. Tuning starts from these, since what was settled for one point is wrong for another. */
+  given: string;
+  /** Where Optuna chose the params: its point, as the runner takes it back. */
+  point: string | null;
+  loss: number;
+  gap: Gap | null;
+  cost: Cost;
+  /** The blend once this attempt had been offered to it. */
+  blend: Member[];
+}
+
+export interface AttemptPredictions {
+  oof: Predictions;
+  sealed: Predictions;
+}
+
+/** Whether nightfit wrote this script itself. A tuned attempt has its parent's. */
+export function isBuiltIn(script: string, { attempts }: RunState): boolean {
+  return attempts.some((attempt) => attempt.source === "builtin" && attempt.script === script);
+}
+
+/** Probabilities are kept in single precision, values in double. */
+export function floatArrayType({ evaluation }: Layout): Float32ArrayConstructor | Float64ArrayConstructor {
+  return evaluation.labels.kind === "regression" ? Float64Array : Float32Array;
+}
+
+export function writeAttempt(
+  layout: Layout,
+  attempt: number,
+  record: AttemptRecord,
+  { oof, sealed }: AttemptPredictions,
+): void {
+  const folder = attemptFolder(layout.folder, attempt);
+  replaceFile(join(folder, "predictions.bin"), toBytes(oof, sealed));
+  replaceFile(join(folder, "record.json"), JSON.stringify(record));
+}
+
+export function readRecord(layout: Layout, attempt: number): AttemptRecord {
+  return JSON.parse(readFileSync(join(attemptFolder(layout.folder, attempt), "record.json"), "utf8"));
+}
+
+export function readPredictions(layout: Layout, attempt: number): AttemptPredictions {
+  const bytes = readFileSync(join(attemptFolder(layout.folder, attempt), "predictions.bin"));
+  const all = new (floatArrayType(layout))(aligned(bytes));
+  const length = layout.evaluation.rows.length * layout.evaluation.width;
+  return { oof: all.subarray(0, length), sealed: all.subarray(length) };
+}
