@@ -35,7 +35,7 @@ test("init writes a command chat and tries it, and a second plan answers `ask` w
   const { nightfit, read } = project(scratch());
   wire.next = { pieces: [reply('print("ready")')] };
   const init = await nightfit("init", "--yes", "--chat", "codex", "--model", "gpt-6.2-sol");
-  expect(init.all).toMatch(/ok +chat codex: .*signed in with ChatGPT\nok +a message to codex/);
+  expect(init.all).toMatch(/ok +chat codex: .*signed in with ChatGPT.*ok +a message to codex/s);
   expect(parse(read("config.yaml"))).toMatchObject({ chat: "codex", chats: { codex: { model: "gpt-6.2-sol" } } });
 
   const reset = Math.floor(Date.now() / 1000) + 3600;

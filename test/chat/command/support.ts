@@ -5,6 +5,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { quote } from "shell-quote";
 import { onTestFinished, vi } from "vitest";
+import { createCommandChat } from "../../../src/chat/command/chat.ts";
 import { ROOT, scratch } from "../../support/basics.ts";
 import { startWire } from "../api/wire.ts";
 
@@ -66,7 +67,26 @@ export async function subscriber() {
   write("bin/claude", `#!/bin/sh\n${inside} ${claude}\n`, 0o755);
   write("bin/codex", `#!/bin/sh\nfirst=$1\nshift\n${inside} ${codex}\n`, 0o755);
 
+  /** A chat, with the conversation kept as the loop keeps it. */
+  function open(kind, config = {}, needsPrice = false) {
+    const chat = createCommandChat(kind, { kind, ...config }, { needsPrice });
+    onTestFinished(() => chat.close());
+    const conversation = { handle: null, history: [] };
+    const onHandle = (handle) => Object.assign(conversation, { handle });
+    async function send(text, next = {}, sending = {}) {
+      wire.next = next;
+      const answer = await chat.send(
+        { text, conversation },
+        { signal: new AbortController().signal, onHandle, ...sending },
+      );
+      if (answer.kind === "reply") conversation.history.push({ prompt: text, reply: answer.text });
+      return answer;
+    }
+    return { chat, conversation, send };
+  }
+
   const user = {
+    open,
     home,
     wire,
     write,
