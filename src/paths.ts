@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
+import { attemptFiles, attemptName } from "./run-folder.ts";
 
 /** A file that ships with nightfit, by its path from the package's root. */
 export function shipped(...parts: string[]): string {
@@ -12,11 +13,8 @@ export function stored(...parts: string[]): string {
   return join(process.env.NIGHTFIT_HOME ?? envPaths("nightfit", { suffix: "" }).data, ...parts);
 }
 
-/** An attempt's id as it appears in folder and job names. */
-export function attemptName(id: number): string {
-  return String(id).padStart(3, "0");
-}
+export { attemptName };
 
 export function attemptFolder(runFolder: string, id: number): string {
-  return join(runFolder, "attempts", attemptName(id));
+  return attemptFiles(runFolder, id).folder;
 }
