@@ -2,8 +2,8 @@ import type { Database } from "../data/table/database.ts";
 import { sampleSize } from "../data/table/limits.ts";
 import { drawValues, spreadRows } from "../data/table/sample.ts";
 import type { Training } from "../data/table/training.ts";
-import type { Dataset, DatasetOptions } from "../data/table/types.ts";
-import { findUnits } from "../data/table/units.ts";
+import type { Dataset, ProblemOptions } from "./types.ts";
+import { findUnits } from "./units.ts";
 import { named, quoted } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
 import { counted } from "../text.ts";
@@ -40,7 +40,7 @@ export interface Problem {
 export async function readProblem(
   db: Database,
   rows: Rows,
-  options: DatasetOptions,
+  options: ProblemOptions,
   testFile: OpenTest | null,
 ): Promise<Problem> {
   const { training, places, copies } = rows;

@@ -1,6 +1,3 @@
-export { loadDataset } from "./dataset.ts";
-export { readRows } from "./new-rows.ts";
+export * from "../../problem/index.ts";
 export { previewFiles } from "./preview.ts";
-export { readDataset } from "./read-dataset.ts";
-export type * from "./types.ts";
 export { withoutCells } from "./without-cells.ts";

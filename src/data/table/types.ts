@@ -1,8 +1,4 @@
-import type { Labels, Slicing } from "../../problem/labels.ts";
-import type { Metric, TaskKind } from "../../problem/metric.ts";
-import type { SplitChoice } from "../../problem/split-choice.ts";
 import type { Progress } from "../../progress.ts";
-import type { FileStore } from "../files/store.ts";
 import type { Reading } from "./reading.ts";
 import type { FileOptions } from "./source.ts";
 
@@ -18,13 +14,7 @@ export interface DatasetOptions extends ReadOptions {
   /** A table; or with `files` a folder of class folders, whose two columns get the names of `files` and `target`. */
   data: string;
   target: string;
-  positive?: string;
-  kind?: TaskKind;
-  metric?: Metric;
-  /** It gives the metric, where it names one. */
-  goal?: string;
   test?: string;
-  sample?: string;
   id?: string;
   files?: string;
   group?: string;
@@ -42,23 +32,6 @@ export type Role = Reading["role"];
 /** A column, with what its cells mean. Training settles that, and every later reading applies it. */
 export type Feature = { name: string } & Reading;
 
-/** Plain JSON: all that is needed to read a new file by the training file's rules. */
-export interface Schema {
-  features: Feature[];
-  id: string | null;
-  target: string;
-  kind: TaskKind;
-  metric: Metric;
-  classes: string[];
-  /** The training file stored its labels as strings, even those that look like numbers. */
-  stringLabels?: boolean;
-  /** How many columns the training file had, if it had no header. */
-  width?: number;
-  /** The layout of `--sample`, if one was given. */
-  layout: Layout | null;
-  files?: FileColumn;
-}
-
 /** The feature whose cells are paths. In a table that nightfit wrote, they start from that table's folder. */
 export interface FileColumn {
   column: string;
@@ -67,58 +40,4 @@ export interface FileColumn {
   /** Some training rows have no file, so a model can cope with that. */
   blanks: boolean;
 }
-
-/** A submission's columns, in order. */
-export type Layout =
-  /** `stem`: of a path, only the file's name without its extension. */
-  (
-    | { name: string; holds: "copy"; of: string; stem?: boolean }
-    | { name: string; holds: "position"; from: number }
-    /** `labels`: the classes as the sample spells them, where it differs from the training file. */
-    | { name: string; holds: "prediction"; labels?: string[] }
-    | { name: string; holds: "probability"; of: number }
-  )[];
-
-export interface Predictions {
-  /** A class index or a value for each row. */
-  predicted: Float64Array;
-  /** Row-major, rows by classes; null for regression. */
-  probabilities: Float64Array | null;
-}
-
-/** Rows to predict: the test file, or the file given to `nightfit predict`. */
-export interface NewRows {
-  count: number;
-  warnings: string[];
-  /** A data set's test rows share its store. */
-  files: FileStore | null;
-  /** Parquet with the schema's features, in the file's row order. */
-  writeFeatures(path: string): Promise<void>;
-  writeSubmission(path: string, predictions: Predictions): Promise<void>;
-  /** For rows from `readRows`. A data set closes its own test rows. */
-  close(): void;
-}
-
-export interface Dataset {
-  labels: Labels;
-  target: string;
-  metric: Metric;
-  /** How the rows are split, and by which columns. Absent from tables that the first release stored. */
-  splitting?: { split: SplitChoice; order?: string; group?: string };
-  /** A few lines for the person: the rows, the task, the positive class, the split, the columns left out. */
-  inferred: string;
-  /** For the person, the test file's included. They may quote cells, so under `--share schema` they stay out of prompts. */
-  warnings: string[];
-  schema: Schema;
-  test: NewRows | null;
-  /** The files of the labelled rows and the test rows. */
-  files: FileStore | null;
-  /** Short Markdown for the model, computed on `rows` alone. */
-  profile(rows: Int32Array, share: Share): Promise<string>;
-  slicings(): Promise<Slicing[]>;
-  /** Parquet with the features of `rows`, in that order: DOUBLE, VARCHAR and TIMESTAMP columns, missing as null. */
-  writeFeatures(path: string, rows: Int32Array): Promise<void>;
-  /** Keeps all that `loadDataset` needs, so that a resume needs no original file. */
-  save(folder: string): Promise<void>;
-  close(): void;
-}
+export type { Schema } from "../../problem/types.ts";

@@ -1,8 +1,8 @@
-import type { Slicing } from "../../problem/labels.ts";
-import { type Database, literal } from "./database.ts";
-import { moment, plainSql, quantile, type Sample, sortedNumbers, type Value } from "./sample.ts";
-import type { Feature } from "./types.ts";
-import { rounded, tally } from "./words.ts";
+import type { Slicing } from "./labels.ts";
+import { type Database, literal } from "../data/table/database.ts";
+import { moment, plainSql, quantile, type Sample, sortedNumbers, type Value } from "../data/table/sample.ts";
+import type { Feature } from "../data/table/types.ts";
+import { rounded, tally } from "../data/table/words.ts";
 
 const MOST_SLICINGS = 8;
 const MOST_PARTS = 6;

@@ -1,12 +1,13 @@
-import { UserFault } from "../../faults.ts";
-import { categoryParser } from "./categories.ts";
-import type { Database } from "./database.ts";
-import { readHead } from "./load.ts";
-import { findName, folded, isUnnamed } from "./names.ts";
-import type { Cells } from "./reading.ts";
-import { withSource } from "./source.ts";
-import type { Layout, ReadOptions, Schema } from "./types.ts";
-import { named, quoted } from "./words.ts";
+import { UserFault } from "../faults.ts";
+import { categoryParser } from "../data/table/categories.ts";
+import type { Database } from "../data/table/database.ts";
+import { readHead } from "../data/table/load.ts";
+import { findName, folded, isUnnamed } from "../data/table/names.ts";
+import type { Cells } from "../data/table/reading.ts";
+import { withSource } from "../data/table/source.ts";
+import type { ReadOptions } from "../data/table/types.ts";
+import type { Layout, Schema } from "./types.ts";
+import { named, quoted } from "../data/table/words.ts";
 
 /** Works out what each column of a sample submission holds. `known` are the columns that a row to predict has. */
 export function readLayout(

@@ -1,22 +1,23 @@
-import { readProblem } from "../../problem/read-problem.ts";
-import { describeSplit, type SplitChoice } from "../../problem/split-choice.ts";
-import { counted } from "../../text.ts";
-import { isFolder } from "../files/folder.ts";
-import { FileStore } from "../files/store.ts";
-import { Database } from "./database.ts";
+import { readProblem } from "./read-problem.ts";
+import { describeSplit, type SplitChoice } from "./split-choice.ts";
+import { counted } from "../text.ts";
+import { isFolder } from "../data/files/folder.ts";
+import { FileStore } from "../data/files/store.ts";
+import { Database } from "../data/table/database.ts";
 import { createDataset } from "./dataset.ts";
-import { copyWarnings, takeTraining } from "./file-column.ts";
-import { classSource } from "./folder-source.ts";
-import { readLayout } from "./layout.ts";
+import { copyWarnings, takeTraining } from "../data/table/file-column.ts";
+import { classSource } from "../data/table/folder-source.ts";
+import { readLayout } from "./submission.ts";
 import { loadUnseen, type Unseen, withNewSource } from "./new-rows.ts";
-import { type Source, withSource } from "./source.ts";
+import { type Source, withSource } from "../data/table/source.ts";
 import { readTarget } from "./target.ts";
-import { loadTraining, type Training, trainingWant } from "./training.ts";
-import type { Dataset, DatasetOptions, Feature, Schema } from "./types.ts";
-import { named, quoted } from "./words.ts";
+import { loadTraining, type Training, trainingWant } from "../data/table/training.ts";
+import type { Feature } from "../data/table/types.ts";
+import type { Dataset, ProblemOptions, Schema } from "./types.ts";
+import { named, quoted } from "../data/table/words.ts";
 
 /** Reads the training file, and any test file and sample submission. Every fault in them is found here. */
-export function readDataset(options: DatasetOptions): Promise<Dataset> {
+export function readDataset(options: ProblemOptions): Promise<Dataset> {
   return Database.holding(async (db) => {
     const files = options.files === undefined ? null : new FileStore(options.progress);
     const { training, taken, folders } = await readTraining(db, options, files);
@@ -81,7 +82,7 @@ async function keepFeatures(db: Database, features: Feature[], used: number[]): 
   return used.map((index) => features[index]);
 }
 
-async function readTraining(db: Database, options: DatasetOptions, files: FileStore | null) {
+async function readTraining(db: Database, options: ProblemOptions, files: FileStore | null) {
   const read = async (source: Source) => {
     const training = await loadTraining(db, source, options);
     return { training, taken: files && (await takeTraining(db, source, training.features, files)) };
@@ -101,7 +102,7 @@ async function readTest(
   schema: Schema,
   training: Training,
   source: Source | null,
-  options: DatasetOptions,
+  options: ProblemOptions,
   files: FileStore | null,
 ): Promise<Unseen | null> {
   const { test, sample } = options;

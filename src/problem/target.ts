@@ -1,16 +1,16 @@
-import { UserFault } from "../../faults.ts";
-import { DEFAULT_METRIC, METRICS, type Metric, metricInGoal, type TaskKind } from "../../problem/metric.ts";
-import { counted } from "../../text.ts";
-import { wordKey } from "./categories.ts";
-import { type Database, literal } from "./database.ts";
-import { LIMITS } from "./limits.ts";
-import { defineParsers } from "./load.ts";
-import { findName } from "./names.ts";
-import { type Habits, refuseAmbiguous, settle, weigh } from "./notation.ts";
-import { isMissing, parseNumber } from "./numbers.ts";
-import { type Cells, type NumberReading, numberReading } from "./reading.ts";
-import type { DatasetOptions } from "./types.ts";
-import { listed, named, quoted } from "./words.ts";
+import { UserFault } from "../faults.ts";
+import { DEFAULT_METRIC, METRICS, type Metric, metricInGoal, type TaskKind } from "./metric.ts";
+import { counted } from "../text.ts";
+import { wordKey } from "../data/table/categories.ts";
+import { type Database, literal } from "../data/table/database.ts";
+import { LIMITS } from "../data/table/limits.ts";
+import { defineParsers } from "../data/table/load.ts";
+import { findName } from "../data/table/names.ts";
+import { type Habits, refuseAmbiguous, settle, weigh } from "../data/table/notation.ts";
+import { isMissing, parseNumber } from "../data/table/numbers.ts";
+import { type Cells, type NumberReading, numberReading } from "../data/table/reading.ts";
+import type { ProblemOptions } from "./types.ts";
+import { listed, named, quoted } from "../data/table/words.ts";
 
 export interface Target {
   kind: TaskKind;
@@ -22,7 +22,7 @@ export interface Target {
 }
 
 /** `folders`: the labels are the names of folders, and so classes even where they are numbers. */
-type Options = DatasetOptions & { folders: boolean };
+type Options = ProblemOptions & { folders: boolean };
 
 /** One class: its spellings, the commonest first. */
 interface Class {
