@@ -1,15 +1,15 @@
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DuckDBBitValue } from "@duckdb/node-api";
-import { errorMessage, UserFault } from "../faults.ts";
-import type { Labels } from "./labels.ts";
 import { FileStore } from "../data/files/store.ts";
 import { Database, inputPath, outputPath } from "../data/table/database.ts";
+import { drawSample, PICKED } from "../data/table/sample.ts";
+import type { Feature } from "../data/table/types.ts";
+import { errorMessage, UserFault } from "../faults.ts";
+import type { Labels } from "./labels.ts";
 import { copyFeatures, newRows, type Unseen } from "./new-rows.ts";
 import { writeProfile } from "./profile.ts";
-import { drawSample, PICKED } from "../data/table/sample.ts";
 import { findSlicings } from "./slicings.ts";
-import type { Feature } from "../data/table/types.ts";
 import type { Dataset, Schema } from "./types.ts";
 
 /** All of a data set but its two tables, `train` and `unseen`. */

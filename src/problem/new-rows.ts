@@ -1,15 +1,11 @@
 import { writeFile } from "node:fs/promises";
 import type { DuckDBValue } from "@duckdb/node-api";
-import { UserFault } from "../faults.ts";
-import type { Progress } from "../progress.ts";
-import { counted } from "../text.ts";
 import { FileStore } from "../data/files/store.ts";
 import { csvLine } from "../data/table/csv.ts";
 import { Database, identifier, outputPath } from "../data/table/database.ts";
 import { findBase, takeUnseen } from "../data/table/file-column.ts";
 import { filesSource } from "../data/table/folder-source.ts";
 import { hasIdName } from "../data/table/ids.ts";
-import { layoutWarnings, plainAnswers } from "./submission.ts";
 import { sampleSize } from "../data/table/limits.ts";
 import { type Loaded, load, readHead, sampleCells, strayWarnings, type Wanted } from "../data/table/load.ts";
 import { findName, isUnnamed } from "../data/table/names.ts";
@@ -17,8 +13,12 @@ import { adapt, isTyped, refuseAmbiguous, weigh } from "../data/table/notation.t
 import { type DateReading, isParsed, type NumberReading } from "../data/table/reading.ts";
 import { type Source, withSource } from "../data/table/source.ts";
 import type { Feature, ReadOptions } from "../data/table/types.ts";
-import type { Layout, NewRows, Predictions, Schema } from "./types.ts";
 import { listed, named, quoted } from "../data/table/words.ts";
+import { UserFault } from "../faults.ts";
+import type { Progress } from "../progress.ts";
+import { counted } from "../text.ts";
+import { layoutWarnings, plainAnswers } from "./submission.ts";
+import type { Layout, NewRows, Predictions, Schema } from "./types.ts";
 
 /** What goes with the table `unseen`. It holds the features, and as `kN` the cells that column N of the layout copies. */
 export interface Unseen {

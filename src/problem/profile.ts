@@ -1,14 +1,14 @@
-import { fenced } from "../markdown.ts";
-import type { Labels } from "./labels.ts";
-import { describeSplit } from "./split-choice.ts";
-import { counted } from "../text.ts";
 import type { FileStore } from "../data/files/store.ts";
-import type { Contents } from "./dataset.ts";
 import { describeFiles } from "../data/table/file-column.ts";
 import { moment, quantile, type Sample, sortedNumbers, type Value } from "../data/table/sample.ts";
 import type { Feature, Share } from "../data/table/types.ts";
-import type { Schema } from "./types.ts";
 import { listed, quoted, rounded, tally } from "../data/table/words.ts";
+import { fenced } from "../markdown.ts";
+import { counted } from "../text.ts";
+import type { Contents } from "./dataset.ts";
+import type { Labels } from "./labels.ts";
+import { describeSplit } from "./split-choice.ts";
+import type { Schema } from "./types.ts";
 
 const DESCRIBED = 100;
 const LENGTH = 9000;

@@ -1,20 +1,20 @@
-import { readProblem } from "./read-problem.ts";
-import { describeSplit, type SplitChoice } from "./split-choice.ts";
-import { counted } from "../text.ts";
 import { isFolder } from "../data/files/folder.ts";
 import { FileStore } from "../data/files/store.ts";
 import { Database } from "../data/table/database.ts";
-import { createDataset } from "./dataset.ts";
 import { copyWarnings, takeTraining } from "../data/table/file-column.ts";
 import { classSource } from "../data/table/folder-source.ts";
-import { readLayout } from "./submission.ts";
-import { loadUnseen, type Unseen, withNewSource } from "./new-rows.ts";
 import { type Source, withSource } from "../data/table/source.ts";
-import { readTarget } from "./target.ts";
 import { loadTraining, type Training, trainingWant } from "../data/table/training.ts";
 import type { Feature } from "../data/table/types.ts";
-import type { Dataset, ProblemOptions, Schema } from "./types.ts";
 import { named, quoted } from "../data/table/words.ts";
+import { counted } from "../text.ts";
+import { createDataset } from "./dataset.ts";
+import { loadUnseen, type Unseen, withNewSource } from "./new-rows.ts";
+import { readProblem } from "./read-problem.ts";
+import { describeSplit, type SplitChoice } from "./split-choice.ts";
+import { readLayout } from "./submission.ts";
+import { readTarget } from "./target.ts";
+import type { Dataset, ProblemOptions, Schema } from "./types.ts";
 
 /** Reads the training file, and any test file and sample submission. Every fault in them is found here. */
 export function readDataset(options: ProblemOptions): Promise<Dataset> {

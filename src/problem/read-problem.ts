@@ -2,8 +2,6 @@ import type { Database } from "../data/table/database.ts";
 import { sampleSize } from "../data/table/limits.ts";
 import { drawValues, spreadRows } from "../data/table/sample.ts";
 import type { Training } from "../data/table/training.ts";
-import type { Dataset, ProblemOptions } from "./types.ts";
-import { findUnits } from "./units.ts";
 import { named, quoted } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
 import { counted } from "../text.ts";
@@ -16,6 +14,8 @@ import { runSplit, type SplitChoice } from "./split-choice.ts";
 import { findKeys, findTimes } from "./split-columns.ts";
 import { timeSql } from "./split-gap.ts";
 import { examineTest, type OpenTest, type TestFile } from "./test-file.ts";
+import type { Dataset, ProblemOptions } from "./types.ts";
+import { findUnits } from "./units.ts";
 
 /** The labelled rows of the table `train`, as they were read. */
 export interface Rows {

@@ -1,8 +1,8 @@
-import type { Slicing } from "./labels.ts";
 import { type Database, literal } from "../data/table/database.ts";
 import { moment, plainSql, quantile, type Sample, sortedNumbers, type Value } from "../data/table/sample.ts";
 import type { Feature } from "../data/table/types.ts";
 import { rounded, tally } from "../data/table/words.ts";
+import type { Slicing } from "./labels.ts";
 
 const MOST_SLICINGS = 8;
 const MOST_PARTS = 6;

@@ -1,4 +1,3 @@
-import { UserFault } from "../faults.ts";
 import { categoryParser } from "../data/table/categories.ts";
 import type { Database } from "../data/table/database.ts";
 import { readHead } from "../data/table/load.ts";
@@ -6,8 +5,9 @@ import { findName, folded, isUnnamed } from "../data/table/names.ts";
 import type { Cells } from "../data/table/reading.ts";
 import { withSource } from "../data/table/source.ts";
 import type { ReadOptions } from "../data/table/types.ts";
-import type { Layout, Schema } from "./types.ts";
 import { named, quoted } from "../data/table/words.ts";
+import { UserFault } from "../faults.ts";
+import type { Layout, Schema } from "./types.ts";
 
 /** Works out what each column of a sample submission holds. `known` are the columns that a row to predict has. */
 export function readLayout(

@@ -1,6 +1,3 @@
-import { UserFault } from "../faults.ts";
-import { DEFAULT_METRIC, METRICS, type Metric, metricInGoal, type TaskKind } from "./metric.ts";
-import { counted } from "../text.ts";
 import { wordKey } from "../data/table/categories.ts";
 import { type Database, literal } from "../data/table/database.ts";
 import { LIMITS } from "../data/table/limits.ts";
@@ -9,8 +6,11 @@ import { findName } from "../data/table/names.ts";
 import { type Habits, refuseAmbiguous, settle, weigh } from "../data/table/notation.ts";
 import { isMissing, parseNumber } from "../data/table/numbers.ts";
 import { type Cells, type NumberReading, numberReading } from "../data/table/reading.ts";
-import type { ProblemOptions } from "./types.ts";
 import { listed, named, quoted } from "../data/table/words.ts";
+import { UserFault } from "../faults.ts";
+import { counted } from "../text.ts";
+import { DEFAULT_METRIC, METRICS, type Metric, metricInGoal, type TaskKind } from "./metric.ts";
+import type { ProblemOptions } from "./types.ts";
 
 export interface Target {
   kind: TaskKind;
