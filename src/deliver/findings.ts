@@ -1,5 +1,5 @@
+import { countBelow, tabulate, where } from "../arrays.ts";
 import { isScored, type RunState } from "../journal/state.ts";
-import { countBelow, tabulate, where } from "../problem/scoring/arrays.ts";
 import * as scoring from "../problem/scoring/index.ts";
 import type { Layout } from "../validate/layout.ts";
 import { readPredictions } from "../validate/records.ts";

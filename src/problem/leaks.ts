@@ -1,8 +1,8 @@
+import { deviation, sum } from "../arrays.ts";
 import { sortedNumbers, type Value } from "../data/table/sample.ts";
 import { tally } from "../data/table/words.ts";
 import { association, type Column, disagreement, pickTargets, type Table, type Targets, variance } from "./evidence.ts";
 import { MOST_ROWS, pickInputs, quickErrors, quickFolds } from "./quick-model.ts";
-import { deviation, sum } from "./scoring/arrays.ts";
 import { isKeyLike, isNumberedKey, type Time } from "./split-columns.ts";
 
 /** In a smaller table an honest column often settles the target. */

@@ -1,8 +1,8 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
+import { sum, tabulate, where } from "../arrays.ts";
 import type { Value } from "../data/table/sample.ts";
 import { association, type Column, type Targets } from "./evidence.ts";
-import { sum, tabulate, where } from "./scoring/arrays.ts";
 
 export const MOST_ROWS = 3000;
 export const QUICK_FOLDS = 4;

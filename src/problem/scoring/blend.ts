@@ -1,5 +1,5 @@
+import { argmax, tabulate } from "../../arrays.ts";
 import { gain } from "../metric.ts";
-import { argmax, tabulate } from "./arrays.ts";
 import { checkLength, type Evaluation, firstFolds, type Predictions } from "./evaluation.ts";
 import { essence, mixedLoss } from "./loss.ts";
 import { measure, needsClasses } from "./metrics.ts";

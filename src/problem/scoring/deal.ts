@@ -1,7 +1,7 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { mersenne } from "pure-rand/generator/mersenne";
+import { bucket, countBelow, extent, renumber, tabulate } from "../../arrays.ts";
 import type { Labels } from "../labels.ts";
-import { bucket, countBelow, extent, renumber, tabulate } from "./arrays.ts";
 
 /** In `Split.fold`: a row that is in every training set and never validated. */
 export const ALWAYS = -1;

@@ -1,7 +1,7 @@
+import { bucket, renumber, tabulate } from "../../arrays.ts";
 import { UserFault } from "../../faults.ts";
 import type { Labels } from "../labels.ts";
 import type { Metric } from "../metric.ts";
-import { bucket, renumber, tabulate } from "./arrays.ts";
 import { SEALED, type Split } from "./split.ts";
 
 /** Row-major, `width` numbers a row: a value, the positive class's probability, or one probability for each of 3+ classes. */

@@ -1,5 +1,5 @@
+import { countBelow, sum, tabulate, where } from "../../arrays.ts";
 import type { Metric } from "../metric.ts";
-import { countBelow, sum, tabulate, where } from "./arrays.ts";
 import type { Predictions } from "./evaluation.ts";
 
 export interface Measure {

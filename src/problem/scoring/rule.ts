@@ -1,4 +1,4 @@
-import { argmax, deviation, extent, sum, tabulate } from "./arrays.ts";
+import { argmax, deviation, extent, sum, tabulate } from "../../arrays.ts";
 import type { Evaluation, Predictions } from "./evaluation.ts";
 import { macroF1, type Tally, tally } from "./metrics.ts";
 

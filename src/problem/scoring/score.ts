@@ -1,6 +1,6 @@
+import { deviation, tabulate } from "../../arrays.ts";
 import { type Comparison, margin } from "../comparison.ts";
 import { gain } from "../metric.ts";
-import { deviation, tabulate } from "./arrays.ts";
 import { checkLength, type Evaluation, type Predictions, standardError } from "./evaluation.ts";
 import { smoothLoss } from "./loss.ts";
 import { type Measure, measure, needsClasses } from "./metrics.ts";

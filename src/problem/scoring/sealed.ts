@@ -1,5 +1,5 @@
+import { concat, median, sum } from "../../arrays.ts";
 import { distanceFromPerfect, gain, METRICS, type Metric } from "../metric.ts";
-import { concat, median, sum } from "./arrays.ts";
 import {
   byUnit,
   checkLength,

@@ -1,5 +1,5 @@
 // Under --order, drift too makes cross-validation beat the sealed rows. These tell a leak from it.
-import { argmax, median, sum, tabulate } from "./arrays.ts";
+import { argmax, median, sum, tabulate } from "../../arrays.ts";
 import { type Evaluation, type Predictions, type Sample, selectRows, standardError } from "./evaluation.ts";
 import { BOUND } from "./sealed.ts";
 import { sealedRows } from "./split.ts";

@@ -1,5 +1,5 @@
+import { where } from "../../arrays.ts";
 import type { Labels } from "../labels.ts";
-import { where } from "./arrays.ts";
 import { deal, layOut } from "./deal.ts";
 import { FOLDS, SEALED, type Split, varies } from "./split.ts";
 

@@ -1,6 +1,6 @@
+import { where } from "../../arrays.ts";
 import { UserFault } from "../../faults.ts";
 import type { Labels } from "../labels.ts";
-import { where } from "./arrays.ts";
 import { ALWAYS, cutInOrder, deal, layOut, SEALED, unitsPerClass } from "./deal.ts";
 
 export { ALWAYS, SEALED };

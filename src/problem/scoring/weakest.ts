@@ -1,5 +1,5 @@
+import { deviation, sum, where } from "../../arrays.ts";
 import type { Slicing } from "../labels.ts";
-import { deviation, sum, where } from "./arrays.ts";
 import type { Evaluation, Predictions } from "./evaluation.ts";
 import { tally } from "./metrics.ts";
 import { crossAnswers } from "./rule.ts";

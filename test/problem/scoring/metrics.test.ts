@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { deviation } from "../../../src/problem/scoring/arrays.ts";
+import { deviation } from "../../../src/arrays.ts";
 import { selectRows, standardError } from "../../../src/problem/scoring/evaluation.ts";
 import { measure, needsClasses } from "../../../src/problem/scoring/metrics.ts";
 import { applyRule } from "../../../src/problem/scoring/rule.ts";
