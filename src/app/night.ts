@@ -47,11 +47,12 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
   reporter.summarise();
   await reporter.morning();
   const sendRest = async (): Promise<void> => {
+    if (!tracker) return;
     terminal.doing("Sending the last results to MLflow");
     const limit = wasFinished
       ? AbortSignal.any([interrupt, AbortSignal.timeout(CATCH_UP_WITHIN)])
       : AbortSignal.timeout(abandon.aborted ? 2000 : DRAIN_WITHIN);
-    const { missing = 0 } = (await tracker?.close(limit)) ?? {};
+    const { missing } = await tracker.close(limit);
     if (missing > 0) terminal.notice(`MLflow lacks ${missing} of the results. \`nightfit resume\` sends them.`);
   };
   const onHost = state.wiring.mlflow === "host";

@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
 import { join, sep } from "node:path";
+import { Readable } from "node:stream";
 import { attemptFolder } from "../paths.ts";
 import type { Artifact } from "./client.ts";
 
@@ -35,7 +36,8 @@ async function smallFiles(folder: string, names: string[], maxBytes: number): Pr
     const stats = await lstat(path).catch(() => undefined);
     if (!stats?.isFile() || stats.size > maxBytes) return [];
     const { size, mtimeMs } = stats;
-    return [{ name, size, changedAt: mtimeMs, open: () => createReadStream(path, { end: size - 1 }) }];
+    const open = () => (size === 0 ? Readable.from([]) : createReadStream(path, { end: size - 1 }));
+    return [{ name, size, changedAt: mtimeMs, open }];
   });
   return (await Promise.all(files)).flat();
 }
