@@ -1,9 +1,9 @@
 // The library: `nightfit run` and `nightfit resume` for a program, which may bring its own Chat or Host.
 import { resolve } from "node:path";
-import type { Caller, Ending } from "./app/caller.ts";
+import type { Invocation, RunEnd } from "./app/execute.ts";
+import { resumeNight } from "./app/resume.ts";
+import { startNight } from "./app/start.ts";
 import type { Chat } from "./chat/chat.ts";
-import { resumeNight } from "./cli/resume.ts";
-import { startNight } from "./cli/run.ts";
 import type { Host } from "./host/host.ts";
 import type { Metric, TaskKind } from "./problem/metric.ts";
 import { buildSummary, type Summary } from "./report/summary.ts";
@@ -73,12 +73,12 @@ export type Result = Summary & { folder: string };
 
 /** Runs a night. Rejects with a UserFault on bad input, and with the cause where the run could not be finished. */
 export async function run(options: RunOptions): Promise<Result> {
-  return toResult(await startNight(options.data, toFlags(options), libraryCaller(options)));
+  return toResult(await startNight(options.data, toFlags(options), libraryInvocation(options)));
 }
 
 /** Goes on with the run in this folder. A chat or host of your own has to be given again. */
 export async function resume(folder: string, options: ResumeOptions = {}): Promise<Result> {
-  return toResult(await resumeNight(resolve(folder), toFlags(options), libraryCaller(options)));
+  return toResult(await resumeNight(resolve(folder), toFlags(options), libraryInvocation(options)));
 }
 
 function toFlags({ chat, host, ...flags }: ResumeOptions): Record<string, unknown> {
@@ -90,7 +90,7 @@ function toFlags({ chat, host, ...flags }: ResumeOptions): Record<string, unknow
   return Object.fromEntries(Object.entries(named).filter(([, value]) => value !== undefined));
 }
 
-function libraryCaller({ chat, host, signal, output = process.stderr }: ResumeOptions): Caller {
+function libraryInvocation({ chat, host, signal, output = process.stderr }: ResumeOptions): Invocation {
   const never = new AbortController().signal;
   return {
     chat: typeof chat === "object" ? chat : undefined,
@@ -101,7 +101,7 @@ function libraryCaller({ chat, host, signal, output = process.stderr }: ResumeOp
   };
 }
 
-function toResult({ folder, state, fault }: Ending): Result {
+function toResult({ folder, state, fault }: RunEnd): Result {
   if (fault !== undefined) throw fault;
   return { ...buildSummary(state), folder };
 }

@@ -4,9 +4,9 @@ import { z } from "zod";
 import type { Config } from "../config/config.ts";
 import { readKeys, taskKeys } from "../config/values.ts";
 import { classFolders, isFolder } from "../data/files/folder.ts";
-import type { Dataset } from "../data/table/index.ts";
 import { UserFault } from "../faults.ts";
 import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
+import type { Dataset } from "../problem/index.ts";
 import { METRIC_NAMES, metricInGoal } from "../problem/metric.ts";
 import type { Progress } from "../progress.ts";
 
@@ -85,7 +85,7 @@ export async function prepareTask(
     sample: flags.sample && resolve(flags.sample),
   };
   const columns = { target, positive, id, files, group, order, drop, keep };
-  const { readDataset } = await import("../data/table/index.ts");
+  const { readDataset } = await import("../problem/index.ts");
   const dataset = await readDataset({
     ...paths,
     ...columns,

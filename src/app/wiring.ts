@@ -1,12 +1,12 @@
 import { z } from "zod";
+import type { Chat } from "../chat/chat.ts";
 import type { Config } from "../config/config.ts";
 import { chatConfig, chatNames, hostConfig, hostNames } from "../config/lookup.ts";
 import { mlflowWord } from "../config/values.ts";
 import { UserFault } from "../faults.ts";
 import type { Host } from "../host/host.ts";
-import type { Wiring } from "../journal/events.ts";
-import type { Target } from "../tracking/tracker.ts";
-import type { OwnParts } from "./caller.ts";
+import type { Task, Wiring } from "../journal/events.ts";
+import type { Target } from "../tracking/server.ts";
 
 const text = z.string().optional();
 
@@ -20,12 +20,18 @@ export const wiringFlags = z.object({
   register: z.string().trim().min(1, "must be a name").optional(),
 });
 
+/** A program's own chat or host, in place of those that the config names. */
+export interface OwnBackends {
+  chat?: Chat;
+  host?: Host;
+}
+
 /** The chats, the hosts and the MLflow to use: by the flags, else as a resumed run had them, else by the config. */
 export function resolveWiring(
   flags: z.infer<typeof wiringFlags>,
   config: Config,
   before?: Wiring,
-  own: OwnParts = {},
+  own: OwnBackends = {},
 ): Wiring {
   const kept = flags.chat === undefined ? before : undefined;
   const chats = own.chat ? [own.chat.name] : (kept?.chats ?? chatNames(config, flags.chat));
@@ -51,4 +57,23 @@ export function resolveWiring(
 
 export function trackingTarget(mlflow: string, host: Host): Target {
   return mlflow === "auto" ? { auto: true } : mlflow === "host" ? { host } : { url: mlflow };
+}
+
+/** MLflow's database holds no longer name. */
+const LONGEST_NAME = 256;
+
+/** Refuses now what the registry would refuse at the run's end. */
+export function checkRegister(name: string | undefined, task: Task): void {
+  if (name === undefined) return;
+  if (task.mode === "script") {
+    throw new UserFault(
+      "--register needs verified mode: a script saves what it likes, so MLflow could not predict with it.\nGive a table's --target, or leave out --register.",
+    );
+  }
+  // A `models:/` address could not name it.
+  if (/[/:\\@?#%\p{Cc}]|^\.$|^\.\./u.test(name) || name.length > LONGEST_NAME) {
+    throw new UserFault(
+      `--register needs a name of up to ${LONGEST_NAME} characters with none of / \\ : @ ? # %, such as churn-model.`,
+    );
+  }
 }

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
-import { readFlags } from "../app/flags.ts";
 import { type BrowserChatConfig, HOSTED_SITES, resolveProfile, termsNotice } from "../chat/browser/config.ts";
 import { keepSelectors } from "../chat/browser/kept.ts";
 import { hasDisplay } from "../chat/browser/launch.ts";
@@ -14,7 +13,7 @@ import { type Config, loadConfig } from "../config/config.ts";
 import { type Change, changed, configText, refuseJson, saveConfig } from "../config/edit.ts";
 import { loadEnvironment } from "../config/environment.ts";
 import { chatConfig, chatNames } from "../config/lookup.ts";
-import { pageAddress } from "../config/values.ts";
+import { pageAddress, readFlags } from "../config/values.ts";
 import { UserFault } from "../faults.ts";
 import { stored } from "../paths.ts";
 import { shortPath } from "../report/lines.ts";

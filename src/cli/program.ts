@@ -88,7 +88,7 @@ export function program(exit: (code: number) => void): Command {
     .option("--price <dollars>", "what it costs an hour, which --spend counts")
     .option("--mlflow <where>", "auto, off, host or a server's address")
     .option("--time <duration>", "the time for a run (default: 8h)")
-    .action(async (flags: Flags) => exit(await (await import("./init.ts")).init(flags)));
+    .action(async (flags: Flags) => exit(await (await import("./init/index.ts")).init(flags)));
 
   const run = command(
     "run [data]",

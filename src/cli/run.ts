@@ -1,132 +1,26 @@
-import { basename, dirname, extname, join, resolve } from "node:path";
-import { z } from "zod";
-import { asCommand, type Caller, type Ending } from "../app/caller.ts";
-import { fingerprints } from "../app/changed-data.ts";
-import { checkChats } from "../app/chats.ts";
-import { readFlags } from "../app/flags.ts";
-import { newRunFolder } from "../app/folders.ts";
-import { checkHosts, type WiredHost } from "../app/hosts.ts";
-import { prepareTask, tableFiles, taskFlags } from "../app/task.ts";
-import { Opened, type Plan, wire, wireHosts } from "../app/wire.ts";
-import { resolveWiring, wiringFlags } from "../app/wiring.ts";
-import { type Config, loadConfig } from "../config/config.ts";
-import { loadEnvironment } from "../config/environment.ts";
-import { hostConfig } from "../config/lookup.ts";
-import { budgetKeys, seed } from "../config/values.ts";
+import type { Invocation, RunEnd } from "../app/execute.ts";
+import { keepAwake, watchSignals } from "../app/signals.ts";
+import { startNight } from "../app/start.ts";
 import { UserFault } from "../faults.ts";
-import { claimId, newRunId } from "../journal/copies.ts";
-import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.ts";
-import { Journal, refuseUsed } from "../journal/journal.ts";
-import { METRICS } from "../problem/metric.ts";
-import { duration, shortPath } from "../report/lines.ts";
-import { Terminal } from "../report/terminal.ts";
-import { DEFAULT_BUDGET } from "../search/budget.ts";
-import { checkRegister } from "../tracking/register.ts";
-import { hostDataFolder, PRELOAD, REQUIREMENTS } from "../validate/runner.ts";
-
-const runFlags = z.object({
-  ...taskFlags.shape,
-  ...wiringFlags.shape,
-  out: z.string().optional(),
-  seed: seed.default(0),
-});
+import { buildSummary } from "../report/summary.ts";
 
 export function run(data: string | undefined, given: Record<string, unknown>): Promise<number> {
-  return asCommand(given.json, (caller) => startNight(data, given, caller));
+  return asCommand(given.json, (invocation) => startNight(data, given, invocation));
 }
 
-export async function startNight(
-  data: string | undefined,
-  given: Record<string, unknown>,
-  caller: Caller,
-): Promise<Ending> {
-  const flags = readFlags(runFlags, given);
-  const config = loadConfig(flags.config);
-  const budget = { ...DEFAULT_BUDGET, ...config.budget, ...readFlags(z.object(budgetKeys), given) };
-  const redact = loadEnvironment(config, flags.mlflow);
-  const wiring = resolveWiring(flags, config, undefined, caller);
-  const terminal = new Terminal(caller.output, redact);
-  const opened = new Opened(terminal);
-  try {
-    const name = runName(data ?? flags.remoteData);
-    const folder = newRunFolder(name, flags.out);
-    refuseUsed(folder);
-    const start = { id: newRunId(), seed: flags.seed, folder, budget, wiring, own: caller };
-    const files = tableFiles(data, flags);
-    opened.hosts = files && wireHosts(start, files, config, terminal);
-    const warming = warmUp(opened.hosts ?? [], start, config);
-
-    terminal.doing("Reading the data");
-    const late = new AbortController();
-    const tooLong = `Reading the data takes more than the whole --time of ${duration(budget.time)}. Give more time, or fewer columns or rows.`;
-    const left = Math.min(caller.began + budget.time - Date.now(), 2 ** 31 - 1);
-    const timer = setTimeout(() => late.abort(new UserFault(tooLong)), left);
-    const reading = prepareTask(data, flags, config, terminal, late.signal);
-    const { task, dataset } = await reading.finally(() => clearTimeout(timer));
-    opened.dataset = dataset;
-    checkFit(task, budget, wiring);
-    checkRegister(wiring.register, task);
-    const plan = { ...start, task, dataset };
-    if (dataset) terminal.line(dataset.inferred);
-
-    const parts = await wire(plan, config, terminal, redact, opened.hosts);
-    opened.parts = parts;
-    terminal.doing("Checking the host and the chat");
-    const { signal } = new AbortController();
-    const { conduct } = await import("../app/night.ts");
-    await warming;
-    await checkHosts(parts, (host) => host.connect(signal), budget.spend);
-    await checkChats(parts, false, signal);
-
-    const header = { type: "run", format: FORMAT, id: plan.id, name, seed: plan.seed, task, budget, wiring } as const;
-    const journal = await Journal.create(folder, { ...header, folder, fingerprints: fingerprints(task) }, redact, {
-      at: caller.began,
-      prepare: async () => dataset?.save(join(folder, "table")),
-    });
-    opened.journal = journal;
-    claimId(plan.id, folder);
-    terminal.line(
-      `Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${parts.hosts.map(({ host }) => host.name).join(", ")}`,
-    );
-    return await conduct(parts, journal, config, caller);
-  } finally {
-    await opened.close();
-  }
-}
-
-/**
- * Python's imports take longer than reading most tables, so this machine begins them meanwhile. No other host is
- * reached before the input has passed its checks, and a fault here shows again in those of the hosts.
- */
-function warmUp(
-  hosts: WiredHost[],
-  { folder, wiring, own }: Pick<Plan, "folder" | "wiring" | "own">,
-  config: Config,
-): Promise<unknown> {
-  const warming = { requirements: REQUIREMENTS, preload: PRELOAD, data: hostDataFolder(folder) };
-  const local = hosts.filter((_, index) => !own.host && hostConfig(config, wiring.hosts[index]).kind === "local");
-  return Promise.allSettled(local.map(({ host }) => host.warm?.(warming, new AbortController().signal)));
-}
-
-function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {
-  if (chats.length === 0 && task.mode === "script") {
-    throw new UserFault(
-      "--goal alone needs a chat to write the scripts. Name one with --chat, or give a table's --target or a folder of class folders.",
-    );
-  }
-  if (chats.length === 0 && task.mode === "verified" && !task.builtin) {
-    throw new UserFault("With --chat none and --builtin off there is nothing to run. Change one of them.");
-  }
-  const { min, max } = METRICS[task.metric];
-  if (until !== undefined && !("metricOpen" in task) && (until < min || until > max)) {
-    throw new UserFault(`--until ${until} cannot be reached: ${task.metric} lies between ${min} and ${max}.`);
-  }
-}
-
-/** A file called train.csv says less than its folder does. */
-function runName(path: string | undefined): string {
-  if (path === undefined) return "run";
-  const stem = basename(resolve(path).replace(/\.gz$/i, ""), extname(path.replace(/\.gz$/i, "")));
-  const name = /^(train(ing)?|data)$/i.test(stem) ? basename(dirname(resolve(path))) : stem;
-  return name.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 40) || "run";
+/** Runs a night as a command, which has the process to itself, and returns the exit code. */
+export async function asCommand(json: unknown, night: (invocation: Invocation) => Promise<RunEnd>): Promise<number> {
+  const { state, succeeded, interrupted, fault } = await night({
+    output: json ? process.stderr : process.stdout,
+    began: Math.round(performance.timeOrigin),
+    watch(terminal, reporter) {
+      process.on("unhandledRejection", (error) => reporter.log.error(error));
+      keepAwake();
+      return watchSignals(terminal);
+    },
+  });
+  if (json) process.stdout.write(`${JSON.stringify(buildSummary(state))}\n`);
+  if (interrupted) return 130;
+  if (fault !== undefined) return fault instanceof UserFault ? 2 : 1;
+  return succeeded ? 0 : 1;
 }

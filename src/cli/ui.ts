@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { readFlags } from "../app/flags.ts";
 import { allRuns, findRun } from "../app/folders.ts";
 import { hasDisplay } from "../chat/browser/launch.ts";
+import { readFlags } from "../config/values.ts";
 import { errorMessage, UserFault } from "../faults.ts";
 import { journalKind } from "../journal/read.ts";
 import { shortPath } from "../report/lines.ts";

@@ -1,7 +1,8 @@
+// The kinds of value that flags and config keys share.
 import parseDuration from "parse-duration";
 import { z } from "zod";
+import { UserFault } from "../faults.ts";
 
-/** The kinds of value that flags and config keys share. */
 const DURATION = /^(\d+(\.\d+)? ?(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?) ?)+$/i;
 const NEEDS_UNIT = "must be a duration with a unit, such as 90s, 20m or 8h";
 /** Node's timers overflow past 24 days. */
@@ -19,7 +20,7 @@ function numeric(rule: string, holds: (value: number) => boolean) {
     .refine((value) => Number.isFinite(value) && holds(value), rule);
 }
 
-const count = numeric("must be a whole number from 1 up", (value) => Number.isInteger(value) && value >= 1);
+export const count = numeric("must be a whole number from 1 up", (value) => Number.isInteger(value) && value >= 1);
 
 export const seed = numeric(
   "must be a whole number from 0 to 2147483647",
@@ -73,4 +74,12 @@ export const pageAddress = z
 
 export const mlflowWord = z.union([z.enum(["auto", "off"]), webAddress], "must be auto, off or an http(s) address");
 
-export { count };
+/** Checks the flags that commander collected. */
+export function readFlags<Schema extends z.ZodType>(schema: Schema, flags: Record<string, unknown>): z.infer<Schema> {
+  const parsed = schema.safeParse(flags);
+  if (parsed.success) return parsed.data;
+  const [{ path, message }] = parsed.error.issues as [z.core.$ZodIssue];
+  const key = String(path[0]);
+  const flag = key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+  throw new UserFault(`--${flag} ${message}, not "${String(flags[key]).replace(/\/\/.*@/, "//")}".`);
+}

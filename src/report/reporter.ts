@@ -73,8 +73,8 @@ export class Reporter {
     this.#mirror = setInterval(() => show(lines().map(redact)), 1000).unref();
   }
 
-  /** Writes what the person reads in the morning. */
-  async morning(): Promise<void> {
+  /** Writes report.html and notebook.ipynb. */
+  async writeReports(): Promise<void> {
     const { folder, journal, terminal } = this.#options;
     terminal.doing("Writing the report");
     const writers = {

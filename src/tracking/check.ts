@@ -1,9 +1,8 @@
 import { Readable } from "node:stream";
 import { errorMessage, UserFault } from "../faults.ts";
-import { Refusal } from "./answers.ts";
-import { Client, linkTo, type Server, serverAt } from "./client.ts";
+import { Client, linkTo, Refusal, type Server, serverAt } from "./client.ts";
 
-const NOTE = Buffer.from("Written by nightfit doctor.\n");
+const PROBE = Buffer.from("Written by nightfit doctor.\n");
 
 /** Writes a run with a metric and a file, deletes it, and returns the experiment's link. Throws a UserFault. */
 export async function checkMlflow(at: string | Server, experiment: string, signal: AbortSignal): Promise<string> {
@@ -16,7 +15,7 @@ export async function checkMlflow(at: string | Server, experiment: string, signa
     try {
       await client.log(run, { metrics: [{ key: "check", value: 1, timestamp: Date.now(), step: 0 }] });
       storing = true;
-      await client.upload(run, { name: "check.txt", size: NOTE.length, open: () => Readable.from([NOTE]) });
+      await client.upload(run, { name: "check.txt", size: PROBE.length, open: () => Readable.from([PROBE]) });
     } finally {
       // A user who may write need not be allowed to delete, so the run is ended first.
       await client

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { storedFacts } from "../data/table/stored.ts";
 import type { Task } from "../journal/events.ts";
+import { storedFacts } from "../problem/stored.ts";
+import { runFiles } from "../run-folder.ts";
 import { keyValueList } from "./client.ts";
 import { clip } from "./records.ts";
 
@@ -13,7 +14,7 @@ export async function datasetInput(task: Task, folder: string): Promise<object |
   const { data } = task;
   const path = typeof data === "string" ? data : data && ("local" in data ? data.local : data.remote);
   if (!path) return undefined;
-  const facts = existsSync(join(folder, "table", "dataset.json")) ? await ofTable(folder) : ofPath(path);
+  const facts = existsSync(runFiles(folder).tableFacts) ? await ofTable(folder) : ofPath(path);
   const source = { source_type: "local", source: JSON.stringify({ uri: path }) };
   return {
     tags: keyValueList({ "mlflow.data.context": "training" }),
@@ -30,7 +31,7 @@ async function ofTable(folder: string) {
   ];
   const hash = createHash("sha256").update(JSON.stringify(columns));
   for (const name of ["train.parquet", "labels.bin"]) {
-    for await (const chunk of createReadStream(join(folder, "table", name))) hash.update(chunk);
+    for await (const chunk of createReadStream(join(runFiles(folder).table, name))) hash.update(chunk);
   }
   return {
     digest: hash.digest("hex").slice(0, 8),

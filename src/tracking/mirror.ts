@@ -1,18 +1,16 @@
 import type { RunState } from "../journal/state.ts";
-import { isFinal, type Run } from "./answers.ts";
-import type { Client, Status } from "./client.ts";
-import { attemptFiles, resultFiles } from "./files.ts";
+import { attemptArtifacts, resultArtifacts, type Uploader } from "./artifacts.ts";
+import { type Client, isFinal, type Run, type Status } from "./client.ts";
 import { datasetInput } from "./input.ts";
 import { publishModel } from "./model.ts";
 import { attemptRecord, chart, type Ended, finishRecord, nightRecord, ofRun, TAG } from "./records.ts";
-import type { Uploader } from "./uploader.ts";
 
 /** The most attempts that are written between two updates of the parent. */
 const BATCH = 20;
 /** How often an idle mirror writes, which is how it learns of a dead server or a deleted experiment. */
 export const HEARTBEAT_MS = 30_000;
 
-export interface Link {
+export interface Connection {
   client: Client;
   uploader: Uploader;
   /** The run's folder. */
@@ -25,7 +23,7 @@ export interface Link {
  */
 export class Mirror {
   readonly experiment: string;
-  readonly #link: Link;
+  readonly #connection: Connection;
   readonly #parent: Run;
   #attempts: number;
   #finishes: number;
@@ -35,17 +33,17 @@ export class Mirror {
   #status: { value: Status; at: number } | undefined;
   #published: { finish: number; lines: string[] } | undefined;
 
-  private constructor(link: Link, experiment: string, parent: Run, state: RunState) {
+  private constructor(connection: Connection, experiment: string, parent: Run, state: RunState) {
     this.experiment = experiment;
-    this.#link = link;
+    this.#connection = connection;
     this.#parent = parent;
     this.#attempts = countIn(parent, TAG.attempts);
     this.#finishes = countIn(parent, TAG.finishes);
     this.#best = chart(state.attempts.slice(0, this.#attempts), state).best;
   }
 
-  static async open(link: Link, experimentName: string, state: RunState): Promise<Mirror> {
-    const { client } = link;
+  static async open(connection: Connection, experimentName: string, state: RunState): Promise<Mirror> {
+    const { client } = connection;
     const experiment = await client.experiment(experimentName);
     const { name, identity, params, tags } = nightRecord(state);
     const found = await client.search(experiment, `${ofRun(state)} and tags.\`${TAG.kind}\` = 'night'`);
@@ -55,7 +53,7 @@ export class Mirror {
     if (parent.deleted) await client.change(parent, "restore");
     const isNew = parent.tags[TAG.attempts] === undefined;
     await client.log(parent, isNew ? { params, tags: { ...tags, [TAG.attempts]: "0" } } : { tags });
-    const mirror = new Mirror(link, experiment, parent, state);
+    const mirror = new Mirror(connection, experiment, parent, state);
     if (!parent.hasDataset) await mirror.#logDataset(state);
     if (!isNew) await mirror.#adopt(state);
     return mirror;
@@ -84,7 +82,7 @@ export class Mirror {
       for (const attempt of batch) await this.#write(attempt, state);
       const { metrics, best } = chart(batch, state, this.#best);
       const attempts = this.#attempts + batch.length;
-      await this.#link.client.log(this.#parent, { metrics, tags: { [TAG.attempts]: String(attempts) } });
+      await this.#connection.client.log(this.#parent, { metrics, tags: { [TAG.attempts]: String(attempts) } });
       this.#attempts = attempts;
       this.#best = best;
       return false;
@@ -112,7 +110,7 @@ export class Mirror {
     if (batch.length === 0) return;
     const since = Math.floor(Math.min(...batch.map((attempt) => attempt.startedAt)));
     const filter = `tags.\`${TAG.parent}\` = '${this.#parent.id}' and attributes.start_time >= ${since}`;
-    for (const run of await this.#link.client.search(this.experiment, filter)) {
+    for (const run of await this.#connection.client.search(this.experiment, filter)) {
       const id = countIn(run, TAG.attempt);
       const hasBetter = this.#begun.get(id)?.running === false;
       if (id > this.#attempts && !run.deleted && !hasBetter) this.#begun.set(id, run);
@@ -121,7 +119,7 @@ export class Mirror {
 
   /** The status comes last, so a child that is not running is whole. */
   async #write(attempt: Ended, state: RunState): Promise<void> {
-    const { client, uploader, folder } = this.#link;
+    const { client, uploader, folder } = this.#connection;
     const { name, tags, params, metrics, status, end } = attemptRecord(attempt, state);
     const run =
       this.#begun.get(attempt.id) ??
@@ -129,27 +127,27 @@ export class Mirror {
     this.#begun.delete(attempt.id);
     if (!run.running) return;
     if (!run.hasMetrics) await client.log(run, { params, metrics });
-    await uploader.send(client, run, await attemptFiles(folder, attempt.id));
+    await uploader.send(client, run, await attemptArtifacts(folder, attempt.id));
     await client.update(run, status, end);
   }
 
   async #finish(state: RunState): Promise<void> {
-    const { client, uploader, folder } = this.#link;
+    const { client, uploader, folder } = this.#connection;
     const { delivery, finishes } = state;
     if (delivery && finishes !== this.#finishes) {
       await client.log(this.#parent, finishRecord(delivery, state));
       this.#finishes = finishes;
     }
     // The summary and the report may be written, or written again, after the journal says that the run is finished.
-    const files = (await resultFiles(folder)).filter((file) => this.#uploaded.get(file.name) !== file.changedAt);
+    const files = (await resultArtifacts(folder)).filter((file) => this.#uploaded.get(file.name) !== file.changedAt);
     await uploader.send(client, this.#parent, files);
     for (const file of files) this.#uploaded.set(file.name, file.changedAt);
   }
 
   async #logDataset({ task }: RunState): Promise<void> {
-    const input = await datasetInput(task, this.#link.folder);
+    const input = await datasetInput(task, this.#connection.folder);
     if (!input) return;
-    await this.#link.client
+    await this.#connection.client
       .call("POST", "runs/log-inputs", { run_id: this.#parent.id, datasets: [input] })
       .catch((error) => {
         if (!isFinal(error)) throw error;
@@ -160,19 +158,19 @@ export class Mirror {
   async #publish(state: RunState): Promise<void> {
     const { delivery, finishes } = state;
     if (!delivery || this.#published?.finish === finishes) return;
-    const night = { ...this.#link, experiment: this.experiment, parent: this.#parent };
-    this.#published = { finish: finishes, lines: await publishModel(night, state, delivery) };
+    const destination = { ...this.#connection, experiment: this.experiment, parent: this.#parent };
+    this.#published = { finish: finishes, lines: await publishModel(destination, state, delivery) };
   }
 
   async #setStatus(value: Status, state: RunState): Promise<void> {
     const changed = value !== this.#status?.value && value !== "RUNNING";
-    await this.#link.client.update(this.#parent, value, changed ? endTime(state) : undefined);
+    await this.#connection.client.update(this.#parent, value, changed ? endTime(state) : undefined);
     this.#status = { value, at: Date.now() };
   }
 
   /** A stalled server may carry out a create long after it was given up on and made again. */
   async #sweep(state: RunState): Promise<void> {
-    const { client } = this.#link;
+    const { client } = this.#connection;
     for (const run of await client.search(this.experiment, `${ofRun(state)} and attributes.status = 'RUNNING'`)) {
       const isStray = run.id !== this.#parent.id && countIn(run, TAG.attempt) <= this.#attempts;
       if (isStray && !run.deleted) await client.change(run, "delete");

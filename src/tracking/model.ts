@@ -3,9 +3,8 @@ import { z } from "zod";
 import type { Delivery } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
 import { result } from "../report/lines.ts";
-import { isFinal, Refusal, type Run, tagsSchema } from "./answers.ts";
-import { type Client, isProxied, keyValueList } from "./client.ts";
-import { modelFiles } from "./files.ts";
+import { modelArtifacts } from "./artifacts.ts";
+import { type Client, isFinal, isProxied, keyValueList, Refusal, type Run, tagsSchema } from "./client.ts";
 import { pyfuncFiles } from "./pyfunc.ts";
 import { finishRecord, runKey, TAG } from "./records.ts";
 
@@ -14,7 +13,7 @@ const modelSchema = z
   .transform(({ info }) => info);
 const versionSchema = z.object({ name: z.string(), version: z.string(), source: z.string() });
 
-interface Placed {
+interface StoredModel {
   /** What `load_model` takes. */
   uri: string;
   /** Where its files are. */
@@ -23,7 +22,7 @@ interface Placed {
   id?: string;
 }
 
-interface Night {
+interface Destination {
   client: Client;
   experiment: string;
   parent: Run;
@@ -31,20 +30,20 @@ interface Night {
 }
 
 /** Sends the model unless it is there. Safe to repeat from any point: the parent's tag comes last. */
-async function placeModel(night: Night, state: RunState, delivery: Delivery): Promise<Placed> {
-  const { client, parent, folder } = night;
+async function storeModel(destination: Destination, state: RunState, delivery: Delivery): Promise<StoredModel> {
+  const { client, parent, folder } = destination;
   // What a script saved is only files: nothing says how to predict with them.
   const loadable = state.task.mode === "verified";
-  const logged = loadable && isProxied(parent) ? await loggedModel(night, state) : undefined;
+  const logged = loadable && isProxied(parent) ? await loggedModel(destination, state) : undefined;
   const path = state.finishes > 1 ? `model-${state.finishes}` : "model";
-  const placed: Placed = logged
+  const stored: StoredModel = logged
     ? { uri: `models:/${logged.model_id}`, source: logged.artifact_uri, id: logged.model_id }
     : { uri: `runs:/${parent.id}/${path}`, source: `${parent.artifactUri}/${path}` };
-  if (parent.tags[TAG.model] === placed.uri) return placed;
+  if (parent.tags[TAG.model] === stored.uri) return stored;
 
-  const ids = { run_id: parent.id, model_id: placed.id };
-  for (const file of await (loadable ? pyfuncFiles(folder, ids) : modelFiles(folder))) {
-    if (logged) await client.upload({ id: parent.id, artifactUri: placed.source }, file);
+  const ids = { run_id: parent.id, model_id: stored.id };
+  for (const file of await (loadable ? pyfuncFiles(folder, ids) : modelArtifacts(folder))) {
+    if (logged) await client.upload({ id: parent.id, artifactUri: stored.source }, file);
     else await client.upload(parent, { ...file, name: `${path}/${file.name}` });
   }
   if (logged) {
@@ -56,12 +55,12 @@ async function placeModel(night: Night, state: RunState, delivery: Delivery): Pr
     await client.log(parent, { metrics: scores.map((point) => ({ ...point, model_id })) });
     await client.call("PATCH", `logged-models/${model_id}`, { model_id, status: "LOGGED_MODEL_READY" });
   }
-  await client.log(parent, { tags: { [TAG.model]: placed.uri } });
-  return placed;
+  await client.log(parent, { tags: { [TAG.model]: stored.uri } });
+  return stored;
 }
 
 /** This finish's logged model, made if need be. Undefined on MLflow 2, which keeps models among a run's files. */
-async function loggedModel({ client, experiment, parent }: Night, state: RunState) {
+async function loggedModel({ client, experiment, parent }: Destination, state: RunState) {
   const filter = `source_run_id = '${parent.id}'`;
   const page = await client
     .call("POST", "logged-models/search", { experiment_ids: [experiment], filter })
@@ -78,7 +77,7 @@ async function loggedModel({ client, experiment, parent }: Night, state: RunStat
 }
 
 /** Makes the model a version of `name` unless it is one, and gives that version's address. */
-async function registerModel({ client, parent }: Night, state: RunState, model: Placed, name: string) {
+async function registerModel({ client, parent }: Destination, state: RunState, model: StoredModel, name: string) {
   const query = new URLSearchParams({ filter: `run_id = '${parent.id}'` });
   const { model_versions } = z
     .object({ model_versions: z.array(versionSchema).default([]) })
@@ -97,16 +96,16 @@ async function registerModel({ client, parent }: Night, state: RunState, model: 
 }
 
 /** Puts the run's model in MLflow, and in the registry if asked. Gives lines for the person. */
-export async function publishModel(night: Night, state: RunState, delivery: Delivery): Promise<string[]> {
+export async function publishModel(destination: Destination, state: RunState, delivery: Delivery): Promise<string[]> {
   const { register } = state.wiring;
   if (!delivery.files.includes("model")) {
     return register ? [`Nothing was registered as ${register}: the run has no model.`] : [];
   }
   const lines: string[] = [];
   try {
-    const model = await placeModel(night, state, delivery);
+    const model = await storeModel(destination, state, delivery);
     lines.push(`MLflow ${state.task.mode === "verified" ? "model" : "files"}: ${model.uri}`);
-    if (register) lines.push(`Registered: ${await registerModel(night, state, model, register)}`);
+    if (register) lines.push(`Registered: ${await registerModel(destination, state, model, register)}`);
     return lines;
   } catch (error) {
     const gone = (error as NodeJS.ErrnoException).code === "ENOENT";

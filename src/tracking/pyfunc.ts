@@ -5,15 +5,17 @@ import { Readable } from "node:stream";
 import { stringify } from "yaml";
 import type { ModelFacts } from "../deliver/refit.ts";
 import { shipped } from "../paths.ts";
+import { runFiles } from "../run-folder.ts";
+import { modelArtifacts } from "./artifacts.ts";
 import type { Artifact } from "./client.ts";
-import { modelFiles } from "./files.ts";
 
 const LOADER = "src/python/tracking/pyfunc";
 const PREDICTOR = ["predict.py", "cells.py", "contract.py"];
 
 /** The run's model/ in MLflow's format: the folder as it is under `data/`, with what loads and serves it. */
 export async function pyfuncFiles(folder: string, ids: { run_id: string; model_id?: string }): Promise<Artifact[]> {
-  const read = (name: string) => readFileSync(join(folder, "model", name), "utf8");
+  const { model } = runFiles(folder);
+  const read = (name: string) => readFileSync(join(model, name), "utf8");
   const facts: ModelFacts = JSON.parse(read("model.json"));
   const python = facts.python.match(/\d+(\.\d+)+/)?.[0];
   const code = readdirSync(shipped(LOADER))
@@ -37,10 +39,10 @@ export async function pyfuncFiles(folder: string, ids: { run_id: string; model_i
     ...Object.fromEntries(code.map(([name, text]) => [`code/${loader}/${name}`, text])),
   };
   // The first release's predict.py leaves the reading of cells to its caller, so today's is served in its place.
-  if (!existsSync(join(folder, "model", "cells.py"))) {
+  if (!existsSync(join(model, "cells.py"))) {
     for (const name of PREDICTOR) texts[`data/${name}`] = readFileSync(shipped("src/python/verified", name), "utf8");
   }
-  const files = (await modelFiles(folder)).map((file) => ({ ...file, name: `data/${file.name}` }));
+  const files = (await modelArtifacts(folder)).map((file) => ({ ...file, name: `data/${file.name}` }));
   return [
     ...files.filter(({ name }) => !(name in texts)),
     ...Object.entries(texts).map(([name, text]) => ({

@@ -3,8 +3,8 @@ import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
 import { type Attempt, fixedMetric, isScored, type RunState } from "../journal/state.ts";
 import { totalUsage, usageFor } from "../journal/usage.ts";
-import { attemptName } from "../paths.ts";
 import { gain } from "../problem/metric.ts";
+import { attemptName } from "../run-folder.ts";
 import type { Pairs, Point, Status } from "./client.ts";
 
 export const TAG = {

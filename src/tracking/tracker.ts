@@ -2,14 +2,11 @@ import { setMaxListeners } from "node:events";
 import { errorMessage } from "../faults.ts";
 import type { RunState } from "../journal/state.ts";
 import type { Progress } from "../progress.ts";
+import { Uploader } from "./artifacts.ts";
 import { Client, linkTo } from "./client.ts";
-import { bringHome, fetchedStore } from "./home.ts";
+import { fetchedStore, fetchStore, readLocation, updateLocation } from "./dashboard.ts";
 import { HEARTBEAT_MS, Mirror } from "./mirror.ts";
-import { amendNote, readNote } from "./note.ts";
 import { locator, type Target } from "./server.ts";
-import { Uploader } from "./uploader.ts";
-
-export type { Target };
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
@@ -35,7 +32,7 @@ export interface Tracker {
    */
   close(signal: AbortSignal): Promise<{ missing: number }>;
   /** After `close`: copies a store that lives on the host into the run's folder. Never throws. */
-  bringHome(signal: AbortSignal): Promise<void>;
+  fetchStore(signal: AbortSignal): Promise<void>;
   /** After `close`: lines on where the model is, or why it is not. */
   results(): string[];
 }
@@ -44,9 +41,9 @@ export interface Tracker {
 export function startTracker(options: TrackerOptions): Tracker {
   const { experiment, folder, state, progress } = options;
   // Once the host is stopped, its store lives on in the run's folder.
-  const home =
+  const fetched =
     "host" in options.target && state().released.has(options.target.host.name) ? fetchedStore(folder) : undefined;
-  const target: Target = home ? { auto: true, home } : options.target;
+  const target: Target = fetched ? { auto: true, fetched } : options.target;
   const stop = new AbortController();
   const { signal } = stop;
   setMaxListeners(0, signal);
@@ -74,14 +71,15 @@ export function startTracker(options: TrackerOptions): Tracker {
   async function follow(): Promise<void> {
     const server = await locate(signal);
     // A resumed run stays in its workspace, whether or not this shell names it.
-    const note = readNote(folder);
-    if (note.url === server.url) server.workspace ??= note.workspace;
+    const earlier = readLocation(folder);
+    if (earlier.url === server.url) server.workspace ??= earlier.workspace;
     const client = new Client(server, signal);
     mirror = await Mirror.open({ client, uploader, folder }, experiment, state());
     if (link !== linkTo(server, mirror.experiment)) {
       link = linkTo(server, mirror.experiment);
       options.onLink(link);
-      if (!home) amendNote(folder, { url: server.url, workspace: server.workspace, experiment: mirror.experiment });
+      if (!fetched)
+        updateLocation(folder, { url: server.url, workspace: server.workspace, experiment: mirror.experiment });
     }
     while (true) {
       const last = closing;
@@ -135,12 +133,12 @@ export function startTracker(options: TrackerOptions): Tracker {
       return { missing: unsent || (delivery && mirror?.delivered !== finishes ? 1 : 0) };
     },
 
-    async bringHome(deadline) {
+    async fetchStore(deadline) {
       if (!("host" in target) || !mirror) return;
       progress.doing(`Bringing MLflow's store home from ${target.host.name}`);
       try {
         const client = new Client(await locate(deadline), deadline);
-        await bringHome({ host: target.host, client, experiment: mirror.experiment, folder }, state(), deadline);
+        await fetchStore({ host: target.host, client, experiment: mirror.experiment, folder }, state(), deadline);
       } catch (error) {
         const fix = "`nightfit resume --mlflow auto` rebuilds the dashboard here";
         progress.notice(`MLflow's store did not come home whole: ${errorMessage(error)}. ${fix}.`);

@@ -2,8 +2,8 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { SERVER_ENV, serverArguments } from "../../src/tracking/command.ts";
 import { sparePort } from "../../src/tracking/port.ts";
+import { SERVER_ENV, serverArguments } from "../../src/tracking/server.ts";
 import { PYTHON, waitFor } from "./plain.ts";
 
 const byKey = (list = []) => Object.fromEntries(list.map(({ key, value }) => [key, value]));

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { stored } from "../../src/paths.ts";
-import { ownServer } from "../../src/tracking/auto.ts";
 import { findDashboard } from "../../src/tracking/dashboard.ts";
+import { ownServer } from "../../src/tracking/server.ts";
 import { PYTHON, quiet, scratch, waitFor } from "../support/basics.ts";
 import { readMlflow } from "../support/mlflow.ts";
 import { makeNight } from "./night.ts";

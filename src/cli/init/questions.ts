@@ -1,15 +1,15 @@
 import type { z } from "zod";
-import { takesMakersKey } from "../chat/api/access.ts";
-import { HOSTED_SITES } from "../chat/browser/config.ts";
-import { hasDisplay } from "../chat/browser/launch.ts";
-import { SITES, type SiteName } from "../chat/browser/sites.ts";
-import { COMMAND_CHATS, isCommandChat } from "../chat/command/config.ts";
-import type { Config } from "../config/config.ts";
-import type { Change } from "../config/edit.ts";
-import { didYouMean } from "../config/errors.ts";
-import { duration, mlflowWord, pageAddress } from "../config/values.ts";
-import { UserFault } from "../faults.ts";
-import type { Asker } from "./init-asker.ts";
+import { takesMakersKey } from "../../chat/api/access.ts";
+import { HOSTED_SITES } from "../../chat/browser/config.ts";
+import { hasDisplay } from "../../chat/browser/launch.ts";
+import { SITES, type SiteName } from "../../chat/browser/sites.ts";
+import { COMMAND_CHATS, isCommandChat } from "../../chat/command/config.ts";
+import type { Config } from "../../config/config.ts";
+import type { Change } from "../../config/edit.ts";
+import { didYouMean } from "../../config/errors.ts";
+import { duration, mlflowWord, pageAddress } from "../../config/values.ts";
+import { UserFault } from "../../faults.ts";
+import type { Asker } from "./asker.ts";
 
 export interface ChatAnswer {
   changes: Change[];

@@ -2,14 +2,14 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { cancel, intro, outro } from "@clack/prompts";
 import { parse } from "yaml";
-import { type Config, loadConfig } from "../config/config.ts";
-import { backUp, changed, configText, refuseJson, saveConfig, withSchema } from "../config/edit.ts";
-import { UserFault } from "../faults.ts";
-import { shortPath } from "../report/lines.ts";
-import { printable } from "../text.ts";
-import { Asker, Cancelled } from "./init-asker.ts";
-import { askHost } from "./init-host.ts";
-import { askChat, askRest } from "./init-questions.ts";
+import { type Config, loadConfig } from "../../config/config.ts";
+import { backUp, changed, configText, refuseJson, saveConfig, withSchema } from "../../config/edit.ts";
+import { UserFault } from "../../faults.ts";
+import { shortPath } from "../../report/lines.ts";
+import { printable } from "../../text.ts";
+import { Asker, Cancelled } from "./asker.ts";
+import { askHost } from "./host.ts";
+import { askChat, askRest } from "./questions.ts";
 
 const FIRST_RUN = "nightfit run train.csv --target COLUMN --time 2m";
 const LINE = "--host with an ssh line";
@@ -42,10 +42,10 @@ export async function init(flags: Record<string, unknown>): Promise<number> {
   (asker.interactive ? outro : say)(same ? `${shortPath(file)} stays as it is.` : `Wrote ${shortPath(file)}.${copy}`);
 
   if (page ?? signIn) {
-    const { login } = await import("./login.ts");
+    const { login } = await import("../login.ts");
     await login(page ?? signIn, { config: file, headless: flags.headless, use: true });
   }
-  const { doctor } = await import("./doctor.ts");
+  const { doctor } = await import("../doctor.ts");
   const code = flags.doctor ? await doctor({ config: file, message: flags.message }) : 0;
   const own = flags.config === undefined ? "" : ` --config ${shortPath(file)}`;
   say(code === 0 ? `\nNext: ${FIRST_RUN}${own}` : `\nMend what failed, then try again with: nightfit doctor${own}`);

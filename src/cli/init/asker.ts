@@ -1,5 +1,5 @@
 import * as prompts from "@clack/prompts";
-import { UserFault } from "../faults.ts";
+import { UserFault } from "../../faults.ts";
 
 /** The person has pressed Ctrl-C. */
 export class Cancelled extends Error {}

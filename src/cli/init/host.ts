@@ -1,14 +1,14 @@
 import { z } from "zod";
-import type { Config } from "../config/config.ts";
-import type { Change } from "../config/edit.ts";
-import { atHome, isSshLine, readSshLine, workdirFor } from "../config/ssh-line.ts";
-import { UserFault } from "../faults.ts";
-import type { SshHostConfig } from "../host/config.ts";
-import { createHost } from "../host/create.ts";
-import type { Billing } from "../host/host.ts";
-import { printable } from "../text.ts";
-import type { Asker } from "./init-asker.ts";
-import { checked, entry } from "./init-questions.ts";
+import type { Config } from "../../config/config.ts";
+import type { Change } from "../../config/edit.ts";
+import { atHome, isSshLine, readSshLine, workdirFor } from "../../config/ssh-line.ts";
+import { UserFault } from "../../faults.ts";
+import type { SshHostConfig } from "../../host/config.ts";
+import { createHost } from "../../host/create.ts";
+import type { Billing } from "../../host/host.ts";
+import { printable } from "../../text.ts";
+import type { Asker } from "./asker.ts";
+import { checked, entry } from "./questions.ts";
 
 type Provider = Billing["provider"];
 

@@ -1,30 +1,57 @@
+import { existsSync } from "node:fs";
 import type { Config } from "../config/config.ts";
 import { errorMessage, UserFault } from "../faults.ts";
 import type { Journal } from "../journal/journal.ts";
-import { messagesSent } from "../journal/state.ts";
+import { messagesSent, type RunState } from "../journal/state.ts";
 import { result, resultFiles, shortPath } from "../report/lines.ts";
 import { Reporter } from "../report/reporter.ts";
+import type { Terminal } from "../report/terminal.ts";
+import { runFiles } from "../run-folder.ts";
 import { Unfinished } from "../search/finish.ts";
 import { runNight } from "../search/loop.ts";
 import { removeWorkspace } from "../search/prune.ts";
 import type { Tracker } from "../tracking/tracker.ts";
-import type { Caller, Ending } from "./caller.ts";
 import { allChats, closeChats } from "./chats.ts";
 import { stillBilling, type WiredHost } from "./hosts.ts";
 import type { Parts } from "./wire.ts";
-import { trackingTarget } from "./wiring.ts";
+import { type OwnBackends, trackingTarget } from "./wiring.ts";
 
 const DRAIN_WITHIN = 180_000;
 /** A large model may need longer than that, which `resume` on a finished run gives it. */
 const CATCH_UP_WITHIN = 3_600_000;
-const HOME_WITHIN = 600_000;
+const FETCH_WITHIN = 600_000;
+
+/** How a night was started: from the command line, or by a program through the library. */
+export interface Invocation extends OwnBackends {
+  output: NodeJS.WritableStream;
+  /** The time counts from here. */
+  began: number;
+  /** Called as the night begins. `interrupt` goes to the finish, and `abandon` gives that up too. */
+  watch(terminal: Terminal, reporter: Reporter): { interrupt: AbortSignal; abandon: AbortSignal };
+}
+
+export interface RunEnd {
+  folder: string;
+  state: RunState;
+  /** It has a score and, if it is verified, a model. */
+  succeeded: boolean;
+  interrupted: boolean;
+  /** What kept the run from its finish. */
+  fault?: unknown;
+}
+
+/** A verified run has a score, and no model/ that predicts. */
+export function lacksModel(folder: string, { task, best, delivery }: RunState): boolean {
+  if (task.mode !== "verified" || !best) return false;
+  return !delivery?.files.includes("model") || !existsSync(runFiles(folder).modelFacts);
+}
 
 /** Takes a run whose checks have passed to its end, whatever kind of end that is. */
-export async function conduct(parts: Parts, journal: Journal, config: Config, caller: Caller): Promise<Ending> {
+export async function execute(parts: Parts, journal: Journal, config: Config, invocation: Invocation): Promise<RunEnd> {
   const { folder, progress: terminal, redact } = parts;
   const { state } = journal;
   const reporter = new Reporter({ folder, journal, terminal, redact, notify: config.notify });
-  const { interrupt, abandon } = caller.watch(terminal, reporter);
+  const { interrupt, abandon } = invocation.watch(terminal, reporter);
   const tracker = await track(parts, journal, config, reporter);
   const wasFinished = state.delivery !== undefined;
   reporter.mirror((lines) => {
@@ -45,7 +72,7 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
   }
 
   reporter.summarise();
-  await reporter.morning();
+  await reporter.writeReports();
   const sendRest = async (): Promise<void> => {
     if (!tracker) return;
     terminal.doing("Sending the last results to MLflow");
@@ -58,7 +85,7 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
   const onHost = state.wiring.mlflow === "host";
   if (onHost) {
     await sendRest();
-    await tracker?.bringHome(AbortSignal.timeout(abandon.aborted ? 10_000 : HOME_WITHIN));
+    await tracker?.fetchStore(AbortSignal.timeout(abandon.aborted ? 10_000 : FETCH_WITHIN));
   }
   if (onHost || !wasFinished) await Promise.all(parts.hosts.map(({ host }) => removeWorkspace(state, folder, host)));
   const releases = Promise.all(parts.hosts.map((host) => release(host, parts, journal)));
@@ -66,7 +93,7 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
   if (billing) reporter.summarise();
 
   terminal.doing("");
-  const trouble = fault === undefined ? [] : [inWords(fault), `Go on with: nightfit resume ${shortPath(folder)}`];
+  const trouble = fault === undefined ? [] : [describeFault(fault), `Go on with: nightfit resume ${shortPath(folder)}`];
   if (fault !== undefined) reporter.log.error(fault);
   for (const line of ["", ...result(state), resultFiles(folder, state)]) terminal.line(line);
   if (reporter.link) terminal.line(`MLflow: ${onHost ? `nightfit ui ${shortPath(folder)}` : reporter.link}`);
@@ -77,7 +104,8 @@ export async function conduct(parts: Parts, journal: Journal, config: Config, ca
   if (!wasFinished || billing)
     reporter.call([...trouble, ...result(state), billing || [], unstopped].flat().join("\n"));
   await reporter.close();
-  return { folder, state, interrupted: interrupt.aborted, fault };
+  const succeeded = Boolean(state.best) && !lacksModel(folder, state);
+  return { folder, state, succeeded, interrupted: interrupt.aborted, fault };
 }
 
 async function track(
@@ -124,7 +152,7 @@ async function release({ host, stops }: WiredHost, { progress }: Parts, journal:
   return text ? [text] : [];
 }
 
-function inWords(fault: unknown): string {
+function describeFault(fault: unknown): string {
   const { code, name } = fault as NodeJS.ErrnoException;
   if (code === "ENOSPC" || code === "EDQUOT") return "The run stopped because the disk is full. Free some space.";
   if (name === "AbortError") return "The run was stopped before its finish.";

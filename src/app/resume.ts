@@ -1,0 +1,109 @@
+import { z } from "zod";
+import { loadConfig } from "../config/config.ts";
+import { loadEnvironment } from "../config/environment.ts";
+import { budgetKeys, readFlags } from "../config/values.ts";
+import { UserFault } from "../faults.ts";
+import type { Host } from "../host/host.ts";
+import { claimId, isCopy, newRunId } from "../journal/copies.ts";
+import type { Budget } from "../journal/events.ts";
+import { Journal } from "../journal/journal.ts";
+import type { RunState } from "../journal/state.ts";
+import { shortPath, standing } from "../report/lines.ts";
+import { Terminal } from "../report/terminal.ts";
+import { runFiles } from "../run-folder.ts";
+import { extended } from "../search/budget.ts";
+import type { Redact } from "../secrets.ts";
+import { counted } from "../text.ts";
+import { changedData } from "./changed-data.ts";
+import { checkChats } from "./chats.ts";
+import { execute, type Invocation, lacksModel, type RunEnd } from "./execute.ts";
+import { checkHosts } from "./hosts.ts";
+import { Opened, wire } from "./wire.ts";
+import { checkRegister, resolveWiring, wiringFlags } from "./wiring.ts";
+
+const LINK_BACK_WITHIN = 20_000;
+
+export async function resumeNight(
+  folder: string,
+  given: Record<string, unknown>,
+  invocation: Invocation,
+): Promise<RunEnd> {
+  const flags = readFlags(wiringFlags, given);
+  const more = readFlags(z.object(budgetKeys), given);
+  // The journal names the config, and the config says what is secret. Nothing is written before both are read.
+  let redact: Redact = (text) => text;
+  const journal = Journal.open(folder, (text) => redact(text));
+  const terminal = new Terminal(invocation.output, (text) => redact(text));
+  const opened = Object.assign(new Opened(terminal), { journal });
+  try {
+    const { state } = journal;
+    const config = loadConfig(flags.config ?? state.wiring.config);
+    redact = loadEnvironment(config, flags.mlflow);
+    const wiring = resolveWiring(flags, config, state.wiring, invocation);
+    checkRegister(wiring.register, state.task);
+    const { reopens, budget } = resumedBudget(state, more);
+    if (wiring.chats.length === 0 && state.task.mode === "script") throw new UserFault("This run needs a chat.");
+    const searches = reopens || !state.stop;
+    const refits = !searches && lacksModel(folder, state);
+    const works = searches || refits || !state.delivery;
+
+    const table = state.task.mode === "verified" ? await import("../problem/index.ts") : undefined;
+    const dataset = await table?.loadDataset(runFiles(folder).table);
+    opened.dataset = dataset;
+    const copy = isCopy(state.id, folder, state.startedIn) ? newRunId() : undefined;
+    const parts = await wire(
+      {
+        ...state,
+        written: [...state.written, state.queued ?? []].flat(),
+        id: copy ?? state.id,
+        folder,
+        dataset,
+        budget,
+        wiring,
+        own: invocation,
+      },
+      config,
+      terminal,
+      redact,
+    );
+    opened.parts = parts;
+    terminal.line(`Resuming ${shortPath(folder)} after ${counted(state.attempts.length, "attempt")}`);
+    if (copy) terminal.line("It is a copy, so it gets a workspace on the host and a record in MLflow of its own.");
+    if (!works) terminal.line("It is finished. A budget option extends it, as in `nightfit resume --time 1h`.");
+
+    terminal.doing("Checking the host and the chat");
+    const { signal } = new AbortController();
+    // Whatever ended the last controller may have the link down for a moment yet.
+    const reconnect = (host: Host): Promise<void> =>
+      host.connect(AbortSignal.timeout(LINK_BACK_WITHIN), true).catch(() => host.connect(signal));
+    const wanted = parts.hosts.filter(
+      ({ host, stops }) => (stops || wiring.mlflow === "host") && !state.released.has(host.name),
+    );
+    if (works) await checkHosts(parts, reconnect, budget.spend);
+    else await Promise.allSettled(wanted.map(({ host }) => host.connect(signal)));
+    if (searches) await checkChats(parts, state.turns.length > 0, signal);
+
+    journal.record({ type: "resumed", budget, wiring, reopens, refits, id: copy }, invocation.began);
+    claimId(state.id, folder);
+    if (searches) terminal.line(standing(state, invocation.began));
+    const changes = changedData(state);
+    for (const text of changes) if (state.warnings.includes(text)) terminal.notice(text);
+    parts.warnings.push(...changes);
+    return await execute(parts, journal, config, invocation);
+  } finally {
+    await opened.close();
+  }
+}
+
+/** A search that had ended goes on where it was interrupted, or where the options give it more. */
+function resumedBudget(state: RunState, more: Partial<Budget>): { reopens: boolean; budget: Budget } {
+  const { attemptTime, ...limits } = more;
+  if (Object.keys(limits).length === 0) {
+    const reopens = state.delivery !== undefined && (state.stop === "interrupted" || state.stop === "exhausted");
+    return { reopens, budget: { ...state.budget, ...more } };
+  }
+  if (state.stop === "spend" && more.spend === undefined) {
+    throw new UserFault("This run has spent its money. Add --spend with the further amount.");
+  }
+  return { reopens: state.stop !== undefined, budget: extended(state, more) };
+}

@@ -1,0 +1,127 @@
+import { basename, dirname, extname, resolve } from "node:path";
+import { z } from "zod";
+import { type Config, loadConfig } from "../config/config.ts";
+import { loadEnvironment } from "../config/environment.ts";
+import { hostConfig } from "../config/lookup.ts";
+import { budgetKeys, readFlags, seed } from "../config/values.ts";
+import { UserFault } from "../faults.ts";
+import { claimId, newRunId } from "../journal/copies.ts";
+import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.ts";
+import { Journal, refuseUsed } from "../journal/journal.ts";
+import { METRICS } from "../problem/metric.ts";
+import { duration, shortPath } from "../report/lines.ts";
+import { Terminal } from "../report/terminal.ts";
+import { runFiles } from "../run-folder.ts";
+import { DEFAULT_BUDGET } from "../search/budget.ts";
+import { hostDataFolder, PRELOAD, REQUIREMENTS } from "../validate/runner.ts";
+import { fingerprints } from "./changed-data.ts";
+import { checkChats } from "./chats.ts";
+import type { Invocation, RunEnd } from "./execute.ts";
+import { newRunFolder } from "./folders.ts";
+import { checkHosts, type WiredHost } from "./hosts.ts";
+import { prepareTask, tableFiles, taskFlags } from "./task.ts";
+import { Opened, type Plan, wire, wireHosts } from "./wire.ts";
+import { checkRegister, resolveWiring, wiringFlags } from "./wiring.ts";
+
+const runFlags = z.object({
+  ...taskFlags.shape,
+  ...wiringFlags.shape,
+  out: z.string().optional(),
+  seed: seed.default(0),
+});
+
+export async function startNight(
+  data: string | undefined,
+  given: Record<string, unknown>,
+  invocation: Invocation,
+): Promise<RunEnd> {
+  const flags = readFlags(runFlags, given);
+  const config = loadConfig(flags.config);
+  const budget = { ...DEFAULT_BUDGET, ...config.budget, ...readFlags(z.object(budgetKeys), given) };
+  const redact = loadEnvironment(config, flags.mlflow);
+  const wiring = resolveWiring(flags, config, undefined, invocation);
+  const terminal = new Terminal(invocation.output, redact);
+  const opened = new Opened(terminal);
+  try {
+    const name = runName(data ?? flags.remoteData);
+    const folder = newRunFolder(name, flags.out);
+    refuseUsed(folder);
+    const start = { id: newRunId(), seed: flags.seed, folder, budget, wiring, own: invocation };
+    const files = tableFiles(data, flags);
+    opened.hosts = files && wireHosts(start, files, config, terminal);
+    const warming = warmUp(opened.hosts ?? [], start, config);
+
+    terminal.doing("Reading the data");
+    const late = new AbortController();
+    const tooLong = `Reading the data takes more than the whole --time of ${duration(budget.time)}. Give more time, or fewer columns or rows.`;
+    const left = Math.min(invocation.began + budget.time - Date.now(), 2 ** 31 - 1);
+    const timer = setTimeout(() => late.abort(new UserFault(tooLong)), left);
+    const reading = prepareTask(data, flags, config, terminal, late.signal);
+    const { task, dataset } = await reading.finally(() => clearTimeout(timer));
+    opened.dataset = dataset;
+    checkFit(task, budget, wiring);
+    checkRegister(wiring.register, task);
+    const plan = { ...start, task, dataset };
+    if (dataset) terminal.line(dataset.inferred);
+
+    const parts = await wire(plan, config, terminal, redact, opened.hosts);
+    opened.parts = parts;
+    terminal.doing("Checking the host and the chat");
+    const { signal } = new AbortController();
+    const { execute } = await import("./execute.ts");
+    await warming;
+    await checkHosts(parts, (host) => host.connect(signal), budget.spend);
+    await checkChats(parts, false, signal);
+
+    const header = { type: "run", format: FORMAT, id: plan.id, name, seed: plan.seed, task, budget, wiring } as const;
+    const journal = await Journal.create(folder, { ...header, folder, fingerprints: fingerprints(task) }, redact, {
+      at: invocation.began,
+      prepare: async () => dataset?.save(runFiles(folder).table),
+    });
+    opened.journal = journal;
+    claimId(plan.id, folder);
+    terminal.line(
+      `Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${parts.hosts.map(({ host }) => host.name).join(", ")}`,
+    );
+    return await execute(parts, journal, config, invocation);
+  } finally {
+    await opened.close();
+  }
+}
+
+/**
+ * Python's imports take longer than reading most tables, so this machine begins them meanwhile. No other host is
+ * reached before the input has passed its checks, and a fault here shows again in those of the hosts.
+ */
+function warmUp(
+  hosts: WiredHost[],
+  { folder, wiring, own }: Pick<Plan, "folder" | "wiring" | "own">,
+  config: Config,
+): Promise<unknown> {
+  const warming = { requirements: REQUIREMENTS, preload: PRELOAD, data: hostDataFolder(folder) };
+  const local = hosts.filter((_, index) => !own.host && hostConfig(config, wiring.hosts[index]).kind === "local");
+  return Promise.allSettled(local.map(({ host }) => host.warm?.(warming, new AbortController().signal)));
+}
+
+function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {
+  if (chats.length === 0 && task.mode === "script") {
+    throw new UserFault(
+      "--goal alone needs a chat to write the scripts. Name one with --chat, or give a table's --target or a folder of class folders.",
+    );
+  }
+  if (chats.length === 0 && task.mode === "verified" && !task.builtin) {
+    throw new UserFault("With --chat none and --builtin off there is nothing to run. Change one of them.");
+  }
+  const { min, max } = METRICS[task.metric];
+  if (until !== undefined && !("metricOpen" in task) && (until < min || until > max)) {
+    throw new UserFault(`--until ${until} cannot be reached: ${task.metric} lies between ${min} and ${max}.`);
+  }
+}
+
+/** A file called train.csv says less than its folder does. */
+function runName(path: string | undefined): string {
+  if (path === undefined) return "run";
+  const stem = basename(resolve(path).replace(/\.gz$/i, ""), extname(path.replace(/\.gz$/i, "")));
+  const name = /^(train(ing)?|data)$/i.test(stem) ? basename(dirname(resolve(path))) : stem;
+  return name.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 40) || "run";
+}
