@@ -1,6 +1,6 @@
 import { closeSync, mkdirSync, openSync } from "node:fs";
-import { join } from "node:path";
 import { tryLock } from "fs-native-extensions";
+import { runFiles } from "./run-folder.ts";
 
 /**
  * A descriptor that holds the folder until it is closed, or undefined where another does. The system keeps this lock,
@@ -9,7 +9,7 @@ import { tryLock } from "fs-native-extensions";
 export function lockFolder(folder: string): number | undefined {
   mkdirSync(folder, { recursive: true });
   // Windows locks no file that is open for appending only.
-  const lock = openSync(join(folder, ".lock"), "a+");
+  const lock = openSync(runFiles(folder).lock, "a+");
   if (tryLock(lock)) return lock;
   closeSync(lock);
   return undefined;

@@ -1,8 +1,10 @@
 // Results that a person may edit or replace. A folder's `.written` lists the checksum of each that nightfit wrote.
+
 import { createHash, type Hash } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, join, parse } from "node:path";
 import { replaceFile } from "./files.ts";
+import { runFiles } from "./run-folder.ts";
 
 /** What Python and the Finder leave in a folder that they open. */
 const LITTER = ["__pycache__", ".DS_Store"];
@@ -31,14 +33,14 @@ function hashInto(hash: Hash, path: string): Hash {
 export function markWritten(folder: string, path: string): void {
   if (!isForeign(folder, path)) return;
   fs.mkdirSync(folder, { recursive: true });
-  fs.appendFileSync(join(folder, ".written"), `${checksum(path)}\n`);
+  fs.appendFileSync(runFiles(folder).written, `${checksum(path)}\n`);
 }
 
 /** Whether there is something to lose at `path` that nightfit is not known to have written. */
 function isForeign(folder: string, path: string): boolean {
   const info = fs.statSync(path, { throwIfNoEntry: false });
   if (!info || (info.size === 0 && !info.isDirectory())) return false;
-  const list = join(folder, ".written");
+  const list = runFiles(folder).written;
   return !fs.existsSync(list) || !fs.readFileSync(list, "utf8").includes(checksum(path));
 }
 
@@ -65,7 +67,7 @@ export function keepCopy(folder: string, path: string): string | undefined {
  */
 export function saveNotebook(folder: string, notebook: object): string | undefined {
   const text = `${JSON.stringify(notebook, null, 1)}\n`;
-  const usual = join(folder, "notebook.ipynb");
+  const usual = runFiles(folder).notebook;
   const path = numbered(usual, (one) => !isForeign(folder, one) || fs.readFileSync(one, "utf8") === text);
   replaceFile(path, text);
   markWritten(folder, path);

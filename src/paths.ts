@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
 import { attemptFiles, attemptName } from "./run-folder.ts";
@@ -11,6 +11,12 @@ export function shipped(...parts: string[]): string {
 /** Where nightfit keeps what outlasts a run: browser profiles, Python environments, the MLflow store. */
 export function stored(...parts: string[]): string {
   return join(process.env.NIGHTFIT_HOME ?? envPaths("nightfit", { suffix: "" }).data, ...parts);
+}
+
+/** A path as the person is shown it: from the working folder, where it lies under that. */
+export function shortPath(path: string): string {
+  const near = relative(process.cwd(), path);
+  return near.startsWith("..") ? path : near || ".";
 }
 
 export { attemptName };

@@ -6,6 +6,7 @@ import type { Dataset } from "../data/table/index.ts";
 import type { Budget, Task, Wiring } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { Terminal } from "../report/terminal.ts";
+import { runFiles } from "../run-folder.ts";
 import type { Night } from "../search/night.ts";
 import type { Redact } from "../secrets.ts";
 import type { OwnParts } from "./caller.ts";
@@ -58,7 +59,7 @@ export async function wire(
   const { loadPrompts } = await import("../conversation/prompts.ts");
   const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
   const hosts = made ?? wireHosts(plan, [...dataPaths(task), ...(dataset?.files?.origins ?? [])], config, progress);
-  const evidence = join(folder, "evidence");
+  const { evidence } = runFiles(folder);
   const needsPrice = budget.spend !== undefined;
   const chats = await createChats(wiring, config, { progress, evidence, needsPrice, own: own.chat });
 

@@ -12,7 +12,7 @@ import { predictFile } from "../deliver/predict.ts";
 import { UserFault } from "../faults.ts";
 import { createHost } from "../host/create.ts";
 import { readJournal } from "../journal/read.ts";
-import { shortPath } from "../report/lines.ts";
+import { shortPath } from "../paths.ts";
 import { Terminal } from "../report/terminal.ts";
 
 const predictFlags = z.object({ out: z.string().default("predictions.csv"), attempt: count.optional(), ...readKeys });

@@ -1,11 +1,10 @@
 import { isScored, type RunState } from "../journal/state.ts";
 import { gain } from "../problem/metric.ts";
-import { blend, type Entrant } from "../problem/scoring/index.ts";
 import type { Layout } from "../validate/layout.ts";
-import { type Cost, readPredictions, readRecord } from "../validate/records.ts";
+import { type Blend, blendAttempts, type Cost, currentBlend, readRecord } from "../validate/records.ts";
 import { planImportance } from "./importance.ts";
 
-export type Blend = ReturnType<typeof blend>;
+export type { Blend };
 
 /** Beside the current blend, the finish looks at this many of the best attempts, and as many former members. */
 const WIDER = 12;
@@ -16,16 +15,6 @@ const FIXED = 0.45;
 /** Seconds for each out-of-fold prediction that is offered to the blend, and for each test row written. */
 const PER_VALUE = 1e-6;
 const PER_TEST_ROW = 3e-6;
-
-export function currentBlend(layout: Layout, state: RunState): number[] {
-  const last = state.lastScored;
-  return last ? readRecord(layout, last.id).blend.map((member) => member.attempt) : [];
-}
-
-export function blendAttempts(layout: Layout, attempts: number[], ...newcomers: Entrant[]): Blend {
-  const stored = attempts.map((attempt) => ({ attempt, predictions: readPredictions(layout, attempt).oof }));
-  return blend(layout.evaluation, [...stored, ...newcomers]);
-}
 
 /** The attempts that the finish chooses from. */
 export function blendPool(layout: Layout, state: RunState, without: ReadonlySet<number> = new Set()): number[] {

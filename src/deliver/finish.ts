@@ -16,13 +16,14 @@ import {
   scoreAttempt,
   scoreSealed,
 } from "../problem/scoring/index.ts";
-import { kept, type Layout } from "../validate/layout.ts";
-import { readPredictions, readRecord } from "../validate/records.ts";
+import { runFiles } from "../run-folder.ts";
+import type { Layout } from "../validate/layout.ts";
+import { type Blend, readPredictions, readRecord } from "../validate/records.ts";
 import { hostResources } from "../validate/runner.ts";
-import { type Blend, backtests, blendPool, blendWithin, deliverySeconds } from "./blend.ts";
+import { backtests, blendPool, blendWithin, deliverySeconds } from "./blend.ts";
 import { computeFindings } from "./findings.ts";
 import { planImportance, readImportance } from "./importance.ts";
-import { INSIGHTS, type Insights } from "./insights.ts";
+import type { Insights } from "./insights.ts";
 import { digest, type FinishContext, jobPaths, refit, replaceFolder } from "./refit.ts";
 
 const FAILURES_A_SCRIPT = 2;
@@ -53,12 +54,12 @@ interface Rounds {
 }
 
 function readTrace(folder: string): FinishRecord | undefined {
-  const path = kept(folder, "finish.json");
+  const path = runFiles(folder).finish;
   return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : undefined;
 }
 
 function writeTrace(folder: string, trace: FinishRecord): void {
-  replaceFile(kept(folder, "finish.json"), JSON.stringify(trace));
+  replaceFile(runFiles(folder).finish, JSON.stringify(trace));
 }
 
 /** Takes the sealed labels and the refits of any finish off the host. */
@@ -85,7 +86,7 @@ export async function finish(parts: FinishContext, given: number, signal: AbortS
   // Under --order the earlier folds' models are out of date.
   const folds = [...Array(fitCount(evaluation.split)).keys()].slice(evaluation.split.forward ? -1 : 0);
   const delivered = (await deliver(parts, rounds, undefined, signal)) ?? (await deliver(parts, rounds, folds, signal));
-  await rm(kept(folder, "staging"), { recursive: true, force: true });
+  await rm(runFiles(folder).finishStaging, { recursive: true, force: true });
   return delivered ?? { sealed: null, blend: null, files: [], warnings: [...warningsAbout(rounds), NO_MODEL] };
 }
 
@@ -119,7 +120,7 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     // Nor is it given all of a long night, since a scheduler would keep it waiting for that.
     const ample = costs.reduce((sum, cost) => sum + 2 * cost.promised, 10 * estimate + 600);
     const limit = Math.max(Math.min(seconds, ample), 3 * estimate + 20);
-    const staging = kept(folder, "staging", id);
+    const staging = join(runFiles(folder).finishStaging, id);
     const order = {
       id,
       members,
@@ -146,10 +147,10 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     const files = ["model"];
     if (dataset.test && result.answers) {
       await dataset.test.writeSubmission(join(staging, "submission.csv"), result.answers);
-      await rename(join(staging, "submission.csv"), join(folder, "submission.csv"));
+      await rename(join(staging, "submission.csv"), runFiles(folder).submission);
       files.unshift("submission.csv");
     }
-    await replaceFolder(join(staging, "model"), join(folder, "model"));
+    await replaceFolder(join(staging, "model"), runFiles(folder).model);
     const blended = mix(
       members.map(({ attempt, weight }) => {
         return { weight, predictions: onSealed.get(attempt) ?? readPredictions(layout, attempt).sealed };
@@ -183,7 +184,7 @@ async function writeInsights(
   { job, chosen, rule, sealed }: { job: string; chosen: Blend; rule: Rule; sealed: Predictions },
   signal: AbortSignal,
 ): Promise<void> {
-  const path = join(layout.folder, INSIGHTS);
+  const path = runFiles(layout.folder).insights;
   const soon = AbortSignal.any([signal, AbortSignal.timeout(READ_WITHIN)]);
   try {
     await rm(path, { force: true });

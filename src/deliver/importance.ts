@@ -1,7 +1,7 @@
+import { aligned } from "../files.ts";
 import type { Host } from "../host/host.ts";
 import { gain } from "../problem/metric.ts";
 import { fitCount, type Rule, scoreRows } from "../problem/scoring/index.ts";
-import { aligned } from "../validate/bytes.ts";
 import type { Layout } from "../validate/layout.ts";
 import type { Cost } from "../validate/records.ts";
 import type { Insights } from "./insights.ts";

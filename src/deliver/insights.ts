@@ -1,7 +1,5 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
-
-export const INSIGHTS = "insights.json";
+import { runFiles } from "../run-folder.ts";
 
 /** What the finish learned of the delivered blend, for the person. None of it reaches the chat. */
 export interface Insights {
@@ -26,7 +24,7 @@ export interface Insights {
 /** Undefined where the run has none: in script mode, before the finish, or where making them failed. */
 export function readInsights(folder: string): Insights | undefined {
   try {
-    return JSON.parse(readFileSync(join(folder, INSIGHTS), "utf8"));
+    return JSON.parse(readFileSync(runFiles(folder).insights, "utf8"));
   } catch {
     return undefined;
   }

@@ -10,12 +10,14 @@ import { requirementName } from "../host/requirements.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState } from "../journal/state.ts";
 import { keepCopy, markWritten } from "../outputs.ts";
-import { attemptFolder, stored } from "../paths.ts";
+import { stored } from "../paths.ts";
 import { chooseRule } from "../problem/scoring/index.ts";
 import type { Progress } from "../progress.ts";
+import { attemptFiles, runFiles } from "../run-folder.ts";
 import { counted } from "../text.ts";
 import { jobFailure } from "../validate/failure.ts";
-import { kept, openLayout, writeHostData } from "../validate/layout.ts";
+import { writeHostData } from "../validate/host-data.ts";
+import { openLayout } from "../validate/layout.ts";
 import { readPredictions } from "../validate/records.ts";
 import { REQUIREMENTS, readersFor } from "../validate/runner.ts";
 import { digest, type ModelFacts, memberFolder, readAnswers, refit, replaceFolder, runJob } from "./refit.ts";
@@ -44,7 +46,7 @@ export async function predictFile(options: PredictOptions): Promise<{ rows: numb
       "predict needs a run made with --target. What a script-mode run saved is in its model/ folder.",
     );
   }
-  const model = join(attempt === undefined ? folder : attemptFolder(folder, attempt), "model");
+  const { model } = attempt === undefined ? runFiles(folder) : attemptFiles(folder, attempt);
   const exists = existsSync(join(model, "model.json"));
   if (attempt === undefined && !exists) {
     throw new UserFault(`${folder} has no model yet. Finish the run with nightfit resume, or pass --attempt N.`);
@@ -143,13 +145,13 @@ function minor(python: string): string | undefined {
 /** Makes a model folder of one attempt, from the stored table. */
 async function refitAttempt(options: PredictOptions, task: VerifiedTask, attempt: number, model: string) {
   const { state, folder, progress, signal } = options;
-  const dataset = await loadDataset(join(folder, "table"));
-  const staging = kept(folder, `refit-${randomUUID()}`);
+  const dataset = await loadDataset(runFiles(folder).table);
+  const staging = runFiles(folder).refitStaging(randomUUID());
   try {
     // A file that cannot be read is refused before the refit, not after it.
     (await readRows(options.file, dataset.schema, progress, options.reading)).close();
     const layout = openLayout(task, dataset, state.seed, folder);
-    const delivered = join(folder, "model", memberFolder(attempt), "model.pkl");
+    const delivered = join(runFiles(folder).model, memberFolder(attempt), "model.pkl");
     const fitted = new Map(existsSync(delivered) ? [[attempt, delivered]] : []);
     const rule = chooseRule(layout.evaluation, readPredictions(layout, attempt).oof);
     await onHost(options, modelRequirements(state, attempt, readersFor(dataset.schema)), async (host, info, id) => {

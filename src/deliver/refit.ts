@@ -3,20 +3,19 @@ import { existsSync } from "node:fs";
 import { copyFile, mkdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { NewRows, Predictions, Schema } from "../data/table/index.ts";
+import { aligned } from "../files.ts";
 import type { Host, HostInfo, Job, JobEnd } from "../host/host.ts";
 import type { RunState } from "../journal/state.ts";
-import { attemptName } from "../paths.ts";
 import type { Member, Rule } from "../problem/scoring/index.ts";
 import * as scoring from "../problem/scoring/index.ts";
 import type { Progress } from "../progress.ts";
-import type { Machine } from "../search/mode.ts";
+import { attemptName } from "../run-folder.ts";
 import { counted } from "../text.ts";
-import { aligned } from "../validate/bytes.ts";
 import { jobFailure } from "../validate/failure.ts";
-import { accessTo, writeLabels } from "../validate/labels.ts";
+import { accessTo, writeLabels } from "../validate/host-data.ts";
 import { denseRanks, hostPositions, inRowOrder, type Layout } from "../validate/layout.ts";
 import { floatArrayType, isBuiltIn, readRecord } from "../validate/records.ts";
-import { hostResources, PRELOAD, readWithin, runnerFiles } from "../validate/runner.ts";
+import { hostResources, type Machine, PRELOAD, predictorFiles, readWithin, runnerFiles } from "../validate/runner.ts";
 import type { Probe } from "./importance.ts";
 
 /** model/model.json */
@@ -193,7 +192,6 @@ async function writeInput(layout: Layout, { staging, test, members, fitted }: Re
 }
 
 function refitJob(layout: Layout, info: HostInfo, state: RunState, order: Refit): Job {
-  const runner = runnerFiles();
   const members = modelsIn(order).map((member) => ({
     ...member,
     record: readRecord(layout, member.attempt),
@@ -239,9 +237,7 @@ function refitJob(layout: Layout, info: HostInfo, state: RunState, order: Refit)
     ...Object.fromEntries(
       members.flatMap(({ folder, script }) => ["fits", "model"].map((copy) => [`${copy}/${folder}/script.py`, script])),
     ),
-    "model/predict.py": runner["predict.py"],
-    "model/contract.py": runner["contract.py"],
-    "model/cells.py": runner["cells.py"],
+    ...predictorFiles("model/"),
     "model/model.json": `${JSON.stringify(facts, null, 2)}\n`,
     "plan.json": JSON.stringify(plan),
   };

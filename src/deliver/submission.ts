@@ -5,7 +5,7 @@ import { CsvError, parse } from "csv-parse";
 import { storedFacts } from "../data/table/stored.ts";
 import { UserFault } from "../faults.ts";
 import type { Task } from "../journal/events.ts";
-import { shortPath } from "../report/lines.ts";
+import { shortPath } from "../paths.ts";
 import { counted, oneLine } from "../text.ts";
 
 /** Ids are compared among this many rows, which keeps the memory small. */

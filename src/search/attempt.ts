@@ -1,18 +1,17 @@
 import { existsSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { within } from "../abort.ts";
 import { replaceFile } from "../files.ts";
 import { type GpuUse, type HostInfo, HostReset, type Job, Preempted } from "../host/host.ts";
 import { requirementName } from "../host/requirements.ts";
 import { hostSlots, seenFrom } from "../host/slots.ts";
 import type { Outcome, Place, Work } from "../journal/events.ts";
 import { type Attempt, jobName } from "../journal/state.ts";
-import { attemptFolder } from "../paths.ts";
+import { attemptFiles } from "../run-folder.ts";
 import { printable } from "../text.ts";
 import { excerpt } from "../validate/failure.ts";
+import type { JobResult } from "../validate/runner.ts";
 import { searchLeft } from "./budget.ts";
 import { allowed, missingImport, policyInWords } from "./installs.ts";
-import { within } from "./lanes.ts";
-import type { JobResult } from "./mode.ts";
 import type { Night } from "./night.ts";
 import { Output } from "./output.ts";
 import type { Worker } from "./worker.ts";
@@ -105,7 +104,7 @@ async function installFor(
   installing.add(attempt.id);
   const { ok, output } = await host.install(wanted, signal).finally(() => installing.delete(attempt.id));
   if (ok) return undefined;
-  keepTexts(night, attempt);
+  writeTexts(night, attempt);
   const reason = `Installing ${wanted.join(", ")} failed.`;
   const warnings = attempt.source === "chat" ? [] : [`${reason} A built-in candidate is left out.`];
   return { ...without("failed", reason, excerpt(printable(output), 1000)), warnings };
@@ -124,7 +123,8 @@ async function run(
   const slot = slots[attempt.place.slot % slots.length];
   const mark = (): string => (journal.state.running.length > 1 ? `#${attempt.id} ` : "");
   let gpu: GpuUse | undefined;
-  const log = join(keepTexts(night, attempt), "output.txt");
+  writeTexts(night, attempt);
+  const log = attemptFiles(night.folder, attempt.id).output;
   // Jobs are followed from their first byte, so after a resume the file is simply written again.
   writeFileSync(log, "");
 
@@ -150,18 +150,14 @@ async function run(
   return { ...(await night.mode.run(attempt, journal.state, context)), gpu };
 }
 
-function keepTexts({ folder, journal: { state } }: Night, attempt: Attempt): string {
-  const local = attemptFolder(folder, attempt.id);
-  if (existsSync(join(local, "script.py"))) return local;
+function writeTexts({ folder, journal: { state } }: Night, attempt: Attempt): void {
+  const files = attemptFiles(folder, attempt.id);
+  if (existsSync(files.script)) return;
   const turn = state.turns[(attempt.turn ?? 0) - 1];
   const before = state.turns[(attempt.turn ?? 0) - 2];
   const plan = before?.role === "planner" ? before.reply?.text : undefined;
-  const texts = {
-    "prompt.md": turn?.prompt,
-    "reply.md": turn?.reply?.text,
-    "plan.md": plan,
-    "script.py": attempt.script,
-  };
-  for (const [name, text] of Object.entries(texts)) if (text !== undefined) replaceFile(join(local, name), text);
-  return local;
+  if (turn) replaceFile(files.prompt, turn.prompt);
+  if (turn?.reply) replaceFile(files.reply, turn.reply.text);
+  if (plan !== undefined) replaceFile(files.plan, plan);
+  replaceFile(files.script, attempt.script);
 }

@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Coroutine, race, TICK } from "../abort.ts";
 import { keepCopy, markWritten } from "../outputs.ts";
+import { runFiles } from "../run-folder.ts";
+import type { Machine } from "../validate/runner.ts";
 import { cutShort } from "./attempt.ts";
 import { timeLeft } from "./budget.ts";
-import { type Lane, runLanes, TICK } from "./lanes.ts";
-import type { Machine } from "./mode.ts";
 import type { Night } from "./night.ts";
 import type { Pool } from "./pool.ts";
 import { isQueueing } from "./schedule.ts";
@@ -33,24 +34,25 @@ export async function finish(night: Night, pool: Pool, signal: AbortSignal): Pro
   }
 
   progress.doing("Finishing");
-  for (const name of ["model", "submission.csv"]) {
-    const text = keepCopy(folder, join(folder, name));
+  const { model, submission } = runFiles(folder);
+  for (const path of [model, submission]) {
+    const text = keepCopy(folder, path);
     if (text) progress.notice(text);
   }
   const ms = Math.max(timeLeft(state, Date.now()), mode.reserve(state));
-  const finishing: Lane = async (signal) => {
+  const finishing: Coroutine = async (signal) => {
     const deliver = (machine: Machine, signal: AbortSignal) => mode.finish(machine, state, ms / 1000, signal);
     const delivery = await pool.anywhere(signal, deliver, state.best?.place.host);
     for (const name of delivery.files) markWritten(folder, join(folder, name));
     journal.record({ type: "finished", delivery });
   };
-  const patience: Lane = async (signal) => {
+  const patience: Coroutine = async (signal) => {
     for (let left = 3 * mode.reserve(state) + OVERRUN; left > 0; left -= isQueueing(night) ? 0 : TICK) {
       await sleep(TICK, undefined, { signal });
     }
     throw new Unfinished("The host did not complete the finish in time.");
   };
-  await runLanes(signal, finishing, patience);
+  await race(signal, finishing, patience);
 }
 
 /** The world kept the run from its end. Nothing is lost: `resume` goes on from here. */

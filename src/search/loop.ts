@@ -1,11 +1,11 @@
+import { type Coroutine, race, TICK } from "../abort.ts";
 import { collect } from "../journal/inbox.ts";
 import { ask, nextAsk } from "./ask.ts";
 import { stopReason, timeLeft } from "./budget.ts";
 import { finish } from "./finish.ts";
-import { type Lane, runLanes, TICK } from "./lanes.ts";
+import { keepAlive } from "./heartbeat.ts";
 import type { Night } from "./night.ts";
 import { Pool } from "./pool.ts";
-import { keepAlive } from "./pulse.ts";
 import { fillSlots } from "./slot.ts";
 
 /** Runs a night to its end. `interrupt` goes straight to the finish; `abandon` gives that up too. */
@@ -14,7 +14,7 @@ export async function runNight(night: Night, interrupt: AbortSignal, abandon: Ab
   const { state } = journal;
   const pool = new Pool(night);
 
-  const talk: Lane = async (signal) => {
+  const talk: Coroutine = async (signal) => {
     const data = await pool.anywhere(signal, ({ host }, signal) => mode.describe(host, signal));
     for (;;) {
       const next = nextAsk(night, Date.now());
@@ -25,7 +25,7 @@ export async function runNight(night: Night, interrupt: AbortSignal, abandon: Ab
 
   const work = pool.workers.map((worker) => (signal: AbortSignal) => fillSlots(night, pool, worker, signal));
 
-  const keepBudget: Lane = async (signal) => {
+  const keepBudget: Coroutine = async (signal) => {
     for (collect(folder, journal); !state.stop; collect(folder, journal)) {
       const stop = interrupt.aborted ? "interrupted" : stopReason(night, Date.now());
       if (stop) journal.record({ type: "finishing", stop });
@@ -33,15 +33,15 @@ export async function runNight(night: Night, interrupt: AbortSignal, abandon: Ab
     }
   };
 
-  const searchThenFinish: Lane = async (signal) => {
-    if (!state.stop) await runLanes(signal, keepBudget, ...work, ...(night.coders.length > 0 ? [talk] : []));
+  const searchThenFinish: Coroutine = async (signal) => {
+    if (!state.stop) await race(signal, keepBudget, ...work, ...(night.coders.length > 0 ? [talk] : []));
     await finish(night, pool, signal);
   };
-  const pulse = { journal, time: state.budget.time, left: () => timeLeft(state, Date.now()) };
-  const pulses = pool.workers.map(
+  const heartbeat = { journal, time: state.budget.time, left: () => timeLeft(state, Date.now()) };
+  const heartbeats = pool.workers.map(
     ({ host }) =>
       (signal: AbortSignal) =>
-        keepAlive({ ...pulse, host }, signal),
+        keepAlive({ ...heartbeat, host }, signal),
   );
-  await runLanes(abandon, searchThenFinish, ...pulses);
+  await race(abandon, searchThenFinish, ...heartbeats);
 }

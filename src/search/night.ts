@@ -1,11 +1,30 @@
 import type { Chat } from "../chat/chat.ts";
 import type { Prompts } from "../conversation/prompts.ts";
-import type { Host } from "../host/host.ts";
+import type { Host, HostInfo } from "../host/host.ts";
+import type { Delivery, Work } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
+import type { RunState } from "../journal/state.ts";
 import type { Progress } from "../progress.ts";
 import type { Redact } from "../secrets.ts";
+import type { Machine, RunAttempt } from "../validate/runner.ts";
 import type { InstallPolicy } from "./installs.ts";
-import type { Mode } from "./mode.ts";
+
+/** A way to score: all that differs between script mode and verified mode. Any call may throw HostReset. */
+export interface Mode {
+  /** Prepares a host and puts the data there. Called again after a resume or a reset of the host. */
+  setUp(host: Host, state: RunState, signal: AbortSignal): Promise<HostInfo>;
+  /** The data and the task as the model is told them, in Markdown. */
+  describe(host: Host, signal: AbortSignal): Promise<string>;
+  /** Runs and scores an attempt, perhaps beside others. A resume calls it again, so it must do the same again. */
+  run: RunAttempt;
+  /** Work that needs no chat and should fit in `seconds`. A pure function of its arguments. */
+  builtinWork(state: RunState, seconds: number): Work | undefined;
+  spare: Mode["builtinWork"];
+  /** The milliseconds to keep back for the finish. */
+  reserve(state: RunState): number;
+  /** Writes the results into the run's folder, in about `seconds`. A resume may call it again. */
+  finish(machine: Machine, state: RunState, seconds: number, signal: AbortSignal): Promise<Delivery>;
+}
 
 export interface PacedChat {
   chat: Chat;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Lane, runLanes } from "./lanes.ts";
-import type { Machine } from "./mode.ts";
+import { type Coroutine, race } from "../abort.ts";
+import type { Machine } from "../validate/runner.ts";
 import type { Night } from "./night.ts";
 import { Worker } from "./worker.ts";
 
@@ -26,8 +26,8 @@ export class Pool {
     return this.workers.some(({ host }) => host.awaySince === undefined);
   }
 
-  /** A lane that ends when the worker is lost. */
-  losing(worker: Worker, patience = (): number => PATIENCE.least): Lane {
+  /** A coroutine that ends when the worker is lost. */
+  losing(worker: Worker, patience = (): number => PATIENCE.least): Coroutine {
     return async (signal) => {
       while (!this.isLost(worker, patience())) await sleep(500, undefined, { signal });
     };
@@ -42,12 +42,12 @@ export class Pool {
     const done: T[] = [];
     while (done.length === 0) {
       const [worker] = [this.named(preferred) ?? [], this.workers].flat().filter((worker) => !this.isLost(worker));
-      const act: Lane = (signal) =>
+      const act: Coroutine = (signal) =>
         worker.using(signal, async (info) => {
           await worker.catchUp(signal);
           done.push(await action({ host: worker.host, info }, signal));
         });
-      await runLanes(signal, act, this.losing(worker));
+      await race(signal, act, this.losing(worker));
     }
     return done[0];
   }

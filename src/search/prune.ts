@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "../host/host.ts";
 import { jobName, type RunState } from "../journal/state.ts";
+import { runFiles } from "../run-folder.ts";
 
 const REMOVE_WITHIN = 60_000;
 
@@ -35,7 +36,7 @@ export async function removeWorkspace(state: RunState, folder: string, host: Hos
   const kept = keptAttempt(state);
   try {
     const saved = kept ? await host.list(`jobs/${jobName(kept)}`, signal) : [];
-    if (saved.some(({ path }) => !existsSync(join(folder, "model", path)))) return;
+    if (saved.some(({ path }) => !existsSync(join(runFiles(folder).model, path)))) return;
     // Script mode's data is shared with other runs. A verified run's was made for it alone.
     await host.remove(state.task.mode === "verified" ? ["data", "."] : ["."], signal);
   } catch {

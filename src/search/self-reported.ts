@@ -8,12 +8,13 @@ import { runToEnd } from "../host/run-to-end.ts";
 import type { Delivery, ScriptTask } from "../journal/events.ts";
 import { jobName, type Scored } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
-import { attemptFolder, shipped } from "../paths.ts";
+import { shipped } from "../paths.ts";
 import { gain } from "../problem/metric.ts";
+import { attemptFiles, runFiles } from "../run-folder.ts";
 import { printable } from "../text.ts";
-import { fetchCharts } from "../validate/charts.ts";
 import { excerpt, jobFailure } from "../validate/failure.ts";
-import type { Mode } from "./mode.ts";
+import { fetchCharts } from "../validate/runner.ts";
+import type { Mode } from "./night.ts";
 import { readScore } from "./score-line.ts";
 
 const REQUIREMENTS = ["pandas", "scikit-learn", "matplotlib"];
@@ -21,6 +22,7 @@ const SUBMISSION = "submission.csv";
 
 /** Script mode: the reply is a whole program, and its score is whatever it prints. */
 export function createScriptMode({ task, folder }: { task: ScriptTask; folder: string }): Mode {
+  const results = runFiles(folder);
   const shared = (text: string): string => (task.share === "schema" ? withoutCells(text) : text);
   /** Set as soon as a score is read, since another attempt may end before the journal has that one. */
   let metric = task.metricOpen ? undefined : task.metric;
@@ -34,15 +36,17 @@ export function createScriptMode({ task, folder }: { task: ScriptTask; folder: s
 
   async function bringHome(host: Host, best: Scored, signal: AbortSignal): Promise<string[]> {
     const job = `jobs/${jobName(best)}`;
-    const gone = [`The host lost the files of attempt ${best.id}. Its script is in ${attemptFolder(folder, best.id)}.`];
+    const gone = [
+      `The host lost the files of attempt ${best.id}. Its script is in ${attemptFiles(folder, best.id).folder}.`,
+    ];
     try {
       const saved = await host.list(job, signal);
       // The workspace of a finished run is deleted, so an extension that found no better has the files here already.
-      const home = join(folder, "model", "script.py");
+      const home = join(results.model, "script.py");
       if (saved.length === 0) return existsSync(home) && readFileSync(home, "utf8") === best.script ? [] : gone;
       const files = withinCap(saved);
-      rmSync(join(folder, "model"), { recursive: true, force: true });
-      await host.fetch(job, files, join(folder, "model"), signal);
+      rmSync(results.model, { recursive: true, force: true });
+      await host.fetch(job, files, results.model, signal);
       if (files.length === saved.length) return [];
       return [
         `${saved.length - files.length} of the best attempt's files stay on the host in ${job}: the cap is ${CAP}.`,
@@ -68,7 +72,7 @@ export function createScriptMode({ task, folder }: { task: ScriptTask; folder: s
     },
 
     async run(attempt, state, { host, info, name, seconds, signal, execute }) {
-      const local = attemptFolder(folder, attempt.id);
+      const local = attemptFiles(folder, attempt.id).folder;
       const raw = await execute({ id: name, files: { "script.py": attempt.script }, argv: ["script.py"], seconds });
       await fetchCharts(host, name, local, signal);
       const result = { ...raw, output: shared(raw.output) };
@@ -85,15 +89,16 @@ export function createScriptMode({ task, folder }: { task: ScriptTask; folder: s
       return { ...facts, status: "scored", score: read.score, metric: task.metricOpen && metric };
     },
 
+    builtinWork: () => undefined,
     spare: () => undefined,
     reserve: (state) => Math.min(60_000, state.budget.time * 0.02),
 
     async finish({ host }, { best }, _seconds, signal): Promise<Delivery> {
       if (!best) return { sealed: null, blend: null, files: [], warnings: [] };
-      const submission = join(attemptFolder(folder, best.id), SUBMISSION);
+      const { submission } = attemptFiles(folder, best.id);
       const warnings: string[] = [];
-      rmSync(join(folder, SUBMISSION), { force: true });
-      if (existsSync(submission)) copyFileSync(submission, join(folder, SUBMISSION));
+      rmSync(results.submission, { force: true });
+      if (existsSync(submission)) copyFileSync(submission, results.submission);
       else if (/submission/i.test(task.goal)) warnings.push(`The best attempt, ${best.id}, wrote no ${SUBMISSION}.`);
       warnings.push(...(await bringHome(host, best, signal)));
       const files = [SUBMISSION, "model"].filter((name) => existsSync(join(folder, name)));

@@ -1,8 +1,8 @@
+import { type Coroutine, race, TICK } from "../abort.ts";
 import { hostSlots } from "../host/slots.ts";
 import type { Place } from "../journal/events.ts";
 import type { Attempt } from "../journal/state.ts";
 import { cutShort, perform, start } from "./attempt.ts";
-import { type Lane, runLanes, TICK } from "./lanes.ts";
 import type { Night } from "./night.ts";
 import { PATIENCE, type Pool } from "./pool.ts";
 import { prune } from "./prune.ts";
@@ -24,11 +24,11 @@ export async function fillSlots(night: Night, pool: Pool, worker: Worker, signal
       if (attempt || worker.host.awaySince) await clearUp(signal);
     }
   };
-  const lanes = Array.from(
+  const slots = Array.from(
     { length },
     (_, slot) => (signal: AbortSignal) => serve({ host: worker.host.name, slot }, signal),
   );
-  await runLanes(signal, ...lanes);
+  await race(signal, ...slots);
 }
 
 /** The slot's own attempt from before a resume, else one whose host is gone, else a new one. */
@@ -55,7 +55,7 @@ async function seeThrough(
   signal: AbortSignal,
 ): Promise<void> {
   let ending = false;
-  const ender: Lane = async (signal) => {
+  const ender: Coroutine = async (signal) => {
     // A long install that always gave way to a quick chat would never end.
     while (!attempt.skipped && (worker.installing.has(attempt.id) || !givesWay(night, attempt)))
       await night.journal.changed(signal, 1000);
@@ -67,7 +67,7 @@ async function seeThrough(
   };
   pool.taken.add(attempt.id);
   try {
-    await runLanes(signal, (signal) => perform(night, worker, attempt, signal), ender, pool.losing(worker, patience));
+    await race(signal, (signal) => perform(night, worker, attempt, signal), ender, pool.losing(worker, patience));
     if (ending && !attempt.outcome) await cutShort(night, worker, attempt, signal);
   } finally {
     pool.taken.delete(attempt.id);

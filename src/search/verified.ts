@@ -10,9 +10,10 @@ import { fitCount, SEALED } from "../problem/scoring/index.ts";
 import type { Progress } from "../progress.ts";
 import { createValidator } from "../validate/attempt.ts";
 import { singleInWords } from "../validate/holdout.ts";
-import { openLayout, plainLabels, writeHostData } from "../validate/layout.ts";
+import { plainLabels, writeHostData } from "../validate/host-data.ts";
+import { openLayout } from "../validate/layout.ts";
 import { hostResources, REQUIREMENTS, readersFor } from "../validate/runner.ts";
-import type { Mode } from "./mode.ts";
+import type { Mode } from "./night.ts";
 
 export interface VerifiedOptions {
   task: VerifiedTask;
@@ -67,6 +68,9 @@ export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings:
     },
     run: withNotices(validate),
     spare(state, seconds) {
+      return this.builtinWork(state, seconds);
+    },
+    builtinWork(state, seconds) {
       const roles = dataset.schema.features.map((feature) => feature.role);
       const { kind, classes, y } = labels;
       const slots = [...state.hosts.values()].map(({ info }) => hostResources(seenFrom(info)));

@@ -1,18 +1,24 @@
 import { setImmediate } from "node:timers/promises";
-import { unseenSeconds } from "../candidates/embeddings.ts";
-import { blendAttempts, currentBlend } from "../deliver/blend.ts";
-import type { Outcome } from "../journal/events.ts";
+import { aligned, toBytes } from "../files.ts";
+import type { Outcome, Params } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
-import { attemptFolder } from "../paths.ts";
 import type { Slicing } from "../problem/labels.ts";
 import * as scoring from "../problem/scoring/index.ts";
-import type { AttemptContext } from "../search/mode.ts";
-import { aligned, toBytes } from "./bytes.ts";
-import { fetchCharts } from "./charts.ts";
+import { attemptFiles } from "../run-folder.ts";
 import { excerpt } from "./failure.ts";
 import { createFoldRunner, type Fold, type FoldsResult, type Plan } from "./folds.ts";
 import type { Layout } from "./layout.ts";
-import { type Cost, floatArrayType, isBuiltIn, readPredictions, readRecord, writeAttempt } from "./records.ts";
+import {
+  blendAttempts,
+  type Cost,
+  currentBlend,
+  floatArrayType,
+  isBuiltIn,
+  readPredictions,
+  readRecord,
+  writeAttempt,
+} from "./records.ts";
+import { type AttemptContext, fetchCharts } from "./runner.ts";
 
 /** From this many cells, a chat's script is tried on a sample first. A text cell counts as many. */
 const SAMPLE_OVER_CELLS = 500_000;
@@ -24,6 +30,8 @@ const PAUSE_OVER = 8;
 const LOOK_BACK = 200;
 /** Fitting takes a little more than linear time in the rows. */
 const GROWTH = 1.1;
+/** The most seconds that are believed of an encoder's measured load. */
+const MOST_LOAD = 20;
 
 const CHEATED =
   "It did far better in cross-validation than on rows whose labels the host never had, so validation labels leaked into it.";
@@ -209,7 +217,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
       result = await goOn(result, attempt, state, context);
     }
     if (attempt.source === "chat" && !context.signal.aborted) {
-      await fetchCharts(context.host, context.name, attemptFolder(layout.folder, attempt.id), context.signal);
+      await fetchCharts(context.host, context.name, attemptFiles(layout.folder, attempt.id).folder, context.signal);
     }
     if (result.kind === "failed") return result.outcome;
     const guarded = await guard(result, attempt, state, context);
@@ -217,6 +225,12 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     turn = (turn ?? dataset.slicings()).then((slicings) => setImmediate(slicings));
     return judge(result, guarded, attempt, state, await turn);
   };
+}
+
+/** The seconds to encode rows that no fold has seen, by the pace that a candidate's `settle` put into its params. */
+function unseenSeconds({ load_seconds: load, row_seconds: each }: Params, rows: number): number {
+  if (rows === 0 || typeof load !== "number" || typeof each !== "number") return 0;
+  return Math.min(load, MOST_LOAD) + rows * each;
 }
 
 /** More folds of an attempt, with the params that its first job chose. */

@@ -1,8 +1,8 @@
 import prettyBytes from "pretty-bytes";
 import type { HostInfo } from "../host/host.ts";
 import type { Outcome } from "../journal/events.ts";
-import type { JobResult } from "../search/mode.ts";
 import { counted } from "../text.ts";
+import type { JobResult } from "./runner.ts";
 
 const HEAD = 600;
 const TAIL = 3000;

@@ -1,14 +1,13 @@
 import { z } from "zod";
 import { withoutCells } from "../data/table/index.ts";
+import { aligned } from "../files.ts";
 import type { Outcome } from "../journal/events.ts";
 import { fitCount, type Predictions } from "../problem/scoring/index.ts";
-import type { AttemptContext, JobResult } from "../search/mode.ts";
-import { aligned } from "./bytes.ts";
 import { excerpt, jobFailure } from "./failure.ts";
-import { accessTo } from "./labels.ts";
+import { accessTo } from "./host-data.ts";
 import { denseRanks, hostPositions, inRowOrder, type Layout } from "./layout.ts";
 import { floatArrayType } from "./records.ts";
-import { hostResources, PRELOAD, readWithin, runnerFiles } from "./runner.ts";
+import { type AttemptContext, hostResources, type JobResult, PRELOAD, readWithin, runnerFiles } from "./runner.ts";
 
 /** What folds.py is asked to do. */
 export interface Plan {

@@ -1,26 +1,14 @@
 import { existsSync, readFileSync } from "node:fs";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
 import type { Dataset } from "../data/table/index.ts";
-import { replaceFile } from "../files.ts";
+import { aligned, replaceFile, toBytes } from "../files.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import type { Labels } from "../problem/labels.ts";
-import { renumber } from "../problem/scoring/arrays.ts";
-import {
-  type Evaluation,
-  fitCount,
-  foldRows,
-  makeEvaluation,
-  type Predictions,
-  type Split,
-  sealedRows,
-} from "../problem/scoring/index.ts";
-import { aligned, toBytes } from "./bytes.ts";
+import { type Evaluation, makeEvaluation, type Predictions, type Split, sealedRows } from "../problem/scoring/index.ts";
+import { runFiles } from "../run-folder.ts";
 import { chooseSplit } from "./holdout.ts";
-import { writeLabels } from "./labels.ts";
-import { hostDataFolder } from "./runner.ts";
 
 /** A run's rows: how they are split, and in which order the host has them. */
 export interface Layout {
@@ -52,7 +40,7 @@ export function openLayout(
   seconds = Infinity,
 ): Layout {
   const { labels } = dataset;
-  const { split, hostRows } = existsSync(kept(folder, "split.json"))
+  const { split, hostRows } = existsSync(runFiles(folder).splitFacts)
     ? readSplit(folder, labels.y.length)
     : { split: chooseSplit(dataset, { sealed: task.sealed, seed }, seconds), hostRows: shuffledRows(labels, seed) };
   return {
@@ -66,8 +54,8 @@ export function openLayout(
 }
 
 function readSplit(folder: string, count: number): { split: Split; hostRows: Int32Array } {
-  const facts: Omit<Split, "fold"> = JSON.parse(readFileSync(kept(folder, "split.json"), "utf8"));
-  const bytes = aligned(readFileSync(kept(folder, "split.bin")));
+  const facts: Omit<Split, "fold"> = JSON.parse(readFileSync(runFiles(folder).splitFacts, "utf8"));
+  const bytes = aligned(readFileSync(runFiles(folder).splitRows));
   return { split: { ...facts, fold: new Int8Array(bytes, 4 * count) }, hostRows: new Int32Array(bytes, 0, count) };
 }
 
@@ -104,57 +92,11 @@ export function inRowOrder(values: Predictions, ranks: Int32Array): Predictions 
   return values.map((_, i) => values[ranks[Math.floor(i / width)] * width + (i % width)]);
 }
 
-/** Stores the layout and writes the folder that becomes the jobs' `data/`, once. It holds no sealed label. */
-export async function writeHostData(layout: Layout): Promise<string> {
-  const { folder, evaluation, hostRows } = layout;
-  if (!existsSync(kept(folder, "split.json"))) {
-    const { fold, ...facts } = evaluation.split;
-    replaceFile(kept(folder, "split.bin"), toBytes(hostRows, fold));
-    replaceFile(kept(folder, "split.json"), JSON.stringify(facts));
-  }
-  const data = hostDataFolder(folder);
-  if (!existsSync(data)) await writeTable(layout, data);
-  const positions = hostPositions(layout);
-  for (let fold = 0; fold < fitCount(evaluation.split); fold++) {
-    if (!existsSync(join(data, `train-${fold}.labels`))) {
-      const { train } = foldRows(evaluation.split, fold);
-      writeLabels(layout, data, fold, train.map((row) => positions[row]).sort());
-    }
-    await rm(join(data, plainLabels(fold)), { force: true });
-  }
-  return data;
-}
-
-/** Where the first release kept a fold's labels in `data/`, not enciphered. */
-export function plainLabels(fold: number): string {
-  return `train-${fold}.f64`;
-}
-
-async function writeTable(layout: Layout, data: string): Promise<void> {
-  const { dataset, evaluation, hostRows, task } = layout;
-  const part = `${data}.part`;
-  await rm(part, { recursive: true, force: true });
-  await mkdir(part);
-  const write = (name: string, content: string | Buffer) => writeFile(join(part, name), content, { flush: true });
-  const positions = hostPositions(layout);
-  const placed = (rows: Int32Array) => rows.map((row) => positions[row]).sort();
-  await dataset.writeFeatures(join(part, "features.parquet"), hostRows);
-  await dataset.files?.place(part);
-  await write("sealed.i32", toBytes(placed(layout.sealed)));
-  for (let fold = 0; fold < fitCount(evaluation.split); fold++) {
-    const { train, valid } = foldRows(evaluation.split, fold);
-    await write(`train-${fold}.i32`, toBytes(placed(train)));
-    await write(`valid-${fold}.i32`, toBytes(placed(valid)));
-  }
-  const { units, order } = evaluation.labels;
-  const extras = {
-    // The old numbers follow the file's order.
-    ...(task.group === undefined ? {} : { groups: renumber(hostRows.map((row) => units[row])).of }),
-    ...(order ? { order: hostRows.map((row) => order[row]) } : {}),
-  };
-  for (const [name, values] of Object.entries(extras)) await write(`${name}.i32`, toBytes(values));
-  const features = dataset.schema.features.map(({ name, role }) => [name, role]);
-  const facts = { features, metric: task.metric, extras: Object.keys(extras) };
-  await write("table.json", JSON.stringify(facts));
-  await rename(part, data);
+/** Stores the split, once. */
+export function storeSplit({ folder, evaluation, hostRows }: Layout): void {
+  const files = runFiles(folder);
+  if (existsSync(files.splitFacts)) return;
+  const { fold, ...facts } = evaluation.split;
+  replaceFile(files.splitRows, toBytes(hostRows, fold));
+  replaceFile(files.splitFacts, JSON.stringify(facts));
 }

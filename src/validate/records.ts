@@ -1,10 +1,8 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { replaceFile } from "../files.ts";
+import { aligned, replaceFile, toBytes } from "../files.ts";
 import type { RunState } from "../journal/state.ts";
-import { attemptFolder } from "../paths.ts";
-import type { Gap, Member, Predictions } from "../problem/scoring/index.ts";
-import { aligned, toBytes } from "./bytes.ts";
+import { blend, type Entrant, type Gap, type Member, type Predictions } from "../problem/scoring/index.ts";
+import { attemptFiles } from "../run-folder.ts";
 import type { Layout } from "./layout.ts";
 
 /** What an attempt would cost at the finish, in seconds, going by its folds. */
@@ -59,18 +57,30 @@ export function writeAttempt(
   record: AttemptRecord,
   { oof, sealed }: AttemptPredictions,
 ): void {
-  const folder = attemptFolder(layout.folder, attempt);
-  replaceFile(join(folder, "predictions.bin"), toBytes(oof, sealed));
-  replaceFile(join(folder, "record.json"), JSON.stringify(record));
+  const files = attemptFiles(layout.folder, attempt);
+  replaceFile(files.predictions, toBytes(oof, sealed));
+  replaceFile(files.record, JSON.stringify(record));
 }
 
 export function readRecord(layout: Layout, attempt: number): AttemptRecord {
-  return JSON.parse(readFileSync(join(attemptFolder(layout.folder, attempt), "record.json"), "utf8"));
+  return JSON.parse(readFileSync(attemptFiles(layout.folder, attempt).record, "utf8"));
 }
 
 export function readPredictions(layout: Layout, attempt: number): AttemptPredictions {
-  const bytes = readFileSync(join(attemptFolder(layout.folder, attempt), "predictions.bin"));
+  const bytes = readFileSync(attemptFiles(layout.folder, attempt).predictions);
   const all = new (floatArrayType(layout))(aligned(bytes));
   const length = layout.evaluation.rows.length * layout.evaluation.width;
   return { oof: all.subarray(0, length), sealed: all.subarray(length) };
+}
+
+export type Blend = ReturnType<typeof blend>;
+
+export function currentBlend(layout: Layout, state: RunState): number[] {
+  const last = state.lastScored;
+  return last ? readRecord(layout, last.id).blend.map((member) => member.attempt) : [];
+}
+
+export function blendAttempts(layout: Layout, attempts: number[], ...newcomers: Entrant[]): Blend {
+  const stored = attempts.map((attempt) => ({ attempt, predictions: readPredictions(layout, attempt).oof }));
+  return blend(layout.evaluation, [...stored, ...newcomers]);
 }

@@ -1,8 +1,40 @@
-import { readdirSync, readFileSync } from "node:fs";
+// The runner is the Python that a job starts. Here is what its jobs are given, and how their files come home.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Schema } from "../data/table/index.ts";
-import type { Host, HostInfo } from "../host/host.ts";
+import type { Host, HostInfo, Job, JobEnd } from "../host/host.ts";
+import type { Outcome } from "../journal/events.ts";
+import type { Attempt, RunState } from "../journal/state.ts";
 import { shipped } from "../paths.ts";
+
+export interface JobResult {
+  end: JobEnd;
+  /** The head and tail of its output, up to 1 MB of each, without control sequences or secrets. */
+  output: string;
+}
+
+/** A host that is set up. */
+export interface Machine {
+  host: Host;
+  info: HostInfo;
+}
+
+/** What an attempt is run with. `info` is the host as its slot sees it. */
+export interface AttemptContext extends Machine {
+  /** The start of its jobs' ids: the same after a resume, and new for a rerun. */
+  name: string;
+  /** What is left of its time limit when it starts. */
+  seconds: number;
+  signal: AbortSignal;
+  /** Starts the job or adopts it, shows and keeps its output, and cancels it if the signal aborts. */
+  execute(job: Job): Promise<JobResult>;
+}
+
+export type RunAttempt = (attempt: Attempt, state: RunState, context: AttemptContext) => Promise<Outcome>;
+
+const CHART = /\.(png|jpe?g|svg)$/i;
+const MAX_CHARTS = 20;
+const MAX_CHART_BYTES = 10 * 2 ** 20;
 
 /** What the runner and the built-in candidates need on a host. */
 export const REQUIREMENTS = [
@@ -26,12 +58,22 @@ export function hostDataFolder(folder: string): string {
   return join(folder, "verified", "data");
 }
 
-/** The Python that validates, refits and predicts, by file name after `prefix`. */
+/** The Python that validates, refits and predicts, by file name after `prefix`. On a host it lies in one folder. */
 export function runnerFiles(prefix = ""): Record<string, string> {
-  const names = readdirSync(shipped("src/python/verified")).filter((name) => name.endsWith(".py"));
+  const folders = ["validate", "deliver", "verified"].map((name) => shipped("src/python", name)).filter(existsSync);
   return Object.fromEntries(
-    names.map((name) => [prefix + name, readFileSync(shipped("src/python/verified", name), "utf8")]),
+    folders.flatMap((folder) =>
+      readdirSync(folder)
+        .filter((name) => name.endsWith(".py"))
+        .map((name) => [prefix + name, readFileSync(join(folder, name), "utf8")]),
+    ),
   );
+}
+
+/** Those of them that a model/ folder predicts with. */
+export function predictorFiles(prefix = ""): Record<string, string> {
+  const runner = runnerFiles();
+  return Object.fromEntries(["predict.py", "contract.py", "cells.py"].map((name) => [prefix + name, runner[name]]));
 }
 
 /** A script can write the files that come home, so one that is too large counts as absent. */
@@ -40,6 +82,15 @@ export function readWithin(host: Host, path: string, maxBytes: number, signal: A
     if (error instanceof RangeError) return null;
     throw error;
   });
+}
+
+/** Brings home the pictures that a job saved, the shallowest first. */
+export async function fetchCharts(host: Host, job: string, localFolder: string, signal: AbortSignal): Promise<void> {
+  const charts = (await host.list(`jobs/${job}`, signal))
+    .filter(({ path, size }) => CHART.test(path) && size <= MAX_CHART_BYTES)
+    .sort((a, b) => a.path.split("/").length - b.path.split("/").length)
+    .slice(0, MAX_CHARTS);
+  if (charts.length > 0) await host.fetch(`jobs/${job}`, charts, localFolder, signal);
 }
 
 export function hostResources(info: HostInfo): { cores: number; device: "cpu" | "cuda" } {

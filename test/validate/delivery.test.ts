@@ -106,6 +106,6 @@ for names, columns, _ in json.loads(sys.argv[1]):
     context = Context(2, "f1", {}, 1, "cpu", 1, None, names=tuple(names))
     try: print(round(predictions(types.SimpleNamespace(predict=lambda *_: frame), None, frame, context)[0], 3))
     except Fault as fault: print(fault)`;
-  const printed = execFileSync(PYTHON, ["-Bc", program, JSON.stringify(cases)], { cwd: "src/python/verified" });
+  const printed = execFileSync(PYTHON, ["-Bc", program, JSON.stringify(cases)], { cwd: "src/python/validate" });
   expect(String(printed).trim().split("\n")).toEqual(cases.map(([, , answer]) => expect.stringContaining(`${answer}`)));
 });

@@ -1,4 +1,4 @@
-"""The run's data on the host, as src/validate/layout.ts writes it."""
+"""The run's data on the host, as src/validate/host-data.ts writes it."""
 
 from __future__ import annotations
 

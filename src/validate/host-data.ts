@@ -1,0 +1,93 @@
+// The rows as a host has them, for table.py to read.
+// Labels lie there only enciphered, each training set under its own key. A job gets its keys on stdin.
+import { createHash, createHmac, randomBytes } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { replaceFile, toBytes } from "../files.ts";
+import { renumber } from "../problem/scoring/arrays.ts";
+import { fitCount, foldRows } from "../problem/scoring/index.ts";
+import { runFiles } from "../run-folder.ts";
+import { hostPositions, type Layout, storeSplit } from "./layout.ts";
+
+/** A fold's training rows, all but the sealed rows, or every row. */
+export type TrainingSet = number | "unsealed" | "all";
+
+function key({ folder }: Layout, set: TrainingSet): string {
+  const path = runFiles(folder).labelsKey;
+  if (!existsSync(path)) replaceFile(path, randomBytes(32));
+  return createHmac("sha256", readFileSync(path)).update(String(set)).digest("hex");
+}
+
+/** Writes the labels of a set, whose rows are at these positions on the host, as table.py reads them. */
+export function writeLabels(layout: Layout, folder: string, set: TrainingSet, positions: Int32Array): void {
+  const { evaluation, hostRows } = layout;
+  const bytes = toBytes(new Float64Array(positions).map((position) => evaluation.labels.y[hostRows[position]]));
+  // Python's standard library has no cipher, but it has SHAKE-256, whose output serves as a key stream.
+  const stream = createHash("shake256", { outputLength: bytes.length }).update(key(layout, set)).digest();
+  for (let i = 0; i < bytes.length; i++) bytes[i] ^= stream[i];
+  replaceFile(join(folder, `train-${set}.labels`), bytes);
+}
+
+/** What a job needs to train on these sets: its stdin, and its plan's part for table.py. */
+export function accessTo(layout: Layout, sets: TrainingSet[]) {
+  const { task, folder, dataset, evaluation } = layout;
+  const table = {
+    keys: sets.map(String),
+    classes: evaluation.labels.classes,
+    // These hold labels too, where the host is this machine.
+    private: [task.data, folder, ...(dataset.files?.origins ?? [])],
+  };
+  return { stdin: sets.map((set) => key(layout, set)).join(""), table };
+}
+
+/** Stores the split and writes the folder that becomes the jobs' `data/`, once. It holds no sealed label. */
+export async function writeHostData(layout: Layout): Promise<string> {
+  const { folder, evaluation } = layout;
+  storeSplit(layout);
+  const data = runFiles(folder).hostData;
+  if (!existsSync(data)) await writeTable(layout, data);
+  const positions = hostPositions(layout);
+  for (let fold = 0; fold < fitCount(evaluation.split); fold++) {
+    if (!existsSync(join(data, `train-${fold}.labels`))) {
+      const { train } = foldRows(evaluation.split, fold);
+      writeLabels(layout, data, fold, train.map((row) => positions[row]).sort());
+    }
+    await rm(join(data, plainLabels(fold)), { force: true });
+  }
+  return data;
+}
+
+/** Where the first release kept a fold's labels in `data/`, not enciphered. */
+export function plainLabels(fold: number): string {
+  return `train-${fold}.f64`;
+}
+
+async function writeTable(layout: Layout, data: string): Promise<void> {
+  const { dataset, evaluation, hostRows, task } = layout;
+  const part = `${data}.part`;
+  await rm(part, { recursive: true, force: true });
+  await mkdir(part);
+  const write = (name: string, content: string | Buffer) => writeFile(join(part, name), content, { flush: true });
+  const positions = hostPositions(layout);
+  const placed = (rows: Int32Array) => rows.map((row) => positions[row]).sort();
+  await dataset.writeFeatures(join(part, "features.parquet"), hostRows);
+  await dataset.files?.place(part);
+  await write("sealed.i32", toBytes(placed(layout.sealed)));
+  for (let fold = 0; fold < fitCount(evaluation.split); fold++) {
+    const { train, valid } = foldRows(evaluation.split, fold);
+    await write(`train-${fold}.i32`, toBytes(placed(train)));
+    await write(`valid-${fold}.i32`, toBytes(placed(valid)));
+  }
+  const { units, order } = evaluation.labels;
+  const extras = {
+    // The old numbers follow the file's order.
+    ...(task.group === undefined ? {} : { groups: renumber(hostRows.map((row) => units[row])).of }),
+    ...(order ? { order: hostRows.map((row) => order[row]) } : {}),
+  };
+  for (const [name, values] of Object.entries(extras)) await write(`${name}.i32`, toBytes(values));
+  const features = dataset.schema.features.map(({ name, role }) => [name, role]);
+  const facts = { features, metric: task.metric, extras: Object.keys(extras) };
+  await write("table.json", JSON.stringify(facts));
+  await rename(part, data);
+}
