@@ -44,3 +44,20 @@ test("the loop knows no browser, API, transport, tracker or view", () => {
   const foreign = /^(chat\/(browser|api|command)|host\/(?!host|slots|requirements)|tracking|report)/;
   expect(imports.filter(({ file, target }) => partOf(file) === "search" && foreign.test(target))).toEqual([]);
 });
+
+test("no file imports itself by way of others, not even for a type", () => {
+  const cleared = new Set();
+  const circles = [];
+  const visit = (file, path) => {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(" → "));
+    if (path.includes(file) || cleared.has(file)) return;
+    for (const next of imports) if (next.file === file) visit(next.target, [...path, file]);
+    cleared.add(file);
+  };
+  for (const { file } of imports) visit(file, []);
+  expect(circles).toEqual([]);
+});
+
+test("the library imports nothing of the command line", () => {
+  expect(imports.filter(({ file, target }) => partOf(file) !== "cli" && partOf(target) === "cli")).toEqual([]);
+});
