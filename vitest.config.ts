@@ -11,6 +11,7 @@ const UNIT = [
   "test/{journal,search}/*.test.ts",
   "test/project/{docs,imports}.test.ts",
   "test/problem/metric.test.ts",
+  "test/tracking/artifacts.test.ts",
   "test/problem/scoring/{blend,score,split}.test.ts",
 ];
 const SLURM = ["test/host/slurm/{contract,queue,slurm.slow}.test.ts"];
