@@ -14,6 +14,7 @@ import { counted } from "../text.ts";
 import { jobFailure } from "../validate/failure.ts";
 import { accessTo, writeLabels } from "../validate/host-data.ts";
 import { denseRanks, hostPositions, inRowOrder, type Layout } from "../validate/layout.ts";
+import { libraryFiles } from "../validate/library.ts";
 import { floatArrayType, isBuiltIn, readRecord } from "../validate/records.ts";
 import { hostResources, type Machine, PRELOAD, predictorFiles, readWithin, runnerFiles } from "../validate/runner.ts";
 import type { Probe } from "./importance.ts";
@@ -232,8 +233,11 @@ function refitJob(layout: Layout, info: HostInfo, state: RunState, order: Refit)
       seconds: Math.min(cost.promised, Math.max(order.seconds, 2 * cost.fit)),
     })),
   };
+  const scripts = members.map(({ script }) => script);
   const files = {
     ...runnerFiles("code/"),
+    ...libraryFiles(scripts, "code/"),
+    ...libraryFiles(scripts, "model/"),
     ...Object.fromEntries(
       members.flatMap(({ folder, script }) => ["fits", "model"].map((copy) => [`${copy}/${folder}/script.py`, script])),
     ),

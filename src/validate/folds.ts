@@ -6,6 +6,7 @@ import { fitCount, type Predictions } from "../problem/scoring/index.ts";
 import { excerpt, jobFailure } from "./failure.ts";
 import { accessTo } from "./host-data.ts";
 import { denseRanks, hostPositions, inRowOrder, type Layout } from "./layout.ts";
+import { libraryFiles } from "./library.ts";
 import { floatArrayType } from "./records.ts";
 import { type AttemptContext, hostResources, type JobResult, PRELOAD, readWithin, runnerFiles } from "./runner.ts";
 
@@ -146,7 +147,7 @@ export function createFoldRunner(layout: Layout): RunFolds {
     const whole = JSON.stringify({ ...plan, ...table, ...hostResources(info), seconds });
     const job = await context.execute({
       id,
-      files: { ...files, "code/script.py": script, "plan.json": whole },
+      files: { ...files, ...libraryFiles([script], "code/"), "code/script.py": script, "plan.json": whole },
       argv: ["code/folds.py"],
       stdin,
       seconds,

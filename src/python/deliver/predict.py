@@ -29,7 +29,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from cells import PLAIN, Unreadable, folded, read_cells
-from contract import SCRIPT, Context, Floats, load_script, predictions, read_parquet, typed
+from contract import LIBRARY, SCRIPT, Context, Floats, load_script, predictions, read_parquet, typed
 from numpy.typing import NDArray
 
 LITTER = re.compile(r"\.|(__MACOSX|Thumbs\.db|desktop\.ini)$", re.IGNORECASE)
@@ -39,6 +39,14 @@ def load_member(folder: Path) -> tuple[ModuleType, Any]:
     module = load_script(folder / SCRIPT)
     with (folder / "model.pkl").open("rb") as file:
         return module, pickle.load(file)
+
+
+def use_library(package: ModuleType) -> None:
+    """Each model has its own copy of the library, and another in this process may be of another release."""
+    if sys.modules.get(LIBRARY) is not package:
+        for name in [name for name in list(sys.modules) if name.partition(".")[0] == LIBRARY]:
+            sys.modules.pop(name, None)
+        sys.modules[LIBRARY] = package
 
 
 def answerable(X: pd.DataFrame, facts: dict[str, Any]) -> NDArray[np.bool_]:
@@ -144,6 +152,9 @@ class Model:
         self.roles = {feature["name"]: feature["role"] for feature in self.facts["schema"]["features"]}
         self.paths = [name for name, role in self.roles.items() if role == "file"]
         self.cache, self.device, self.threads = cache, device, threads or os.cpu_count() or 1
+        self.library = ModuleType(LIBRARY)
+        self.library.__path__ = [str(folder / LIBRARY)]
+        use_library(self.library)
         self.members = [(member["weight"], *load_member(folder / member["folder"])) for member in self.facts["members"]]
 
     def predict(
@@ -187,6 +198,7 @@ class Model:
     def blend(self, X: pd.DataFrame) -> Floats:
         metric = self.facts["schema"]["metric"]
         parts = []
+        use_library(self.library)
         with tempfile.TemporaryDirectory() as scratch:
             cache = self.cache or Path(scratch)
             names = tuple(self.classes)

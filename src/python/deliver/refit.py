@@ -23,7 +23,7 @@ import forks
 import numpy as np
 import pandas as pd
 from checks import count_changed, save, tolerance
-from contract import SCRIPT, Fault, call, load_script, predictions, read_parquet, typed
+from contract import LIBRARY, SCRIPT, Fault, call, load_script, predictions, read_parquet, typed
 from importance import shuffle_columns
 from predict import Model, answerable, load_member
 from steps import DOWNLOADS, JOB, SHARED, Step, fold_cache
@@ -185,7 +185,7 @@ def sealed_of(member: Member) -> Path:
 
 
 def pins(modules: Iterable[str]) -> list[str]:
-    tops = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names
+    tops = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names - {LIBRARY}
     tops |= {needed for name in tops for needed in NEEDED_BY.get(name, ())}
     found = {pin for name in (*tops, *ALWAYS_NEEDED) for pin in pins_of(name)}
     return sorted(found, key=str.lower)
@@ -210,6 +210,7 @@ def main(plan: dict[str, Any]) -> None:
     started = time.monotonic()
     members, refit = plan["members"], Refit(plan)
     trees = [forks.parse(script_to_fit(member).read_text(encoding="utf-8")) for member in members]
+    trees = forks.library_trees() + trees
     for tree in trees:
         forks.import_ahead(tree)
     required = pins(name for tree in trees for name in forks.imports_of(tree))

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 SCRIPT = "script.py"
+LIBRARY = "nightfit_lib"
 
 
 class Fault(Exception):

@@ -47,7 +47,8 @@ class Attempt:
         self.source = self.script.read_text(encoding="utf-8")
         self.tree = forks.parse(self.source)
         self.table = Table(plan)
-        forks.import_ahead(self.tree)
+        for tree in (*forks.library_trees(), self.tree):
+            forks.import_ahead(tree)
         self.start_seconds = plan["seconds"] - (self.deadline - time.monotonic())
         self.params: dict[str, Any] = {}
         for text in plan["params"]:

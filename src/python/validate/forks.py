@@ -25,8 +25,9 @@ from typing import Any, NoReturn
 
 import confine
 import numpy as np
+from contract import LIBRARY
 from crashes import describe
-from steps import ANSWER, JOB, OUTPUT, Folders, Step, open_to_all
+from steps import ANSWER, CODE, JOB, OUTPUT, Folders, Step, open_to_all
 from table import Table
 from threadpoolctl import ThreadpoolController
 
@@ -72,6 +73,11 @@ def parse(source: str) -> ast.Module:
         return ast.parse(source)
     except (SyntaxError, ValueError):
         return ast.Module([], [])
+
+
+def library_trees() -> list[ast.Module]:
+    """A job is sent only those of the library's modules that its scripts import."""
+    return [parse(path.read_text(encoding="utf-8")) for path in sorted((CODE / LIBRARY).glob("*.py"))]
 
 
 def is_parallel(tree: ast.Module) -> bool:
