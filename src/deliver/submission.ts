@@ -2,10 +2,10 @@ import { createReadStream, existsSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { CsvError, parse } from "csv-parse";
-import { storedFacts } from "../data/table/stored.ts";
 import { UserFault } from "../faults.ts";
 import type { Task } from "../journal/events.ts";
 import { shortPath } from "../paths.ts";
+import { storedFacts } from "../problem/stored.ts";
 import { counted, oneLine } from "../text.ts";
 
 /** Ids are compared among this many rows, which keeps the memory small. */

@@ -1,11 +1,11 @@
 import { withNotices } from "../candidates/notices.ts";
 import { spareWork } from "../candidates/schedule.ts";
-import type { Dataset } from "../data/table/index.ts";
 import { finishSeconds } from "../deliver/blend.ts";
 import { clearFinish, finish } from "../deliver/finish.ts";
 import { seenFrom } from "../host/slots.ts";
 import type { Budget, VerifiedTask } from "../journal/events.ts";
 import { type Attempt, isScored } from "../journal/state.ts";
+import type { Dataset } from "../problem/index.ts";
 import { fitCount, SEALED } from "../problem/scoring/index.ts";
 import type { Progress } from "../progress.ts";
 import { createValidator } from "../validate/attempt.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { withoutCells } from "../data/table/index.ts";
+import { withoutCells } from "../data/table/without-cells.ts";
 import { aligned } from "../files.ts";
 import type { Outcome } from "../journal/events.ts";
 import { fitCount, type Predictions } from "../problem/scoring/index.ts";

@@ -1,5 +1,5 @@
 import prettyMs from "pretty-ms";
-import type { Dataset } from "../data/table/index.ts";
+import type { Dataset } from "../problem/index.ts";
 import { fitCount, foldRows, makeSplit, type Split, singleSplit } from "../problem/scoring/index.ts";
 import { counted } from "../text.ts";
 

@@ -1,11 +1,11 @@
 // The runner is the Python that a job starts. Here is what its jobs are given, and how their files come home.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Schema } from "../data/table/index.ts";
 import type { Host, HostInfo, Job, JobEnd } from "../host/host.ts";
 import type { Outcome } from "../journal/events.ts";
 import type { Attempt, RunState } from "../journal/state.ts";
 import { shipped } from "../paths.ts";
+import type { Schema } from "../problem/index.ts";
 
 export interface JobResult {
   end: JobEnd;

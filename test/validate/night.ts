@@ -1,10 +1,10 @@
 // Drives verified mode as the loop does, on a real host.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readDataset } from "../../src/data/table/index.ts";
 import { createHost } from "../../src/host/create.ts";
 import { apply, begin } from "../../src/journal/fold.ts";
 import { jobName } from "../../src/journal/state.ts";
+import { readDataset } from "../../src/problem/index.ts";
 import { createVerifiedMode } from "../../src/search/verified.ts";
 import { PYTHON, quiet } from "../support/plain.ts";
 
