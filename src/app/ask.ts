@@ -1,4 +1,3 @@
-import { timeLeft } from "../ask/budget.ts";
 import type { AskContext, Toolbox } from "../ask/context.ts";
 import type { Entry } from "../ask/events.ts";
 import { workingFolder } from "../ask/files.ts";
@@ -7,6 +6,7 @@ import { answer } from "../ask/loop.ts";
 import { writeRecords } from "../ask/notebook.ts";
 import { linesFor, used } from "../ask/view.ts";
 import type { Config } from "../config/config.ts";
+import { firstToRunOut, timeLeft } from "../conversation/budget.ts";
 import { errorMessage, UserFault } from "../faults.ts";
 import { shortPath } from "../report/lines.ts";
 import { notify } from "../report/notify.ts";
@@ -42,7 +42,7 @@ export async function conductAsk(
   if (!interactive) keepAwake();
 
   const talk = async (abandon: AbortSignal): Promise<void> => {
-    toolbox = await startToolbox(parts, config, state.limits.attemptTime, keyboard.leave);
+    toolbox = await startToolbox(parts, config, state.budget.attemptTime, keyboard.leave);
     const context = { ...parts, journal, session, toolbox };
     for (;;) {
       if (state.open) await keyboard.interruptible((interrupt) => answer(context, interrupt, abandon));
@@ -52,7 +52,7 @@ export async function conductAsk(
       journal.record({ type: "question", text });
     }
   };
-  const pulse = { host, journal, time: state.limits.time, left: () => timeLeft(state, Date.now()).ms };
+  const pulse = { host, journal, time: state.budget.time, left: () => timeLeft(state, Date.now()) };
   let fault: unknown;
   await runLanes(keyboard.abandon, talk, (signal) => keepAlive(pulse, signal)).catch((error) => {
     if (!keyboard.leave.aborted) fault = error;
@@ -107,11 +107,12 @@ async function nextQuestion(
   progress.doing("");
   progress.line("");
   let text: string | undefined;
-  const left = timeLeft(journal.state, Date.now());
-  const inTime = await within(Math.max(0, left.ms), keyboard.leave, async (signal) => {
+  const now = Date.now();
+  const limit = firstToRunOut(journal.state, now);
+  const inTime = await within(Math.max(0, timeLeft(journal.state, now)), keyboard.leave, async (signal) => {
     text = await keyboard.question(signal);
   });
-  if (!inTime) progress.notice(`The budget is used. \`nightfit resume\` with --${left.of} gives it more.`);
+  if (!inTime) progress.notice(`The budget is used. \`nightfit resume\` with --${limit} gives it more.`);
   return text;
 }
 

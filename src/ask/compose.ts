@@ -1,19 +1,17 @@
 import prettyMs from "pretty-ms";
 import type { Chat, Tool } from "../chat/chat.ts";
-import { threadKey } from "../journal/state.ts";
+import { knownTurns } from "../conversation/exchange.ts";
+import type { Role } from "../conversation/state.ts";
 import { fenced } from "../markdown.ts";
 import { hostInWords } from "../search/feedback.ts";
 import { mustAnswer } from "./budget.ts";
 import type { AskContext } from "./context.ts";
-import type { Outgoing, Role } from "./events.ts";
+import type { Outgoing } from "./events.ts";
 import type { Description } from "./kernel-session.ts";
 import { RUN_PYTHON } from "./reply.ts";
 import type { Item, Step, Turn } from "./state.ts";
 import { inWords, recap, resultInWords, stepImages } from "./story.ts";
 
-/** A conversation this long is replaced by a fresh one, which bounds both a page's slowness and an API's bill. */
-const MOST_TURNS = 20;
-const MOST_CHARACTERS = 150_000;
 const IMAGE_AS_CHARACTERS = 8000;
 const MOST_IMAGES = 4;
 
@@ -39,7 +37,8 @@ export function compose(
   const planner = to.role === "planner";
   const native = toolsFor(context, to.chat, to.role) !== undefined;
   const offer = [native ? RUN_PYTHON : "", ...context.toolbox.tools.map(({ name }) => name)].join(" ");
-  const last = knownTurns(context, threadKey({ role: to.role, chat: to.chat.name }), offer).at(-1);
+  const known = knownTurns(state, { role: to.role, chat: to.chat.name }, characters);
+  const last = known[0]?.offer === offer ? known.at(-1) : undefined;
 
   const news = story.slice(last?.told ?? 0);
   const isOwn = (item: Item): boolean => "turn" in item && item.turn === last?.id;
@@ -71,18 +70,12 @@ export function compose(
   };
 }
 
-/** The turns of the conversation that this message continues: none where it starts a fresh one. */
-function knownTurns({ journal: { state } }: AskContext, key: string, offer: string): Turn[] {
-  const { turns = [], handle } = state.threads.get(key) ?? {};
-  const size = ({ prompt, results, reply, images }: Turn): number =>
-    JSON.stringify([prompt, results, reply]).length + images.length * IMAGE_AS_CHARACTERS;
-  const worn = turns.length >= MOST_TURNS || turns.reduce((sum, turn) => sum + size(turn), 0) > MOST_CHARACTERS;
-  const unanswered = handle && state.awaited && threadKey(state.awaited) === key;
-  return worn || unanswered || turns[0]?.offer !== offer ? [] : turns;
+function characters({ prompt, results, reply, images }: Turn): number {
+  return JSON.stringify([prompt, results, reply]).length + images.length * IMAGE_AS_CHARACTERS;
 }
 
 function opening(context: AskContext, { data, files }: Description, planner: boolean, native: boolean): string {
-  const { host, limits } = context.journal.state;
+  const { host, budget } = context.journal.state;
   const { install, toolbox } = context;
   const listed = toolbox.tools.map(({ name, description, schema }) =>
     JSON.stringify(planner ? { name, description } : { name, description, arguments: schema }),
@@ -92,7 +85,7 @@ function opening(context: AskContext, { data, files }: Description, planner: boo
     host: host ? hostInWords(host) : "",
     installs: install !== "off" && install.length > 0,
     only: Array.isArray(install) ? install.join(", ") : "",
-    cellTime: prettyMs(Math.min(limits.attemptTime, limits.time), { verbose: true, unitCount: 2 }),
+    cellTime: prettyMs(Math.min(budget.attemptTime, budget.time), { verbose: true, unitCount: 2 }),
     tools: native || listed.length === 0 ? "" : fenced(listed.join("\n")),
   });
 }

@@ -1,4 +1,5 @@
-import type { Setback, ToolCall, ToolResult, Usage } from "../chat/chat.ts";
+import type { ToolCall, ToolResult, Usage } from "../chat/chat.ts";
+import type { DeliveryEvent, Role } from "../conversation/state.ts";
 import type { HostInfo } from "../host/host.ts";
 import type { Budget, Wiring } from "../journal/events.ts";
 
@@ -55,8 +56,6 @@ export interface Outgoing {
   offer: string;
 }
 
-export type Role = "coder" | "planner";
-
 export type Event =
   | { type: "ask"; format: number; id: string; setting: Setting; limits: Limits; wiring: Wiring }
   /** `id`: this is a copy, which goes by that id from here on. */
@@ -65,9 +64,9 @@ export type Event =
   | { type: "host"; info: HostInfo; pricePerHour: number }
   | { type: "question"; text: string }
   | ({ type: "asked"; turn: number; chat: string; role: Role } & Outgoing)
-  | { type: "conversation"; handle: string }
+  | DeliveryEvent
+  /** `worn`: the reply ends its thread. */
   | { type: "replied"; text: string; calls: ToolCall[]; reading: Reading; worn?: boolean; usage?: Usage }
-  | { type: "setback"; setback: Setback; retryAt: number }
   | { type: "started"; step: number }
   | { type: "ended"; step: number; result: Result }
   | { type: "lost"; loss: Loss }

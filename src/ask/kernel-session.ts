@@ -1,13 +1,13 @@
 import { devNull } from "node:os";
 import { join } from "node:path";
 import pLimit from "p-limit";
+import { timeLeft } from "../conversation/budget.ts";
 import { CAP, withinCap } from "../host/cap.ts";
 import { type Host, HostReset } from "../host/host.ts";
 import { allowed } from "../search/installs.ts";
 import { Output } from "../search/output.ts";
 import type { Redact } from "../secrets.ts";
 import { counted } from "../text.ts";
-import { timeLeft } from "./budget.ts";
 import type { AskContext, Raw } from "./context.ts";
 import type { Result } from "./events.ts";
 import { savedFiles, stageInputs, workingFolder } from "./files.ts";
@@ -74,7 +74,7 @@ export class KernelSession {
     const kernel = await this.#current(signal);
     // Noted first: a cell whose sending was cut off may still have arrived.
     this.#submitted = cell;
-    await kernel.submit(cell, code, this.#parts.journal.state.limits.attemptTime / 1000, signal);
+    await kernel.submit(cell, code, this.#parts.journal.state.budget.attemptTime / 1000, signal);
     this.#parts.progress.doing(`Running step ${cell}`);
     return this.#collect(kernel, cell, signal);
   }
@@ -129,7 +129,7 @@ export class KernelSession {
     if (this.#kernel?.number === state.kernel.number) return this.#kernel;
     await this.#kernel?.end(signal);
     const kernel = new Kernel(this.host, state.kernel.number);
-    if (!state.kernel.used) await kernel.start(Math.max(0, timeLeft(state, Date.now()).ms) / 1000 + 60, signal);
+    if (!state.kernel.used) await kernel.start(Math.max(0, timeLeft(state, Date.now())) / 1000 + 60, signal);
     this.#kernel = kernel;
     return kernel;
   }

@@ -1,8 +1,8 @@
+import { messagesSent, spent } from "../conversation/budget.ts";
 import type { Line } from "../report/lines.ts";
 import { counted, oneLine } from "../text.ts";
-import { spent } from "./budget.ts";
 import type { Entry, Stop } from "./events.ts";
-import { cellsRun, messagesSent, type State, type Step } from "./state.ts";
+import type { State, Step } from "./state.ts";
 import { stepImages, stepText } from "./story.ts";
 
 const MOST_CODE_LINES = 40;
@@ -67,7 +67,7 @@ export function used(state: State): string {
     0,
   );
   const usd = spent(state);
-  const counts = [counted(cellsRun(state), "cell"), counted(messagesSent(state), "message")];
+  const counts = [counted(state.iterations, "cell"), counted(messagesSent(state), "message")];
   return [...counts, tokens > 0 && counted(tokens, "token"), usd > 0 && `$${usd.toFixed(2)}`]
     .filter(Boolean)
     .join(", ");

@@ -83,6 +83,25 @@ export type Setback = { text: string; sent: "yes" | "no" | "unknown" } & (
   | { kind: "down" }
 );
 
+/** The setback that stops all sending to a chat. */
+export function halt(why: "unread" | "outage", text: string): Setback {
+  const until =
+    why === "outage"
+      ? "it answers a test message, of which it gets one an hour"
+      : "you try it again, with `nightfit resume` or any `nightfit say`";
+  return {
+    kind: "blocked",
+    sent: "no",
+    halted: why,
+    text: `${text}\nNothing more is sent to this chat until ${until}.`,
+  };
+}
+
+/** Such a chat waits for the person. */
+export function isHalted(setback: Setback | undefined): setback is Extract<Setback, { kind: "blocked" }> {
+  return setback?.kind === "blocked" && setback.halted !== undefined;
+}
+
 export type Answer = Reply | Setback;
 
 export interface Sending {

@@ -1,10 +1,12 @@
-import type { Setback, Usage } from "../chat/chat.ts";
+import type { Usage } from "../chat/chat.ts";
+import type { Budget } from "../conversation/budget.ts";
+import type { DeliveryEvent, Role } from "../conversation/state.ts";
 import type { GpuUse, HostInfo } from "../host/host.ts";
 import type { Comparison } from "../problem/comparison.ts";
 import type { Metric, TaskKind } from "../problem/metric.ts";
 import type { SplitChoice } from "../problem/split-choice.ts";
 
-export type { Comparison };
+export type { Budget, Comparison };
 
 export const FORMAT = 1;
 
@@ -46,16 +48,6 @@ export interface VerifiedTask {
 }
 
 export type Task = ScriptTask | VerifiedTask;
-
-/** Times are in milliseconds. */
-export interface Budget {
-  time: number;
-  iterations?: number;
-  messages?: number;
-  spend?: number;
-  until?: number;
-  attemptTime: number;
-}
 
 /** What `resume` needs to find the same chats, host and MLflow again. It holds names, never secrets. */
 export interface Wiring {
@@ -178,16 +170,16 @@ export type Event =
       type: "asked";
       turn: number;
       chat: string;
-      role: "coder" | "planner";
+      role: Role;
       move: Move;
       fresh: boolean;
       prompt: string;
       reports: number[];
       hints: number;
     }
-  | { type: "conversation"; turn: number; handle: string }
+  | (DeliveryEvent & { turn: number })
+  /** `worn`: the reply ends its thread. */
   | { type: "replied"; turn: number; text: string; reading: Reading; worn?: boolean; usage?: Usage }
-  | { type: "setback"; turn: number; setback: Setback; retryAt: number }
   /** A tuned attempt leaves out its script, which is its parent's. */
   | ({ type: "started"; attempt: number; script?: string; place: Place } & Omit<Work, "script">)
   /** The attempt runs again under a new job name, after an install or a reset of the host. */

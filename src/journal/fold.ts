@@ -1,27 +1,18 @@
-import { isHalted, nextOutage } from "../chat/retry.ts";
+import { isHalted } from "../chat/chat.ts";
+import { elapsed, LIMITS, used } from "../conversation/budget.ts";
+import { applyDelivery, applyMessage, applyReply, applyResume, beginConversation } from "../conversation/state.ts";
 import { gain } from "../problem/metric.ts";
 import { type Entry, hostLabel } from "./events.ts";
-import {
-  elapsed,
-  getAttempt,
-  isScored,
-  LIMITS,
-  messagesSent,
-  type RunState,
-  type Turn,
-  threadKey,
-  used,
-} from "./state.ts";
+import { getAttempt, isScored, type RunState, type Turn } from "./state.ts";
 
 type Of<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
 
 export function begin({ id, name, seed, task, budget, wiring, at, folder, fingerprints }: Of<"run">): RunState {
   return {
-    ...{ id, name, seed, task, budget, wiring, startedAt: at, startedIn: folder, fingerprints },
-    ...{ allowance: { ...budget }, iterations: 0, sealedReused: false },
-    ...{ attempts: [], written: [], turns: [], warnings: [], threads: new Map(), outages: new Map() },
-    ...{ hosts: new Map(), released: new Set(), running: [], hints: [], paused: false, steered: new Set() },
-    ...{ finishes: 0, pricePerHour: 0, chatUsd: 0, unusableReplies: 0, clock: { before: 0, since: at, last: at } },
+    ...beginConversation<Turn>(id, budget, at),
+    ...{ name, seed, task, wiring, startedAt: at, startedIn: folder, fingerprints, allowance: { ...budget } },
+    ...{ attempts: [], written: [], running: [], unusableReplies: 0, finishes: 0, sealedReused: false },
+    ...{ hosts: new Map(), released: new Set(), warnings: [], hints: [], paused: false, steered: new Set() },
   };
 }
 
@@ -43,19 +34,17 @@ export function apply(state: RunState, entry: Entry): void {
     case "warning":
       warn(state, [entry.text]);
       break;
-    case "asked":
-      asked(state, entry);
-      break;
-    case "conversation": {
-      const thread = state.threads.get(threadKey(getTurn(state, entry.turn)));
-      if (thread) thread.handle = entry.handle;
+    case "asked": {
+      const { type, turn: id, ...turn } = entry;
+      applyMessage(state, { id, ...turn });
       break;
     }
+    case "conversation":
+    case "setback":
+      applyDelivery(state, getTurn(state, entry.turn), entry);
+      break;
     case "replied":
       replied(state, entry);
-      break;
-    case "setback":
-      setBack(state, entry);
       break;
     case "started":
       started(state, entry);
@@ -115,15 +104,10 @@ function resumed(state: RunState, { at, budget, wiring, reopens, refits, id }: O
     const limit = budget[key];
     if (limit !== undefined && limit !== state.budget[key]) state.allowance[key] = limit - before[key];
   }
-  // The original goes on in its conversations.
-  if (id) Object.assign(state, { id, threads: new Map() });
-  Object.assign(state, { budget, wiring, paused: false, clock: { before: elapsed(state), since: at, last: at } });
-  const kept = wiring.hosts.map(hostLabel);
-  for (const name of state.hosts.keys()) if (!kept.includes(name)) state.hosts.delete(name);
-  // The person may have mended the cause, but a limit with a stated end still holds.
-  for (const outage of state.outages.values()) {
-    if (outage.setback.kind !== "limit" || outage.setback.until === null) outage.retryAt = at;
-  }
+  applyResume(state, budget, at, id);
+  Object.assign(state, { wiring, paused: false });
+  const named = wiring.hosts.map(hostLabel);
+  for (const name of state.hosts.keys()) if (!named.includes(name)) state.hosts.delete(name);
   if (refits) state.delivery = undefined;
   // The finish needs the hosts, so the person has started them again.
   if (!state.delivery) state.released.clear();
@@ -134,25 +118,10 @@ function resumed(state: RunState, { at, budget, wiring, reopens, refits, id }: O
   Object.assign(state, { stop: undefined, delivery: undefined, released: new Set(), unusableReplies: 0 });
 }
 
-function asked(state: RunState, { type, turn: id, ...turn }: Of<"asked">): void {
-  if (id !== messagesSent(state) + 1) throw new Error(`message ${id} is out of order`);
-  // A conversation that was left with an unanswered message in it cannot be continued.
-  const last = state.turns.at(-1);
-  if (last && last.id < id && !last.reply && state.threads.get(threadKey(last))?.handle) {
-    state.threads.delete(threadKey(last));
-  }
-  state.turns[id - 1] = { id, ...turn };
-  if (turn.fresh) state.threads.set(threadKey(turn), { handle: null, turns: [] });
-}
-
 function replied(state: RunState, { at, turn: id, text, reading, usage, worn }: Of<"replied">): void {
   const turn = getTurn(state, id);
-  turn.reply = { text, reading, usage };
+  applyReply(state, turn, { text, reading, usage }, worn);
   turn.waited = at - Math.max(turn.at, state.clock.since);
-  turn.setback = undefined;
-  state.chatUsd += usage?.usd ?? 0;
-  state.outages.delete(turn.chat);
-  state.threads.get(threadKey(turn))?.turns.push(turn);
   if (reading.kind === "script") {
     const { script, install, idea } = reading;
     state.queued = { source: "chat", move: turn.move, turn: id, script, install, idea };
@@ -160,16 +129,6 @@ function replied(state: RunState, { at, turn: id, text, reading, usage, worn }: 
   } else if (reading.kind !== "plan") {
     state.unusableReplies++;
   }
-  if (worn) state.threads.delete(threadKey(turn));
-}
-
-function setBack(state: RunState, { turn: id, setback, retryAt }: Of<"setback">): void {
-  const turn = getTurn(state, id);
-  turn.setback = setback;
-  state.outages.set(turn.chat, nextOutage(state.outages.get(turn.chat), setback, retryAt));
-  // An API has no handle and cannot tell what arrived, but its history is here and still good.
-  const stateless = setback.sent === "unknown" && !state.threads.get(threadKey(turn))?.handle;
-  if (setback.kind === "lost" && !stateless) state.threads.delete(threadKey(turn));
 }
 
 function started(state: RunState, { type, at, attempt: id, ...work }: Of<"started">): void {

@@ -1,7 +1,10 @@
-import type { Setback, Usage } from "../chat/chat.ts";
+import type { Usage } from "../chat/chat.ts";
+import type { BaseTurn, ConversationState } from "../conversation/state.ts";
 import type { HostInfo } from "../host/host.ts";
 import { attemptName } from "../paths.ts";
 import type { Budget, Delivery, Move, Outcome, Place, Reading, Stop, Task, Wiring, Work } from "./events.ts";
+
+export { elapsed, messagesSent, spent } from "../conversation/budget.ts";
 
 export interface Attempt extends Work {
   id: number;
@@ -22,52 +25,26 @@ export interface Attempt extends Work {
 
 export type Scored = Attempt & { outcome: Extract<Outcome, { status: "scored" }> };
 
-export interface Turn {
-  id: number;
-  at: number;
-  chat: string;
-  role: "coder" | "planner";
+export interface Turn extends BaseTurn {
   move: Move;
-  fresh: boolean;
-  prompt: string;
   reports: number[];
   hints: number;
   reply?: { text: string; reading: Reading; usage?: Usage };
   /** The milliseconds that the reply was waited for. */
   waited?: number;
-  setback?: Setback;
 }
 
-/** A conversation that can be continued, with the turns that were answered in it. */
-export interface Thread {
-  handle: string | null;
-  turns: Turn[];
-}
-
-/** A chat's run of setbacks since its last reply. */
-export interface Outage {
-  count: number;
-  retryAt: number;
-  setback: Setback;
-  /** The setback is of the same kind as the one before, which the person has been told of. */
-  repeated: boolean;
-}
-
-/** A run, folded from its events. Attempts and turns count from 1. */
-export interface RunState {
-  id: string;
+/** A run, folded from its events. Attempts count from 1. */
+export interface RunState extends ConversationState<Turn> {
   name: string;
   seed: number;
   task: Task;
-  budget: Budget;
   wiring: Wiring;
   startedAt: number;
   startedIn?: string;
   fingerprints?: string[];
   /** The size that each limit was last given. In `budget`, what was used before then is added. */
   allowance: Budget;
-  /** The scripts from the chat, and whatever else ran while there was no chat. */
-  iterations: number;
   /** The hosts that have been set up, by name, and the one of them that was last. */
   hosts: Map<string, { info: HostInfo; pricePerHour: number }>;
   host?: HostInfo;
@@ -80,7 +57,6 @@ export interface RunState {
   paused: boolean;
   /** The ids of the person's requests that have been taken. */
   steered: Set<string>;
-  turns: Turn[];
   warnings: string[];
   stop?: Stop;
   /** The run's time used when the search last ended. */
@@ -93,29 +69,14 @@ export interface RunState {
   sealedReused: boolean;
   /** In an extended run: the last finish's results, until an attempt scores. */
   standing?: Delivery;
-  /** Time counts only while a controller runs: `before` is what earlier ones used, and this one began at `since`. */
-  clock: { before: number; since: number; last: number };
-  pricePerHour: number;
   /** The hosts that are stopped. */
   released: Set<string>;
-  chatUsd: number;
   /** The attempts that the chat wrote. */
   written: Attempt[];
   /** A script from the chat that has not started yet. */
   queued?: Work;
-  /** By `threadKey`. */
-  threads: Map<string, Thread>;
-  /** By the chat's name. */
-  outages: Map<string, Outage>;
   /** Replies in a row that held nothing to run. */
   unusableReplies: number;
-}
-
-export const LIMITS = ["time", "iterations", "messages", "spend"] as const;
-export type Limit = (typeof LIMITS)[number];
-
-export function threadKey({ role, chat }: Pick<Turn, "role" | "chat">): string {
-  return `${role}:${chat}`;
 }
 
 export function getAttempt(state: RunState, id: number): Attempt {
@@ -130,26 +91,8 @@ export function parentIds(move: Move): number[] {
   return move.kind === "combine" ? [move.parent, move.other] : [move.parent];
 }
 
-/** The messages that reached a chat, or may have. One that did not gives its number to the next. */
-export function messagesSent(state: RunState): number {
-  return state.turns.length - (state.turns.at(-1)?.setback?.sent === "no" ? 1 : 0);
-}
-
 export function iterationsUsed(state: RunState): number {
   return state.iterations;
-}
-
-/** How much of each limit is used. */
-export function used(state: RunState): Record<Limit, number> {
-  return { time: elapsed(state), iterations: state.iterations, messages: messagesSent(state), spend: spent(state) };
-}
-
-export function elapsed({ clock }: RunState, now = clock.last): number {
-  return clock.before + now - clock.since;
-}
-
-export function spent(state: RunState, now?: number): number {
-  return state.chatUsd + (state.pricePerHour * elapsed(state, now)) / 3_600_000;
 }
 
 /** Undefined while it is left to the first score. */

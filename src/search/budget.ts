@@ -1,26 +1,23 @@
+import {
+  affordsMessage,
+  extended as extendedBy,
+  firstToRunOut,
+  iterationsLeft,
+  LIMITS,
+  messagesLeft,
+  timeLeft,
+  used,
+} from "../conversation/budget.ts";
 import type { Budget, Stop } from "../journal/events.ts";
-import { elapsed, LIMITS, messagesSent, type RunState, spent, used } from "../journal/state.ts";
+import type { RunState } from "../journal/state.ts";
 import { gain } from "../problem/metric.ts";
 import type { Night } from "./night.ts";
+
+export { iterationsLeft, messagesLeft, timeLeft };
 
 export const DEFAULT_BUDGET: Budget = { time: 8 * 3_600_000, attemptTime: 20 * 60_000 };
 /** This many replies in a row with nothing to run, over four conversations, mean that the chat has no more to give. */
 const MOST_UNUSABLE = 12;
-
-export function iterationsLeft(state: RunState): number {
-  return (state.budget.iterations ?? Infinity) - state.iterations;
-}
-
-export function messagesLeft(state: RunState): number {
-  return (state.budget.messages ?? Infinity) - messagesSent(state);
-}
-
-/** The milliseconds until the time is up, or the money for the host. */
-export function timeLeft(state: RunState, now: number): number {
-  const usd = (state.budget.spend ?? Infinity) - spent(state, now);
-  const paidFor = state.pricePerHour > 0 ? (usd / state.pricePerHour) * 3_600_000 : Infinity;
-  return Math.min(state.budget.time - elapsed(state, now), paidFor);
-}
 
 /** The milliseconds left for the search: the finish's share is kept back. */
 export function searchLeft({ journal: { state }, mode }: Night, now: number): number {
@@ -29,9 +26,8 @@ export function searchLeft({ journal: { state }, mode }: Night, now: number): nu
 
 /** The share of the budget that is used, by the measure that will run out first, as of the last event. */
 export function budgetUsed(state: RunState): number {
-  const { time, iterations = Infinity, messages = Infinity, spend = Infinity } = state.budget;
-  const shares = [state.iterations / iterations, messagesSent(state) / messages, spent(state) / spend];
-  return Math.min(1, Math.max(elapsed(state) / time, ...shares));
+  const soFar = used(state);
+  return Math.min(1, Math.max(...LIMITS.map((key) => soFar[key] / (state.budget[key] ?? Infinity))));
 }
 
 /** Why no further message may be sent, if none may. */
@@ -40,21 +36,19 @@ export function chatStop({ journal: { state }, mode }: Night, now: number): Stop
   if (messagesLeft(state) <= 0) return "messages";
   if (state.unusableReplies >= MOST_UNUSABLE) return "exhausted";
   if (state.budget.spend === undefined) return undefined;
-  const dearest = state.turns.slice(-20).reduce((most, turn) => Math.max(most, turn.reply?.usage?.usd ?? 0), 0);
-  return spent(state, now + mode.reserve(state)) + 1.5 * dearest > state.budget.spend ? "spend" : undefined;
+  return affordsMessage(state, now + mode.reserve(state)) ? undefined : "spend";
 }
 
 /** Why the search ends now, if it does. Only the time and a reached score cut a script from the chat short. */
 export function stopReason(night: Night, now: number): Stop | undefined {
   const { state } = night.journal;
   const left = searchLeft(night, now);
-  const outOf = timeLeft(state, now) < state.budget.time - elapsed(state, now) ? "spend" : "time";
+  const outOf = firstToRunOut(state, now);
   if (reached(state)) return "until";
   if (left <= 0) return outOf;
 
   if (night.coders.length > 0) {
-    const turn = state.turns.at(-1);
-    const waiting = turn && !turn.reply && !turn.setback;
+    const waiting = state.awaited && !state.awaited.setback;
     const busy = state.running.some(({ source }) => source === "chat");
     return waiting || state.queued || busy ? undefined : chatStop(night, now);
   }
@@ -73,12 +67,11 @@ function reached({ best, budget: { until }, task }: RunState): boolean {
  * and one that is used up is given again at the size that it last had. Only money is never given unasked.
  */
 export function extended(state: RunState, more: Partial<Budget>): Budget {
-  const budget = { ...state.budget, ...more, until: more.until ?? (reached(state) ? undefined : state.budget.until) };
+  const added = { ...more, until: more.until ?? (reached(state) ? undefined : state.budget.until) };
   const before = used(state);
   for (const key of LIMITS) {
     const usedUp = key !== "spend" && (state.stop === key || before[key] >= (state.budget[key] ?? Infinity));
-    const added = more[key] ?? (usedUp ? state.allowance[key] : undefined);
-    if (added !== undefined) budget[key] = before[key] + added;
+    if (usedUp) added[key] ??= state.allowance[key];
   }
-  return budget;
+  return extendedBy(state, added);
 }

@@ -1,20 +1,19 @@
 import prettyMs from "pretty-ms";
+import { iterationsLeft, messagesLeft } from "../conversation/budget.ts";
+import { knownTurns } from "../conversation/exchange.ts";
 import type { Move } from "../journal/events.ts";
-import { getAttempt, parentIds, type RunState, type Turn, threadKey } from "../journal/state.ts";
+import { getAttempt, parentIds, type RunState, type Turn } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
 import { METRIC_NAMES, METRICS } from "../problem/metric.ts";
 import { counted } from "../text.ts";
-import { iterationsLeft, messagesLeft, searchLeft } from "./budget.ts";
+import { searchLeft } from "./budget.ts";
 import { describeResult, describeScore, hostsInWords, ledger } from "./feedback.ts";
 import { policyInWords } from "./installs.ts";
 import type { Night } from "./night.ts";
 import { nextMove } from "./policy.ts";
 import { scoreTag } from "./score-line.ts";
 
-/** A conversation this long is replaced by a fresh one, which bounds both a page's slowness and an API's bill. */
-const MOST_TURNS = 20;
-const MOST_CHARACTERS = 150_000;
-/** So is one after this many replies in a row with nothing to run. */
+/** A conversation is replaced by a fresh one after this many replies in a row with nothing to run. */
 const MOST_UNUSABLE = 3;
 /** A fresh conversation is told this many of the person's latest hints. */
 const MOST_HINTS = 10;
@@ -25,7 +24,8 @@ type Composed = Pick<Turn, "move" | "fresh" | "prompt" | "reports" | "hints">;
 export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, data: string): Composed {
   const { state } = night.journal;
   const { render } = night.prompts;
-  const known = knownTurns(state, to);
+  const stuck = state.unusableReplies > 0 && state.unusableReplies % MOST_UNUSABLE === 0;
+  const known = stuck ? [] : knownTurns(state, to, ({ prompt, reply }) => prompt.length + (reply?.text.length ?? 0));
   const fresh = known.length === 0;
   const answered = state.turns.findLast((turn) => turn.reply);
   const plan = to.role === "coder" && answered?.role === "planner" ? answered.reply?.text : undefined;
@@ -79,17 +79,6 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
   const timeLeft = leftInWords(night);
   parts.push(to.role === "planner" ? render("plan", { timeLeft }) : render("write", { plan: plan ?? "", timeLeft }));
   return composed(move);
-}
-
-/** The turns of the conversation that this message continues: none where it starts a fresh one. */
-function knownTurns(state: RunState, to: Pick<Turn, "id" | "chat" | "role">): Turn[] {
-  const thread = state.threads.get(threadKey(to));
-  const turns = thread?.turns ?? [];
-  const characters = turns.reduce((sum, turn) => sum + turn.prompt.length + (turn.reply?.text.length ?? 0), 0);
-  const last = state.turns[to.id - 2];
-  const unanswered = last && !last.reply && threadKey(last) === threadKey(to) && thread?.handle;
-  const unusableReplies = state.unusableReplies > 0 && state.unusableReplies % MOST_UNUSABLE === 0;
-  return turns.length >= MOST_TURNS || characters > MOST_CHARACTERS || unanswered || unusableReplies ? [] : turns;
 }
 
 function opening({ journal: { state }, prompts, install }: Night, data: string): string {

@@ -1,7 +1,6 @@
 import { errorMessage, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
-import type { Setback } from "../chat.ts";
-import { halt } from "../retry.ts";
+import { halt, type Setback } from "../chat.ts";
 import type { BrowserChatConfig } from "./config.ts";
 import { keepSelectors } from "./kept.ts";
 import { learnIn } from "./learn.ts";

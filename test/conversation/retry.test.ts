@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { isHalted, nextOutage, retryAt, sendWithCare } from "../../src/chat/retry.ts";
+import { isHalted } from "../../src/chat/chat.ts";
+import { retryAt, sendWithCare } from "../../src/conversation/retry.ts";
+import { nextOutage } from "../../src/conversation/state.ts";
 
 const HOUR = 3_600_000;
 const reply = { kind: "reply", text: "Here it is." };
