@@ -5,7 +5,7 @@ const UNIT = [
   "test/ask/reply.test.ts",
   "test/chat/{api,reply}/*.test.ts",
   "test/chat/browser/{banners,config,markdown}.test.ts",
-  "test/chat/retry.test.ts",
+  "test/conversation/*.test.ts",
   "test/config/*.test.ts",
   "test/host/requirements.test.ts",
   "test/{journal,search}/*.test.ts",
