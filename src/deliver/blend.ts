@@ -15,16 +15,23 @@ const FIXED = 0.45;
 /** Seconds for each out-of-fold prediction that is offered to the blend, and for each test row written. */
 const PER_VALUE = 1e-6;
 const PER_TEST_ROW = 3e-6;
+/** What counts as about as quick as the quickest attempt: so many times its seconds, and a few more. */
+const AS_QUICK = { times: 1.5, plus: 5 };
 
 /** The attempts that the finish chooses from. */
-export function blendPool(layout: Layout, state: RunState, without: ReadonlySet<number> = new Set()): number[] {
+function blendPool(layout: Layout, state: RunState, without: ReadonlySet<number> = new Set()): number[] {
   const scored = state.attempts.filter(isScored).filter(({ id }) => !without.has(id));
   const current = currentBlend(layout, state).filter((id) => !without.has(id));
-  const best = scored.toSorted((a, b) => gain(layout.task.metric, b.outcome.score, a.outcome.score)).slice(0, WIDER);
-  const former = scored.filter(({ outcome }) => outcome.validation?.blendWeight).slice(-WIDER);
+  const best = bestFirst(layout, state, without).slice(0, WIDER);
+  const former = scored.filter(({ outcome }) => outcome.validation?.blendWeight).slice(-WIDER).map(({ id }) => id);
   // The first attempts are the quick ones, which a finish that is short of time falls back on.
-  const pool = [...new Set([...current, ...[...scored.slice(0, 1), ...best, ...former].map(({ id }) => id)])];
+  const pool = [...new Set([...current, ...scored.slice(0, 1).map(({ id }) => id), ...best, ...former])];
   return pool.slice(0, Math.max(current.length + 2, POOL_VALUES / predictionCount(layout)));
+}
+
+function bestFirst({ task }: Layout, { attempts }: RunState, without: ReadonlySet<number>): number[] {
+  const ranked = attempts.filter(isScored).sort((a, b) => gain(task.metric, b.outcome.score, a.outcome.score));
+  return ranked.map(({ id }) => id).filter((id) => !without.has(id));
 }
 
 function predictionCount({ evaluation }: Layout): number {
@@ -63,25 +70,37 @@ export function finishSeconds(layout: Layout, state: RunState, cores: number): n
   return finish + (probe?.seconds ?? 0) + PER_VALUE * predictionCount(layout) * blendPool(layout, state).length;
 }
 
-/** The best blend of `pool` that can be delivered in `seconds`, or else the quickest. `fitted` need no refit. */
-export function blendWithin(
-  layout: Layout,
-  pool: number[],
-  { seconds, cores, fitted }: { seconds: number; cores: number; fitted: ReadonlyMap<number, unknown> },
-): Blend {
-  const costs = new Map(pool.map((id) => [id, { ...readRecord(layout, id).cost, ...(fitted.has(id) && { fit: 0 }) }]));
+interface Allowance {
+  seconds: number;
+  cores: number;
+  /** The attempts that need no refit, and those that may not be chosen. */
+  fitted: ReadonlyMap<number, unknown>;
+  without: ReadonlySet<number>;
+  /** A round has failed. The finish is late then anyway, so a better model is worth a little more time. */
+  retry: boolean;
+}
+
+/** The best blend that can be delivered in `seconds`, or else about as soon as the quickest attempt. */
+export function blendWithin(layout: Layout, state: RunState, allowance: Allowance): Blend | undefined {
+  const { seconds, cores, fitted, without, retry } = allowance;
+  const pool = blendPool(layout, state, without);
+  if (pool.length === 0) return undefined;
+  const others = retry ? bestFirst(layout, state, without) : [];
+  const costs = new Map(
+    [...pool, ...others].map((id) => [id, { ...readRecord(layout, id).cost, ...(fitted.has(id) && { fit: 0 }) }]),
+  );
   const price = (ids: number[]) =>
     deliverySeconds(
       layout,
       ids.flatMap((id) => costs.get(id) ?? []),
       cores,
     );
+  const quickest = Math.min(...pool.map((id) => price([id])));
   // No worse model is delivered to save a moment.
-  const allowed = Math.max(seconds, Math.min(...pool.map((id) => price([id])))) + 0.5;
-  let chosen = blendAttempts(
-    layout,
-    pool.filter((id) => price([id]) <= allowed),
-  );
+  const allowed = Math.max(seconds, retry ? AS_QUICK.times * quickest + AS_QUICK.plus : quickest) + 0.5;
+  const inTime = (id: number) => price([id]) <= allowed;
+  // The pool holds the best attempts, which may all be slow.
+  let chosen = blendAttempts(layout, [...new Set([...pool.filter(inTime), ...others.filter(inTime).slice(0, 1)])]);
   const memberIds = ({ members }: Blend) => members.map((member) => member.attempt);
   while (price(memberIds(chosen)) > allowed) {
     const worth = chosen.members.map(({ attempt, weight }) => weight / (price([attempt]) - price([]) + 1e-3));

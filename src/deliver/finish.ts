@@ -20,7 +20,7 @@ import { runFiles } from "../run-folder.ts";
 import type { Layout } from "../validate/layout.ts";
 import { type Blend, readPredictions, readRecord } from "../validate/records.ts";
 import { hostResources } from "../validate/runner.ts";
-import { backtests, blendPool, blendWithin, deliverySeconds } from "./blend.ts";
+import { backtests, blendWithin, deliverySeconds } from "./blend.ts";
 import { computeFindings } from "./findings.ts";
 import { planImportance, readImportance } from "./importance.ts";
 import type { Insights } from "./insights.ts";
@@ -102,11 +102,12 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
   const fitted = new Map<number, string>();
   const onSealed = new Map<number, Predictions>();
   for (;;) {
-    const pool = blendPool(layout, state, withTunedCopies(failed, state));
-    if (pool.length === 0) return undefined;
     progress.doing("Choosing the blend");
-    const seconds = rounds.round === 0 ? trace.seconds : (rounds.deadline - Date.now()) / 1000;
-    const chosen = blendWithin(layout, pool, { seconds, cores, fitted });
+    const retry = rounds.round > 0;
+    const seconds = retry ? (rounds.deadline - Date.now()) / 1000 : trace.seconds;
+    const without = withTunedCopies(failed, state);
+    const chosen = blendWithin(layout, state, { seconds, cores, fitted, without, retry });
+    if (!chosen) return undefined;
     const { members } = chosen;
     const rule = chooseRule(layout.evaluation, chosen.predictions);
 

@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { attemptFiles } from "../../src/run-folder.ts";
 import { PYTHON, scratch } from "../support/basics.ts";
 import { linear, makeRows, openNight } from "./night.ts";
 
@@ -49,6 +50,21 @@ test("tuned copies of a script that fails in the refit leave room for one that d
   const delivery = await night.finish();
   expect(delivery).toMatchObject({ files: ["model"], blend: { members: [{ attempt: 1, weight: 1 }] } });
   expect(delivery.warnings.length).toBeLessThanOrEqual(3);
+});
+
+test("a refit that fails with no time left gives way to the best attempt that is about as quick", async () => {
+  const night = await ownNight();
+  await night.run(linear({ columns: ["other"] }));
+  await night.run(linear());
+  await night.run(linear({ fit: failsOnAllRows }));
+  for (const [index, fit] of [0, 1, 0].entries()) {
+    const path = attemptFiles(night.folder, index + 1).record;
+    const record = JSON.parse(readFileSync(path, "utf8"));
+    writeFileSync(path, JSON.stringify({ ...record, cost: { ...record.cost, start: 0, deliver: 0, fit } }));
+  }
+  const delivery = await night.finish(0.01);
+  expect(delivery.warnings).toEqual([expect.stringMatching(/^Attempt 3 was left out/)]);
+  expect(delivery.blend.members[0].attempt).toBe(2);
 });
 
 test("where nothing can be refitted the folds' models are delivered, with columns matched by class name", async () => {
