@@ -39,7 +39,8 @@ export async function predict(run: string, file: string, given: Record<string, u
   };
   try {
     await predictFile({
-      ...{ state, folder, file: resolve(file), out: resolve(out), attempt, reading, progress },
+      state: { ...state, task: state.task },
+      ...{ folder, file: resolve(file), out: resolve(out), attempt, reading, progress },
       openHost: (environment) => createHost("local", hostConfig(config, "local"), { ...options, environment }),
       signal: new AbortController().signal,
     });

@@ -23,7 +23,10 @@ function blendPool(layout: Layout, state: RunState, without: ReadonlySet<number>
   const scored = state.attempts.filter(isScored).filter(({ id }) => !without.has(id));
   const current = currentBlend(layout, state).filter((id) => !without.has(id));
   const best = bestFirst(layout, state, without).slice(0, WIDER);
-  const former = scored.filter(({ outcome }) => outcome.validation?.blendWeight).slice(-WIDER).map(({ id }) => id);
+  const former = scored
+    .filter(({ outcome }) => outcome.validation?.blendWeight)
+    .slice(-WIDER)
+    .map(({ id }) => id);
   // The first attempts are the quick ones, which a finish that is short of time falls back on.
   const pool = [...new Set([...current, ...scored.slice(0, 1).map(({ id }) => id), ...best, ...former])];
   return pool.slice(0, Math.max(current.length + 2, POOL_VALUES / predictionCount(layout)));

@@ -25,7 +25,7 @@ import { digest, type ModelFacts, memberFolder, readAnswers, refit, replaceFolde
 const DAY = 86_400;
 
 export interface PredictOptions {
-  state: RunState;
+  state: RunState & { task: VerifiedTask };
   /** The run's folder. */
   folder: string;
   file: string;
@@ -41,11 +41,6 @@ export interface PredictOptions {
 /** Writes `out` in the submission's layout, by running the model's own predict.py. Warnings go to `progress`. */
 export async function predictFile(options: PredictOptions): Promise<{ rows: number }> {
   const { state, folder, attempt, progress } = options;
-  if (state.task.mode !== "verified") {
-    throw new UserFault(
-      "predict needs a run made with --target. What a script-mode run saved is in its model/ folder.",
-    );
-  }
   const { model } = attempt === undefined ? runFiles(folder) : attemptFiles(folder, attempt);
   const exists = existsSync(join(model, "model.json"));
   if (attempt === undefined && !exists) {
@@ -55,7 +50,7 @@ export async function predictFile(options: PredictOptions): Promise<{ rows: numb
     const hint = state.best ? `The best one is ${state.best.id}.` : "No attempt of this run has one.";
     throw new UserFault(`Attempt ${attempt} has no score, so it cannot predict. ${hint}`);
   }
-  const facts = exists ? await readFacts(model) : await refitAttempt(options, state.task, attempt ?? 0, model);
+  const facts = exists ? await readFacts(model) : await refitAttempt(options, attempt ?? 0, model);
   const rows = await readRows(options.file, facts.schema, progress, options.reading);
   try {
     for (const warning of rows.warnings) progress.notice(warning);
@@ -143,14 +138,14 @@ function minor(python: string): string | undefined {
 }
 
 /** Makes a model folder of one attempt, from the stored table. */
-async function refitAttempt(options: PredictOptions, task: VerifiedTask, attempt: number, model: string) {
+async function refitAttempt(options: PredictOptions, attempt: number, model: string) {
   const { state, folder, progress, signal } = options;
   const dataset = await loadDataset(runFiles(folder).table);
   const staging = runFiles(folder).refitStaging(randomUUID());
   try {
     // A file that cannot be read is refused before the refit, not after it.
     (await readRows(options.file, dataset.schema, progress, options.reading)).close();
-    const layout = openLayout(task, dataset, state.seed, folder);
+    const layout = openLayout(state.task, dataset, state.seed, folder);
     const delivered = join(runFiles(folder).model, memberFolder(attempt), "model.pkl");
     const fitted = new Map(existsSync(delivered) ? [[attempt, delivered]] : []);
     const rule = chooseRule(layout.evaluation, readPredictions(layout, attempt).oof);

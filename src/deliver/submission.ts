@@ -41,7 +41,7 @@ export async function checkSubmission(file: string, folder: string, task: Task) 
       rows !== wanted.rows &&
       `has ${counted(rows, "row")}, and there are ${wanted.rows} to predict. Give each of them one row.`,
     notNumber && `holds NaN or infinity in data row ${notNumber}. Put a prediction there.`,
-    blank && task.mode === "verified" && `has a blank cell in data row ${blank}. Fill it.`,
+    blank && wanted.filled && `has a blank cell in data row ${blank}. Fill it.`,
   ].find(Boolean);
   if (fault) throw new UserFault(`Nothing was sent: ${name} ${fault}`);
   const warnings = [
@@ -52,10 +52,10 @@ export async function checkSubmission(file: string, folder: string, task: Task) 
   return { header, rows, warnings: warnings.filter(Boolean).map((text) => `${name} ${text}`) };
 }
 
-async function expected(folder: string, task: Task): Promise<{ header?: string[]; rows?: number }> {
+async function expected(folder: string, task: Task): Promise<{ header?: string[]; rows?: number; filled?: true }> {
   if (task.mode === "verified") {
     const { schema, test } = storedFacts(folder);
-    return { header: schema.layout?.map(({ name }) => name), rows: test?.count };
+    return { header: schema.layout?.map(({ name }) => name), rows: test?.count, filled: true };
   }
   const sample = task.data && "local" in task.data ? join(task.data.local, "sample_submission.csv") : "";
   // A sample that cannot be read is no fault of the submission's.

@@ -6,9 +6,12 @@ import { runFiles } from "../run-folder.ts";
 
 const REMOVE_WITHIN = 60_000;
 
-/** The attempt whose job's folder is the model. In verified mode the finish refits from what has come home. */
-function keptAttempt({ task, best }: RunState) {
-  return task.mode === "script" ? best : undefined;
+/**
+ * In script mode the best attempt's job is the model, and the data is shared with other runs. A verified run refits
+ * from what has come home, and its data was made for it alone.
+ */
+function onHost({ task, best }: RunState) {
+  return task.mode === "script" ? { model: best, workspace: ["."] } : { workspace: ["data", "."] };
 }
 
 /** The attempts' jobs that an earlier controller left on a host, with their attempts. */
@@ -19,7 +22,7 @@ export async function leftJobs(host: Host, signal: AbortSignal): Promise<Map<str
 
 /** Takes off a host, and out of `jobs`, those that no later step can use. One that still runs is ended by that. */
 export async function prune(state: RunState, host: Host, jobs: Map<string, number>, signal: AbortSignal) {
-  const needed = [...state.running, keptAttempt(state)].filter((attempt) => attempt?.place.host === host.name);
+  const needed = [...state.running, onHost(state).model].filter((attempt) => attempt?.place.host === host.name);
   const spent = [...jobs].flatMap(([job, id]) => (needed.some((attempt) => attempt?.id === id) ? [] : job));
   const paths = spent.flatMap((job) => [`jobs/${job}`, `inputs/${job}`]);
   await host.remove(paths, signal);
@@ -33,12 +36,11 @@ export async function prune(state: RunState, host: Host, jobs: Map<string, numbe
 export async function removeWorkspace(state: RunState, folder: string, host: Host): Promise<void> {
   if (!state.delivery || host.awaySince || state.released.has(host.name) || !state.hosts.has(host.name)) return;
   const signal = AbortSignal.timeout(REMOVE_WITHIN);
-  const kept = keptAttempt(state);
+  const { model, workspace } = onHost(state);
   try {
-    const saved = kept ? await host.list(`jobs/${jobName(kept)}`, signal) : [];
+    const saved = model ? await host.list(`jobs/${jobName(model)}`, signal) : [];
     if (saved.some(({ path }) => !existsSync(join(runFiles(folder).model, path)))) return;
-    // Script mode's data is shared with other runs. A verified run's was made for it alone.
-    await host.remove(state.task.mode === "verified" ? ["data", "."] : ["."], signal);
+    await host.remove(workspace, signal);
   } catch {
     // The results are home, so nothing here may fail the run or keep a paid host from being stopped.
   }

@@ -173,7 +173,7 @@ test("over SSH the first built-in candidate is scored and delivered", async () =
   onTestFinished(() => sshd.stop());
   const host = createHost("pod", sshd.config, { run: "far", hidden: [], progress: quiet });
   const night = await ownNight(undefined, { host });
-  const { script, ...work } = night.mode.spare(night.state, 100);
+  const { script, ...work } = night.mode.builtinWork(night.state, 100);
   expect(await night.run(script, work)).toMatchObject({ status: "scored" });
   expect((await night.finish()).warnings).toEqual([]);
   expect(accuracy(submitted(night), night.held)).toBeGreaterThan(0.7);
