@@ -23,7 +23,7 @@ async function timed<T>(what: string, work: () => Promise<T>): Promise<T> {
 console.log(`${attempts} attempts`);
 const state = readJournal(run)?.state;
 await timed("Writing report.html, with its imports", async () =>
-  (await import("../../dist/report/morning/report.js")).writeReport(run, state),
+  (await import("../../dist/report/html/report.js")).writeReport(run, state),
 );
 console.log(`Its size: ${(statSync(join(run, "report.html")).size / 1000).toFixed(0)} kB`);
 

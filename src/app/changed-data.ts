@@ -3,10 +3,10 @@ import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { localFiles } from "../host/upload.ts";
 import type { Task } from "../journal/events.ts";
-import { journalFile } from "../journal/read.ts";
 import type { RunState } from "../journal/state.ts";
 import { checksum } from "../outputs.ts";
 import { shortPath } from "../report/lines.ts";
+import { runFiles } from "../run-folder.ts";
 
 /** A larger file, like a folder, is known by sizes and times: reading it all would hold up the start. */
 const MOST_HASHED = 100e6;
@@ -20,7 +20,7 @@ export function dataPaths(task: Task): string[] {
 /** Names, sizes and times, without hidden files and runs. */
 function listing(path: string): [string, number, number][] {
   const skip = (real: string, folder: boolean): boolean =>
-    basename(real).startsWith(".") || (folder && existsSync(journalFile(real)));
+    basename(real).startsWith(".") || (folder && existsSync(runFiles(real).journal));
   return localFiles(path, "", skip).map(({ file }) => file);
 }
 

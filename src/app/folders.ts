@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UserFault } from "../faults.ts";
-import { journalFile } from "../journal/read.ts";
+import { runFiles } from "../run-folder.ts";
 
 const RUNS = "runs";
 
@@ -23,7 +23,7 @@ function unoccupied(out: string): string {
   if (!statSync(folder).isDirectory()) throw new UserFault(`--out ${out} is a file. Name a new or empty folder.`);
   const names = readdirSync(folder);
   const locked = names.includes(".lock");
-  if (locked && existsSync(journalFile(folder))) return folder;
+  if (locked && existsSync(runFiles(folder).journal)) return folder;
   const other = names.find((name) => !LEFT_BY_A_START.includes(name) && !(locked && name === "table"));
   if (other === undefined) return folder;
   throw new UserFault(
@@ -35,8 +35,8 @@ function unoccupied(out: string): string {
 export function allRuns(...others: string[]): string[] {
   const kept = (existsSync(RUNS) ? readdirSync(RUNS) : []).map((name) => resolve(RUNS, name));
   return [...new Set([...kept, ...others])]
-    .filter((folder) => existsSync(journalFile(folder)))
-    .map((folder) => ({ folder, changed: statSync(journalFile(folder)).mtimeMs }))
+    .filter((folder) => existsSync(runFiles(folder).journal))
+    .map((folder) => ({ folder, changed: statSync(runFiles(folder).journal).mtimeMs }))
     .sort((a, b) => b.changed - a.changed)
     .map(({ folder }) => folder);
 }
@@ -44,7 +44,7 @@ export function allRuns(...others: string[]): string[] {
 /** A run by its path or its name under runs/, or else the one that was last written to. */
 export function findRun(named: string | undefined): string {
   const folder = (named === undefined ? allRuns() : [named, join(RUNS, named)]).find((path) =>
-    existsSync(journalFile(path)),
+    existsSync(runFiles(path).journal),
   );
   if (folder) return resolve(folder);
   throw new UserFault(`${named ?? `${RUNS}/`} holds no run. Name the folder that has the run's journal.jsonl.`);

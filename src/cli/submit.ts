@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import which from "which";
 import { z } from "zod";
@@ -15,6 +14,7 @@ import { readJournal } from "../journal/read.ts";
 import type { RunState } from "../journal/state.ts";
 import { shortPath } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
+import { runFiles } from "../run-folder.ts";
 import { withoutKeys } from "../secrets.ts";
 import { counted, figure, oneLine } from "../text.ts";
 
@@ -35,7 +35,7 @@ export async function submit(named: string, given: Record<string, unknown>): Pro
   const { competition, message } = readFlags(submitFlags, given);
   const folder = findRun(named);
   const state = readJournal(folder)?.state;
-  const file = join(folder, "submission.csv");
+  const file = runFiles(folder).submission;
   if (!state || !existsSync(file)) throw new UserFault(`${shortPath(folder)} has no submission.csv. ${fixFor(state)}`);
 
   // Kaggle's key may be in .env, and nothing else of that file is for its CLI.

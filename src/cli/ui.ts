@@ -5,8 +5,8 @@ import { readFlags } from "../config/values.ts";
 import { errorMessage, UserFault } from "../faults.ts";
 import { journalKind } from "../journal/read.ts";
 import { shortPath } from "../report/lines.ts";
-import { follower } from "../report/live/follow.ts";
-import { type Served, serve } from "../report/live/server.ts";
+import { follower } from "../report/live/runs.ts";
+import { type ServeOptions, serve } from "../report/live/server.ts";
 import { Terminal } from "../report/terminal.ts";
 
 const PORT_RULE = "must be a whole number from 0 to 65535";
@@ -17,12 +17,12 @@ const uiFlags = z.object({
   mlflow: z.boolean(),
 });
 
-const isNight = (folder: string): boolean => journalKind(folder) === "run";
+const isRun = (folder: string): boolean => journalKind(folder) === "run";
 
 export async function ui(named: string | undefined, given: Record<string, unknown>): Promise<number> {
   const flags = readFlags(uiFlags, given);
-  const first = (named === undefined ? allRuns().find(isNight) : undefined) ?? findRun(named);
-  if (!isNight(first)) {
+  const first = (named === undefined ? allRuns().find(isRun) : undefined) ?? findRun(named);
+  if (!isRun(first)) {
     const holds = journalKind(first) === "ask" ? "a conversation of `nightfit ask`" : "a journal that cannot be read";
     throw new UserFault(`${shortPath(first)} holds ${holds}. Name the folder of a \`nightfit run\`.`);
   }
@@ -30,18 +30,18 @@ export async function ui(named: string | undefined, given: Record<string, unknow
   const terminal = new Terminal(process.stdout, (text) => text);
   const over = new AbortController();
   try {
-    const folders = (): string[] => allRuns(first).filter(isNight);
-    const linkOf: Served["linkOf"] = flags.mlflow ? dashboards(terminal, over.signal) : () => undefined;
+    const folders = (): string[] => allRuns(first).filter(isRun);
+    const mlflowLink: ServeOptions["mlflowLink"] = flags.mlflow ? dashboards(terminal, over.signal) : () => undefined;
     const currentState = follower();
     terminal.doing("Reading the run");
     const state = currentState(first);
-    const page = await serve({ first, folders, currentState, linkOf }, flags.port);
+    const page = await serve({ first, folders, currentState, mlflowLink }, flags.port);
     terminal.doing("");
     const ended = new Promise((end) => process.on("SIGINT", end).on("SIGTERM", end).on("SIGHUP", end));
     terminal.line(`${shortPath(first)} is at ${page.url}`);
     terminal.line("Whoever has this address can steer the run. Ctrl-C closes the page, and leaves the run alone.");
     if (flags.open && (hasDisplay() || process.env.BROWSER)) void browse(page.url, terminal);
-    linkOf(first, state);
+    mlflowLink(first, state);
     await ended;
     page.close();
     return 0;
@@ -57,7 +57,7 @@ async function browse(url: string, terminal: Terminal): Promise<void> {
 }
 
 /** Finds each shown night's MLflow link in the background, since a server may have to start. */
-function dashboards(terminal: Terminal, signal: AbortSignal): Served["linkOf"] {
+function dashboards(terminal: Terminal, signal: AbortSignal): ServeOptions["mlflowLink"] {
   const [links, asked] = [new Map<string, string | undefined>(), new Set<string>()];
   return (folder, state) => {
     const find = async (): Promise<void> => {

@@ -70,7 +70,7 @@ export function lineFor(entry: Entry, state: RunState): Line | undefined {
     case "moved":
       return { text: `Attempt ${entry.attempt} lost its host, and moves to ${entry.place.host}.`, tone: "warning" };
     case "steered":
-      return { text: steerInWords(entry.steer), tone: "plain" };
+      return { text: describeSteer(entry.steer), tone: "plain" };
     case "finishing":
       return { text: `The search ends: ${STOPS[entry.stop]}.`, tone: "plain" };
     case "released":
@@ -80,7 +80,7 @@ export function lineFor(entry: Entry, state: RunState): Line | undefined {
   }
 }
 
-function steerInWords(steer: Steer): string {
+function describeSteer(steer: Steer): string {
   if (steer.kind === "hint") return `Your hint goes into the next prompt: ${oneLine(steer.text, 120)}`;
   if (steer.kind === "skip") return `Skipping attempt ${steer.attempt}.`;
   return { pause: PAUSED, unpause: "Going on.", finish: "Finishing now, as you asked." }[steer.kind];

@@ -1,10 +1,10 @@
-import { join } from "node:path";
 import pino from "pino";
 import { isHalted } from "../chat/retry.ts";
 import { errorMessage } from "../faults.ts";
 import type { Entry } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
 import { keepCopy, markWritten } from "../outputs.ts";
+import { runFiles } from "../run-folder.ts";
 import type { Redact } from "../secrets.ts";
 import { activity, lineFor, standing } from "./lines.ts";
 import { type Notify, notify } from "./notify.ts";
@@ -36,7 +36,7 @@ export class Reporter {
     const { folder, journal, terminal, redact } = options;
     this.#options = options;
     this.#warnings = journal.state.warnings.length;
-    const file = pino.destination({ dest: join(folder, "log.jsonl"), sync: true }).on("error", () => {});
+    const file = pino.destination({ dest: runFiles(folder).log, sync: true }).on("error", () => {});
     this.log = pino({ base: { run: journal.state.id }, hooks: { streamWrite: redact } }, file);
     terminal.onLine = (text, tone) => this.log[tone === "warning" ? "warn" : "info"](text);
     terminal.footer = () => [
@@ -79,9 +79,9 @@ export class Reporter {
     terminal.doing("Writing the report");
     const writers = {
       "report.html": async () => {
-        const report = join(folder, "report.html");
+        const { report } = runFiles(folder);
         const kept = keepCopy(folder, report);
-        (await import("./morning/report.ts")).writeReport(folder, journal.state);
+        (await import("./html/report.tsx")).writeReport(folder, journal.state);
         markWritten(folder, report);
         return kept;
       },

@@ -1,8 +1,8 @@
-import { join } from "node:path";
 import { replaceFile } from "../files.ts";
 import { type Attempt, elapsed, messagesSent, type RunState, spent } from "../journal/state.ts";
 import { totalUsage, usageFor } from "../journal/usage.ts";
 import { runSplit } from "../problem/split-choice.ts";
+import { runFiles } from "../run-folder.ts";
 
 export function buildSummary(state: RunState) {
   const { best, delivery, task } = state;
@@ -56,6 +56,6 @@ function transcript(state: RunState) {
 }
 
 export function writeSummary(folder: string, state: RunState): void {
-  replaceFile(join(folder, "summary.json"), `${JSON.stringify(buildSummary(state), null, 2)}\n`);
-  replaceFile(join(folder, "messages.json"), `${JSON.stringify(transcript(state), null, 2)}\n`);
+  replaceFile(runFiles(folder).summary, `${JSON.stringify(buildSummary(state), null, 2)}\n`);
+  replaceFile(runFiles(folder).messages, `${JSON.stringify(transcript(state), null, 2)}\n`);
 }

@@ -1,11 +1,12 @@
 // A run's state and folder, built by hand, and a proxy that misbehaves on request.
+
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { attemptFolder } from "../../src/paths.ts";
+import { attemptFiles } from "../../src/run-folder.ts";
 import { startTracker } from "../../src/tracking/tracker.ts";
 
 export function makeNight(folder, task = {}) {
@@ -34,9 +35,9 @@ export function makeNight(folder, task = {}) {
       const startedAt = state.startedAt + id * 1000.5;
       const facts = score === null ? { status: "failed", reason: "It crashed." } : { status: "scored", score };
       const outcome = { seconds: 0.5, output: "", ...facts };
-      mkdirSync(attemptFolder(folder, id), { recursive: true });
+      mkdirSync(attemptFiles(folder, id).folder, { recursive: true });
       for (const [name, content] of Object.entries({ "script.py": `print(${id})`, ...files })) {
-        writeFileSync(join(attemptFolder(folder, id), name), content);
+        writeFileSync(join(attemptFiles(folder, id).folder, name), content);
       }
       const basics = { source: "builtin", move: { kind: "draft" }, idea: `idea ${id}`, script: "", reruns: 0 };
       state.attempts.push({

@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { UserFault } from "../../src/faults.ts";
-import { attemptFolder } from "../../src/paths.ts";
+import { attemptFiles } from "../../src/run-folder.ts";
 import { checkMlflow } from "../../src/tracking/check.ts";
 import { scratch, waitFor } from "../support/basics.ts";
 import { readMlflow, startMlflow } from "../support/mlflow.ts";
@@ -57,7 +57,7 @@ test("a night arrives as it goes, with its params, scores, usage and files", asy
   const files = { "output.txt": "", "図 1?.png": "chart", "oof.bin": "x", "big.pkl": Buffer.alloc(11 * 2 ** 20) };
   const params = { "max depth/../(%)": 3, layers: [1, 2], long: `x${"🌙".repeat(9000)}` };
   night.add(0.7, { source: "chat", turn: 1, idea: `xy${"🌙".repeat(99)}\0`.slice(1), params, files });
-  symlinkSync(join(attemptFolder(folder, 1), "script.py"), join(attemptFolder(folder, 1), "link.txt"));
+  symlinkSync(join(attemptFiles(folder, 1).folder, "script.py"), join(attemptFiles(folder, 1).folder, "link.txt"));
   tracker.changed();
   await arrived(1);
   expect((await runs())[0].status).toBe("RUNNING");

@@ -1,10 +1,10 @@
 // What the server tells the page.
 import type { Comparison } from "../../journal/events.ts";
-import type { Costs, Course, Row, Tile } from "../web/view.ts";
+import type { Costs, Row, ScoreChart, Tile } from "../web/view.ts";
 
 export type Status = "Setting up" | "Running" | "Paused" | "Finishing" | "Finished" | "Stopped";
 
-export interface NightView {
+export interface RunView {
   /** The run's folder, as the commands take it. */
   run: string;
   id: string;
@@ -22,7 +22,7 @@ export interface NightView {
   hints: { text: string; sent: boolean }[];
   /** The last attempts that were the best when they ended, the latest first. */
   records: number[];
-  course: Course;
+  chart: ScoreChart;
   costs: Costs;
   warnings: string[];
   mlflow?: string;
@@ -54,10 +54,16 @@ export interface AttemptView extends Row {
   charts: string[];
 }
 
-export interface Listed {
+export interface ListedRun {
   run: string;
   status: Status | "Unreadable";
   changed: number;
   result: string;
   attempts: number;
+}
+
+/** What the parts of a run's page are given. */
+export interface RunProps {
+  night: RunView;
+  pick(attempt: number): void;
 }

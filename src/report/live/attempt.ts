@@ -6,13 +6,14 @@ import { readFrom } from "../../files.ts";
 import type { Comparison } from "../../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../../journal/state.ts";
 import { usageFor } from "../../journal/usage.ts";
-import { attemptFolder } from "../../paths.ts";
+import { margin } from "../../problem/comparison.ts";
+import { attemptFiles } from "../../run-folder.ts";
 import { counted, figure, printable } from "../../text.ts";
 import { duration } from "../lines.ts";
 import { dollars } from "../web/costs.ts";
-import { attemptRow, margin, signed } from "../web/describe.ts";
+import { attemptRow, signed } from "../web/describe.ts";
 import type { AttemptView, Line } from "./api.ts";
-import { isGoing, runStatus } from "./follow.ts";
+import { isGoing, runStatus } from "./runs.ts";
 
 const OUTPUT_TAIL = 2 ** 16;
 const MOST_EDITS = 2000;
@@ -38,7 +39,7 @@ export function attemptView(folder: string, state: RunState, attempt: Attempt): 
     ...attemptRow(attempt, isGoing(runStatus(folder, state))),
     facts: attemptFacts(state, attempt),
     reason: outcome && outcome.status !== "scored" ? printable(outcome.reason) : undefined,
-    comparisons: others.slice(0, others[0]?.attempt === others[1]?.attempt ? 1 : 2).map(inWords),
+    comparisons: others.slice(0, others[0]?.attempt === others[1]?.attempt ? 1 : 2).map(describeComparison),
     params: params.length > 0 ? params : marked("same", formatParams(attempt)),
     changes: parent && changes(printable(parent.script), printable(script), 3),
     script: printable(script),
@@ -50,7 +51,7 @@ export function attemptView(folder: string, state: RunState, attempt: Attempt): 
 
 /** The pictures in an attempt's folder, by their paths in it. Nothing else of a script's is served, nor any link. */
 export function chartFiles(folder: string, id: number): string[] {
-  const own = attemptFolder(folder, id);
+  const own = attemptFiles(folder, id).folder;
   const walk = (path: string): string[] =>
     readdirSync(path, { withFileTypes: true }).flatMap((entry) => {
       if (entry.isDirectory()) return walk(join(path, entry.name));
@@ -59,7 +60,7 @@ export function chartFiles(folder: string, id: number): string[] {
   return existsSync(own) ? walk(own).sort() : [];
 }
 
-function inWords(comparison: Comparison): AttemptView["comparisons"][number] {
+function describeComparison(comparison: Comparison): AttemptView["comparisons"][number] {
   const { attempt, difference, verdict } = comparison;
   const words = { gain: "Better than", tie: "A tie with", loss: "Worse than" }[verdict];
   return { verdict, text: `${words} #${attempt}: ${signed(difference)} ±${figure(margin(comparison))}` };
@@ -108,7 +109,7 @@ function changes(before: string, after: string, context: number): Line[] {
 }
 
 function readOutputTail(folder: string, { id, outcome }: Attempt): Pick<AttemptView, "output" | "cut"> {
-  const file = join(attemptFolder(folder, id), "output.txt");
+  const file = attemptFiles(folder, id).output;
   const size = statSync(file, { throwIfNoEntry: false })?.size ?? 0;
   // A failed install leaves its words only in the journal.
   if (size === 0) return { output: printable(outcome?.output ?? ""), cut: false };

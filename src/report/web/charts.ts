@@ -23,9 +23,9 @@ function colour(name: string, opacity = ""): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + opacity;
 }
 
-function scores({ course, dots }: Spec<"scores">): Plot {
-  const { noise, edge, until } = course;
-  const sign = course.higherIsBetter ? 1 : -1;
+function scores({ chart, dots }: Spec<"scores">): Plot {
+  const { noise, edge, until } = chart;
+  const sign = chart.higherIsBetter ? 1 : -1;
   const [unit, ms] =
     until > 3 * 3_600_000 ? ["hours", 3_600_000] : until > 180_000 ? ["minutes", 60_000] : ["seconds", 1000];
   const [records, others, far]: Point[][] = [[], [], []];
@@ -48,7 +48,7 @@ function scores({ course, dots }: Spec<"scores">): Plot {
   const faint = { backgroundColor: colour("soft", dots.length > 500 ? "55" : "99"), borderWidth: 0 };
   return {
     x: { text: unit, min: 0, max: until / ms },
-    y: { text: course.metric, grace: "5%" },
+    y: { text: chart.metric, grace: "5%" },
     series: [
       { data: records, pointRadius: 4.5, backgroundColor: colour("accent"), borderColor: colour("card") },
       { ...steps(0), borderColor: colour("accent") },

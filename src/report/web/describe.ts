@@ -5,11 +5,9 @@ import { margin } from "../../problem/comparison.ts";
 import { gain, METRICS } from "../../problem/metric.ts";
 import { median } from "../../problem/scoring/arrays.ts";
 import { figure, oneLine, printable } from "../../text.ts";
-import type { Course, Dot, Row } from "./view.ts";
+import type { Row, ScoreChart, ScorePoint } from "./view.ts";
 
-export { margin };
-
-export function taskInWords({ task }: RunState): string {
+export function describeTask({ task }: RunState): string {
   const what =
     task.mode === "verified" ? `Predict ${task.target} from ${basename(task.data)}` : oneLine(task.goal, 300);
   if (task.mode === "script" && task.metricOpen) return printable(what);
@@ -35,11 +33,11 @@ export function ideaText({ idea }: Attempt, length = 200): string {
 }
 
 /** The attempts that got a score, in the order that they did. */
-export function byEnd({ attempts }: RunState): Scored[] {
+export function scoredInOrder({ attempts }: RunState): Scored[] {
   return attempts.filter(isScored).sort((a, b) => (a.order ?? 0) - (b.order ?? 0));
 }
 
-export function chartDot(attempt: Scored): Dot {
+export function scorePoint(attempt: Scored): ScorePoint {
   const { id, endedAfter = 0, outcome } = attempt;
   return [id, endedAfter, outcome.score, `#${id}  ${figure(outcome.score)}  ${ideaText(attempt, 48)}`];
 }
@@ -55,14 +53,14 @@ export function attemptRow(attempt: Attempt, live: boolean): Row {
     ...(isScored(attempt) && {
       score: figure(attempt.outcome.score),
       verdict: mainComparison(attempt)?.verdict,
-      dot: chartDot(attempt),
+      dot: scorePoint(attempt),
     }),
   };
 }
 
-export function scoreHistory(state: RunState, now?: number): Course {
+export function scoreChart(state: RunState, now?: number): ScoreChart {
   const { metric, mode } = state.task;
-  const scored = byEnd(state);
+  const scored = scoredInOrder(state);
   const errors = scored.flatMap(({ outcome }) => outcome.validation?.versusBest?.noise ?? []);
   const noise = errors.length > 0 ? margin({ noise: median(errors) }) : undefined;
   const edge = axisLimit(state, scored, noise ?? 0);

@@ -2,10 +2,10 @@
 import type { Comparison, Outcome } from "../../journal/events.ts";
 
 /** A scored attempt: its id, the run's milliseconds used when it ended, its score, and a line on it. */
-export type Dot = [id: number, after: number, score: number, label: string];
+export type ScorePoint = [id: number, after: number, score: number, label: string];
 
 /** How the scores are to be drawn. */
-export interface Course {
+export interface ScoreChart {
   metric: string;
   higherIsBetter: boolean;
   /** The run's milliseconds used. */
@@ -18,7 +18,7 @@ export interface Course {
 }
 
 export type ChartSpec =
-  | { kind: "scores"; course: Course; dots: Dot[] }
+  | { kind: "scores"; chart: ScoreChart; dots: ScorePoint[] }
   | { kind: "curves"; curves: { label: string; points: [number, number][] }[] }
   | { kind: "residuals"; points: [predicted: number, actual: number][] };
 
@@ -52,5 +52,5 @@ export interface Row {
   status: Outcome["status"] | "queued" | "running" | "unfinished";
   score?: string;
   verdict?: Comparison["verdict"];
-  dot?: Dot;
+  dot?: ScorePoint;
 }

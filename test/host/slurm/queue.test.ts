@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { readJournal } from "../../../src/journal/read.ts";
 import { activity } from "../../../src/report/lines.ts";
-import { nightView } from "../../../src/report/live/night.ts";
+import { runView } from "../../../src/report/live/run.ts";
 import { scratch, waitFor } from "../../support/basics.ts";
 import { startModel } from "../../support/model.ts";
 import { apiChat, project, scoring } from "../../support/nightfit.ts";
@@ -22,7 +22,7 @@ test("an attempt is shown as queued until its job starts", async () => {
   onTestFinished(() => run.kill());
   const shown = () => {
     const { state } = readJournal(join(folder, "run"));
-    const { rows, news } = nightView(join(folder, "run"), state, 0);
+    const { rows, news } = runView(join(folder, "run"), state, 0);
     return [rows[0].status, ...news, ...activity(state, Date.now())].join("\n");
   };
 

@@ -1,8 +1,8 @@
 // The live page starts here. The files of this folder run in the browser.
 import { render, type VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { Night } from "./night.tsx";
-import { Nights } from "./nights.tsx";
+import { RunPage } from "./run.tsx";
+import { RunList } from "./runs.tsx";
 
 /** The address ends in `#nights`, or in `#run=RUN` with `&attempt=N` once one is picked. */
 function App({ first }: { first: string }): VNode {
@@ -16,9 +16,9 @@ function App({ first }: { first: string }): VNode {
   }, []);
 
   const place = new URLSearchParams(hash.slice(1));
-  if (place.has("nights")) return <Nights />;
+  if (place.has("nights")) return <RunList />;
   const run = place.get("run") ?? first;
-  // Picking an attempt is no step in the history. Browsers limit these calls, so a held key makes only one.
+  // RunProps an attempt is no step in the history. Browsers limit these calls, so a held key makes only one.
   const pick = (attempt: number): void => {
     const from = location.hash;
     const to = `#${new URLSearchParams({ run, attempt: String(attempt) })}`;
@@ -27,7 +27,7 @@ function App({ first }: { first: string }): VNode {
     // A link that was followed meanwhile wins.
     pending.current = window.setTimeout(() => location.hash === from && history.replaceState(null, "", to), 200);
   };
-  return <Night key={run} run={run} picked={Number(place.get("attempt")) || undefined} pick={pick} />;
+  return <RunPage key={run} run={run} picked={Number(place.get("attempt")) || undefined} pick={pick} />;
 }
 
 const page = document.getElementById("page");

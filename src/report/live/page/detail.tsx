@@ -1,9 +1,9 @@
 import type { ComponentChildren, JSX, Ref, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { AttemptView, Line, NightView } from "../api.ts";
-import { address, EVERY, get, usePolled } from "./server.ts";
+import type { AttemptView, Line, RunView } from "../api.ts";
+import { address, EVERY, get, usePolled } from "./client.ts";
 
-export function Detail({ night: { run, rows, course, scoring }, id }: { night: NightView; id: number }): VNode {
+export function Detail({ night: { run, rows, chart, scoring }, id }: { night: RunView; id: number }): VNode {
   const { value: attempt, fault } = usePolled<AttemptView>(
     `${id} ${rows[id - 1]?.status}`,
     () => get("attempt", { run, attempt: id }),
@@ -23,7 +23,7 @@ export function Detail({ night: { run, rows, course, scoring }, id }: { night: N
       <div class="verdicts">
         {score ? (
           <p>
-            <span class="value">{score}</span> {course.metric}, {scoring}
+            <span class="value">{score}</span> {chart.metric}, {scoring}
           </p>
         ) : (
           <p>

@@ -2,9 +2,8 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Steer } from "../../../journal/events.ts";
 import { Card } from "../../web/parts.tsx";
-import type { NightView } from "../api.ts";
-import type { Picking } from "./night.tsx";
-import { steer } from "./server.ts";
+import type { RunProps, RunView } from "../api.ts";
+import { steer } from "./client.ts";
 
 const HINTS_SHOWN = 5;
 const SAID_FOR = 6000;
@@ -29,7 +28,7 @@ function useSteering(run: string): [string, (request: Steer, done?: string) => P
   return [said.text, send];
 }
 
-export function Controls({ night: { run, status } }: { night: NightView }): VNode {
+export function Controls({ night: { run, status } }: { night: RunView }): VNode {
   const [said, send] = useSteering(run);
   const dialog = useRef<HTMLDialogElement>(null);
   const paused = status === "Paused";
@@ -65,7 +64,7 @@ export function Controls({ night: { run, status } }: { night: NightView }): VNod
 }
 
 /** What is happening, and the person's say in it. */
-export function Now({ night, pick }: Picking): VNode {
+export function Now({ night, pick }: RunProps): VNode {
   const { run, running, news, hints, records, rows, searching, hasChat } = night;
   const [said, send] = useSteering(run);
   const [text, setText] = useState("");

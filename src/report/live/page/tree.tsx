@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Card } from "../../web/parts.tsx";
-import type { Picking } from "./night.tsx";
-import { ORDERS, type Order, type Placed, placed } from "./order.ts";
+import type { Row } from "../../web/view.ts";
+import type { RunProps } from "../api.ts";
 
 /** Only the rows near the view exist, so each has this height in pixels. */
 const HEIGHT = 34;
@@ -12,12 +12,12 @@ const PAGE = 10;
 const DEEPEST = 6;
 const INDENT = 12;
 
-export function Tree({ night: { rows, best, course, scoring }, shown, pick }: Picking & { shown: number }): VNode {
+export function Tree({ night: { rows, best, chart, scoring }, shown, pick }: RunProps & { shown: number }): VNode {
   const [order, setOrder] = useState<Order>("tree");
   const [closed, setClosed] = useState<ReadonlySet<number>>(new Set());
   const [top, setTop] = useState(0);
   const view = useRef<HTMLDivElement>(null);
-  const list = useMemo(() => placed(rows, order, closed, course.higherIsBetter), [rows, order, closed]);
+  const list = useMemo(() => arrange(rows, order, closed, chart.higherIsBetter), [rows, order, closed]);
   const at = list.findIndex(({ row }) => row.id === shown);
 
   useLayoutEffect(() => {
@@ -99,7 +99,7 @@ function Item({
   index,
   shown,
   best,
-}: Placed & { index: number; shown: number; best?: number }): VNode {
+}: TreeRow & { index: number; shown: number; best?: number }): VNode {
   const { id, idea, origin, status, score, verdict } = row;
   return (
     <div
@@ -125,4 +125,40 @@ function Item({
       <span class={`number ${status}`}>{score ?? status}</span>
     </div>
   );
+}
+
+const ORDERS = { tree: "As a tree", newest: "Newest first", best: "Best first" };
+type Order = keyof typeof ORDERS;
+
+interface TreeRow {
+  row: Row;
+  depth: number;
+  /** Undefined where it has no children. */
+  open?: boolean;
+}
+
+/** The rows from top to bottom. In a tree, children follow their parent unless that is closed. */
+function arrange(rows: Row[], order: Order, closed: ReadonlySet<number>, higherIsBetter: boolean): TreeRow[] {
+  const flat = (list: Row[]): TreeRow[] => list.map((row) => ({ row, depth: 0 }));
+  if (order === "newest") return flat(rows.toReversed());
+  if (order === "best") {
+    const worth = ({ dot }: Row): number => (dot ? (higherIsBetter ? dot[2] : -dot[2]) : -Number.MAX_VALUE);
+    return flat(rows.toSorted((a, b) => worth(b) - worth(a)));
+  }
+
+  const children = new Map<number | undefined, Row[]>();
+  for (const row of rows.toReversed()) {
+    const siblings = children.get(row.parent) ?? [];
+    children.set(row.parent, siblings);
+    siblings.push(row);
+  }
+  // A chain of attempts can be deeper than the call stack.
+  const [list, stack]: TreeRow[][] = [[], flat(children.get(undefined) ?? [])];
+  for (let next = stack.pop(); next; next = stack.pop()) {
+    const own = children.get(next.row.id);
+    const open = own && !closed.has(next.row.id);
+    list.push({ ...next, open });
+    if (open) for (const row of own) stack.push({ row, depth: next.depth + 1 });
+  }
+  return list;
 }

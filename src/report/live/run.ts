@@ -11,16 +11,16 @@ import { gain } from "../../problem/metric.ts";
 import { counted, figure, printable } from "../../text.ts";
 import { duration, STOPS, shortPath } from "../lines.ts";
 import { costBreakdown, dollars } from "../web/costs.ts";
-import { attemptRow, byEnd, ideaText, scoreHistory, scoring, taskInWords } from "../web/describe.ts";
+import { attemptRow, describeTask, ideaText, scoreChart, scoredInOrder, scoring } from "../web/describe.ts";
 import type { Tile } from "../web/view.ts";
-import type { NightView, Status } from "./api.ts";
-import { isGoing, runStatus } from "./follow.ts";
+import type { RunView, Status } from "./api.ts";
+import { isGoing, runStatus } from "./runs.ts";
 
 /** A controller writes at least this often, so a longer silence is one that is only starting. */
 const LONGEST_SILENCE = 65_000;
 const RECORDS_SHOWN = 4;
 
-export function nightView(folder: string, state: RunState, from: number): NightView {
+export function runView(folder: string, state: RunState, from: number): RunView {
   const status = runStatus(folder, state);
   const live = isGoing(status);
   const { last } = state.clock;
@@ -30,7 +30,7 @@ export function nightView(folder: string, state: RunState, from: number): NightV
     run: shortPath(folder),
     id: state.id,
     name: state.name,
-    task: taskInWords(state),
+    task: describeTask(state),
     scoring: scoring(state),
     status,
     searching: live && !state.stop,
@@ -45,7 +45,7 @@ export function nightView(folder: string, state: RunState, from: number): NightV
     news: currentNews(folder, state, status, now),
     hints: state.hints.map(({ text }, index) => ({ text: printable(text), sent: index < told })),
     records: recordHolders(state),
-    course: scoreHistory(state, now),
+    chart: scoreChart(state, now),
     costs: costBreakdown(state, now),
     warnings: state.warnings,
     best: state.best?.id,
@@ -57,7 +57,7 @@ export function nightView(folder: string, state: RunState, from: number): NightV
 
 function recordHolders(state: RunState): number[] {
   const records: Scored[] = [];
-  for (const attempt of byEnd(state)) {
+  for (const attempt of scoredInOrder(state)) {
     const [best] = records;
     if (!best || gain(state.task.metric, attempt.outcome.score, best.outcome.score) > 0) records.unshift(attempt);
   }

@@ -2,29 +2,24 @@ import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { draw, erase } from "../../web/charts.ts";
 import { Brand, Card, Spending, Tiles, Warnings } from "../../web/parts.tsx";
-import type { NightView } from "../api.ts";
+import type { RunProps, RunView } from "../api.ts";
+import { address, EVERY, get, usePolled } from "./client.ts";
 import { Detail } from "./detail.tsx";
-import { Trouble } from "./nights.tsx";
-import { address, EVERY, get, usePolled } from "./server.ts";
+import { ErrorBanner } from "./runs.tsx";
 import { Controls, Now } from "./steering.tsx";
 import { Tree } from "./tree.tsx";
 
-export interface Picking {
-  night: NightView;
-  pick(attempt: number): void;
-}
-
 /** Asks only for the rows that may have changed: those from the first attempt that had not ended. */
-async function load(run: string, last: NightView | undefined): Promise<NightView> {
+async function load(run: string, last: RunView | undefined): Promise<RunView> {
   const had = last?.rows ?? [];
   const open = had.findIndex(({ status }) => ["queued", "running", "unfinished"].includes(status));
-  const night = await get<NightView>("night", { run, id: last?.id ?? "", from: open < 0 ? had.length : open });
+  const night = await get<RunView>("night", { run, id: last?.id ?? "", from: open < 0 ? had.length : open });
   const same = night.from === had.length && night.rows.length === 0;
   return { ...night, rows: same ? had : [...had.slice(0, night.from), ...night.rows] };
 }
 
-export function Night({ run, picked, pick }: { run: string; picked?: number; pick: Picking["pick"] }): VNode {
-  const { value: night, fault } = usePolled<NightView>(
+export function RunPage({ run, picked, pick }: { run: string; picked?: number; pick: RunProps["pick"] }): VNode {
+  const { value: night, fault } = usePolled<RunView>(
     run,
     (last) => load(run, last),
     () => EVERY,
@@ -50,7 +45,7 @@ export function Night({ run, picked, pick }: { run: string; picked?: number; pic
           )}
         </nav>
       </div>
-      <Trouble text={fault} />
+      <ErrorBanner text={fault} />
       {!night && !fault && <p class="note">Reading the run…</p>}
       {night && (
         <>
@@ -87,13 +82,13 @@ export function Night({ run, picked, pick }: { run: string; picked?: number; pic
   );
 }
 
-function Scores({ night: { course, rows, best }, pick }: Picking): VNode {
+function Scores({ night: { chart, rows, best }, pick }: RunProps): VNode {
   const canvas = useRef<HTMLCanvasElement>(null);
   const dots = rows.flatMap(({ dot }) => (dot ? [dot] : []));
   // Without a new score, it is drawn again only when the time has grown by a fiftieth.
-  const age = Math.floor(50 * Math.log(course.until));
+  const age = Math.floor(50 * Math.log(chart.until));
   useEffect(
-    () => (canvas.current ? draw(canvas.current, { kind: "scores", course, dots }, pick) : undefined),
+    () => (canvas.current ? draw(canvas.current, { kind: "scores", chart, dots }, pick) : undefined),
     [dots.length, age],
   );
   useEffect(() => {
@@ -101,7 +96,7 @@ function Scores({ night: { course, rows, best }, pick }: Picking): VNode {
     return () => drawn && erase(drawn);
   }, []);
   return (
-    <Card title="Score over time" note={best ? course.caption : "No attempt has a score yet."}>
+    <Card title="Score over time" note={best ? chart.caption : "No attempt has a score yet."}>
       <div class="chart">
         <canvas
           ref={canvas}

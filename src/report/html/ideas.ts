@@ -2,7 +2,7 @@ import type { Comparison } from "../../journal/events.ts";
 import { isScored, type RunState, type Scored } from "../../journal/state.ts";
 import { gain } from "../../problem/metric.ts";
 import { counted, oneLine, printable } from "../../text.ts";
-import { byEnd, ideaText, mainComparison } from "../web/describe.ts";
+import { ideaText, mainComparison, scoredInOrder } from "../web/describe.ts";
 
 export interface Idea extends Comparison {
   id: number;
@@ -17,7 +17,7 @@ export function ideasByVerdict(state: RunState): Record<Comparison["verdict"], I
   const { metric } = state.task;
   const ideas = new Map<string, Idea>();
   let best: Scored | undefined;
-  for (const attempt of byEnd(state)) {
+  for (const attempt of scoredInOrder(state)) {
     const { id, source, outcome } = attempt;
     const comparison = mainComparison(attempt) ?? plainComparison(state, attempt, best);
     if (!best || gain(metric, outcome.score, best.outcome.score) > 0) best = attempt;

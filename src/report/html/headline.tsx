@@ -1,3 +1,4 @@
+import type { VNode } from "preact";
 import type { Insights } from "../../deliver/insights.ts";
 import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
 import { gain } from "../../problem/metric.ts";
@@ -5,10 +6,11 @@ import { describeSplit, runSplit } from "../../problem/split-choice.ts";
 import { counted, figure } from "../../text.ts";
 import { duration, STOPS } from "../lines.ts";
 import { dollars } from "../web/costs.ts";
-import { byEnd, ideaText, scoring, signed } from "../web/describe.ts";
+import { ideaText, scoredInOrder, scoring, signed } from "../web/describe.ts";
+import { percent } from "../web/parts.tsx";
 
 /** What the report opens with. */
-export interface Answer {
+interface Headline {
   label: string;
   score?: string;
   /** How far the score can be trusted. */
@@ -22,7 +24,7 @@ export interface Answer {
   effort: string;
 }
 
-export function headlineAnswer(state: RunState, insights: Insights | undefined): Answer {
+export function headline(state: RunState, insights: Insights | undefined): Headline {
   const { best, delivery, task } = state;
   const cautions = delivery ? [] : ["This run has not finished. `nightfit resume` goes on with it if it has stopped."];
   const common = {
@@ -36,7 +38,7 @@ export function headlineAnswer(state: RunState, insights: Insights | undefined):
   }
 
   const named = state.attempts[(insights?.baseline.attempt ?? 0) - 1];
-  const baseline = named && isScored(named) ? named : byEnd(state)[0];
+  const baseline = named && isScored(named) ? named : scoredInOrder(state)[0];
   const validated = delivery?.blend?.score ?? best.outcome.score;
   const validatedGain = gainOver(state, baseline, validated, baseline.outcome.score, scoring(state));
   if (!delivery?.sealed) {
@@ -69,7 +71,7 @@ export function headlineAnswer(state: RunState, insights: Insights | undefined):
   };
 }
 
-function gainOver({ task }: RunState, baseline: Scored, score: number, other: number, how: string): Answer["gain"] {
+function gainOver({ task }: RunState, baseline: Scored, score: number, other: number, how: string): Headline["gain"] {
   const gained = gain(task.metric, score, other);
   return {
     text: signed(gained),
@@ -83,4 +85,63 @@ function describeEffort(state: RunState): string {
   const work = counted(state.attempts.length, "attempt") + (messages > 0 ? ` and ${counted(messages, "message")}` : "");
   const end = state.stop ? ` The search ended: ${STOPS[state.stop]}.` : "";
   return `${work} in ${duration(elapsed(state))}${usd > 0 ? `, for ${dollars(usd)}` : ""}.${end}`;
+}
+
+export function HeadlineCard({ label, score, trust, gain, scale, split, cautions, effort }: Headline): VNode {
+  return (
+    <section class="card answer" aria-label="The answer">
+      <div class="pair">
+        <div>
+          <h2>{label}</h2>
+          <p class="big">{score ?? "None"}</p>
+          <p>{trust}</p>
+        </div>
+        {gain && (
+          <div>
+            <h2>Gain over the first baseline</h2>
+            <p class={`big ${gain.tone}`}>{gain.text}</p>
+            <p>{gain.over}</p>
+          </div>
+        )}
+      </div>
+      {scale && <Interval {...scale} />}
+      {split && <p>{split}</p>}
+      <ul class="warnings">
+        {cautions.map((text) => (
+          <li key={text}>
+            {text.split("`").map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}
+          </li>
+        ))}
+      </ul>
+      <p class="note">{effort}</p>
+    </section>
+  );
+}
+
+/** The sentences above say the same, so a screen reader is spared this. */
+function Interval({ score, low, high, baseline }: NonNullable<Headline["scale"]>): VNode | null {
+  const [from, to] = [Math.min(low, baseline ?? low), Math.max(high, baseline ?? high)];
+  if (!(to > from)) return null;
+  const share = (value: number): number => (value - from) / (to - from);
+  const at = (value: number) => ({ left: percent(share(value)) });
+  return (
+    <div class="interval" aria-hidden="true">
+      <i class="span" style={{ ...at(low), width: percent(share(high) - share(low)) }} />
+      <i class="dot" style={at(score)} />
+      <span class="from" style={at(low)}>
+        {figure(low)}
+      </span>
+      <span class="to" style={at(high)}>
+        {figure(high)}
+      </span>
+      {baseline !== undefined && (
+        <>
+          <i class="tick" style={at(baseline)} />
+          <span class="under" style={at(baseline)}>
+            baseline
+          </span>
+        </>
+      )}
+    </div>
+  );
 }

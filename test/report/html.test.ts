@@ -2,10 +2,10 @@ import { copyFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { ideasByVerdict } from "../../src/report/morning/ideas.ts";
-import { renderReport, writeReport } from "../../src/report/morning/report.ts";
+import { ideasByVerdict } from "../../src/report/html/ideas.ts";
+import { renderReport, writeReport } from "../../src/report/html/report.tsx";
 import { costBreakdown } from "../../src/report/web/costs.ts";
-import { scoreHistory } from "../../src/report/web/describe.ts";
+import { scoreChart } from "../../src/report/web/describe.ts";
 import { scratch, waitFor } from "../support/basics.ts";
 import { attemptEvents, folded, header } from "../support/events.ts";
 import { project } from "../support/nightfit.ts";
@@ -139,7 +139,7 @@ test("ideas are sorted by their verdicts, and one script's tuning trials count a
   const state = folded(events.flat(), { task: VERIFIED });
   expect(ideasByVerdict(state)).toMatchObject({ gain: [{ id: 2 }], tie: [{ id: 4, tries: 3 }], loss: [{ id: 6 }] });
   // The wild score is kept off the scale, and the first one on it.
-  expect(scoreHistory(state)).toMatchObject({ noise: 0.01, edge: expect.closeTo(0.69) });
+  expect(scoreChart(state)).toMatchObject({ noise: 0.01, edge: expect.closeTo(0.69) });
 });
 
 test("the time between two controllers is no part of where the time went", () => {

@@ -1,8 +1,10 @@
 // The report's sections on the search: what helped, what did not, and what the model is made of.
+
 import type { VNode } from "preact";
 import { getAttempt, type RunState } from "../../journal/state.ts";
+import { margin } from "../../problem/comparison.ts";
 import { counted, figure } from "../../text.ts";
-import { ideaText, margin, scoring, signed } from "../web/describe.ts";
+import { ideaText, scoring, signed } from "../web/describe.ts";
 import { Bars, Card, percent } from "../web/parts.tsx";
 import { groupFailures, type Idea, ideasByVerdict } from "./ideas.ts";
 

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { Brand, Card } from "../../web/parts.tsx";
-import type { Listed } from "../api.ts";
-import { EVERY, get, usePolled } from "./server.ts";
+import type { ListedRun } from "../api.ts";
+import { EVERY, get, usePolled } from "./client.ts";
 
-export function Trouble({ text }: { text: string | undefined }): VNode | null {
+export function ErrorBanner({ text }: { text: string | undefined }): VNode | null {
   return text ? (
     <p class="trouble" role="alert">
       {text.replaceAll("`", "")}
@@ -12,20 +12,20 @@ export function Trouble({ text }: { text: string | undefined }): VNode | null {
   ) : null;
 }
 
-export function Nights(): VNode {
-  const { value: nights, fault } = usePolled<Listed[]>(
+export function RunList(): VNode {
+  const { value: nights, fault } = usePolled<ListedRun[]>(
     "nights",
     () => get("nights"),
     () => 3 * EVERY,
   );
   useEffect(() => {
-    document.title = "Nights · nightfit";
+    document.title = "RunList · nightfit";
   }, []);
   return (
     <main>
       <Brand />
-      <h1>Nights</h1>
-      <Trouble text={fault} />
+      <h1>RunList</h1>
+      <ErrorBanner text={fault} />
       <Card title="The latest first" note={nights ? undefined : "Reading the runs…"}>
         <ul class="nights">
           {nights?.map(({ run, status, result, attempts, changed }) => (
