@@ -22,7 +22,8 @@ const STEPS: Record<string, (path: string, rows: number) => Promise<void>> = {
   /** An id, 30 decimals (every third with blanks), 9 whole numbers, 8 categories, a date and two classes. */
   async make(path, rows) {
     const many = (count: number, column: (i: number) => string) => Array.from({ length: count }, (_, i) => column(i));
-    const draw = (name: string, range: number) => `(hash(i, '${name}') % ${range})::INTEGER`;
+    // Hashed twice, since hash(i, 'a') and hash(i, 'b') differ by a constant in their low bits.
+    const draw = (name: string, range: number) => `(hash(hash(i, '${name}')) % ${range})::INTEGER`;
     const columns = [
       "i AS id",
       ...many(
