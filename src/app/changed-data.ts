@@ -5,7 +5,7 @@ import { localFiles } from "../host/upload.ts";
 import type { Task } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
 import { checksum } from "../outputs.ts";
-import { shortPath } from "../report/lines.ts";
+import { shortPath } from "../paths.ts";
 import { runFiles } from "../run-folder.ts";
 
 /** A larger file, like a folder, is known by sizes and times: reading it all would hold up the start. */

@@ -3,16 +3,12 @@ import type { Chat } from "../chat/chat.ts";
 import { isCommandChat } from "../chat/command/config.ts";
 import type { ChatConfig, Config } from "../config/config.ts";
 import { chatConfig } from "../config/lookup.ts";
+import type { Chats, PacedChat } from "../conversation/exchange.ts";
 import { Unreachable } from "../faults.ts";
 import type { Wiring } from "../journal/events.ts";
 import type { Progress } from "../progress.ts";
-import type { PacedChat } from "../search/night.ts";
 
-interface Chats {
-  coders: PacedChat[];
-  planner?: PacedChat;
-  progress: Progress;
-}
+type WiredChats = Chats & { progress: Progress };
 
 interface ChatOptions {
   progress: Progress;
@@ -45,7 +41,7 @@ async function createChat(
 }
 
 /** A chat that both plans and codes is one browser. `--model` is the coder's. */
-export async function createChats(wiring: Wiring, config: Config, options: ChatOptions): Promise<Chats> {
+export async function createChats(wiring: Wiring, config: Config, options: ChatOptions): Promise<WiredChats> {
   const chats = new Map<string, PacedChat>(options.own && [[options.own.name, { chat: options.own }]]);
   for (const name of new Set([...wiring.chats, wiring.planner ?? []].flat())) {
     if (chats.has(name)) continue;
@@ -65,18 +61,18 @@ export function allChats({ coders, planner }: Chats): PacedChat[] {
  * Makes the chats' cheap checks. One that does not answer is waited for where the night can do without it for now:
  * another coder does answer, or the run has already shown that the address is right.
  */
-export async function checkChats(parts: Chats, proven: boolean, signal: AbortSignal): Promise<void> {
-  const chats = allChats(parts);
+export async function checkChats(wired: WiredChats, proven: boolean, signal: AbortSignal): Promise<void> {
+  const chats = allChats(wired);
   const results = await Promise.allSettled(chats.map(({ chat }) => chat.check(signal)));
-  const covered = parts.coders.some((coder) => results[chats.indexOf(coder)]?.status === "fulfilled");
+  const covered = wired.coders.some((coder) => results[chats.indexOf(coder)]?.status === "fulfilled");
   for (const [index, result] of results.entries()) {
     if (result.status === "fulfilled") continue;
-    const spare = covered && parts.coders.includes(chats[index] as PacedChat);
+    const spare = covered && wired.coders.includes(chats[index] as PacedChat);
     if (!(result.reason instanceof Unreachable && (spare || proven))) throw result.reason;
-    parts.progress.notice(result.reason.message);
+    wired.progress.notice(result.reason.message);
   }
 }
 
-export async function closeChats(parts: Chats): Promise<void> {
-  await Promise.allSettled(allChats(parts).map(({ chat }) => chat.close()));
+export async function closeChats(wired: Chats): Promise<void> {
+  await Promise.allSettled(allChats(wired).map(({ chat }) => chat.close()));
 }

@@ -8,12 +8,13 @@ import { UserFault } from "../faults.ts";
 import { claimId, newRunId } from "../journal/copies.ts";
 import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.ts";
 import { Journal, refuseUsed } from "../journal/journal.ts";
+import { shortPath } from "../paths.ts";
 import { METRICS } from "../problem/metric.ts";
-import { duration, shortPath } from "../report/lines.ts";
+import { duration } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { runFiles } from "../run-folder.ts";
 import { DEFAULT_BUDGET } from "../search/budget.ts";
-import { hostDataFolder, PRELOAD, REQUIREMENTS } from "../validate/runner.ts";
+import { PRELOAD, REQUIREMENTS } from "../validate/runner.ts";
 import { fingerprints } from "./changed-data.ts";
 import { checkChats } from "./chats.ts";
 import type { Invocation, RunEnd } from "./execute.ts";
@@ -98,7 +99,7 @@ function warmUp(
   { folder, wiring, own }: Pick<Plan, "folder" | "wiring" | "own">,
   config: Config,
 ): Promise<unknown> {
-  const warming = { requirements: REQUIREMENTS, preload: PRELOAD, data: hostDataFolder(folder) };
+  const warming = { requirements: REQUIREMENTS, preload: PRELOAD, data: runFiles(folder).hostData };
   const local = hosts.filter((_, index) => !own.host && hostConfig(config, wiring.hosts[index]).kind === "local");
   return Promise.allSettled(local.map(({ host }) => host.warm?.(warming, new AbortController().signal)));
 }

@@ -20,7 +20,7 @@ import { claimId, isCopy, newRunId } from "../journal/copies.ts";
 import type { Wiring } from "../journal/events.ts";
 import { JournalFile, locked } from "../journal/journal.ts";
 import { journalKind, readAs } from "../journal/read.ts";
-import { shortPath } from "../report/lines.ts";
+import { shortPath } from "../paths.ts";
 
 const LONGEST_QUESTION = 50_000;
 

@@ -5,7 +5,7 @@ import { hostConfig } from "../config/lookup.ts";
 import { UserFault } from "../faults.ts";
 import { replaceFile } from "../files.ts";
 import { createHost } from "../host/create.ts";
-import { runToEnd } from "../host/run-to-end.ts";
+import { runToEnd } from "../host/host.ts";
 import { Terminal } from "../report/terminal.ts";
 import { REQUIREMENTS } from "../validate/runner.ts";
 

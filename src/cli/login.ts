@@ -15,8 +15,7 @@ import { loadEnvironment } from "../config/environment.ts";
 import { chatConfig, chatNames } from "../config/lookup.ts";
 import { pageAddress, readFlags } from "../config/values.ts";
 import { UserFault } from "../faults.ts";
-import { stored } from "../paths.ts";
-import { shortPath } from "../report/lines.ts";
+import { shortPath, stored } from "../paths.ts";
 import { Terminal } from "../report/terminal.ts";
 import { oneLine } from "../text.ts";
 

@@ -2,7 +2,7 @@ import { findRun } from "../app/folders.ts";
 import { UserFault } from "../faults.ts";
 import { isLive, post } from "../journal/inbox.ts";
 import { readJournal } from "../journal/read.ts";
-import { shortPath } from "../report/lines.ts";
+import { shortPath } from "../paths.ts";
 
 export function say(text: string, named: string | undefined): number {
   const folder = findRun(named);

@@ -12,7 +12,7 @@ import { checkSubmission } from "../deliver/submission.ts";
 import { UserFault } from "../faults.ts";
 import { readJournal } from "../journal/read.ts";
 import type { RunState } from "../journal/state.ts";
-import { shortPath } from "../report/lines.ts";
+import { shortPath } from "../paths.ts";
 import { Terminal } from "../report/terminal.ts";
 import { runFiles } from "../run-folder.ts";
 import { withoutKeys } from "../secrets.ts";

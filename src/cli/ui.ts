@@ -4,7 +4,7 @@ import { hasDisplay } from "../chat/browser/launch.ts";
 import { readFlags } from "../config/values.ts";
 import { errorMessage, UserFault } from "../faults.ts";
 import { journalKind } from "../journal/read.ts";
-import { shortPath } from "../report/lines.ts";
+import { shortPath } from "../paths.ts";
 import { follower } from "../report/live/runs.ts";
 import { type ServeOptions, serve } from "../report/live/server.ts";
 import { Terminal } from "../report/terminal.ts";

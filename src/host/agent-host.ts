@@ -5,7 +5,7 @@ import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { fetch, read } from "./download.ts";
 import type { Billing, Host, HostFile, HostInfo, Job, JobEnd, Warming } from "./host.ts";
-import { isPlainRequirement } from "./requirements.ts";
+import { requirementsFault } from "./requirements.ts";
 import type { Session } from "./session.ts";
 import { divide } from "./slots.ts";
 import { stopHost } from "./stop.ts";
@@ -16,11 +16,6 @@ import { dataFiles, localFiles, upload } from "./upload.ts";
 export function folderName(name: string): string {
   if (/^\.{0,2}$|[/\0]/.test(name)) throw new Error(`"${name}" cannot name a folder on a host.`);
   return name;
-}
-
-function refusal(requirements: string[]): string | undefined {
-  const bad = requirements.find((text) => !isPlainRequirement(text));
-  return bad === undefined ? bad : `"${bad}" is not a plain requirement. Give a package's name and version only.`;
 }
 
 const dataStorePath = (local: string): string =>
@@ -49,7 +44,7 @@ export class AgentHost implements Host {
   }
 
   async prepare(requirements: string[], signal: AbortSignal) {
-    const refused = refusal(requirements);
+    const refused = requirementsFault(requirements);
     if (refused) throw new UserFault(refused);
     if (!(await this.ask<boolean>("ready", { requirements }, signal))) {
       this.options.progress.doing(`Setting up Python on ${this.name}`);
@@ -67,7 +62,7 @@ export class AgentHost implements Host {
   }
 
   async install(requirements: string[], signal: AbortSignal) {
-    const refused = refusal(requirements);
+    const refused = requirementsFault(requirements);
     if (refused) return { ok: false, output: refused };
     return this.ask<{ ok: boolean; output: string }>("install", { requirements }, signal);
   }
@@ -149,7 +144,7 @@ export class AgentHost implements Host {
 
   async serve(server: Parameters<Host["serve"]>[0], signal: AbortSignal) {
     folderName(server.name);
-    const refused = refusal(server.requirements);
+    const refused = requirementsFault(server.requirements);
     if (refused) throw new UserFault(refused);
     const tunnel = new Tunnel(this.session, server);
     this.tunnels.push(tunnel);

@@ -1,6 +1,4 @@
 import { z } from "zod";
-import { e2bHostSchema } from "./e2b/config.ts";
-import { slurmKeys } from "./slurm/config.ts";
 
 const text = z.string().min(1);
 
@@ -25,9 +23,43 @@ const sshHostSchema = z.strictObject({
   ...common,
 });
 
-const slurmHostSchema = sshHostSchema.extend({ kind: z.literal("slurm"), ...slurmKeys });
+const TIME = 'must be a time such as 4h, 90m or "1-12:00:00"';
+const MEMORY = "must be a size such as 32G";
+
+const slurmHostSchema = sshHostSchema.extend({
+  kind: z.literal("slurm"),
+  partition: text.optional(),
+  account: text.optional(),
+  gres: text.optional(),
+  cpus: z.number().int().min(1).optional(),
+  memory: z
+    .string(MEMORY)
+    .regex(/^\d+[KMGT]B?$/, MEMORY)
+    .optional(),
+  time: z
+    .union([z.number().int().min(1), z.string().regex(/^(\d+[mhd]|(\d+-)?\d+(:\d+){0,2})$/, TIME)], TIME)
+    .optional(),
+  setup: z.union([text, z.array(text)]).optional(),
+  options: z.array(z.string().regex(/^--\w/, "must be a long option of sbatch, such as --qos=high")).optional(),
+  poll: z.number().min(1).optional(),
+});
 
 const localHostSchema = z.strictObject({ kind: z.literal("local"), ...common });
+
+const e2bHostSchema = z.strictObject({
+  kind: z.literal("e2b"),
+  /** Left out: the SDK's code interpreter. A template also fixes the cores and the memory. */
+  template: text.optional(),
+  /** How long the sandbox outlives a silent controller, which is the time that there is to resume in it. */
+  timeoutMinutes: z.number().min(1).max(60).default(15),
+  workdir: text.optional(),
+  python: text.default("python3"),
+  /** bubblewrap, inside E2B's sandbox. */
+  sandbox: z.boolean().optional(),
+  network: z.boolean().optional(),
+  slots: common.slots,
+  pricePerHour: common.pricePerHour,
+});
 
 export const hostSchema = z.discriminatedUnion("kind", [
   sshHostSchema,
@@ -36,6 +68,7 @@ export const hostSchema = z.discriminatedUnion("kind", [
   e2bHostSchema,
 ]);
 
+export type E2bHostConfig = z.infer<typeof e2bHostSchema>;
 export type SlurmHostConfig = z.infer<typeof slurmHostSchema>;
 /** A host that is reached over SSH. */
 export type SshHostConfig = z.infer<typeof sshHostSchema> | SlurmHostConfig;

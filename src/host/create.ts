@@ -5,15 +5,13 @@ import type { Progress } from "../progress.ts";
 import type { Settings } from "./agent.ts";
 import { AgentHost, folderName } from "./agent-host.ts";
 import type { HostConfig, SshHostConfig } from "./config.ts";
-import { E2bHost } from "./e2b/host.ts";
-import { e2bTransport } from "./e2b/transport.ts";
+import { E2bHost, e2bTransport } from "./e2b/host.ts";
 import type { Host } from "./host.ts";
-import { localTransport } from "./local.ts";
 import { Session } from "./session.ts";
 import { SlurmHost } from "./slurm/host.ts";
 import { afterSetup, slurmSettings } from "./slurm/settings.ts";
 import { findingPython } from "./ssh/python.ts";
-import type { Transport } from "./transport.ts";
+import { localTransport, type Transport } from "./transport.ts";
 import { WindowsHost } from "./windows.ts";
 
 export interface HostOptions {

@@ -31,7 +31,7 @@ export async function read(session: Session, path: string, maxBytes: number, sig
 }
 
 /** Makes the folders for a name from the host. Null if it would land outside `root`, by its name or through a link. */
-async function landing(root: string, name: string): Promise<string | null> {
+async function safeTarget(root: string, name: string): Promise<string | null> {
   const parts = name.split("/");
   const unfit = (part: string) => UNSAFE.test(part) || (process.platform === "win32" && NOT_ON_WINDOWS.test(part));
   if (parts.some(unfit)) return null;
@@ -50,7 +50,7 @@ async function landing(root: string, name: string): Promise<string | null> {
 export async function fetch(session: Session, folder: string, files: HostFile[], local: string, signal: AbortSignal) {
   await mkdir(local, { recursive: true });
   const copy = async ({ path, size }: HostFile) => {
-    const target = await landing(local, path);
+    const target = await safeTarget(local, path);
     if (!target) return;
     const draft = join(target, "..", `.${crypto.randomUUID()}.part`);
     const file = await open(draft, "wx");

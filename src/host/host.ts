@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+
 /** The share of a host that one attempt has. `gpus` are places in the host's list. */
 export interface Slot {
   cores: number;
@@ -141,4 +143,35 @@ export interface Host {
   snapshot(server: string, signal: AbortSignal): Promise<void>;
   /** Ends the warm interpreter, the servers and the connection. Running jobs go on, but a scheduler's are cancelled. */
   close(): Promise<void>;
+}
+
+/** Runs a short program of nightfit's own on the host, and leaves nothing of it there. */
+export async function runToEnd(
+  host: Host,
+  script: string,
+  args: string[],
+  signal: AbortSignal,
+): Promise<{ code: number; output: string }> {
+  const id = `errand-${randomUUID()}`;
+  await host.start({ id, files: { "errand.py": script }, argv: ["errand.py", ...args], seconds: 120 }, signal);
+  const chunks: Buffer[] = [];
+  const { code } = await host.follow(id, 0, (chunk) => chunks.push(chunk), signal);
+  await host.remove([`jobs/${id}`], signal);
+  return { code, output: Buffer.concat(chunks).toString() };
+}
+
+const MOST_FILES = 2000;
+export const MOST_BYTES = 2 * 2 ** 30;
+export const CAP = "2,000 files and 2 GiB";
+
+/** The files that may be fetched at one time, the smallest first. */
+export function withinCap(files: HostFile[]): HostFile[] {
+  let total = 0;
+  return files
+    .toSorted((a, b) => a.size - b.size)
+    .slice(0, MOST_FILES)
+    .filter(({ size }) => {
+      total += size;
+      return total <= MOST_BYTES;
+    });
 }

@@ -13,3 +13,9 @@ export function isPlainRequirement(text: string): boolean {
 export function requirementName(text: string): string {
   return (/^[\w.-]*/.exec(text.trim())?.[0] ?? "").replace(/[-_.]+/g, "-").toLowerCase();
 }
+
+/** Why these cannot be installed, if any is not plain. */
+export function requirementsFault(requirements: string[]): string | undefined {
+  const bad = requirements.find((text) => !isPlainRequirement(text));
+  return bad === undefined ? bad : `"${bad}" is not a plain requirement. Give a package's name and version only.`;
+}

@@ -13,7 +13,7 @@ import type { Progress } from "../progress.ts";
 import { oneLine } from "../text.ts";
 import type { Settings } from "./agent.ts";
 import type { Host, HostInfo, Job, JobEnd } from "./host.ts";
-import { isPlainRequirement } from "./requirements.ts";
+import { requirementsFault } from "./requirements.ts";
 
 /** The launcher that python.org installs, and then the names of other installs. */
 const PYTHONS = ["py", "python", "python3"];
@@ -70,8 +70,8 @@ export class WindowsHost implements Host {
   async prepare(requirements: string[], signal: AbortSignal): Promise<HostInfo> {
     await this.connect();
     const { workdir, environment, overlay } = this.settings;
-    const odd = requirements.find((text) => !isPlainRequirement(text));
-    if (odd) throw new UserFault(`"${odd}" is not a plain requirement. Give a package's name and version only.`);
+    const refused = requirementsFault(requirements);
+    if (refused) throw new UserFault(refused);
     const base = await this.#findPython(signal);
     const key = createHash("sha256").update([base.path, base.version, overlay, requirements].join()).digest("hex");
     const folder = join(workdir, "envs", `${environment}-${key.slice(0, 8)}`);

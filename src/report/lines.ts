@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import prettyMs from "pretty-ms";
 import type { Entry, Steer, Stop } from "../journal/events.ts";
 import {
@@ -11,6 +11,7 @@ import {
   type RunState,
   spent,
 } from "../journal/state.ts";
+import { shortPath } from "../paths.ts";
 import { gain } from "../problem/metric.ts";
 import { counted, figure, oneLine } from "../text.ts";
 
@@ -161,12 +162,9 @@ export function result(state: RunState): string[] {
   return lines;
 }
 
-export function shortPath(path: string): string {
-  const near = relative(process.cwd(), path);
-  return near.startsWith("..") ? path : near || ".";
-}
-
 export function resultFiles(folder: string, state: RunState): string {
   const written = ["report.html", "notebook.ipynb", "summary.json"].filter((name) => existsSync(join(folder, name)));
   return `Results: ${shortPath(folder)} (${[...written, ...(state.delivery?.files ?? [])].join(", ")})`;
 }
+
+export { shortPath };

@@ -1,5 +1,5 @@
 import pino from "pino";
-import { isHalted } from "../chat/retry.ts";
+import { isHalted } from "../chat/chat.ts";
 import { errorMessage } from "../faults.ts";
 import type { Entry } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";

@@ -4,15 +4,21 @@ import { totalUsage, usageFor } from "../journal/usage.ts";
 import { runSplit } from "../problem/split-choice.ts";
 import { runFiles } from "../run-folder.ts";
 
+/** Who computed the run's scores. */
+export function scoreKind({ task }: RunState): "verified" | "self-reported" {
+  return task.mode === "verified" ? "verified" : "self-reported";
+}
+
 export function buildSummary(state: RunState) {
   const { best, delivery, task } = state;
+  const verified = task.mode === "verified";
   return {
     stop: state.stop ?? null,
     finished: delivery !== undefined,
     metric: task.metric,
-    verified: task.mode === "verified",
-    scoring: task.mode === "verified" ? "verified" : "self-reported",
-    split: task.mode === "verified" ? runSplit(task) : null,
+    verified,
+    scoring: scoreKind(state),
+    split: verified ? runSplit(task) : null,
     messages: messagesSent(state),
     best: best ? { attempt: best.id, score: best.outcome.score } : null,
     sealed: delivery?.sealed ?? null,

@@ -6,11 +6,11 @@ import { stringify } from "yaml";
 import type { ModelFacts } from "../deliver/refit.ts";
 import { shipped } from "../paths.ts";
 import { runFiles } from "../run-folder.ts";
+import { predictorFiles } from "../validate/runner.ts";
 import { modelArtifacts } from "./artifacts.ts";
 import type { Artifact } from "./client.ts";
 
 const LOADER = "src/python/tracking/pyfunc";
-const PREDICTOR = ["predict.py", "cells.py", "contract.py"];
 
 /** The run's model/ in MLflow's format: the folder as it is under `data/`, with what loads and serves it. */
 export async function pyfuncFiles(folder: string, ids: { run_id: string; model_id?: string }): Promise<Artifact[]> {
@@ -39,9 +39,7 @@ export async function pyfuncFiles(folder: string, ids: { run_id: string; model_i
     ...Object.fromEntries(code.map(([name, text]) => [`code/${loader}/${name}`, text])),
   };
   // The first release's predict.py leaves the reading of cells to its caller, so today's is served in its place.
-  if (!existsSync(join(model, "cells.py"))) {
-    for (const name of PREDICTOR) texts[`data/${name}`] = readFileSync(shipped("src/python/verified", name), "utf8");
-  }
+  if (!existsSync(join(model, "cells.py"))) Object.assign(texts, predictorFiles("data/"));
   const files = (await modelArtifacts(folder)).map((file) => ({ ...file, name: `data/${file.name}` }));
   return [
     ...files.filter(({ name }) => !(name in texts)),

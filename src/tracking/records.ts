@@ -1,9 +1,11 @@
 // What MLflow is told of a run: pure functions of its state, so that saying it twice says the same.
+
 import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
 import { type Attempt, fixedMetric, isScored, type RunState } from "../journal/state.ts";
 import { totalUsage, usageFor } from "../journal/usage.ts";
 import { gain } from "../problem/metric.ts";
+import { scoreKind } from "../report/summary.ts";
 import { attemptName } from "../run-folder.ts";
 import type { Pairs, Point, Status } from "./client.ts";
 
@@ -133,7 +135,7 @@ export function finishRecord({ sealed, blend }: Delivery, state: RunState) {
 }
 
 function commonTags(state: RunState): Pairs {
-  return { [TAG.run]: runKey(state), scoring: state.task.mode === "script" ? "self-reported" : "verified" };
+  return { [TAG.run]: runKey(state), scoring: scoreKind(state) };
 }
 
 function usageMetrics(usage: Usage | undefined): Record<string, number | undefined> {

@@ -5,7 +5,7 @@ import { parse } from "yaml";
 import { type Config, loadConfig } from "../../config/config.ts";
 import { backUp, changed, configText, refuseJson, saveConfig, withSchema } from "../../config/edit.ts";
 import { UserFault } from "../../faults.ts";
-import { shortPath } from "../../report/lines.ts";
+import { shortPath } from "../../paths.ts";
 import { printable } from "../../text.ts";
 import { Asker, Cancelled } from "./asker.ts";
 import { askHost } from "./host.ts";

@@ -2,8 +2,8 @@ import type { Sandbox, SandboxError } from "@e2b/code-interpreter";
 import prettyMs from "pretty-ms";
 import { errorMessage, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
+import type { E2bHostConfig } from "../config.ts";
 import { LinkDown } from "../transport.ts";
-import type { E2bHostConfig } from "./config.ts";
 
 /** Until a run has begun there is nothing to resume, so a check that is broken off leaves a sandbox only this long. */
 const UNHELD_MS = 60_000;

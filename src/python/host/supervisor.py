@@ -19,7 +19,6 @@ from typing import IO, Any, NoReturn
 
 from . import machine, script, slot
 from .disk import SCRATCH_PREFIX, Guard
-from .meter import Meter
 from .output import Output
 from .workspace import delete
 
@@ -132,7 +131,7 @@ def supervise(folder: Path, record: Path, state: IO[bytes], job: dict[str, Any],
         os.close(pipe)
         become_job(folder, job, theirs, scratch, warm)
     os.close(theirs)
-    output, meter = Output(record / "output"), Meter(slot.devices(job.get("slot")))
+    output, meter = Output(record / "output"), slot.GpuMeter(slot.devices(job.get("slot")))
     guard.start()
     kind, code = watch(pid, pipe, output, guard, began + job["seconds"], record / "cancel")
     seconds, gpu = time.monotonic() - began, meter.stop()

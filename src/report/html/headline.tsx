@@ -27,11 +27,8 @@ interface Headline {
 export function headline(state: RunState, insights: Insights | undefined): Headline {
   const { best, delivery, task } = state;
   const cautions = delivery ? [] : ["This run has not finished. `nightfit resume` goes on with it if it has stopped."];
-  const common = {
-    cautions,
-    effort: describeEffort(state),
-    split: task.mode === "verified" ? describeSplit(runSplit(task)) : undefined,
-  };
+  const split = task.mode === "verified" ? runSplit(task) : undefined;
+  const common = { cautions, effort: describeEffort(state), split: split && describeSplit(split) };
   if (!best) {
     const trust = state.attempts.length > 0 ? "No attempt got a score." : "No attempt was run.";
     return { ...common, label: `Best ${task.metric}`, trust };
@@ -52,8 +49,7 @@ export function headline(state: RunState, insights: Insights | undefined): Headl
 
   const { score, low, high, rows, reused } = delivery.sealed;
   // Under a split by time the baseline's model is older than the blend's, which would swell the gain.
-  const alike = task.mode === "verified" && runSplit(task).kind !== "time";
-  const sealed = alike && insights?.rows === "sealed" ? insights.baseline.score : undefined;
+  const sealed = split?.kind !== "time" && insights?.rows === "sealed" ? insights.baseline.score : undefined;
   if (reused) cautions.push("An earlier finish of this run scored the same sealed rows, so they are no longer new.");
   const gained = sealed === undefined ? validatedGain : gainOver(state, baseline, score, sealed, "on the same rows");
   // The interval is of one score, not of the difference, so this casts doubt without calling the gain noise.

@@ -7,9 +7,10 @@ import {
   type Scored,
   spent,
 } from "../../journal/state.ts";
+import { shortPath } from "../../paths.ts";
 import { gain } from "../../problem/metric.ts";
 import { counted, figure, printable } from "../../text.ts";
-import { duration, STOPS, shortPath } from "../lines.ts";
+import { duration, STOPS } from "../lines.ts";
 import { costBreakdown, dollars } from "../web/costs.ts";
 import { attemptRow, describeTask, ideaText, scoreChart, scoredInOrder, scoring } from "../web/describe.ts";
 import type { Tile } from "../web/view.ts";

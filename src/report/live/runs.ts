@@ -5,9 +5,9 @@ import { UserFault } from "../../faults.ts";
 import { isLive } from "../../journal/inbox.ts";
 import { type Contents, RUN, readAs } from "../../journal/read.ts";
 import type { RunState } from "../../journal/state.ts";
+import { shortPath } from "../../paths.ts";
 import { runFiles } from "../../run-folder.ts";
 import { figure } from "../../text.ts";
-import { shortPath } from "../lines.ts";
 import { buildSummary, type Summary } from "../summary.ts";
 import type { ListedRun, Status } from "./api.ts";
 

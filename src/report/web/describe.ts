@@ -1,16 +1,17 @@
 import { basename } from "node:path";
 import type { Comparison } from "../../journal/events.ts";
-import { type Attempt, elapsed, isScored, type RunState, type Scored } from "../../journal/state.ts";
+import { type Attempt, elapsed, fixedMetric, isScored, type RunState, type Scored } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
 import { gain, METRICS } from "../../problem/metric.ts";
 import { median } from "../../problem/scoring/arrays.ts";
 import { figure, oneLine, printable } from "../../text.ts";
 import type { Row, ScoreChart, ScorePoint } from "./view.ts";
 
-export function describeTask({ task }: RunState): string {
+export function describeTask(state: RunState): string {
+  const { task } = state;
   const what =
     task.mode === "verified" ? `Predict ${task.target} from ${basename(task.data)}` : oneLine(task.goal, 300);
-  if (task.mode === "script" && task.metricOpen) return printable(what);
+  if (!fixedMetric(state)) return printable(what);
   return `${printable(what)} · ${task.metric}, ${METRICS[task.metric].better} is better`;
 }
 
