@@ -1,4 +1,4 @@
-// src/python/verified/cells.py reads cells by the same rules, for the delivered model.
+// src/python/deliver/cells.py reads cells by the same rules, for the delivered model.
 import { tally } from "./words.ts";
 
 /** A model stored before these were recorded has none of them, and its categories are only cleaned. */

@@ -1,4 +1,4 @@
-// src/python/verified/cells.py reads cells by the same rules, for the delivered model.
+// src/python/deliver/cells.py reads cells by the same rules, for the delivered model.
 
 /** How 03/04/24 is read. The last three say only that the training file had no such cell. */
 export type DateOrder = "dmy" | "mdy" | "yymmdd" | "ymd" | "named" | "serial";

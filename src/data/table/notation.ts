@@ -1,4 +1,4 @@
-// Which way 1.234 and 01/02/2024 are read. src/python/verified/cells.py does for a model what `adapt` does here.
+// Which way 1.234 and 01/02/2024 are read. src/python/deliver/cells.py does for a model what `adapt` does here.
 import { UserFault } from "../../faults.ts";
 import { dayOrder } from "./dates.ts";
 import { decimalMark } from "./numbers.ts";

@@ -1,4 +1,4 @@
-// src/python/verified/cells.py reads cells by the same rules, for the delivered model.
+// src/python/deliver/cells.py reads cells by the same rules, for the delivered model.
 
 export type Mark = "point" | "comma";
 
