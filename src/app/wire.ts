@@ -65,8 +65,8 @@ export async function wire(
 
   const mode =
     task.mode === "script"
-      ? { ...(await import("../search/self-reported.ts")).createScriptMode({ task, folder }), warnings: [] }
-      : (await import("../search/verified.ts")).createVerifiedMode({
+      ? (await import("../search/script-mode.ts")).createScriptMode({ task, folder })
+      : (await import("../search/verified-mode.ts")).createVerifiedMode({
           task,
           dataset: dataset as Dataset,
           seed,

@@ -11,6 +11,8 @@ import type { InstallPolicy } from "./installs.ts";
 
 /** A way to score: all that differs between script mode and verified mode. Any call may throw HostReset. */
 export interface Mode {
+  /** What the person should know before the run starts. */
+  warnings: string[];
   /** Prepares a host and puts the data there. Called again after a resume or a reset of the host. */
   setUp(host: Host, state: RunState, signal: AbortSignal): Promise<HostInfo>;
   /** The data and the task as the model is told them, in Markdown. */

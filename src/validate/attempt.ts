@@ -228,7 +228,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
 }
 
 /** The seconds to encode rows that no fold has seen, by the pace that a candidate's `settle` put into its params. */
-function unseenSeconds({ load_seconds: load, row_seconds: each }: Params, rows: number): number {
+export function unseenSeconds({ load_seconds: load, row_seconds: each }: Params, rows: number): number {
   if (rows === 0 || typeof load !== "number" || typeof each !== "number") return 0;
   return Math.min(load, MOST_LOAD) + rows * each;
 }

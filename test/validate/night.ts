@@ -5,7 +5,7 @@ import { createHost } from "../../src/host/create.ts";
 import { apply, begin } from "../../src/journal/fold.ts";
 import { jobName } from "../../src/journal/state.ts";
 import { readDataset } from "../../src/problem/index.ts";
-import { createVerifiedMode } from "../../src/search/verified.ts";
+import { createVerifiedMode } from "../../src/search/verified-mode.ts";
 import { PYTHON, quiet } from "../support/plain.ts";
 
 export const signal = new AbortController().signal;

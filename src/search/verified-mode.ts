@@ -28,8 +28,8 @@ export interface VerifiedOptions {
   pauseOver?: number;
 }
 
-/** Throws a UserFault where the rows cannot be split. `warnings` are the split's, for the person. */
-export function createVerifiedMode(options: VerifiedOptions): Mode & { warnings: string[] } {
+/** Throws a UserFault where the rows cannot be split. */
+export function createVerifiedMode(options: VerifiedOptions): Mode {
   const { task, dataset, progress, budget } = options;
   const attemptSeconds = Math.min(budget.attemptTime, budget.time) / 1000;
   const layout = openLayout(task, dataset, options.seed, options.folder, attemptSeconds);

@@ -2,9 +2,7 @@ import { copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { previewFiles } from "../data/table/preview.ts";
 import { withoutCells } from "../data/table/without-cells.ts";
-import { CAP, MOST_BYTES, withinCap } from "../host/cap.ts";
-import { type Host, HostReset } from "../host/host.ts";
-import { runToEnd } from "../host/run-to-end.ts";
+import { CAP, type Host, HostReset, MOST_BYTES, runToEnd, withinCap } from "../host/host.ts";
 import type { Delivery, ScriptTask } from "../journal/events.ts";
 import { jobName, type Scored } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
@@ -58,6 +56,7 @@ export function createScriptMode({ task, folder }: { task: ScriptTask; folder: s
   }
 
   return {
+    warnings: [],
     async setUp(host, _state, signal) {
       const info = await host.prepare(REQUIREMENTS, signal);
       if (task.data) await host.useData(task.data, signal);
