@@ -8,10 +8,10 @@ import { linesFor, used } from "../ask/view.ts";
 import type { Config } from "../config/config.ts";
 import { firstToRunOut, timeLeft } from "../conversation/budget.ts";
 import { errorMessage, UserFault } from "../faults.ts";
-import { shortPath } from "../report/lines.ts";
+import { shortPath } from "../paths.ts";
 import { notify } from "../report/notify.ts";
-import { runLanes, within } from "../search/lanes.ts";
-import { keepAlive } from "../search/pulse.ts";
+import { race, within } from "../abort.ts";
+import { keepAlive } from "../search/heartbeat.ts";
 import { printable } from "../text.ts";
 import { Keyboard } from "./ask-keyboard.ts";
 import type { AskParts } from "./ask-wire.ts";
@@ -54,7 +54,7 @@ export async function conductAsk(
   };
   const pulse = { host, journal, time: state.budget.time, left: () => timeLeft(state, Date.now()) };
   let fault: unknown;
-  await runLanes(keyboard.abandon, talk, (signal) => keepAlive(pulse, signal)).catch((error) => {
+  await race(keyboard.abandon, talk, (signal) => keepAlive(pulse, signal)).catch((error) => {
     if (!keyboard.leave.aborted) fault = error;
   });
   keyboard.close();

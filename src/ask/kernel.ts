@@ -7,7 +7,7 @@ import { z } from "zod";
 import { UserFault } from "../faults.ts";
 import { type Host, HostReset } from "../host/host.ts";
 import { shipped } from "../paths.ts";
-import { runLanes } from "../search/lanes.ts";
+import { race } from "../abort.ts";
 import { jsonIn, oneLine } from "../text.ts";
 
 const SOURCES = ["kernel.py", "outputs.py", "fonts.py"];
@@ -76,7 +76,7 @@ export class Kernel {
       );
     };
     if (!this.#done.has(cell)) {
-      await runLanes(signal, follow, async (signal) => void (await once(finished.signal, "abort", { signal })));
+      await race(signal, follow, async (signal) => void (await once(finished.signal, "abort", { signal })));
     }
 
     const file = await this.host.read(`jobs/${this.#job}/${cell}.result`, MOST_RESULT_BYTES, signal);

@@ -4,7 +4,7 @@ import type { Attached } from "../chat/chat.ts";
 import { withoutThinking } from "../chat/reply/blocks.ts";
 import { firstToRunOut, messagesSent, timeLeft } from "../conversation/budget.ts";
 import { awaitedChat, exchange, freeChat } from "../conversation/exchange.ts";
-import { within } from "../search/lanes.ts";
+import { within } from "../abort.ts";
 import { mustAnswer, stopReason } from "./budget.ts";
 import { compose, toolsFor } from "./compose.ts";
 import type { AskContext } from "./context.ts";

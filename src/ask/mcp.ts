@@ -10,7 +10,7 @@ import { unlessAborted } from "../abort.ts";
 import type { Tool } from "../chat/chat.ts";
 import { errorMessage } from "../faults.ts";
 import type { Progress } from "../progress.ts";
-import { within } from "../search/lanes.ts";
+import { within } from "../abort.ts";
 import type { Redact } from "../secrets.ts";
 import { oneLine } from "../text.ts";
 import type { Raw, Toolbox } from "./context.ts";

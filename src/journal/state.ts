@@ -1,7 +1,7 @@
 import type { Usage } from "../chat/chat.ts";
 import type { BaseTurn, ConversationState } from "../conversation/state.ts";
 import type { HostInfo } from "../host/host.ts";
-import { attemptName } from "../paths.ts";
+import { attemptName } from "../run-folder.ts";
 import type { Budget, Delivery, Move, Outcome, Place, Reading, Stop, Task, Wiring, Work } from "./events.ts";
 
 export { elapsed, messagesSent, spent } from "../conversation/budget.ts";

@@ -54,8 +54,8 @@ export function stopReason(night: Night, now: number): Stop | undefined {
   }
   if (state.running.length > 0 || !state.host) return undefined;
   if (iterationsLeft(state) <= 0) return "iterations";
-  if (night.mode.spare(state, Math.min(left, state.budget.attemptTime) / 1000)) return undefined;
-  return night.mode.spare(state, state.budget.attemptTime / 1000) ? outOf : "exhausted";
+  if (night.mode.builtinWork(state, Math.min(left, state.budget.attemptTime) / 1000)) return undefined;
+  return night.mode.builtinWork(state, state.budget.attemptTime / 1000) ? outOf : "exhausted";
 }
 
 function reached({ best, budget: { until }, task }: RunState): boolean {

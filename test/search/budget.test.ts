@@ -14,7 +14,7 @@ function night(events, budget = {}, coders = [{ chat: { name: "mine" } }]) {
     journal: { state },
     coders,
     hosts: [{ host: { name: "local" } }],
-    mode: { reserve: () => 10_000, spare: () => ({ source: "builtin" }) },
+    mode: { reserve: () => 10_000, spare: () => ({ source: "builtin" }), builtinWork: () => ({ source: "builtin" }) },
   };
 }
 
