@@ -6,6 +6,8 @@ import { getAttempt, parentIds, type RunState, type Turn } from "../journal/stat
 import { fenced } from "../markdown.ts";
 import { METRIC_NAMES, METRICS } from "../problem/metric.ts";
 import { counted } from "../text.ts";
+import { libraryFiles } from "../validate/library.ts";
+import { isBuiltIn } from "../validate/records.ts";
 import { searchLeft } from "./budget.ts";
 import { describeResult, describeScore, hostsInWords, ledger } from "./feedback.ts";
 import { policyInWords } from "./installs.ts";
@@ -134,9 +136,12 @@ function showScript({ journal: { state }, prompts }: Night, id: number): string 
   // A script can compute its params from the data, so their text may hold cell values.
   const shared = ([, value]: [string, unknown]): boolean => state.task.share === "samples" || typeof value === "number";
   const params = Object.fromEntries(Object.entries({ ...attempt.params, ...attempt.outcome?.params }).filter(shared));
+  // Much of a built-in candidate is in the modules that it imports.
+  const library = isBuiltIn(attempt.script, state) ? libraryFiles([attempt.script]) : {};
+  const sources = [attempt.script, ...Object.entries(library).map(([path, source]) => `# ${path}\n${source}`)];
   return prompts.render("script", {
     attempt: id,
-    script: fenced(attempt.script, "python"),
+    script: sources.map((source) => fenced(source, "python")).join("\n\n"),
     params: Object.keys(params).length > 0 ? JSON.stringify(params) : "",
   });
 }
