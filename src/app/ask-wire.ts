@@ -9,6 +9,7 @@ import { pycodeiFolder } from "../config/pycodei.ts";
 import { loadTemplates } from "../conversation/prompts.ts";
 import type { Wiring } from "../journal/events.ts";
 import { Terminal } from "../report/terminal.ts";
+import { runFiles } from "../run-folder.ts";
 import type { Redact } from "../secrets.ts";
 import { checkChats, closeChats, createChats } from "./chats.ts";
 import { checkHosts, createHosts, type WiredHost } from "./hosts.ts";
@@ -43,7 +44,7 @@ export async function withParts<T>(
   const [wired] = createHosts(wiring, config, options);
   const { host } = wired;
 
-  const evidence = join(folder, "evidence");
+  const { evidence } = runFiles(folder);
   const chats = await createChats(wiring, config, { progress, evidence, needsPrice: limits.spend !== undefined });
   try {
     progress.doing("Checking the host and the chat");

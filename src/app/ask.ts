@@ -1,3 +1,4 @@
+import { race, within } from "../abort.ts";
 import type { AskContext, Toolbox } from "../ask/context.ts";
 import type { Entry } from "../ask/events.ts";
 import { workingFolder } from "../ask/files.ts";
@@ -10,7 +11,6 @@ import { firstToRunOut, timeLeft } from "../conversation/budget.ts";
 import { errorMessage, UserFault } from "../faults.ts";
 import { shortPath } from "../paths.ts";
 import { notify } from "../report/notify.ts";
-import { race, within } from "../abort.ts";
 import { keepAlive } from "../search/heartbeat.ts";
 import { printable } from "../text.ts";
 import { Keyboard } from "./ask-keyboard.ts";

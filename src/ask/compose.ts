@@ -8,9 +8,9 @@ import { mustAnswer } from "./budget.ts";
 import type { AskContext } from "./context.ts";
 import type { Outgoing } from "./events.ts";
 import type { Description } from "./kernel-session.ts";
+import { inWords, recap, resultInWords, stepImages } from "./recap.ts";
 import { RUN_PYTHON } from "./reply.ts";
 import type { Item, Step, Turn } from "./state.ts";
-import { inWords, recap, resultInWords, stepImages } from "./story.ts";
 
 const IMAGE_AS_CHARACTERS = 8000;
 const MOST_IMAGES = 4;
@@ -33,14 +33,14 @@ export function compose(
   description: Description,
 ): Outgoing {
   const { state } = context.journal;
-  const { story } = state;
+  const { timeline } = state;
   const planner = to.role === "planner";
   const native = toolsFor(context, to.chat, to.role) !== undefined;
   const offer = [native ? RUN_PYTHON : "", ...context.toolbox.tools.map(({ name }) => name)].join(" ");
   const known = knownTurns(state, { role: to.role, chat: to.chat.name }, characters);
   const last = known[0]?.offer === offer ? known.at(-1) : undefined;
 
-  const news = story.slice(last?.told ?? 0);
+  const news = timeline.slice(last?.told ?? 0);
   const isOwn = (item: Item): boolean => "turn" in item && item.turn === last?.id;
   const own = news.filter((item): item is Step => item.kind === "step" && isOwn(item));
   // A new question and its plan are told as they stand, and other conversations' work before them in short.
@@ -54,7 +54,7 @@ export function compose(
     ...others.slice(start).map((item) => inWords(context, item)),
     context.prompts.render("ask-next", {
       planner,
-      cut: !planner && story.at(-1)?.kind === "cut",
+      cut: !planner && timeline.at(-1)?.kind === "cut",
       last: mustAnswer(state),
     }),
   ];

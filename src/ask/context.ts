@@ -2,7 +2,7 @@ import type { Tool } from "../chat/chat.ts";
 import type { Templates } from "../conversation/prompts.ts";
 import type { JournalFile } from "../journal/journal.ts";
 import type { Night } from "../search/night.ts";
-import type { Event, Shown } from "./events.ts";
+import type { Event, RawOutput } from "./events.ts";
 import type { KernelSession } from "./kernel-session.ts";
 import type { State } from "./state.ts";
 
@@ -17,14 +17,15 @@ export const PROMPTS = {
   "ask-next": ["planner", "cut", "last"],
 } as const;
 
-/** An output whose image, in base64, is not in a file yet. */
-export type Raw = Shown & { png?: string; jpeg?: string };
-
 /** The tools of the MCP servers. */
 export interface Toolbox {
   tools: Tool[];
   /** A failure is a result too. Rejects only when the signal aborts. */
-  call(name: string, input: Record<string, unknown>, signal: AbortSignal): Promise<{ ok: boolean; outputs: Raw[] }>;
+  call(
+    name: string,
+    input: Record<string, unknown>,
+    signal: AbortSignal,
+  ): Promise<{ ok: boolean; outputs: RawOutput[] }>;
 }
 
 /** All that the analyst is handed. */

@@ -46,6 +46,11 @@ export interface Result {
   installed?: string[];
 }
 
+/** An output whose image, in base64, is not in a file yet. */
+export type RawOutput = Shown & { png?: string; jpeg?: string };
+
+export type RawResult = Omit<Result, "outputs"> & { outputs: RawOutput[] };
+
 /** A message as it is sent. */
 export interface Outgoing {
   fresh: boolean;

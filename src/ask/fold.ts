@@ -17,7 +17,7 @@ export const ASK: Fold<State, Entry> = { header: "ask", format: FORMAT, begin, a
 function begin({ id, setting, limits, wiring, at }: Of<"ask">): State {
   return {
     ...beginConversation<Turn>(id, limits, at),
-    ...{ setting, budget: limits, wiring, story: [], steps: [], kernel: { number: 1, used: false, names: [] } },
+    ...{ setting, budget: limits, wiring, timeline: [], steps: [], kernel: { number: 1, used: false, names: [] } },
   };
 }
 
@@ -34,12 +34,12 @@ function apply(state: State, entry: Entry): void {
       break;
     case "question":
       giveUpAwaited(state);
-      state.story.push({ kind: "question", text: entry.text });
+      state.timeline.push({ kind: "question", text: entry.text });
       Object.assign(state, { open: { replies: 0, planned: false }, stop: undefined });
       break;
     case "asked": {
       const { type, turn: id, ...turn } = entry;
-      applyMessage(state, { id, told: state.story.length, ...turn });
+      applyMessage(state, { id, told: state.timeline.length, ...turn });
       break;
     }
     case "conversation":
@@ -86,7 +86,7 @@ function resumed(state: State, { at, limits, wiring, id }: Of<"resumed">): void 
 }
 
 function replied(state: State, { text, calls, reading, usage, worn }: Of<"replied">): void {
-  const { story, steps, open } = state;
+  const { timeline, steps, open } = state;
   const turn = awaited(state);
   if (!open) throw new Error("there is no question to answer");
   applyReply(state, turn, { text, calls, usage }, worn);
@@ -94,14 +94,14 @@ function replied(state: State, { text, calls, reading, usage, worn }: Of<"replie
   open.planned = true;
   if (turn.role === "coder") open.replies++;
   if (reading.kind === "answer") state.open = undefined;
-  if (reading.kind === "cut") story.push({ kind: "cut", turn: turn.id });
-  else if (reading.kind !== "actions") story.push({ kind: reading.kind, text, turn: turn.id });
+  if (reading.kind === "cut") timeline.push({ kind: "cut", turn: turn.id });
+  else if (reading.kind !== "actions") timeline.push({ kind: reading.kind, text, turn: turn.id });
   else {
-    if (reading.note) story.push({ kind: "note", text: reading.note, turn: turn.id });
+    if (reading.note) timeline.push({ kind: "note", text: reading.note, turn: turn.id });
     for (const action of reading.actions) {
       const step: Step = { kind: "step", id: steps.length + 1, turn: turn.id, action };
       steps.push(step);
-      story.push(step);
+      timeline.push(step);
     }
   }
 }
@@ -123,6 +123,6 @@ function skipRest(state: State): void {
 
 function lose(state: State, loss: Loss): void {
   const { number, used, names } = state.kernel;
-  if (used) state.story.push({ kind: "lost", loss, names });
+  if (used) state.timeline.push({ kind: "lost", loss, names });
   state.kernel = { number: number + 1, used: false, names: [] };
 }

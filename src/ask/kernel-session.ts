@@ -4,15 +4,16 @@ import pLimit from "p-limit";
 import { timeLeft } from "../conversation/budget.ts";
 import { CAP, withinCap } from "../host/cap.ts";
 import { type Host, HostReset } from "../host/host.ts";
-import { allowed } from "../search/installs.ts";
+import type { JournalFile } from "../journal/journal.ts";
+import type { Progress } from "../progress.ts";
+import { allowed, type InstallPolicy } from "../search/installs.ts";
 import { Output } from "../search/output.ts";
 import type { Redact } from "../secrets.ts";
 import { counted } from "../text.ts";
-import type { AskContext, Raw } from "./context.ts";
-import type { Result } from "./events.ts";
+import type { Event, RawResult } from "./events.ts";
 import { savedFiles, stageInputs, workingFolder } from "./files.ts";
 import { Kernel } from "./kernel.ts";
-import { nextStep } from "./state.ts";
+import { nextStep, type State } from "./state.ts";
 
 const REQUIREMENTS = ["ipykernel", "pandas", "scikit-learn", "matplotlib", "matplotlib-fontja"];
 /** The cells' working folder, in the host's workspace. */
@@ -24,13 +25,16 @@ export interface Description {
   files: string;
 }
 
-type Parts = Pick<AskContext, "folder" | "journal" | "install" | "progress"> & {
+interface Parts {
+  folder: string;
+  journal: JournalFile<State, Event>;
+  install: InstallPolicy;
+  progress: Progress & { output(line: string): void };
   host: Host;
   pricePerHour: number;
   redact: Redact;
   preview(folder: string): Promise<string>;
-};
-type Ran = Omit<Result, "outputs"> & { outputs: Raw[] };
+}
 
 /** The host as set up for a conversation: its packages, the data, the cells' folder and the current kernel. */
 export class KernelSession {
@@ -70,7 +74,7 @@ export class KernelSession {
     return { data: await this.#preview, files: savedFiles(this.#home).slice(0, MOST_NAMED).join(", ") };
   }
 
-  async run(cell: number, code: string, signal: AbortSignal): Promise<Ran> {
+  async run(cell: number, code: string, signal: AbortSignal): Promise<RawResult> {
     const kernel = await this.#current(signal);
     // Noted first: a cell whose sending was cut off may still have arrived.
     this.#submitted = cell;
@@ -83,7 +87,7 @@ export class KernelSession {
     return this.#submitted === cell;
   }
 
-  async interrupt(cell: number, signal: AbortSignal): Promise<Ran> {
+  async interrupt(cell: number, signal: AbortSignal): Promise<RawResult> {
     const kernel = await this.#current(signal);
     await kernel.interrupt(cell, signal);
     this.#parts.progress.doing(`Interrupting step ${cell}`);
@@ -134,7 +138,7 @@ export class KernelSession {
     return kernel;
   }
 
-  async #collect(kernel: Kernel, cell: number, signal: AbortSignal): Promise<Ran> {
+  async #collect(kernel: Kernel, cell: number, signal: AbortSignal): Promise<RawResult> {
     const { redact, progress } = this.#parts;
     const live = new Output(devNull, redact, progress.output);
     const { status, outputs, lost, names, saved } = await kernel

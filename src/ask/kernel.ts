@@ -4,10 +4,10 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
+import { race } from "../abort.ts";
 import { UserFault } from "../faults.ts";
 import { type Host, HostReset } from "../host/host.ts";
 import { shipped } from "../paths.ts";
-import { race } from "../abort.ts";
 import { jsonIn, oneLine } from "../text.ts";
 
 const SOURCES = ["kernel.py", "outputs.py", "fonts.py"];

@@ -1,10 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { within } from "../abort.ts";
 import type { Attached } from "../chat/chat.ts";
-import { withoutThinking } from "../chat/reply/blocks.ts";
+import { withoutThinking } from "../chat/reply/read.ts";
 import { firstToRunOut, messagesSent, timeLeft } from "../conversation/budget.ts";
 import { awaitedChat, exchange, freeChat } from "../conversation/exchange.ts";
-import { within } from "../abort.ts";
 import { mustAnswer, stopReason } from "./budget.ts";
 import { compose, toolsFor } from "./compose.ts";
 import type { AskContext } from "./context.ts";

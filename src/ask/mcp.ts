@@ -6,14 +6,14 @@ import { WebSocketClientTransport } from "@modelcontextprotocol/sdk/client/webso
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { CallToolResult, Tool as ServerTool } from "@modelcontextprotocol/sdk/types.js";
 import { WebSocket } from "undici";
-import { unlessAborted } from "../abort.ts";
+import { unlessAborted, within } from "../abort.ts";
 import type { Tool } from "../chat/chat.ts";
 import { errorMessage } from "../faults.ts";
 import type { Progress } from "../progress.ts";
-import { within } from "../abort.ts";
 import type { Redact } from "../secrets.ts";
 import { oneLine } from "../text.ts";
-import type { Raw, Toolbox } from "./context.ts";
+import type { Toolbox } from "./context.ts";
+import type { RawOutput } from "./events.ts";
 import { filledIn, type McpServerConfig } from "./mcp-config.ts";
 
 /** `npx` may have to download the server first. */
@@ -140,10 +140,10 @@ function createTransports(config: McpServerConfig, onStderr: (chunk: Buffer) => 
   throw new Error(`there is no transport ${kind}. Use stdio, http, sse or websocket.`);
 }
 
-function toolOutputs({ content, structuredContent }: CallToolResult, redact: Redact): Raw[] {
-  const words = (text: string): Raw => ({ kind: "stdout", text: redact(text).slice(0, MOST_CHARACTERS) });
+function toolOutputs({ content, structuredContent }: CallToolResult, redact: Redact): RawOutput[] {
+  const words = (text: string): RawOutput => ({ kind: "stdout", text: redact(text).slice(0, MOST_CHARACTERS) });
   if (content.length === 0 && structuredContent) return [words(JSON.stringify(structuredContent))];
-  return content.slice(0, 20).map((part): Raw => {
+  return content.slice(0, 20).map((part): RawOutput => {
     if (part.type === "text") return words(part.text);
     if (part.type === "resource" && "text" in part.resource) return words(part.resource.text);
     if (part.type === "resource_link") return words(part.uri);

@@ -5,24 +5,25 @@ import { fenced } from "../markdown.ts";
 import { saveNotebook } from "../outputs.ts";
 import { shipped } from "../paths.ts";
 import { code, markdown, notebook } from "../report/notebook-format.ts";
+import { runFiles } from "../run-folder.ts";
 import type { Shown } from "./events.ts";
 import { workingFolder } from "./files.ts";
+import { stepImages, stepSource, stepText } from "./recap.ts";
 import type { Item, State, Step } from "./state.ts";
 import { PIP_LINE } from "./step.ts";
-import { stepImages, stepSource, stepText } from "./story.ts";
 
 const CJK = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]/u;
 
 /** Writes notebook.ipynb and messages.json, which are both views of the state. Returns any notice. */
 export function writeRecords(folder: string, state: State): string | undefined {
-  replaceFile(join(folder, "messages.json"), `${JSON.stringify(transcript(state), null, 1)}\n`);
+  replaceFile(runFiles(folder).messages, `${JSON.stringify(transcript(state), null, 1)}\n`);
   return saveNotebook(folder, buildNotebook(folder, state));
 }
 
 function buildNotebook(folder: string, state: State): object {
   const cells = [
     code(setUp(folder, state), null, []),
-    ...state.story.flatMap((item) => notebookCell(folder, item) ?? []),
+    ...state.timeline.flatMap((item) => notebookCell(folder, item) ?? []),
   ];
   return notebook(cells, state.host?.python);
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Reply, ToolCall } from "../chat/chat.ts";
-import { type Block, END_LINE, PYTHON_TAG, splitReply } from "../chat/reply/blocks.ts";
-import { installsIn } from "../chat/reply/installs.ts";
+import { installsIn } from "../chat/reply/packages.ts";
+import { type Block, END_LINE, PYTHON_TAG, splitReply } from "../chat/reply/read.ts";
 import { jsonIn } from "../text.ts";
 import type { Action, Reading } from "./events.ts";
 

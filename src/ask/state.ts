@@ -22,7 +22,7 @@ export type Item =
   | { kind: "lost"; loss: Loss; names: string[] };
 
 export interface Turn extends BaseTurn, Outgoing {
-  /** How much of the story there was when it was written. */
+  /** How much of the timeline there was when it was written. */
   told: number;
   reply?: { text: string; calls: ToolCall[]; usage?: Usage };
 }
@@ -33,7 +33,7 @@ export interface State extends ConversationState<Turn> {
   budget: Limits;
   wiring: Wiring;
   host?: HostInfo;
-  story: Item[];
+  timeline: Item[];
   steps: Step[];
   /** The question that has no answer yet, with the replies that it has had. */
   open?: { replies: number; planned: boolean };

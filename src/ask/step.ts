@@ -1,15 +1,15 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { installsIn } from "../chat/reply/installs.ts";
+import { within } from "../abort.ts";
+import { installsIn } from "../chat/reply/packages.ts";
 import { replaceFile } from "../files.ts";
 import { HostReset } from "../host/host.ts";
 import { attemptName } from "../run-folder.ts";
 import { allowed } from "../search/installs.ts";
-import { within } from "../abort.ts";
 import { jsonIn, printable } from "../text.ts";
 import { excerpt } from "../validate/failure.ts";
-import type { AskContext, Raw } from "./context.ts";
-import type { Result, Shown } from "./events.ts";
+import type { AskContext } from "./context.ts";
+import type { RawResult, Shown } from "./events.ts";
 import { RUN_PYTHON } from "./reply.ts";
 import { nextStep, type Step } from "./state.ts";
 
@@ -19,8 +19,6 @@ const MOST_RESETS = 3;
 
 export const PIP_LINE =
   /^([ \t]*)[!%]?[ \t]*(?:uv |(?:python[\d.]*|\{sys\.executable\}) -m )?pip3?(?: -\S+)* install\b((?:.*\\\n)*.*)$/gm;
-
-type Unfiled = Omit<Result, "outputs"> & { outputs: Raw[] };
 
 /** Runs a step, or adopts the cell that a killed controller left running, and records how it ended. */
 export async function perform(context: AskContext, step: Step, signal: AbortSignal): Promise<void> {
@@ -36,7 +34,7 @@ export async function perform(context: AskContext, step: Step, signal: AbortSign
 export async function cutShort(context: AskContext, signal: AbortSignal): Promise<void> {
   const step = nextStep(context.journal.state);
   if (!step?.started) return;
-  let result: Unfiled = { status: step.action.kind === "tool" ? "interrupted" : "skipped", outputs: [] };
+  let result: RawResult = { status: step.action.kind === "tool" ? "interrupted" : "skipped", outputs: [] };
   if (context.session.holds(step.id)) {
     result = { status: "interrupted", outputs: [], lost: "hung" };
     await within(INTERRUPT_WITHIN, signal, async (signal) => {
@@ -48,7 +46,7 @@ export async function cutShort(context: AskContext, signal: AbortSignal): Promis
   end(context, step, result);
 }
 
-async function runCell(context: AskContext, id: number, source: string, signal: AbortSignal): Promise<Unfiled> {
+async function runCell(context: AskContext, id: number, source: string, signal: AbortSignal): Promise<RawResult> {
   const { journal, session, progress } = context;
   // The kernel cannot write to its environment, and would not ask the install rules.
   const lines = [...source.matchAll(PIP_LINE)].map(([, , rest]) => installsIn(`pip install${rest}`));
@@ -83,7 +81,7 @@ async function runCell(context: AskContext, id: number, source: string, signal: 
   }
 }
 
-async function callTool(context: AskContext, name: string, text: string, signal: AbortSignal): Promise<Unfiled> {
+async function callTool(context: AskContext, name: string, text: string, signal: AbortSignal): Promise<RawResult> {
   if (name === RUN_PYTHON) return refused(`${RUN_PYTHON} takes a JSON object with the cell as its string "code".`);
   if (!context.toolbox.tools.some((tool) => tool.name === name)) return refused(`There is no tool named ${name}.`);
   const input = z.record(z.string(), z.unknown()).safeParse(jsonIn(text.trim() || "{}")).data;
@@ -93,11 +91,11 @@ async function callTool(context: AskContext, name: string, text: string, signal:
   return { status: ok ? "ok" : "error", outputs };
 }
 
-function refused(text: string): Unfiled {
+function refused(text: string): RawResult {
   return { status: "refused", outputs: [{ kind: "stderr", text }] };
 }
 
-function end({ journal, folder }: AskContext, step: Step, result: Unfiled): void {
+function end({ journal, folder }: AskContext, step: Step, result: RawResult): void {
   let images = 0;
   const outputs = result.outputs.map(({ png, jpeg, ...raw }): Shown => {
     const shown = { ...raw, text: printable(raw.text).toWellFormed() };

@@ -1,9 +1,9 @@
-import { messagesSent, spent } from "../conversation/budget.ts";
+import { messagesSent, spent, totalUsage } from "../conversation/budget.ts";
 import type { Line } from "../report/lines.ts";
 import { counted, oneLine } from "../text.ts";
 import type { Entry, Stop } from "./events.ts";
+import { stepImages, stepText } from "./recap.ts";
 import type { State, Step } from "./state.ts";
-import { stepImages, stepText } from "./story.ts";
 
 const MOST_CODE_LINES = 40;
 
@@ -62,10 +62,8 @@ function endLines(step: Step): Line[] {
 }
 
 export function used(state: State): string {
-  const tokens = state.turns.reduce(
-    (sum, { reply }) => sum + (reply?.usage?.input ?? 0) + (reply?.usage?.output ?? 0),
-    0,
-  );
+  const usage = totalUsage(state.turns);
+  const tokens = usage ? usage.input + usage.output : 0;
   const usd = spent(state);
   const counts = [counted(state.iterations, "cell"), counted(messagesSent(state), "message")];
   return [...counts, tokens > 0 && counted(tokens, "token"), usd > 0 && `$${usd.toFixed(2)}`]

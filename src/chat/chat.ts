@@ -1,3 +1,7 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { shipped } from "../paths.ts";
+
 export interface Tool {
   name: string;
   description: string;
@@ -43,6 +47,12 @@ export interface Message extends Attached {
   /** Null starts a fresh conversation. */
   conversation: Conversation | null;
   tools?: Tool[];
+}
+
+/** A short message for a fresh conversation, whose reply is a script. */
+export function testMessage(prompt: "doctor" | "login"): Message {
+  const body = readFileSync(shipped(`prompts/${prompt}.md`), "utf8").trim();
+  return { text: `nightfit check ${randomBytes(4).toString("hex")}\n\n${body}`, conversation: null };
 }
 
 export interface Usage {

@@ -40,6 +40,15 @@ export function messagesSent({ turns }: Account): number {
   return turns.length - (turns.at(-1)?.setback?.sent === "no" ? 1 : 0);
 }
 
+/** The sum over these turns, or undefined where no chat reported any. One unknown price makes the cost unknown. */
+export function totalUsage(turns: Account["turns"]): Usage | undefined {
+  const all = turns.flatMap((turn) => turn.reply?.usage ?? []);
+  if (all.length === 0) return undefined;
+  const total = (key: keyof Usage): number => all.reduce((sum, one) => sum + (one[key] ?? 0), 0);
+  const usd = all.some((one) => one.usd === null) ? null : total("usd");
+  return { input: total("input"), cached: total("cached"), output: total("output"), usd };
+}
+
 /** How much of each limit is used. */
 export function used(state: Account): Record<(typeof LIMITS)[number], number> {
   return { time: elapsed(state), iterations: state.iterations, messages: messagesSent(state), spend: spent(state) };

@@ -1,7 +1,13 @@
-import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { type Answer, type Chat, halt, isHalted, type Message, type Sending, type Setback } from "../chat/chat.ts";
-import { shipped } from "../paths.ts";
+import {
+  type Answer,
+  type Chat,
+  halt,
+  isHalted,
+  type Message,
+  type Sending,
+  type Setback,
+  testMessage,
+} from "../chat/chat.ts";
 import type { ConversationState } from "./state.ts";
 
 const HOUR = 3_600_000;
@@ -25,12 +31,6 @@ export function retryAt(setback: Setback, before: number, now: number): number {
   return stated > now ? stated : now + Math.min(first * 2 ** before, longest);
 }
 
-/** A short message for a fresh conversation, whose reply is a script. */
-function testMessage(): Message {
-  const body = readFileSync(shipped("prompts/doctor.md"), "utf8").trim();
-  return { text: `nightfit check ${randomBytes(4).toString("hex")}\n\n${body}`, conversation: null };
-}
-
 /** Sends a message, unless the chat has been taking messages and giving nothing back. A resume does not reset the count. */
 export async function sendWithCare(
   chat: Chat,
@@ -48,7 +48,7 @@ export async function sendWithCare(
   if (unread.length >= HALT_AFTER && !isHalted(past.outages.get(chat.name)?.setback)) {
     return halt("unread", `${count} ${unread.at(-1)?.text}`);
   }
-  const test = await chat.send(testMessage(), { signal: sending.signal, onHandle() {} });
+  const test = await chat.send(testMessage("doctor"), { signal: sending.signal, onHandle() {} });
   if (test.kind === "reply") return chat.send(message, sending);
   if (test.sent === "no" || test.kind === "limit" || test.kind === "blocked") return { ...test, sent: "no" };
   return halt(

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { replaceFile } from "../files.ts";
 import { stored } from "../paths.ts";
-import { journalFile } from "./read.ts";
+import { runFiles } from "../run-folder.ts";
 
 export function newRunId(): string {
   return randomBytes(4).toString("hex");
@@ -21,7 +21,7 @@ export function claimId(id: string, folder: string): void {
 export function isCopy(id: string, folder: string, started = folder): boolean {
   if (!existsSync(claimFile(id))) return started !== folder;
   const owner = readFileSync(claimFile(id), "utf8");
-  const journal = journalFile(owner);
+  const journal = runFiles(owner).journal;
   if (!existsSync(journal) || realpathSync(owner) === realpathSync(folder)) return false;
   return readFileSync(journal).includes(`"id":${JSON.stringify(id)}`);
 }

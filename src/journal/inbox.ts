@@ -1,4 +1,5 @@
 // Only a run's controller writes its journal, so others leave their requests as files for it to take.
+
 import { randomUUID } from "node:crypto";
 import { closeSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import { z } from "zod";
 import { UserFault } from "../faults.ts";
 import { replaceFile } from "../files.ts";
 import { lockFolder } from "../lock.ts";
+import { runFiles } from "../run-folder.ts";
 import type { Steer } from "./events.ts";
 import type { Journal } from "./journal.ts";
 
@@ -30,12 +32,12 @@ export function post(folder: string, request: unknown): void {
   const { data: steer, error } = steerSchema.safeParse(request);
   if (error) throw new UserFault(error.issues[0].message);
   if (steer.kind !== "hint" && !isLive(folder)) throw new UserFault("This run is not running.");
-  replaceFile(join(folder, "inbox", `${Date.now()}-${randomUUID()}.json`), JSON.stringify(steer));
+  replaceFile(join(runFiles(folder).inbox, `${Date.now()}-${randomUUID()}.json`), JSON.stringify(steer));
 }
 
 /** Moves the waiting requests into the journal, each once even across a kill. */
 export function collect(folder: string, journal: Journal): void {
-  const inbox = join(folder, "inbox");
+  const { inbox } = runFiles(folder);
   const { state } = journal;
   for (const id of existsSync(inbox) ? readdirSync(inbox).sort() : []) {
     if (!id.endsWith(".json")) continue;

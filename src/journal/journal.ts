@@ -2,9 +2,10 @@ import { EventEmitter, once } from "node:events";
 import { closeSync, fdatasyncSync, openSync, truncateSync, writeFileSync } from "node:fs";
 import { UserFault } from "../faults.ts";
 import { lockFolder } from "../lock.ts";
+import { runFiles } from "../run-folder.ts";
 import type { Redact } from "../secrets.ts";
 import type { Event } from "./events.ts";
-import { type Contents, type Fold, journalFile, RUN, readJournal } from "./read.ts";
+import { type Contents, type Fold, RUN, readJournal } from "./read.ts";
 import type { RunState } from "./state.ts";
 
 type Header = Extract<Event, { type: "run" }>;
@@ -36,10 +37,10 @@ export class JournalFile<State, Fact extends { type: string }> {
     this.#fold = fold;
     this.#lock = lock;
     this.#redact = redact;
-    this.#file = openSync(journalFile(folder), "a");
+    this.#path = runFiles(folder).journal;
+    this.#file = openSync(this.#path, "a");
     [this.#lines, this.#bytes] = "at" in start ? [0, 0] : [start.lines, start.bytes];
     // By its path, since Windows truncates no file that is open for appending.
-    this.#path = journalFile(folder);
     truncateSync(this.#path, this.#bytes);
     this.state = "at" in start ? fold.begin(this.#write(start)) : start.state;
   }

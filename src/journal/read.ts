@@ -1,14 +1,10 @@
 import { closeSync, existsSync, openSync, readSync } from "node:fs";
-import { join } from "node:path";
 import { errorMessage, UserFault } from "../faults.ts";
 import { readFrom } from "../files.ts";
+import { runFiles } from "../run-folder.ts";
 import { type Entry, FORMAT } from "./events.ts";
 import { apply, begin } from "./fold.ts";
 import type { RunState } from "./state.ts";
-
-export function journalFile(folder: string): string {
-  return join(folder, "journal.jsonl");
-}
 
 /** One kind of journal: the type of its first line, its newest format, and how its entries make a state. */
 export interface Fold<State, Line> {
@@ -22,8 +18,9 @@ export const RUN: Fold<RunState, Entry> = { header: "run", format: FORMAT, begin
 
 /** The command that wrote a folder's journal, from the start of its first line. */
 export function journalKind(folder: string): string | undefined {
-  if (!existsSync(journalFile(folder))) return undefined;
-  const [file, start] = [openSync(journalFile(folder), "r"), Buffer.alloc(64)];
+  const { journal } = runFiles(folder);
+  if (!existsSync(journal)) return undefined;
+  const [file, start] = [openSync(journal, "r"), Buffer.alloc(64)];
   readSync(file, start);
   closeSync(file);
   return start.toString().match(/"type":"(\w+)"/)?.[1];
@@ -48,7 +45,7 @@ export function readAs<State, Line extends { type: string; at: number }>(
   folder: string,
   earlier?: Contents<State>,
 ): Contents<State> | undefined {
-  const file = journalFile(folder);
+  const file = runFiles(folder).journal;
   if (!existsSync(file)) return undefined;
   let { state, lines = 0, bytes: start = 0 } = earlier ?? {};
   const content = readFrom(file, start);

@@ -1,10 +1,11 @@
 import type { Usage } from "../chat/chat.ts";
+import { totalUsage } from "../conversation/budget.ts";
 import type { BaseTurn, ConversationState } from "../conversation/state.ts";
 import type { HostInfo } from "../host/host.ts";
 import { attemptName } from "../run-folder.ts";
 import type { Budget, Delivery, Move, Outcome, Place, Reading, Stop, Task, Wiring, Work } from "./events.ts";
 
-export { elapsed, messagesSent, spent } from "../conversation/budget.ts";
+export { elapsed, messagesSent, spent, totalUsage } from "../conversation/budget.ts";
 
 export interface Attempt extends Work {
   id: number;
@@ -93,6 +94,14 @@ export function parentIds(move: Move): number[] {
 
 export function iterationsUsed(state: RunState): number {
   return state.iterations;
+}
+
+/** An attempt's cost includes its plan, and the replies before it that held no script. */
+export function usageFor({ turns }: RunState, { turn }: Attempt): Usage | undefined {
+  if (turn === undefined) return undefined;
+  let first = turn;
+  while (first > 1 && turns[first - 2]?.reply?.reading.kind !== "script") first--;
+  return totalUsage(turns.slice(first - 1, turn));
 }
 
 /** Undefined while it is left to the first score. */

@@ -2,7 +2,7 @@ import prettyMs from "pretty-ms";
 import { iterationsLeft, messagesLeft } from "../conversation/budget.ts";
 import { knownTurns } from "../conversation/exchange.ts";
 import type { Move } from "../journal/events.ts";
-import { getAttempt, parentIds, type RunState, type Turn } from "../journal/state.ts";
+import { fixedMetric, getAttempt, parentIds, type RunState, type Turn } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
 import { METRIC_NAMES, METRICS } from "../problem/metric.ts";
 import { counted } from "../text.ts";
@@ -94,12 +94,15 @@ function opening({ journal: { state }, prompts, install }: Night, data: string):
     installs: policyInWords(install),
     attemptTime: prettyMs(Math.min(budget.attemptTime, budget.time), { verbose: true, unitCount: 2 }),
   };
-  if (task.mode === "script" && task.metricOpen) {
-    const open = { metric: "the metric", tag: scoreTag(undefined), choices: METRIC_NAMES.join(", ") };
-    return prompts.render("opening-script", { ...facts, ...open });
+  if (task.mode === "script") {
+    const metric = fixedMetric(state);
+    const scoreLine = {
+      metric: metric ?? "the metric",
+      tag: scoreTag(metric),
+      choices: metric ? "" : METRIC_NAMES.join(", "),
+    };
+    return prompts.render("opening-script", { ...facts, ...scoreLine });
   }
-  if (task.mode === "script")
-    return prompts.render("opening-script", { ...facts, tag: scoreTag(task.metric), choices: "" });
   return prompts.render("opening-verified", {
     ...facts,
     regression: task.kind === "regression",

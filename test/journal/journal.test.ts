@@ -2,8 +2,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Journal } from "../../src/journal/journal.ts";
-import { journalFile, readJournal } from "../../src/journal/read.ts";
+import { readJournal } from "../../src/journal/read.ts";
 import { elapsed, messagesSent } from "../../src/journal/state.ts";
+import { runFiles } from "../../src/run-folder.ts";
 import { redactor } from "../../src/secrets.ts";
 import { scratch } from "../support/basics.ts";
 import { attemptEvents, folded, header } from "../support/events.ts";
@@ -15,7 +16,7 @@ async function written(events, redact = plain) {
   const journal = await Journal.create(folder, header(), redact);
   for (const event of events) journal.record(event);
   journal.close();
-  return { folder, file: journalFile(folder), state: journal.state };
+  return { folder, file: runFiles(folder).journal, state: journal.state };
 }
 
 const night = [0.5, null, 0.7].flatMap((score, index) => attemptEvents(index + 1, score));

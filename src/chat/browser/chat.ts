@@ -3,22 +3,21 @@ import { unlessAborted } from "../../abort.ts";
 import { Unreachable, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import { type Answer, type Chat, isHalted, type Message, type Reply, type Sending, type Setback } from "../chat.ts";
-import { Allowance } from "./allowance.ts";
-import { type BrowserChatConfig, resolveProfile } from "./config.ts";
+import { type BrowserChatConfig, resolveProfile, savedSelectors } from "./config.ts";
 import { Draft } from "./draft.ts";
 import { type Look, probeScript } from "./inpage/probe.ts";
-import { keptSelectors } from "./kept.ts";
 import { launchFailure, openWindow, type Window } from "./launch.ts";
 import { lastingAddress, seek, settle, trySelectors, visit } from "./navigate.ts";
+import { NetworkWatch } from "./network.ts";
 import { overlayOn } from "./overlay.ts";
+import { PlanLimit } from "./plan-limit.ts";
 import { ProfileInUse } from "./profile.ts";
 import { Repairer } from "./repair.ts";
-import { awaitReply, type Habits } from "./reply.ts";
+import { awaitReply, type PageTraits } from "./reply.ts";
+import { classifySetback, type PageSetback, readBanners, wallAt } from "./setback.ts";
 import type { SiteProfile } from "./sites.ts";
-import { alone, submit, type Way } from "./submit.ts";
+import { submit, type Way, withInputHeld } from "./submit.ts";
 import { PATIENCE, type Patience, Tab } from "./tab.ts";
-import { classifySetback, readBanners, type Snag, wallAt } from "./trouble.ts";
-import { Wire } from "./wire.ts";
 
 export interface BrowserChatOptions {
   progress: Progress;
@@ -40,9 +39,9 @@ export function createBrowserChat(name: string, config: BrowserChatConfig, optio
 
 class BrowserChat implements Chat {
   private readonly site: SiteProfile;
-  private habits: Habits = { busyCoversCode: false };
+  private traits: PageTraits = { busyCoversCode: false };
   private readonly repairer: Repairer;
-  private readonly allowance: Allowance;
+  private readonly planLimit: PlanLimit;
   private readonly draft = new Draft();
   private overlay: ((lines: string[]) => void) | undefined;
   private window: Promise<Window> | null = null;
@@ -57,7 +56,7 @@ class BrowserChat implements Chat {
   ) {
     this.site = resolveProfile(config);
     this.repairer = new Repairer(name, config, options.progress);
-    this.allowance = new Allowance(config.extraUsage ?? false);
+    this.planLimit = new PlanLimit(config.extraUsage ?? false);
   }
 
   /** Nobody can sign in to a browser that they cannot see. */
@@ -74,7 +73,7 @@ class BrowserChat implements Chat {
     try {
       const tab = await this.tab(signal);
       const tried = [this.config.cdp ? "attached to the browser" : "started the browser", `loaded ${url}`];
-      const setback = await this.mending(tab, null, async () => (await visit(tab, url, null)) ?? trySelectors(tab));
+      const setback = await this.withRepair(tab, null, async () => (await visit(tab, url, null)) ?? trySelectors(tab));
       if (!setback) {
         const { composer, busy, send } = this.site.selectors;
         this.showing = { kind: "blank" };
@@ -99,22 +98,22 @@ class BrowserChat implements Chat {
       await this.draft.makeWay(tab, message);
       const repliedAt = this.showing.kind === "conversation" ? this.showing.at : undefined;
       const setback =
-        (repliedAt && (await this.allowance.limit(tab, message, repliedAt))) ??
+        (repliedAt && (await this.planLimit.limit(tab, message, repliedAt))) ??
         (await this.prepare(tab, message)) ??
-        (await this.allowance.limit(tab, message, this.showing.kind === "conversation" ? repliedAt : undefined));
+        (await this.planLimit.limit(tab, message, this.showing.kind === "conversation" ? repliedAt : undefined));
       if (setback) return setback;
       if (await this.repairer.clearDoubt(tab)) this.way = null;
-      return Wire.during(tab, message.text, async (wire) => {
-        const way = await alone(tab, async () => {
+      return NetworkWatch.during(tab, message.text, async (network) => {
+        const way = await withInputHeld(tab, async () => {
           await this.draft.setAside(tab);
-          return submit(tab, message, wire, this.way, () => mayHaveSent("unknown"));
+          return submit(tab, message, network, this.way, () => mayHaveSent("unknown"));
         });
         if (typeof way !== "string") return way;
         mayHaveSent("yes");
         this.way = way;
         if (this.site.selectors.send && way === "Enter")
           await this.repairer.suspect(tab, "send", "did not send, but Enter did,");
-        return this.finish(tab, message, sending, wire);
+        return this.finish(tab, message, sending, network);
       });
     });
   }
@@ -140,7 +139,7 @@ class BrowserChat implements Chat {
   }
 
   show(lines: string[]): void {
-    this.overlay?.(this.draft.kept ? [...lines, "Your draft comes back after the reply."] : lines);
+    this.overlay?.(this.draft.isSetAside ? [...lines, "Your draft comes back after the reply."] : lines);
   }
 
   async close(): Promise<void> {
@@ -155,7 +154,7 @@ class BrowserChat implements Chat {
     message: Message,
     sending: Sending,
     sent: Setback["sent"],
-    task: (tab: Tab, mayHaveSent: (sent: Setback["sent"]) => void) => Promise<Reply | Snag>,
+    task: (tab: Tab, mayHaveSent: (sent: Setback["sent"]) => void) => Promise<Reply | PageSetback>,
   ): Promise<Answer> {
     const { signal } = sending;
     const mayHaveSent = (now: Setback["sent"]): void => {
@@ -164,7 +163,7 @@ class BrowserChat implements Chat {
     };
     try {
       const tab = await this.tab(signal);
-      const answer = await this.mending(tab, message, async () => {
+      const answer = await this.withRepair(tab, message, async () => {
         if (sent !== "yes") return task(tab, mayHaveSent);
         // The reply that the old selectors missed is still in the tab.
         await tab.ask("begin", message.text, true, true);
@@ -190,20 +189,20 @@ class BrowserChat implements Chat {
   }
 
   /** Runs a task, and again after a repair where it met a selector that has stopped matching. */
-  private async mending<T extends Reply | null>(
+  private async withRepair<T extends Reply | null>(
     tab: Tab,
     message: Message | null,
-    task: () => Promise<T | Snag>,
-  ): Promise<T | Snag> {
+    task: () => Promise<T | PageSetback>,
+  ): Promise<T | PageSetback> {
     for (;;) {
       const answer = await task();
       if (!answer || answer.kind === "reply" || !answer.stale) return answer;
       const { sent } = answer;
-      const failure = (await this.allowance.limit(tab, message)) ?? (await this.repairer.repair(tab, answer.text));
+      const failure = (await this.planLimit.limit(tab, message)) ?? (await this.repairer.repair(tab, answer.text));
       // A message that may have arrived is looked for again, once the repair can be made.
       if (failure?.kind === "limit" && sent !== "no") return { kind: "down", sent, text: failure.text };
       if (failure) return { ...failure, sent };
-      [this.way, this.habits] = [null, { busyCoversCode: false, proven: true }];
+      [this.way, this.traits] = [null, { busyCoversCode: false, proven: true }];
     }
   }
 
@@ -213,7 +212,7 @@ class BrowserChat implements Chat {
     const { evidence, patience, progress } = this.options;
     const open = async () => {
       progress.doing(`Opening ${this.name} in the browser`);
-      this.site.selectors = keptSelectors(this.config);
+      this.site.selectors = savedSelectors(this.config);
       const window = await openWindow(this.name, this.config, signal);
       await window.page.addInitScript(probeScript(this.site.selectors)).catch(() => {});
       if (!this.unseen) this.overlay = overlayOn(window.page);
@@ -241,7 +240,7 @@ class BrowserChat implements Chat {
   }
 
   /** While a wall stands, the tab is left alone unless it is clear that nobody is at it. */
-  private async wall(tab: Tab, message: Message): Promise<Snag | null> {
+  private async wall(tab: Tab, message: Message): Promise<PageSetback | null> {
     if (this.showing.kind !== "wall") return null;
     const { since, url } = this.showing;
     const look = await tab.ask("look");
@@ -262,7 +261,7 @@ class BrowserChat implements Chat {
   }
 
   /** Brings the tab to the message's conversation, ready for it. */
-  private async prepare(tab: Tab, message: Message): Promise<Snag | null> {
+  private async prepare(tab: Tab, message: Message): Promise<PageSetback | null> {
     const wall = await this.wall(tab, message);
     if (wall) return wall;
     const { showing } = this;
@@ -287,9 +286,14 @@ class BrowserChat implements Chat {
   }
 
   /** Waits for the reply, and reports the conversation's handle as soon as there is one. */
-  private async finish(tab: Tab, message: Message, sending: Sending, wire?: Wire): Promise<Reply | Snag> {
+  private async finish(
+    tab: Tab,
+    message: Message,
+    sending: Sending,
+    network?: NetworkWatch,
+  ): Promise<Reply | PageSetback> {
     let handle = message.conversation?.handle ?? null;
-    let worked = !wire;
+    let worked = !network;
     const report = (next: string | null) => {
       if (!next || next === handle) return;
       handle = next;
@@ -300,11 +304,11 @@ class BrowserChat implements Chat {
       if (look.promptShown || look.size > 0) report(lastingAddress(this.site, look.url));
     };
     const mayContinue = async () => {
-      await this.allowance.afterReply(tab, message, wire);
-      return !(await this.allowance.limit(tab, message));
+      await this.planLimit.afterReply(tab, message, network);
+      return !(await this.planLimit.limit(tab, message));
     };
-    const answer = await awaitReply(tab, message, { habits: this.habits, wire, onLook, mayContinue });
-    const paying = await this.allowance.afterReply(tab, message, wire);
+    const answer = await awaitReply(tab, message, { traits: this.traits, network, onLook, mayContinue });
+    const paying = await this.planLimit.afterReply(tab, message, network);
     if (answer.kind !== "reply") return answer;
     this.repairer.renew();
     await tab.ask("end");

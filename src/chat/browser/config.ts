@@ -1,4 +1,8 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { z } from "zod";
+import { replaceFile } from "../../files.ts";
+import { stored } from "../../paths.ts";
 import { NOTHING, type Selectors, SITES, type SiteName, type SiteProfile } from "./sites.ts";
 
 const SITE_NAMES = Object.keys(SITES) as SiteName[];
@@ -64,4 +68,31 @@ export function resolveProfile(config: BrowserChatConfig): SiteProfile {
     url: new URL(config.url ?? shipped?.url ?? "").href,
     selectors: { composer: NOTHING, reply: NOTHING, busy: NOTHING, ...shipped?.selectors, ...config.selectors },
   };
+}
+
+/** The file is named after what was repaired, so that a newer profile or a change in config.yaml outranks it. */
+function selectorsFile(config: BrowserChatConfig): string {
+  const { url, selectors } = resolveProfile(config);
+  const hash = createHash("sha256")
+    .update(JSON.stringify([url, Object.entries(selectors).sort()]))
+    .digest("hex");
+  return stored("selectors", `${new URL(url).hostname.replace(/[^\w.-]/g, "")}-${hash.slice(0, 12)}.json`);
+}
+
+/** The selectors that were last found for this chat's page, else its own. */
+export function savedSelectors(config: BrowserChatConfig): Selectors {
+  const own = resolveProfile(config).selectors;
+  try {
+    const { composer, reply, busy } = own;
+    return { composer, reply, busy, ...JSON.parse(readFileSync(selectorsFile(config), "utf8")) };
+  } catch {
+    return own;
+  }
+}
+
+/** Saves selectors for later runs, and returns the file. */
+export function saveSelectors(config: BrowserChatConfig, selectors: Selectors): string {
+  const file = selectorsFile(config);
+  replaceFile(file, `${JSON.stringify(selectors, null, 2)}\n`);
+  return file;
 }

@@ -1,5 +1,5 @@
 import type { Message } from "../chat.ts";
-import { alone, write } from "./submit.ts";
+import { withInputHeld, write } from "./submit.ts";
 import type { Tab } from "./tab.ts";
 
 /** How long the keys must rest, in milliseconds, for the person to count as having paused. */
@@ -12,7 +12,7 @@ export class Draft {
   /** The first lines of the last prompts, which a page that refused them leaves in its composer. */
   private own: string[] = [];
 
-  get kept(): boolean {
+  get isSetAside(): boolean {
     return this.text !== "";
   }
 
@@ -21,7 +21,7 @@ export class Draft {
     this.own = [...this.own.slice(-1), message.text.split("\n", 1)[0]];
     const deadline = performance.now() + tab.patience.typing;
     while ((await tab.ask("idle")).typed < PAUSE && performance.now() < deadline) await tab.pause();
-    if (await this.theirs(tab)) await alone(tab, () => this.setAside(tab));
+    if (await this.theirs(tab)) await withInputHeld(tab, () => this.setAside(tab));
   }
 
   async setAside(tab: Tab): Promise<void> {
@@ -31,8 +31,8 @@ export class Draft {
   }
 
   async putBack(tab: Tab): Promise<void> {
-    if (!this.kept) return;
-    await alone(tab, async () => {
+    if (!this.isSetAside) return;
+    await withInputHeld(tab, async () => {
       await write(tab, this.text + (await this.theirs(tab)));
       this.text = "";
     });

@@ -1,10 +1,10 @@
 import type { Message } from "../chat.ts";
 import type { Look } from "./inpage/probe.ts";
 import { launchFailure } from "./launch.ts";
+import { alertIn, classifySetback, type PageSetback, readBanners, timedLimit, wallAt } from "./setback.ts";
 import { isUnknown, type SiteProfile } from "./sites.ts";
-import { alone, write } from "./submit.ts";
+import { withInputHeld, write } from "./submit.ts";
 import type { Tab } from "./tab.ts";
-import { alertIn, classifySetback, readBanners, type Snag, timedLimit, wallAt } from "./trouble.ts";
 
 /** The address, if it seems to be a conversation's for good. Whether it is shows when it is reopened. */
 export function lastingAddress(site: SiteProfile, url: string): string | null {
@@ -14,8 +14,8 @@ export function lastingAddress(site: SiteProfile, url: string): string | null {
 }
 
 /** Loads an address and waits for its composer. */
-export async function visit(tab: Tab, url: string, message: Message | null): Promise<Snag | null> {
-  const down = (cause: string): Snag => {
+export async function visit(tab: Tab, url: string, message: Message | null): Promise<PageSetback | null> {
+  const down = (cause: string): PageSetback => {
     return {
       kind: "down",
       unloaded: true,
@@ -59,7 +59,7 @@ function hasChanged(tab: Tab): (look: Look) => boolean {
 }
 
 /** Why a page that names no reason in known words can take no message. Where it has a box, a repair may find it. */
-async function unusable(tab: Tab, look: Look, message: Message | null): Promise<Snag> {
+async function unusable(tab: Tab, look: Look, message: Message | null): Promise<PageSetback> {
   const limit = !look.hasBox && timedLimit(look, message, "all", "no");
   if (limit) return limit;
   if (message?.conversation && !(look.hasBox && look.composer === "missing")) {
@@ -75,7 +75,7 @@ async function unusable(tab: Tab, look: Look, message: Message | null): Promise<
 }
 
 /** What keeps a message from being sent. An old error does not, nor a limit whose time has passed. */
-function standing(look: Look, message: Message | null, seen?: Date): Snag | null {
+function standing(look: Look, message: Message | null, seen?: Date): PageSetback | null {
   const banners = readBanners(look, message, "all", seen).filter((banner) => {
     if (banner.kind === "limit") return banner.until === null || banner.until > Date.now();
     return banner.kind !== "error";
@@ -84,7 +84,7 @@ function standing(look: Look, message: Message | null, seen?: Date): Snag | null
 }
 
 /** Pages show a login form or a challenge for a moment while they load, so a wall must last to count. */
-async function obstacle(tab: Tab, message: Message | null, seen?: Date): Promise<Snag | null> {
+async function obstacle(tab: Tab, message: Message | null, seen?: Date): Promise<PageSetback | null> {
   const passable = async (look: Look) => {
     if (await tab.ask("press", "dismiss")) return false;
     const setback = standing(look, message, seen);
@@ -94,7 +94,7 @@ async function obstacle(tab: Tab, message: Message | null, seen?: Date): Promise
 }
 
 /** Waits until the page can take a message. `seen` is when its banners may have appeared. */
-export async function settle(tab: Tab, message: Message | null, seen?: Date): Promise<Snag | null> {
+export async function settle(tab: Tab, message: Message | null, seen?: Date): Promise<PageSetback | null> {
   const changed = hasChanged(tab);
   const ready = (look: Look) => look.composer === "ready" && (!look.busy || look.lingers);
   const look = await tab.until(tab.patience.page, async (next) => {
@@ -132,12 +132,12 @@ export async function seek(tab: Tab, prompts: string[]): Promise<string | null> 
 }
 
 /** Tries the selectors that show without a message. */
-export async function trySelectors(tab: Tab): Promise<Snag | null> {
+export async function trySelectors(tab: Tab): Promise<PageSetback | null> {
   const setback = await settle(tab, null);
   if (setback || !tab.site.selectors.send) return setback;
   // Many pages show the button only once there is something to send.
   const offered = async () => (await write(tab, "nightfit")) && tab.ask("hasSendButton");
-  return alone(tab, async () => {
+  return withInputHeld(tab, async () => {
     const look = await tab.until(tab.patience.history, offered);
     const found = await tab.ask("hasSendButton");
     await write(tab, "");

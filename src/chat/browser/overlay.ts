@@ -23,8 +23,8 @@ function paint(css: string): void {
 }
 
 function sheetFor(lines: string[]): string {
-  const kept = lines.length > MOST_LINES ? [lines[0], ...lines.slice(1 - MOST_LINES)] : lines;
-  const text = ["nightfit", ...kept.map((line) => oneLine(printable(line), LONGEST))].join("\n");
+  const latest = lines.length > MOST_LINES ? [lines[0], ...lines.slice(1 - MOST_LINES)] : lines;
+  const text = ["nightfit", ...latest.map((line) => oneLine(printable(line), LONGEST))].join("\n");
   const escaped = text.replace(/["\\\n]/g, (sign) => `\\${sign.charCodeAt(0).toString(16)} `);
   return `:root::after { ${LOOKS.replaceAll(";", " !important;")} content: "${escaped}" !important }`;
 }

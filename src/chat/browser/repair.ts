@@ -2,12 +2,11 @@ import { errorMessage, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import { halt, type Setback } from "../chat.ts";
 import type { BrowserChatConfig } from "./config.ts";
-import { keepSelectors } from "./kept.ts";
-import { learnIn } from "./learn.ts";
-import { Obstacle } from "./learner.ts";
+import { saveSelectors } from "./config.ts";
+import { learnIn, SetbackError } from "./learn.ts";
+import type { PageSetback } from "./setback.ts";
 import { isUnknown, NOTHING, type Selectors } from "./sites.ts";
 import type { Tab } from "./tab.ts";
-import type { Snag } from "./trouble.ts";
 
 /** Finds a page's selectors anew when one has stopped matching. It spends one test message for each reply read. */
 export class Repairer {
@@ -46,9 +45,9 @@ export class Repairer {
   }
 
   /** Null once the tab has new selectors. `fault` says what was wrong with the old ones. */
-  async repair(tab: Tab, fault: string): Promise<Snag | null> {
+  async repair(tab: Tab, fault: string): Promise<PageSetback | null> {
     if (this.limit?.kind === "limit" && (this.limit.until ?? 0) > Date.now()) return this.limit;
-    const failed = (why: string): Snag => {
+    const failed = (why: string): PageSetback => {
       const advice = `\`nightfit login ${this.name} --pick\` lets you click on the page's parts.`;
       const text = [fault, `The page could not be worked out: ${why.split("\n", 1)[0]}`, advice].join("\n").trim();
       // Trying again costs nothing as long as no message gets through.
@@ -62,7 +61,7 @@ export class Repairer {
       return null;
     } catch (error) {
       if (!(error instanceof UserFault)) throw error;
-      const setback = error instanceof Obstacle ? error.setback : null;
+      const setback = error instanceof SetbackError ? error.setback : null;
       if (!setback || !(setback.kind === "limit" || setback.wall || setback.unloaded)) return failed(error.message);
       [this.spent, this.limit] = [false, setback];
       return { ...setback, sent: "no" };
@@ -77,7 +76,7 @@ export class Repairer {
       const onSent = (): void => {
         this.spent = true;
       };
-      const lesson = {
+      const options = {
         progress,
         onSent,
         evidence: tab.evidence,
@@ -85,7 +84,7 @@ export class Repairer {
         pick: false,
         stopAtWall: true,
       };
-      const { selectors, reply } = await learnIn(page, tab.site, lesson, false, tab.signal);
+      const { selectors, reply } = await learnIn(page, tab.site, options, false, tab.signal);
       // Nobody is there to see that what was read is a banner, and not the reply.
       if (!reply.includes("```")) throw new UserFault(`the test message got no code, only "${reply.slice(0, 200)}".`);
       return selectors;
@@ -102,7 +101,7 @@ export class Repairer {
 
   private keep(selectors: Selectors): string {
     try {
-      return `They are kept for later runs in ${keepSelectors(this.config, selectors)}.`;
+      return `They are kept for later runs in ${saveSelectors(this.config, selectors)}.`;
     } catch (error) {
       return `They could not be kept for later runs: ${errorMessage(error)}`;
     }

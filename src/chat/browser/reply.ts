@@ -1,9 +1,9 @@
 import type { Message, Reply } from "../chat.ts";
 import type { Look, Shape } from "./inpage/probe.ts";
 import { copiedMessage, rebuilt } from "./markdown.ts";
+import type { NetworkWatch } from "./network.ts";
+import { alertIn, type PageSetback, readBanners, turnSetback } from "./setback.ts";
 import type { Tab } from "./tab.ts";
-import { alertIn, readBanners, type Snag, turnSetback } from "./trouble.ts";
-import type { Wire } from "./wire.ts";
 
 const MOST_CHARACTERS = 1_000_000;
 const MOST_ELEMENTS = 100_000;
@@ -12,7 +12,7 @@ const SLOW_LOOK = 500;
 const MOST_CONTINUES = 3;
 
 /** What earlier turns have shown about the page. */
-export interface Habits {
+export interface PageTraits {
   /** Its busy sign stays while code is being written, unlike a spinner that leaves at the first word. */
   busyCoversCode: boolean;
   /** A test message has just shown the reply's selector to be right, so code outside it is not the reply's. */
@@ -20,9 +20,9 @@ export interface Habits {
 }
 
 interface Watch {
-  habits: Habits;
+  traits: PageTraits;
   /** Absent where the message was sent before this tab was watched. */
-  wire?: Wire;
+  network?: NetworkWatch;
   onLook?(look: Look): void;
   /** Whether a turn that waits for a click on Continue may have it. */
   mayContinue?(): Promise<boolean>;
@@ -32,22 +32,22 @@ interface Watch {
  * How long a reply must stay unchanged to count as over. Where the page says that it is, this only covers its last
  * redraw, or the gap between a preamble and the answer. Where it does not, it must outlast a stall.
  */
-function quietNeeded(tab: Tab, look: Look, shape: Shape, habits: Habits): number {
+function quietNeeded(tab: Tab, look: Look, shape: Shape, traits: PageTraits): number {
   const { unsure } = tab.patience;
   if (look.busy) return look.done ? 1500 : Number.POSITIVE_INFINITY;
   if (look.done) return 150;
-  const covered = habits.busyCoversCode || (!look.outran && shape !== "open");
+  const covered = traits.busyCoversCode || (!look.outran && shape !== "open");
   const signalled = look.worked && !look.drafting && !tab.site.selectors.done && covered;
   if (!signalled) return { ended: 600, closed: Math.min(5000, unsure), open: unsure, prose: unsure }[shape];
   return { ended: 150, closed: 250, open: 400, prose: look.size < 3 ? unsure : 3000 }[shape];
 }
 
 /** Waits for the end of the reply to a message that has arrived, and reads it. */
-export async function awaitReply(tab: Tab, message: Message, watch: Watch): Promise<Reply | Snag> {
+export async function awaitReply(tab: Tab, message: Message, watch: Watch): Promise<Reply | PageSetback> {
   const { patience } = tab;
-  const { habits, wire } = watch;
-  const lost = (text: string): Snag => ({ kind: "lost", sent: "yes", text });
-  const stale = async (problem: string): Promise<Snag> => ({
+  const { traits, network } = watch;
+  const lost = (text: string): PageSetback => ({ kind: "lost", sent: "yes", text });
+  const stale = async (problem: string): Promise<PageSetback> => ({
     ...lost(await tab.blame("reply", problem)),
     stale: true,
   });
@@ -68,14 +68,14 @@ export async function awaitReply(tab: Tab, message: Message, watch: Watch): Prom
       continue;
     }
     watch.onLook?.(look);
-    habits.busyCoversCode ||= look.busy && look.hasCode;
+    traits.busyCoversCode ||= look.busy && look.hasCode;
     const { quietFor } = look;
     if (look.shape === "open" && !look.busy && quietFor > 150 && copied.size !== look.size) {
       // Only the message's copy can tell a block that is closed from one that has stalled.
       copied = { size: look.size, closed: /\n\s*(`{3,}|~{3,})\s*$/.test((await markdown(tab, look)).text) };
     }
     const shape = look.shape === "open" && copied.size === look.size && copied.closed ? "closed" : look.shape;
-    const setback = turnSetback(look, message, wire, "yes");
+    const setback = turnSetback(look, message, network, "yes");
     troubledAt = setback ? (troubledAt ?? now) : null;
 
     if (look.paused && shape !== "ended" && !setback && continues++ < MOST_CONTINUES && (await watch.mayContinue?.())) {
@@ -84,14 +84,14 @@ export async function awaitReply(tab: Tab, message: Message, watch: Watch): Prom
       continue;
     }
     // A script on the page that the selector does not cover must not be lost, whatever else it covers.
-    if (look.stray.code && !(shape && habits.proven)) {
-      if (quietFor > (look.stray.ended ? 1000 : patience.submit)) return stale("does not match the reply");
+    if (look.extraText.code && !(shape && traits.proven)) {
+      if (quietFor > (look.extraText.ended ? 1000 : patience.submit)) return stale("does not match the reply");
       await tab.pause(100);
       continue;
     }
     // A limit often appears beside the last reply that it allows.
     const usable = !setback || shape === "ended" || (setback.kind === "limit" && shape === "closed");
-    if (shape && usable && quietFor >= (setback ? 1000 : quietNeeded(tab, look, shape, habits))) {
+    if (shape && usable && quietFor >= (setback ? 1000 : quietNeeded(tab, look, shape, traits))) {
       const worn = look.elements > MOST_ELEMENTS || looks.slow > Math.max(2, looks.all / 2);
       return { ...(await read(tab, look, message)), ...(worn && { worn }) };
     }
@@ -106,7 +106,7 @@ export async function awaitReply(tab: Tab, message: Message, watch: Watch): Prom
     if (!look.busy && !shape && quietFor > (look.drafting ? patience.stall : patience.reply)) {
       const alert = alertIn(look, message, "fresh");
       if (alert) return { kind: "lost", sent: "yes", text: alert, outage: true };
-      if (!look.hasReplies && (look.stray.letters > 20 || look.composer === "missing"))
+      if (!look.hasReplies && (look.extraText.letters > 20 || look.composer === "missing"))
         return stale("matched no reply");
       return lost(await tab.blame("reply", "matched no reply"));
     }

@@ -11,11 +11,11 @@ import { Call } from "./call.ts";
 import { claudeCode } from "./claude-code.ts";
 import { codex } from "./codex.ts";
 import type { CommandChatConfig } from "./config.ts";
-import type { Outcome } from "./driver.ts";
+import type { Outcome } from "./program.ts";
 
 /** Neither command prints anything while its model thinks. */
 const STALL_SECONDS = 1800;
-const KEPT_MS = 30 * 86_400_000;
+const NOTES_EXPIRE_MS = 30 * 86_400_000;
 const HOUR = 3_600_000;
 
 const SIGNED_OUT = /authenticate|unauthorized|not logged in|(sign|log) ?in again|\/login|(refresh|access) token/i;
@@ -62,7 +62,7 @@ export function createCommandChat(
     const { signIn } = await prepare(signal);
     for (const file of readdirSync(notes).map((entry) => join(notes, entry))) {
       const changed = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-      if (Date.now() - changed > KEPT_MS) rmSync(file, { recursive: true, force: true });
+      if (Date.now() - changed > NOTES_EXPIRE_MS) rmSync(file, { recursive: true, force: true });
     }
     return [signIn];
   }
@@ -98,14 +98,15 @@ export function createCommandChat(
       await call.run(program, driver.args(session), prompt, seconds, signal);
       answered = call;
       const { events, complaint } = call;
-      const outcome = driver.read(events) ?? { error: complaint || "it ended without a word" };
-      if (events.length > 0 && !driver.read(events)) {
+      const read = driver.read(events);
+      if (events.length > 0 && !read) {
         return {
           kind: "lost",
           sent: "unknown",
           text: `Chat "${name}" gave no reply that could be read. ${oneLine(printable(complaint), 300)}`,
         };
       }
+      const outcome = read ?? { error: complaint || "it ended without a word" };
       if ("error" in outcome) return setback(outcome, message);
       const onCredits = exhausted && { paidUntil: exhausted.until, usage: { ...outcome.usage, usd: null } };
       return reply({ ...outcome, ...onCredits }, message, sending);

@@ -3,8 +3,7 @@ import { UserFault } from "../../faults.ts";
 import { shipped } from "../../paths.ts";
 import { jsonIn, oneLine } from "../../text.ts";
 import type { CommandChatConfig } from "./config.ts";
-import { type Driver, eventsLike, type Outcome } from "./driver.ts";
-import { findCommand, inherited, query } from "./program.ts";
+import { type Driver, eventsLike, findCommand, inherited, type Outcome, query } from "./program.ts";
 
 const INSTALL = "Install it with `npm install -g @anthropic-ai/claude-code`, or set the chat's `executable`.";
 const SIGN_IN = "Sign in with your plan: `claude auth login`.";

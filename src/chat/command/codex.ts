@@ -10,8 +10,17 @@ import { shipped } from "../../paths.ts";
 import { jsonIn, oneLine } from "../../text.ts";
 import { readBanner } from "../browser/banners.ts";
 import type { CommandChatConfig } from "./config.ts";
-import { type Driver, eventsLike, type Outcome } from "./driver.ts";
-import { findCommand, inherited, type Program, query, start, stop } from "./program.ts";
+import {
+  type Driver,
+  eventsLike,
+  findCommand,
+  inherited,
+  type Outcome,
+  type Program,
+  query,
+  start,
+  stop,
+} from "./program.ts";
 
 const INSTALL = "Install it with `npm install -g @openai/codex`, or set the chat's `executable`.";
 const SIGN_IN =

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { homedir, hostname } from "node:os";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { login } from "../../../src/chat/browser/login.ts";
+import { signIn } from "../../../src/chat/browser/launch.ts";
 import { freeProfile } from "../../../src/chat/browser/profile.ts";
 import { UserFault } from "../../../src/faults.ts";
 import { sparePort } from "../../../src/tracking/port.ts";
@@ -114,7 +114,7 @@ test("`login` opens the page until the browser is closed, and a headed run uses 
   const [number] = await once(screen.stdout, "data");
   vi.stubEnv("DISPLAY", `:${Number(number)}`);
   const { chat, config, page, folder, say } = await unrulyChat({ headless: false, profile: undefined });
-  const signingIn = login("mine", config, quiet);
+  const signingIn = signIn("mine", config, quiet);
   await waitFor(() => page.loads.length > 0);
   process.kill(browserPid(join(folder, "profiles/mine")), "SIGINT");
   await signingIn;

@@ -56,12 +56,12 @@ export function domTools() {
   }
 
   function outermost(elements: Element[]): Element[] {
-    const kept: Element[] = [];
+    const outer: Element[] = [];
     for (const element of elements) {
-      const last = kept.at(-1);
-      if (!last || !holds(last, element)) kept.push(element);
+      const last = outer.at(-1);
+      if (!last || !holds(last, element)) outer.push(element);
     }
-    return kept;
+    return outer;
   }
 
   function shown(element: Element): boolean {

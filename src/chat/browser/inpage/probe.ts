@@ -8,8 +8,8 @@ import { type Dom, domTools } from "./dom.ts";
 import { type Notes, noteTools } from "./notes.ts";
 import { type PersonTools, personTools } from "./person.ts";
 import { type Reader, readingTools } from "./reading.ts";
-import { type Strays, strayTools } from "./strays.ts";
 import { type Turn, type Turns, turnTools } from "./turn.ts";
+import { type Unmatched, unmatchedTools } from "./unmatched.ts";
 
 /** How a reply ends: with no code, in a block, in prose after a block, or with a script's `# end`. */
 export type Shape = "prose" | "open" | "closed" | "ended";
@@ -28,9 +28,9 @@ export function probeScript(selectors: Selectors): string {
     const turns = (${turnTools})(dom, composer, selectors);
     const reader = (${readingTools})(dom, turns, copier, selectors);
     const notes = (${noteTools})(dom, composer, turns, selectors, ${JSON.stringify(BANNER_WORDS)});
-    const strays = (${strayTools})(dom, composer, turns, selectors, ${CLOCK});
+    const unmatched = (${unmatchedTools})(dom, composer, turns, selectors, ${CLOCK});
     const person = (${personTools})(composer);
-    window.nightfitProbe = (${probe})(dom, copier, composer, turns, reader, notes, strays, person, selectors);
+    window.nightfitProbe = (${probe})(dom, copier, composer, turns, reader, notes, unmatched, person, selectors);
   }`;
 }
 
@@ -41,7 +41,7 @@ function probe(
   turns: Turns,
   reader: Reader,
   notes: Notes,
-  strays: Strays,
+  unmatched: Unmatched,
   person: PersonTools,
   selectors: Selectors,
 ) {
@@ -51,7 +51,7 @@ function probe(
   let sizeWhenIdle = 0;
   let used = false;
   let begunAt = 0;
-  let strayLetters = 0;
+  let extraLetters = 0;
   let scrolledAt = Number.NEGATIVE_INFINITY;
   let seen = { text: "", changedAt: 0, shape: null as Shape | null };
 
@@ -103,9 +103,9 @@ function probe(
     if (changed) seen = { text, changedAt: performance.now(), shape: null };
     if (!(busy && changed)) seen.shape ??= measureShape(current);
     const unread = !busy && (seen.shape === null || seen.shape === "prose");
-    const stray = prompt && unread ? strays.text(current, prompt) : { letters: 0, code: false, ended: false };
+    const extraText = prompt && unread ? unmatched.text(current, prompt) : { letters: 0, code: false, ended: false };
     // With a stale selector for the reply, only this shows that one is being written.
-    if (stray.letters > strayLetters) [strayLetters, seen.changedAt] = [stray.letters, performance.now()];
+    if (extraText.letters > extraLetters) [extraLetters, seen.changedAt] = [extraText.letters, performance.now()];
     return {
       url: location.href,
       /** This document has had a turn, so it has not been loaded anew since. */
@@ -119,10 +119,10 @@ function probe(
       hasBox: composer.hasBox(),
       hasReplies: turns.replies().length > 0,
       /** What the turn has added to the page outside the reply's selector. */
-      stray,
-      notices: unread && !seen.shape ? strays.notices() : [],
+      extraText,
+      notices: unread && !seen.shape ? unmatched.notices() : [],
       /** The turn waits for a click on Continue. */
-      paused: !busy && strays.continueButton(current) !== undefined,
+      paused: !busy && unmatched.continueButton(current) !== undefined,
       walled: notes.walled(),
       notes: notes.read(),
       touchedAt: copier.touchedAt(),
@@ -160,14 +160,14 @@ function probe(
     begin(text: string, sent: boolean, wasBusy = false): void {
       dom.rescan();
       [prompt, used, worked, sizeWhenIdle, begunAt] = [text, true, wasBusy, 0, performance.now()];
-      strayLetters = 0;
+      extraLetters = 0;
       person.guard(true);
       seen = { text: "", changedAt: performance.now(), shape: null };
       for (const root of dom.roots) observer.observe(root, { subtree: true, childList: true, attributes: true });
       if (sent) return;
       turns.begin();
       notes.begin();
-      strays.begin();
+      unmatched.begin();
     },
     end(): void {
       prompt = "";
@@ -179,7 +179,7 @@ function probe(
       Object.assign(selectors, others);
     },
     goOn(): void {
-      strays.pressContinue(turn());
+      unmatched.pressContinue(turn());
       seen.changedAt = performance.now();
     },
     idle: person.idle,

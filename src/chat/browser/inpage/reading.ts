@@ -28,7 +28,7 @@ export function readingTools(dom: Dom, turns: Turns, copier: Copier, selectors: 
   const FURNITURE =
     "footer, small, [class*=footer], [class*=meta], [class*=action], [class*=time], [class*=disclaimer]";
   const PROSE = "p, li, h1, h2, h3, h4, h5, h6, td, blockquote";
-  const KEPT = /^(p|div|br|hr|ul|ol|li|h[1-6]|blockquote|strong|b|em|i|code|tr)$/;
+  const MARKDOWN_TAGS = /^(p|div|br|hr|ul|ol|li|h[1-6]|blockquote|strong|b|em|i|code|tr)$/;
 
   function readBlock(element: Element): Block {
     const body = element.querySelector(".cm-content") ?? element.querySelector("code") ?? element;
@@ -85,7 +85,7 @@ export function readingTools(dom: Dom, turns: Turns, copier: Copier, selectors: 
       }
       const inner = dom.children(node).map(html).join("");
       const inline = getComputedStyle(node).display.startsWith("inline");
-      const tag = KEPT.test(node.localName) ? node.localName : inline ? "span" : "div";
+      const tag = MARKDOWN_TAGS.test(node.localName) ? node.localName : inline ? "span" : "div";
       return tag === "br" ? "<br>" : `<${tag}>${inner}</${tag}>`;
     }
 

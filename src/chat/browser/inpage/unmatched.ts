@@ -3,10 +3,10 @@ import type { Composer } from "./composer.ts";
 import type { Dom } from "./dom.ts";
 import type { Turn, Turns } from "./turn.ts";
 
-export type Strays = ReturnType<typeof strayTools>;
+export type Unmatched = ReturnType<typeof unmatchedTools>;
 
 /** Finds what no selector covers by structure alone: a reply in new markup, or a notice in any language. */
-export function strayTools(dom: Dom, composer: Composer, turns: Turns, selectors: Selectors, clock: RegExp) {
+export function unmatchedTools(dom: Dom, composer: Composer, turns: Turns, selectors: Selectors, clock: RegExp) {
   const ALERTS = '[role="alert"], [role="alertdialog"], [role="dialog"], dialog[open]';
   const WRITABLE = 'textarea, [contenteditable]:not([contenteditable="false"])';
   const CODE = "pre, code, .cm-content";
@@ -39,16 +39,16 @@ export function strayTools(dom: Dom, composer: Composer, turns: Turns, selectors
       ...dom.all(selectors.panel),
       ...dom.all(selectors.ignore),
     ];
-    const stray = (node: Node) =>
+    const isExtra = (node: Node) =>
       !aside(node) &&
       !known.some((reply) => dom.holds(reply, node)) &&
       !own.includes(gist(dom.text(node))) &&
       // Without a look at the page before, only its place tells an old turn from this one.
       (earlier.size > 0 || (turn.prompt !== undefined && dom.precedes(turn.prompt, node)));
-    const nodes = dom.search((data) => !earlier.has(data)).filter(stray);
+    const nodes = dom.search((data) => !earlier.has(data)).filter(isExtra);
     const scripts = dom
       .all(CODE)
-      .filter((it) => !earlierCode.has(dom.text(it)) && dom.shown(it) && stray(it))
+      .filter((it) => !earlierCode.has(dom.text(it)) && dom.shown(it) && isExtra(it))
       .map(dom.lines)
       .filter((code) => code.trim().includes("\n") && !own.includes(gist(code)));
     return {

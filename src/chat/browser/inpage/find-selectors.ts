@@ -4,7 +4,7 @@ import { type ReplyFinder, replyFinder } from "./find-reply.ts";
 import { type Naming, namingTools } from "./naming.ts";
 import { type Picker, pickerTools } from "./picker.ts";
 
-export type Scout = ReturnType<typeof scout>;
+export type SelectorFinder = ReturnType<typeof selectorFinder>;
 export type Part = "composer" | "send" | "busy" | "reply";
 
 /** The page before the test message. It is kept outside, since sending may load a new document. */
@@ -16,18 +16,25 @@ export interface Before {
 /** A "pending" box only stands in until the page's scripts have loaded. */
 export const EDITABLE = 'textarea:not([id*="pending"]), [contenteditable]:not([contenteditable="false"])';
 
-/** The script that gives each document its `nightfitScout`, which finds the selectors of an unknown page. */
-export function scoutScript(): string {
+/** The script that gives each document its `nightfitFinder`, which finds the selectors of an unknown page. */
+export function finderScript(): string {
   return `if (window === top) {
     const __name = (value) => value;
     const dom = (${domTools})();
     const naming = (${namingTools})();
     const finders = [(${replyFinder})(dom, naming), (${busyFinder})(dom, naming), (${pickerTools})()];
-    window.nightfitScout = (${scout})(dom, naming, ...finders, ${JSON.stringify(EDITABLE)});
+    window.nightfitFinder = (${selectorFinder})(dom, naming, ...finders, ${JSON.stringify(EDITABLE)});
   }`;
 }
 
-function scout(dom: Dom, naming: Naming, replies: ReplyFinder, signs: BusyFinder, picker: Picker, editable: string) {
+function selectorFinder(
+  dom: Dom,
+  naming: Naming,
+  replies: ReplyFinder,
+  signs: BusyFinder,
+  picker: Picker,
+  editable: string,
+) {
   const picked: Partial<Record<Part, Element>> = {};
   let sendButton: string | undefined;
   let watched: { message: string; texts: string[]; idle: Set<string> } | undefined;

@@ -1,24 +1,24 @@
 import type { Message, Setback } from "../chat.ts";
+import type { NetworkWatch } from "./network.ts";
+import { readBanners } from "./setback.ts";
 import type { Tab } from "./tab.ts";
-import { readBanners } from "./trouble.ts";
-import type { Wire } from "./wire.ts";
 
 /** The length of a plan's session, for a reset whose time is not told. */
 const SESSION = 5 * 3_600_000;
 const WAITING = "nightfit waits for the reset. `extraUsage: true` in the chat's settings pays for more.";
 
 /** Keeps a chat within its plan, where the site would go on at a price. */
-export class Allowance {
+export class PlanLimit {
   private usedUp: { text: string; until: number } | null = null;
 
   constructor(private readonly pays: boolean) {}
 
   /** Notes what came with a reply. Returns what to tell a person who pays. */
-  async afterReply(tab: Tab, message: Message, wire?: Wire): Promise<string | undefined> {
-    const told = wire && (await tab.within(wire.usedUp()));
+  async afterReply(tab: Tab, message: Message, network?: NetworkWatch): Promise<string | undefined> {
+    const told = network && (await tab.within(network.usedUp()));
     const shown = await banner(tab, message);
     if (this.pays) return told?.paid || shown ? "The chat is now using extra usage, at a price." : undefined;
-    if (!wire || (!told && !shown)) return undefined;
+    if (!network || (!told && !shown)) return undefined;
     const text = shown?.text ?? "The plan's allowance is used up.";
     this.usedUp = { text, until: told?.until ?? shown?.until ?? Date.now() + SESSION };
     return undefined;

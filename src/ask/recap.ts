@@ -69,7 +69,7 @@ export function inWords(context: AskContext, item: Item): string {
 export function recap(context: AskContext, items: Item[]): string {
   const question = items.findLast(({ kind }) => kind === "question");
   const room = { words: WORDS_CHARACTERS, work: RECAP_CHARACTERS - WORDS_CHARACTERS };
-  const kept: string[] = [];
+  const texts: string[] = [];
   let shortened = false;
   for (const item of items.toReversed()) {
     const share = ["question", "plan", "answer"].includes(item.kind) ? "words" : "work";
@@ -79,8 +79,8 @@ export function recap(context: AskContext, items: Item[]): string {
     }
     const text = inWords(context, item);
     if (item !== question) room[share] -= text.length;
-    if (text) kept.unshift(text);
+    if (text) texts.unshift(text);
   }
   const names = context.journal.state.kernel.names.slice(0, MOST_NAMES).join(", ");
-  return kept.length > 0 ? context.prompts.render("ask-recap", { story: kept.join("\n\n"), shortened, names }) : "";
+  return texts.length > 0 ? context.prompts.render("ask-recap", { story: texts.join("\n\n"), shortened, names }) : "";
 }

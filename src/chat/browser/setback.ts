@@ -1,10 +1,10 @@
 import type { Message, Setback } from "../chat.ts";
 import { type Banner, clockTime, readBanner } from "./banners.ts";
 import type { Look } from "./inpage/probe.ts";
-import type { Wire } from "./wire.ts";
+import type { NetworkWatch } from "./network.ts";
 
 /** A setback, with what the driver can do about it. */
-export type Snag = Setback & {
+export type PageSetback = Setback & {
   /** A selector has stopped matching, which a repair may mend. */
   stale?: true;
   /** The page asks for a sign-in or a check. */
@@ -40,12 +40,12 @@ export function readBanners(look: Look, message: Message | null, which: "all" | 
   });
 }
 
-export function wallAt(url: string, sent: Setback["sent"]): Snag {
+export function wallAt(url: string, sent: Setback["sent"]): PageSetback {
   return { kind: "blocked", wall: true, sent, text: `${new URL(url).host} asks you to sign in or to pass a check.` };
 }
 
 /** The setback that the page shows, if any. A wall outranks a limit, and that an error. */
-export function classifySetback(look: Look, banners: Banner[], sent: Setback["sent"]): Snag | null {
+export function classifySetback(look: Look, banners: Banner[], sent: Setback["sent"]): PageSetback | null {
   const first = (...kinds: Banner["kind"][]) => banners.find(({ kind }) => kinds.includes(kind));
   if (look.walled || first("challenge", "signedOut")) return wallAt(look.url, sent);
   const banner = first("limit") ?? first("full", "error");
@@ -75,11 +75,16 @@ export function timedLimit(look: Look, message: Message | null, which: "all" | "
 }
 
 /** What has befallen a message since it was handed to the page: by the page's words, else by its structure. */
-export function turnSetback(look: Look, message: Message, wire: Wire | undefined, sent: Setback["sent"]): Snag | null {
+export function turnSetback(
+  look: Look,
+  message: Message,
+  network: NetworkWatch | undefined,
+  sent: Setback["sent"],
+): PageSetback | null {
   const shown = classifySetback(look, readBanners(look, message, "fresh"), sent);
-  if (look.hasCode || look.stray.code) return shown;
-  const timed = look.stray.letters < LONGEST_BANNER ? timedLimit(look, message, "fresh", sent) : null;
-  const refusal = wire?.refusal();
+  if (look.hasCode || look.extraText.code) return shown;
+  const timed = look.extraText.letters < LONGEST_BANNER ? timedLimit(look, message, "fresh", sent) : null;
+  const refusal = network?.refusal();
   if (!refusal) return shown ?? timed;
   if (refusal.status !== 429) return shown?.kind === "limit" ? { ...shown, sent: "no" } : wallAt(look.url, "no");
   const limit = shown?.kind === "limit" ? shown : timed;

@@ -14,19 +14,19 @@ interface Carrier {
 const gist = (text: string) => text.replace(/%[\da-f]{2}|[^a-z\d]/gi, "");
 
 /** Watches the page's own requests that carry a prompt. What they are answered means the same in every language. */
-export class Wire {
+export class NetworkWatch {
   /** The prompt has left the page, which a slow one may not show until it is answered. */
   carried = false;
   private readonly carriers = new Map<string, Carrier>();
   private readonly reading: Promise<unknown>[] = [];
 
-  /** Runs a task with a wire on the tab. */
-  static async during<T>(tab: Tab, prompt: string, task: (wire: Wire) => Promise<T>): Promise<T> {
+  /** Runs a task while the tab's requests are watched. */
+  static async during<T>(tab: Tab, prompt: string, task: (network: NetworkWatch) => Promise<T>): Promise<T> {
     const session = await tab.within(tab.page.context().newCDPSession(tab.page));
     try {
-      const wire = new Wire(session, gist(prompt.split("\n", 1)[0]), new URL(tab.site.url).origin);
+      const network = new NetworkWatch(session, gist(prompt.split("\n", 1)[0]), new URL(tab.site.url).origin);
       await tab.within(session.send("Network.enable"));
-      return await task(wire);
+      return await task(network);
     } finally {
       void session.detach().catch(() => {});
     }
