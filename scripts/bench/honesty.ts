@@ -6,9 +6,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { sum } from "../../src/arrays.ts";
-import type { Metric } from "../../src/problem/metric.ts";
+import { METRICS, type Metric } from "../../src/problem/metric.ts";
 import * as scoring from "../../src/problem/scoring/index.ts";
-import { measure, needsClasses } from "../../src/problem/scoring/metrics.ts";
 import { HARMLESS, judgeCase, MISLEADING, makeCase } from "../../test/problem/cases.ts";
 import { CASES, contest, copied, world } from "../../test/problem/scoring/synthetic.ts";
 
@@ -20,7 +19,7 @@ const mean = (values: number[]): number => sum(values) / values.length;
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
 /** The finish as a run does it. */
-function finish(evaluation: scoring.Board, attempts: Record<"oof" | "sealed", scoring.Predictions>[]) {
+function finish(evaluation: scoring.Evaluation, attempts: Record<"oof" | "sealed", scoring.Predictions>[]) {
   const entrants = attempts.map(({ oof }, attempt) => ({ attempt, predictions: oof }));
   const { members, predictions } = scoring.blend(evaluation, entrants);
   const rule = scoring.chooseRule(evaluation, predictions);
@@ -45,8 +44,8 @@ function coverage(metric: Metric, classes: number): number {
       BLURS.map((blur, seed) => attempt({ blur, seed })),
     );
     const predictions = blended((member) => onFresh[member]);
-    const given = needsClasses(metric) ? scoring.applyRule(rule, predictions) : predictions;
-    const truth = measure(metric, fresh.labels.y, given, evaluation.width).score;
+    const given = METRICS[metric].reads === "classes" ? scoring.applyRule(rule, predictions) : predictions;
+    const truth = METRICS[metric].measure(fresh.labels.y, given, evaluation.width).score;
     return Number(sealed.low <= truth && truth <= sealed.high);
   });
   return mean(held);

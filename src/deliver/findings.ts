@@ -2,8 +2,7 @@ import { countBelow, tabulate, where } from "../arrays.ts";
 import { isScored, type RunState } from "../journal/state.ts";
 import * as scoring from "../problem/scoring/index.ts";
 import type { Layout } from "../validate/layout.ts";
-import { readPredictions } from "../validate/records.ts";
-import type { Blend } from "./blend.ts";
+import { type Blend, readPredictions } from "../validate/records.ts";
 import type { Insights } from "./insights.ts";
 
 const MOST_CURVES = 10;
@@ -33,7 +32,7 @@ export function computeFindings(
   const facts = { rows: sealed ? "sealed" : "cross-validated", baseline: { attempt, score } } as const;
 
   const { classes } = evaluation.labels;
-  if (classes.length === 0) {
+  if (evaluation.output.continuous) {
     return { ...facts, residuals: thinned(y.length, MOST_RESIDUALS).map((row) => [answers[row], y[row]]) };
   }
   const confusion = classes.map(() => classes.map(() => 0));

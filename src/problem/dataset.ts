@@ -6,30 +6,23 @@ import { Database, inputPath, outputPath } from "../data/table/database.ts";
 import { drawSample, PICKED } from "../data/table/sample.ts";
 import type { Feature } from "../data/table/types.ts";
 import { errorMessage, UserFault } from "../faults.ts";
-import type { Labels } from "./labels.ts";
-import { copyFeatures, newRows, type Unseen } from "./new-rows.ts";
+import { METRICS } from "./metric.ts";
+import { copyFeatures, newRows } from "./new-rows.ts";
+import { OUTPUTS } from "./outputs/index.ts";
 import { writeProfile } from "./profile.ts";
+import { makeSplit } from "./scoring/split.ts";
 import { findSlicings } from "./slicings.ts";
-import type { Dataset, Schema } from "./types.ts";
-
-/** All of a data set but its two tables, `train` and `unseen`. */
-export interface Contents {
-  schema: Schema;
-  labels: Labels;
-  splitting: Dataset["splitting"];
-  /** Each labelled row's place in `train`, which also holds the rows with no label. */
-  places: Int32Array;
-  test: Unseen | null;
-  files: FileStore | null;
-  inferred: string;
-  warnings: string[];
-}
+import type { Contents, Dataset } from "./types.ts";
 
 export function createDataset(db: Database, contents: Contents): Dataset {
   const { schema, labels, splitting, places, test, files, inferred, warnings } = contents;
   const { features, target, metric } = schema;
   const draw = (rows: Int32Array) => drawSample(db, features, places, rows);
   return {
+    inputs: features,
+    output: OUTPUTS[schema.kind],
+    scorer: METRICS[metric],
+    splitter: (options) => makeSplit(labels, options),
     labels,
     target,
     metric,

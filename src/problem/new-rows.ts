@@ -17,15 +17,9 @@ import { listed, named, quoted } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { counted } from "../text.ts";
+import type { SubmissionColumn } from "./outputs/output.ts";
 import { layoutWarnings, plainAnswers } from "./submission.ts";
-import type { Layout, NewRows, Predictions, Schema } from "./types.ts";
-
-/** What goes with the table `unseen`. It holds the features, and as `kN` the cells that column N of the layout copies. */
-export interface Unseen {
-  count: number;
-  layout: Layout;
-  warnings: string[];
-}
+import type { NewRows, Predictions, Schema, Unseen } from "./types.ts";
 
 /** Reads a table or a folder to predict, by the rules that the training file was read by. */
 export function readRows(
@@ -154,7 +148,12 @@ function expected(reading: NumberReading | DateReading): string {
   return reading.largest ? "percentages, such as 45% or 0.45" : `numbers${reading.unit ? ` of ${reading.unit}` : ""}`;
 }
 
-function plainLayout(names: string[], features: number[], schema: Schema, paths: string | undefined): Layout {
+function plainLayout(
+  names: string[],
+  features: number[],
+  schema: Schema,
+  paths: string | undefined,
+): SubmissionColumn[] {
   const id =
     (schema.id === null ? undefined : names[findName(names, schema.id)]) ??
     names.find((name, i) => hasIdName(name) && !features.includes(i) && i !== findName(names, schema.target)) ??

@@ -5,10 +5,10 @@ import type { Feature, Share } from "../data/table/types.ts";
 import { listed, quoted, rounded, tally } from "../data/table/words.ts";
 import { fenced } from "../markdown.ts";
 import { counted } from "../text.ts";
-import type { Contents } from "./dataset.ts";
-import type { Labels } from "./labels.ts";
+import { OUTPUTS } from "./outputs/index.ts";
+import { describeRange } from "./outputs/number.ts";
 import { describeSplit } from "./split-choice.ts";
-import type { Schema } from "./types.ts";
+import type { Contents } from "./types.ts";
 
 const DESCRIBED = 100;
 const LENGTH = 9000;
@@ -41,35 +41,18 @@ export function writeProfile(
   const rest = indexes.slice(lines.length).map((i) => `${quoted(features[i].name, 40)} (${features[i].role})`);
   if (rest.length > 0) lines.push(`Also: ${listed(rest, NAMED)}`);
 
+  const y = Float64Array.from(rows, (row) => labels.y[row]);
+  const target = OUTPUTS[labels.kind].profile(y, labels.classes, share === "samples");
   const roles = tally(features.map(({ role }) => role)).map(([role, count]) => `${count} ${role}`);
   const basis =
     sample.rows.length < rows.length ? ` Column figures are from ${counted(sample.rows.length, "row")}.` : "";
   return [
     `${counted(rows.length, "row")} and ${counted(features.length, "feature column")} (${roles.join(", ")}).${basis}`,
-    fenced([describeTarget(schema, labels, rows, share), "", ...lines].join("\n")),
+    fenced([`Target ${quoted(schema.target, 200)}: ${target}`, "", ...lines].join("\n")),
     ...(splitting && splitting.split.kind !== "random"
       ? [`${describeSplit(splitting.split)} ${ADVICE[splitting.split.kind]}`]
       : []),
   ].join("\n\n");
-}
-
-function describeTarget(schema: Schema, labels: Labels, rows: Int32Array, share: Share): string {
-  const start = `Target ${quoted(schema.target, 200)}`;
-  const y = Float64Array.from(rows, (row) => labels.y[row]);
-  if (labels.kind === "regression") {
-    const sorted = y.sort();
-    const mean = sorted.reduce((sum, value) => sum + value, 0) / sorted.length;
-    const power = (p: number) => sorted.reduce((sum, value) => sum + (value - mean) ** p, 0) / sorted.length;
-    const shape = `skew ${(power(3) / power(2) ** 1.5 || 0).toFixed(1)}${sorted[0] >= 0 ? ", never negative" : ""}`;
-    return `${start}: a number, ${shape}${share === "samples" ? `; ${spread(sorted)}` : ""}`;
-  }
-  const counts = new Int32Array(labels.classes.length);
-  for (const index of y) counts[index]++;
-  const classes = labels.classes.map((name, i) => {
-    const spelling = share === "samples" ? ` = ${quoted(name, 40)}` : "";
-    return `${i}${spelling} (${counted(counts[i], "row")}${labels.kind === "binary" && i === 1 ? ", positive" : ""})`;
-  });
-  return `${start}: ${classes.length} classes; y is ${listed(classes, 30)}`;
 }
 
 function describe(
@@ -104,11 +87,7 @@ function describe(
   const sorted = sortedNumbers(column);
   if (role === "date") return `${start}; ${moment(sorted[0])} to ${moment(quantile(sorted, 1))}`;
   // One very common value is often a placeholder, such as 999.
-  return `${start}; ${spread(sorted)}${counts[0][1] > filled / 2 ? `; mostly ${withShare(counts[0])}` : ""}`;
-}
-
-function spread(sorted: Float64Array): string {
-  return `min ${rounded(sorted[0])}, median ${rounded(quantile(sorted, 0.5))}, max ${rounded(quantile(sorted, 1))}`;
+  return `${start}; ${describeRange(sorted)}${counts[0][1] > filled / 2 ? `; mostly ${withShare(counts[0])}` : ""}`;
 }
 
 function percent(share: number): string {

@@ -6,15 +6,16 @@ import { classSource } from "../data/table/folder-source.ts";
 import { type Source, withSource } from "../data/table/source.ts";
 import { loadTraining, type Training, trainingWant } from "../data/table/training.ts";
 import type { Feature } from "../data/table/types.ts";
-import { named, quoted } from "../data/table/words.ts";
+import { quoted } from "../data/table/words.ts";
 import { counted } from "../text.ts";
+import { chooseInputsAndSplit } from "./choose-inputs.ts";
 import { createDataset } from "./dataset.ts";
-import { loadUnseen, type Unseen, withNewSource } from "./new-rows.ts";
-import { readProblem } from "./read-problem.ts";
+import { loadUnseen, withNewSource } from "./new-rows.ts";
+import { OUTPUTS } from "./outputs/index.ts";
+import { readTarget } from "./outputs/read-target.ts";
 import { describeSplit, type SplitChoice } from "./split-choice.ts";
 import { readLayout } from "./submission.ts";
-import { readTarget } from "./target.ts";
-import type { Dataset, ProblemOptions, Schema } from "./types.ts";
+import type { Dataset, ProblemOptions, Schema, Unseen } from "./types.ts";
 
 /** Reads the training file, and any test file and sample submission. Every fault in them is found here. */
 export function readDataset(options: ProblemOptions): Promise<Dataset> {
@@ -44,17 +45,17 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
     };
 
     const settle = async (source: Source | null) => {
-      const problem = await readProblem(db, rows, options, source && { source, schema, options });
-      schema.features = await keepFeatures(db, features, problem.used);
-      return { problem, test: await readTest(db, schema, training, source, options, files) };
+      const chosen = await chooseInputsAndSplit(db, rows, options, source && { source, schema, options });
+      schema.features = await keepFeatures(db, features, chosen.used);
+      return { chosen, test: await readTest(db, schema, training, source, options, files) };
     };
-    const { problem, test } = await (options.test === undefined
+    const { chosen, test } = await (options.test === undefined
       ? settle(null)
       : withNewSource(db, options.test, schema, settle, options));
 
     const unlabelled = y.length - places.length - (taken?.lost ?? 0);
     const warnings = [
-      ...problem.warnings,
+      ...chosen.warnings,
       ...(unlabelled > 0
         ? [`Left out ${counted(unlabelled, "row")} with a blank or unusable target ${quoted(target)}.`]
         : []),
@@ -63,9 +64,9 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
       ...(taken ? [...taken.warnings, ...copyWarnings(taken.copies, places, y)] : []),
       ...(test?.warnings ?? []),
     ];
-    const inferred = summary(schema, places.length, problem.splitting.split, training.leftOut);
-    const { splitting } = problem;
-    return createDataset(db, { schema, labels: problem.labels, splitting, places, test, files, warnings, inferred });
+    const inferred = summary(schema, places.length, chosen.splitting.split, training.leftOut);
+    const { splitting } = chosen;
+    return createDataset(db, { schema, labels: chosen.labels, splitting, places, test, files, warnings, inferred });
   }, options.signal);
 }
 
@@ -135,11 +136,7 @@ function summary(
   split: SplitChoice,
   leftOut: string[],
 ): string {
-  const task = {
-    binary: () => `two classes, positive class ${quoted(classes[1])} (against ${quoted(classes[0])})`,
-    multiclass: () => `${classes.length} classes (${named(classes)})`,
-    regression: () => "regression",
-  }[kind]();
+  const task = OUTPUTS[kind].describe(classes);
   const noun = files?.extension === null ? "image" : "file";
   const table = `${counted(rows, "row")}, ${counted(features.length, "feature")}`;
   const size = !files

@@ -7,7 +7,10 @@ import { withSource } from "../data/table/source.ts";
 import type { ReadOptions } from "../data/table/types.ts";
 import { named, quoted } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
-import type { Layout, Schema } from "./types.ts";
+import { METRICS } from "./metric.ts";
+import { OUTPUTS } from "./outputs/index.ts";
+import type { SubmissionColumn } from "./outputs/output.ts";
+import type { Schema } from "./types.ts";
 
 /** Works out what each column of a sample submission holds. `known` are the columns that a row to predict has. */
 export function readLayout(
@@ -16,7 +19,7 @@ export function readLayout(
   schema: Schema,
   known: string[],
   { encoding, sheet }: ReadOptions = {},
-): Promise<{ layout: Layout; count: number }> {
+): Promise<{ layout: SubmissionColumn[]; count: number }> {
   const names = [schema.target, ...(schema.id ? [schema.id] : [])];
   return withSource(db, file, { encoding, sheet, names, rows: "new" }, async (source) => {
     const head = await readHead(db, source);
@@ -32,7 +35,7 @@ export function readLayout(
     const target = findName(names, schema.target);
     const answer = perClass ? -1 : target >= 0 ? target : names.findLastIndex((name) => findName(known, name) < 0);
 
-    const layout = names.map((name, i): Layout[number] => {
+    const layout = names.map((name, i): SubmissionColumn => {
       if (perClass && classColumns.includes(i)) return { name, holds: "probability", of: classColumns.indexOf(i) };
       if (i === answer)
         return wantsProbability(head.cells[i], schema)
@@ -73,11 +76,12 @@ function classColumn(names: string[], label: string): number {
   return names.indexOf(matching.sort((a, b) => a.length - b.length)[0]);
 }
 
-const scoresProbabilities = ({ metric }: Schema) => metric === "roc_auc" || metric === "log_loss";
+const scoresProbabilities = ({ metric }: Schema) => METRICS[metric].reads === "probabilities";
+const probabilityColumns = ({ kind, target, classes }: Schema) => OUTPUTS[kind].probabilityColumns(target, classes);
 
 function wantsProbability(cells: Cells, schema: Schema): boolean {
   const values = cells.map(([cell]) => Number(cell.replace(",", ".")));
-  if (schema.kind !== "binary" || !values.every((value) => value >= 0 && value <= 1)) return false;
+  if (probabilityColumns(schema).length !== 1 || !values.every((value) => value >= 0 && value <= 1)) return false;
   const labels = schema.classes.map(Number);
   return scoresProbabilities(schema) || values.some((value) => !Number.isInteger(value) && !labels.includes(value));
 }
@@ -99,14 +103,11 @@ function sampleLabels(cells: Cells, classes: string[]): string[] | undefined {
 }
 
 /** The answer's columns where no sample gives them: what the metric scores. */
-export function plainAnswers(schema: Schema): Layout {
-  const { target, kind, classes } = schema;
-  if (!scoresProbabilities(schema)) return [{ name: target, holds: "prediction" }];
-  if (kind === "binary") return [{ name: target, holds: "probability", of: 1 }];
-  return classes.map((label, of) => ({ name: `${target}_${label}`, holds: "probability", of }));
+export function plainAnswers(schema: Schema): SubmissionColumn[] {
+  return scoresProbabilities(schema) ? probabilityColumns(schema) : [{ name: schema.target, holds: "prediction" }];
 }
 
-export function layoutWarnings(layout: Layout, schema: Schema): string[] {
+export function layoutWarnings(layout: SubmissionColumn[], schema: Schema): string[] {
   const given = layout.flatMap((column) => (column.holds === "probability" ? column.of : []));
   const absent = schema.classes.filter((_, of) => given.length > 1 && !given.includes(of));
   if (absent.length > 0) return [`The sample has no column for ${named(absent)}, whose probability is left out.`];

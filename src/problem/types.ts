@@ -1,8 +1,19 @@
 import type { FileStore } from "../data/files/store.ts";
 import type { DatasetOptions, Feature, FileColumn, Share } from "../data/table/types.ts";
 import type { Labels, Slicing } from "./labels.ts";
-import type { Metric, TaskKind } from "./metric.ts";
+import type { Metric, Scorer, TaskKind } from "./metric.ts";
+import type { Output, SubmissionColumn } from "./outputs/output.ts";
+import type { Split } from "./scoring/split.ts";
 import type { SplitChoice } from "./split-choice.ts";
+
+/** What is learnt, and how it is judged. Code outside src/problem asks these, and never tests a kind or a metric's name. */
+export interface Problem {
+  inputs: Feature[];
+  output: Output;
+  scorer: Scorer;
+  /** Deals the labelled rows to the folds and the sealed share. */
+  splitter(options: { sealed: number; seed: number }): Split;
+}
 
 export interface ProblemOptions extends DatasetOptions {
   positive?: string;
@@ -26,20 +37,9 @@ export interface Schema {
   /** How many columns the training file had, if it had no header. */
   width?: number;
   /** The layout of `--sample`, if one was given. */
-  layout: Layout | null;
+  layout: SubmissionColumn[] | null;
   files?: FileColumn;
 }
-
-/** A submission's columns, in order. */
-export type Layout =
-  /** `stem`: of a path, only the file's name without its extension. */
-  (
-    | { name: string; holds: "copy"; of: string; stem?: boolean }
-    | { name: string; holds: "position"; from: number }
-    /** `labels`: the classes as the sample spells them, where it differs from the training file. */
-    | { name: string; holds: "prediction"; labels?: string[] }
-    | { name: string; holds: "probability"; of: number }
-  )[];
 
 export interface Predictions {
   /** A class index or a value for each row. */
@@ -61,7 +61,8 @@ export interface NewRows {
   close(): void;
 }
 
-export interface Dataset {
+/** A problem with its rows. */
+export interface Dataset extends Problem {
   labels: Labels;
   target: string;
   metric: Metric;
@@ -83,4 +84,24 @@ export interface Dataset {
   /** Keeps all that `loadDataset` needs, so that a resume needs no original file. */
   save(folder: string): Promise<void>;
   close(): void;
+}
+
+/** What goes with the table `unseen`. It holds the features, and as `kN` the cells that column N of the layout copies. */
+export interface Unseen {
+  count: number;
+  layout: SubmissionColumn[];
+  warnings: string[];
+}
+
+/** All of a data set but its two tables, `train` and `unseen`. */
+export interface Contents {
+  schema: Schema;
+  labels: Labels;
+  splitting: Dataset["splitting"];
+  /** Each labelled row's place in `train`, which also holds the rows with no label. */
+  places: Int32Array;
+  test: Unseen | null;
+  files: FileStore | null;
+  inferred: string;
+  warnings: string[];
 }

@@ -1,24 +1,12 @@
 // The code cells of a verified run's notebook. Each holds only what its task needs.
 
-import type { Layout as Columns, Schema } from "../data/table/index.ts";
-import type { Metric } from "../problem/metric.ts";
-import type { Rule } from "../problem/scoring/index.ts";
+import type { Schema } from "../problem/index.ts";
+import { OUTPUTS } from "../problem/outputs/index.ts";
+import type { SubmissionColumn } from "../problem/outputs/output.ts";
 import type { Layout } from "../validate/layout.ts";
 import type { AttemptRecord } from "../validate/records.ts";
 import { runnerFiles } from "../validate/runner.ts";
 import { dict, fromJson, literal, OUTPUT } from "./notebook-text.ts";
-
-const SCORES: Record<Metric, string> = {
-  f1: "f1_score(truth, decide(predictions))",
-  f1_macro: 'f1_score(truth, decide(predictions), average="macro")',
-  accuracy: "accuracy_score(truth, decide(predictions))",
-  roc_auc: "roc_auc_score(truth, predictions)",
-  log_loss: "log_loss(truth, predictions, labels=range(len(CLASSES)))",
-  rmse: "root_mean_squared_error(truth, decide(predictions))",
-  mae: "mean_absolute_error(truth, decide(predictions))",
-  rmsle: "root_mean_squared_log_error(truth, decide(predictions))",
-  r2: "r2_score(truth, decide(predictions))",
-};
 
 const lines = (...parts: (string | false)[]) => parts.filter((part) => part !== false).join("\n");
 
@@ -37,7 +25,7 @@ export function data({ dataset: { schema } }: Layout): string {
     `OUTPUT = Path("${OUTPUT}").absolute()\n(OUTPUT / "cache").mkdir(parents=True, exist_ok=True)\n`,
     `ROLES = ${dict(features.map(({ name, role }) => [name, literal(role)]))}`,
     classes.length > 0 &&
-      `CLASSES = np.array(${literal(classes)})  # y counts from 0 in this order${classes.length === 2 ? ", so the positive class is 1" : ""}`,
+      `CLASSES = np.array(${literal(classes)})  # y counts from 0 in this order${OUTPUTS[schema.kind].hasPositive ? ", so the positive class is 1" : ""}`,
     '\nX = pd.read_parquet("verified/data/features.parquet")',
     locating(schema, "X", "verified/data"),
     'labels = pd.read_csv("verified/labels.csv", float_precision="round_trip")',
@@ -69,17 +57,11 @@ export function classOrder(): string {
 /** `framed`: a member may return its probabilities as a DataFrame. */
 export function fitting({ dataset: { schema }, task, evaluation }: Layout, framed: boolean): string {
   const classes = schema.classes.length;
+  const { notebook } = evaluation.output;
   const of = (column: string, has: boolean) =>
     has ? `None if rows is None else labels["${column}"].to_numpy()[rows]` : "None";
   const placed = task.group !== undefined || evaluation.labels.order !== null;
   const [rows, passed] = placed ? [", rows=None", ", rows=rows"] : ["", ""];
-  const shaped =
-    classes === 0
-      ? "values[:, 0]"
-      : classes === 2
-        ? "values[:, 0] if values.shape[1] == 1 else values[:, 1] / values.sum(axis=1)"
-        : "values / values.sum(axis=1, keepdims=True)";
-  const gives = classes === 0 ? "value" : classes === 2 ? "probability of the positive class" : "class probabilities";
   const ordering = framed
     ? "\n        values = in_class_order(values, tuple(CLASSES)) if isinstance(values, pd.DataFrame) else values"
     : "";
@@ -93,6 +75,7 @@ def context_for(function, name${rows}):
     context = SimpleNamespace(
         classes=${classes},
         metric=${literal(task.metric)},
+        loss=${literal(evaluation.scorer.loss)},
         roles=ROLES,
         groups=${of("group", task.group !== undefined)},
         order=${of("order", evaluation.labels.order !== null)},
@@ -114,31 +97,17 @@ def train(rows):
 
 
 def predict(models, frame):
-    """Each row's ${gives}: the weighted mean of the members'."""
+    """Each row's ${notebook.are}: the weighted mean of the members'."""
     total = 0
     for name, model in models:
         module = modules[name]
         values = module.predict(model, frame.reset_index(drop=True), **context_for(module.predict, name))${ordering}
         values = np.asarray(values, dtype=float).reshape(len(frame), -1)
-        total += MEMBERS[name]["weight"] * (${shaped})
+        total += MEMBERS[name]["weight"] * (${notebook.predictions})
     return total / sum(MEMBERS[name]["weight"] for name, _ in models)`;
 }
 
-export function ruleInWords(rule: Rule): string {
-  if (rule.kind === "value")
-    return `The answer is the value itself${rule.floor === null ? "" : `, and at least ${rule.floor}`}.`;
-  const usual = rule.kind === "threshold" ? rule.threshold === 0.5 : rule.weights.every((weight) => weight === 1);
-  const chosen = rule.kind === "threshold" ? "this threshold" : "these weights for the classes";
-  return usual ? "The answer is the likeliest class." : `The run chose ${chosen} on the out-of-fold predictions.`;
-}
-
-export function deciding(rule: Rule): string {
-  const head = "def decide(predictions):\n    return";
-  if (rule.kind === "value") return `${head} predictions${rule.floor === null ? "" : `.clip(${rule.floor})`}`;
-  if (rule.kind === "threshold")
-    return `THRESHOLD = ${rule.threshold}\n\n\n${head} (predictions >= THRESHOLD).astype(int)`;
-  return `CLASS_WEIGHTS = ${literal(rule.weights)}\n\n\n${head} (predictions * CLASS_WEIGHTS).argmax(axis=1)`;
-}
+export { ruleInPython as deciding, ruleInWords } from "../problem/outputs/rule.ts";
 
 const answer = ({ classes }: Schema) => (classes.length > 0 ? "CLASSES[decide(predictions)]" : "decide(predictions)");
 
@@ -146,15 +115,14 @@ export function sampling(schema: Schema): string {
   return `predictions = predict(models, X.head())\npd.DataFrame(${dict([[schema.target, answer(schema)]])})`;
 }
 
-export function submitting(schema: Schema, columns: Columns, fallback: number[] | undefined): string {
+export function submitting(schema: Schema, columns: SubmissionColumn[], fallback: number[] | undefined): string {
   const entries = columns.map((column, i): [string, string] => {
     if (column.holds === "copy") return [column.name, `stored["k${i}"]`];
     if (column.holds === "position") return [column.name, `${column.from} + np.arange(len(test))`];
     if (column.holds === "prediction") {
       return [column.name, column.labels ? `np.array(${literal(column.labels)})[decide(predictions)]` : answer(schema)];
     }
-    if (schema.classes.length > 2) return [column.name, `predictions[:, ${column.of}]`];
-    return [column.name, column.of === 1 ? "predictions" : "1 - predictions"];
+    return [column.name, OUTPUTS[schema.kind].notebook.probability?.(column.of) ?? "predictions"];
   });
   return lines(
     'stored = pd.read_parquet("table/test.parquet")  # features are f0, f1, ...; ids are k0, ...',
@@ -188,12 +156,10 @@ export function foldModels({ evaluation }: Layout): string {
 
 export function checking(layout: Layout, backtested: boolean): string {
   const { task, evaluation } = layout;
-  const perClass = task.metric === "roc_auc" && evaluation.width > 1;
-  const score = perClass
-    ? "np.mean([roc_auc_score(truth == k, predictions[:, k]) for k in np.unique(truth)])"
-    : SCORES[task.metric];
+  const { sklearn, sklearnPerClass = sklearn } = evaluation.scorer;
+  const score = evaluation.width > 1 ? sklearnPerClass : sklearn;
   return lines(
-    `from sklearn.metrics import ${SCORES[task.metric].split("(")[0]}\n`,
+    `from sklearn.metrics import ${sklearn.split("(")[0]}\n`,
     'sealed = np.flatnonzero(labels["fold"] == "sealed")',
     "truth = y[sealed]",
     `checked = ${backtested ? `train(${without()})` : foldModels(layout)}`,

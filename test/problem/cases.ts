@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { mersenne } from "pure-rand/generator/mersenne";
-import { readDataset } from "../../src/data/table/index.ts";
+import { readDataset } from "../../src/problem/index.ts";
 
 type Row = Record<string, string | number>;
 

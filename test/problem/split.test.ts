@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readDataset } from "../../src/data/table/index.ts";
+import { readDataset } from "../../src/problem/index.ts";
 import { makeSplit } from "../../src/problem/scoring/index.ts";
 import { runSplit } from "../../src/problem/split-choice.ts";
 import { allRows, closing, csv, faultOf, featuresOf, file, noise, read, rolesOf } from "../data/table/support.ts";

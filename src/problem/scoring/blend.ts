@@ -1,10 +1,7 @@
 import { argmax, tabulate } from "../../arrays.ts";
-import { gain } from "../metric.ts";
-import { checkLength, type Evaluation, firstFolds, type Predictions } from "./evaluation.ts";
-import { essence, mixedLoss } from "./loss.ts";
-import { measure, needsClasses } from "./metrics.ts";
-import { applyRule, chooseRule } from "./rule.ts";
-import { measureAttempt, paired } from "./score.ts";
+import { gain, type Predictions } from "../metric.ts";
+import { checkLength, type Evaluation, firstFolds } from "./evaluation.ts";
+import { chooseRule, measureAttempt, measureRows, paired } from "./score.ts";
 
 /** Weights are multiples of one over at most this. */
 const PICKS = 25;
@@ -71,38 +68,37 @@ export function mix(parts: { weight: number; predictions: Predictions }[]): Pred
  */
 export function cannotHelp(whole: Evaluation, first: Predictions, best: Predictions): boolean {
   const evaluation = firstFolds(whole, first);
+  const { output } = evaluation;
   const rival = best.subarray(0, first.length);
-  const [base, added] = [essence(evaluation, rival), essence(evaluation, first)];
-  if (mixedLoss(evaluation, base, added, 0.05) < mixedLoss(evaluation, base, added, 0)) return false;
+  const [base, added] = [output.lossInput(evaluation, rival), output.lossInput(evaluation, first)];
+  if (output.blendLoss(evaluation, base, added, 0.05) < output.blendLoss(evaluation, base, added, 0)) return false;
   // There may be no other fold to take a threshold from, so both get their best one.
-  const [own, other] = [first, rival].map((predictions) => {
-    const given = needsClasses(evaluation.metric)
-      ? applyRule(chooseRule(evaluation, predictions), predictions)
-      : predictions;
-    return measure(evaluation.metric, evaluation.y, given, evaluation.width);
-  });
+  const [own, other] = [first, rival].map((predictions) =>
+    measureRows(evaluation, evaluation.y, predictions, chooseRule(evaluation, predictions)),
+  );
   const { difference, noise } = paired(evaluation, own, other);
   return difference < -3 * noise;
 }
 
 /** Caruana's ensemble selection: add whichever entrant lowers the loss most, repeats allowed, and keep the best step. */
 function greedyWeights(evaluation: Evaluation, entrants: Entrant[], most: number): Float64Array {
+  const { output } = evaluation;
   const rows = Math.min(MOST_ROWS, evaluation.y.length);
   const thin = (values: Float64Array) =>
     rows === values.length ? values : tabulate(rows, (i) => values[Math.floor((i * values.length) / rows)]);
   const sample = { ...evaluation, y: thin(evaluation.y) };
-  const essences = entrants.map(({ predictions }) => thin(essence(evaluation, predictions)));
+  const inputs = entrants.map(({ predictions }) => thin(output.lossInput(evaluation, predictions)));
   const mixed = new Float64Array(rows);
   const picks = new Float64Array(entrants.length);
   let best = { loss: Infinity, weights: picks.map((_, i) => (i === 0 ? 1 : 0)) };
   for (let step = 1; step <= PICKS; step++) {
     const full = picks.filter((count) => count > 0).length >= most;
-    const merits = essences.map((added, i) =>
-      full && !picks[i] ? -Infinity : -mixedLoss(sample, mixed, added, 1 / step),
+    const merits = inputs.map((added, i) =>
+      full && !picks[i] ? -Infinity : -output.blendLoss(sample, mixed, added, 1 / step),
     );
     const pick = argmax(merits);
     picks[pick]++;
-    for (let i = 0; i < rows; i++) mixed[i] += (essences[pick][i] - mixed[i]) / step;
+    for (let i = 0; i < rows; i++) mixed[i] += (inputs[pick][i] - mixed[i]) / step;
     const loss = -merits[pick];
     if (loss < best.loss * (1 - 1e-9)) best = { loss, weights: picks.map((count) => count / step) };
   }

@@ -1,7 +1,8 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { mersenne } from "pure-rand/generator/mersenne";
-import { bucket, countBelow, extent, renumber, tabulate } from "../../arrays.ts";
+import { bucket, extent, renumber, tabulate } from "../../arrays.ts";
 import type { Labels } from "../labels.ts";
+import { OUTPUTS } from "../outputs/index.ts";
 
 /** In `Split.fold`: a row that is in every training set and never validated. */
 export const ALWAYS = -1;
@@ -14,7 +15,7 @@ const HEAD_START = 0.4;
 const SHUFFLE_RUN = 8192;
 
 /** The rows by unit, and each row's stratum: its class, or a band of the target. */
-interface Layout {
+interface Grouping {
   unit: Int32Array;
   units: number;
   items: Int32Array;
@@ -23,18 +24,12 @@ interface Layout {
   strata: number;
 }
 
-export function layOut({ kind, classes, y, units }: Labels): Layout {
+export function groupByUnit({ kind, classes, y, units }: Labels): Grouping {
   const { of: unit, count } = renumber(units);
-  const grouped = { unit, units: count, ...bucket(unit, count) };
-  if (kind !== "regression") return { ...grouped, stratum: new Int32Array(y), strata: classes.length };
-  const size = Math.min(y.length, 10_000);
-  const sample = tabulate(size, (i) => y[Math.floor((i * y.length) / size)]).sort();
-  const strata = Math.min(20, Math.ceil(count / 20));
-  const edges = tabulate(strata - 1, (band) => sample[Math.floor(((band + 1) * size) / strata)]);
-  return { ...grouped, stratum: new Int32Array(y.map((value) => countBelow(edges, value))), strata };
+  return { unit, units: count, ...bucket(unit, count), ...OUTPUTS[kind].stratify(y, classes.length, count) };
 }
 
-export function unitsPerClass({ unit, items, stratum }: Layout, classes: number): Int32Array {
+export function unitsPerClass({ unit, items, stratum }: Grouping, classes: number): Int32Array {
   const support = new Int32Array(classes);
   const lastUnit = new Int32Array(classes).fill(-1);
   for (let i = 0; classes > 0 && i < items.length; i++) {
@@ -46,8 +41,8 @@ export function unitsPerClass({ unit, items, stratum }: Layout, classes: number)
 }
 
 /** Deals each unit, large ones first, to the part that is furthest short of its share of that unit's strata. */
-export function deal(layout: Layout, kept: Uint8Array, folds: number, sealed: number, seed: number): Int8Array {
-  const { units, items, starts, stratum, strata } = layout;
+export function deal(grouping: Grouping, kept: Uint8Array, folds: number, sealed: number, seed: number): Int8Array {
+  const { units, items, starts, stratum, strata } = grouping;
   const shares = [...Array<number>(folds).fill((1 - sealed) / folds), ...(sealed > 0 ? [sealed] : [])];
   const totals = new Float64Array(strata);
   for (let row = 0; row < stratum.length; row++) totals[stratum[row]]++;
@@ -56,7 +51,7 @@ export function deal(layout: Layout, kept: Uint8Array, folds: number, sealed: nu
   const own = new Float64Array(strata);
   const parts = new Int8Array(units).fill(ALWAYS);
 
-  for (const unit of dealingOrder(layout, seed)) {
+  for (const unit of dealingOrder(grouping, seed)) {
     if (kept[unit]) continue;
     const from = starts[unit];
     const to = starts[unit + 1];
@@ -85,7 +80,7 @@ export function deal(layout: Layout, kept: Uint8Array, folds: number, sealed: nu
   return parts;
 }
 
-function dealingOrder({ units, starts }: Layout, seed: number): Int32Array {
+function dealingOrder({ units, starts }: Grouping, seed: number): Int32Array {
   const random = mersenne(seed);
   const magnitudes = tabulate(units, (unit) => Math.clz32(starts[unit + 1] - starts[unit]));
   const bySize = bucket(magnitudes, 33);
@@ -102,19 +97,19 @@ function dealingOrder({ units, starts }: Layout, seed: number): Int32Array {
 
 /** A unit's time is that of its latest row, and units of one time stay together. */
 export function cutInOrder(
-  layout: Layout,
+  grouping: Grouping,
   order: Int32Array,
   kept: Uint8Array,
   folds: number,
   sealed: number,
 ): Int8Array {
   const { min, max } = extent(order);
-  const time = new Int32Array(layout.units);
+  const time = new Int32Array(grouping.units);
   for (let row = 0; row < order.length; row++) {
-    time[layout.unit[row]] = Math.max(time[layout.unit[row]], order[row] - min);
+    time[grouping.unit[row]] = Math.max(time[grouping.unit[row]], order[row] - min);
   }
   const rowsAt = new Int32Array(max - min + 1);
-  for (let row = 0; row < order.length; row++) rowsAt[time[layout.unit[row]]]++;
+  for (let row = 0; row < order.length; row++) rowsAt[time[grouping.unit[row]]]++;
 
   const partAt = new Int8Array(rowsAt.length);
   let before = 0;

@@ -1,11 +1,9 @@
 import { bucket, renumber, tabulate } from "../../arrays.ts";
-import { UserFault } from "../../faults.ts";
 import type { Labels } from "../labels.ts";
-import type { Metric } from "../metric.ts";
+import { METRICS, type Metric, type Predictions } from "../metric.ts";
+import { OUTPUTS } from "../outputs/index.ts";
+import type { Folds, Output } from "../outputs/output.ts";
 import { SEALED, type Split } from "./split.ts";
-
-/** Row-major, `width` numbers a row: a value, the positive class's probability, or one probability for each of 3+ classes. */
-export type Predictions = Float32Array | Float64Array;
 
 /** Some rows' labels, and their units numbered from 0. */
 export interface Sample {
@@ -14,23 +12,15 @@ export interface Sample {
 }
 
 /** Made once a run. Out-of-fold predictions ("oof") are for `rows`: fold 0's valid rows, then fold 1's, and so on. */
-export interface Evaluation extends Sample {
+export interface Evaluation extends Sample, Folds {
   labels: Labels;
-  split: Split;
+  output: Output;
   metric: Metric;
-  width: number;
+  split: Split;
   rows: Int32Array;
-  /** Fold f is `rows[starts[f]]` up to `rows[starts[f + 1]]`. */
-  starts: number[];
-  /** Each class's unsealed rows. */
-  counts: Float64Array;
 }
 
 export function makeEvaluation(labels: Labels, split: Split, metric: Metric): Evaluation {
-  const negative = metric === "rmsle" ? labels.y.find((value) => value < 0) : undefined;
-  if (negative !== undefined) {
-    throw new UserFault(`rmsle needs a target that is never negative, and this one holds ${negative}. Use rmse.`);
-  }
   const parts = bucket(
     split.fold.map((fold) => fold - SEALED),
     split.folds - SEALED,
@@ -41,8 +31,9 @@ export function makeEvaluation(labels: Labels, split: Split, metric: Metric): Ev
   const counts = new Float64Array(labels.classes.length);
   if (counts.length)
     for (let row = 0; row < labels.y.length; row++) if (split.fold[row] !== SEALED) counts[labels.y[row]]++;
-  const width = labels.kind === "multiclass" ? labels.classes.length : 1;
-  return { labels, split, metric, width, rows, starts, counts, ...selectRows(labels, rows) };
+  const [output, scorer] = [OUTPUTS[labels.kind], METRICS[metric]];
+  const width = output.width(labels.classes.length);
+  return { labels, output, metric, scorer, split, width, rows, starts, counts, ...selectRows(labels, rows) };
 }
 
 export function selectRows(labels: Labels, rows: ArrayLike<number>): Sample {

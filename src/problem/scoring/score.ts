@@ -1,10 +1,8 @@
 import { deviation, tabulate } from "../../arrays.ts";
 import { type Comparison, margin } from "../comparison.ts";
-import { gain } from "../metric.ts";
-import { checkLength, type Evaluation, type Predictions, standardError } from "./evaluation.ts";
-import { smoothLoss } from "./loss.ts";
-import { type Measure, measure, needsClasses } from "./metrics.ts";
-import { applyRule, crossAnswers, type Rule } from "./rule.ts";
+import { gain, type Measure, type Predictions } from "../metric.ts";
+import { applyRule, type Rule } from "../outputs/rule.ts";
+import { checkLength, type Evaluation, standardError } from "./evaluation.ts";
 
 export interface Scores {
   /** Of all out-of-fold rows together. */
@@ -17,25 +15,46 @@ export interface Scores {
 }
 
 export function scoreAttempt(evaluation: Evaluation, oof: Predictions): Scores {
-  const { metric, y, width, starts } = evaluation;
+  const { output, scorer, y, width, starts } = evaluation;
   const given = scoredForm(evaluation, oof);
   const stride = given.length / y.length;
   const folds = starts.slice(1).map((end, fold) => {
     const start = starts[fold];
-    return measure(metric, y.subarray(start, end), given.subarray(start * stride, end * stride), width).score;
+    return scorer.measure(y.subarray(start, end), given.subarray(start * stride, end * stride), width).score;
   });
-  const { score } = measure(metric, y, given, width);
-  return { score, folds, spread: deviation(folds), loss: smoothLoss(evaluation, oof) };
+  const { score } = scorer.measure(y, given, width);
+  const smooth = output.lossInput(evaluation, oof);
+  return { score, folds, spread: deviation(folds), loss: output.blendLoss(evaluation, smooth, smooth, 0) };
+}
+
+/** The rule for new rows, chosen on all folds. */
+export function chooseRule(evaluation: Evaluation, oof: Predictions): Rule {
+  return evaluation.output.ruleChooser(evaluation, oof)(-1);
+}
+
+/** The answers for the out-of-fold rows. Each fold's rule is chosen on the other folds. */
+export function crossAnswers(evaluation: Evaluation, oof: Predictions): Float64Array {
+  const { output, starts, width } = evaluation;
+  const without = output.ruleChooser(evaluation, oof);
+  const answers = new Float64Array(evaluation.y.length);
+  for (let fold = 0; fold < starts.length - 1; fold++) {
+    answers.set(applyRule(without(fold), oof.subarray(starts[fold] * width, starts[fold + 1] * width)), starts[fold]);
+  }
+  return answers;
 }
 
 /** The score of any rows, with labels `y`, under a rule that is already chosen. */
-export function scoreRows(
-  { metric, width }: Evaluation,
+export function scoreRows(evaluation: Evaluation, y: Float64Array, predictions: Predictions, rule: Rule): number {
+  return measureRows(evaluation, y, predictions, rule).score;
+}
+
+export function measureRows(
+  { scorer, width }: Evaluation,
   y: Float64Array,
   predictions: Predictions,
   rule: Rule,
-): number {
-  return measure(metric, y, needsClasses(metric) ? applyRule(rule, predictions) : predictions, width).score;
+): Measure {
+  return scorer.measure(y, scorer.reads === "classes" ? applyRule(rule, predictions) : predictions, width);
 }
 
 /** Row by row. `noise` is the standard error of the difference, which is positive where `oof` is better. */
@@ -54,11 +73,11 @@ export function paired(evaluation: Evaluation, one: Measure, other: Measure): Om
 }
 
 export function measureAttempt(evaluation: Evaluation, oof: Predictions): Measure {
-  return measure(evaluation.metric, evaluation.y, scoredForm(evaluation, oof), evaluation.width);
+  return evaluation.scorer.measure(evaluation.y, scoredForm(evaluation, oof), evaluation.width);
 }
 
 /** What the metric is computed from: the cross-fitted classes, or the predictions as they are. */
 export function scoredForm(evaluation: Evaluation, oof: Predictions): Predictions {
   checkLength(oof, evaluation.y.length, evaluation.width);
-  return needsClasses(evaluation.metric) ? crossAnswers(evaluation, oof) : oof;
+  return evaluation.scorer.reads === "classes" ? crossAnswers(evaluation, oof) : oof;
 }

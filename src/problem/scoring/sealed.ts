@@ -1,17 +1,8 @@
 import { concat, median, sum } from "../../arrays.ts";
-import { distanceFromPerfect, gain, METRICS, type Metric } from "../metric.ts";
-import {
-  byUnit,
-  checkLength,
-  type Evaluation,
-  type Predictions,
-  type Sample,
-  selectRows,
-  standardError,
-} from "./evaluation.ts";
-import { measure, needsClasses } from "./metrics.ts";
-import { applyRule, chooseRule, type Rule } from "./rule.ts";
-import { scoredForm } from "./score.ts";
+import { distanceFromPerfect, gain, METRICS, type Predictions, type Scorer } from "../metric.ts";
+import { applyRule, type Rule } from "../outputs/rule.ts";
+import { byUnit, checkLength, type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";
+import { chooseRule, measureRows, scoredForm } from "./score.ts";
 import { sealedRows } from "./split.ts";
 
 /** Standard errors. A normal variable passes this about three times in a million. */
@@ -25,37 +16,35 @@ export function scoreSealed(
   sealed: Predictions,
   rule: Rule,
 ): { score: number; low: number; high: number; rows: number } {
-  const { metric, width } = evaluation;
+  const { metric, scorer, width } = evaluation;
   const sample = selectRows(evaluation.labels, sealedRows(evaluation.split));
   const rows = sample.y.length;
   checkLength(sealed, rows, width);
-  const { score, influence } = measure(
-    metric,
-    sample.y,
-    needsClasses(metric) ? applyRule(rule, sealed) : sealed,
-    width,
-  );
+  const { score, influence } = measureRows(evaluation, sample.y, sealed, rule);
   const noise = standardError(sample, influence);
   const t = studentT(sample, influence);
 
-  if (metric === "r2" || METRICS[metric].better === "lower") {
+  const { min, max } = scorer;
+  const range = max - min;
+  if (range === Infinity) {
     // An error cannot be negative and is skewed upwards, so its interval is even on a log scale.
     const error = distanceFromPerfect(metric, score);
     const factor = error > 0 ? Math.exp((t * noise) / error) : 1;
-    const [low, high] = metric === "r2" ? [1 - error * factor, 1 - error / factor] : [error / factor, error * factor];
+    const [least, most] = [error / factor, error * factor];
+    const [low, high] = scorer.better === "higher" ? [max - most, max - least] : [min + least, min + most];
     return { score, low, high, rows };
   }
   // Wilson's interval, for as many coin tosses as would be this noisy. Even a perfect score gets a width.
-  let tosses = noise > 1e-12 ? (score * (1 - score)) / noise ** 2 : deciding(metric, sample);
-  // A small class that was always missed shows no noise, but counts as much as any other.
-  if (metric === "f1_macro") tosses = Math.min(tosses, 1.5 * deciding(metric, sample));
+  const share = (score - min) / range;
+  let tosses = noise > 1e-12 ? (share * (1 - share)) / (noise / range) ** 2 : decidingUnits(scorer, sample);
+  if (scorer.hidesNoise) tosses = Math.min(tosses, 1.5 * decidingUnits(scorer, sample));
   const pull = t ** 2 / tosses;
-  const centre = (score + pull / 2) / (1 + pull);
-  const half = Math.sqrt(pull * score * (1 - score) + pull ** 2 / 4) / (1 + pull);
+  const centre = min + (range * (share + pull / 2)) / (1 + pull);
+  const half = (range * Math.sqrt(pull * share * (1 - share) + pull ** 2 / 4)) / (1 + pull);
   return {
     score,
-    low: Math.max(0, Math.min(score, centre - half)),
-    high: Math.min(1, Math.max(score, centre + half)),
+    low: Math.max(min, Math.min(score, centre - half)),
+    high: Math.min(max, Math.max(score, centre + half)),
     rows,
   };
 }
@@ -76,16 +65,14 @@ export function sealedGap(evaluation: Evaluation, oof: Predictions, sealed: Pred
   checkLength(sealed, rows.length, evaluation.width);
   if (rows.length === 0) return { gap: 0, noise: 0 };
   const pooled = selectRows(evaluation.labels, concat(evaluation.rows, rows));
-  let y = pooled.y;
-  let given = concat(
+  const guard = evaluation.output.guard(evaluation.metric);
+  const { metric } = guard;
+  const y = pooled.y.map(guard.scale);
+  const given = concat(
     scoredForm(evaluation, oof),
-    needsClasses(evaluation.metric) ? applyRule(chooseRule(evaluation, oof), sealed) : sealed,
+    evaluation.scorer.reads === "classes" ? applyRule(chooseRule(evaluation, oof), sealed) : sealed,
   );
-  if (evaluation.metric === "rmsle")
-    [y, given] = [y, given].map((values) => values.map((v) => Math.log1p(Math.max(0, v))));
-  // Squared errors are ruled by a few rows, which would leave the test blind.
-  const metric = evaluation.labels.kind === "regression" ? "mae" : evaluation.metric;
-  const { score, influence } = measure(metric, y, given, evaluation.width);
+  const { score, influence } = METRICS[metric].measure(y, given.map(guard.scale), evaluation.width);
 
   const scale = y.length ** 2 / (evaluation.rows.length * rows.length);
   const gap = gain(metric, 0, scale * sum(influence.subarray(evaluation.rows.length)));
@@ -106,11 +93,12 @@ export function tripsGuard({ gap, noise }: Gap, others: Gap[]): boolean {
 }
 
 /** The number of units that a score rests on. A mean over classes rests mostly on the small ones. */
-function deciding(metric: Metric, { y, units }: Sample): number {
-  if (metric === "accuracy") return units.count;
+function decidingUnits({ restsOn }: Scorer, { y, units }: Sample): number {
+  if (!restsOn) return units.count;
   const classes = new Map<number, Set<number>>();
   y.forEach((label, i) => {
-    if (metric !== "f1" || label === 1) classes.set(label, (classes.get(label) ?? new Set<number>()).add(units.of[i]));
+    if (restsOn === "classes" || label === 1)
+      classes.set(label, (classes.get(label) ?? new Set<number>()).add(units.of[i]));
   });
   return Math.min(units.count, classes.size ** 2 / sum([...classes.values()].map(({ size }) => 1 / size))) || 1;
 }

@@ -1,6 +1,7 @@
 // Under --order, drift too makes cross-validation beat the sealed rows. These tell a leak from it.
 import { argmax, median, sum, tabulate } from "../../arrays.ts";
-import { type Evaluation, type Predictions, type Sample, selectRows, standardError } from "./evaluation.ts";
+import type { Predictions } from "../metric.ts";
+import { type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";
 import { BOUND } from "./sealed.ts";
 import { sealedRows } from "./split.ts";
 
@@ -9,13 +10,13 @@ const KNOWING = 0.5;
 
 /** The share of the best constant's error that the predictions remove, by Brier score or absolute error. */
 function skill(
-  { labels, width }: Evaluation,
+  { output, width }: Evaluation,
   sample: Sample,
   predictions: Predictions,
 ): { share: number; noise: number } {
   const { y } = sample;
   const [own, constant] = [new Float64Array(y.length), new Float64Array(y.length)];
-  const power = labels.kind === "regression" ? 1 : 2;
+  const power = output.continuous ? 1 : 2;
   for (let column = 0; column < width; column++) {
     const truth = width === 1 ? y : y.map((label) => Number(label === column));
     const centre = power === 1 ? median([...truth]) : sum(truth) / y.length;

@@ -1,11 +1,11 @@
 import { where } from "../../arrays.ts";
 import { UserFault } from "../../faults.ts";
 import type { Labels } from "../labels.ts";
-import { ALWAYS, cutInOrder, deal, layOut, SEALED, unitsPerClass } from "./deal.ts";
+import { ALWAYS, cutInOrder, deal, groupByUnit, SEALED, unitsPerClass } from "./deal.ts";
 
 export { ALWAYS, SEALED };
 
-export const FOLDS = 5;
+const FOLDS = 5;
 const FEWEST_ROWS = 10;
 const FEWEST_SEALED_UNITS = 3;
 
@@ -29,21 +29,21 @@ export function makeSplit(labels: Labels, options: { sealed: number; seed: numbe
   if (rows < FEWEST_ROWS) {
     throw new UserFault(`${rows} labelled rows are too few to validate a model on. Give at least ${FEWEST_ROWS}.`);
   }
-  const layout = layOut(labels);
-  const support = unitsPerClass(layout, labels.classes.length);
+  const grouping = groupByUnit(labels);
+  const support = unitsPerClass(grouping, labels.classes.length);
   for (let folds = Math.min(FOLDS, Math.floor(rows / 4)); folds >= 2; folds--) {
     const rare = [...where(support.length, (label) => support[label] < folds)];
-    if (labels.kind !== "regression" && support.length - rare.length < 2) continue;
-    const kept = new Uint8Array(layout.units);
+    if (support.length > 0 && support.length - rare.length < 2) continue;
+    const kept = new Uint8Array(grouping.units);
     const isRare = new Set(rare);
-    if (rare.length) for (let row = 0; row < rows; row++) if (isRare.has(labels.y[row])) kept[layout.unit[row]] = 1;
+    if (rare.length) for (let row = 0; row < rows; row++) if (isRare.has(labels.y[row])) kept[grouping.unit[row]] = 1;
 
     for (const sealed of new Set([options.sealed, 0])) {
       const parts = labels.order
-        ? cutInOrder(layout, labels.order, kept, folds, sealed)
-        : deal(layout, kept, folds, sealed, options.seed);
+        ? cutInOrder(grouping, labels.order, kept, folds, sealed)
+        : deal(grouping, kept, folds, sealed, options.seed);
       const fold = new Int8Array(rows);
-      for (let row = 0; row < rows; row++) fold[row] = parts[layout.unit[row]];
+      for (let row = 0; row < rows; row++) fold[row] = parts[grouping.unit[row]];
       const split: Split = { fold, folds, forward: labels.order !== null, rare, warnings: [] };
       if (sealed > 0 && !canScoreSealed(labels, split, parts)) continue;
       if (!canValidate(labels, split)) continue;
@@ -51,6 +51,29 @@ export function makeSplit(labels: Labels, options: { sealed: number; seed: numbe
     }
   }
   throw new UserFault(whyNot(labels, support));
+}
+
+/**
+ * One fold of `split` as the only validation rows, or undefined where it is too small to stand alone. They are dealt
+ * into parts, so that no row's threshold is chosen on that row.
+ */
+export function singleSplit(labels: Labels, split: Split, seed: number): Split | undefined {
+  if (split.folds < FOLDS) return undefined;
+  // Under `--order` the last fold is the one that has all the others before it.
+  const validates = (row: number) => split.fold[row] === FOLDS - 1;
+  const parts = dealRows(labels, validates, seed);
+  const filled = where(FOLDS, (part) => parts.includes(part)).length === FOLDS;
+  if (!filled || !varies(labels.y, validates)) return undefined;
+  const fold = parts.map((part, row) => (split.fold[row] === SEALED ? SEALED : part));
+  return { ...split, fold, single: true };
+}
+
+/** Deals some whole units into FOLDS parts. The other rows get ALWAYS. */
+function dealRows(labels: Labels, dealt: (row: number) => boolean, seed: number): Int8Array {
+  const grouping = groupByUnit(labels);
+  const kept = new Uint8Array(grouping.units).map((_, unit) => Number(!dealt(grouping.items[grouping.starts[unit]])));
+  const parts = deal(grouping, kept, FOLDS, 0, seed);
+  return Int8Array.from(grouping.unit, (unit) => parts[unit]);
 }
 
 /** How many models an attempt fits. */
@@ -76,7 +99,7 @@ function trains(split: Split, fold: number, row: number): boolean {
   return part !== SEALED && (split.forward ? part < fold : part !== fold);
 }
 
-export function varies(y: Float64Array, within: (row: number) => boolean): boolean {
+function varies(y: Float64Array, within: (row: number) => boolean): boolean {
   const first = y.findIndex((_, row) => within(row));
   return y.some((value, row) => within(row) && value !== y[first]);
 }

@@ -1,8 +1,8 @@
 import { deviation, sum, where } from "../../arrays.ts";
 import type { Slicing } from "../labels.ts";
-import type { Evaluation, Predictions } from "./evaluation.ts";
-import { tally } from "./metrics.ts";
-import { crossAnswers } from "./rule.ts";
+import { classF1, type Predictions, tally } from "../metric.ts";
+import type { Evaluation } from "./evaluation.ts";
+import { crossAnswers } from "./score.ts";
 
 /** A slice is named only where its error is this many standard errors above the rest's. */
 const CLEARLY = 3;
@@ -22,8 +22,9 @@ export function weakest(
 
 function weakClasses({ labels: { classes }, y }: Evaluation, answers: Float64Array, named: boolean): string[] {
   if (classes.length === 0) return [];
-  const { actual, chosen, right } = tally(y, answers, classes.length);
-  const f1 = (c: number) => (2 * right[c]) / (actual[c] + chosen[c]);
+  const counts = tally(y, answers, classes.length);
+  const { actual, chosen, right } = counts;
+  const f1 = (c: number) => classF1(counts, c);
   return [...where(classes.length, (c) => actual[c] > 0 && f1(c) < 1)]
     .sort((a, b) => f1(a) - f1(b))
     .slice(0, Math.min(3, classes.length - 1))
@@ -35,16 +36,13 @@ function weakClasses({ labels: { classes }, y }: Evaluation, answers: Float64Arr
 }
 
 function weakSlices(
-  { labels, metric, y, rows }: Evaluation,
+  { output, scorer, y, rows }: Evaluation,
   answers: Float64Array,
   slicings: Slicing[],
   named: boolean,
 ): string[] {
-  const regression = labels.kind === "regression";
-  const errors = answers.map((answer, i) => {
-    if (!regression) return answer === y[i] ? 0 : 1;
-    return Math.abs(metric === "rmsle" ? Math.log1p(answer) - Math.log1p(y[i]) : answer - y[i]);
-  });
+  const { name: what, of: error, show } = output.rowError(scorer);
+  const errors = answers.map((answer, i) => error(answer, y[i]));
   const total = sum(errors);
   const spread = deviation(errors);
 
@@ -67,8 +65,6 @@ function weakSlices(
       .slice(0, 1);
   });
 
-  const show = regression ? (value: number) => String(Number(value.toPrecision(3))) : percent;
-  const what = !regression ? "error rate" : metric === "rmsle" ? "mean log error" : "mean error";
   return found
     .sort((a, b) => b.excess - a.excess)
     .slice(0, 3)

@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { marked } from "marked";
 import { expect, test } from "vitest";
-import { loadDataset } from "../../../src/data/table/index.ts";
+import { loadDataset } from "../../../src/problem/index.ts";
 import { scratch } from "../../support/basics.ts";
 import { allRows, closing, csv, faultOf, featuresOf, file, noise, read, rolesOf } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { readRows } from "../../../src/data/table/index.ts";
+import { readRows } from "../../../src/problem/index.ts";
 import { closing, csv, faultOf, featuresOf, file, noise, read } from "./support.ts";
 
 const training = (labels = ["No", "Yes"]) =>

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { outputPath } from "../../../src/data/table/database.ts";
-import { loadDataset } from "../../../src/data/table/index.ts";
+import { loadDataset } from "../../../src/problem/index.ts";
 import { scratch } from "../../support/basics.ts";
 import { closing, featuresOf, read, sql } from "./support.ts";
 

@@ -2,8 +2,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect } from "vitest";
 import { Database, inputPath } from "../../../src/data/table/database.ts";
-import { readDataset } from "../../../src/data/table/index.ts";
 import { UserFault } from "../../../src/faults.ts";
+import { readDataset } from "../../../src/problem/index.ts";
 import { scratch } from "../../support/basics.ts";
 
 const opened = [];

@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { deviation } from "../../../src/arrays.ts";
+import { METRICS } from "../../../src/problem/metric.ts";
+import { applyRule } from "../../../src/problem/outputs/rule.ts";
 import { selectRows, standardError } from "../../../src/problem/scoring/evaluation.ts";
-import { measure, needsClasses } from "../../../src/problem/scoring/metrics.ts";
-import { applyRule } from "../../../src/problem/scoring/rule.ts";
 import { PYTHON } from "../../support/plain.ts";
 import { CASES, chance, world } from "./synthetic.ts";
 
@@ -40,7 +40,7 @@ test("every metric agrees with scikit-learn, with ties and absent classes", () =
       const y = Array.from({ length: rows }, () => upTo(occurring));
       const coarse = () => (round % 3 ? upTo(5) / 4 : uniform());
       const given = y.flatMap(() => {
-        if (needsClasses(metric)) return upTo(round % 4 ? classes : 1);
+        if (METRICS[metric].reads === "classes") return upTo(round % 4 ? classes : 1);
         if (width === 1) return classes ? coarse() : 20 * coarse() - 2;
         const row = [1, ...Array.from({ length: width - 1 }, coarse)];
         return row.map((value) => value / row.reduce((a, b) => a + b));
@@ -50,7 +50,7 @@ test("every metric agrees with scikit-learn, with ties and absent classes", () =
   );
   const expected = JSON.parse(execFileSync(PYTHON, ["-c", REFERENCE], { input: JSON.stringify(cases) }).toString());
   cases.forEach(({ metric, y, given, width }, i) => {
-    const { score } = measure(metric, Float64Array.from(y), Float64Array.from(given), width);
+    const { score } = METRICS[metric].measure(Float64Array.from(y), Float64Array.from(given), width);
     expect(score, `${metric}, case ${i}`).toBeCloseTo(expected[i], 9);
   });
 });
@@ -61,8 +61,8 @@ test.each(CASES)("the noise of %s with %i classes is its spread over fresh sampl
   const rule = width > 1 ? { kind: "weights", weights: [1, 1, 1, 1] } : { kind: "threshold", threshold: 0.4 };
   const runs = Array.from({ length: 100 }, (_, seed) => {
     const { labels, model } = world({ rows: rows.length, classes, seed, group: 2 });
-    const given = needsClasses(metric) ? applyRule(rule, model(rows)) : model(rows);
-    const { score, influence } = measure(metric, labels.y, given, width);
+    const given = METRICS[metric].reads === "classes" ? applyRule(rule, model(rows)) : model(rows);
+    const { score, influence } = METRICS[metric].measure(labels.y, given, width);
     return { score, noise: standardError(selectRows(labels, rows), influence) };
   });
   const claimed = Math.hypot(...runs.map(({ noise }) => noise)) / Math.sqrt(runs.length);
@@ -70,5 +70,7 @@ test.each(CASES)("the noise of %s with %i classes is its spread over fresh sampl
 });
 
 test("inflating every probability gains no log loss", () => {
-  expect(measure("log_loss", Float64Array.of(0, 2), new Float64Array(6).fill(1), 3).score).toBeCloseTo(Math.log(3));
+  expect(METRICS.log_loss.measure(Float64Array.of(0, 2), new Float64Array(6).fill(1), 3).score).toBeCloseTo(
+    Math.log(3),
+  );
 });

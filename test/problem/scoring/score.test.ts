@@ -1,6 +1,12 @@
 import { expect, test } from "vitest";
-import { applyRule, chooseRule, compare, scoreAttempt, weakest } from "../../../src/problem/scoring/index.ts";
-import { crossAnswers } from "../../../src/problem/scoring/rule.ts";
+import {
+  applyRule,
+  chooseRule,
+  compare,
+  crossAnswers,
+  scoreAttempt,
+  weakest,
+} from "../../../src/problem/scoring/index.ts";
 import { CASES, contest, copied } from "./synthetic.ts";
 
 test.each(CASES)("%s with %i classes tells a gain from a tie and a loss", (metric, classes) => {

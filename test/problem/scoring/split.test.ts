@@ -107,14 +107,6 @@ test("a tiny table gets fewer folds, or a refusal with the cause", () => {
   expect(() => makeSplit(labelsOf(Array(50).fill(2), 0), USUAL)).toThrow(/varied target/);
 });
 
-test("rmsle refuses a negative target", () => {
-  const labels = labelsOf(
-    Array.from({ length: 50 }, (_, row) => row - 1),
-    0,
-  );
-  expect(() => makeEvaluation(labels, makeSplit(labels, USUAL), "rmsle")).toThrow(UserFault);
-});
-
 test("any table is refused or split with no unit on two sides and no empty fold", () => {
   const row = fc.record({ y: fc.nat(3), unit: fc.nat(60), time: fc.nat(30) });
   const table = fc.array(row, { maxLength: 150, size: "max" });

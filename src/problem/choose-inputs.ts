@@ -27,22 +27,21 @@ export interface Rows {
 }
 
 /** What is learnt from, and how the rows are split. */
-export interface Problem {
+export interface Choices {
   /** Indexes into the training file's features. */
   used: number[];
   labels: Labels;
   splitting: NonNullable<Dataset["splitting"]>;
-
   warnings: string[];
 }
 
 /** Leaves out the columns that new rows will not have, and chooses the split that new rows resemble. */
-export async function readProblem(
+export async function chooseInputsAndSplit(
   db: Database,
   rows: Rows,
   options: ProblemOptions,
   testFile: OpenTest | null,
-): Promise<Problem> {
+): Promise<Choices> {
   const { training, places, copies } = rows;
   const declared = options.order !== undefined || options.group !== undefined;
   if (declared && options.split) throw new UserFault("--split random rules out --order and --group. Give only one.");
@@ -72,13 +71,12 @@ export async function readProblem(
   const test = testFile && (await examineTest(whole, testFile, wanted));
   const { gone, warnings: told } = await leaveOut(whole, leaks, test, [...training.keep, options.order ?? ""]);
   const table = { ...whole, columns: whole.columns.filter((column) => !gone.includes(column)) };
-  const settle = (found: typeof plain, splitting: Problem["splitting"], warnings: string[] = []): Problem => {
+  const settle = (found: typeof plain, splitting: Choices["splitting"], warnings: string[] = []): Choices => {
     const used = new Set(found.columns);
     return {
       used: [...training.features.keys()].filter((i) => used.has(whole.columns[i])),
       labels: found.labels,
       splitting,
-
       warnings: [...told, ...warnings, ...found.warnings],
     };
   };
@@ -170,7 +168,7 @@ async function leaveOut(table: Table, leaks: Leak[], test: TestFile | null, keep
   return { gone, warnings: [...told, ...warnings.slice(0, 5)] };
 }
 
-function splittingFor({ time, key, why }: Plan): Problem["splitting"] {
+function splittingFor({ time, key, why }: Plan): Choices["splitting"] {
   const columns = [...(time?.columns ?? []), ...(key ? [key.column] : [])].map(({ feature }) => feature.name);
   const split: SplitChoice = { kind: time ? "time" : "group", columns, why };
   return { split, ...(time && { order: columns[0] }), ...(key && { group: key.column.feature.name }) };
