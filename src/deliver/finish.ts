@@ -19,12 +19,12 @@ import {
 import { runFiles } from "../run-folder.ts";
 import type { Layout } from "../validate/layout.ts";
 import { type Blend, readPredictions, readRecord } from "../validate/records.ts";
-import { hostResources } from "../validate/runner.ts";
+import { hostResources, jobPaths } from "../validate/runner.ts";
 import { backtests, blendWithin, deliverySeconds } from "./blend.ts";
 import { computeFindings } from "./findings.ts";
 import { planImportance, readImportance } from "./importance.ts";
 import type { Insights } from "./insights.ts";
-import { digest, type FinishContext, jobPaths, refit, replaceFolder } from "./refit.ts";
+import { digest, type FinishContext, refit, replaceFolder } from "./refit.ts";
 
 const FAILURES_A_SCRIPT = 2;
 const READ_WITHIN = 20_000;
@@ -46,43 +46,43 @@ interface FinishRecord {
 
 /** How far a finish has come. */
 interface Rounds {
-  trace: FinishRecord;
+  record: FinishRecord;
   deadline: number;
   round: number;
   /** Why attempts failed, each the last time. */
   failures: Map<number, string>;
 }
 
-function readTrace(folder: string): FinishRecord | undefined {
+function readFinishRecord(folder: string): FinishRecord | undefined {
   const path = runFiles(folder).finish;
   return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : undefined;
 }
 
-function writeTrace(folder: string, trace: FinishRecord): void {
-  replaceFile(runFiles(folder).finish, JSON.stringify(trace));
+function writeFinishRecord(folder: string, record: FinishRecord): void {
+  replaceFile(runFiles(folder).finish, JSON.stringify(record));
 }
 
 /** Takes the sealed labels and the refits of any finish off the host. */
 export async function clearFinish({ folder }: Layout, host: Host, signal: AbortSignal): Promise<void> {
-  const trace = readTrace(folder);
-  if (!trace || trace.cleared.includes(host.name)) return;
+  const record = readFinishRecord(folder);
+  if (!record || record.cleared.includes(host.name)) return;
   // The cache goes too: a refit may have left there what it learned from the sealed rows.
-  await host.remove([...jobPaths(trace.jobs), "cache"], signal);
+  await host.remove([...jobPaths(record.jobs), "cache"], signal);
   // Other hosts are cleared meanwhile.
-  const now = readTrace(folder) ?? trace;
-  writeTrace(folder, { ...now, cleared: [...now.cleared, host.name] });
+  const now = readFinishRecord(folder) ?? record;
+  writeFinishRecord(folder, { ...now, cleared: [...now.cleared, host.name] });
 }
 
 export async function finish(parts: FinishContext, given: number, signal: AbortSignal): Promise<Delivery> {
   const { layout, host, state } = parts;
   const { folder, evaluation } = layout;
   const name = `finish-${state.finishes}-${state.attempts.length}`;
-  let trace = readTrace(folder);
-  if (trace?.name !== name) {
+  let record = readFinishRecord(folder);
+  if (record?.name !== name) {
     await clearFinish(layout, host, signal);
-    trace = { name, seconds: Math.min(given, WEEK), jobs: trace?.jobs ?? [], cleared: [] };
+    record = { name, seconds: Math.min(given, WEEK), jobs: record?.jobs ?? [], cleared: [] };
   }
-  const rounds: Rounds = { trace, deadline: Date.now() + 1000 * trace.seconds, round: 0, failures: new Map() };
+  const rounds: Rounds = { record, deadline: Date.now() + 1000 * record.seconds, round: 0, failures: new Map() };
   // Under --order the earlier folds' models are out of date.
   const folds = [...Array(fitCount(evaluation.split)).keys()].slice(evaluation.split.forward ? -1 : 0);
   const delivered = (await deliver(parts, rounds, undefined, signal)) ?? (await deliver(parts, rounds, folds, signal));
@@ -94,7 +94,7 @@ export async function finish(parts: FinishContext, given: number, signal: AbortS
 async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | undefined, signal: AbortSignal) {
   const { layout, state, progress } = parts;
   const { folder, dataset } = layout;
-  const { trace } = rounds;
+  const { record } = rounds;
   const { cores } = hostResources(parts.info);
   const sealed =
     layout.sealed.length === 0 ? undefined : folds ? "delivered" : backtests(layout) ? "backtest" : undefined;
@@ -104,16 +104,16 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
   for (;;) {
     progress.doing("Choosing the blend");
     const retry = rounds.round > 0;
-    const seconds = retry ? (rounds.deadline - Date.now()) / 1000 : trace.seconds;
+    const seconds = retry ? (rounds.deadline - Date.now()) / 1000 : record.seconds;
     const without = withTunedCopies(failed, state);
     const chosen = blendWithin(layout, state, { seconds, cores, fitted, without, retry });
     if (!chosen) return undefined;
     const { members } = chosen;
     const rule = chooseRule(layout.evaluation, chosen.predictions);
 
-    const id = `${trace.name}-${rounds.round++}-${digest(members)}`;
-    trace.jobs = [...new Set([...trace.jobs, id])];
-    writeTrace(folder, trace);
+    const id = `${record.name}-${rounds.round++}-${digest(members)}`;
+    record.jobs = [...new Set([...record.jobs, id])];
+    writeFinishRecord(folder, record);
     // A late model is better than none, so the job is ended only when it is far past its estimate.
     const costs = members.map(({ attempt }) => readRecord(layout, attempt).cost);
     const estimate = deliverySeconds(layout, costs, cores) * (folds?.length ?? 1);

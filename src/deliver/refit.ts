@@ -78,11 +78,6 @@ function modelsIn({ members, folds }: Refit) {
   );
 }
 
-/** All that these jobs have on the host. Removing a job's folder ends it. */
-export function jobPaths(jobs: string[]): string[] {
-  return jobs.flatMap((id) => [`jobs/${id}`, `inputs/${id}`]);
-}
-
 export function digest(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 10);
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Host } from "../host/host.ts";
 import { jobName, type RunState } from "../journal/state.ts";
 import { runFiles } from "../run-folder.ts";
+import { jobPaths } from "../validate/runner.ts";
 
 const REMOVE_WITHIN = 60_000;
 
@@ -24,8 +25,7 @@ export async function leftJobs(host: Host, signal: AbortSignal): Promise<Map<str
 export async function prune(state: RunState, host: Host, jobs: Map<string, number>, signal: AbortSignal) {
   const needed = [...state.running, onHost(state).model].filter((attempt) => attempt?.place.host === host.name);
   const spent = [...jobs].flatMap(([job, id]) => (needed.some((attempt) => attempt?.id === id) ? [] : job));
-  const paths = spent.flatMap((job) => [`jobs/${job}`, `inputs/${job}`]);
-  await host.remove(paths, signal);
+  await host.remove(jobPaths(spent), signal);
   for (const job of spent) jobs.delete(job);
 }
 

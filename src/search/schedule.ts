@@ -32,7 +32,7 @@ export function nextWork(night: Night, now: number): Work | undefined {
   return state.queued ?? night.mode.spare(state, left / 1000);
 }
 
-/** Once there is a floor and no slot is free, the spare work that began last gives way to a script from the chat. */
+/** Once there is a score and no slot is free, the built-in attempt that began last gives way to a chat's script. */
 export function givesWay(night: Night, attempt: Attempt): boolean {
   const { queued, best, paused } = night.journal.state;
   if (attempt.source === "chat" || !queued || !best || paused) return false;

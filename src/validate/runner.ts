@@ -53,11 +53,6 @@ export const PRELOAD = [
   ...["sklearn.ensemble", "sklearn.feature_extraction.text", "sklearn.linear_model", "lightgbm"],
 ];
 
-/** The folder of a run that becomes its jobs' `data/`. */
-export function hostDataFolder(folder: string): string {
-  return join(folder, "verified", "data");
-}
-
 /** The Python that validates, refits and predicts, by file name after `prefix`. On a host it lies in one folder. */
 export function runnerFiles(prefix = ""): Record<string, string> {
   const folders = ["validate", "deliver", "verified"].map((name) => shipped("src/python", name)).filter(existsSync);
@@ -74,6 +69,11 @@ export function runnerFiles(prefix = ""): Record<string, string> {
 export function predictorFiles(prefix = ""): Record<string, string> {
   const runner = runnerFiles();
   return Object.fromEntries(["predict.py", "contract.py", "cells.py"].map((name) => [prefix + name, runner[name]]));
+}
+
+/** All that these jobs have on the host. Removing a job's folder ends it. */
+export function jobPaths(jobs: string[]): string[] {
+  return jobs.flatMap((id) => [`jobs/${id}`, `inputs/${id}`]);
 }
 
 /** A script can write the files that come home, so one that is too large counts as absent. */

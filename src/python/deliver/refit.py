@@ -102,8 +102,8 @@ class Refit:
         trusted = all(member["trusted"] for member in members)
         return Step(run, trusted, None, None, downloads, [MODEL, *self.table.files], output)
 
-    def threads(self, members: list[Member], lanes: int) -> int:
-        share = max(1, self.cores // lanes)
+    def threads(self, members: list[Member], workers: int) -> int:
+        share = max(1, self.cores // workers)
         few = self.table.small and all(member["parallel"] for member in members)
         return min(share, max((member["threads"] for member in members), default=1)) if few else share
 
@@ -113,14 +113,14 @@ class Refit:
         for parallel in (True, False):
             group = [one for one in members if one["parallel"] == parallel and one["folder"] not in self.failed]
             same = len({member["labels"] for member in group}) == 1
-            lanes = min(self.cores, len(group)) if parallel and same else 1
-            threads = self.threads(group, lanes)
+            workers = min(self.cores, len(group)) if parallel and same else 1
+            threads = self.threads(group, workers)
             unfinished = [member["folder"] for member in group]
-            BUSY.write_text("\n".join(unfinished[:lanes]), encoding="utf-8")
-            for ended in forks.run_steps(self.table, [step_for(member, threads) for member in group], lanes, threads):
+            BUSY.write_text("\n".join(unfinished[:workers]), encoding="utf-8")
+            for ended in forks.run_steps(self.table, [step_for(member, threads) for member in group], workers, threads):
                 folder = group[ended.index]["folder"]
                 unfinished.remove(folder)
-                BUSY.write_text("\n".join(unfinished[:lanes]), encoding="utf-8")
+                BUSY.write_text("\n".join(unfinished[:workers]), encoding="utf-8")
                 if not ended.code:
                     passed[folder] = ended
                     continue

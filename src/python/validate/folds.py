@@ -117,16 +117,16 @@ class Attempt:
         step = fold_step(run, self.trusted, fold, self.table.files, output=output)
         return replace(step, cache=None) if self.plan["shuffled"] else step
 
-    def run(self, steps: Sequence[Step], threads: int, lanes: int = 1, may_end: int = 0) -> list[forks.Ended]:
+    def run(self, steps: Sequence[Step], threads: int, workers: int = 1, may_end: int = 0) -> list[forks.Ended]:
         """The steps' ends in the steps' order. The first failure ends the job."""
         ends: list[forks.Ended] = []
-        with closing(forks.run_steps(self.table, steps, lanes, threads)) as running:
+        with closing(forks.run_steps(self.table, steps, workers, threads)) as running:
             for ended in running:
                 ends.append(ended)
                 if ended.code not in (0, may_end):
                     break
         last = ends[-1]
-        if last.code == forks.FAILED_WITHOUT_SHM and lanes > 1:
+        if last.code == forks.FAILED_WITHOUT_SHM and workers > 1:
             raise NeedsSharedMemory
         if last.code not in (0, may_end):
             give_up(last.code, last.read())
@@ -135,24 +135,24 @@ class Attempt:
     def run_folds(self, parallel: bool) -> tuple[list[forks.Ended], dict[str, Any]]:
         """The folds' ends, and how they were run."""
         waiting, pause_over = self.plan["folds"], self.plan["pauseOver"]
-        lanes, threads = self.lanes(parallel)
-        promised = self.time_for(len(waiting) / lanes)
-        first = max(2, lanes)
-        may_pause = pause_over is not None and len(waiting) >= first + lanes
+        workers, threads = self.workers_and_threads(parallel)
+        promised = self.time_for(len(waiting) / workers)
+        first = max(2, workers)
+        may_pause = pause_over is not None and len(waiting) >= first + workers
         done: list[forks.Ended] = []
         for batch in [waiting[:first], waiting[first:]] if may_pause else [waiting]:
-            if done and done[-1].seconds * len(batch) / lanes > pause_over:
+            if done and done[-1].seconds * len(batch) / workers > pause_over:
                 break  # the controller decides whether the rest is worth its time
             steps = [
                 self.step(partial(self.run_fold, fold, threads, promised), fold, output_of(fold)) for fold in batch
             ]
-            done += self.run(steps, threads, lanes)
+            done += self.run(steps, threads, workers)
         return done, {"parallel": parallel, "threads": threads, "promised": promised}
 
-    def lanes(self, parallel: bool) -> tuple[int, int]:
+    def workers_and_threads(self, parallel: bool) -> tuple[int, int]:
         """How many folds run side by side, and the threads of each."""
-        lanes = min(len(self.plan["folds"]), self.plan["cores"]) if parallel else 1
-        return lanes, max(1, self.plan["cores"] // lanes)
+        workers = min(len(self.plan["folds"]), self.plan["cores"]) if parallel else 1
+        return workers, max(1, self.plan["cores"] // workers)
 
 
 def output_of(fold: int) -> Path:
@@ -172,7 +172,7 @@ def give_up(code: int, crash: Crash | None) -> NoReturn:
 def validate(attempt: Attempt) -> None:
     plan, table = attempt.plan, attempt.table
     parallel = forks.is_parallel(attempt.tree)
-    lanes, threads = attempt.lanes(parallel)
+    workers, threads = attempt.workers_and_threads(parallel)
     if plan["sample"]:
         attempt.run([attempt.step(attempt.try_sample, plan["folds"][0])], plan["cores"], may_end=-signal.SIGALRM)
     given, point, started = attempt.params, None, time.monotonic()
@@ -181,7 +181,7 @@ def validate(attempt: Attempt) -> None:
     # What a chat's script settles on one fold could hold the others' labels, so each of its folds settles for itself.
     if not plan["settled"] and (plan["tune"] or (attempt.trusted and "settle" in attempt.source)):
         alone = threads if parallel and table.small else plan["cores"]
-        choose = partial(attempt.choose_params, alone, len(plan["folds"]) / lanes)
+        choose = partial(attempt.choose_params, alone, len(plan["folds"]) / workers)
         given, found, point = attempt.run([attempt.step(choose, 0 if attempt.trusted else None)], alone)[0].read()
         attempt.params = given | found
 

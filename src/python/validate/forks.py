@@ -46,9 +46,9 @@ class Ended:
     """The exit code, or minus the signal's number."""
     answer: Path
     seconds: float
-    """How long it would have taken with a lane to itself."""
+    """How long it would have taken with a worker to itself."""
     crowding: float
-    """How many processes shared each lane while it ran, on average."""
+    """How many processes shared each worker while it ran, on average."""
 
     def read(self) -> Any:
         """What the step returned, or the exception's description; None where the process died first."""
@@ -106,7 +106,7 @@ def limit_threads(threads: int, api: str) -> None:
             pool.set_num_threads(threads)
 
 
-def run_steps(table: Table, steps: Sequence[Step], lanes: int, threads: int) -> Generator[Ended, None, None]:
+def run_steps(table: Table, steps: Sequence[Step], workers: int, threads: int) -> Generator[Ended, None, None]:
     """Yields each step's end. Closing the iterator kills the steps that still run."""
     if steps:
         limit_threads(threads, "blas")  # in a child this would wake OpenBLAS's threads, which then spin
@@ -115,7 +115,7 @@ def run_steps(table: Table, steps: Sequence[Step], lanes: int, threads: int) -> 
         confine.adopt_orphans()
         confine.clear_strays(())
     # Steps with the same labels have nothing to tell each other.
-    alone = lanes == 1 or len({step.labels for step in steps}) == 1
+    alone = workers == 1 or len({step.labels for step in steps}) == 1
     waiting = list(enumerate(steps))
     running: dict[int, tuple[int, Folders, float, float]] = {}
     now, served = time.monotonic(), 0.0
@@ -129,14 +129,14 @@ def run_steps(table: Table, steps: Sequence[Step], lanes: int, threads: int) -> 
 
     try:
         while waiting or running:
-            # The last few start early and share the lanes, which would otherwise stand idle beside them.
-            while waiting and (len(running) < lanes or len(waiting) < lanes):
+            # The last few start early and share the workers, which would otherwise stand idle beside them.
+            while waiting and (len(running) < workers or len(waiting) < workers):
                 index, step = waiting.pop(0)
                 folders = Folders()
                 running[fork(step, folders, table, threads, alone)] = (index, folders, now, served)
             pid, status = os.wait()
             before, now = now, time.monotonic()
-            served += (now - before) * min(1, lanes / len(running))
+            served += (now - before) * min(1, workers / len(running))
             if pid in running:
                 index, folders, started, served_then = running.pop(pid)
                 code = os.waitstatus_to_exitcode(status)
