@@ -1,4 +1,5 @@
 import type { Tool } from "../chat/chat.ts";
+import type { Chats } from "../conversation/exchange.ts";
 import type { Templates } from "../conversation/prompts.ts";
 import type { JournalFile } from "../journal/journal.ts";
 import type { Night } from "../search/night.ts";
@@ -29,7 +30,7 @@ export interface Toolbox {
 }
 
 /** All that the analyst is handed. */
-export interface AskContext extends Pick<Night, "folder" | "coders" | "planner" | "install" | "progress"> {
+export interface AskContext extends Chats, Pick<Night, "folder" | "install" | "progress"> {
   journal: JournalFile<State, Event>;
   prompts: Templates<typeof PROMPTS>;
   session: KernelSession;

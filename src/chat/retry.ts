@@ -1,1 +1,0 @@
-export { isHalted } from "./chat.ts";
