@@ -14,7 +14,7 @@ import { removeWorkspace } from "../search/prune.ts";
 import type { Tracker } from "../tracking/tracker.ts";
 import { allChats, closeChats } from "./chats.ts";
 import { stillBilling, type WiredHost } from "./hosts.ts";
-import type { Parts } from "./wire.ts";
+import type { Services } from "./services.ts";
 import { type OwnBackends, trackingTarget } from "./wiring.ts";
 
 const DRAIN_WITHIN = 180_000;
@@ -48,21 +48,26 @@ export function lacksModel(folder: string, { task, best, delivery }: RunState): 
 }
 
 /** Takes a run whose checks have passed to its end, whatever kind of end that is. */
-export async function execute(parts: Parts, journal: Journal, config: Config, invocation: Invocation): Promise<RunEnd> {
-  const { folder, progress: terminal, redact } = parts;
+export async function execute(
+  services: Services,
+  journal: Journal,
+  config: Config,
+  invocation: Invocation,
+): Promise<RunEnd> {
+  const { folder, progress: terminal, redact } = services;
   const { state } = journal;
   const reporter = new Reporter({ folder, journal, terminal, redact, notify: config.notify });
   const { interrupt, abandon } = invocation.watch(terminal, reporter);
-  const tracker = await track(parts, journal, config, reporter);
+  const tracker = await track(services, journal, config, reporter);
   const wasFinished = state.delivery !== undefined;
   reporter.mirror((lines) => {
-    for (const { chat } of allChats(parts)) chat.show?.(lines);
+    for (const { chat } of allChats(services)) chat.show?.(lines);
   });
 
   let fault: unknown;
   try {
-    for (const text of parts.warnings) if (!state.warnings.includes(text)) journal.record({ type: "warning", text });
-    if (!wasFinished) await runNight({ ...parts, journal }, interrupt, abandon);
+    for (const text of services.warnings) if (!state.warnings.includes(text)) journal.record({ type: "warning", text });
+    if (!wasFinished) await runNight({ ...services, journal }, interrupt, abandon);
   } catch (error) {
     fault = abandon.aborted ? abandon.reason : error;
   }
@@ -88,9 +93,9 @@ export async function execute(parts: Parts, journal: Journal, config: Config, in
     await sendRest();
     await tracker?.fetchStore(AbortSignal.timeout(abandon.aborted ? 10_000 : FETCH_WITHIN));
   }
-  if (onHost || !wasFinished) await Promise.all(parts.hosts.map(({ host }) => removeWorkspace(state, folder, host)));
-  const releases = Promise.all(parts.hosts.map((host) => release(host, parts, journal)));
-  const billing = (await Promise.all([releases, closeChats(parts), onHost || sendRest()]))[0].flat().join("\n");
+  if (onHost || !wasFinished) await Promise.all(services.hosts.map(({ host }) => removeWorkspace(state, folder, host)));
+  const releases = Promise.all(services.hosts.map((host) => release(host, services, journal)));
+  const billing = (await Promise.all([releases, closeChats(services), onHost || sendRest()]))[0].flat().join("\n");
   if (billing) reporter.summarise();
 
   terminal.doing("");
@@ -100,7 +105,7 @@ export async function execute(parts: Parts, journal: Journal, config: Config, in
   if (reporter.link) terminal.line(`MLflow: ${onHost ? `nightfit ui ${shortPath(folder)}` : reporter.link}`);
   for (const line of tracker?.results() ?? []) terminal.line(line);
   for (const line of trouble) terminal.line(line, "bad");
-  const unstopped = stillBilling(parts.hosts);
+  const unstopped = stillBilling(services.hosts);
   for (const line of unstopped) terminal.notice(line);
   if (!wasFinished || billing)
     reporter.call([...trouble, ...result(state), billing || [], unstopped].flat().join("\n"));
@@ -110,7 +115,7 @@ export async function execute(parts: Parts, journal: Journal, config: Config, in
 }
 
 async function track(
-  { hosts: [{ host }], folder, progress }: Parts,
+  { hosts: [{ host }], folder, progress }: Services,
   journal: Journal,
   config: Config,
   reporter: Reporter,
@@ -136,7 +141,7 @@ async function track(
 }
 
 /** Runs the host's `stop:` command. Returns a warning where the host may still cost money. */
-async function release({ host, stops }: WiredHost, { progress }: Parts, journal: Journal): Promise<string[]> {
+async function release({ host, stops }: WiredHost, { progress }: Services, journal: Journal): Promise<string[]> {
   if (!stops || journal.state.released.has(host.name)) return [];
   progress.doing(`Stopping the host ${host.name}`);
   const stopped = await host.stop(new AbortController().signal);

@@ -19,7 +19,7 @@ import { changedData } from "./changed-data.ts";
 import { checkChats } from "./chats.ts";
 import { execute, type Invocation, lacksModel, type RunEnd } from "./execute.ts";
 import { checkHosts } from "./hosts.ts";
-import { Opened, wire } from "./wire.ts";
+import { createServices, Resources } from "./services.ts";
 import { checkRegister, resolveWiring, wiringFlags } from "./wiring.ts";
 
 const LINK_BACK_WITHIN = 20_000;
@@ -35,7 +35,7 @@ export async function resumeNight(
   let redact: Redact = (text) => text;
   const journal = Journal.open(folder, (text) => redact(text));
   const terminal = new Terminal(invocation.output, (text) => redact(text));
-  const opened = Object.assign(new Opened(terminal), { journal });
+  const resources = Object.assign(new Resources(terminal), { journal });
   try {
     const { state } = journal;
     const config = loadConfig(flags.config ?? state.wiring.config);
@@ -50,9 +50,9 @@ export async function resumeNight(
 
     const table = state.task.mode === "verified" ? await import("../problem/index.ts") : undefined;
     const dataset = await table?.loadDataset(runFiles(folder).table);
-    opened.dataset = dataset;
+    resources.dataset = dataset;
     const copy = isCopy(state.id, folder, state.startedIn) ? newRunId() : undefined;
-    const parts = await wire(
+    const services = await createServices(
       {
         ...state,
         written: [...state.written, state.queued ?? []].flat(),
@@ -67,7 +67,7 @@ export async function resumeNight(
       terminal,
       redact,
     );
-    opened.parts = parts;
+    resources.services = services;
     terminal.line(`Resuming ${shortPath(folder)} after ${counted(state.attempts.length, "attempt")}`);
     if (copy) terminal.line("It is a copy, so it gets a workspace on the host and a record in MLflow of its own.");
     if (!works) terminal.line("It is finished. A budget option extends it, as in `nightfit resume --time 1h`.");
@@ -77,22 +77,22 @@ export async function resumeNight(
     // Whatever ended the last controller may have the link down for a moment yet.
     const reconnect = (host: Host): Promise<void> =>
       host.connect(AbortSignal.timeout(LINK_BACK_WITHIN), true).catch(() => host.connect(signal));
-    const wanted = parts.hosts.filter(
+    const wanted = services.hosts.filter(
       ({ host, stops }) => (stops || wiring.mlflow === "host") && !state.released.has(host.name),
     );
-    if (works) await checkHosts(parts, reconnect, budget.spend);
+    if (works) await checkHosts(services, reconnect, budget.spend);
     else await Promise.allSettled(wanted.map(({ host }) => host.connect(signal)));
-    if (searches) await checkChats(parts, state.turns.length > 0, signal);
+    if (searches) await checkChats(services, state.turns.length > 0, signal);
 
     journal.record({ type: "resumed", budget, wiring, reopens, refits, id: copy }, invocation.began);
     claimId(state.id, folder);
     if (searches) terminal.line(standing(state, invocation.began));
     const changes = changedData(state);
     for (const text of changes) if (state.warnings.includes(text)) terminal.notice(text);
-    parts.warnings.push(...changes);
-    return await execute(parts, journal, config, invocation);
+    services.warnings.push(...changes);
+    return await execute(services, journal, config, invocation);
   } finally {
-    await opened.close();
+    await resources.close();
   }
 }
 

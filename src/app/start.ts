@@ -20,8 +20,8 @@ import { checkChats } from "./chats.ts";
 import type { Invocation, RunEnd } from "./execute.ts";
 import { newRunFolder } from "./folders.ts";
 import { checkHosts, type WiredHost } from "./hosts.ts";
+import { createRunHosts, createServices, Resources, type RunSpec } from "./services.ts";
 import { prepareTask, tableFiles, taskFlags } from "./task.ts";
-import { Opened, type Plan, wire, wireHosts } from "./wire.ts";
 import { checkRegister, resolveWiring, wiringFlags } from "./wiring.ts";
 
 const runFlags = z.object({
@@ -42,15 +42,15 @@ export async function startNight(
   const redact = loadEnvironment(config, flags.mlflow);
   const wiring = resolveWiring(flags, config, undefined, invocation);
   const terminal = new Terminal(invocation.output, redact);
-  const opened = new Opened(terminal);
+  const resources = new Resources(terminal);
   try {
     const name = runName(data ?? flags.remoteData);
     const folder = newRunFolder(name, flags.out);
     refuseUsed(folder);
     const start = { id: newRunId(), seed: flags.seed, folder, budget, wiring, own: invocation };
     const files = tableFiles(data, flags);
-    opened.hosts = files && wireHosts(start, files, config, terminal);
-    const warming = warmUp(opened.hosts ?? [], start, config);
+    resources.hosts = files && createRunHosts(start, files, config, terminal);
+    const warming = warmUp(resources.hosts ?? [], start, config);
 
     terminal.doing("Reading the data");
     const late = new AbortController();
@@ -59,34 +59,34 @@ export async function startNight(
     const timer = setTimeout(() => late.abort(new UserFault(tooLong)), left);
     const reading = prepareTask(data, flags, config, terminal, late.signal);
     const { task, dataset } = await reading.finally(() => clearTimeout(timer));
-    opened.dataset = dataset;
+    resources.dataset = dataset;
     checkFit(task, budget, wiring);
     checkRegister(wiring.register, task);
-    const plan = { ...start, task, dataset };
+    const spec = { ...start, task, dataset };
     if (dataset) terminal.line(dataset.inferred);
 
-    const parts = await wire(plan, config, terminal, redact, opened.hosts);
-    opened.parts = parts;
+    const services = await createServices(spec, config, terminal, redact, resources.hosts);
+    resources.services = services;
     terminal.doing("Checking the host and the chat");
     const { signal } = new AbortController();
     const { execute } = await import("./execute.ts");
     await warming;
-    await checkHosts(parts, (host) => host.connect(signal), budget.spend);
-    await checkChats(parts, false, signal);
+    await checkHosts(services, (host) => host.connect(signal), budget.spend);
+    await checkChats(services, false, signal);
 
-    const header = { type: "run", format: FORMAT, id: plan.id, name, seed: plan.seed, task, budget, wiring } as const;
+    const header = { type: "run", format: FORMAT, id: spec.id, name, seed: spec.seed, task, budget, wiring } as const;
     const journal = await Journal.create(folder, { ...header, folder, fingerprints: fingerprints(task) }, redact, {
       at: invocation.began,
       prepare: async () => dataset?.save(runFiles(folder).table),
     });
-    opened.journal = journal;
-    claimId(plan.id, folder);
+    resources.journal = journal;
+    claimId(spec.id, folder);
     terminal.line(
-      `Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${parts.hosts.map(({ host }) => host.name).join(", ")}`,
+      `Run ${shortPath(folder)}: chat ${wiring.chats.join(", ") || "none"}, host ${services.hosts.map(({ host }) => host.name).join(", ")}`,
     );
-    return await execute(parts, journal, config, invocation);
+    return await execute(services, journal, config, invocation);
   } finally {
-    await opened.close();
+    await resources.close();
   }
 }
 
@@ -96,7 +96,7 @@ export async function startNight(
  */
 function warmUp(
   hosts: WiredHost[],
-  { folder, wiring, own }: Pick<Plan, "folder" | "wiring" | "own">,
+  { folder, wiring, own }: Pick<RunSpec, "folder" | "wiring" | "own">,
   config: Config,
 ): Promise<unknown> {
   const warming = { requirements: REQUIREMENTS, preload: PRELOAD, data: runFiles(folder).hostData };

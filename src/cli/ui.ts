@@ -65,7 +65,7 @@ function dashboards(terminal: Terminal, signal: AbortSignal): ServeOptions["mlfl
       if (link && link !== links.get(folder)) terminal.line(`MLflow: ${link}`);
       links.set(folder, link);
     };
-    // A link gets better once a young run has reached MLflow, and changes when a store comes home.
+    // A link gets better once a young run has reached MLflow, and changes when a store is fetched from the host.
     const stage = [folder, state.wiring.mlflow, Boolean(state.best), state.finishes, state.released.size].join();
     if (state.wiring.mlflow !== "off" && !asked.has(stage)) {
       asked.add(stage);

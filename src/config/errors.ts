@@ -50,11 +50,11 @@ export function explain(definition: z.ZodType, settings: unknown, [issue]: z.cor
   const stray = strayIn(settings, [schema]);
   if (!stray) return `${issue?.path.join(".") || "the file"}: ${issue?.message}.`;
   const [key] = stray.path.slice(-1);
-  const [home] = pathsIn(schema)
+  const [proper] = pathsIn(schema)
     .filter((path) => path.at(-1) === key)
     .sort((a, b) => a.length - b.length);
-  const moved = home && (home.length !== stray.path.length || home[0] !== stray.path[0]);
-  const advice = moved ? ` Did you mean ${home.join(".")}?` : didYouMean(key, stray.known);
+  const moved = proper && (proper.length !== stray.path.length || proper[0] !== stray.path[0]);
+  const advice = moved ? ` Did you mean ${proper.join(".")}?` : didYouMean(key, stray.known);
   return `there is no key ${stray.path.join(".")}.${advice || " docs/config.md lists the keys."}`;
 }
 

@@ -152,8 +152,8 @@ export async function runToEnd(
   args: string[],
   signal: AbortSignal,
 ): Promise<{ code: number; output: string }> {
-  const id = `errand-${randomUUID()}`;
-  await host.start({ id, files: { "errand.py": script }, argv: ["errand.py", ...args], seconds: 120 }, signal);
+  const id = `utility-${randomUUID()}`;
+  await host.start({ id, files: { "utility.py": script }, argv: ["utility.py", ...args], seconds: 120 }, signal);
   const chunks: Buffer[] = [];
   const { code } = await host.follow(id, 0, (chunk) => chunks.push(chunk), signal);
   await host.remove([`jobs/${id}`], signal);

@@ -33,7 +33,7 @@ export const tagsSchema = z
   .default([])
   .transform((tags): Partial<Record<string, string>> => Object.fromEntries(tags.map(({ key, value }) => [key, value])));
 
-export const runSchema = z
+const runSchema = z
   .object({
     info: z.object({ run_id: z.string(), artifact_uri: z.string(), status: z.string(), lifecycle_stage: z.string() }),
     data: z.object({ tags: tagsSchema, metrics: z.array(z.unknown()).default([]) }),
@@ -53,9 +53,9 @@ export const runSchema = z
 
 export type Run = z.infer<typeof runSchema>;
 
-export const pageSchema = z.object({ runs: z.array(runSchema).default([]), next_page_token: z.string().optional() });
+const pageSchema = z.object({ runs: z.array(runSchema).default([]), next_page_token: z.string().optional() });
 
-export const experimentSchema = z.object({
+const experimentSchema = z.object({
   experiment: z.object({ experiment_id: z.string(), lifecycle_stage: z.string() }),
 });
 

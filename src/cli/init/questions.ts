@@ -140,13 +140,13 @@ export async function askRest(asker: Asker, config: Config, time: string): Promi
     usual: now,
     read: (answer) => (answer === "host" ? answer : checked("mlflow", mlflowWord)(answer)),
   });
-  const night = await asker.text("time", {
+  const answer = await asker.text("time", {
     message: "How long may a run take?",
     usual: time,
     read: checked("time", duration),
   });
   return [
     ...(mlflow === now ? [] : [[["mlflow"], mlflow === "host" ? { on: "host" } : mlflow] as Change]),
-    ...(night === time ? [] : [[["budget", "time"], night] as Change]),
+    ...(answer === time ? [] : [[["budget", "time"], answer] as Change]),
   ];
 }

@@ -9,12 +9,13 @@ import type { Terminal } from "../report/terminal.ts";
 import { runFiles } from "../run-folder.ts";
 import type { Night } from "../search/night.ts";
 import type { Redact } from "../secrets.ts";
-import type { OwnParts } from "./caller.ts";
 import { dataPaths } from "./changed-data.ts";
 import { closeChats, createChats } from "./chats.ts";
 import { closeHosts, createHosts, type WiredHost } from "./hosts.ts";
+import type { OwnBackends } from "./wiring.ts";
 
-export interface Plan {
+/** What a run is made from, whether it starts or resumes. */
+export interface RunSpec {
   id: string;
   seed: number;
   folder: string;
@@ -22,21 +23,21 @@ export interface Plan {
   dataset: Dataset | undefined;
   budget: Budget;
   wiring: Wiring;
-  own: OwnParts;
+  own: OwnBackends;
   /** The attempts that a chat wrote before a resume, which may be run again. */
   written?: unknown[];
 }
 
-/** A night's parts, but for its journal. */
-export type Parts = Omit<Night, "journal" | "progress" | "hosts"> & {
+/** All that the loop is handed, but for its journal. */
+export type Services = Omit<Night, "journal" | "progress" | "hosts"> & {
   hosts: WiredHost[];
   progress: Terminal;
   warnings: string[];
 };
 
 /** The hosts, with the run's folder and `files` hidden from scripts. */
-export function wireHosts(
-  { id, folder, wiring, own, written }: Pick<Plan, "id" | "folder" | "wiring" | "own" | "written">,
+export function createRunHosts(
+  { id, folder, wiring, own, written }: Pick<RunSpec, "id" | "folder" | "wiring" | "own" | "written">,
   files: string[],
   config: Config,
   progress: Terminal,
@@ -47,18 +48,19 @@ export function wireHosts(
   return createHosts(wiring, config, { run: id, hidden, trusted, progress });
 }
 
-/** Builds the parts that a run names. `made` are its hosts, where they were needed before the data was read. */
-export async function wire(
-  plan: Plan,
+/** Builds what a run names. `made` are its hosts, where they were needed before the data was read. */
+export async function createServices(
+  spec: RunSpec,
   config: Config,
   progress: Terminal,
   redact: Redact,
   made?: WiredHost[],
-): Promise<Parts> {
-  const { seed, folder, task, dataset, budget, wiring, own } = plan;
+): Promise<Services> {
+  const { seed, folder, task, dataset, budget, wiring, own } = spec;
   const { loadPrompts } = await import("../conversation/prompts.ts");
   const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
-  const hosts = made ?? wireHosts(plan, [...dataPaths(task), ...(dataset?.files?.origins ?? [])], config, progress);
+  const hosts =
+    made ?? createRunHosts(spec, [...dataPaths(task), ...(dataset?.files?.origins ?? [])], config, progress);
   const { evidence } = runFiles(folder);
   const needsPrice = budget.spend !== undefined;
   const chats = await createChats(wiring, config, { progress, evidence, needsPrice, own: own.chat });
@@ -82,18 +84,18 @@ export async function wire(
 }
 
 /** What a command has opened so far, to close however it ends. */
-export class Opened {
+export class Resources {
   dataset?: Dataset;
   hosts?: WiredHost[];
-  parts?: Parts;
+  services?: Services;
   journal?: Journal;
 
   constructor(private terminal: Terminal) {}
 
   async close(): Promise<void> {
     this.terminal.close();
-    const hosts = this.parts?.hosts ?? this.hosts ?? [];
-    await Promise.all([this.parts && closeChats(this.parts), closeHosts({ hosts })]);
+    const hosts = this.services?.hosts ?? this.hosts ?? [];
+    await Promise.all([this.services && closeChats(this.services), closeHosts({ hosts })]);
     this.dataset?.close();
     this.journal?.close();
   }

@@ -1,1 +1,0 @@
-export type { OwnBackends as OwnParts } from "./wiring.ts";

@@ -1,1 +1,0 @@
-export { readFlags } from "../config/values.ts";
