@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Database, inputPath, outputPath } from "../../src/data/table/database.ts";
-import { readDataset } from "../../src/data/table/index.ts";
+import { readDataset } from "../../src/problem/index.ts";
 import { makeSplit } from "../../src/problem/scoring/split.ts";
 
 const REPEATS = 3;

@@ -1,8 +1,15 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { errorMessage, UserFault } from "../../faults.ts";
+import { runFiles } from "../../run-folder.ts";
 import { counted } from "../../text.ts";
-import { FILE_LIMITS } from "./limits.ts";
+
+export const FILE_LIMITS = {
+  files: 500_000,
+  /** Each is read into memory whole. */
+  fileBytes: 200e6,
+  bytes: 100e9,
+} as const;
 
 export const IMAGE_NAME = /\.(png|jpe?g|jfif|gif|webp|bmp|tiff?|p[bgpn]m|avif|jp2)$/i;
 /** What a class may be made of, where the folder might as well be meant for script mode. */
@@ -41,7 +48,7 @@ function listEntries(folder: string): { files: string[]; folders: string[] } {
 /** The data may be the working folder, with nightfit's own results in it. */
 function holdsRuns(path: string, name: string): boolean {
   const runs = name === "runs" ? readdirSync(path).map((run) => join(path, run)) : [path];
-  return runs.some((run) => existsSync(join(run, "journal.jsonl")));
+  return runs.some((run) => existsSync(runFiles(run).journal));
 }
 
 /** Every file under `folder`, by its path from there. `without` is a folder to pass over. */

@@ -3,13 +3,12 @@ import * as fs from "node:fs";
 import { basename, dirname, extname, join, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import prettyBytes from "pretty-bytes";
+import { median } from "../../arrays.ts";
 import { errorMessage, UserFault } from "../../faults.ts";
-import { median } from "../../problem/scoring/arrays.ts";
 import type { Progress } from "../../progress.ts";
 import { counted } from "../../text.ts";
-import { IMAGE_NAME } from "./folder.ts";
+import { FILE_LIMITS, IMAGE_NAME } from "./folder.ts";
 import { inspectImage } from "./image.ts";
-import { FILE_LIMITS } from "./limits.ts";
 
 /** The folder, beside a stored table, that its paths lead to. */
 const FILES = "files";
@@ -67,7 +66,7 @@ export class FileStore {
     return taken;
   }
 
-  attemptFacts(cell: string): FileFacts | undefined {
+  facts(cell: string): FileFacts | undefined {
     return this.#files.get(cell);
   }
 

@@ -3,7 +3,8 @@ import { CsvError, type Options, parse } from "csv-parse";
 import { parse as parseWhole } from "csv-parse/sync";
 import { UserFault } from "../../faults.ts";
 import { LIMITS } from "./limits.ts";
-import { findHeader, HEAD_ROWS, type Row, type Want } from "./rows.ts";
+import { findHeader, HEAD_ROWS, type Row } from "./rows.ts";
+import type { TableRequest } from "./types.ts";
 import { named } from "./words.ts";
 
 const BREAK = /\r\n?|\n/;
@@ -12,8 +13,8 @@ const LOOSE = { ...LINES, ltrim: true, relax_quotes: true, relax_column_count: t
 const SEPARATORS: Record<string, string> = { tab: "\t", "\\t": "\t", space: " " };
 
 /** Finds the separator, and the byte at which the table starts: past any title, notes or `sep=` line. */
-export function findDialect(head: Buffer, file: string, want: Want): { separator: string; start: number } {
-  const given = want.separator && (SEPARATORS[want.separator] ?? want.separator);
+export function findDialect(head: Buffer, file: string, request: TableRequest): { separator: string; start: number } {
+  const given = request.separator && (SEPARATORS[request.separator] ?? request.separator);
   const choices = given && head.includes(given) ? [given] : [",", ";", "\t", "|", " "];
   const [best, second] = choices
     .filter((separator) => separator === "," || head.includes(separator))
@@ -22,16 +23,16 @@ export function findDialect(head: Buffer, file: string, want: Want): { separator
       const on_record = (cells: string[], { bytes }: { bytes: number }) => ends.push(bytes) && cells;
       const options = { ...LOOSE, delimiter: separator, to: HEAD_ROWS, skip_records_with_error: true };
       const rows = parseWhole(head, { ...options, on_record } as Options).map((cells) => spaced(cells, separator));
-      const { at, known } = findHeader(rows, want);
+      const { at, known } = findHeader(rows, request);
       const width = rows[at]?.length ?? 0;
       const even = rows.slice(at).filter((row) => row.length === width).length / (rows.length || 1);
       // Any prose has spaces, so they part columns only where the header shows it.
       const parts = width > 1 && (separator !== " " || (known > 0 && even > 0.9));
-      const merit = separator === " " && !parts ? -1 : 2 * known + (parts ? even : Number(separator === ",") / 3);
-      return { separator, start: ends[at], merit, whole: even === 1 && rows.length > 1 };
+      const score = separator === " " && !parts ? -1 : 2 * known + (parts ? even : Number(separator === ",") / 3);
+      return { separator, start: ends[at], score, whole: even === 1 && rows.length > 1 };
     })
-    .sort((a, b) => b.merit - a.merit);
-  if (best.whole && best.merit === second?.merit && best.merit % 2 === 1) {
+    .sort((a, b) => b.score - a.score);
+  if (best.whole && best.score === second?.score && best.score % 2 === 1) {
     throw new UserFault(`${file} splits evenly at ${named([best.separator, second.separator])}. Add --separator.`);
   }
   return best;

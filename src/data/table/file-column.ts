@@ -3,8 +3,7 @@ import { dirname, resolve } from "node:path";
 import prettyBytes from "pretty-bytes";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
-import { tooMany } from "../files/folder.ts";
-import { FILE_LIMITS } from "../files/limits.ts";
+import { FILE_LIMITS, tooMany } from "../files/folder.ts";
 import { extensionFor, type FileStore } from "../files/store.ts";
 import type { Database } from "./database.ts";
 import { quantile, sortedNumbers, type Value } from "./sample.ts";
@@ -18,7 +17,7 @@ export interface TrainingFiles {
   column: FileColumn;
   /** For each row of the table: a number that copies of one file share, or NaN. */
   copies: Float64Array;
-  /** How many rows lost their label for want of a file. */
+  /** How many rows lost their label for request of a file. */
   lost: number;
   warnings: string[];
 }
@@ -125,7 +124,7 @@ function resolveCellPath(base: string, cell: string): string {
 /** The files' formats and sizes, for the model. No name is among them. */
 export function describeFiles(column: Value[], store: FileStore): string {
   const cells = column.filter((cell) => typeof cell === "string");
-  const facts = cells.flatMap((cell) => store.attemptFacts(cell) ?? []);
+  const facts = cells.flatMap((cell) => store.facts(cell) ?? []);
   const formats = tally(cells.map((cell) => cell.split(".")[1] ?? "no extension"));
   const range = (of: "bytes" | "width" | "height", show: (value: number) => string = String) => {
     const sorted = sortedNumbers(facts.map((file) => file[of]));

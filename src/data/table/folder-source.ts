@@ -3,7 +3,7 @@ import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
 import { filesUnder, IMAGE_NAME, isFolder, listSubfolders } from "../files/folder.ts";
 import type { Database } from "./database.ts";
-import { type Source, TYPED } from "./source.ts";
+import { SOURCE_DEFAULTS, type Source } from "./source.ts";
 import type { DatasetOptions, FileColumn } from "./types.ts";
 import { named, quoted } from "./words.ts";
 
@@ -60,5 +60,5 @@ async function listing(
   const cells = columns.map((column) => JSON.stringify(column));
   const selected = cells.map((_, i) => `unnest(from_json($${i + 1}::JSON, '["VARCHAR"]')) AS c${i}`);
   await db.rows(`CREATE OR REPLACE TABLE listing AS SELECT ${selected}`, cells);
-  return { ...TYPED, file, base, names, from: "listing", stored: new Set() };
+  return { ...SOURCE_DEFAULTS, file, base, names, from: "listing", stored: new Set() };
 }

@@ -33,7 +33,7 @@ export async function sampleCells(db: Database, source: Source, indexes: number[
 }
 
 /** A column of the file, to be typed. */
-export interface Wanted {
+export interface ColumnToLoad {
   index: number;
   /** Its name in the typed table. */
   as: string;
@@ -118,7 +118,7 @@ export async function load(
   db: Database,
   source: Source,
   table: string,
-  wanted: Wanted[],
+  wanted: ColumnToLoad[],
   extra: string[],
 ): Promise<Loaded> {
   const { sql, strays } = await defineParsers(
@@ -129,8 +129,8 @@ export async function load(
     if (raw && reading.role === "category") return `nullif(c${index}, '') AS ${as}`;
     const plain = reading.role === "number" && reading.format !== "duration";
     if (!plain || !source.stored.has(index)) return `${sql(i, `c${index}`)} AS ${as}`;
-    const fits = reading.largest ? `abs(n${index}) <= ${reading.largest}` : undefined;
-    return `${fits ? `CASE WHEN ${fits} THEN n${index} ELSE ${sql(i, `c${index}`)} END` : `n${index}`} AS ${as}`;
+    if (!reading.largest) return `n${index} AS ${as}`;
+    return `CASE WHEN abs(n${index}) <= ${reading.largest} THEN n${index} ELSE ${sql(i, `c${index}`)} END AS ${as}`;
   });
   await db.rows(`CREATE OR REPLACE TABLE ${table} AS SELECT ${[...values, ...extra]} FROM ${source.from}`);
 
@@ -149,7 +149,7 @@ export async function load(
   return { count, filled: wanted.map((_, i) => found[2 * i] - found[2 * i + 1]), strays };
 }
 
-export function strayWarnings({ file, names }: Source, wanted: Wanted[], { strays }: Loaded): string[] {
+export function strayWarnings({ file, names }: Source, wanted: ColumnToLoad[], { strays }: Loaded): string[] {
   const unread = wanted.flatMap(({ index, reading }, i) => {
     const { count, examples } = strays[i];
     return isParsed(reading) && count > 0 ? [`${count} in ${quoted(names[index])} (${named([...examples], 2)})`] : [];
@@ -159,7 +159,7 @@ export function strayWarnings({ file, names }: Source, wanted: Wanted[], { stray
 }
 
 /** Records the categories of these columns of `train` in their readings, and gives each category one spelling there. */
-export async function settleCategories(db: Database, columns: Wanted[], rows: number): Promise<void> {
+export async function settleCategories(db: Database, columns: ColumnToLoad[], rows: number): Promise<void> {
   if (columns.length === 0) return;
   const [places, lists] = await db.columns<number | Cells>(
     ["place", "list(json_array(cell, n) ORDER BY n DESC, cell)"],
@@ -182,12 +182,36 @@ export async function settleCategories(db: Database, columns: Wanted[], rows: nu
   await rewrite(db, "train", respelled, ({ as }, i) => sql(i, as));
 }
 
-/** An UPDATE needs no second copy of the table, but takes minutes for thousands of columns. */
-async function rewrite(db: Database, table: string, columns: Wanted[], value: (one: Wanted, i: number) => string) {
-  if (columns.length > 100) {
-    const values = columns.map((column, i) => `${value(column, i)} AS ${column.as}`);
-    await db.rows(`CREATE OR REPLACE TABLE ${table} AS SELECT * REPLACE (${values}) FROM ${table}`);
-  } else if (columns.length > 0) {
-    await db.rows(`UPDATE ${table} SET ${columns.map((column, i) => `${column.as} = ${value(column, i)}`)}`);
+/** An UPDATE needs no second copy of the table, but takes minutes for thousands of columns. So does `* REPLACE`. */
+async function rewrite(
+  db: Database,
+  table: string,
+  columns: ColumnToLoad[],
+  value: (one: ColumnToLoad, i: number) => string,
+) {
+  const values = new Map(columns.map((column, i) => [column.as, value(column, i)]));
+  if (values.size > 100) {
+    const all = (await db.rows<[string]>(`DESCRIBE ${table}`)).map(
+      ([name]) => `${values.get(name) ?? name} AS ${name}`,
+    );
+    await db.rows(`CREATE OR REPLACE TABLE ${table} AS SELECT ${all} FROM ${table}`);
+  } else if (values.size > 0) {
+    await db.rows(`UPDATE ${table} SET ${[...values].map(([name, sql]) => `${name} = ${sql}`)}`);
   }
 }
+
+/** Makes the features at these indexes `f0` to `fN` of the table `train`. */
+export async function keepFeatures(db: Database, kept: number[]): Promise<void> {
+  const gaps = [...Array(kept[kept.length - 1]).keys()].filter((index) => !kept.includes(index));
+  const moves = kept.flatMap((from, to) => (from === to ? [] : `RENAME f${from} TO f${to}`));
+  const steps = [...gaps.map((index) => `DROP f${index}`), ...moves];
+  // A copy takes time with the rows, and each ALTER with the columns.
+  if (steps.length > 200) {
+    const features = kept.map((from, to) => `f${from} AS f${to}`);
+    await db.rows(`CREATE OR REPLACE TABLE train AS SELECT ${features}, COLUMNS('^[^f]') FROM train`);
+  } else if (steps.length > 0) {
+    await db.rows(steps.map((step) => `ALTER TABLE train ${step}`).join(";"));
+  }
+}
+
+export type { ColumnToLoad as Wanted };

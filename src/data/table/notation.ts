@@ -21,13 +21,13 @@ export interface Evidence {
 }
 
 /** What may settle a column whose own cells do not. */
-export interface Habits extends Pick<ReadOptions, "decimal" | "dateOrder"> {
+export interface NotationHints extends Pick<ReadOptions, "decimal" | "dateOrder"> {
   separator: string | null;
   /** Of the columns that the model uses. No other has a say. */
   columns: Evidence[];
 }
 
-export interface Judgement {
+export interface Decision {
   reading: Reading;
   /** A cell that reads two ways, where nothing says which. */
   unsure?: string;
@@ -38,7 +38,7 @@ export function isTyped({ separator, strings }: Source, index: number): boolean 
   return separator === null && !strings?.has(index);
 }
 
-export function weigh(cells: Cells, reading: Reading, typed = false): Evidence {
+export function gatherEvidence(cells: Cells, reading: Reading, typed = false): Evidence {
   const evidence: Evidence = { reading, cells, ambiguous: [], marks: "" };
   if (!isParsed(reading) || !hasNotation(reading)) return evidence;
   const proofs: Way[] = [];
@@ -65,7 +65,7 @@ function unanimous(columns: Evidence[]): Way | undefined {
 }
 
 /** The way that the column's own cells prove, else the one that the user gave. */
-function stated({ reading, proof }: Evidence, { decimal, dateOrder }: Habits) {
+function stated({ reading, proof }: Evidence, { decimal, dateOrder }: NotationHints) {
   if (reading.role === "date" && dateOrder === "ymd") return "yymmdd";
   return (proof === "mixed" ? undefined : proof) ?? (reading.role === "date" ? dateOrder : decimal);
 }
@@ -73,19 +73,19 @@ function stated({ reading, proof }: Evidence, { decimal, dateOrder }: Habits) {
 const hasNotation = (reading: Reading) => isParsed(reading) && !["flag", "duration"].includes(reading.format);
 
 /** Settles a training column. */
-export function settle(column: Evidence, habits: Habits): Judgement {
+export function settle(column: Evidence, hints: NotationHints): Decision {
   const { reading, proof, ambiguous, marks } = column;
   if (!hasNotation(reading)) return { reading };
-  const others = () => unanimous(habits.columns.filter((other) => other.reading.role === reading.role && !other.typed));
+  const others = () => unanimous(hints.columns.filter((other) => other.reading.role === reading.role && !other.typed));
   // Dates such as 2024-03-25 say nothing of how a later 03/04/2024 is meant.
-  if (reading.role === "date" && !marks && !habits.dateOrder) return { reading };
-  const format = stated(column, habits) ?? (proof ? undefined : (others() ?? custom(column, habits.separator)));
+  if (reading.role === "date" && !marks && !hints.dateOrder) return { reading };
+  const format = stated(column, hints) ?? (proof ? undefined : (others() ?? conventional(column, hints.separator)));
   const settled = { ...reading, ...(format && { format }), ...(marks && { marks }) } as Reading;
   return { reading: settled, unsure: format ? undefined : ambiguous[0] };
 }
 
 /** What everyone means by these cells, where there is such a thing. */
-function custom({ reading, cells, marks }: Evidence, separator: string | null): Way | undefined {
+function conventional({ reading, cells, marks }: Evidence, separator: string | null): Way | undefined {
   if (reading.role === "date") return marks === "." ? "dmy" : undefined;
   if (separator === "," && marks === ",") return "point";
   // Three decimals in every cell are a format. Beside 987, or where all end in 0, 1.230 may well be over a thousand.
@@ -95,15 +95,15 @@ function custom({ reading, cells, marks }: Evidence, separator: string | null): 
 }
 
 /** Applies training's reading to a column of new rows. It gives way only to proof, and only for a mark that training never saw. */
-export function adapt(column: Evidence, habits: Habits): Judgement {
+export function adapt(column: Evidence, hints: NotationHints): Decision {
   const { reading, proof, ambiguous } = column;
   if (!isParsed(reading) || !hasNotation(reading)) return { reading };
   const { role, format: trained, marks = "" } = reading;
   const as = (format: string) => ({ reading: { ...reading, format } as Reading });
-  const asked = role === "date" ? habits.dateOrder : habits.decimal;
-  if (asked || column.typed) return as(stated(column, habits) ?? trained);
+  const asked = role === "date" ? hints.dateOrder : hints.decimal;
+  if (asked || column.typed) return as(stated(column, hints) ?? trained);
   if (trained === "yymmdd" || ambiguous.length === 0) return { reading };
-  const alike = habits.columns.filter(
+  const alike = hints.columns.filter(
     ({ reading: other, typed }) => isParsed(other) && other.format === trained && !typed,
   );
   const shown = proof ?? unanimous(alike);
@@ -112,12 +112,12 @@ export function adapt(column: Evidence, habits: Habits): Judgement {
   if (shown && shown !== "mixed" && !known) return as(shown);
   if (!shown && !known && role === "date" && used.join() === ".") return as("dmy");
   // Where semicolons have come in place of commas, 7,925 may have come in place of 7.925.
-  const foreign = !known && { ";,": "point", ",.": "comma" }[`${habits.separator}${used}`] === trained;
+  const foreign = !known && { ";,": "point", ",.": "comma" }[`${hints.separator}${used}`] === trained;
   const applies = shown ? shown === trained : !foreign && ["point", "comma", "dmy", "mdy"].includes(trained);
   return applies ? { reading } : { reading, unsure: ambiguous[0] };
 }
 
-export function refuseAmbiguous({ reading, unsure }: Judgement, name: string, file: string): void {
+export function refuseAmbiguous({ reading, unsure }: Decision, name: string, file: string): void {
   if (unsure === undefined) return;
   const [doubt, flags] =
     reading.role === "date"
@@ -125,3 +125,5 @@ export function refuseAmbiguous({ reading, unsure }: Judgement, name: string, fi
       : ["may have a decimal mark or a thousands separator", "--decimal point or --decimal comma"];
   throw new UserFault(`${quoted(unsure)} in column ${quoted(name)} of ${file} ${doubt}. Add ${flags}.`);
 }
+
+export { gatherEvidence as weigh, type NotationHints as Habits };

@@ -30,15 +30,11 @@ export function isParsed(reading: Reading): reading is NumberReading | DateReadi
   return reading.role === "number" || reading.role === "date";
 }
 
-export function isNumberOrDate(cell: string): boolean {
-  return !Number.isNaN(parseNumber(cell.trim(), { format: "point" })) || !Number.isNaN(parseDate(cell.trim(), "dmy"));
-}
-
 /** Sales to date are no date. */
 const DATE_NAME = /(?<!to[\W_])(?<![a-z])(date|datetime|timestamp)(?![a-z])/i;
 
 /** Decides what a column of the training file is. Its decimal mark or its order of day and month is settled later. */
-export function judge(name: string, cells: Cells): Reading {
+export function inferReading(name: string, cells: Cells): Reading {
   if (cells.length === 0) return { role: "category" };
   if (cells.every(([cell]) => /^(true|false)$/i.test(cell))) return { role: "number", format: "flag" };
   if (DATE_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, " ")) && cells.every(([cell]) => isSerial(cell))) {

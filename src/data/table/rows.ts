@@ -1,26 +1,8 @@
 import { UserFault } from "../../faults.ts";
-import { csvLine } from "./csv.ts";
+import { literal } from "./database.ts";
 import { folded } from "./names.ts";
+import type { TableRequest } from "./types.ts";
 import { quoted, tally } from "./words.ts";
-
-/** The flags that settle what a file leaves open. */
-export interface FileOptions {
-  sheet?: string;
-  encoding?: string;
-  separator?: string;
-  /** False under `--no-header`: the columns are then named 1, 2, 3 and so on. */
-  header?: boolean;
-}
-
-export interface Want extends FileOptions {
-  /** Columns that the table should have. They mark its header and its sheet. */
-  names: readonly string[];
-  /** Each of the rows to predict gets an answer, so one is left out only on proof that it is none. */
-  rows?: "new";
-  /** Of the training file: its target, and how many columns it had if it had no header. */
-  target?: string;
-  width?: number;
-}
 
 /** `apart`: an empty line stands above it. */
 export type Row = { cells: string[]; line: number; apart?: boolean };
@@ -30,8 +12,6 @@ export type Rows = AsyncIterable<Row> | Row[];
 export const HEAD_ROWS = 200;
 const TOTAL = /^\s*((grand )?totals?|sum|summe|gesamt|average|mean|合計|合计|итого)\s*:?\s*$/i;
 const NOTE = /^\s*([*#†©]|```|(sources?|notes?|quelle|fuente)\s*:)/i;
-/** A row that starts otherwise, and has more cells, is surely a row. */
-export const FOOTER = `(?i)${TOTAL.source}|${NOTE.source}`;
 
 const isFilled = (cell = "") => cell.trim() !== "";
 /** Dates and times count too. What a cell really holds is settled later, column by column. */
@@ -46,14 +26,14 @@ const column = (rows: string[][], i: number) => rows.map((row) => row[i]).filter
 const sameCells = (row: string[], other: string[]) => row.every((cell, i) => cell === other[i]);
 
 /** The header is the first full row, unless another has more of the wanted names. `known` counts those. */
-export function findHeader(rows: string[][], want: Want): { at: number; known: number; headless: boolean } {
-  const wanted = new Set(want.names.map(folded));
+export function findHeader(rows: string[][], request: TableRequest): { at: number; known: number; headless: boolean } {
+  const wanted = new Set(request.names.map(folded));
   const usual = tally(rows.map(fill).filter(Boolean).reverse())[0]?.[0] ?? 0;
   // A title, a note or a row of group names fills fewer cells than the rows do.
-  const least = Math.max(Math.min(2, usual), want.header === false ? 0 : usual - 1);
+  const least = Math.max(Math.min(2, usual), request.header === false ? 0 : usual - 1);
   const full = rows.map((row) => fill(row) >= least && row.length >= usual);
   const first = Math.max(0, full.indexOf(true));
-  if (want.header === false || rows.length === 0) return { at: first, known: 0, headless: false };
+  if (request.header === false || rows.length === 0) return { at: first, known: 0, headless: false };
   const known = rows.map((row) => row.filter((cell) => isWord(cell) && wanted.has(folded(cell))).length);
   const naming = [...rows.keys()].filter((at) => known[at] > 0);
   naming.sort((a, b) => known[b] - known[a] || Number(full[b]) - Number(full[a]));
@@ -77,15 +57,36 @@ function isValues(row: string[], rest: string[][], expected: boolean): boolean {
 }
 
 /** Units under the header: no number, and signs above columns of numbers alone, or in training words above two of them. */
-export function isUnits(row: string[], below: string[][], want: Want): boolean {
+export function isUnits(row: string[], below: string[][], request: TableRequest): boolean {
   if (row.some(isNumber) || below.length < 3 || row.some((cell, i) => column(below, i).includes(cell))) return false;
   const units = row.filter((cell, i) => (isWord(cell) || /^[-$€£]$/.test(cell)) && areNumbers(column(below, i)));
-  return units.length === fill(row) || (want.rows !== "new" && units.filter(isWord).length > 1);
+  return units.length === fill(row) || (request.rows !== "new" && units.filter(isWord).length > 1);
+}
+
+export function csvLine(cells: readonly string[]): string {
+  const line = cells
+    .map((cell) => (/[",\r\n]|^\s|\s$/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell))
+    .join(",");
+  return `${line || '""'}\n`;
+}
+
+/** SQL for a row that `tableText` would surely keep: it is one line, and no note, totals or second header. */
+export function isCleanSql(header: string[]): string {
+  const others = [1, header.length >> 1, header.length - 1].map((i) => `c${i}`);
+  return `coalesce(${others}) <> '' AND coalesce(c0, '') <> ${literal(header[0] || "\n")}
+    AND NOT regexp_matches(coalesce(c0, ${others}), ${literal(`(?i)${TOTAL.source}|${NOTE.source}`)})
+    AND NOT contains(concat(${header.map((_, i) => `c${i}`)}), ${literal("\n")})`;
 }
 
 /** CSV text of the table, without its empty rows, units, copies of the header, totals and notes. */
-export async function* tableText(rows: Rows, head: string[][], file: string, want: Want, warnings: string[]) {
-  const [header, headed] = [head[0], want.header !== false];
+export async function* tableText(
+  rows: Rows,
+  head: string[][],
+  file: string,
+  request: TableRequest,
+  warnings: string[],
+) {
+  const [header, headed] = [head[0], request.header !== false];
   const leaveOut = ({ cells, line }: Row, what: string) =>
     warnings.length < 5 &&
     warnings.push(`Left out line ${line} of ${file} as ${what}: ${quoted(cells.join(" ").trim())}.`);
@@ -101,20 +102,26 @@ export async function* tableText(rows: Rows, head: string[][], file: string, wan
     // With one column, an empty cell is written "" and is a row.
     const empty = header.length > 1 && !row.cells.some(isFilled);
     if (!empty && !(headed && sameCells(header, row.cells))) {
-      if (count++ === 0 && headed && isUnits(row.cells, head.slice(2), want)) leaveOut(row, "units");
+      if (count++ === 0 && headed && isUnits(row.cells, head.slice(2), request)) leaveOut(row, "units");
       else held.push(apart ? { ...row, apart } : row);
     }
     apart = empty;
     if (held.length > 2 * HEAD_ROWS) yield held.splice(0, HEAD_ROWS).map(text).join("");
   }
   const above = (at: number) => held.slice(0, at).map(({ cells }) => cells);
-  const isRow = (row: Row, at: number) => !isFooter(row, above(at), header.length, want, count > 2 * HEAD_ROWS);
+  const isRow = (row: Row, at: number) => !isFooter(row, above(at), header.length, request, count > 2 * HEAD_ROWS);
   for (const row of held.splice(held.findLastIndex(isRow) + 1)) leaveOut(row, "a note or totals");
   yield held.map(text).join("");
 }
 
 /** Whether a row at the table's end is a note or its totals. `partial`: there are more rows than those `above`. */
-function isFooter({ cells, apart }: Row, above: string[][], width: number, want: Want, partial: boolean): boolean {
+function isFooter(
+  { cells, apart }: Row,
+  above: string[][],
+  width: number,
+  request: TableRequest,
+  partial: boolean,
+): boolean {
   const rows = above.filter((row) => fill(row) >= Math.min(2, width));
   const start = cells.find(isFilled);
   const others = column(rows, cells.findIndex(isFilled));
@@ -125,10 +132,10 @@ function isFooter({ cells, apart }: Row, above: string[][], width: number, want:
       const excess = amount(cell) / parts.reduce((sum, part) => sum + part, 0) - 1;
       return parts.length > 2 && isNumber(cell) && (partial ? excess > 0 : Math.abs(excess) < 1e-3);
     });
-    return sums || areNumbers(others) || (want.rows !== "new" && rows.every((row) => fill(row) > fill(cells)));
+    return sums || areNumbers(others) || (request.rows !== "new" && rows.every((row) => fill(row) > fill(cells)));
   }
   if (others.filter((cell) => shape(cell) === shape(start)).length > 1) return false;
   const [lone, short] = [width > 1 && fill(cells) === 1, cells.length < width];
   if (NOTE.test(start) && (apart || short || fill(cells) < width - 1 || areNumbers(others))) return true;
-  return (lone && (short || want.rows !== "new")) || ((lone || short) && (apart || areNumbers(others)));
+  return (lone && (short || request.rows !== "new")) || ((lone || short) && (apart || areNumbers(others)));
 }

@@ -10,12 +10,11 @@ import { type Database, identifier, inputPath, literal } from "./database.ts";
 import { arffRows, findDialect, textRows } from "./delimited.ts";
 import { LIMITS } from "./limits.ts";
 import { columnNames } from "./names.ts";
-import { FOOTER, findHeader, HEAD_ROWS, isUnits, type Rows, tableText, type Want } from "./rows.ts";
-import { blocks, decode, firstBytes } from "./text-file.ts";
+import { findHeader, HEAD_ROWS, isCleanSql, isUnits, type Rows, tableText } from "./rows.ts";
+import { decode, firstBytes } from "./text-file.ts";
+import type { TableRequest } from "./types.ts";
 import { named, quoted } from "./words.ts";
 import { sheetRows } from "./workbook.ts";
-
-export type { FileOptions, Want } from "./rows.ts";
 
 /** A file of any format as a SQL relation of text cells, `c0` to `cN`, with nothing in it but the table's rows. */
 export interface Source {
@@ -35,19 +34,24 @@ export interface Source {
   head: string | null;
   skipped: number;
   warnings: readonly string[];
+  /** Where `from` is the user's own text, and fails on a row that needs cleaning: gives a clean copy to read instead. */
+  cleanCopy?: () => Promise<string>;
 }
 
-export const TYPED = { separator: null, encoding: "UTF-8", head: null, skipped: 0, warnings: [] };
+export const SOURCE_DEFAULTS = { separator: null, encoding: "UTF-8", head: null, skipped: 0, warnings: [] };
 
 export class NoHeader extends UserFault {}
 
-type Opening = { db: Database; file: string; want: Want; scratch: string };
+type Opening = { db: Database; file: string; request: TableRequest; scratch: string; warnings: string[] };
 
-/** Opens a file for `use`. Whatever goes wrong in reading it becomes a UserFault. */
+/**
+ * Opens a file for `use`. Whatever goes wrong in reading it becomes a UserFault.
+ * A large training file is first tried as it lies, so `use` must scan it before doing what cannot be done twice.
+ */
 export async function withSource<T>(
   db: Database,
   file: string,
-  want: Want,
+  request: TableRequest,
   use: (source: Source) => Promise<T>,
 ): Promise<T> {
   const facts = await stat(file).catch(() => null);
@@ -56,7 +60,19 @@ export async function withSource<T>(
   const scratch = await mkdtemp(join(tmpdir(), "nightfit-table-"));
   try {
     checkSize(file, facts.size);
-    return await use(await open({ db, file, want, scratch }, file).catch((error) => unreadable(file, error)));
+    const source = await open({ db, file, request, scratch, warnings: [] }, file).catch((error) =>
+      unreadable(file, error),
+    );
+    if (source.cleanCopy) {
+      try {
+        if (request.rows !== "new") return await use(source);
+        await db.rows(`SELECT count(*) FROM ${source.from}`);
+      } catch (error) {
+        if (error instanceof UserFault) throw error;
+        source.from = await source.cleanCopy().catch((error) => unreadable(file, error));
+      }
+    }
+    return await use(source);
   } catch (error) {
     // Damage deep in a Parquet or JSON file shows only when it is scanned.
     if (/^(Invalid Input|IO|Out of Memory) Error/.test(errorMessage(error))) unreadable(file, error);
@@ -79,7 +95,7 @@ function checkSize(file: string, bytes: number): void {
 
 /** The first bytes say what a file is, since names often lie. */
 async function open(opening: Opening, path: string): Promise<Source> {
-  const { file, want, scratch } = opening;
+  const { file, request, scratch, warnings } = opening;
   const magic = (await firstBytes(path, 4)).toString("latin1");
   const unpacked = join(scratch, "unpacked");
   if (magic.startsWith("\x1f\x8b") && path === file) {
@@ -89,14 +105,13 @@ async function open(opening: Opening, path: string): Promise<Source> {
   if (magic === "PK\x03\x04" && path === file && (await unzip(file, unpacked))) return open(opening, unpacked);
   if (magic === "PAR1") return openParquet(opening, path);
   if (magic === "PK\x03\x04" || magic === "\xd0\xcf\x11\xe0") {
-    const { rows, strings } = await sheetRows(path, file, want);
+    const { rows, strings } = await sheetRows(path, file, request);
     return { ...(await openRows(opening, () => rows)), strings };
   }
-  const text = await decode(path, join(scratch, "text"), file, want.encoding);
-  const source = await openText(opening, text.path);
-  const western = `${file} is not UTF-8, and was read as Windows-1252. If its letters look wrong, add --encoding.`;
-  const assumed = !want.encoding && !text.encoding.startsWith("UTF");
-  return { ...source, encoding: text.encoding, warnings: [...(assumed ? [western] : []), ...source.warnings] };
+  const { path: text, encoding, assumed } = await decode(path, join(scratch, "text"), file, request.encoding);
+  if (assumed)
+    warnings.push(`${file} is not UTF-8, and was read as ${encoding}. If its letters look wrong, add --encoding.`);
+  return { ...(await openText(opening, text)), encoding, warnings };
 }
 
 /** Unpacks an archive's one table. False for a workbook, which is a zip too. */
@@ -122,76 +137,63 @@ async function unzip(file: string, copy: string): Promise<boolean> {
 export const TABLE_NAME = /\.(csv|tsv|tab|data|arff|parquet|pq|xlsx?|ods|jsonl|ndjson)(\.gz|\.zip)?$/i;
 
 async function openText(opening: Opening, path: string): Promise<Source> {
-  const { file, want } = opening;
+  const { file, request } = opening;
   const bytes = await firstBytes(path, LIMITS.rowBytes + 1);
   const head = bytes.toString();
   if (/^\s*(\[\s*)?\{\s*"/.test(head)) return { ...(await openJson(opening, path)), head };
   if (/^\s*@relation\s/im.test(head) && /^\s*@attribute\s/im.test(head)) {
     return openRows(opening, () => arffRows(path, file, head));
   }
-  const { separator, start } = findDialect(bytes, file, want);
+  const { separator, start } = findDialect(bytes, file, request);
   const skipped = bytes.toString("utf8", 0, start).split(/\r\n?|\n/).length - 1;
   const rows = () => textRows(path, file, start, skipped, { delimiter: separator });
-  const large = start === 0 && (await stat(path)).size > LIMITS.copiedBytes;
+  // An open quote is found by the line feeds that it swallows.
+  const large = start === 0 && head.includes("\n") && (await stat(path)).size > LIMITS.copiedBytes;
   return { ...(await openRows(opening, rows, large ? [path, separator] : undefined)), separator, head, skipped };
 }
 
-/** Gives DuckDB a clean copy of the rows, or the `original` itself if that is as clean. */
+/** Gives DuckDB a clean copy of the rows, or first the `original` itself, which is many times faster. */
 async function openRows(opening: Opening, rows: () => Rows, original?: [path: string, separator: string]) {
-  const { db, file, want, scratch } = opening;
+  const { db, file, request, scratch, warnings } = opening;
   const head: string[][] = [];
   for await (const { cells } of rows()) if (head.push(cells) === HEAD_ROWS) break;
   const [header, first = [], ...rest] = head;
   if (!header?.join("").trim()) throw new UserFault(`${file} is empty. Give a table with a header and rows.`);
-  if (findHeader(head, want).headless) {
+  if (findHeader(head, request).headless) {
     const fix = "Add --no-header, and name columns by their number, from 1";
     throw new NoHeader(`${file} starts with values where a header should be: ${quoted(header.join(", "))}. ${fix}.`);
   }
-  const names = columnNames(header, file, want);
+  const names = columnNames(header, file, request);
   const scan = (path: string, separator: string, header: boolean) =>
     `read_csv(${inputPath(path)}, delim = ${literal(separator)}, columns = {${names.map((_, i) => `c${i}: 'VARCHAR'`)}},
     header = ${header}, quote = '"', escape = '"', auto_detect = false, allow_quoted_nulls = false, hive_partitioning = false,
     compression = 'none', max_line_size = ${2 * LIMITS.rowBytes}, buffer_size = ${4 * LIMITS.rowBytes})`;
-  const source = { ...TYPED, file, names, stored: new Set<number>(), warnings: [] };
-  if (original && !isUnits(first, rest, want)) {
-    const from = scan(...original, want.header !== false);
-    // Each line must be a row of valid CSV, and none may look like a note, totals or a second header.
-    const [c0, ...more] = [0, 1, names.length >> 1, names.length - 1].map((i) => `c${i}`);
-    const plain = `coalesce(${more}) <> '' AND coalesce(${c0}, '') <> ${literal(header[0] || "\n")} AND NOT regexp_matches(coalesce(${c0}, ${more}), ${literal(FOOTER)})`;
-    const counting = db.columns<number>(["count(*)", `count(*) FILTER (${plain})`], from).catch(() => [[-1]]);
-    const lines = (await countLines(original[0])) - Number(want.header !== false);
-    if ((await counting).every(([count]) => count === lines)) return { ...source, from };
-  }
-  const copy = join(scratch, "rows");
-  await pipeline(tableText(rows(), head, file, want, source.warnings), createWriteStream(copy), { signal: db.signal });
-  return { ...source, from: scan(copy, ",", true) };
+  const cleanCopy = async () => {
+    const copy = join(scratch, "rows");
+    await pipeline(tableText(rows(), head, file, request, warnings), createWriteStream(copy), { signal: db.signal });
+    return scan(copy, ",", true);
+  };
+  const source = { ...SOURCE_DEFAULTS, file, names, stored: new Set<number>(), warnings };
+  if (!original || names.length < 2 || isUnits(first, rest, request)) return { ...source, from: await cleanCopy() };
+  const check = `CASE WHEN ${isCleanSql(header)} THEN true ELSE error('a row needs cleaning') END`;
+  return { ...source, from: `(FROM ${scan(...original, request.header !== false)} WHERE ${check})`, cleanCopy };
 }
 
-/** The lines that are not empty. */
-async function countLines(path: string): Promise<number> {
-  let [count, last] = [0, -1];
-  for await (const block of blocks(path)) {
-    for (let at = block.indexOf(10); at >= 0; last = at, at = block.indexOf(10, at + 1)) count += Number(at - last > 2);
-    last -= block.length;
-  }
-  return count + Number(last < -2);
-}
-
-async function openJson({ db, file, want }: Opening, path: string): Promise<Source> {
+async function openJson({ db, file, request }: Opening, path: string): Promise<Source> {
   const options = `format = 'auto', records = true, compression = 'uncompressed', hive_partitioning = false`;
   const described = await db.rows<[string]>(`DESCRIBE FROM read_json(${inputPath(path)}, ${options},
     sample_size = -1, maximum_depth = 1, map_inference_threshold = -1, field_appearance_threshold = 0)`);
   const keys = described.map(([key]) => key);
   const columns = keys.map((key) => `${identifier(key)}: 'VARCHAR'`);
   const from = `(FROM read_json(${inputPath(path)}, ${options}, columns = {${columns}}) AS j(${keys.map((_, i) => `c${i}`)}))`;
-  return { ...TYPED, file, names: columnNames(keys, file, want), from, stored: new Set() };
+  return { ...SOURCE_DEFAULTS, file, names: columnNames(keys, file, request), from, stored: new Set() };
 }
 
-async function openParquet({ db, file, want }: Opening, path: string): Promise<Source> {
+async function openParquet({ db, file, request }: Opening, path: string): Promise<Source> {
   const reader = `read_parquet(${inputPath(path)}, hive_partitioning = false)`;
   const described = await db.rows<[string, string]>(`DESCRIBE FROM ${reader}`);
   const stated = described.map(([name]) => name);
-  const names = columnNames(stated, file, want);
+  const names = columnNames(stated, file, request);
   const typed = (pattern: RegExp) => new Set(described.flatMap(([, type], i) => (pattern.test(type) ? [i] : [])));
   const stored = typed(/^(DOUBLE|U?(TINYINT|SMALLINT|INTEGER|BIGINT))$/);
   // pandas stores a duration as a bare integer, and its unit in a note of its own.
@@ -206,5 +208,5 @@ async function openParquet({ db, file, want }: Opening, path: string): Promise<S
     return `${cell}::VARCHAR AS c${i}${stored.has(i) ? `, p${i}::DOUBLE AS n${i}` : ""}`;
   });
   const from = `(SELECT ${cells} FROM ${reader} AS p(${names.map((_, i) => `p${i}`)}))`;
-  return { ...TYPED, file, names, from, stored, strings: typed(/^VARCHAR$/) };
+  return { ...SOURCE_DEFAULTS, file, names, from, stored, strings: typed(/^VARCHAR$/) };
 }

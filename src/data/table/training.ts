@@ -1,22 +1,22 @@
 import { isDeepStrictEqual } from "node:util";
 import { UserFault } from "../../faults.ts";
 import type { Database } from "./database.ts";
-import { hasIdName, idKind } from "./ids.ts";
 import {
+  type ColumnToLoad,
   type Head,
+  keepFeatures,
   type Loaded,
   load,
   readHead,
   sampleCells,
   settleCategories,
   strayWarnings,
-  type Wanted,
 } from "./load.ts";
-import { checkNames, isUnnamed, requireName } from "./names.ts";
-import { type Habits, isTyped, type Judgement, refuseAmbiguous, settle, weigh } from "./notation.ts";
-import { type Cells, isParsed, judge, READABLE, type Reading } from "./reading.ts";
-import type { Source, Want } from "./source.ts";
-import type { DatasetOptions, Feature, Schema } from "./types.ts";
+import { checkNames, hasIdName, idKind, isUnnamed, requireName } from "./names.ts";
+import { type Decision, gatherEvidence, isTyped, type NotationHints, refuseAmbiguous, settle } from "./notation.ts";
+import { type Cells, inferReading, isParsed, READABLE, type Reading } from "./reading.ts";
+import type { Source } from "./source.ts";
+import type { DatasetOptions, Feature, TableRequest } from "./types.ts";
 import { named, quoted } from "./words.ts";
 
 /** What goes with the table `train`. It holds the features `f0` to `fN`, `label`, and `grouped` and `ordered` if asked for. */
@@ -29,20 +29,21 @@ export interface Training {
   spare: Feature[];
   /** The `--keep` columns. */
   keep: string[];
-  habits: Habits;
+  hints: NotationHints;
+  habits: NotationHints;
   /** What the schema keeps of the file itself. */
-  shape: Pick<Schema, "width" | "stringLabels">;
+  shape: { width?: number; stringLabels?: boolean };
   /** The columns left out unasked, each with the reason. */
   leftOut: string[];
   warnings: string[];
 }
 
-type Column = Wanted & Judgement;
+type Column = ColumnToLoad & Decision;
 
 const MOST_SPARE = 12;
 
 /** What `withSource` is to look for in the training file. */
-export function trainingWant(options: DatasetOptions): Want {
+export function trainingRequest(options: DatasetOptions): TableRequest {
   const { target, id, files, group, order, drop = [], keep = [] } = options;
   return {
     ...options,
@@ -86,7 +87,7 @@ export async function loadTraining(
   const head = await readHead(db, source);
   const rows = head.columns[0].length;
   const evidence = head.cells.map((cells, i) =>
-    weigh(cells, i === files ? { role: "file" } : judge(names[i], cells), isTyped(source, i)),
+    gatherEvidence(cells, i === files ? { role: "file" } : inferReading(names[i], cells), isTyped(source, i)),
   );
   const kinds = names.map((name, i) =>
     i === target || i === files || notIds.includes(i) ? null : idKind(name, head.cells[i], rows, evidence[i].reading),
@@ -102,8 +103,8 @@ export async function loadTraining(
   if (used.length === 0) throw noFeatures(file);
 
   const { decimal, dateOrder } = options;
-  const habits: Habits = { decimal, dateOrder, separator, columns: [...used, target].map((i) => evidence[i]) };
-  const column = (index: number, as: string): Column => ({ ...settle(evidence[index], habits), index, as, raw: true });
+  const hints: NotationHints = { decimal, dateOrder, separator, columns: [...used, target].map((i) => evidence[i]) };
+  const column = (index: number, as: string): Column => ({ ...settle(evidence[index], hints), index, as, raw: true });
   const features = used.map((index, i) => column(index, `f${i}`));
   const wanted = order >= 0 ? [...features, { ...column(order, "ordered"), raw: false }] : features;
   const spare = [...new Set([...pure, ...dropped])].slice(0, MOST_SPARE).map((index, i) => column(index, `s${i}`));
@@ -125,7 +126,7 @@ export async function loadTraining(
     const shared = guessed.filter((_, at) => distinct[at][0] < 0.9 * loaded.count);
     if (shared.length > 0) return loadTraining(db, source, options, [...notIds, ...shared]);
   }
-  if (await lookAgain(db, source, head, wanted, loaded, habits)) loaded = await read();
+  if (await inferAgain(db, source, head, wanted, loaded, hints)) loaded = await read();
   for (const one of wanted) refuseAmbiguous(one, names[one.index], file);
   if (order >= 0) checkOrder(names[order], wanted[used.length].reading, head.cells[order]);
   const categorical = features.filter(({ reading }) => reading.role === "category");
@@ -144,7 +145,10 @@ export async function loadTraining(
   }
   const kept = features.filter(({ index }) => !empty.includes(index));
   if (kept.length === 0) throw noFeatures(file);
-  await closeGaps(db, features, kept);
+  await keepFeatures(
+    db,
+    [...features.keys()].filter((i) => !empty.includes(features[i].index)),
+  );
   const feature = ({ index, reading }: Column): Feature => ({ name: names[index], ...reading });
   checkNames(kept.map(feature), file);
 
@@ -159,7 +163,8 @@ export async function loadTraining(
     features: kept.map(feature),
     spare: spare.map(feature),
     keep: keep.map((index) => names[index]),
-    habits,
+    hints,
+    habits: hints,
     shape: {
       ...(options.header === false && { width: names.length }),
       ...(source.strings?.has(target) && { stringLabels: true }),
@@ -176,13 +181,13 @@ function noFeatures(file: string): UserFault {
 }
 
 /** Judges again, on rows from all through the file, each column whose first rows misled. Says whether any changed. */
-async function lookAgain(
+async function inferAgain(
   db: Database,
   source: Source,
   head: Head,
   wanted: Column[],
   { count, filled, strays }: Loaded,
-  habits: Habits,
+  hints: NotationHints,
 ): Promise<boolean> {
   const partial = count > head.columns[0].length;
   const unreadable = (i: number) => strays[i].count > Math.max(1, (1 - READABLE) * (filled[i] + strays[i].count));
@@ -198,19 +203,14 @@ async function lookAgain(
   );
   for (const [at, i] of doubtful.entries()) {
     const [{ index }, cells] = [wanted[i], samples[at]];
-    const again = settle(weigh(cells, judge(source.names[index], cells), isTyped(source, index)), habits);
+    const again = settle(
+      gatherEvidence(cells, inferReading(source.names[index], cells), isTyped(source, index)),
+      hints,
+    );
     const hopeless = unreadable(i) && !again.unsure && isDeepStrictEqual(again.reading, wanted[i].reading);
     Object.assign(wanted[i], { unsure: undefined }, hopeless ? { reading: { role: "category" } } : again);
   }
   return doubtful.length > 0;
-}
-
-/** Renames the kept features to `f0`, `f1` and so on, with the empty ones out of the way. */
-async function closeGaps(db: Database, all: Wanted[], kept: Wanted[]): Promise<void> {
-  if (kept.every(({ as }, i) => as === `f${i}`)) return;
-  const rename = (from: string, to: string) => (from === to ? [] : [`ALTER TABLE train RENAME ${from} TO ${to}`]);
-  const away = all.filter((column) => !kept.includes(column)).flatMap(({ as }) => rename(as, `empty_${as}`));
-  await db.rows([...away, ...kept.flatMap(({ as }, i) => rename(as, `f${i}`))].join(";"));
 }
 
 function checkOrder(name: string, reading: Reading, cells: Cells): void {
@@ -223,3 +223,5 @@ function checkOrder(name: string, reading: Reading, cells: Cells): void {
     );
   }
 }
+
+export { trainingRequest as trainingWant };

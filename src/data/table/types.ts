@@ -1,13 +1,28 @@
 import type { Progress } from "../../progress.ts";
 import type { Reading } from "./reading.ts";
-import type { FileOptions } from "./source.ts";
 
 export type Share = "samples" | "schema";
 
 /** The flags that settle what a file leaves open. */
-export interface ReadOptions extends FileOptions {
+export interface ReadOptions {
+  sheet?: string;
+  encoding?: string;
+  separator?: string;
+  /** False under `--no-header`: the columns are then named 1, 2, 3 and so on. */
+  header?: boolean;
   decimal?: "point" | "comma";
   dateOrder?: "dmy" | "mdy" | "ymd";
+}
+
+/** Which table to look for in a file. */
+export interface TableRequest extends ReadOptions {
+  /** Columns that the table should have. They mark its header and its sheet. */
+  names: readonly string[];
+  /** Each of the rows to predict gets an answer, so one is left out only on proof that it is none. */
+  rows?: "new";
+  /** Of the training file: its target, and how many columns it had if it had no header. */
+  target?: string;
+  width?: number;
 }
 
 export interface DatasetOptions extends ReadOptions {
@@ -27,8 +42,6 @@ export interface DatasetOptions extends ReadOptions {
   signal?: AbortSignal;
 }
 
-export type Role = Reading["role"];
-
 /** A column, with what its cells mean. Training settles that, and every later reading applies it. */
 export type Feature = { name: string } & Reading;
 
@@ -40,4 +53,3 @@ export interface FileColumn {
   /** Some training rows have no file, so a model can cope with that. */
   blanks: boolean;
 }
-export type { Schema } from "../../problem/types.ts";

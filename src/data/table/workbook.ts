@@ -3,50 +3,51 @@ import type { CellObject, WorkSheet } from "@e965/xlsx";
 import { UserFault } from "../../faults.ts";
 import { LIMITS } from "./limits.ts";
 import { findName } from "./names.ts";
-import { findHeader, HEAD_ROWS, type Row, type Want } from "./rows.ts";
+import { findHeader, HEAD_ROWS, type Row } from "./rows.ts";
+import type { TableRequest } from "./types.ts";
 import { named, quoted } from "./words.ts";
 
 /** The rows, from the header on, of the sheet that is asked for, or of the only visible one that fits. */
 export async function sheetRows(
   path: string,
   file: string,
-  want: Want,
+  request: TableRequest,
 ): Promise<{ rows: Row[]; strings?: Set<number> }> {
   if ((await stat(path)).size > LIMITS.workbookBytes) {
     throw new UserFault(`${file} is a workbook of more than ${LIMITS.workbookBytes / 1e6} MB. Save it as CSV.`);
   }
   const { read, SSF } = await import("@e965/xlsx");
   const book = read(await readFile(path), { dense: true, nodim: true, cellNF: true, cellText: false, cellHTML: false });
-  const asked = book.SheetNames[findName(book.SheetNames, want.sheet ?? "")];
-  if (want.sheet && !asked && want.rows !== "new") {
-    throw new UserFault(`--sheet ${quoted(want.sheet)} is not in ${file}. Choose from ${named(book.SheetNames)}.`);
+  const asked = book.SheetNames[findName(book.SheetNames, request.sheet ?? "")];
+  if (request.sheet && !asked && request.rows !== "new") {
+    throw new UserFault(`--sheet ${quoted(request.sheet)} is not in ${file}. Choose from ${named(book.SheetNames)}.`);
   }
   const text = (cell?: CellObject) => cellText(cell, SSF.is_date, Boolean(book.Workbook?.WBProps?.date1904));
   const visible = book.SheetNames.filter((_, i) => !book.Workbook?.Sheets?.[i]?.Hidden);
   const sheets = (asked ? [asked] : visible).map((name) => {
     const rows = gridRows(book.Sheets[name], text);
     const head = rows.slice(0, HEAD_ROWS).map(({ cells }) => cells);
-    const { at, known } = findHeader(head, want);
+    const { at, known } = findHeader(head, request);
     const header = head[at] ?? [];
     const grid: CellObject[][] = book.Sheets[name]["!data"]?.slice(rows[at]?.line) ?? [];
     const strings = new Set([...header.keys()].filter((i) => !grid.some((row) => row[i]?.t === "n")));
     // Of two sheets with the features, the one without the target is the one to predict.
-    const labelled = known > 0 && want.target !== undefined && findName(header, want.target) >= 0;
-    const merit = rows.length < at + 2 ? -1 : known - Number(labelled) / 2;
+    const labelled = known > 0 && request.target !== undefined && findName(header, request.target) >= 0;
+    const score = rows.length < at + 2 ? -1 : known - Number(labelled) / 2;
     return {
       name,
       rows: rows.slice(at),
       strings,
       header,
-      merit,
+      score,
       listed: new Set(head.map((cells) => cells.find(Boolean) ?? "")),
     };
   });
   // A data dictionary has the target too, in a column that lists another sheet's header.
-  const describes = (names: Set<string>, { header, merit }: (typeof sheets)[number]) =>
-    merit > 0 && header.filter((name) => name && names.has(name)).length > header.length / 2;
+  const describes = (names: Set<string>, { header, score }: (typeof sheets)[number]) =>
+    score > 0 && header.filter((name) => name && names.has(name)).length > header.length / 2;
   const tables = sheets.filter((sheet) => !sheets.some((other) => other !== sheet && describes(sheet.listed, other)));
-  const fitting = tables.filter(({ merit }) => tables.every((other) => other.merit <= merit));
+  const fitting = tables.filter(({ score }) => tables.every((other) => other.score <= score));
   if (fitting.length < 2) return fitting[0] ?? { rows: [] };
   throw new UserFault(`${file} has the sheets ${named(fitting.map(({ name }) => name))}. Choose one with --sheet.`);
 }

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, statSync, symlinkSync, truncateSync 
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { prepareTask } from "../../../src/app/task.ts";
-import { loadDataset, readDataset, readRows } from "../../../src/data/table/index.ts";
+import { loadDataset, readDataset, readRows } from "../../../src/problem/index.ts";
 import { chooseSplit } from "../../../src/validate/holdout.ts";
 import { scratch } from "../../support/basics.ts";
 import { animals, png, writeFiles } from "../../support/images.ts";

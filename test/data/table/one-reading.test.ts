@@ -1,17 +1,20 @@
 // nightfit reads files in TypeScript, and a delivered model reads frames in Python. Each case here goes through both.
 import { execFileSync } from "node:child_process";
-import { copyFileSync, cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { csvLine } from "../../../src/data/table/csv.ts";
-import { readRows } from "../../../src/data/table/index.ts";
+import { csvLine } from "../../../src/data/table/rows.ts";
+import { readRows } from "../../../src/problem/index.ts";
 import { pyfuncFiles } from "../../../src/tracking/pyfunc.ts";
+import { predictorFiles } from "../../../src/validate/runner.ts";
 import { PYTHON, ROOT, scratch } from "../../support/basics.ts";
 import { closing, csv, featuresOf, file, read } from "./support.ts";
 
-const PYTHONPATH = ["verified", "tracking"].map((name) => join(ROOT, "src/python", name)).join(":");
+const PYTHONPATH = ["validate", "deliver", "verified", "tracking"]
+  .map((name) => join(ROOT, "src/python", name))
+  .join(":");
 const python = (args, options) =>
   execFileSync(PYTHON, ["-B", ...args], { env: { PYTHONPATH }, stdio: "pipe", ...options }).toString();
 const inPython = (request) =>
@@ -32,9 +35,7 @@ function modelFolder(schema, script = SCRIPT, rule: object = { kind: "value", fl
   mkdirSync(join(folder, "member"));
   writeFileSync(join(folder, "member", "script.py"), script);
   writeFileSync(join(folder, "member", "model.pkl"), "N.");
-  for (const name of ["predict.py", "cells.py", "contract.py"]) {
-    copyFileSync(join(ROOT, "src/python/verified", name), join(folder, name));
-  }
+  for (const [name, text] of Object.entries(predictorFiles())) writeFileSync(join(folder, name), text);
   const members = [{ weight: 1, folder: "member" }];
   writeFileSync(join(folder, "model.json"), JSON.stringify({ python: "3", schema, rule, members }));
   return folder;

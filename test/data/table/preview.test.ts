@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { previewFiles } from "../../../src/data/table/index.ts";
+import { previewFiles } from "../../../src/data/table/preview.ts";
 import { scratch } from "../../support/basics.ts";
 import { file } from "./support.ts";
 

@@ -174,3 +174,9 @@ test("a wide table's categories get one spelling too", async () => {
   const dataset = await read(csv(`${names},y`, 4, (i) => [...names.map(() => ["WD", "WD ", "Con", "WD"][i]), i % 2]));
   expect((await featuresOf(dataset)).k109).toEqual(["WD", "WD", "Con", "WD"]);
 });
+
+test.each([3, 300])("an empty column before %d others shifts none of them", async (count) => {
+  const names = Array.from({ length: count }, (_, i) => `k${i}`);
+  const dataset = await read(csv(`nothing,${names},y`, 4, (i) => ["", ...names.map((_, k) => k + i), i % 2]));
+  expect(await featuresOf(dataset, Int32Array.of(1))).toEqual(Object.fromEntries(names.map((k, i) => [k, [i + 1]])));
+});

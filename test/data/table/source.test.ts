@@ -4,9 +4,9 @@ import { CFB, utils, write } from "@e965/xlsx";
 import fc from "fast-check";
 import iconv from "iconv-lite";
 import { expect, test } from "vitest";
-import { csvLine } from "../../../src/data/table/csv.ts";
 import { Database } from "../../../src/data/table/database.ts";
 import { LIMITS } from "../../../src/data/table/limits.ts";
+import { csvLine } from "../../../src/data/table/rows.ts";
 import { withSource } from "../../../src/data/table/source.ts";
 import { scratch } from "../../support/basics.ts";
 import { closing, csv, faultOf, featuresOf, file, read, sql } from "./support.ts";
@@ -352,6 +352,15 @@ test("a large file gives the same rows, whether or not it needs cleaning", async
     expect(`${(await table(messy)).rows}` === `${rows}`).toBe(true);
   }
   expect(await faultOf(table(`${text}1,"open,0\n2,b,1\n`))).toMatch(`Line ${count + 2} `);
+  for (const rows of ["new", undefined]) {
+    expect(await faultOf(table(`${text}1,"5 inch,0\n2,6",1\n`, { rows }))).toMatch(`Line ${count + 2} `);
+  }
+});
+
+test("a large training file is read again where only its last row needs cleaning", async () => {
+  const dataset = await read(`${csv("x,city,y", 100_000, (i) => [i % 7, "Marseille", i % 2])}Source: a survey,,\n`);
+  expect(dataset.labels.y).toHaveLength(100_000);
+  expect(dataset.warnings.filter((warning) => warning.includes("Left out line 100002"))).toHaveLength(1);
 });
 
 test("a reading that is called off stops in mid-query, and says why", async () => {
