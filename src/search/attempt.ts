@@ -37,7 +37,7 @@ export async function perform(night: Night, worker: Worker, attempt: Attempt, si
     rerun([]);
   };
   const once = async (info: HostInfo): Promise<Outcome> => {
-    if (resets >= MOST_RESETS) return neverRan("failed", `The host went down each of the ${resets} times that it ran.`);
+    if (resets >= MOST_RESETS) return unscored("failed", `The host went down each of the ${resets} times that it ran.`);
     await worker.catchUp(signal);
     return (await installFor(night, worker, info, attempt, signal)) ?? run(night, worker, info, attempt, signal);
   };
@@ -62,7 +62,7 @@ export async function cutShort(
   attempt: Attempt,
   signal: AbortSignal,
 ): Promise<void> {
-  let outcome = neverRan("stopped", "It was stopped before it ended.");
+  let outcome = unscored("stopped", "It was stopped before it ended.");
   const confirmed =
     worker &&
     (await within(CANCEL_WITHIN, signal, async (signal) => {
@@ -80,7 +80,7 @@ export async function cutShort(
   night.journal.record({ type: "ended", attempt: attempt.id, outcome });
 }
 
-function neverRan(status: "failed" | "stopped", reason: string, output = ""): Outcome {
+function unscored(status: "failed" | "stopped", reason: string, output = ""): Outcome {
   return { status, reason, output, seconds: 0 };
 }
 
@@ -107,7 +107,7 @@ async function installFor(
   writeTexts(night, attempt);
   const reason = `Installing ${wanted.join(", ")} failed.`;
   const warnings = attempt.source === "chat" ? [] : [`${reason} A built-in candidate is left out.`];
-  return { ...neverRan("failed", reason, excerpt(printable(output), 1000)), warnings };
+  return { ...unscored("failed", reason, excerpt(printable(output), 1000)), warnings };
 }
 
 async function run(
