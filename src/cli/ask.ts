@@ -1,8 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { z } from "zod";
-import { conductAsk } from "../app/ask.ts";
-import { withParts } from "../app/ask-wire.ts";
+import { executeAsk, withAskServices } from "../app/ask.ts";
 import { newRunFolder } from "../app/folders.ts";
 import { resolveWiring, wiringFlags } from "../app/wiring.ts";
 import { DEFAULT_LIMITS, extended } from "../ask/budget.ts";
@@ -63,16 +62,18 @@ export async function ask(question: string | undefined, given: Record<string, un
   refuseUsed(folder);
   const id = newRunId();
 
-  return withParts({ id, folder, setting, limits, wiring, proven: false }, config, redact, async (parts) => {
+  return withAskServices({ id, folder, setting, limits, wiring, proven: false }, config, redact, async (services) => {
     const lock = locked(folder);
     refuseUsed(folder);
     linkInputs(workingFolder(folder, setting), inputs);
     const header = { type: "ask", format: FORMAT, id, setting, limits, wiring, at: Date.now() } as const;
     const journal = new JournalFile<State, Event>(ASK, folder, lock, redact, header);
     claimId(id, folder);
-    parts.progress.line(`Conversation ${shortPath(folder)}: chat ${wiring.chats.join(", ")}, host ${parts.host.name}`);
+    services.progress.line(
+      `Conversation ${shortPath(folder)}: chat ${wiring.chats.join(", ")}, host ${services.host.name}`,
+    );
     if (question) journal.record({ type: "question", text: question });
-    return conductAsk(parts, journal, config, setting.interactive);
+    return executeAsk(services, journal, config, setting.interactive);
   });
 }
 
@@ -92,16 +93,16 @@ export async function resumeAsk(folder: string, given: Record<string, unknown>):
 
   const copy = isCopy(state.id, folder) ? { id: newRunId() } : {};
 
-  return withParts(
+  return withAskServices(
     { ...state, ...copy, folder, limits, wiring, proven: state.turns.length > 0 },
     config,
     redact,
-    (parts) => {
+    (services) => {
       const journal = new JournalFile<State, Event>(ASK, folder, lock, redact, contents);
       journal.record({ type: "resumed", limits, wiring, ...copy });
       claimId(state.id, folder);
-      parts.progress.line(`Resuming the conversation ${shortPath(folder)}`);
-      return conductAsk(parts, journal, config, state.setting.interactive || !state.open);
+      services.progress.line(`Resuming the conversation ${shortPath(folder)}`);
+      return executeAsk(services, journal, config, state.setting.interactive || !state.open);
     },
   );
 }

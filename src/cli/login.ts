@@ -1,12 +1,15 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
-import { type BrowserChatConfig, HOSTED_SITES, resolveProfile, termsNotice } from "../chat/browser/config.ts";
-import { keepSelectors } from "../chat/browser/kept.ts";
-import { hasDisplay } from "../chat/browser/launch.ts";
-import { learn } from "../chat/browser/learn.ts";
-import { type Learnt, Obstacle } from "../chat/browser/learner.ts";
-import { login as signIn } from "../chat/browser/login.ts";
+import {
+  type BrowserChatConfig,
+  HOSTED_SITES,
+  resolveProfile,
+  saveSelectors,
+  termsNotice,
+} from "../chat/browser/config.ts";
+import { hasDisplay, signIn } from "../chat/browser/launch.ts";
+import { type Learnt, learn, SetbackError } from "../chat/browser/learn.ts";
 import { isUnknown, SITES } from "../chat/browser/sites.ts";
 import { isCommandChat } from "../chat/command/config.ts";
 import { type Config, loadConfig } from "../config/config.ts";
@@ -64,7 +67,7 @@ export async function login(named: string | undefined, given: Record<string, unk
     refuseJson(file);
     const { found: selectors, selectors: all, reply } = await study(name, chat, flags, terminal);
     // For a run that waits, and has read its config already; and for later ones, which `all` spares a repair.
-    for (const saved of [{}, selectors]) keepSelectors({ ...chat, selectors: { ...chat.selectors, ...saved } }, all);
+    for (const saved of [{}, selectors]) saveSelectors({ ...chat, selectors: { ...chat.selectors, ...saved } }, all);
     terminal.doing("");
     for (const [key, css] of Object.entries(selectors)) terminal.line(`ok    ${key}: ${css}`, "good");
     terminal.line(`ok    the reply, read with them: ${oneLine(reply, 70)}`, "good");
@@ -96,13 +99,13 @@ async function study(name: string, chat: BrowserChatConfig, flags: Flags, progre
     );
   }
   const page = { ...chat, headless };
-  const lesson = { progress, evidence: stored("evidence"), pick: flags.pick };
+  const options = { progress, evidence: stored("evidence"), pick: flags.pick };
   try {
-    return await learn(name, page, { ...lesson, stopAtWall: !flags.pick && !chat.cdp });
+    return await learn(name, page, { ...options, stopAtWall: !flags.pick && !chat.cdp });
   } catch (error) {
-    if (!(error instanceof Obstacle && error.setback.wall) || headless) throw error;
+    if (!(error instanceof SetbackError && error.setback.wall) || headless) throw error;
     await signIn(name, page, progress);
-    return learn(name, page, { ...lesson, stopAtWall: false });
+    return learn(name, page, { ...options, stopAtWall: false });
   }
 }
 

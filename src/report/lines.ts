@@ -2,15 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import prettyMs from "pretty-ms";
 import type { Entry, Steer, Stop } from "../journal/events.ts";
-import {
-  type Attempt,
-  elapsed,
-  getAttempt,
-  iterationsUsed,
-  messagesSent,
-  type RunState,
-  spent,
-} from "../journal/state.ts";
+import { type Attempt, elapsed, getAttempt, messagesSent, type RunState, spent } from "../journal/state.ts";
 import { shortPath } from "../paths.ts";
 import { gain } from "../problem/metric.ts";
 import { counted, figure, oneLine } from "../text.ts";
@@ -127,7 +119,7 @@ export function standing(state: RunState, now: number): string {
   const { time, iterations, messages, spend } = state.budget;
   const left = [
     duration(time - elapsed(state, now)),
-    iterations !== undefined && counted(Math.max(0, iterations - iterationsUsed(state)), "iteration"),
+    iterations !== undefined && counted(Math.max(0, iterations - state.iterations), "iteration"),
     messages !== undefined && counted(Math.max(0, messages - messagesSent(state)), "message"),
     spend !== undefined && `$${Math.max(0, spend - spent(state, now)).toFixed(2)}`,
   ];

@@ -1,6 +1,5 @@
 import { replaceFile } from "../files.ts";
-import { type Attempt, elapsed, messagesSent, type RunState, spent } from "../journal/state.ts";
-import { totalUsage, usageFor } from "../journal/usage.ts";
+import { type Attempt, elapsed, messagesSent, type RunState, spent, totalUsage, usageFor } from "../journal/state.ts";
 import { runSplit } from "../problem/split-choice.ts";
 import { runFiles } from "../run-folder.ts";
 

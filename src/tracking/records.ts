@@ -2,8 +2,7 @@
 
 import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
-import { type Attempt, fixedMetric, isScored, type RunState } from "../journal/state.ts";
-import { totalUsage, usageFor } from "../journal/usage.ts";
+import { type Attempt, fixedMetric, isScored, type RunState, totalUsage, usageFor } from "../journal/state.ts";
 import { gain } from "../problem/metric.ts";
 import { scoreKind } from "../report/summary.ts";
 import { attemptName } from "../run-folder.ts";

@@ -1,12 +1,4 @@
-import {
-  elapsed,
-  isScored,
-  iterationsUsed,
-  messagesSent,
-  type RunState,
-  type Scored,
-  spent,
-} from "../../journal/state.ts";
+import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
 import { shortPath } from "../../paths.ts";
 import { gain } from "../../problem/metric.ts";
 import { counted, figure, printable } from "../../text.ts";
@@ -76,7 +68,7 @@ function summaryTiles(state: RunState, now: number): Tile[] {
   const [used, usd, iterations, messages] = [
     elapsed(state, now),
     spent(state, now),
-    iterationsUsed(state),
+    state.iterations,
     messagesSent(state),
   ];
   const sent = budget.messages ? `${messages} of ${counted(budget.messages, "message")}` : counted(messages, "message");

@@ -1,5 +1,4 @@
-import { type Attempt, elapsed, messagesSent, type RunState, spent } from "../../journal/state.ts";
-import { totalUsage } from "../../journal/usage.ts";
+import { type Attempt, elapsed, messagesSent, type RunState, spent, totalUsage } from "../../journal/state.ts";
 import { sum } from "../../problem/scoring/arrays.ts";
 import { counted } from "../../text.ts";
 import { duration } from "../lines.ts";
