@@ -7,7 +7,8 @@ import { classFolders, isFolder } from "../data/files/folder.ts";
 import { UserFault } from "../faults.ts";
 import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
 import type { Dataset } from "../problem/index.ts";
-import { METRIC_NAMES, metricInGoal } from "../problem/metric.ts";
+import { FALLBACK_METRIC, METRIC_NAMES, metricInGoal } from "../problem/metric.ts";
+import { TASK_KINDS } from "../problem/outputs/kinds.ts";
 import type { Progress } from "../progress.ts";
 
 const MAX_GOAL = 50_000;
@@ -28,7 +29,7 @@ export const taskFlags = z.object({
     .toLowerCase()
     .pipe(z.enum(METRIC_NAMES, `must be one of ${METRIC_NAMES.join(", ")}`))
     .optional(),
-  task: z.enum(["binary", "multiclass", "regression"], "must be binary, multiclass or regression").optional(),
+  task: z.enum(TASK_KINDS, `must be ${TASK_KINDS.slice(0, -1).join(", ")} or ${TASK_KINDS.at(-1)}`).optional(),
   mode: z.enum(["script", "verified"], "must be script or verified").optional(),
 });
 
@@ -131,5 +132,11 @@ function scriptTask(data: string | undefined, flags: TaskFlags, share: ScriptTas
   if (data !== undefined && remoteData !== undefined) throw new UserFault("Give DATA or --remote-data, not both.");
   const source =
     data !== undefined ? { local: resolve(data) } : remoteData !== undefined ? { remote: remoteData } : null;
-  return { mode: "script", goal, ...(metric ? { metric } : { metric: "f1", metricOpen: true }), share, data: source };
+  return {
+    mode: "script",
+    goal,
+    ...(metric ? { metric } : { metric: FALLBACK_METRIC, metricOpen: true }),
+    share,
+    data: source,
+  };
 }

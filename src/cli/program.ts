@@ -2,6 +2,10 @@ import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { joinSshLine } from "../config/ssh-line.ts";
 import { shipped } from "../paths.ts";
+import { METRIC_NAMES } from "../problem/metric.ts";
+import { TASK_KINDS } from "../problem/outputs/kinds.ts";
+
+const oneOf = (names: readonly string[]) => `${names.slice(0, -1).join(", ")} or ${names.at(-1)}`;
 
 type Flags = Record<string, unknown>;
 
@@ -99,14 +103,14 @@ export function program(exit: (code: number) => void): Command {
     .option("--seed <n>", "the seed of the split and the search (default: 0)")
     .optionsGroup("Task:")
     .option("--goal <text>", "the task in words; without --target, scripts report their own score")
-    .option("--metric <name>", "f1, f1_macro, accuracy, roc_auc, log_loss, rmse, mae, rmsle or r2")
+    .option("--metric <name>", oneOf(METRIC_NAMES))
     .option("--mode <mode>", "script or verified (default: verified with --target or class folders)")
     .option("--remote-data <dir>", "data that is already on the host (script mode)")
     .option("--share <what>", "samples, or schema to keep all cell values out of the prompts")
     .optionsGroup("Verified mode:")
     .option("--target <column>", "the column to predict")
     .option("--positive <label>", "the positive one of two classes")
-    .option("--task <kind>", "binary, multiclass or regression, where the guess is wrong")
+    .option("--task <kind>", `${oneOf(TASK_KINDS)}, where the guess is wrong`)
     .option("--test <path>", "a table or a folder to predict for submission.csv")
     .option("--sample <file>", "a sample submission whose layout to copy")
     .option("--id <column>", "the id column, where the guess is wrong")

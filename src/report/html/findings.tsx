@@ -1,7 +1,7 @@
 // The report's sections on the delivered model: where it errs, and what it goes by.
 import type { VNode } from "preact";
+import { sum } from "../../arrays.ts";
 import type { Insights } from "../../deliver/insights.ts";
-import { sum } from "../../problem/scoring/arrays.ts";
 import { counted, figure, oneLine, printable } from "../../text.ts";
 import { Bars, Card } from "../web/parts.tsx";
 import type { ChartSpec } from "../web/view.ts";

@@ -1,5 +1,5 @@
+import { sum } from "../../arrays.ts";
 import { type Attempt, elapsed, messagesSent, type RunState, spent, totalUsage } from "../../journal/state.ts";
-import { sum } from "../../problem/scoring/arrays.ts";
 import { counted } from "../../text.ts";
 import { duration } from "../lines.ts";
 import type { Costs } from "./view.ts";

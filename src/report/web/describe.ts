@@ -1,9 +1,9 @@
 import { basename } from "node:path";
+import { median } from "../../arrays.ts";
 import type { Comparison } from "../../journal/events.ts";
 import { type Attempt, elapsed, fixedMetric, isScored, type RunState, type Scored } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
 import { gain, METRICS } from "../../problem/metric.ts";
-import { median } from "../../problem/scoring/arrays.ts";
 import { figure, oneLine, printable } from "../../text.ts";
 import type { Row, ScoreChart, ScorePoint } from "./view.ts";
 
