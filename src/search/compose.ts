@@ -5,6 +5,7 @@ import type { Move } from "../journal/events.ts";
 import { fixedMetric, getAttempt, parentIds, type RunState, type Turn } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
 import { METRIC_NAMES, METRICS } from "../problem/metric.ts";
+import { OUTPUTS } from "../problem/outputs/index.ts";
 import { counted } from "../text.ts";
 import { libraryFiles } from "../validate/library.ts";
 import { isBuiltIn } from "../validate/records.ts";
@@ -105,7 +106,7 @@ function opening({ journal: { state }, prompts, install }: Night, data: string):
   }
   return prompts.render("opening-verified", {
     ...facts,
-    regression: task.kind === "regression",
+    regression: OUTPUTS[task.kind].continuous,
     builtin: task.builtin,
   });
 }
