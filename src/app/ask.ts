@@ -199,5 +199,3 @@ function show(services: AskServices, { state }: Journal, entry: Entry, config: C
     if (sent) calls.push(sent.catch((error) => progress.notice(`The notification failed: ${errorMessage(error)}`)));
   }
 }
-
-export { executeAsk as conductAsk };

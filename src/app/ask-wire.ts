@@ -1,1 +1,0 @@
-export { withAskServices as withParts } from "./ask.ts";

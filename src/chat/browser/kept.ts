@@ -1,1 +1,0 @@
-export { saveSelectors as keepSelectors } from "./config.ts";

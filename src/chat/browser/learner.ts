@@ -1,1 +1,0 @@
-export { type Learnt, SetbackError as Obstacle } from "./learn.ts";

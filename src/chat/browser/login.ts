@@ -1,1 +1,0 @@
-export { signIn as login } from "./launch.ts";

@@ -1,1 +1,0 @@
-export { totalUsage, usageFor } from "./state.ts";
