@@ -5,6 +5,6 @@ import { asCommand } from "./run.ts";
 
 export async function resume(named: string | undefined, given: Record<string, unknown>): Promise<number> {
   const folder = findRun(named);
-  if (journalKind(folder) === "ask") return (await import("./ask.ts")).resumeAsk(folder, given);
+  if (journalKind(folder) === "ask") return (await import("../app/start-ask.ts")).resumeAsk(folder, given);
   return asCommand(given.json, (invocation) => resumeNight(folder, given, invocation));
 }

@@ -158,5 +158,3 @@ export function resultFiles(folder: string, state: RunState): string {
   const written = ["report.html", "notebook.ipynb", "summary.json"].filter((name) => existsSync(join(folder, name)));
   return `Results: ${shortPath(folder)} (${[...written, ...(state.delivery?.files ?? [])].join(", ")})`;
 }
-
-export { shortPath };

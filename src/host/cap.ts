@@ -1,1 +1,0 @@
-export { CAP, MOST_BYTES, withinCap } from "./host.ts";
