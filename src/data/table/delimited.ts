@@ -22,43 +22,48 @@ export function findDialect(head: Buffer, file: string, request: TableRequest): 
       const ends = [0];
       const on_record = (cells: string[], { bytes }: { bytes: number }) => ends.push(bytes) && cells;
       const options = { ...LOOSE, delimiter: separator, to: HEAD_ROWS, skip_records_with_error: true };
-      const rows = parseWhole(head, { ...options, on_record } as Options).map((cells) => spaced(cells, separator));
+      const rows = parseWhole(head, { ...options, on_record } as Options).map((cells) =>
+        withoutPadding(cells, separator),
+      );
       const { at, known } = findHeader(rows, request);
       const width = rows[at]?.length ?? 0;
-      const even = rows.slice(at).filter((row) => row.length === width).length / (rows.length || 1);
-      // Any prose has spaces, so they part columns only where the header shows it.
-      const parts = width > 1 && (separator !== " " || (known > 0 && even > 0.9));
-      const score = separator === " " && !parts ? -1 : 2 * known + (parts ? even : Number(separator === ",") / 3);
-      return { separator, start: ends[at], score, whole: even === 1 && rows.length > 1 };
+      const evenShare = rows.slice(at).filter((row) => row.length === width).length / (rows.length || 1);
+      // Any prose has spaces, so they separate columns only where the header shows it.
+      const splits = width > 1 && (separator !== " " || (known > 0 && evenShare > 0.9));
+      const score =
+        separator === " " && !splits ? -1 : 2 * known + (splits ? evenShare : Number(separator === ",") / 3);
+      return { separator, start: ends[at], score, even: evenShare === 1 && rows.length > 1 };
     })
     .sort((a, b) => b.score - a.score);
-  if (best.whole && best.score === second?.score && best.score % 2 === 1) {
+  // An odd score is that of a separator which splits every line into as many cells.
+  if (best.even && best.score === second?.score && best.score % 2 === 1) {
     throw new UserFault(`${file} splits evenly at ${named([best.separator, second.separator])}. Add --separator.`);
   }
   return best;
 }
 
-function spaced(cells: string[], separator: Options["delimiter"]): string[] {
+function withoutPadding(cells: string[], separator: Options["delimiter"]): string[] {
   return separator === " " ? cells.filter(Boolean) : cells;
 }
 
 /** The rows of UTF-8 text from the byte `start` on, which lies below `skipped` lines. */
 export async function* textRows(path: string, file: string, start: number, skipped: number, options: Options) {
   let next = skipped + 1;
-  const open = (line: number) =>
+  const openQuote = (line: number) =>
     new UserFault(`Line ${line} of ${file} opens a quote that its row never closes. Close it, or remove it.`);
   // Lines are counted here, since a parser that fails drops the rows that it has not handed over.
   const on_record = ({ record, raw }: { record: string[]; raw: string }): Row => {
     const lines = raw.replace(/[\r\n]?$/, "").split(BREAK);
     const gap = Math.max(0, lines.findIndex(Boolean));
     const line = next + gap;
-    if (lines.length - gap > 1 && !options.comment && swallows(lines.slice(gap), record, options)) throw open(line);
+    if (lines.length - gap > 1 && !options.comment && swallowsRows(lines.slice(gap), record, options))
+      throw openQuote(line);
     next += lines.length;
     // Spaces after a closing quote leave the quotes in the cell.
     const cells = /"\s/.test(raw)
       ? record.map((cell) => (/^".*" +$/.test(cell) && raw.includes(cell) ? cell.trim().slice(1, -1) : cell))
       : record;
-    return { cells: spaced(cells, options.delimiter), line, apart: gap > 0 };
+    return { cells: withoutPadding(cells, options.delimiter), line, apart: gap > 0 };
   };
   const parser = parse({ ...LOOSE, ...options, raw: true, max_record_size: LIMITS.rowBytes, on_record } as object);
   const input = createReadStream(path, { start }).on("error", (error) => parser.destroy(error));
@@ -66,7 +71,7 @@ export async function* textRows(path: string, file: string, start: number, skipp
     yield* input.pipe(parser) as AsyncIterable<Row>;
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
-    if (error.code !== "CSV_MAX_RECORD_SIZE") throw open(next);
+    if (error.code !== "CSV_MAX_RECORD_SIZE") throw openQuote(next);
     throw new UserFault(
       `Line ${next} of ${file} starts a row of more than ${LIMITS.rowBytes / 1e6} MB. Shorten it, or close the quote left open.`,
     );
@@ -76,7 +81,7 @@ export async function* textRows(path: string, file: string, start: number, skipp
 }
 
 /** Whether a row of several lines is really several rows: its quotes are no valid CSV, or each line has a row's cells. */
-function swallows(lines: string[], cells: string[], { delimiter }: Options): boolean {
+function swallowsRows(lines: string[], cells: string[], { delimiter }: Options): boolean {
   const rows = lines.map((line) => line.split(String(delimiter)));
   // Prose can have the right count of commas by chance, but hardly a number at one place in each line.
   const alike = cells.some((_, i) => rows.every((row) => /^ ?[\d.-]+$/.test(row[i])));

@@ -121,10 +121,8 @@ export async function load(
   wanted: ColumnToLoad[],
   extra: string[],
 ): Promise<Loaded> {
-  const { sql, strays } = await defineParsers(
-    db,
-    wanted.map(({ reading }) => reading),
-  );
+  const readings = wanted.map(({ reading }) => reading);
+  const { sql, strays } = await defineParsers(db, readings);
   const values = wanted.map(({ index, as, reading, raw }, i) => {
     if (raw && reading.role === "category") return `nullif(c${index}, '') AS ${as}`;
     const plain = reading.role === "number" && reading.format !== "duration";
@@ -175,10 +173,8 @@ export async function settleCategories(db: Database, columns: ColumnToLoad[], ro
     return cells.length === MOST_CATEGORIES || cells.some(([cell]) => parse(cell) !== (cell || null)) ? column : [];
   });
   if (respelled.length === 0) return;
-  const { sql } = await defineParsers(
-    db,
-    respelled.map(({ reading }) => reading),
-  );
+  const readings = respelled.map(({ reading }) => reading);
+  const { sql } = await defineParsers(db, readings);
   await rewrite(db, "train", respelled, ({ as }, i) => sql(i, as));
 }
 

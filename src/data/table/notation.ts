@@ -2,18 +2,18 @@
 import { UserFault } from "../../faults.ts";
 import { dayOrder } from "./dates.ts";
 import { decimalMark } from "./numbers.ts";
-import { type Cells, isParsed, READABLE, type Reading } from "./reading.ts";
+import { type Cells, type DateReading, isParsed, type NumberReading, READABLE, type Reading } from "./reading.ts";
 import type { Source } from "./source.ts";
 import type { ReadOptions } from "./types.ts";
 import { quoted, tally } from "./words.ts";
 
-type Way = "point" | "comma" | "dmy" | "mdy";
+type Format = "point" | "comma" | "dmy" | "mdy";
 
 /** A sample of a column, and what it says of the column's notation. */
 export interface Evidence {
   reading: Reading;
   cells: Cells;
-  proof?: Way | "mixed";
+  proof?: Format | "mixed";
   /** The cells that read two ways. */
   ambiguous: string[];
   marks: string;
@@ -40,25 +40,25 @@ export function isTyped({ separator, strings }: Source, index: number): boolean 
 
 export function gatherEvidence(cells: Cells, reading: Reading, typed = false): Evidence {
   const evidence: Evidence = { reading, cells, ambiguous: [], marks: "" };
-  if (!isParsed(reading) || !hasNotation(reading)) return evidence;
-  const proofs: Way[] = [];
+  if (!hasNotation(reading)) return evidence;
+  const proofs: Format[] = [];
   for (const [cell] of cells) {
-    const way = reading.role === "date" ? dayOrder(cell) : decimalMark(cell, reading.unit);
-    if (way === undefined) continue;
-    if (way === "either") evidence.ambiguous.push(cell);
-    else proofs.push(way);
+    const format = reading.role === "date" ? dayOrder(cell) : decimalMark(cell, reading.unit);
+    if (format === undefined) continue;
+    if (format === "either") evidence.ambiguous.push(cell);
+    else proofs.push(format);
     for (const mark of marksIn(cell, reading)) if (!evidence.marks.includes(mark)) evidence.marks += mark;
   }
   if (typed && reading.role === "number" && evidence.marks === ".") return { ...evidence, typed, proof: "point" };
-  const [[way, count] = [undefined, 0]] = tally(proofs);
-  return { ...evidence, proof: count >= READABLE * proofs.length ? way : "mixed" };
+  const [[format, count] = [undefined, 0]] = tally(proofs);
+  return { ...evidence, proof: count >= READABLE * proofs.length ? format : "mixed" };
 }
 
 function marksIn(cell: string, { role }: Reading): string[] {
   return role === "date" ? [/^\d+\./.test(cell) ? "." : "/"] : [".", ","].filter((mark) => cell.includes(mark));
 }
 
-function unanimous(columns: Evidence[]): Way | undefined {
+function unanimous(columns: Evidence[]): Format | undefined {
   const proofs = new Set(columns.flatMap(({ proof }) => proof ?? []));
   const [proof] = proofs;
   return proofs.size === 1 && proof !== "mixed" ? proof : undefined;
@@ -70,7 +70,8 @@ function stated({ reading, proof }: Evidence, { decimal, dateOrder }: NotationHi
   return (proof === "mixed" ? undefined : proof) ?? (reading.role === "date" ? dateOrder : decimal);
 }
 
-const hasNotation = (reading: Reading) => isParsed(reading) && !["flag", "duration"].includes(reading.format);
+const hasNotation = (reading: Reading): reading is NumberReading | DateReading =>
+  isParsed(reading) && !["flag", "duration"].includes(reading.format);
 
 /** Settles a training column. */
 export function settle(column: Evidence, hints: NotationHints): Decision {
@@ -85,7 +86,7 @@ export function settle(column: Evidence, hints: NotationHints): Decision {
 }
 
 /** What everyone means by these cells, where there is such a thing. */
-function conventional({ reading, cells, marks }: Evidence, separator: string | null): Way | undefined {
+function conventional({ reading, cells, marks }: Evidence, separator: string | null): Format | undefined {
   if (reading.role === "date") return marks === "." ? "dmy" : undefined;
   if (separator === "," && marks === ",") return "point";
   // Three decimals in every cell are a format. Beside 987, or where all end in 0, 1.230 may well be over a thousand.
@@ -97,7 +98,7 @@ function conventional({ reading, cells, marks }: Evidence, separator: string | n
 /** Applies training's reading to a column of new rows. It gives way only to proof, and only for a mark that training never saw. */
 export function adapt(column: Evidence, hints: NotationHints): Decision {
   const { reading, proof, ambiguous } = column;
-  if (!isParsed(reading) || !hasNotation(reading)) return { reading };
+  if (!hasNotation(reading)) return { reading };
   const { role, format: trained, marks = "" } = reading;
   const as = (format: string) => ({ reading: { ...reading, format } as Reading });
   const asked = role === "date" ? hints.dateOrder : hints.decimal;

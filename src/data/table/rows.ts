@@ -21,29 +21,31 @@ const isName = (cell: string) => isWord(cell) || /^(19|20)\d\d$/.test(cell);
 const areNumbers = (cells: string[]) => cells.filter(isNumber).length > cells.filter(isWord).length;
 const amount = (cell: string) => Number(cell.replace(/[^\d.,-]|[.,](?=\d{3}[.,])/g, "").replace(",", "."));
 const shape = (cell: string) => cell.replace(/\p{L}+/gu, "a").replace(/\d+/g, "0");
-const fill = (row: string[]) => row.filter(isFilled).length;
+const filledCount = (row: string[]) => row.filter(isFilled).length;
 const column = (rows: string[][], i: number) => rows.map((row) => row[i]).filter(isFilled);
 const sameCells = (row: string[], other: string[]) => row.every((cell, i) => cell === other[i]);
 
 /** The header is the first full row, unless another has more of the wanted names. `known` counts those. */
 export function findHeader(rows: string[][], request: TableRequest): { at: number; known: number; headless: boolean } {
   const wanted = new Set(request.names.map(folded));
-  const usual = tally(rows.map(fill).filter(Boolean).reverse())[0]?.[0] ?? 0;
+  const usualWidth = tally(rows.map(filledCount).filter(Boolean).reverse())[0]?.[0] ?? 0;
   // A title, a note or a row of group names fills fewer cells than the rows do.
-  const least = Math.max(Math.min(2, usual), request.header === false ? 0 : usual - 1);
-  const full = rows.map((row) => fill(row) >= least && row.length >= usual);
+  const least = Math.max(Math.min(2, usualWidth), request.header === false ? 0 : usualWidth - 1);
+  const full = rows.map((row) => filledCount(row) >= least && row.length >= usualWidth);
   const first = Math.max(0, full.indexOf(true));
   if (request.header === false || rows.length === 0) return { at: first, known: 0, headless: false };
   const known = rows.map((row) => row.filter((cell) => isWord(cell) && wanted.has(folded(cell))).length);
-  const naming = [...rows.keys()].filter((at) => known[at] > 0);
-  naming.sort((a, b) => known[b] - known[a] || Number(full[b]) - Number(full[a]));
-  const at = naming.slice(0, 5).find((at) => !isValues(rows[at], rows.slice(Math.min(at, first) + 1), at <= first));
-  const headless = at === undefined && isValues(rows[first], rows.slice(first + 1), false);
+  const candidates = [...rows.keys()].filter((at) => known[at] > 0);
+  candidates.sort((a, b) => known[b] - known[a] || Number(full[b]) - Number(full[a]));
+  const at = candidates
+    .slice(0, 5)
+    .find((at) => !isDataRow(rows[at], rows.slice(Math.min(at, first) + 1), at <= first));
+  const headless = at === undefined && isDataRow(rows[first], rows.slice(first + 1), false);
   return { at: at ?? first, known: known[at ?? -1] ?? 0, headless };
 }
 
 /** Whether a row is like those below it. One that is `expected` to be the header has the benefit of the doubt. */
-function isValues(row: string[], rest: string[][], expected: boolean): boolean {
+function isDataRow(row: string[], rest: string[][], expected: boolean): boolean {
   const below = rest.filter((other) => !sameCells(row, other));
   const columns = row.slice(0, 1000).map((_, i) => column(below, i));
   const recurring = columns.filter((cells, i) => isWord(row[i]) && cells.includes(row[i])).length;
@@ -60,7 +62,7 @@ function isValues(row: string[], rest: string[][], expected: boolean): boolean {
 export function isUnits(row: string[], below: string[][], request: TableRequest): boolean {
   if (row.some(isNumber) || below.length < 3 || row.some((cell, i) => column(below, i).includes(cell))) return false;
   const units = row.filter((cell, i) => (isWord(cell) || /^[-$€£]$/.test(cell)) && areNumbers(column(below, i)));
-  return units.length === fill(row) || (request.rows !== "new" && units.filter(isWord).length > 1);
+  return units.length === filledCount(row) || (request.rows !== "new" && units.filter(isWord).length > 1);
 }
 
 export function csvLine(cells: readonly string[]): string {
@@ -96,22 +98,22 @@ export async function* tableText(
   };
   // DuckDB takes its line ends from the first line, so that holds no cell.
   yield csvLine(header.map(() => "c"));
-  const held: Row[] = [];
+  const pending: Row[] = [];
   let [apart, count] = [false, 0];
   for await (const row of rows) {
     // With one column, an empty cell is written "" and is a row.
     const empty = header.length > 1 && !row.cells.some(isFilled);
     if (!empty && !(headed && sameCells(header, row.cells))) {
       if (count++ === 0 && headed && isUnits(row.cells, head.slice(2), request)) leaveOut(row, "units");
-      else held.push(apart ? { ...row, apart } : row);
+      else pending.push(apart ? { ...row, apart } : row);
     }
     apart = empty;
-    if (held.length > 2 * HEAD_ROWS) yield held.splice(0, HEAD_ROWS).map(text).join("");
+    if (pending.length > 2 * HEAD_ROWS) yield pending.splice(0, HEAD_ROWS).map(text).join("");
   }
-  const above = (at: number) => held.slice(0, at).map(({ cells }) => cells);
+  const above = (at: number) => pending.slice(0, at).map(({ cells }) => cells);
   const isRow = (row: Row, at: number) => !isFooter(row, above(at), header.length, request, count > 2 * HEAD_ROWS);
-  for (const row of held.splice(held.findLastIndex(isRow) + 1)) leaveOut(row, "a note or totals");
-  yield held.map(text).join("");
+  for (const row of pending.splice(pending.findLastIndex(isRow) + 1)) leaveOut(row, "a note or totals");
+  yield pending.map(text).join("");
 }
 
 /** Whether a row at the table's end is a note or its totals. `partial`: there are more rows than those `above`. */
@@ -122,7 +124,7 @@ function isFooter(
   request: TableRequest,
   partial: boolean,
 ): boolean {
-  const rows = above.filter((row) => fill(row) >= Math.min(2, width));
+  const rows = above.filter((row) => filledCount(row) >= Math.min(2, width));
   const start = cells.find(isFilled);
   const others = column(rows, cells.findIndex(isFilled));
   if (!start || rows.length === 0 || isNumber(start) || others.includes(start)) return false;
@@ -132,10 +134,14 @@ function isFooter(
       const excess = amount(cell) / parts.reduce((sum, part) => sum + part, 0) - 1;
       return parts.length > 2 && isNumber(cell) && (partial ? excess > 0 : Math.abs(excess) < 1e-3);
     });
-    return sums || areNumbers(others) || (request.rows !== "new" && rows.every((row) => fill(row) > fill(cells)));
+    return (
+      sums ||
+      areNumbers(others) ||
+      (request.rows !== "new" && rows.every((row) => filledCount(row) > filledCount(cells)))
+    );
   }
   if (others.filter((cell) => shape(cell) === shape(start)).length > 1) return false;
-  const [lone, short] = [width > 1 && fill(cells) === 1, cells.length < width];
-  if (NOTE.test(start) && (apart || short || fill(cells) < width - 1 || areNumbers(others))) return true;
+  const [lone, short] = [width > 1 && filledCount(cells) === 1, cells.length < width];
+  if (NOTE.test(start) && (apart || short || filledCount(cells) < width - 1 || areNumbers(others))) return true;
   return (lone && (short || request.rows !== "new")) || ((lone || short) && (apart || areNumbers(others)));
 }

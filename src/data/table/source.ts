@@ -60,9 +60,8 @@ export async function withSource<T>(
   const scratch = await mkdtemp(join(tmpdir(), "nightfit-table-"));
   try {
     checkSize(file, facts.size);
-    const source = await open({ db, file, request, scratch, warnings: [] }, file).catch((error) =>
-      unreadable(file, error),
-    );
+    const opening = { db, file, request, scratch, warnings: [] };
+    const source = await open(opening, file).catch((error) => unreadable(file, error));
     if (source.cleanCopy) {
       try {
         if (request.rows !== "new") return await use(source);
@@ -109,8 +108,8 @@ async function open(opening: Opening, path: string): Promise<Source> {
     return { ...(await openRows(opening, () => rows)), strings };
   }
   const { path: text, encoding, assumed } = await decode(path, join(scratch, "text"), file, request.encoding);
-  if (assumed)
-    warnings.push(`${file} is not UTF-8, and was read as ${encoding}. If its letters look wrong, add --encoding.`);
+  const guess = `${file} is not UTF-8, and was read as ${encoding}. If its letters look wrong, add --encoding.`;
+  if (assumed) warnings.push(guess);
   return { ...(await openText(opening, text)), encoding, warnings };
 }
 

@@ -45,10 +45,8 @@ const MOST_SPARE = 12;
 /** What `withSource` is to look for in the training file. */
 export function trainingRequest(options: DatasetOptions): TableRequest {
   const { target, id, files, group, order, drop = [], keep = [] } = options;
-  return {
-    ...options,
-    names: [target, id, files, group, order, ...drop, ...keep].filter((name) => name !== undefined),
-  };
+  const names = [target, id, files, group, order, ...drop, ...keep].filter((name) => name !== undefined);
+  return { ...options, names };
 }
 
 /** The index of each column that an option names, or -1. */
@@ -86,9 +84,7 @@ export async function loadTraining(
   const { target, id, files, group, order, dropped, keep } = namedColumns(source, options);
   const head = await readHead(db, source);
   const rows = head.columns[0].length;
-  const evidence = head.cells.map((cells, i) =>
-    gatherEvidence(cells, i === files ? { role: "file" } : inferReading(names[i], cells), isTyped(source, i)),
-  );
+  const evidence = head.cells.map((cells, i) => examine(source, i, cells, i === files ? { role: "file" } : undefined));
   const kinds = names.map((name, i) =>
     i === target || i === files || notIds.includes(i) ? null : idKind(name, head.cells[i], rows, evidence[i].reading),
   );
@@ -99,7 +95,7 @@ export async function loadTraining(
     (i) => i === files || keep.includes(i) || ![target, group, ...dropped].includes(i),
   );
   const used = offered.filter((i) => kinds[i] !== "pure");
-  const pure = offered.filter((i) => kinds[i] === "pure");
+  const pureIds = offered.filter((i) => kinds[i] === "pure");
   if (used.length === 0) throw noFeatures(file);
 
   const { decimal, dateOrder } = options;
@@ -107,23 +103,21 @@ export async function loadTraining(
   const column = (index: number, as: string): Column => ({ ...settle(evidence[index], hints), index, as, raw: true });
   const features = used.map((index, i) => column(index, `f${i}`));
   const wanted = order >= 0 ? [...features, { ...column(order, "ordered"), raw: false }] : features;
-  const spare = [...new Set([...pure, ...dropped])].slice(0, MOST_SPARE).map((index, i) => column(index, `s${i}`));
+  const spare = [...new Set([...pureIds, ...dropped])].slice(0, MOST_SPARE).map((index, i) => column(index, `s${i}`));
   const text = (index: number) => `nullif(nfc_normalize(trim(c${index})), '')`;
-  const guessed = pure.filter((i) => i !== id && !/^id$/i.test(names[i]));
+  const guessedIds = pureIds.filter((i) => i !== id && !/^id$/i.test(names[i]));
   const extra = [
     `${text(target)} AS label`,
     ...(group >= 0 ? [`${text(group)} AS grouped`] : []),
-    ...guessed.map((i) => `hash(c${i}) AS id${i}`),
+    ...guessedIds.map((i) => `hash(c${i}) AS id${i}`),
   ];
   const read = () => load(db, source, "train", [...wanted, ...spare], extra);
   let loaded = await read();
-  if (guessed.length > 0 && loaded.count > rows) {
+  if (guessedIds.length > 0 && loaded.count > rows) {
     // Among a long file's first rows, a customer's id can pass for the row's.
-    const distinct = await db.columns<number>(
-      guessed.map((i) => `count(DISTINCT id${i})`),
-      "train",
-    );
-    const shared = guessed.filter((_, at) => distinct[at][0] < 0.9 * loaded.count);
+    const counts = guessedIds.map((i) => `count(DISTINCT id${i})`);
+    const distinct = await db.columns<number>(counts, "train");
+    const shared = guessedIds.filter((_, at) => distinct[at][0] < 0.9 * loaded.count);
     if (shared.length > 0) return loadTraining(db, source, options, [...notIds, ...shared]);
   }
   if (await inferAgain(db, source, head, wanted, loaded, hints)) loaded = await read();
@@ -143,14 +137,12 @@ export async function loadTraining(
       `The --files column ${quoted(names[files])} is blank in every row. Name the one with the paths.`,
     );
   }
-  const kept = features.filter(({ index }) => !empty.includes(index));
+  const kept = [...used.keys()].filter((i) => !empty.includes(used[i]));
   if (kept.length === 0) throw noFeatures(file);
-  await keepFeatures(
-    db,
-    [...features.keys()].filter((i) => !empty.includes(features[i].index)),
-  );
+  await keepFeatures(db, kept);
   const feature = ({ index, reading }: Column): Feature => ({ name: names[index], ...reading });
-  checkNames(kept.map(feature), file);
+  const keptFeatures = kept.map((i) => feature(features[i]));
+  checkNames(keptFeatures, file);
 
   const reason = (indexes: number[], why: string) => {
     const some = indexes.map((i) => names[i]).filter((name) => why === "id" || !isUnnamed(name));
@@ -160,7 +152,7 @@ export async function loadTraining(
     names,
     target: names[target],
     id: names[id] ?? ids.find(hasIdName) ?? ids[0] ?? null,
-    features: kept.map(feature),
+    features: keptFeatures,
     spare: spare.map(feature),
     keep: keep.map((index) => names[index]),
     hints,
@@ -169,9 +161,13 @@ export async function loadTraining(
       ...(options.header === false && { width: names.length }),
       ...(source.strings?.has(target) && { stringLabels: true }),
     },
-    leftOut: [...reason(pure, "id"), ...reason(empty, "empty")],
+    leftOut: [...reason(pureIds, "id"), ...reason(empty, "empty")],
     warnings: [...source.warnings, ...strayWarnings(source, features, loaded)],
   };
+}
+
+function examine(source: Source, index: number, cells: Cells, reading = inferReading(source.names[index], cells)) {
+  return gatherEvidence(cells, reading, isTyped(source, index));
 }
 
 function noFeatures(file: string): UserFault {
@@ -180,7 +176,7 @@ function noFeatures(file: string): UserFault {
   );
 }
 
-/** Judges again, on rows from all through the file, each column whose first rows misled. Says whether any changed. */
+/** Judges again, on rows from all through the file, each column whose first rows misled. Says whether there was one. */
 async function inferAgain(
   db: Database,
   source: Source,
@@ -196,19 +192,12 @@ async function inferAgain(
     const unseen = head.cells[index].length === 0 && filled[i] > 0;
     return reading.role !== "file" && partial && (unreadable(i) || unseen || unsure !== undefined);
   });
-  const samples = await sampleCells(
-    db,
-    source,
-    doubtful.map((i) => wanted[i].index),
-  );
+  const indexes = doubtful.map((i) => wanted[i].index);
+  const samples = await sampleCells(db, source, indexes);
   for (const [at, i] of doubtful.entries()) {
-    const [{ index }, cells] = [wanted[i], samples[at]];
-    const again = settle(
-      gatherEvidence(cells, inferReading(source.names[index], cells), isTyped(source, index)),
-      hints,
-    );
-    const hopeless = unreadable(i) && !again.unsure && isDeepStrictEqual(again.reading, wanted[i].reading);
-    Object.assign(wanted[i], { unsure: undefined }, hopeless ? { reading: { role: "category" } } : again);
+    const again = settle(examine(source, indexes[at], samples[at]), hints);
+    const notParsable = unreadable(i) && !again.unsure && isDeepStrictEqual(again.reading, wanted[i].reading);
+    Object.assign(wanted[i], { unsure: undefined }, notParsable ? { reading: { role: "category" } } : again);
   }
   return doubtful.length > 0;
 }

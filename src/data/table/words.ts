@@ -8,10 +8,8 @@ export function listed(items: readonly string[], most = 8): string {
 }
 
 export function named(names: readonly string[], most = 8): string {
-  return listed(
-    names.map((name) => quoted(name)),
-    most,
-  );
+  const all = names.map((name) => quoted(name));
+  return listed(all, most);
 }
 
 export function rounded(value: number): string {

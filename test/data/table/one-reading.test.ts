@@ -12,9 +12,7 @@ import { predictorFiles } from "../../../src/validate/runner.ts";
 import { PYTHON, ROOT, scratch } from "../../support/basics.ts";
 import { closing, csv, featuresOf, file, read } from "./support.ts";
 
-const PYTHONPATH = ["validate", "deliver", "verified", "tracking"]
-  .map((name) => join(ROOT, "src/python", name))
-  .join(":");
+const PYTHONPATH = ["validate", "deliver", "tracking"].map((name) => join(ROOT, "src/python", name)).join(":");
 const python = (args, options) =>
   execFileSync(PYTHON, ["-B", ...args], { env: { PYTHONPATH }, stdio: "pipe", ...options }).toString();
 const inPython = (request) =>

@@ -358,7 +358,9 @@ test("a large file gives the same rows, whether or not it needs cleaning", async
 });
 
 test("a large training file is read again where only its last row needs cleaning", async () => {
-  const dataset = await read(`${csv("x,city,y", 100_000, (i) => [i % 7, "Marseille", i % 2])}Source: a survey,,\n`);
+  const dataset = await read(
+    `${csv("x,city,y", 100_000, (i) => [i % 7 || "NA", "Marseille", i % 2])}Source: a survey,,\n`,
+  );
   expect(dataset.labels.y).toHaveLength(100_000);
   expect(dataset.warnings.filter((warning) => warning.includes("Left out line 100002"))).toHaveLength(1);
 });
