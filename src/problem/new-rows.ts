@@ -1,16 +1,15 @@
 import { writeFile } from "node:fs/promises";
 import type { DuckDBValue } from "@duckdb/node-api";
 import { FileStore } from "../data/files/store.ts";
-import { csvLine } from "../data/table/csv.ts";
 import { Database, identifier, outputPath } from "../data/table/database.ts";
 import { findBase, takeUnseen } from "../data/table/file-column.ts";
 import { filesSource } from "../data/table/folder-source.ts";
-import { hasIdName } from "../data/table/ids.ts";
 import { sampleSize } from "../data/table/limits.ts";
-import { type Loaded, load, readHead, sampleCells, strayWarnings, type Wanted } from "../data/table/load.ts";
-import { findName, isUnnamed } from "../data/table/names.ts";
-import { adapt, isTyped, refuseAmbiguous, weigh } from "../data/table/notation.ts";
+import { type ColumnToLoad, type Loaded, load, readHead, sampleCells, strayWarnings } from "../data/table/load.ts";
+import { findName, hasIdName, isUnnamed } from "../data/table/names.ts";
+import { adapt, gatherEvidence, isTyped, refuseAmbiguous } from "../data/table/notation.ts";
 import { type DateReading, isParsed, type NumberReading } from "../data/table/reading.ts";
+import { csvLine } from "../data/table/rows.ts";
 import { type Source, withSource } from "../data/table/source.ts";
 import type { Feature, ReadOptions } from "../data/table/types.ts";
 import { listed, named, quoted } from "../data/table/words.ts";
@@ -98,13 +97,18 @@ export async function loadUnseen(
   return { count: loaded.count, layout, warnings };
 }
 
-async function adaptNotation(db: Database, source: Source, wanted: Wanted[], options: ReadOptions): Promise<Wanted[]> {
+async function adaptNotation(
+  db: Database,
+  source: Source,
+  wanted: ColumnToLoad[],
+  options: ReadOptions,
+): Promise<ColumnToLoad[]> {
   const head = await readHead(db, source);
   const parsed = wanted.filter(({ reading }) => isParsed(reading));
   const indexes = parsed.map(({ index }) => index);
   const whole = head.columns[0].length < sampleSize(source.names.length);
   const samples = whole ? indexes.map((index) => head.cells[index]) : await sampleCells(db, source, indexes);
-  const columns = parsed.map(({ reading, index }, i) => weigh(samples[i], reading, isTyped(source, index)));
+  const columns = parsed.map(({ reading, index }, i) => gatherEvidence(samples[i], reading, isTyped(source, index)));
   for (const [i, column] of parsed.entries()) {
     const judged = adapt(columns[i], { ...options, separator: source.separator, columns });
     refuseAmbiguous(judged, source.names[column.index], source.file);
@@ -114,7 +118,7 @@ async function adaptNotation(db: Database, source: Source, wanted: Wanted[], opt
 }
 
 /** Refuses a column that mostly cannot be read, and gives warnings for the rest. */
-function checkCells(source: Source, wanted: Wanted[], loaded: Loaded): string[] {
+function checkCells(source: Source, wanted: ColumnToLoad[], loaded: Loaded): string[] {
   const { file, names } = source;
   const [empty, novel]: string[][] = [[], []];
   for (const [i, { index, reading }] of wanted.entries()) {

@@ -3,9 +3,9 @@ import { FileStore } from "../data/files/store.ts";
 import { Database } from "../data/table/database.ts";
 import { copyWarnings, takeTraining } from "../data/table/file-column.ts";
 import { classSource } from "../data/table/folder-source.ts";
+import { keepFeatures } from "../data/table/load.ts";
 import { type Source, withSource } from "../data/table/source.ts";
-import { loadTraining, type Training, trainingWant } from "../data/table/training.ts";
-import type { Feature } from "../data/table/types.ts";
+import { loadTraining, type Training, trainingRequest } from "../data/table/training.ts";
 import { quoted } from "../data/table/words.ts";
 import { counted } from "../text.ts";
 import { chooseInputsAndSplit } from "./choose-inputs.ts";
@@ -23,7 +23,7 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
     const files = options.files === undefined ? null : new FileStore(options.progress);
     const { training, taken, folders } = await readTraining(db, options, files);
     const { features, id, target } = training;
-    const { kind, metric, classes, y, ...read } = await readTarget(db, target, training.habits, {
+    const { kind, metric, classes, y, ...read } = await readTarget(db, target, training.hints, {
       ...options,
       folders,
     });
@@ -46,7 +46,8 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
 
     const settle = async (source: Source | null) => {
       const chosen = await chooseInputsAndSplit(db, rows, options, source && { source, schema, options });
-      schema.features = await keepFeatures(db, features, chosen.used);
+      await keepFeatures(db, chosen.used);
+      schema.features = chosen.used.map((index) => features[index]);
       return { chosen, test: await readTest(db, schema, training, source, options, files) };
     };
     const { chosen, test } = await (options.test === undefined
@@ -70,26 +71,13 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
   }, options.signal);
 }
 
-/** Makes the `used` features the table's `f0` to `fN`. */
-async function keepFeatures(db: Database, features: Feature[], used: number[]): Promise<Feature[]> {
-  const moves = used.flatMap((from, to) => (from === to ? [] : `ALTER TABLE train RENAME f${from} TO f${to}`));
-  // A copy takes time with the rows, and each ALTER with the columns.
-  if (moves.length > 200) {
-    await db.rows(`CREATE OR REPLACE TABLE train AS SELECT ${used.map((from, to) => `f${from} AS f${to}`)} FROM train`);
-  } else if (moves.length > 0) {
-    const gaps = [...Array(used[used.length - 1]).keys()].filter((index) => !used.includes(index));
-    await db.rows([...gaps.map((index) => `ALTER TABLE train DROP f${index}`), ...moves].join(";"));
-  }
-  return used.map((index) => features[index]);
-}
-
 async function readTraining(db: Database, options: ProblemOptions, files: FileStore | null) {
   const read = async (source: Source) => {
     const training = await loadTraining(db, source, options);
     return { training, taken: files && (await takeTraining(db, source, training.features, files)) };
   };
   if (options.files === undefined || !isFolder(options.data)) {
-    return { ...(await withSource(db, options.data, trainingWant(options), read)), folders: false };
+    return { ...(await withSource(db, options.data, trainingRequest(options), read)), folders: false };
   }
   const { source, warnings } = await classSource(db, options, options.files);
   const { training, taken } = await read(source);

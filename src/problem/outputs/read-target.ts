@@ -2,7 +2,7 @@ import { wordKey } from "../../data/table/categories.ts";
 import { type Database, literal } from "../../data/table/database.ts";
 import { LIMITS } from "../../data/table/limits.ts";
 import { defineParsers } from "../../data/table/load.ts";
-import { type Habits, refuseAmbiguous, settle, weigh } from "../../data/table/notation.ts";
+import { gatherEvidence, type NotationHints, refuseAmbiguous, settle } from "../../data/table/notation.ts";
 import { isMissing, parseNumber } from "../../data/table/numbers.ts";
 import { type Cells, type NumberReading, numberReading } from "../../data/table/reading.ts";
 import { quoted } from "../../data/table/words.ts";
@@ -22,7 +22,7 @@ type Options = ProblemOptions & { folders: boolean };
 export async function readTarget(
   db: Database,
   name: string,
-  habits: Habits,
+  hints: NotationHints,
   options: Options,
 ): Promise<Encoded & { kind: TaskKind; metric: Metric }> {
   const subject = `The target ${quoted(name)}`;
@@ -35,7 +35,7 @@ export async function readTarget(
   const present = all.filter(([cell]) => !isMissing(cell));
   if (all.length === 0) throw new UserFault(`${subject} is blank in every row. Give the file that has the labels.`);
 
-  const judged = settle(weigh(present, numberReading(present), habits.separator === null), habits);
+  const judged = settle(gatherEvidence(present, numberReading(present), hints.separator === null), hints);
   const reading = judged.reading as NumberReading;
   const words = present.map(([cell]) => cell).filter((cell) => Number.isNaN(parseNumber(cell, reading)));
   const numeric = present.length > 0 && words.length === 0;
