@@ -1,8 +1,8 @@
-import { sum, tabulate } from "../arrays.ts";
-import { type Database, literal } from "../data/table/database.ts";
-import { plainSql, sortedNumbers, type Value } from "../data/table/sample.ts";
-import type { Feature } from "../data/table/types.ts";
-import type { Labels } from "./labels.ts";
+import { sum, tabulate } from "../../arrays.ts";
+import { type Database, literal } from "../../data/table/database.ts";
+import { plainSql, sortedNumbers, type Value } from "../../data/table/sample.ts";
+import type { Feature } from "../../data/table/types.ts";
+import type { Labels } from "../labels.ts";
 
 /** A column of the table `train`. */
 export interface Column {

@@ -1,5 +1,5 @@
-import { drawValues } from "../data/table/sample.ts";
-import { listed, named, quoted } from "../data/table/words.ts";
+import { drawValues } from "../../data/table/sample.ts";
+import { listed, named, quoted } from "../../data/table/words.ts";
 import { disagreement, pickTargets, type Table } from "./evidence.ts";
 import { pickInputs } from "./quick-model.ts";
 import { type Key, ownsLabel, type Time } from "./split-columns.ts";

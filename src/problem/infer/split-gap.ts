@@ -1,5 +1,5 @@
-import { countBelow, sum } from "../arrays.ts";
-import { drawValues, sortedNumbers, spreadRows, type Value } from "../data/table/sample.ts";
+import { countBelow, sum } from "../../arrays.ts";
+import { drawValues, sortedNumbers, spreadRows, type Value } from "../../data/table/sample.ts";
 import { type Column, pickTargets, type Table, type Targets, variance } from "./evidence.ts";
 import { MOST_ROWS, quickErrors, quickFolds } from "./quick-model.ts";
 import { isNumberedKey, type Key, type Time } from "./split-columns.ts";

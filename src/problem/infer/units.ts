@@ -1,7 +1,7 @@
-import { renumber } from "../arrays.ts";
-import type { Database } from "../data/table/database.ts";
-import { tally } from "../data/table/words.ts";
-import { counted } from "../text.ts";
+import { renumber } from "../../arrays.ts";
+import type { Database } from "../../data/table/database.ts";
+import { tally } from "../../data/table/words.ts";
+import { counted } from "../../text.ts";
 import type { Column } from "./evidence.ts";
 
 /** Numbers the labelled rows so that copies of one row or file, and rows of one group, share a number. `group` is SQL. */

@@ -1,20 +1,20 @@
-import type { Database } from "../data/table/database.ts";
-import { sampleSize } from "../data/table/limits.ts";
-import { drawValues, spreadRows } from "../data/table/sample.ts";
-import type { Training } from "../data/table/training.ts";
-import { named, quoted } from "../data/table/words.ts";
-import { UserFault } from "../faults.ts";
-import { counted } from "../text.ts";
+import type { Database } from "../../data/table/database.ts";
+import { sampleSize } from "../../data/table/limits.ts";
+import { drawValues, spreadRows } from "../../data/table/sample.ts";
+import type { Training } from "../../data/table/training.ts";
+import { named, quoted } from "../../data/table/words.ts";
+import { UserFault } from "../../faults.ts";
+import { counted } from "../../text.ts";
+import type { Labels } from "../labels.ts";
+import { makeSplit } from "../scoring/split.ts";
+import { runSplit, type SplitChoice } from "../split-choice.ts";
+import type { Dataset, ProblemOptions } from "../types.ts";
+import { inferSplit, isMeasure, type Plan } from "./choose-split.ts";
 import { type Column, type Table, valueSql } from "./evidence.ts";
-import { inferSplit, isMeasure, type Plan } from "./infer-split.ts";
-import type { Labels } from "./labels.ts";
 import { findLeaks, type Leak } from "./leaks.ts";
-import { makeSplit } from "./scoring/split.ts";
-import { runSplit, type SplitChoice } from "./split-choice.ts";
 import { findKeys, findTimes } from "./split-columns.ts";
 import { timeSql } from "./split-gap.ts";
 import { examineTest, type OpenTest, type TestFile } from "./test-file.ts";
-import type { Dataset, ProblemOptions } from "./types.ts";
 import { findUnits } from "./units.ts";
 
 /** The labelled rows of the table `train`, as they were read. */

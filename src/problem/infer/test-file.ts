@@ -1,13 +1,13 @@
-import { readHead } from "../data/table/load.ts";
-import { findName } from "../data/table/names.ts";
-import type { Value } from "../data/table/sample.ts";
-import type { Source } from "../data/table/source.ts";
-import type { ReadOptions } from "../data/table/types.ts";
-import { UserFault } from "../faults.ts";
+import { readHead } from "../../data/table/load.ts";
+import { findName } from "../../data/table/names.ts";
+import type { Value } from "../../data/table/sample.ts";
+import type { Source } from "../../data/table/source.ts";
+import type { ReadOptions } from "../../data/table/types.ts";
+import { UserFault } from "../../faults.ts";
+import { loadUnseen } from "../new-rows.ts";
+import type { Schema } from "../types.ts";
 import { type Column, type Table, valueSql } from "./evidence.ts";
-import { loadUnseen } from "./new-rows.ts";
 import type { Key, Time } from "./split-columns.ts";
-import type { Schema } from "./types.ts";
 
 /** Fewer rows than this say nothing of how new rows differ. */
 const FEWEST_ROWS = 5;

@@ -1,6 +1,6 @@
-import { hasIdName } from "../data/table/names.ts";
-import { quantile, sortedNumbers, type Value } from "../data/table/sample.ts";
-import { tally } from "../data/table/words.ts";
+import { hasIdName } from "../../data/table/names.ts";
+import { quantile, sortedNumbers, type Value } from "../../data/table/sample.ts";
+import { tally } from "../../data/table/words.ts";
 import { type Column, disagreement, type Table, type Targets } from "./evidence.ts";
 
 const MOST_TIMES = 4;

@@ -1,7 +1,7 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
-import { sum, tabulate, where } from "../arrays.ts";
-import type { Value } from "../data/table/sample.ts";
+import { sum, tabulate, where } from "../../arrays.ts";
+import type { Value } from "../../data/table/sample.ts";
 import { association, type Column, type Targets } from "./evidence.ts";
 
 export const MOST_ROWS = 3000;

@@ -1,6 +1,6 @@
-import { deviation, sum } from "../arrays.ts";
-import { sortedNumbers, type Value } from "../data/table/sample.ts";
-import { tally } from "../data/table/words.ts";
+import { deviation, sum } from "../../arrays.ts";
+import { sortedNumbers, type Value } from "../../data/table/sample.ts";
+import { tally } from "../../data/table/words.ts";
 import { association, type Column, disagreement, pickTargets, type Table, type Targets, variance } from "./evidence.ts";
 import { MOST_ROWS, pickInputs, quickErrors, quickFolds } from "./quick-model.ts";
 import { isKeyLike, isNumberedKey, type Time } from "./split-columns.ts";
