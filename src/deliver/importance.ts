@@ -29,7 +29,7 @@ export interface Probe {
 /** How to measure the columns' importance to a member, in a run of so many seconds; if it can be done. */
 export function planImportance(layout: Layout, cost: Cost, runSeconds: number): Probe | undefined {
   const { evaluation, dataset } = layout;
-  const columns = dataset.schema.features.length;
+  const columns = dataset.inputs.length;
   const most = Math.min(ROWS.most, Math.floor(MOST_VALUES / (columns + 1) / evaluation.width));
   const allowed = Math.min(LIMIT.ofRun * runSeconds, LIMIT.most);
   const fit = FOLD_SHARE * cost.fit;

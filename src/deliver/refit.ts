@@ -24,6 +24,8 @@ export interface ModelFacts {
   format: 1;
   python: string;
   schema: Schema;
+  /** `context.loss`. Models of the first release lack it. */
+  loss?: string;
   rule: Rule;
   /** `fold`: no refit succeeded, so this is that fold's model. */
   members: (Member & { folder: string; params: unknown; fold?: number })[];
@@ -197,6 +199,7 @@ function refitJob(layout: Layout, info: HostInfo, state: RunState, order: Refit)
     format: 1,
     python: info.python,
     schema: layout.dataset.schema,
+    loss: layout.dataset.scorer.loss,
     rule: order.rule,
     members: members.map(({ attempt, weight, folder, fold, record }) => ({
       attempt,

@@ -1,7 +1,8 @@
 import { type Coroutine, race, TICK } from "../abort.ts";
+import { timeLeft } from "../conversation/budget.ts";
 import { collect } from "../journal/inbox.ts";
 import { ask, nextAsk } from "./ask.ts";
-import { stopReason, timeLeft } from "./budget.ts";
+import { stopReason } from "./budget.ts";
 import { finish } from "./finish.ts";
 import { keepAlive } from "./heartbeat.ts";
 import type { Night } from "./night.ts";

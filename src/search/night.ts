@@ -1,4 +1,4 @@
-import type { Chat } from "../chat/chat.ts";
+import type { Chats } from "../conversation/exchange.ts";
 import type { Prompts } from "../conversation/prompts.ts";
 import type { Host, HostInfo } from "../host/host.ts";
 import type { Delivery, Work } from "../journal/events.ts";
@@ -21,16 +21,10 @@ export interface Mode {
   run: RunAttempt;
   /** Work that needs no chat and should fit in `seconds`. A pure function of its arguments. */
   builtinWork(state: RunState, seconds: number): Work | undefined;
-  spare: Mode["builtinWork"];
   /** The milliseconds to keep back for the finish. */
   reserve(state: RunState): number;
   /** Writes the results into the run's folder, in about `seconds`. A resume may call it again. */
   finish(machine: Machine, state: RunState, seconds: number, signal: AbortSignal): Promise<Delivery>;
-}
-
-export interface PacedChat {
-  chat: Chat;
-  messagesPerHour?: number;
 }
 
 export interface PricedHost {
@@ -39,12 +33,9 @@ export interface PricedHost {
 }
 
 /** All that the loop is handed. */
-export interface Night {
+export interface Night extends Chats {
   folder: string;
   journal: Journal;
-  /** In order of preference. Empty under `--chat none`. */
-  coders: PacedChat[];
-  planner?: PacedChat;
   hosts: PricedHost[];
   mode: Mode;
   prompts: Prompts;

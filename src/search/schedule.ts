@@ -1,7 +1,8 @@
+import { iterationsLeft, messagesLeft } from "../conversation/budget.ts";
 import { hostSlots } from "../host/slots.ts";
 import type { Work } from "../journal/events.ts";
 import type { Attempt } from "../journal/state.ts";
-import { chatStop, iterationsLeft, messagesLeft, searchLeft } from "./budget.ts";
+import { chatStop, searchLeft } from "./budget.ts";
 import type { Night } from "./night.ts";
 
 /** A script that has run this long without failing will probably score, so the next idea need not wait for it. */
@@ -29,7 +30,7 @@ export function nextWork(night: Night, now: number): Work | undefined {
   const { state } = night.journal;
   const left = Math.min(searchLeft(night, now), state.budget.attemptTime);
   if (state.stop || state.paused || left <= 0 || iterationsLeft(state) <= 0) return undefined;
-  return state.queued ?? night.mode.spare(state, left / 1000);
+  return state.queued ?? night.mode.builtinWork(state, left / 1000);
 }
 
 /** Once there is a score and no slot is free, the built-in attempt that began last gives way to a chat's script. */

@@ -89,7 +89,6 @@ export function createScriptMode({ task, folder }: { task: ScriptTask; folder: s
     },
 
     builtinWork: () => undefined,
-    spare: () => undefined,
     reserve: (state) => Math.min(60_000, state.budget.time * 0.02),
 
     async finish({ host }, { best }, _seconds, signal): Promise<Delivery> {

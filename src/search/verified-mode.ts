@@ -67,11 +67,8 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
         .join("\n\n");
     },
     run: withNotices(validate),
-    spare(state, seconds) {
-      return this.builtinWork(state, seconds);
-    },
     builtinWork(state, seconds) {
-      const roles = dataset.schema.features.map((feature) => feature.role);
+      const roles = dataset.inputs.map((feature) => feature.role);
       const { kind, classes, y } = labels;
       const slots = [...state.hosts.values()].map(({ info }) => hostResources(seenFrom(info)));
       const shape = {

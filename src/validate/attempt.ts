@@ -62,7 +62,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
 
   function planFolds(attempt: Attempt, state: RunState): Plan {
     const rows = evaluation.labels.y.length;
-    const cells = rows * dataset.schema.features.reduce((sum, { role }) => sum + (role === "text" ? TEXT_CELL : 1), 0);
+    const cells = rows * dataset.inputs.reduce((sum, { role }) => sum + (role === "text" ? TEXT_CELL : 1), 0);
     const tuned = attempt.move.kind === "tune" && attempt.source === "tuned";
     const parent = tuned ? parentAttempt(attempt, state) : undefined;
     return {
@@ -198,7 +198,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     const versusBest = versus(state.best);
     const validation = {
       spread,
-      logLoss: evaluation.labels.kind === "regression" ? undefined : loss,
+      logLoss: evaluation.output.continuous ? undefined : loss,
       foldSeconds: folds.map(({ times }) => times.fit + times.predict),
       versusBest,
       versusParent: parent?.id === state.best?.id ? versusBest : versus(parent),

@@ -1,6 +1,6 @@
 import prettyMs from "pretty-ms";
 import type { Dataset } from "../problem/index.ts";
-import { fitCount, foldRows, makeSplit, type Split, singleSplit } from "../problem/scoring/index.ts";
+import { fitCount, foldRows, type Split, singleSplit } from "../problem/scoring/index.ts";
 import { counted } from "../text.ts";
 
 /** Up to so many rows, one split would be too noisy to rank attempts by, whatever five folds cost. */
@@ -15,7 +15,7 @@ const MOST_PIXELS = 224 * 224;
 /** Five folds, or one split where five ordinary fits would take more than an attempt's `seconds`. */
 export function chooseSplit(dataset: Dataset, options: { sealed: number; seed: number }, seconds: number): Split {
   const { labels, files } = dataset;
-  const split = makeSplit(labels, options);
+  const split = dataset.splitter(options);
   if (labels.y.length <= SMALL[files ? "files" : "table"]) return split;
   const trained = Array.from({ length: fitCount(split) }, (_, fold) => foldRows(split, fold).train.length);
   const needed = secondsPerRow(dataset) * trained.reduce((sum, rows) => sum + rows);
@@ -33,9 +33,9 @@ export function singleInWords(split: Split): string {
   return `one fixed validation split: ${counted(train.length, "row")} to train on, and ${counted(valid.length, "row")} to score`;
 }
 
-function secondsPerRow({ schema, labels, files }: Dataset): number {
-  const cells = schema.features.reduce((sum, { role }) => sum + CELLS[role], 0);
-  const outputs = labels.kind === "multiclass" ? labels.classes.length : 1;
+function secondsPerRow({ inputs, output, labels, files }: Dataset): number {
+  const cells = inputs.reduce((sum, { role }) => sum + CELLS[role], 0);
+  const outputs = output.width(labels.classes.length);
   if (!files) return PER_CELL * (cells + 20) * outputs ** 0.8;
   const { pixels, bytes } = files.summary();
   return PER_CELL * cells + PER_FILE.each + PER_FILE.pixel * Math.min(pixels, MOST_PIXELS) + PER_FILE.byte * bytes;

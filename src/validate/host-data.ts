@@ -4,8 +4,8 @@ import { createHash, createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { renumber } from "../arrays.ts";
 import { replaceFile, toBytes } from "../files.ts";
-import { renumber } from "../problem/scoring/arrays.ts";
 import { fitCount, foldRows } from "../problem/scoring/index.ts";
 import { runFiles } from "../run-folder.ts";
 import { hostPositions, type Layout, storeSplit } from "./layout.ts";
@@ -34,6 +34,7 @@ export function accessTo(layout: Layout, sets: TrainingSet[]) {
   const { task, folder, dataset, evaluation } = layout;
   const table = {
     keys: sets.map(String),
+    loss: dataset.scorer.loss,
     classes: evaluation.labels.classes,
     // These hold labels too, where the host is this machine.
     private: [task.data, folder, ...(dataset.files?.origins ?? [])],

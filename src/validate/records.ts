@@ -48,7 +48,7 @@ export function isBuiltIn(script: string, { attempts }: RunState): boolean {
 
 /** Probabilities are kept in single precision, values in double. */
 export function floatArrayType({ evaluation }: Layout): Float32ArrayConstructor | Float64ArrayConstructor {
-  return evaluation.labels.kind === "regression" ? Float64Array : Float32Array;
+  return evaluation.output.continuous ? Float64Array : Float32Array;
 }
 
 export function writeAttempt(

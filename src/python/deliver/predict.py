@@ -196,13 +196,15 @@ class Model:
         return (blended if rule["floor"] is None else blended.clip(rule["floor"])).reshape(-1, 1)
 
     def blend(self, X: pd.DataFrame) -> Floats:
-        metric = self.facts["schema"]["metric"]
+        metric, loss = self.facts["schema"]["metric"], self.facts.get("loss", Context.loss)
         parts = []
         use_library(self.library)
         with tempfile.TemporaryDirectory() as scratch:
             cache = self.cache or Path(scratch)
             names = tuple(self.classes)
-            context = Context(len(names), metric, self.roles, self.threads, self.device, 3600, cache, names=names)
+            context = Context(
+                len(names), metric, self.roles, self.threads, self.device, 3600, cache, names=names, loss=loss
+            )
             for weight, module, model in self.members:
                 sys.modules["script"] = module
                 parts.append(weight * predictions(module, model, X.copy(), context))

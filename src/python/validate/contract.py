@@ -40,6 +40,8 @@ class Context:
     order: NDArray[np.int64] | None = None
     names: tuple[str, ...] = ()
     """Of the classes, by their numbers."""
+    loss: str = "squared"
+    """What the metric rewards: log for classes, else squared, absolute or squared_log."""
 
 
 def load_script(path: Path) -> ModuleType:

@@ -39,7 +39,9 @@ class Table:
         self.small = self.features.size < SMALL_CELLS and "file" not in self.roles.values()
         self.extras = {name: self.rows(name).astype(np.int64) for name in facts["extras"]}
         names = tuple(plan["classes"])
-        self.base = Context(len(names), facts["metric"], self.roles, 1, plan["device"], 0, Path(), names=names)
+        self.base = Context(
+            len(names), facts["metric"], self.roles, 1, plan["device"], 0, Path(), names=names, loss=plan["loss"]
+        )
         self.sealed = self.rows("sealed")
         self.files = [path for path in self.folder.iterdir() if path.is_dir()]
 

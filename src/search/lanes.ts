@@ -1,1 +1,0 @@
-export { type Coroutine as Lane, race as runLanes, TICK, within } from "../abort.ts";

@@ -1,1 +1,0 @@
-export { keepAlive } from "./heartbeat.ts";
