@@ -1,4 +1,5 @@
-import { closeSync, fstatSync, mkdirSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 
 /** Replaces a file so that, even after a power cut or on a full disk, it is whole or as it was. */
@@ -6,6 +7,14 @@ export function replaceFile(path: string, content: string | Uint8Array): void {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(`${path}.part`, content, { flush: true });
   renameSync(`${path}.part`, path);
+}
+
+/** Puts a folder in another's place, which at no moment holds a part of either. */
+export async function replaceFolder(from: string, to: string): Promise<void> {
+  const old = `${from}.old`;
+  if (existsSync(to)) await rename(to, old);
+  await rename(from, to);
+  await rm(old, { recursive: true, force: true });
 }
 
 /** A file's bytes from `start` on. */

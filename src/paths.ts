@@ -1,7 +1,7 @@
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
-import { attemptFiles, attemptName } from "./run-folder.ts";
+import { attemptName } from "./run-folder.ts";
 
 /** A file that ships with nightfit, by its path from the package's root. */
 export function shipped(...parts: string[]): string {
@@ -20,7 +20,3 @@ export function shortPath(path: string): string {
 }
 
 export { attemptName };
-
-export function attemptFolder(runFolder: string, id: number): string {
-  return attemptFiles(runFolder, id).folder;
-}

@@ -1,10 +1,8 @@
 import { isScored, type RunState } from "../journal/state.ts";
 import { gain } from "../problem/metric.ts";
-import type { Layout } from "../validate/layout.ts";
 import { type Blend, blendAttempts, type Cost, currentBlend, readRecord } from "../validate/records.ts";
+import type { RunData } from "../validate/run-data.ts";
 import { planImportance } from "./importance.ts";
-
-export type { Blend };
 
 /** Beside the current blend, the finish looks at this many of the best attempts, and as many former members. */
 const WIDER = 12;
@@ -19,25 +17,25 @@ const PER_TEST_ROW = 3e-6;
 const AS_QUICK = { times: 1.5, plus: 5 };
 
 /** The attempts that the finish chooses from. */
-function blendPool(layout: Layout, state: RunState, without: ReadonlySet<number> = new Set()): number[] {
+function blendPool(run: RunData, state: RunState, without: ReadonlySet<number> = new Set()): number[] {
   const scored = state.attempts.filter(isScored).filter(({ id }) => !without.has(id));
-  const current = currentBlend(layout, state).filter((id) => !without.has(id));
-  const best = bestFirst(layout, state, without).slice(0, WIDER);
+  const current = currentBlend(run, state).filter((id) => !without.has(id));
+  const best = bestFirst(run, state, without).slice(0, WIDER);
   const former = scored
     .filter(({ outcome }) => outcome.validation?.blendWeight)
     .slice(-WIDER)
     .map(({ id }) => id);
   // The first attempts are the quick ones, which a finish that is short of time falls back on.
   const pool = [...new Set([...current, ...scored.slice(0, 1).map(({ id }) => id), ...best, ...former])];
-  return pool.slice(0, Math.max(current.length + 2, POOL_VALUES / predictionCount(layout)));
+  return pool.slice(0, Math.max(current.length + 2, POOL_VALUES / predictionCount(run)));
 }
 
-function bestFirst({ task }: Layout, { attempts }: RunState, without: ReadonlySet<number>): number[] {
+function bestFirst({ task }: RunData, { attempts }: RunState, without: ReadonlySet<number>): number[] {
   const ranked = attempts.filter(isScored).sort((a, b) => gain(task.metric, b.outcome.score, a.outcome.score));
   return ranked.map(({ id }) => id).filter((id) => !without.has(id));
 }
 
-function predictionCount({ evaluation }: Layout): number {
+function predictionCount({ evaluation }: RunData): number {
   return evaluation.rows.length * evaluation.width;
 }
 
@@ -45,19 +43,19 @@ function predictionCount({ evaluation }: Layout): number {
  * Whether the sealed score comes from one more fit of each member, on all the unsealed rows. The folds' models would
  * be out of date under --order, and their mean is steadier than the one model that is delivered.
  */
-export function backtests({ sealed, evaluation: { split } }: Layout): boolean {
+export function backtests({ sealed, evaluation: { split } }: RunData): boolean {
   return sealed.length > 0 && (split.forward || !split.single);
 }
 
 /** The seconds from choosing a blend of these attempts to having delivered it. */
-export function deliverySeconds(layout: Layout, costs: Cost[], cores: number): number {
+export function deliverySeconds(run: RunData, costs: Cost[], cores: number): number {
   const sum = (some: Cost[], of: (cost: Cost) => number) => some.reduce((total, cost) => total + of(cost), 0);
   const together = costs.filter((cost) => cost.parallel);
   const alone = costs.filter((cost) => !cost.parallel);
-  const fits = backtests(layout) ? 2 - layout.sealed.length / layout.hostRows.length : 1;
+  const fits = backtests(run) ? 2 - run.sealed.length / run.hostRows.length : 1;
   return (
     FIXED +
-    PER_TEST_ROW * (layout.dataset.test?.count ?? 0) +
+    PER_TEST_ROW * (run.dataset.test?.count ?? 0) +
     Math.max(0, ...costs.map((cost) => cost.start)) +
     Math.max(0, ...costs.map((cost) => cost.uncached ?? 0)) +
     fits * Math.max(sum(together, (cost) => cost.fit * cost.threads) / cores, ...together.map((cost) => cost.fit)) +
@@ -66,11 +64,11 @@ export function deliverySeconds(layout: Layout, costs: Cost[], cores: number): n
   );
 }
 
-export function finishSeconds(layout: Layout, state: RunState, cores: number): number {
-  const costs = currentBlend(layout, state).map((attempt) => readRecord(layout, attempt).cost);
-  const finish = deliverySeconds(layout, costs, cores);
-  const probe = costs[0] && planImportance(layout, costs[0], state.budget.time / 1000);
-  return finish + (probe?.seconds ?? 0) + PER_VALUE * predictionCount(layout) * blendPool(layout, state).length;
+export function finishSeconds(run: RunData, state: RunState, cores: number): number {
+  const costs = currentBlend(run, state).map((attempt) => readRecord(run, attempt).cost);
+  const finish = deliverySeconds(run, costs, cores);
+  const probe = costs[0] && planImportance(run, costs[0], state.budget.time / 1000);
+  return finish + (probe?.seconds ?? 0) + PER_VALUE * predictionCount(run) * blendPool(run, state).length;
 }
 
 interface Allowance {
@@ -84,17 +82,17 @@ interface Allowance {
 }
 
 /** The best blend that can be delivered in `seconds`, or else about as soon as the quickest attempt. */
-export function blendWithin(layout: Layout, state: RunState, allowance: Allowance): Blend | undefined {
+export function blendWithin(run: RunData, state: RunState, allowance: Allowance): Blend | undefined {
   const { seconds, cores, fitted, without, retry } = allowance;
-  const pool = blendPool(layout, state, without);
+  const pool = blendPool(run, state, without);
   if (pool.length === 0) return undefined;
-  const others = retry ? bestFirst(layout, state, without) : [];
+  const others = retry ? bestFirst(run, state, without) : [];
   const costs = new Map(
-    [...pool, ...others].map((id) => [id, { ...readRecord(layout, id).cost, ...(fitted.has(id) && { fit: 0 }) }]),
+    [...pool, ...others].map((id) => [id, { ...readRecord(run, id).cost, ...(fitted.has(id) && { fit: 0 }) }]),
   );
   const price = (ids: number[]) =>
     deliverySeconds(
-      layout,
+      run,
       ids.flatMap((id) => costs.get(id) ?? []),
       cores,
     );
@@ -103,12 +101,12 @@ export function blendWithin(layout: Layout, state: RunState, allowance: Allowanc
   const allowed = Math.max(seconds, retry ? AS_QUICK.times * quickest + AS_QUICK.plus : quickest) + 0.5;
   const inTime = (id: number) => price([id]) <= allowed;
   // The pool holds the best attempts, which may all be slow.
-  let chosen = blendAttempts(layout, [...new Set([...pool.filter(inTime), ...others.filter(inTime).slice(0, 1)])]);
+  let chosen = blendAttempts(run, [...new Set([...pool.filter(inTime), ...others.filter(inTime).slice(0, 1)])]);
   const memberIds = ({ members }: Blend) => members.map((member) => member.attempt);
   while (price(memberIds(chosen)) > allowed) {
     const worth = chosen.members.map(({ attempt, weight }) => weight / (price([attempt]) - price([]) + 1e-3));
     // The heaviest stays, however slow.
-    chosen = blendAttempts(layout, memberIds(chosen).toSpliced(worth.indexOf(Math.min(...worth.slice(1)), 1), 1));
+    chosen = blendAttempts(run, memberIds(chosen).toSpliced(worth.indexOf(Math.min(...worth.slice(1)), 1), 1));
   }
   return chosen;
 }

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { errorMessage } from "../faults.ts";
-import { replaceFile } from "../files.ts";
+import { replaceFile, replaceFolder } from "../files.ts";
 import type { Host } from "../host/host.ts";
 import type { Delivery } from "../journal/events.ts";
 import { type Attempt, getAttempt, type RunState } from "../journal/state.ts";
@@ -17,14 +17,14 @@ import {
   scoreSealed,
 } from "../problem/scoring/index.ts";
 import { runFiles } from "../run-folder.ts";
-import type { Layout } from "../validate/layout.ts";
 import { type Blend, readPredictions, readRecord } from "../validate/records.ts";
+import type { RunData } from "../validate/run-data.ts";
 import { hostResources, jobPaths } from "../validate/runner.ts";
 import { backtests, blendWithin, deliverySeconds } from "./blend.ts";
 import { computeFindings } from "./findings.ts";
 import { planImportance, readImportance } from "./importance.ts";
 import type { Insights } from "./insights.ts";
-import { digest, type FinishContext, refit, replaceFolder } from "./refit.ts";
+import { digest, type FinishContext, refit } from "./refit.ts";
 
 const FAILURES_A_SCRIPT = 2;
 const READ_WITHIN = 20_000;
@@ -63,7 +63,7 @@ function writeFinishRecord(folder: string, record: FinishRecord): void {
 }
 
 /** Takes the sealed labels and the refits of any finish off the host. */
-export async function clearFinish({ folder }: Layout, host: Host, signal: AbortSignal): Promise<void> {
+export async function clearFinish({ folder }: RunData, host: Host, signal: AbortSignal): Promise<void> {
   const record = readFinishRecord(folder);
   if (!record || record.cleared.includes(host.name)) return;
   // The cache goes too: a refit may have left there what it learned from the sealed rows.
@@ -74,12 +74,12 @@ export async function clearFinish({ folder }: Layout, host: Host, signal: AbortS
 }
 
 export async function finish(parts: FinishContext, given: number, signal: AbortSignal): Promise<Delivery> {
-  const { layout, host, state } = parts;
-  const { folder, evaluation } = layout;
+  const { run, host, state } = parts;
+  const { folder, evaluation } = run;
   const name = `finish-${state.finishes}-${state.attempts.length}`;
   let record = readFinishRecord(folder);
   if (record?.name !== name) {
-    await clearFinish(layout, host, signal);
+    await clearFinish(run, host, signal);
     record = { name, seconds: Math.min(given, WEEK), jobs: record?.jobs ?? [], cleared: [] };
   }
   const rounds: Rounds = { record, deadline: Date.now() + 1000 * record.seconds, round: 0, failures: new Map() };
@@ -92,12 +92,11 @@ export async function finish(parts: FinishContext, given: number, signal: AbortS
 
 /** Delivers the best blend whose members can be fitted, on all rows or on `folds`. Each round leaves out one more. */
 async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | undefined, signal: AbortSignal) {
-  const { layout, state, progress } = parts;
-  const { folder, dataset } = layout;
+  const { run, state, progress } = parts;
+  const { folder, dataset } = run;
   const { record } = rounds;
   const { cores } = hostResources(parts.info);
-  const sealed =
-    layout.sealed.length === 0 ? undefined : folds ? "delivered" : backtests(layout) ? "backtest" : undefined;
+  const sealed = run.sealed.length === 0 ? undefined : folds ? "delivered" : backtests(run) ? "backtest" : undefined;
   const failed = new Set<number>();
   const fitted = new Map<number, string>();
   const onSealed = new Map<number, Predictions>();
@@ -106,18 +105,18 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     const retry = rounds.round > 0;
     const seconds = retry ? (rounds.deadline - Date.now()) / 1000 : record.seconds;
     const without = withTunedCopies(failed, state);
-    const chosen = blendWithin(layout, state, { seconds, cores, fitted, without, retry });
+    const chosen = blendWithin(run, state, { seconds, cores, fitted, without, retry });
     if (!chosen) return undefined;
     const { members } = chosen;
-    const rule = chooseRule(layout.evaluation, chosen.predictions);
+    const rule = chooseRule(run.evaluation, chosen.predictions);
 
     const id = `${record.name}-${rounds.round++}-${digest(members)}`;
     record.jobs = [...new Set([...record.jobs, id])];
     writeFinishRecord(folder, record);
     // A late model is better than none, so the job is ended only when it is far past its estimate.
-    const costs = members.map(({ attempt }) => readRecord(layout, attempt).cost);
-    const estimate = deliverySeconds(layout, costs, cores) * (folds?.length ?? 1);
-    const probe = planImportance(layout, costs[0], state.budget.time / 1000);
+    const costs = members.map(({ attempt }) => readRecord(run, attempt).cost);
+    const estimate = deliverySeconds(run, costs, cores) * (folds?.length ?? 1);
+    const probe = planImportance(run, costs[0], state.budget.time / 1000);
     // Nor is it given all of a long night, since a scheduler would keep it waiting for that.
     const ample = costs.reduce((sum, cost) => sum + 2 * cost.promised, 10 * estimate + 600);
     const limit = Math.max(Math.min(seconds, ample), 3 * estimate + 20);
@@ -154,12 +153,12 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     await replaceFolder(join(staging, "model"), runFiles(folder).model);
     const blended = mix(
       members.map(({ attempt, weight }) => {
-        return { weight, predictions: onSealed.get(attempt) ?? readPredictions(layout, attempt).sealed };
+        return { weight, predictions: onSealed.get(attempt) ?? readPredictions(run, attempt).sealed };
       }),
     );
     await writeInsights(parts, { job: id, chosen, rule, sealed: blended }, signal);
     const warnings = folds ? [FOLD_MODELS, ...warningsAbout(rounds, members)] : warningsAbout(rounds);
-    return { ...finalScores(layout, state, chosen, rule, blended), files, warnings };
+    return { ...finalScores(run, state, chosen, rule, blended), files, warnings };
   }
 }
 
@@ -181,34 +180,28 @@ function withTunedCopies(failed: ReadonlySet<number>, state: RunState): Set<numb
 
 /** The model is delivered by now, so nothing here may fail the finish or hold it up for long. */
 async function writeInsights(
-  { layout, host, state, progress }: FinishContext,
+  { run, host, state, progress }: FinishContext,
   { job, chosen, rule, sealed }: { job: string; chosen: Blend; rule: Rule; sealed: Predictions },
   signal: AbortSignal,
 ): Promise<void> {
-  const path = runFiles(layout.folder).insights;
+  const path = runFiles(run.folder).insights;
   const soon = AbortSignal.any([signal, AbortSignal.timeout(READ_WITHIN)]);
   try {
     await rm(path, { force: true });
-    const features = await readImportance(layout, { host, job, rule }, soon).catch(() => []);
+    const features = await readImportance(run, { host, job, rule }, soon).catch(() => []);
     replaceFile(
       path,
-      JSON.stringify({ ...computeFindings(layout, state, chosen, rule, sealed), features } satisfies Insights),
+      JSON.stringify({ ...computeFindings(run, state, chosen, rule, sealed), features } satisfies Insights),
     );
   } catch (error) {
     progress.notice(`The report will lack its charts of the model: ${errorMessage(error)}`);
   }
 }
 
-function finalScores(
-  layout: Layout,
-  state: RunState,
-  { members, predictions }: Blend,
-  rule: Rule,
-  sealed: Predictions,
-) {
-  const { evaluation } = layout;
+function finalScores(run: RunData, state: RunState, { members, predictions }: Blend, rule: Rule, sealed: Predictions) {
+  const { evaluation } = run;
   const threshold = rule.kind === "threshold" ? rule.threshold : undefined;
   const blend = { members, score: scoreAttempt(evaluation, predictions).score, threshold };
-  if (layout.sealed.length === 0) return { blend, sealed: null };
+  if (run.sealed.length === 0) return { blend, sealed: null };
   return { blend, sealed: { ...scoreSealed(evaluation, sealed, rule), reused: state.sealedReused } };
 }

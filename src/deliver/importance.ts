@@ -2,8 +2,8 @@ import { aligned } from "../files.ts";
 import type { Host } from "../host/host.ts";
 import { gain } from "../problem/metric.ts";
 import { fitCount, type Rule, scoreRows } from "../problem/scoring/index.ts";
-import type { Layout } from "../validate/layout.ts";
 import type { Cost } from "../validate/records.ts";
+import type { RunData } from "../validate/run-data.ts";
 import type { Insights } from "./insights.ts";
 
 /** The step takes at most this share of the run, and `most` seconds. Within that it may have `least`, as room for a busy host. */
@@ -27,8 +27,8 @@ export interface Probe {
 }
 
 /** How to measure the columns' importance to a member, in a run of so many seconds; if it can be done. */
-export function planImportance(layout: Layout, cost: Cost, runSeconds: number): Probe | undefined {
-  const { evaluation, dataset } = layout;
+export function planImportance(run: RunData, cost: Cost, runSeconds: number): Probe | undefined {
+  const { evaluation, dataset } = run;
   const columns = dataset.inputs.length;
   const most = Math.min(ROWS.most, Math.floor(MOST_VALUES / (columns + 1) / evaluation.width));
   const allowed = Math.min(LIMIT.ofRun * runSeconds, LIMIT.most);
@@ -42,7 +42,7 @@ export function planImportance(layout: Layout, cost: Cost, runSeconds: number): 
 
 /** What importance.py left in a job's folder, scored. */
 export async function readImportance(
-  { evaluation, dataset, hostRows }: Layout,
+  { evaluation, dataset, hostRows }: RunData,
   { host, job, rule }: { host: Host; job: string; rule: Rule },
   signal: AbortSignal,
 ): Promise<Insights["features"]> {

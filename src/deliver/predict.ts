@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { UserFault } from "../faults.ts";
-import type { Host } from "../host/host.ts";
+import { replaceFolder } from "../files.ts";
+import type { Host, HostInfo } from "../host/host.ts";
 import { requirementName } from "../host/requirements.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState } from "../journal/state.ts";
@@ -17,10 +18,11 @@ import { attemptFiles, runFiles } from "../run-folder.ts";
 import { counted } from "../text.ts";
 import { jobFailure } from "../validate/failure.ts";
 import { writeHostData } from "../validate/host-data.ts";
-import { openLayout } from "../validate/layout.ts";
 import { readPredictions } from "../validate/records.ts";
-import { REQUIREMENTS, readersFor } from "../validate/runner.ts";
-import { digest, type ModelFacts, memberFolder, readAnswers, refit, replaceFolder, runJob } from "./refit.ts";
+import { openRunData } from "../validate/run-data.ts";
+import { REQUIREMENTS, readersFor, runJob } from "../validate/runner.ts";
+import { type ModelFacts, memberFolder, readAnswers, readFacts, readPins } from "./model.ts";
+import { digest, refit } from "./refit.ts";
 
 const DAY = 86_400;
 
@@ -66,19 +68,11 @@ export async function predictFile(options: PredictOptions): Promise<{ rows: numb
   }
 }
 
-async function readFacts(model: string): Promise<ModelFacts> {
-  return JSON.parse(await readFile(join(model, "model.json"), "utf8"));
-}
-
-async function readPins(model: string): Promise<string[]> {
-  return (await readFile(join(model, "requirements.txt"), "utf8")).split("\n").filter(Boolean);
-}
-
 /** Lends a prepared host and a job's id, and leaves nothing of that job behind. */
 async function onHost<T>(
   { openHost, progress, signal }: PredictOptions,
   requirements: string[],
-  use: (host: Host, info: Awaited<ReturnType<Host["prepare"]>>, id: string) => Promise<T>,
+  use: (host: Host, info: HostInfo, id: string) => Promise<T>,
 ): Promise<T> {
   const host = openHost(`predict-${digest(requirements)}`);
   const id = `predict-${randomUUID()}`;
@@ -145,12 +139,12 @@ async function refitAttempt(options: PredictOptions, attempt: number, model: str
   try {
     // A file that cannot be read is refused before the refit, not after it.
     (await readRows(options.file, dataset.schema, progress, options.reading)).close();
-    const layout = openLayout(state.task, dataset, state.seed, folder);
+    const run = openRunData(state.task, dataset, state.seed, folder);
     const delivered = join(runFiles(folder).model, memberFolder(attempt), "model.pkl");
     const fitted = new Map(existsSync(delivered) ? [[attempt, delivered]] : []);
-    const rule = chooseRule(layout.evaluation, readPredictions(layout, attempt).oof);
+    const rule = chooseRule(run.evaluation, readPredictions(run, attempt).oof);
     await onHost(options, modelRequirements(state, attempt, readersFor(dataset.schema)), async (host, info, id) => {
-      await host.useData({ local: await writeHostData(layout) }, signal);
+      await host.useData({ local: await writeHostData(run) }, signal);
       const order = {
         id,
         members: [{ attempt, weight: 1 }],
@@ -161,7 +155,7 @@ async function refitAttempt(options: PredictOptions, attempt: number, model: str
         limit: DAY,
         staging,
       };
-      const failure = (await refit({ layout, host, info, state, progress }, order, signal)).failures.get(attempt);
+      const failure = (await refit({ run, host, info, state, progress }, order, signal)).failures.get(attempt);
       if (failure) throw new UserFault(`Attempt ${attempt} could not be refitted here; try another.\n${failure}`);
     });
     await replaceFolder(join(staging, "model"), model);

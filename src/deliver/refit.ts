@@ -1,41 +1,36 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, readFile, rename, rm } from "node:fs/promises";
+import { copyFile, mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { aligned } from "../files.ts";
-import type { Host, HostInfo, Job, JobEnd } from "../host/host.ts";
+import type { Host, HostInfo, Job } from "../host/host.ts";
 import type { RunState } from "../journal/state.ts";
-import type { NewRows, Predictions, Schema } from "../problem/index.ts";
+import type { NewRows, Predictions } from "../problem/index.ts";
 import type { Member, Rule } from "../problem/scoring/index.ts";
 import * as scoring from "../problem/scoring/index.ts";
 import type { Progress } from "../progress.ts";
-import { attemptName } from "../run-folder.ts";
 import { counted } from "../text.ts";
 import { jobFailure } from "../validate/failure.ts";
 import { accessTo, writeLabels } from "../validate/host-data.ts";
-import { denseRanks, hostPositions, inRowOrder, type Layout } from "../validate/layout.ts";
 import { libraryFiles } from "../validate/library.ts";
 import { floatArrayType, isBuiltIn, readRecord } from "../validate/records.ts";
-import { hostResources, type Machine, PRELOAD, predictorFiles, readWithin, runnerFiles } from "../validate/runner.ts";
+import { denseRanks, hostPositions, inRowOrder, type RunData } from "../validate/run-data.ts";
+import {
+  hostResources,
+  type Machine,
+  PRELOAD,
+  predictorFiles,
+  readWithin,
+  runJob,
+  runnerFiles,
+} from "../validate/runner.ts";
 import type { Probe } from "./importance.ts";
+import { type ModelFacts, memberFolder, readAnswers } from "./model.ts";
 
-/** model/model.json */
-export interface ModelFacts {
-  format: 1;
-  python: string;
-  schema: Schema;
-  /** `context.loss`. Models of the first release lack it. */
-  loss?: string;
-  rule: Rule;
-  /** `fold`: no refit succeeded, so this is that fold's model. */
-  members: (Member & { folder: string; params: unknown; fold?: number })[];
-  /** The sealed score is that of the members fitted on all the other rows, and not of the folds' models. */
-  backtested?: boolean;
-  /** For a row without its file, where no member has met one: the classes' shares, or the mean. */
-  fallback?: number[];
-}
+export type { ModelFacts };
+export { runJob };
 
-export type FinishContext = Machine & { layout: Layout; state: RunState; progress: Progress };
+export type FinishContext = Machine & { run: RunData; state: RunState; progress: Progress };
 
 export interface Refit {
   id: string;
@@ -67,10 +62,6 @@ export interface Refitted {
   answers: Predictions | null;
 }
 
-export function memberFolder(attempt: number, fold?: number): string {
-  return `attempt-${attemptName(attempt)}${fold === undefined ? "" : `-fold-${fold}`}`;
-}
-
 /** The models in model/: one for each member, or for each of its folds. */
 function modelsIn({ members, folds }: Refit) {
   return members.flatMap(({ attempt, weight }) =>
@@ -84,47 +75,24 @@ export function digest(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 10);
 }
 
-/** Starts or adopts a job, and gives its end with the last of its output. */
-export async function runJob(host: Host, job: Job, signal: AbortSignal): Promise<{ end: JobEnd; output: string }> {
-  let tail = Buffer.alloc(0);
-  const keep = (chunk: Buffer) => {
-    tail = Buffer.concat([tail, chunk]).subarray(-8000);
-  };
-  await host.start(job, signal);
-  const end = await host.follow(job.id, 0, keep, signal);
-  return { end, output: tail.toString() };
-}
-
-/** What predict.py wrote for `count` rows, or null where it wrote nothing. */
-export async function readAnswers(host: Host, job: string, count: number, schema: Schema, signal: AbortSignal) {
-  const classes = schema.classes.length;
-  const size = 8 * count * (1 + classes);
-  const bytes = await readWithin(host, `jobs/${job}/answers.f64`, size, signal);
-  if (bytes?.length !== size) return null;
-  const values = new Float64Array(aligned(bytes));
-  const predicted = new Float64Array(count).map((_, row) => values[row * (1 + classes)]);
-  const probabilities = new Float64Array(count * classes).map((_, i) => values[i + 1 + Math.floor(i / classes)]);
-  return { predicted, probabilities: classes > 0 ? probabilities : null } satisfies Predictions;
-}
-
 /** Fits and tries the members in one job, and brings home what came of it. The sealed labels go to `inputs/<id>`. */
 export async function refit(
-  { layout, host, info, state, progress }: FinishContext,
+  { run, host, info, state, progress }: FinishContext,
   order: Refit,
   signal: AbortSignal,
 ): Promise<Refitted> {
   const remote = `jobs/${order.id}`;
   const adopted = (await host.list(remote, signal)).some(({ path }) => path === "plan.json");
-  if (!adopted) await host.put(await writeInput(layout, order), `inputs/${order.id}`, signal);
+  if (!adopted) await host.put(await writeInput(run, order), `inputs/${order.id}`, signal);
   const models = modelsIn(order);
   progress.doing(`Refitting ${counted(models.length, "model")} on ${order.folds ? "the folds" : "all rows"}`);
-  const job = await runJob(host, refitJob(layout, info, state, order), signal);
+  const job = await runJob(host, refitJob(run, info, state, order), signal);
 
   const files = (await host.list(`${remote}/model`, signal)).filter(({ path }) => !/__pycache__|\.part$/.test(path));
   const model = join(order.staging, "model");
   await rm(order.staging, { recursive: true, force: true });
   await host.fetch(`${remote}/model`, files, model, signal);
-  const answers = order.test && (await readAnswers(host, order.id, order.test.count, layout.dataset.schema, signal));
+  const answers = order.test && (await readAnswers(host, order.id, order.test.count, run.dataset.schema, signal));
   const left = new Set((await host.list(remote, signal)).map(({ path }) => path));
   const busy = String(await host.read(`${remote}/busy.txt`, 2 ** 20, signal)).split("\n");
 
@@ -145,7 +113,7 @@ export async function refit(
     const sealed =
       order.sealed &&
       (await readSealed(
-        layout,
+        run,
         host,
         folders.map((folder) => `${remote}/sealed/${folder}`),
         signal,
@@ -160,27 +128,27 @@ export async function refit(
 }
 
 /** The mean of the predictions for the sealed rows in these files, or null where one is absent or makes no sense. */
-async function readSealed(layout: Layout, host: Host, paths: string[], signal: AbortSignal) {
-  const Floats = floatArrayType(layout);
-  const size = layout.sealed.length * layout.evaluation.width * Floats.BYTES_PER_ELEMENT;
+async function readSealed(run: RunData, host: Host, paths: string[], signal: AbortSignal) {
+  const Floats = floatArrayType(run);
+  const size = run.sealed.length * run.evaluation.width * Floats.BYTES_PER_ELEMENT;
   const parts = [];
   for (const path of paths) {
     const bytes = await readWithin(host, path, size, signal);
     if (bytes?.length !== size) return null;
     parts.push({ weight: 1, predictions: new Floats(aligned(bytes)) });
   }
-  const mean = inRowOrder(scoring.mix(parts), denseRanks(layout.sealed, hostPositions(layout)));
+  const mean = inRowOrder(scoring.mix(parts), denseRanks(run.sealed, hostPositions(run)));
   return mean.every(Number.isFinite) ? mean : null;
 }
 
-async function writeInput(layout: Layout, { staging, test, members, fitted }: Refit): Promise<string> {
+async function writeInput(run: RunData, { staging, test, members, fitted }: Refit): Promise<string> {
   const input = join(staging, "input");
   await mkdir(input, { recursive: true });
-  const { hostRows, evaluation } = layout;
+  const { hostRows, evaluation } = run;
   const everyRow = hostRows.map((_, position) => position);
   const unsealed = everyRow.filter((position) => evaluation.split.fold[hostRows[position]] !== scoring.SEALED);
-  writeLabels(layout, input, "all", everyRow);
-  writeLabels(layout, input, "unsealed", unsealed);
+  writeLabels(run, input, "all", everyRow);
+  writeLabels(run, input, "unsealed", unsealed);
   await test?.writeFeatures(join(input, "test.parquet"));
   for (const { attempt } of members) {
     const pickle = fitted.get(attempt);
@@ -189,17 +157,17 @@ async function writeInput(layout: Layout, { staging, test, members, fitted }: Re
   return input;
 }
 
-function refitJob(layout: Layout, info: HostInfo, state: RunState, order: Refit): Job {
+function refitJob(run: RunData, info: HostInfo, state: RunState, order: Refit): Job {
   const members = modelsIn(order).map((member) => ({
     ...member,
-    record: readRecord(layout, member.attempt),
+    record: readRecord(run, member.attempt),
     script: state.attempts.find(({ id }) => id === member.attempt)?.script ?? "",
   }));
   const facts: ModelFacts = {
     format: 1,
     python: info.python,
-    schema: layout.dataset.schema,
-    loss: layout.dataset.scorer.loss,
+    schema: run.dataset.schema,
+    loss: run.dataset.scorer.loss,
     rule: order.rule,
     members: members.map(({ attempt, weight, folder, fold, record }) => ({
       attempt,
@@ -209,11 +177,11 @@ function refitJob(layout: Layout, info: HostInfo, state: RunState, order: Refit)
       params: JSON.parse(record.params),
     })),
     backtested: order.sealed === "backtest" || undefined,
-    fallback: layout.dataset.schema.files?.blanks === false ? averagePredictions(layout) : undefined,
+    fallback: run.dataset.schema.files?.blanks === false ? averagePredictions(run) : undefined,
   };
   const slowestFirst = members.toSorted((a, b) => b.record.cost.fit - a.record.cost.fit);
-  const lastFold = scoring.fitCount(layout.evaluation.split) - 1;
-  const { stdin, table } = accessTo(layout, order.folds ?? ["all", "unsealed", lastFold]);
+  const lastFold = scoring.fitCount(run.evaluation.split) - 1;
+  const { stdin, table } = accessTo(run, order.folds ?? ["all", "unsealed", lastFold]);
   const plan = {
     ...hostResources(info),
     ...table,
@@ -246,19 +214,11 @@ function refitJob(layout: Layout, info: HostInfo, state: RunState, order: Refit)
   return { id: order.id, files, argv: ["code/refit.py"], stdin, seconds: order.limit, preload: PRELOAD };
 }
 
-function averagePredictions({ evaluation: { labels, width } }: Layout): number[] {
+function averagePredictions({ evaluation: { labels, width } }: RunData): number[] {
   const sums = Array<number>(width).fill(0);
   for (const value of labels.y) {
     if (width === 1) sums[0] += value;
     else sums[value]++;
   }
   return sums.map((sum) => sum / labels.y.length);
-}
-
-/** Puts a folder in another's place, which at no moment holds a part of either. */
-export async function replaceFolder(from: string, to: string): Promise<void> {
-  const old = `${from}.old`;
-  if (existsSync(to)) await rename(to, old);
-  await rename(from, to);
-  await rm(old, { recursive: true, force: true });
 }

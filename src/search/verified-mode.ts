@@ -11,7 +11,7 @@ import type { Progress } from "../progress.ts";
 import { createValidator } from "../validate/attempt.ts";
 import { singleInWords } from "../validate/holdout.ts";
 import { plainLabels, writeHostData } from "../validate/host-data.ts";
-import { openLayout } from "../validate/layout.ts";
+import { openRunData } from "../validate/run-data.ts";
 import { hostResources, REQUIREMENTS, readersFor } from "../validate/runner.ts";
 import type { Mode } from "./night.ts";
 
@@ -32,21 +32,21 @@ export interface VerifiedOptions {
 export function createVerifiedMode(options: VerifiedOptions): Mode {
   const { task, dataset, progress, budget } = options;
   const attemptSeconds = Math.min(budget.attemptTime, budget.time) / 1000;
-  const layout = openLayout(task, dataset, options.seed, options.folder, attemptSeconds);
+  const run = openRunData(task, dataset, options.seed, options.folder, attemptSeconds);
   const files = dataset.files ? { ...dataset.files.summary(), extension: dataset.schema.files?.extension } : undefined;
-  const { split, labels } = layout.evaluation;
-  const validate = createValidator(layout, options.pauseOver);
+  const { split, labels } = run.evaluation;
+  const validate = createValidator(run, options.pauseOver);
   let hostData: Promise<string> | undefined;
   let reserved: { after: Attempt | undefined; ms: number } | undefined;
 
   return {
     warnings: split.warnings,
     async setUp(host, state, signal) {
-      hostData ??= writeHostData(layout);
+      hostData ??= writeHostData(run);
       const local = await hostData;
       const info = await host.prepare([...REQUIREMENTS, ...readersFor(dataset.schema)], signal);
       // A finish that was cut short keeps its jobs, to adopt them.
-      if (!state.stop || state.delivery) await clearFinish(layout, host, signal);
+      if (!state.stop || state.delivery) await clearFinish(run, host, signal);
       // Jobs of the first release would fail for want of their plain labels, so they are run again.
       const plain =
         state.attempts.length > 0 && (await host.list("data", signal)).some(({ path }) => path === plainLabels(0));
@@ -91,13 +91,13 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
         // The finish goes to the best attempt's host.
         const info = state.hosts.get(state.best?.place.host ?? "")?.info;
         const cores = info ? hostResources(info).cores : 1;
-        reserved = { after, ms: Math.round(1000 * finishSeconds(layout, state, cores)) };
+        reserved = { after, ms: Math.round(1000 * finishSeconds(run, state, cores)) };
       }
       return reserved.ms;
     },
     async finish(machine, state, seconds, signal) {
       if (!state.attempts.some(isScored)) return { sealed: null, blend: null, files: [], warnings: [] };
-      return finish({ layout, ...machine, state, progress }, seconds, signal);
+      return finish({ run, ...machine, state, progress }, seconds, signal);
     },
   };
 }

@@ -7,7 +7,6 @@ import * as scoring from "../problem/scoring/index.ts";
 import { attemptFiles } from "../run-folder.ts";
 import { excerpt } from "./failure.ts";
 import { createFoldRunner, type Fold, type FoldsResult, type Plan } from "./folds.ts";
-import type { Layout } from "./layout.ts";
 import {
   blendAttempts,
   type Cost,
@@ -18,6 +17,7 @@ import {
   readRecord,
   writeAttempt,
 } from "./records.ts";
+import type { RunData } from "./run-data.ts";
 import { type AttemptContext, fetchCharts } from "./runner.ts";
 
 /** From this many cells, a chat's script is tried on a sample first. A text cell counts as many. */
@@ -51,12 +51,12 @@ interface Guarded {
 }
 
 /** Runs an attempt's folds and judges what they predicted. */
-export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
-  const { evaluation, dataset, task } = layout;
-  const runFolds = createFoldRunner(layout);
+export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
+  const { evaluation, dataset, task } = run;
+  const runFolds = createFoldRunner(run);
   const allFolds = Array.from({ length: scoring.fitCount(evaluation.split) }, (_, fold) => fold);
   const trainingRows = allFolds.map((fold) => scoring.foldRows(evaluation.split, fold).train.length);
-  const joined = (folds: Fold[]) => new (floatArrayType(layout))(aligned(toBytes(...folds.map((fold) => fold.valid))));
+  const joined = (folds: Fold[]) => new (floatArrayType(run))(aligned(toBytes(...folds.map((fold) => fold.valid))));
   const shown = (output: string) => (task.share === "schema" ? "" : excerpt(output, 1000));
   let turn: Promise<Slicing[]> | undefined;
 
@@ -67,7 +67,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     const parent = tuned ? parentAttempt(attempt, state) : undefined;
     return {
       folds: allFolds,
-      params: [parent ? readRecord(layout, parent.id).given : "{}", JSON.stringify(attempt.params ?? {})],
+      params: [parent ? readRecord(run, parent.id).given : "{}", JSON.stringify(attempt.params ?? {})],
       settled: false,
       tune: tuned ? { seed: (state.seed + attempt.id) >>> 0, trials: pastTrials(attempt, state) } : null,
       sample: attempt.source === "chat" && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
@@ -81,7 +81,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     return state.attempts
       .filter((other) => other.source === "tuned" && isScored(other) && other.script === attempt.script)
       .slice(-LOOK_BACK)
-      .map((other) => readRecord(layout, other.id))
+      .map((other) => readRecord(run, other.id))
       .flatMap(({ point, loss }) => (point ? [{ point, loss }] : []));
   }
 
@@ -91,7 +91,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     const params = JSON.parse(first.header.params);
     const job = `${context.name}-rest`;
     const { best } = state;
-    const hopeless = best && scoring.cannotHelp(evaluation, joined(first.folds), readPredictions(layout, best.id).oof);
+    const hopeless = best && scoring.cannotHelp(evaluation, joined(first.folds), readPredictions(run, best.id).oof);
     // The rest may have begun before a resume, when the best was another. It is then seen to its end.
     if (hopeless && (await context.host.list(`jobs/${job}`, context.signal)).length === 0) {
       const folds = `${first.folds.length} of ${allFolds.length} folds`;
@@ -137,7 +137,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
   function uncachedSeconds(settle: number, folds: Fold[], { lastScored }: RunState): number {
     const seconds = folds.map(({ times }) => times.fit + times.predict);
     const once = settle + Math.max(...seconds) - (folds.length > 1 ? Math.min(...seconds) : 0);
-    const before = lastScored && readRecord(layout, lastScored.id).cost.uncached;
+    const before = lastScored && readRecord(run, lastScored.id).cost.uncached;
     return Math.max(before ?? 0, (once * (dataset.test?.count ?? 0)) / evaluation.labels.y.length);
   }
 
@@ -145,15 +145,15 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
   function sealedBy(folds: Fold[]): scoring.Predictions {
     const voters = folds.slice(evaluation.split.forward ? -1 : 0);
     const mean = scoring.mix(voters.map((fold) => ({ weight: 1 / voters.length, predictions: fold.sealed })));
-    return new (floatArrayType(layout))(mean);
+    return new (floatArrayType(run))(mean);
   }
 
   /** The sealed guard. Under --order a gap may be drift, so a chat's script is then fitted to shuffled labels. */
   async function guard(done: Done, attempt: Attempt, state: RunState, context: AttemptContext): Promise<Guarded> {
-    if (layout.sealed.length === 0) return { gap: null };
+    if (run.sealed.length === 0) return { gap: null };
     const gap = scoring.sealedGap(evaluation, joined(done.folds), sealedBy(done.folds));
     const earlier = state.attempts.filter(isScored).slice(-LOOK_BACK);
-    const usual = earlier.flatMap(({ id }) => readRecord(layout, id).gap ?? []);
+    const usual = earlier.flatMap(({ id }) => readRecord(run, id).gap ?? []);
     if (!scoring.tripsGuard(gap, usual)) return { gap };
     const cheated = { gap, verdict: { status: "disqualified", reason: CHEATED } } as const;
     if (!evaluation.split.forward) return cheated;
@@ -184,16 +184,16 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
     }
     if (guarded.verdict) return { ...facts, ...guarded.verdict };
 
-    const { members } = blendAttempts(layout, currentBlend(layout, state), { attempt: attempt.id, predictions: oof });
+    const { members } = blendAttempts(run, currentBlend(run, state), { attempt: attempt.id, predictions: oof });
     const record = { params: header.params, given: header.given, point: header.point, loss, gap: guarded.gap };
     writeAttempt(
-      layout,
+      run,
       attempt.id,
       { ...record, cost: refitCost(done, state), blend: members },
       { oof, sealed: sealedBy(folds) },
     );
     const versus = (other?: Attempt) =>
-      other && { attempt: other.id, ...scoring.compare(evaluation, oof, readPredictions(layout, other.id).oof) };
+      other && { attempt: other.id, ...scoring.compare(evaluation, oof, readPredictions(run, other.id).oof) };
     const parent = parentAttempt(attempt, state);
     const versusBest = versus(state.best);
     const validation = {
@@ -217,7 +217,7 @@ export function createValidator(layout: Layout, pauseOver = PAUSE_OVER) {
       result = await goOn(result, attempt, state, context);
     }
     if (attempt.source === "chat" && !context.signal.aborted) {
-      await fetchCharts(context.host, context.name, attemptFiles(layout.folder, attempt.id).folder, context.signal);
+      await fetchCharts(context.host, context.name, attemptFiles(run.folder, attempt.id).folder, context.signal);
     }
     if (result.kind === "failed") return result.outcome;
     const guarded = await guard(result, attempt, state, context);

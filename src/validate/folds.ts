@@ -5,9 +5,9 @@ import type { Outcome } from "../journal/events.ts";
 import { fitCount, type Predictions } from "../problem/scoring/index.ts";
 import { excerpt, jobFailure } from "./failure.ts";
 import { accessTo } from "./host-data.ts";
-import { denseRanks, hostPositions, inRowOrder, type Layout } from "./layout.ts";
 import { libraryFiles } from "./library.ts";
 import { floatArrayType } from "./records.ts";
+import { denseRanks, hostPositions, inRowOrder, type RunData } from "./run-data.ts";
 import { type AttemptContext, hostResources, type JobResult, PRELOAD, readWithin, runnerFiles } from "./runner.ts";
 
 /** What folds.py is asked to do. */
@@ -60,12 +60,12 @@ export type FoldsResult =
 export type RunFolds = (id: string, script: string, plan: Plan, context: AttemptContext) => Promise<FoldsResult>;
 
 /** Runs folds of a script as one job, and reads back what they predicted. */
-export function createFoldRunner(layout: Layout): RunFolds {
-  const { evaluation, task } = layout;
-  const Floats = floatArrayType(layout);
+export function createFoldRunner(run: RunData): RunFolds {
+  const { evaluation, task } = run;
+  const Floats = floatArrayType(run);
   const files = runnerFiles("code/");
-  const positions = hostPositions(layout);
-  const sealedRanks = denseRanks(layout.sealed, positions);
+  const positions = hostPositions(run);
+  const sealedRanks = denseRanks(run.sealed, positions);
   const validRanks = Array.from({ length: fitCount(evaluation.split) }, (_, fold) =>
     denseRanks(
       evaluation.split.single
@@ -143,7 +143,7 @@ export function createFoldRunner(layout: Layout): RunFolds {
 
   return async (id, script, plan, context) => {
     const { seconds, info } = context;
-    const { stdin, table } = accessTo(layout, plan.folds);
+    const { stdin, table } = accessTo(run, plan.folds);
     const whole = JSON.stringify({ ...plan, ...table, ...hostResources(info), seconds });
     const job = await context.execute({
       id,

@@ -8,30 +8,30 @@ import { renumber } from "../arrays.ts";
 import { replaceFile, toBytes } from "../files.ts";
 import { fitCount, foldRows } from "../problem/scoring/index.ts";
 import { runFiles } from "../run-folder.ts";
-import { hostPositions, type Layout, storeSplit } from "./layout.ts";
+import { hostPositions, type RunData, storeSplit } from "./run-data.ts";
 
 /** A fold's training rows, all but the sealed rows, or every row. */
 export type TrainingSet = number | "unsealed" | "all";
 
-function key({ folder }: Layout, set: TrainingSet): string {
+function key({ folder }: RunData, set: TrainingSet): string {
   const path = runFiles(folder).labelsKey;
   if (!existsSync(path)) replaceFile(path, randomBytes(32));
   return createHmac("sha256", readFileSync(path)).update(String(set)).digest("hex");
 }
 
 /** Writes the labels of a set, whose rows are at these positions on the host, as table.py reads them. */
-export function writeLabels(layout: Layout, folder: string, set: TrainingSet, positions: Int32Array): void {
-  const { evaluation, hostRows } = layout;
+export function writeLabels(run: RunData, folder: string, set: TrainingSet, positions: Int32Array): void {
+  const { evaluation, hostRows } = run;
   const bytes = toBytes(new Float64Array(positions).map((position) => evaluation.labels.y[hostRows[position]]));
   // Python's standard library has no cipher, but it has SHAKE-256, whose output serves as a key stream.
-  const stream = createHash("shake256", { outputLength: bytes.length }).update(key(layout, set)).digest();
+  const stream = createHash("shake256", { outputLength: bytes.length }).update(key(run, set)).digest();
   for (let i = 0; i < bytes.length; i++) bytes[i] ^= stream[i];
   replaceFile(join(folder, `train-${set}.labels`), bytes);
 }
 
 /** What a job needs to train on these sets: its stdin, and its plan's part for table.py. */
-export function accessTo(layout: Layout, sets: TrainingSet[]) {
-  const { task, folder, dataset, evaluation } = layout;
+export function accessTo(run: RunData, sets: TrainingSet[]) {
+  const { task, folder, dataset, evaluation } = run;
   const table = {
     keys: sets.map(String),
     loss: dataset.scorer.loss,
@@ -39,20 +39,20 @@ export function accessTo(layout: Layout, sets: TrainingSet[]) {
     // These hold labels too, where the host is this machine.
     private: [task.data, folder, ...(dataset.files?.origins ?? [])],
   };
-  return { stdin: sets.map((set) => key(layout, set)).join(""), table };
+  return { stdin: sets.map((set) => key(run, set)).join(""), table };
 }
 
 /** Stores the split and writes the folder that becomes the jobs' `data/`, once. It holds no sealed label. */
-export async function writeHostData(layout: Layout): Promise<string> {
-  const { folder, evaluation } = layout;
-  storeSplit(layout);
+export async function writeHostData(run: RunData): Promise<string> {
+  const { folder, evaluation } = run;
+  storeSplit(run);
   const data = runFiles(folder).hostData;
-  if (!existsSync(data)) await writeTable(layout, data);
-  const positions = hostPositions(layout);
+  if (!existsSync(data)) await writeTable(run, data);
+  const positions = hostPositions(run);
   for (let fold = 0; fold < fitCount(evaluation.split); fold++) {
     if (!existsSync(join(data, `train-${fold}.labels`))) {
       const { train } = foldRows(evaluation.split, fold);
-      writeLabels(layout, data, fold, train.map((row) => positions[row]).sort());
+      writeLabels(run, data, fold, train.map((row) => positions[row]).sort());
     }
     await rm(join(data, plainLabels(fold)), { force: true });
   }
@@ -64,17 +64,17 @@ export function plainLabels(fold: number): string {
   return `train-${fold}.f64`;
 }
 
-async function writeTable(layout: Layout, data: string): Promise<void> {
-  const { dataset, evaluation, hostRows, task } = layout;
+async function writeTable(run: RunData, data: string): Promise<void> {
+  const { dataset, evaluation, hostRows, task } = run;
   const part = `${data}.part`;
   await rm(part, { recursive: true, force: true });
   await mkdir(part);
   const write = (name: string, content: string | Buffer) => writeFile(join(part, name), content, { flush: true });
-  const positions = hostPositions(layout);
+  const positions = hostPositions(run);
   const placed = (rows: Int32Array) => rows.map((row) => positions[row]).sort();
   await dataset.writeFeatures(join(part, "features.parquet"), hostRows);
   await dataset.files?.place(part);
-  await write("sealed.i32", toBytes(placed(layout.sealed)));
+  await write("sealed.i32", toBytes(placed(run.sealed)));
   for (let fold = 0; fold < fitCount(evaluation.split); fold++) {
     const { train, valid } = foldRows(evaluation.split, fold);
     await write(`train-${fold}.i32`, toBytes(placed(train)));

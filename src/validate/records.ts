@@ -3,7 +3,7 @@ import { aligned, replaceFile, toBytes } from "../files.ts";
 import type { RunState } from "../journal/state.ts";
 import { blend, type Entrant, type Gap, type Member, type Predictions } from "../problem/scoring/index.ts";
 import { attemptFiles } from "../run-folder.ts";
-import type { Layout } from "./layout.ts";
+import type { RunData } from "./run-data.ts";
 
 /** What an attempt would cost at the finish, in seconds, going by its folds. */
 export interface Cost {
@@ -47,40 +47,40 @@ export function isBuiltIn(script: string, { attempts }: RunState): boolean {
 }
 
 /** Probabilities are kept in single precision, values in double. */
-export function floatArrayType({ evaluation }: Layout): Float32ArrayConstructor | Float64ArrayConstructor {
+export function floatArrayType({ evaluation }: RunData): Float32ArrayConstructor | Float64ArrayConstructor {
   return evaluation.output.continuous ? Float64Array : Float32Array;
 }
 
 export function writeAttempt(
-  layout: Layout,
+  run: RunData,
   attempt: number,
   record: AttemptRecord,
   { oof, sealed }: AttemptPredictions,
 ): void {
-  const files = attemptFiles(layout.folder, attempt);
+  const files = attemptFiles(run.folder, attempt);
   replaceFile(files.predictions, toBytes(oof, sealed));
   replaceFile(files.record, JSON.stringify(record));
 }
 
-export function readRecord(layout: Layout, attempt: number): AttemptRecord {
-  return JSON.parse(readFileSync(attemptFiles(layout.folder, attempt).record, "utf8"));
+export function readRecord(run: RunData, attempt: number): AttemptRecord {
+  return JSON.parse(readFileSync(attemptFiles(run.folder, attempt).record, "utf8"));
 }
 
-export function readPredictions(layout: Layout, attempt: number): AttemptPredictions {
-  const bytes = readFileSync(attemptFiles(layout.folder, attempt).predictions);
-  const all = new (floatArrayType(layout))(aligned(bytes));
-  const length = layout.evaluation.rows.length * layout.evaluation.width;
+export function readPredictions(run: RunData, attempt: number): AttemptPredictions {
+  const bytes = readFileSync(attemptFiles(run.folder, attempt).predictions);
+  const all = new (floatArrayType(run))(aligned(bytes));
+  const length = run.evaluation.rows.length * run.evaluation.width;
   return { oof: all.subarray(0, length), sealed: all.subarray(length) };
 }
 
 export type Blend = ReturnType<typeof blend>;
 
-export function currentBlend(layout: Layout, state: RunState): number[] {
+export function currentBlend(run: RunData, state: RunState): number[] {
   const last = state.lastScored;
-  return last ? readRecord(layout, last.id).blend.map((member) => member.attempt) : [];
+  return last ? readRecord(run, last.id).blend.map((member) => member.attempt) : [];
 }
 
-export function blendAttempts(layout: Layout, attempts: number[], ...newcomers: Entrant[]): Blend {
-  const stored = attempts.map((attempt) => ({ attempt, predictions: readPredictions(layout, attempt).oof }));
-  return blend(layout.evaluation, [...stored, ...newcomers]);
+export function blendAttempts(run: RunData, attempts: number[], ...newcomers: Entrant[]): Blend {
+  const stored = attempts.map((attempt) => ({ attempt, predictions: readPredictions(run, attempt).oof }));
+  return blend(run.evaluation, [...stored, ...newcomers]);
 }

@@ -71,6 +71,17 @@ export function predictorFiles(prefix = ""): Record<string, string> {
   return Object.fromEntries(["predict.py", "contract.py", "cells.py"].map((name) => [prefix + name, runner[name]]));
 }
 
+/** Starts or adopts a job, and gives its end with the last of its output. */
+export async function runJob(host: Host, job: Job, signal: AbortSignal): Promise<JobResult> {
+  let tail = Buffer.alloc(0);
+  const keep = (chunk: Buffer) => {
+    tail = Buffer.concat([tail, chunk]).subarray(-8000);
+  };
+  await host.start(job, signal);
+  const end = await host.follow(job.id, 0, keep, signal);
+  return { end, output: tail.toString() };
+}
+
 /** All that these jobs have on the host. Removing a job's folder ends it. */
 export function jobPaths(jobs: string[]): string[] {
   return jobs.flatMap((id) => [`jobs/${id}`, `inputs/${id}`]);

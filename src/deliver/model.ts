@@ -1,0 +1,49 @@
+// A model/ folder. Its own predict.py answers every new row: in the finish, in `nightfit predict` and under MLflow.
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { aligned } from "../files.ts";
+import type { Host } from "../host/host.ts";
+import type { Predictions, Schema } from "../problem/index.ts";
+import type { Member, Rule } from "../problem/scoring/index.ts";
+import { attemptName } from "../run-folder.ts";
+import { readWithin } from "../validate/runner.ts";
+
+/** model/model.json */
+export interface ModelFacts {
+  format: 1;
+  python: string;
+  schema: Schema;
+  /** `context.loss`. Models of the first release lack it. */
+  loss?: string;
+  rule: Rule;
+  /** `fold`: no refit succeeded, so this is that fold's model. */
+  members: (Member & { folder: string; params: unknown; fold?: number })[];
+  /** The sealed score is that of the members fitted on all the other rows, and not of the folds' models. */
+  backtested?: boolean;
+  /** For a row without its file, where no member has met one: the classes' shares, or the mean. */
+  fallback?: number[];
+}
+
+export function memberFolder(attempt: number, fold?: number): string {
+  return `attempt-${attemptName(attempt)}${fold === undefined ? "" : `-fold-${fold}`}`;
+}
+
+export async function readFacts(model: string): Promise<ModelFacts> {
+  return JSON.parse(await readFile(join(model, "model.json"), "utf8"));
+}
+
+export async function readPins(model: string): Promise<string[]> {
+  return (await readFile(join(model, "requirements.txt"), "utf8")).split("\n").filter(Boolean);
+}
+
+/** What predict.py wrote for `count` rows, or null where it wrote nothing. */
+export async function readAnswers(host: Host, job: string, count: number, schema: Schema, signal: AbortSignal) {
+  const classes = schema.classes.length;
+  const size = 8 * count * (1 + classes);
+  const bytes = await readWithin(host, `jobs/${job}/answers.f64`, size, signal);
+  if (bytes?.length !== size) return null;
+  const values = new Float64Array(aligned(bytes));
+  const predicted = new Float64Array(count).map((_, row) => values[row * (1 + classes)]);
+  const probabilities = new Float64Array(count * classes).map((_, i) => values[i + 1 + Math.floor(i / classes)]);
+  return { predicted, probabilities: classes > 0 ? probabilities : null } satisfies Predictions;
+}
