@@ -1,22 +1,24 @@
+import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { UserFault } from "../../src/faults.ts";
 import { attemptFiles } from "../../src/run-folder.ts";
 import { checkMlflow } from "../../src/tracking/check.ts";
-import { scratch, waitFor } from "../support/basics.ts";
+import { PYTHON, scratch, waitFor } from "../support/basics.ts";
 import { readMlflow, startMlflow } from "../support/mlflow.ts";
 import { makeNight, startProxy } from "./night.ts";
 
 const { signal } = new AbortController();
 const PAGE = "<html><body>Please sign in</body></html>";
 
+const store = scratch();
 let mlflow: Awaited<ReturnType<typeof startMlflow>>;
 let proxy: Awaited<ReturnType<typeof startProxy>>;
 let folder: string;
 let night: ReturnType<typeof makeNight>;
 beforeAll(async () => {
-  mlflow = await startMlflow(scratch(), "--enable-workspaces");
+  mlflow = await startMlflow(store, "--enable-workspaces");
 }, 600_000);
 afterAll(() => mlflow?.stop());
 beforeEach(async () => {
@@ -237,7 +239,11 @@ test("an attempt costs four calls, and a resume does not read the night back", a
 });
 
 test("files reach a store that is not proxied", async () => {
-  await mlflow.api("experiments/create", { name: night.experiment, artifact_location: scratch() });
+  // A server with workspaces takes no artifact_location over REST.
+  await mlflow.api("experiments/create", { name: night.experiment });
+  const update = "UPDATE experiments SET artifact_location = ? WHERE name = ?";
+  const code = `import sqlite3, sys; sqlite3.connect("mlflow.db", isolation_level=None).execute("${update}", sys.argv[1:])`;
+  execFileSync(PYTHON, ["-c", code, scratch(), night.experiment], { cwd: store });
   night.add(0.5, { files: { "output.txt": "" } });
   await drain();
   await expectExactlyOnce();
