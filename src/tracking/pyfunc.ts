@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { stringify } from "yaml";
-import type { ModelFacts } from "../deliver/refit.ts";
+import type { ModelFacts } from "../deliver/model.ts";
 import { shipped } from "../paths.ts";
 import { runFiles } from "../run-folder.ts";
 import { predictorFiles } from "../validate/runner.ts";
