@@ -15,7 +15,7 @@ test.each([
   ["a time with no unit", [...goal, "--time", "60"], {}, /--time must be a duration/],
   ["a count that is none", [...goal, "--iterations", "1.5"], {}, /--iterations must be a whole number/],
   ["an unknown metric", [...goal, "--metric", "f2"], {}, /--metric must be one of f1,/],
-  ["a score out of reach", [...goal, "--until", "90"], {}, /between 0 and 1/],
+  ["a score out of reach", [...goal, "--metric", "f1", "--until", "90"], {}, /between 0 and 1/],
   ["no task", ["run"], {}, /--target.*--goal/],
   ["a flag of the other mode", [...goal, "--group", "id"], {}, /--group belongs to verified mode/],
   ["no chat for a goal", [...goal, "--chat", "none"], {}, /needs a chat/],
