@@ -53,4 +53,4 @@ export async function rerun(folder) {
   return JSON.parse(stdout);
 }
 
-export const outputsOf = ({ cells }) => cells.flatMap((cell) => cell.outputs ?? []);
+export const toolOutputs = ({ cells }) => cells.flatMap((cell) => cell.outputs ?? []);
