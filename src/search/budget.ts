@@ -13,8 +13,6 @@ import type { RunState } from "../journal/state.ts";
 import { gain } from "../problem/metric.ts";
 import type { Night } from "./night.ts";
 
-export { iterationsLeft, messagesLeft, timeLeft };
-
 export const DEFAULT_BUDGET: Budget = { time: 8 * 3_600_000, attemptTime: 20 * 60_000 };
 /** This many replies in a row with nothing to run, over four conversations, mean that the chat has no more to give. */
 const MOST_UNUSABLE = 12;

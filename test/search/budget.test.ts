@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
+import { iterationsLeft } from "../../src/conversation/budget.ts";
 import { apply } from "../../src/journal/fold.ts";
 import { nextAsk } from "../../src/search/ask.ts";
-import { extended, iterationsLeft, stopReason } from "../../src/search/budget.ts";
+import { extended, stopReason } from "../../src/search/budget.ts";
 import { nextWork, wantsMessage } from "../../src/search/schedule.ts";
 import { attemptEvents, folded } from "../support/events.ts";
 
@@ -14,7 +15,7 @@ function night(events, budget = {}, coders = [{ chat: { name: "mine" } }]) {
     journal: { state },
     coders,
     hosts: [{ host: { name: "local" } }],
-    mode: { reserve: () => 10_000, spare: () => ({ source: "builtin" }), builtinWork: () => ({ source: "builtin" }) },
+    mode: { reserve: () => 10_000, builtinWork: () => ({ source: "builtin" }) },
   };
 }
 
