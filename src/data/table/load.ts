@@ -209,5 +209,3 @@ export async function keepFeatures(db: Database, kept: number[]): Promise<void> 
     await db.rows(steps.map((step) => `ALTER TABLE train ${step}`).join(";"));
   }
 }
-
-export type { ColumnToLoad as Wanted };

@@ -126,5 +126,3 @@ export function refuseAmbiguous({ reading, unsure }: Decision, name: string, fil
       : ["may have a decimal mark or a thousands separator", "--decimal point or --decimal comma"];
   throw new UserFault(`${quoted(unsure)} in column ${quoted(name)} of ${file} ${doubt}. Add ${flags}.`);
 }
-
-export { gatherEvidence as weigh, type NotationHints as Habits };

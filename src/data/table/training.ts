@@ -30,7 +30,6 @@ export interface Training {
   /** The `--keep` columns. */
   keep: string[];
   hints: NotationHints;
-  habits: NotationHints;
   /** What the schema keeps of the file itself. */
   shape: { width?: number; stringLabels?: boolean };
   /** The columns left out unasked, each with the reason. */
@@ -156,7 +155,6 @@ export async function loadTraining(
     spare: spare.map(feature),
     keep: keep.map((index) => names[index]),
     hints,
-    habits: hints,
     shape: {
       ...(options.header === false && { width: names.length }),
       ...(source.strings?.has(target) && { stringLabels: true }),
@@ -212,5 +210,3 @@ function checkOrder(name: string, reading: Reading, cells: Cells): void {
     );
   }
 }
-
-export { trainingRequest as trainingWant };

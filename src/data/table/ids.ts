@@ -1,1 +1,0 @@
-export { hasIdName } from "./names.ts";
