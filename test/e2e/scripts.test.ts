@@ -31,7 +31,7 @@ test("each kind of script gets its status, and the model its reason", async () =
     [scoring(0.6), "scored", undefined],
   ];
   const { model, goal, summary, statuses, events, folder } = await talking(scripts.map(([text]) => text));
-  const { code, all } = await goal("--iterations", `${scripts.length}`).done;
+  const { code, all } = await goal("--metric", "f1", "--iterations", `${scripts.length}`).done;
   expect(code, all).toBe(0);
   expect(statuses()).toEqual(scripts.map(([, status]) => status));
   for (const [index, [, , told]] of scripts.slice(0, -1).entries()) expect(model.prompts[index + 1]).toMatch(told);
