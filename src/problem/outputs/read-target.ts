@@ -66,12 +66,14 @@ export async function readTarget(
       return db.numbers(`[${indexes}][list_position([${known}], label)]`, "train");
     },
   };
-  const kind = options.kind ?? guessKind(column, options);
-  const output = OUTPUTS[kind];
+  const asked = options.kind ?? guessKind(column, options);
+  const output = OUTPUTS[asked];
   output.check(column);
-  checkFlags(kind, classes, options);
+  checkFlags(asked, classes, options);
   const metric = options.metric ?? metricInGoal(options.goal ?? "", output.scoredAs) ?? output.defaultMetric;
-  return { kind, metric, ...(await output.encode(column, metric)) };
+  // The host gives one probability for two classes, whatever the task is called.
+  const kind = asked === "multiclass" && classes.length === 2 ? "binary" : asked;
+  return { kind, metric, ...(await OUTPUTS[kind].encode(column, metric)) };
 }
 
 /** 1 and 1.0 are one class, as are Yes and YES. */

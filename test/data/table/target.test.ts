@@ -106,3 +106,8 @@ test.each([
 ])("refuses bad target %#, with the cause", async (labels, options, cause) => {
   expect(await faultOf(labelled(labels, options))).toMatch(cause);
 });
+
+test("--task multiclass on two classes keeps its metric, and expects the one probability that the host gives", async () => {
+  const { output, metric } = await labelled(["a", "b"], { kind: "multiclass" });
+  expect([output.width(2), metric]).toEqual([1, "f1_macro"]);
+});
