@@ -14,9 +14,10 @@ import type { Host } from "../../src/host/host.ts";
 import { hostSlots, seenFrom } from "../../src/host/slots.ts";
 import { hostInWords } from "../../src/search/feedback.ts";
 import { jobFailure } from "../../src/validate/failure.ts";
+import { libraryFiles } from "../../src/validate/library.ts";
 import { REQUIREMENTS, runnerFiles } from "../../src/validate/runner.ts";
 
-const FAMILIES = { XGBoost: "gpu_boosted", CatBoost: "gpu_oblivious", "the network": "gpu_network" } as const;
+const FAMILIES = { XGBoost: "xgboost_gpu", CatBoost: "catboost_gpu", "the network": "mlp_gpu" } as const;
 const signal = new AbortController().signal;
 const beside = (name: string) => readFileSync(new URL(name, import.meta.url), "utf8");
 
@@ -62,7 +63,8 @@ async function runChecks(host: Host, real: boolean, rows: string): Promise<void>
   }
 
   for (const [name, family] of Object.entries(FAMILIES)) {
-    const files = { "contract.py": runnerFiles()["contract.py"], "script.py": candidateScript(family) };
+    const script = candidateScript(family);
+    const files = { ...libraryFiles([script]), "contract.py": runnerFiles()["contract.py"], "script.py": script };
     const candidate = (...args: string[]) => run(beside("candidate.py"), args, files);
     const gpu = await candidate("fit", "cuda", rows);
     const notice = gpu.output.match(/^Notice: (.*)/m)?.[1];

@@ -15,8 +15,8 @@ export function catalog(shape: Shape): Candidate[] {
   const regression = kind === "regression";
   const small = rows < 10_000;
 
-  const boosted = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
-    family: "boosted",
+  const lightgbm = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
+    family: "lightgbm_trees",
     idea: `LightGBM, ${idea}`,
     params: narrow > WIDE ? { ...params, max_bin: 31, feature_fraction: 0.2 } : params,
     worth: worth * tabular,
@@ -24,8 +24,8 @@ export function catalog(shape: Shape): Candidate[] {
     fit: (n) => prepare(n) + effort * outputs ** 0.8 * (0.05 + 1.5e-6 * n * (narrow + 20)),
     settle: 1.5,
   });
-  const oblivious = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
-    family: "oblivious",
+  const catboost = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
+    family: "catboost_trees",
     idea: `CatBoost, ${idea}`,
     params,
     worth: worth * tabular,
@@ -33,8 +33,8 @@ export function catalog(shape: Shape): Candidate[] {
     fit: (n) => prepare(n) + effort * outputs ** 0.75 * (0.2 + 0.003 * oneHot + 1.5e-6 * n * (narrow + 40)),
     settle: 1,
   });
-  const additive = (idea: string, worth: number, params: Params): Candidate => ({
-    family: "additive",
+  const linear = (idea: string, worth: number, params: Params): Candidate => ({
+    family: "linear",
     idea,
     params,
     worth: worth * tabular,
@@ -43,7 +43,7 @@ export function catalog(shape: Shape): Candidate[] {
     settle: regression ? 0 : 4,
   });
   const forest = (idea: string, worth: number, params: Params): Candidate => ({
-    family: "forest",
+    family: "extra_trees",
     idea: `Extra trees, ${idea}`,
     params,
     worth: worth * tabular,
@@ -52,7 +52,7 @@ export function catalog(shape: Shape): Candidate[] {
     settle: 0.5,
   });
   const gaussian = (idea: string, worth: number, params: Params): Candidate => ({
-    family: "gaussian",
+    family: "gaussian_process",
     idea: `A Gaussian process, ${idea}`,
     params,
     worth: rows > 200_000 ? 0 : worth * tabular * Math.min(1, 20_000 / rows),
@@ -64,7 +64,7 @@ export function catalog(shape: Shape): Candidate[] {
     settle: 0,
   });
   const network = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
-    family: "network",
+    family: "mlp",
     idea: `Neural networks, ${idea}`,
     params,
     worth: worth * tabular,
@@ -82,7 +82,7 @@ export function catalog(shape: Shape): Candidate[] {
     settle: 0,
   });
 
-  const quick = boosted("quickly", 1, 0.3, {
+  const quick = lightgbm("quickly", 1, 0.3, {
     search: false,
     trees: 60,
     learning_rate: 0.1,
@@ -90,12 +90,16 @@ export function catalog(shape: Shape): Candidate[] {
   });
   return [
     { ...quick, settle: 0, rows: Math.max(500, QUICK_CELLS / (narrow + 20) / outputs ** 0.8) },
-    additive("A linear model on curves of the numbers", small ? 1 : 0.4, {}),
-    boosted("shallow", small ? 0.7 : 0.4, 1, { num_leaves: 6, min_data_in_leaf: 10, feature_fraction: 0.3 }),
-    boosted("with random cuts", 1, 1.5, { num_leaves: 16, min_data_in_leaf: 5, extra_trees: true }),
-    boosted("deep", small ? 0.5 : 3, small ? 3 : 4, { num_leaves: 64, power: 0.5, learning_rate: small ? 0.03 : 0.05 }),
-    oblivious("of depth 6", 1.2, 1, {}),
-    oblivious(small ? "of depth 4" : "of depth 8", 0.4, small ? 1 : 3, { depth: small ? 4 : 8, power: 0.5 }),
+    linear("A linear model on curves of the numbers", small ? 1 : 0.4, {}),
+    lightgbm("shallow", small ? 0.7 : 0.4, 1, { num_leaves: 6, min_data_in_leaf: 10, feature_fraction: 0.3 }),
+    lightgbm("with random cuts", 1, 1.5, { num_leaves: 16, min_data_in_leaf: 5, extra_trees: true }),
+    lightgbm("deep", small ? 0.5 : 3, small ? 3 : 4, {
+      num_leaves: 64,
+      power: 0.5,
+      learning_rate: small ? 0.03 : 0.05,
+    }),
+    catboost("of depth 6", 1.2, 1, {}),
+    catboost(small ? "of depth 4" : "of depth 8", 0.4, small ? 1 : 3, { depth: small ? 4 : 8, power: 0.5 }),
     gaussian("smooth", 1.5, { power: 0.5 }),
     gaussian("leaning on few columns", regression ? 1.2 : 0.5, { pull: 1 }),
     gaussian("rough", 0.3, { rough: true, ranked: 1, power: 0.5 }),

@@ -1,4 +1,3 @@
-import type { Params } from "../journal/events.ts";
 import { elapsed, type RunState } from "../journal/state.ts";
 import { gpuServes } from "./gpu.ts";
 import { type Candidate, matrixSizes, type Shape } from "./shape.ts";
@@ -19,8 +18,8 @@ const TEXT_ENCODERS = [
 ];
 export const PIXELS = "pixels and edges";
 const SIDES = [224, 160, 112, 64];
-/** The seconds to load an encoder, which two processes do, and the most that is believed of a measured load. */
-const LOAD = { usual: 6, most: 20 };
+/** The seconds to load an encoder, which two processes do. */
+const LOAD_SECONDS = 6;
 /** About how many cores a GPU encodes as fast as. */
 const GPU_CORES = 100;
 /** Text that is a small part of a table is embedded only once the run has lasted this long. */
@@ -59,11 +58,11 @@ export function imageCandidates(state: RunState, shape: Shape): Candidate[] {
   const cores = gpuServes(state, "torch") ? GPU_CORES : shape.cores;
   let after: string | undefined;
   const pretrained = IMAGE_ENCODERS.flatMap(({ name, encoder, width, each }) => {
-    const seconds = (side: number) => 2 * LOAD.usual + reading + (count * each * (side / 224) ** 2) / cores;
+    const seconds = (side: number) => 2 * LOAD_SECONDS + reading + (count * each * (side / 224) ** 2) / cores;
     // Enlarging an image more than this gains little.
     const suits = (side: number) => side <= 7 * Math.sqrt(pixels) && seconds(side) <= state.budget.time / 5000;
     const side = SIDES.find(suits) ?? Math.min(...SIDES);
-    const base: Base = { family: "pictures", params: { encoder, side }, worth: 8, needs: "timm", after };
+    const base: Base = { family: "image_embeddings", params: { encoder, side }, worth: 8, needs: "timm", after };
     const pair = heads(`${name}'s embeddings`, width, shape, { ...base, encoding: seconds(side) });
     after = pair[0].idea;
     return pair;
@@ -77,16 +76,16 @@ export function textCandidates(state: RunState, shape: Shape): Candidate[] {
   const cores = gpuServes(state, "torch") ? GPU_CORES : shape.cores;
   let after: string | undefined;
   return TEXT_ENCODERS.flatMap(({ name, encoder, width, each }) => {
-    const base: Base = { family: "sentences", params: { encoder }, worth: 3, needs: "sentence-transformers", after };
-    const encoding = 2 * LOAD.usual + (shape.rows * texts * each) / cores;
+    const base: Base = {
+      family: "text_embeddings",
+      params: { encoder },
+      worth: 3,
+      needs: "sentence-transformers",
+      after,
+    };
+    const encoding = 2 * LOAD_SECONDS + (shape.rows * texts * each) / cores;
     const pair = heads(`${name}'s embeddings`, width * texts, shape, { ...base, encoding });
     after = pair[0].idea;
     return pair;
   });
-}
-
-/** The seconds to encode rows that no fold has seen, by the pace that a candidate's `settle` put into its params. */
-export function unseenSeconds({ load_seconds: load, row_seconds: each }: Params, rows: number): number {
-  if (rows === 0 || typeof load !== "number" || typeof each !== "number") return 0;
-  return Math.min(load, LOAD.most) + rows * each;
 }

@@ -21,20 +21,20 @@ export function gpuCandidates(state: RunState, shape: Shape, plain: Candidate[])
     fit: (n: number) => START + prepare(n) + effort * outputs ** 0.8 * (0.5 + 4e-8 * n * (narrow + 20)),
     settle: 1.5,
   });
-  const oblivious = (depth: number, worth: number, effort: number) => ({
+  const catboost = (depth: number, worth: number, effort: number) => ({
     ...trees(effort),
-    family: "gpu_oblivious" as const,
+    family: "catboost_gpu" as const,
     idea: `CatBoost on the GPU, of depth ${depth}`,
     params: depth > 6 ? { depth, power: 0.5 } : {},
     worth,
     replaces: `CatBoost, of depth ${depth}`,
   });
   const all: Candidate[] = [
-    { ...trees(2), family: "gpu_boosted", idea: "XGBoost on the GPU", params: {}, worth: 3, needs: "xgboost" },
-    oblivious(6, 1.2, 1),
-    oblivious(8, 0.8, 1.5),
+    { ...trees(2), family: "xgboost_gpu", idea: "XGBoost on the GPU", params: {}, worth: 3, needs: "xgboost" },
+    catboost(6, 1.2, 1),
+    catboost(8, 0.8, 1.5),
     {
-      family: "gpu_network",
+      family: "mlp_gpu",
       idea: "Neural networks on the GPU",
       params: { power: 0.5 },
       worth: 1.5,

@@ -1,5 +1,5 @@
 import type { Job } from "../host/host.ts";
-import type { Mode } from "../search/mode.ts";
+import type { RunAttempt } from "../validate/runner.ts";
 import { PIXELS } from "./embeddings.ts";
 import { isRepaid } from "./installs.ts";
 
@@ -9,7 +9,7 @@ const TOO_SHORT =
   "Give it --time 10m or more and no low --iterations, or install them in the host's `python`.";
 
 /** Passes on to the person what a built-in candidate had to do without: the GPU, the model hub, or a package. */
-export function withNotices(run: Mode["run"]): Mode["run"] {
+export function withNotices(run: RunAttempt): RunAttempt {
   return async (attempt, state, context) => {
     if (attempt.source !== "builtin") return run(attempt, state, context);
     const notices = new Set<string>();

@@ -27,13 +27,13 @@ export function spareWork(state: RunState, shape: Shape, seconds: number): Work 
   return (builtin ? nextCandidate(state, shape, seconds) : undefined) ?? nextTuning(state, seconds, builtin);
 }
 
-function hasDocuments({ files }: Shape): boolean {
+function hasTextFiles({ files }: Shape): boolean {
   return files?.extension === ".txt";
 }
 
 /** The first is the quick one that sets the floor. */
 function candidatesFor(state: RunState, shape: Shape): Candidate[] {
-  const asTable: Shape["roles"] = hasDocuments(shape) ? ["text"] : [];
+  const asTable: Shape["roles"] = hasTextFiles(shape) ? ["text"] : [];
   const table = { ...shape, roles: shape.roles.flatMap((role) => (role === "file" ? asTable : [role])) };
   const plain = table.roles.length > 0 ? catalog(table) : [];
   const images = shape.files?.images || plain.length === 0 ? imageCandidates(state, shape) : [];
@@ -101,7 +101,7 @@ function candidateWork({ family, idea, params, needs }: Candidate, rows: number,
     source: "builtin",
     move: { kind: "draft" },
     idea,
-    script: candidateScript(family, hasDocuments(shape)),
+    script: candidateScript(family, hasTextFiles(shape)),
     params: sized,
   };
   return needs ? { ...work, install: [pipRequirement(needs)] } : work;

@@ -3,6 +3,7 @@ import { PACKAGE_OF_IMPORT } from "../chat/reply/packages.ts";
 import type { RunState, Scored } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
 import { counted, oneLine } from "../text.ts";
+import { libraryFiles } from "../validate/library.ts";
 import { result } from "./lines.ts";
 import { code, markdown } from "./notebook-format.ts";
 
@@ -79,7 +80,8 @@ export function notebookRequirements(state: RunState, attempts: Scored[], always
       .replace(/[^\w.-].*/, "")
       .replace(/[_.]/g, "-")
       .toLowerCase();
-  const imported = attempts.flatMap(({ script }) =>
+  const scripts = attempts.map(({ script }) => script);
+  const imported = [...scripts, ...Object.values(libraryFiles(scripts))].flatMap((script) =>
     [...script.matchAll(/^\s*(?:from|import)\s+(\w+)/gm)].map(([, name]) => PACKAGE_OF_IMPORT.get(name) ?? name),
   );
   const known = new Set(PACKAGE_OF_IMPORT.values());

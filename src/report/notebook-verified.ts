@@ -1,16 +1,16 @@
 import { readFileSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import { loadDataset } from "../data/table/index.ts";
-import { storedFacts } from "../data/table/stored.ts";
 import type { ModelFacts } from "../deliver/refit.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState, type Scored } from "../journal/state.ts";
-import { attemptName } from "../paths.ts";
+import { loadDataset } from "../problem/index.ts";
 import { ALWAYS, chooseRule, SEALED } from "../problem/scoring/index.ts";
 import { describeSplit, runSplit } from "../problem/split-choice.ts";
+import { storedFacts } from "../problem/stored.ts";
+import { attemptName, runFiles } from "../run-folder.ts";
 import { counted, figure } from "../text.ts";
-import { kept, type Layout, openLayout } from "../validate/layout.ts";
+import { type Layout, openLayout } from "../validate/layout.ts";
+import { LIBRARY, libraryFiles } from "../validate/library.ts";
 import { isBuiltIn, readPredictions, readRecord } from "../validate/records.ts";
 import { code } from "./notebook-format.ts";
 import * as python from "./notebook-python.ts";
@@ -20,7 +20,7 @@ const ALWAYS_NEEDED = ["numpy", "pandas", "pyarrow", "scikit-learn"];
 
 /** The delivered blend, or the best attempt of a run that has not finished. Also writes the labels that it reads. */
 export async function verifiedCells(folder: string, state: RunState, task: VerifiedTask, best: Scored) {
-  const dataset = await loadDataset(join(folder, "table"));
+  const dataset = await loadDataset(runFiles(folder).table);
   try {
     const layout = openLayout(task, dataset, state.seed, folder);
     await writeLabels(layout);
@@ -39,7 +39,7 @@ function notebookCells(layout: Layout, state: RunState, best: Scored): object[] 
     return isScored(attempt) ? { attempt, weight, name, record: readRecord(layout, id) } : [];
   });
   const facts: ModelFacts | undefined = blend
-    ? JSON.parse(readFileSync(join(folder, "model", "model.json"), "utf8"))
+    ? JSON.parse(readFileSync(runFiles(folder).modelFacts, "utf8"))
     : undefined;
   const rule = facts?.rule ?? chooseRule(evaluation, readPredictions(layout, best.id).oof);
   const { test } = storedFacts(folder);
@@ -64,6 +64,7 @@ function notebookCells(layout: Layout, state: RunState, best: Scored): object[] 
       plain(describeSplit(runSplit(task))),
     ),
     code(python.data(layout)),
+    ...libraryCells(attempts),
     paragraphs(
       "## The model",
       "A module has `fit(X, y, **params)` and `predict(model, X)`. Edit one and run the cells from there on to try a change.",
@@ -115,6 +116,17 @@ function notebookCells(layout: Layout, state: RunState, best: Scored): object[] 
   ];
 }
 
+function libraryCells(attempts: Scored[]): object[] {
+  const scripts = attempts.map(({ script }) => script);
+  const files = Object.entries(libraryFiles(scripts, `${OUTPUT}/`));
+  if (files.length === 0) return [];
+  return [
+    paragraphs("## The library", "The shared code that the model imports. After editing it, restart the kernel."),
+    code(`(OUTPUT / "${LIBRARY}").mkdir(exist_ok=True)`),
+    ...files.map(([path, source]) => scriptCell(path, source)),
+  ];
+}
+
 /** A line for each row of verified/data/features.parquet. Labels stay out of that folder, which goes to the host. */
 async function writeLabels({ folder, evaluation, hostRows, task }: Layout): Promise<void> {
   const { y, units, order } = evaluation.labels;
@@ -138,7 +150,7 @@ async function writeLabels({ folder, evaluation, hostRows, task }: Layout): Prom
       yield Array.from(rows, (row) => `${columns.map(([, cell]) => cell(row))}\n`).join("");
     }
   }
-  const path = kept(folder, "labels.csv");
+  const path = runFiles(folder).notebookLabels;
   await writeFile(`${path}.part`, blocks());
   await rename(`${path}.part`, path);
 }

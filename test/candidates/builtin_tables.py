@@ -10,7 +10,8 @@ import optuna
 import pandas as pd
 from PIL import Image
 
-sys.path.insert(0, str(Path(__file__).parents[3] / "src/python/verified"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "src/python/validate"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "src/python/candidates"))
 from checks import check_deliverable
 from contract import Context, call, load_script, predictions, typed
 
@@ -73,12 +74,12 @@ def skill(family, params, metric, classes, y, names, rows):
         trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(0)).ask()
         params = call(module.space, context, trial) | {"rows": 150}
     # On a table that separates cleanly, these never stop early.
-    params = params | {"gpu_oblivious": {"depth": 3}, "network": {"steps": 600}}.get(family, {})
+    params = params | {"catboost_gpu": {"depth": 3}, "mlp": {"steps": 600}}.get(family, {})
     if hasattr(module, "settle"):
         params = params | call(module.settle, context, train, y[:rows], **params)
     model = call(module.fit, context, train, y[:rows], **json.loads(json.dumps(params)))
     found = predictions(module, model, test, context)
-    check_deliverable(module, model, test, found, context)
+    check_deliverable(module, model, test, found, context, Path.cwd())
     truth = np.eye(classes)[y[TRAINING:]] if classes > 2 else y[TRAINING:]
     return 1 - ((found - truth) ** 2).sum() / ((truth - truth.mean(axis=0)) ** 2).sum()
 
@@ -98,7 +99,7 @@ for candidate in json.loads(sys.argv[1]):
     if family == "documents":
         seen.add(family)  # it only wraps another
     # CatBoost refuses a table in which nothing varies.
-    tables = list(TABLES)[: 1 if family in seen else -1 if "oblivious" in family else None]
+    tables = list(TABLES)[: 1 if family in seen else -1 if "catboost" in family else None]
     results += [attempt(family, candidate["params"], name) for name in tables]
     if family not in seen:
         results += [attempt(family, None, name) for name in ("two classes", "skewed values")]

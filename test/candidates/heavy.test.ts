@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, test, vi } from "vitest";
-import { unseenSeconds } from "../../src/candidates/embeddings.ts";
 import { spareWork } from "../../src/candidates/schedule.ts";
 import { candidateScript } from "../../src/candidates/script.ts";
+import { unseenSeconds } from "../../src/validate/attempt.ts";
 import { scratch } from "../support/basics.ts";
 import { makeRows, openNight } from "../validate/night.ts";
 
@@ -79,7 +79,7 @@ test("images start from their pixels, and no embedding follows one that failed",
 test("text files get the candidates for text, and files of sound only a guess", () => {
   const files = (extension) => ({ ...IMAGES, files: { count: 5000, images: 0, pixels: 0, extension } });
   expect(ideas(files(".txt"))).toEqual(ideas(TEXT));
-  expect(started(files(".txt"))[0].script).toBe(candidateScript("boosted", true));
+  expect(started(files(".txt"))[0].script).toBe(candidateScript("lightgbm_trees", true));
   expect(ideas(files(".wav"))).toEqual([expect.stringContaining("no images")]);
 });
 
@@ -101,12 +101,12 @@ test("with no model hub or no CUDA build, the person is told and the run goes on
   const rows = makeRows(200).map((row, i) => ({ ...row, note: `a few words about row ${i}` }));
   const night = await openNight(scratch(), { rows });
   try {
-    const offline = await night.run(candidateScript("sentences"), { source: "builtin" });
+    const offline = await night.run(candidateScript("text_embeddings"), { source: "builtin" });
     expect(offline).toMatchObject({ status: "failed", reason: expect.stringContaining("model hub") });
     expect(night.state.warnings.at(-1)).toMatch(/^The model hub did not give .*all-MiniLM-L6-v2, so the run goes on/);
 
     night.info = { ...night.info, ...GPU };
-    const fallen = await night.run(candidateScript("gpu_boosted"), { source: "builtin" });
+    const fallen = await night.run(candidateScript("xgboost_gpu"), { source: "builtin" });
     expect(fallen).toMatchObject({
       status: "scored",
       warnings: [expect.stringMatching(/^xgboost cannot use the GPU/)],

@@ -69,7 +69,7 @@ test("a large table is sampled to fit the time, and nothing but the first model 
   expect(add(spareWork(state, large, 0.1), scored(0.7)).params.rows).toBeLessThan(20_000);
   expect(spareWork(state, large, 0.1)).toBeUndefined();
   expect(spareWork(state, large, 60).params.rows).toBeLessThan(large.rows);
-  expect(catalog(large).map(({ family }) => family)).not.toContain("gaussian");
+  expect(catalog(large).map(({ family }) => family)).not.toContain("gaussian_process");
 });
 
 test("with the built-in candidates off, only the chat's scripts with a space are tuned", () => {

@@ -11,7 +11,7 @@ test("every candidate's script learns awkward tables and keeps the contract", as
   const folder = scratch();
   const shape = { rows: 200, kind: "binary", classes: 2, metric: "f1", roles: ["text"], cores: 1 };
   const candidates = catalog(shape).map(({ family, params }) => ({ family, params }));
-  for (const family of ["gpu_boosted", "gpu_oblivious", "pixels"]) candidates.push({ family, params: {} });
+  for (const family of ["xgboost_gpu", "catboost_gpu", "pixels"]) candidates.push({ family, params: {} });
   candidates.push({ family: "pixels", params: { kernel: true } });
   for (const { family } of candidates) writeFileSync(join(folder, `${family}.py`), candidateScript(family));
   writeFileSync(join(folder, "documents.py"), candidateScript("ngrams", true));

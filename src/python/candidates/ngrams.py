@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from prepare import Array, Params, Target, at_most, fifths, text_counts
-from scaled import Scaled
+from nightfit_lib.features import Array, Params, ScaledEncoder, text_counts
+from nightfit_lib.sampling import five_folds, subsample
+from nightfit_lib.target import Target
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -73,18 +74,18 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 100_000, **params: 
     params = {"longest": 4, "shapes": False, "C": 1.0, "trees": False, "rest": 0.3} | params
     names = [name for name, role in context.roles.items() if role == "text"]
     length = sum(X[name].str.len().fillna(0).clip(upper=1000).mean() for name in names)
-    X, y = at_most(min(rows, CHARACTERS / (1 + length)), X, y, context)
+    X, y = subsample(min(rows, CHARACTERS / (1 + length)), X, y, context)
     target, grams = Target(y, context), Grams(names, params["longest"], params["shapes"])
     targets, views = target.matrix(y), grams.views(X, learn=True)
     scorers = Scorers(views, targets, context.classes, params["C"])
     # The second model must see scores like those of new rows, so each comes from scorers that never saw its row.
     scores = np.zeros((len(y), targets.shape[1] * (1 + len(views))))
-    part = fifths(X, y, context)
+    part = five_folds(X, y, context)
     for k in np.unique(part):
         others = Scorers([view[part != k] for view in views], targets[part != k], context.classes, params["C"])
         scores[part == k] = others.scores([view[part == k] for view in views])
-    scaled = Scaled(context, bends=3)
-    rest = scaled.learn(X, targets)
+    scaled = ScaledEncoder(context, bends=3)
+    rest = scaled.fit_transform(X, targets)
     joined = np.hstack([scores, grams.counts(X), rest])
     scale = np.r_[1.5 / (scores.std(axis=0) + 1e-3), np.ones(6 * len(names)), np.full(rest.shape[1], params["rest"])]
     centre = joined.mean(axis=0)
@@ -102,10 +103,10 @@ def predict(model: Any, X: pd.DataFrame) -> Any:
     target, grams, scorers, scaled, centre, scale, learned = model
 
     def raw(rows: pd.DataFrame) -> Any:
-        joined = np.hstack([scorers.scores(grams.views(rows)), grams.counts(rows), scaled.apply(rows)])
+        joined = np.hstack([scorers.scores(grams.views(rows)), grams.counts(rows), scaled.transform(rows)])
         return learned((joined - centre) * scale)
 
-    return target.answer(X, raw)
+    return target.predict(X, raw)
 
 
 def space(trial: Any) -> Params:

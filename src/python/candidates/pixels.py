@@ -1,13 +1,13 @@
-"""A light model on each image's thumbnail and the directions of its edges."""
+"""A linear probe on each image's thumbnail and the directions of its edges."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from head import fit_head, head_space, predict_head, settle_head
-from images import image_vectors, read_images
-from prepare import Array, Params
-from vectors import Store
+from nightfit_lib.embedding_cache import EmbeddingCache
+from nightfit_lib.features import Array, Params
+from nightfit_lib.images import embed_images, read_images
+from nightfit_lib.linear_probe import fit_probe, predict_probe, probe_space, settle_probe
 
 PARALLEL = True
 
@@ -27,20 +27,20 @@ def embed(X: pd.DataFrame, context: Any, params: Params) -> Array:
     def encode(paths: list[str]) -> Array:
         return describe(read_images(paths, 32, context.threads))
 
-    return image_vectors(Store(context, "pixels"), X, context, lambda: encode)
+    return embed_images(EmbeddingCache(context, "pixels"), X, context, lambda: encode)
 
 
 def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
-    return settle_head(embed, Store(context, "pixels"), X, y, context, params)
+    return settle_probe(embed, EmbeddingCache(context, "pixels"), X, y, context, params)
 
 
 def fit(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Any:
-    return fit_head(embed, X, y, context, params)
+    return fit_probe(embed, X, y, context, params)
 
 
 def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
-    return predict_head(embed, model, X, context)
+    return predict_probe(embed, model, X, context)
 
 
 def space(trial: Any, context: Any) -> Params:
-    return head_space(trial, context)
+    return probe_space(trial, context)

@@ -6,28 +6,30 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
-from prepare import Array, Columns, Params, Target, at_most, fifths
+from nightfit_lib.features import Array, Params, TableEncoder
+from nightfit_lib.sampling import five_folds, subsample
+from nightfit_lib.target import Target, suggest_power
 
 PARALLEL = True
 DEFAULTS = {"learning_rate": 0.03, "feature_fraction": 0.5, "bagging_fraction": 0.8, "bagging_freq": 1, "lambda_l2": 1}
 
 
-def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Array, Params]:
+def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, TableEncoder, Array, Params]:
     params = {name: value for name, value in (DEFAULTS | params).items() if name not in ("rows", "search", "trees")}
-    target, columns = Target(y, context, params.pop("power", 0)), Columns(context)
-    matrix = np.hstack(columns.learn(X, target.matrix(y)))
+    target, columns = Target(y, context, params.pop("power", 0)), TableEncoder(context)
+    matrix = np.hstack(columns.fit_transform(X, target.matrix(y)))
     if not context.classes:
-        params |= {"objective": "huber", "alpha": 0.2} if context.metric == "mae" else {"objective": "l2"}
+        params |= {"objective": "huber", "alpha": 0.2} if target.loss == "absolute" else {"objective": "l2"}
     elif len(target.present) > 2:
         params |= {"objective": "multiclass", "num_class": len(target.present), "max_delta_step": 2}
     else:
         params |= {"objective": "binary"}
     params["min_data_in_leaf"] = min(params.get("min_data_in_leaf", 20), 1 + len(y) // 30)
     params |= {"min_data_per_group": 10, "cat_l2": 5, "force_col_wise": True, "feature_pre_filter": False}
-    return target, columns, matrix, y, params | {"num_threads": context.threads, "verbose": -1}
+    return target, columns, matrix, params | {"num_threads": context.threads, "verbose": -1}
 
 
-def dataset(matrix: Array, y: Array, columns: Columns, params: Params) -> lgb.Dataset:
+def dataset(matrix: Array, y: Array, columns: TableEncoder, params: Params) -> lgb.Dataset:
     categories = list(range(matrix.shape[1] - len(columns.sizes), matrix.shape[1]))
     return lgb.Dataset(matrix, y, categorical_feature=categories, params=params)
 
@@ -45,11 +47,11 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
     if not params.get("search", True) or len(y) < 30:
         return {}
     started = time.monotonic()
-    X, y = at_most(params.get("rows", np.inf), X, y, context)
-    target, columns, matrix, y, params = set_up(X, y, context, params)
+    X, y = subsample(params.get("rows", np.inf), X, y, context)
+    target, columns, matrix, params = set_up(X, y, context, params)
     rate = params["learning_rate"]
     params["learning_rate"] = min(3 * rate, max(rate, 0.2))
-    part = fifths(X, y, context)
+    part = five_folds(X, y, context)
     repeats = 1 if context.order is not None else int(np.clip(6000 // len(y), 1, 5))
     folds = [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(repeats)]
     callbacks = [lgb.early_stopping(30, verbose=False), stop_at(started + context.seconds / 2)]
@@ -63,8 +65,8 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
 
 def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 100, **params: Any) -> Any:
     deadline = time.monotonic() + context.seconds
-    X, y = at_most(params.get("rows", np.inf), X, y, context)
-    target, columns, matrix, y, params = set_up(X, y, context, params)
+    X, y = subsample(params.get("rows", np.inf), X, y, context)
+    target, columns, matrix, params = set_up(X, y, context, params)
     booster = lgb.train(
         params, dataset(matrix, target.encode(y), columns, params), trees, callbacks=[stop_at(deadline)]
     )
@@ -75,7 +77,9 @@ def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 100, **params: Any
 
 def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
     target, columns, booster = model
-    return target.answer(X, lambda rows: booster.predict(np.hstack(columns.apply(rows)), num_threads=context.threads))
+    return target.predict(
+        X, lambda rows: booster.predict(np.hstack(columns.transform(rows)), num_threads=context.threads)
+    )
 
 
 def space(trial: Any, context: Any) -> Params:
@@ -89,5 +93,5 @@ def space(trial: Any, context: Any) -> Params:
         "lambda_l2": trial.suggest_float("lambda_l2", 0.01, 50, log=True),
         "extra_trees": trial.suggest_categorical("extra_trees", [True, False]),
         "max_cat_to_onehot": trial.suggest_categorical("max_cat_to_onehot", [4, 32]),
-        "power": 1 if context.classes else trial.suggest_categorical("power", [0, 0.5, 1]),
+        "power": suggest_power(trial, context),
     }

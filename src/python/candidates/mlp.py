@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from layers import fit_networks, forward, link, predict_networks
-from prepare import Array, Params
+from nightfit_lib.features import Array, Params
+from nightfit_lib.mlp import fit_networks, forward, link, predict_networks
+from nightfit_lib.target import suggest_power
 
 PARALLEL = True
+INPUTS = {"rows": 200_000, "bends": 4}
 DEFAULTS = {
     "nets": 4,
     "width": 64,
@@ -29,8 +31,8 @@ def losses(out: Array, y: Array, classes: int) -> Any:
     return -np.log(1e-5 + (1 - abs(p - y) if y.shape[-1] == 1 else p * y).sum(axis=2)).mean(axis=1)
 
 
-def train(x: Array, y: Array, classes: int, deadline: float, params: Params) -> list[Array]:
-    random, nets, rate = np.random.default_rng(0), params["nets"], params["rate"]
+def train(x: Array, y: Array, context: Any, deadline: float, params: Params) -> list[Array]:
+    random, nets, rate, classes = np.random.default_rng(0), params["nets"], params["rate"], context.classes
     sizes = [x.shape[1], *[params["width"]] * params["depth"], y.shape[1]]
     weights: list[Array] = []
     for fan_in, fan_out in pairwise(sizes):
@@ -75,13 +77,8 @@ def train(x: Array, y: Array, classes: int, deadline: float, params: Params) -> 
     return best
 
 
-def fit(
-    X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, bends: int = 4, power: float = 0, **params: Any
-) -> Any:
-    def weights(matrix: Array, targets: Array, deadline: float) -> list[Array]:
-        return train(matrix, targets, context.classes, deadline, DEFAULTS | params)
-
-    return fit_networks(weights, X, y, context, rows, bends, power)
+def fit(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Any:
+    return fit_networks(train, X, y, context, INPUTS | DEFAULTS | params)
 
 
 def predict(model: Any, X: pd.DataFrame) -> Any:
@@ -99,5 +96,5 @@ def space(trial: Any, context: Any) -> Params:
         "decay": trial.suggest_float("decay", 0.005, 2, log=True),
         "sparse": trial.suggest_float("sparse", 0.05, 5, log=True),
         "dropout": trial.suggest_float("dropout", 0, 0.5),
-        "power": 1 if context.classes else trial.suggest_categorical("power", [0, 0.5, 1]),
+        "power": suggest_power(trial, context),
     }

@@ -6,70 +6,58 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoost
-from prepare import Array, Columns, Params, Target, at_most, fifths
-from symmetric import StopAt, ask_trees, flat, loss_for
+from nightfit_lib.boosting import StopAt, catboost_params, predict_catboost, tree_inputs
+from nightfit_lib.features import Array, Params, TableEncoder
+from nightfit_lib.sampling import five_folds, holdout, subsample
+from nightfit_lib.target import Target, suggest_power
 
 PARALLEL = True
 DEFAULTS = {"learning_rate": 0.04, "depth": 6, "border_count": 64, "rsm": 0.4}
 
 
-def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Array, Params]:
-    params = DEFAULTS | params
-    params.pop("rows", None)
-    target, columns = Target(y, context, params.pop("power", 0)), Columns(context, levels=16, cells=1e8)
-    matrix = flat(columns, *columns.learn(X, target.matrix(y)))
-    params["loss_function"] = loss_for(target, context)
-    quiet = {"thread_count": context.threads, "allow_writing_files": False, "logging_level": "Silent"}
-    return target, columns, matrix, y, params | quiet | {"leaf_estimation_iterations": 1}
+def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, TableEncoder, Array, Params]:
+    params = {name: value for name, value in (DEFAULTS | params).items() if name not in ("rows", "trees")}
+    target, columns, matrix = tree_inputs(X, y, context, params.pop("power", 0), cells=1e8)
+    return target, columns, matrix, params | catboost_params(target, context)
 
 
 def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
     """Searches at four times the learning rate, which needs a quarter of the trees."""
-    params.pop("trees", None)
     if len(y) < 30:
         return {}
     started = time.monotonic()
-    X, y = at_most(params.get("rows", np.inf), X, y, context)
-    target, _, matrix, y, params = set_up(X, y, context, params)
+    X, y = subsample(params.get("rows", np.inf), X, y, context)
+    target, _, matrix, params = set_up(X, y, context, params)
     y, rate = target.encode(y), params["learning_rate"]
     fast = params | {"learning_rate": min(4 * rate, max(rate, 0.3)), "iterations": 600, "early_stopping_rounds": 25}
-    part = fifths(X, y, context)
+    part = five_folds(X, y, context)
     bests, grown = [], 0
     for k in range(1 if context.order is not None else int(np.clip(4000 // len(y), 1, 3))):
-        train = part != k
-        valid = ~train & np.isin(y, y[train]) if context.classes else ~train
-        if np.ptp(y[train]) == 0 or not valid.any():
+        split = holdout(part == k, y, context)
+        if not split:
             return {}
-        model = CatBoost(fast)
-        model.fit(
-            matrix[train],
-            y[train],
-            eval_set=(matrix[valid], y[valid]),
-            callbacks=[StopAt(started + context.seconds / 2)],
-        )
+        train, valid = split
+        model, stop = CatBoost(fast), StopAt(started + context.seconds / 2)
+        model.fit(matrix[train], y[train], eval_set=(matrix[valid], y[valid]), callbacks=[stop])
         bests.append(model.tree_count_)
         grown += model.tree_count_ + 25
     wanted = 1.2 * float(np.mean(bests)) * fast["learning_rate"] / rate
-    trees = max(
-        20,
-        min(
-            wanted, 1200 * DEFAULTS["learning_rate"] / rate, context.seconds / 3 * grown / (time.monotonic() - started)
-        ),
-    )
+    affordable = context.seconds / 3 * grown / (time.monotonic() - started)
+    trees = max(20, min(wanted, 1200 * DEFAULTS["learning_rate"] / rate, affordable))
     return {"trees": round(trees), "learning_rate": min(rate * max(1, wanted / trees), fast["learning_rate"])}
 
 
 def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, **params: Any) -> Any:
     deadline = time.monotonic() + context.seconds
-    X, y = at_most(params.get("rows", np.inf), X, y, context)
-    target, columns, matrix, y, params = set_up(X, y, context, params)
+    X, y = subsample(params.get("rows", np.inf), X, y, context)
+    target, columns, matrix, params = set_up(X, y, context, params)
     model = CatBoost(params | {"iterations": trees}).fit(matrix, target.encode(y), callbacks=[StopAt(deadline)])
     target.unbias(y, lambda: model.predict(matrix, thread_count=context.threads))
     return target, columns, model
 
 
 def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
-    return ask_trees(model, X, context)
+    return predict_catboost(model, X, context)
 
 
 def space(trial: Any, context: Any) -> Params:
@@ -80,5 +68,5 @@ def space(trial: Any, context: Any) -> Params:
         "random_strength": trial.suggest_float("random_strength", 0.1, 10, log=True),
         "rsm": trial.suggest_float("rsm", 0.1, 1),
         "border_count": trial.suggest_categorical("border_count", [32, 128, 254]),
-        "power": 1 if context.classes else trial.suggest_categorical("power", [0, 0.5, 1]),
+        "power": suggest_power(trial, context),
     }

@@ -1,7 +1,6 @@
-"""What the built-in candidates share. A candidate's script is the files that it imports from here, and then its own."""
+"""Turns a table of any columns into a matrix."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,80 +10,6 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 Array = NDArray[Any]
 Params = dict[str, Any]
-
-
-def at_most(rows: float, X: pd.DataFrame, y: Array, context: Any) -> tuple[pd.DataFrame, Array]:
-    """A random sample of a large table, with a few rows of every class."""
-    if len(y) <= rows:
-        return X, y
-    shuffled = np.random.default_rng(0).permutation(len(y))
-    few = [shuffled[y[shuffled] == k][:5] for k in range(context.classes)]
-    kept = np.unique(np.concatenate([shuffled[: int(rows)], *few]))
-    return X.take(kept), y[kept]
-
-
-def fifths(X: pd.DataFrame, y: Array, context: Any) -> Array:
-    """Numbers the rows 0 to 4 for holding some out: by time with the latest at 0, by group, or else evenly in y."""
-    if context.order is not None:
-        return np.argsort(np.argsort(-context.order[X.index], kind="stable")) * 5 // len(y)
-    if context.groups is not None and len(np.unique(context.groups[X.index])) >= 5:
-        return np.asarray(np.unique(context.groups[X.index], return_inverse=True)[1] % 5)
-    return np.argsort(np.argsort(y, kind="stable")) % 5
-
-
-class Target:
-    """Numbers the classes that are present from 0, or standardises values: skewed ones to a `power`, 0 for the log."""
-
-    def __init__(self, y: Array, context: Any, power: float = 0) -> None:
-        self.classes, self.power, self.shift, self.lift = context.classes, 1.0, 0.0, 1.0
-        if self.classes:
-            self.present = np.unique(y)
-            return
-        if context.metric == "rmsle":
-            self.power, self.shift = 0, 1
-        elif y.min() > 0 and abs(skew(np.log(y))) < skew(y) - 0.5:
-            self.power = power
-        values = self.bend(y)
-        self.centre, self.scale = values.mean(), values.std() or 1.0
-        self.top = values.max() + self.scale
-        self.wants_mean = self.power != 1 and context.metric in ("rmse", "r2")
-
-    def bend(self, y: Array) -> Array:
-        return np.asarray(y**self.power if self.power else np.log(y + self.shift))
-
-    def encode(self, y: Array) -> Array:
-        return np.searchsorted(self.present, y) if self.classes else (self.bend(y) - self.centre) / self.scale
-
-    def matrix(self, y: Array) -> Array:
-        """One column for values or two classes, and else one for each class."""
-        coded = self.encode(y)[:, None]
-        many = self.classes and len(self.present) > 2
-        return np.asarray(coded == np.arange(len(self.present)) if many else coded, dtype=np.float32)
-
-    def unbias(self, y: Array, fitted: Callable[[], Array]) -> None:
-        """Undoing a power or a log gives the median, and squared error wants the mean."""
-        if not self.classes and self.wants_mean:
-            self.lift = y.mean() / self.decode(fitted()).mean()
-
-    def decode(self, raw: Array) -> Array:
-        if not self.classes:
-            values = np.ravel(raw).astype(float) * self.scale + self.centre
-            if self.power == 0:
-                values = np.exp(np.minimum(values, self.top)) - self.shift
-            elif self.power != 1:
-                values = np.clip(values, 0, self.top) ** (1 / self.power)
-            return np.asarray(self.lift * values)
-        raw = raw.reshape(len(raw), -1)
-        full = np.full((len(raw), self.classes), 1e-6)
-        full[:, self.present] += np.hstack([1 - raw, raw]) if raw.shape[1] == 1 else raw
-        return np.asarray(full / full.sum(axis=1, keepdims=True))
-
-    def answer(self, X: pd.DataFrame, raw: Callable[[pd.DataFrame], Array]) -> Array:
-        return np.concatenate([self.decode(raw(X.iloc[at : at + 10_000])) for at in range(0, len(X), 10_000)])
-
-
-def skew(values: Array) -> float:
-    return float(np.mean(((values - values.mean()) / (values.std() or 1)) ** 3))
 
 
 def code_parts(code: str) -> tuple[str, str, float, float]:
@@ -107,7 +32,7 @@ def text_counts(text: str) -> list[float]:
     return [len(text), text.count(" "), digits, longest_number, marks, capitals / (1 + letters)]
 
 
-class Columns:
+class TableEncoder:
     """Turns a table into numbers, with NaN for blanks, and category codes, with 0 for rare and unseen values."""
 
     def __init__(self, context: Any, levels: int = 24, cells: float = 1e12) -> None:
@@ -115,7 +40,7 @@ class Columns:
         self.roles = {name: role for name, role in context.roles.items() if role != "file"}
         self.most_levels, self.cells = levels, cells
 
-    def learn(self, X: pd.DataFrame, targets: Array) -> tuple[Array, Array]:
+    def fit_transform(self, X: pd.DataFrame, targets: Array) -> tuple[Array, Array]:
         of_role = {role: [name for name in X if self.roles.get(name) == role] for role in ("category", "text")}
         self.compound = [name for name in of_role["category"] if X[name].nunique() > 30]
         self.words = {}
@@ -146,7 +71,7 @@ class Columns:
         self.sizes = [size + 1 for _, size in self.levels]
         return matrix[:, self.varied], stack(codes, len(X), np.int16)[:, 1:]
 
-    def apply(self, X: pd.DataFrame) -> tuple[Array, Array]:
+    def transform(self, X: pd.DataFrame) -> tuple[Array, Array]:
         numbers, categories = self.expand(X)
         codes = []
         for at, (column, (levels, size)) in enumerate(zip(categories, self.levels, strict=True)):
@@ -156,6 +81,10 @@ class Columns:
                 sums = self.means[at][rank]
                 numbers += [np.log1p(sums[:, 0]), *(sums[:, 1:] / (sums[:, :1] + 5)).T]
         return stack(numbers, len(X), np.float32)[:, self.varied], stack(codes, len(X), np.int16)[:, 1:]
+
+    def one_hot(self, numbers: Array, codes: Array) -> Array:
+        """One matrix, for a model that knows no categories."""
+        return np.hstack([numbers, one_hot(codes, self.sizes)])
 
     def expand(self, X: pd.DataFrame) -> tuple[list[Array], list["pd.Series[str]"]]:
         numbers: list[Array] = []
@@ -193,3 +122,48 @@ def one_hot(codes: Array, sizes: list[int]) -> Array:
     hot = np.zeros((len(codes), sum(sizes)), dtype=np.float32)
     hot[np.arange(len(codes))[:, None], codes + np.cumsum([0, *sizes])[:-1]] = 1
     return hot
+
+
+class ScaledEncoder:
+    """A matrix for models that need one scale and no blanks. `bends` adds that many ramps for each number."""
+
+    def __init__(self, context: Any, bends: int = 0, ranked: float = 0.5) -> None:
+        self.columns = TableEncoder(context, levels=max(6, min(32, 2000 // len(context.roles))), cells=4e7)
+        self.bends, self.ranked = bends, ranked
+
+    def fit_transform(self, X: pd.DataFrame, targets: Array) -> Array:
+        numbers, codes = self.columns.fit_transform(X, targets)
+        self.gappy = np.isnan(numbers).any(axis=0)
+        self.curves, self.knots = [], []
+        bends = min(self.bends, 600 // numbers.shape[1])
+        for column in numbers.T:
+            known = column[~np.isnan(column)]
+            values, counts = np.unique(known if len(known) else [0.0], return_counts=True)
+            ranks = (counts.cumsum() - counts / 2) / counts.sum()
+            values = values.astype(float)
+            centre = np.average(values, weights=counts)
+            plain = (values - centre) / (np.average((values - centre) ** 2, weights=counts) ** 0.5 or 1)
+            # Between the value, with its outliers drawn in, and its rank. A flag keeps the scale of a category.
+            curve = (1 - self.ranked) * 3 * np.arcsinh(plain / 3) + self.ranked * 12**0.5 * (ranks - 0.5)
+            curve = curve if len(values) > 2 else 2.0 * np.arange(len(values))
+            curve -= np.average(curve, weights=counts)
+            thin = np.unique(np.linspace(0, len(values) - 1, 200).astype(int))
+            self.curves.append((values[thin], curve[thin]))
+            knots = np.unique(curve[[0, *np.searchsorted(ranks[:-1], np.linspace(0, 1, bends + 1))]])
+            self.knots.append(knots if len(knots) > 2 else knots[:1])
+        matrix = self.encode(numbers, codes)
+        self.centre = matrix.mean(axis=0)
+        self.used = np.ptp(matrix, axis=0) > 0
+        self.used[0] = True
+        return np.asarray((matrix - self.centre)[:, self.used])
+
+    def transform(self, X: pd.DataFrame) -> Array:
+        return np.asarray((self.encode(*self.columns.transform(X)) - self.centre)[:, self.used])
+
+    def encode(self, numbers: Array, codes: Array) -> Array:
+        parts = [np.isnan(numbers[:, self.gappy]), one_hot(codes, self.columns.sizes)]
+        for column, curve, knots in zip(numbers.T, self.curves, self.knots, strict=True):
+            value = np.nan_to_num(np.interp(column, *curve)).astype(np.float32)[:, None]
+            widths = np.diff(knots)
+            parts += [value / 2, (np.clip(value - knots[:-1], 0, widths) / np.sqrt(2 * widths)).astype(np.float32)]
+        return np.concatenate(parts, axis=1, dtype=np.float32)

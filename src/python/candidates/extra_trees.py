@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from prepare import Array, Params, Target, at_most, fifths
-from scaled import Scaled
+from nightfit_lib.features import Array, Params, ScaledEncoder
+from nightfit_lib.sampling import five_folds, subsample
+from nightfit_lib.target import Target
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 PARALLEL = True
@@ -21,9 +22,9 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
     """The noisier the labels, the larger the leaves."""
     if "min_samples_leaf" in params or len(y) < 50:
         return {}
-    X, y = at_most(5000, X, y, context)
+    X, y = subsample(5000, X, y, context)
     targets = Target(y, context, 0.5).matrix(y)
-    matrix, held = Scaled(context).learn(X, targets), fifths(X, y, context) < 2
+    matrix, held = ScaledEncoder(context).fit_transform(X, targets), five_folds(X, y, context) < 2
     best = (np.inf, 1)
     for leaf in (16, 8, 4, 2, 1):
         share = forest(context, matrix.shape[1], 1).max_features
@@ -39,9 +40,9 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
 
 
 def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, rows: int = 100_000, **params: Any) -> Any:
-    X, y = at_most(rows, X, y, context)
-    target, scaled = Target(y, context, 0.5), Scaled(context)
-    matrix = scaled.learn(X, target.matrix(y))
+    X, y = subsample(rows, X, y, context)
+    target, scaled = Target(y, context, 0.5), ScaledEncoder(context)
+    matrix = scaled.fit_transform(X, target.matrix(y))
     # Every node holds a number for each class; this keeps a forest under about 200 MB.
     leaves = int(1e8 / trees / (72 + 8 * context.classes))
     params["min_samples_leaf"] = max(params.get("min_samples_leaf", 1), len(y) // leaves)
@@ -51,7 +52,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, rows: int = 1
 
 def predict(model: Any, X: pd.DataFrame) -> Any:
     target, scaled, learned = model
-    return target.answer(X, lambda rows: learned(np.ascontiguousarray(scaled.apply(rows))))
+    return target.predict(X, lambda rows: learned(np.ascontiguousarray(scaled.transform(rows))))
 
 
 def space(trial: Any) -> Params:

@@ -1,12 +1,18 @@
+"""Ensembles of multilayer perceptrons that predict in NumPy, however they were trained."""
+
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from prepare import Array, Target, at_most
-from scaled import Scaled
 from scipy.special import expit, softmax
+
+from nightfit_lib.features import Array, Params, ScaledEncoder
+from nightfit_lib.sampling import subsample
+from nightfit_lib.target import Target
+
+Train = Callable[[Array, Array, Any, float, Params], list[Array]]
 
 
 def forward(weights: list[Array], x: Array, masks: Any = None) -> list[Array]:
@@ -25,21 +31,13 @@ def link(out: Array, classes: int) -> Any:
     return out if not classes else expit(out) if out.shape[-1] == 1 else softmax(out, axis=-1)
 
 
-def fit_networks(
-    train: Callable[[Array, Array, float], list[Array]],
-    X: pd.DataFrame,
-    y: Array,
-    context: Any,
-    rows: int,
-    bends: int,
-    power: float,
-) -> Any:
-    """`train` gives the weights for inputs, targets and a deadline."""
+def fit_networks(train: Train, X: pd.DataFrame, y: Array, context: Any, params: Params) -> Any:
+    """`train` gives the weights for inputs, targets, the context, a deadline and the params."""
     deadline = time.monotonic() + 0.8 * context.seconds
-    X, y = at_most(rows, X, y, context)
-    target, scaled = Target(y, context, power), Scaled(context, bends)
-    matrix = np.ascontiguousarray(scaled.learn(X, target.matrix(y)))
-    weights = train(matrix, target.matrix(y), deadline)
+    X, y = subsample(params["rows"], X, y, context)
+    target, scaled = Target(y, context, params.get("power", 0)), ScaledEncoder(context, params["bends"])
+    matrix = np.ascontiguousarray(scaled.fit_transform(X, target.matrix(y)))
+    weights = train(matrix, target.matrix(y), context, deadline, params)
     step = len(y) // 5000 + 1
     target.unbias(y[::step], lambda: forward(weights, matrix[::step])[-1].mean(axis=0))
     return target, scaled, weights
@@ -47,4 +45,6 @@ def fit_networks(
 
 def predict_networks(model: Any, X: pd.DataFrame) -> Any:
     target, scaled, weights = model
-    return target.answer(X, lambda rows: link(forward(weights, scaled.apply(rows))[-1], target.classes).mean(axis=0))
+    return target.predict(
+        X, lambda rows: link(forward(weights, scaled.transform(rows))[-1], target.classes).mean(axis=0)
+    )

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from prepare import Array, Params, Target, at_most, fifths
-from scaled import Scaled
+from nightfit_lib.features import Array, Params, ScaledEncoder
+from nightfit_lib.sampling import five_folds, subsample
+from nightfit_lib.target import Target, suggest_power
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss
 
@@ -16,9 +17,9 @@ def settle(X: pd.DataFrame, y: Array, context: Any, bends: int = 6, rows: int = 
     """Relaxes the penalty for as long as held-out rows gain from it."""
     if not context.classes or "C" in params or len(y) < 30:
         return {}
-    X, y = at_most(min(rows, 8000), X, y, context)
-    matrix = Scaled(context, bends).learn(X, Target(y, context).matrix(y))
-    part = fifths(X, y, context)
+    X, y = subsample(min(rows, 8000), X, y, context)
+    matrix = ScaledEncoder(context, bends).fit_transform(X, Target(y, context).matrix(y))
+    part = five_folds(X, y, context)
     splits = [(part != k, (part == k) & np.isin(y, y[part != k])) for k in range(5 if len(y) < 3000 else 3)]
     if any(len(set(y[train])) < 2 or not valid.any() for train, valid in splits):
         return {}
@@ -38,9 +39,9 @@ def settle(X: pd.DataFrame, y: Array, context: Any, bends: int = 6, rows: int = 
 def fit(
     X: pd.DataFrame, y: Array, context: Any, bends: int = 6, C: float = 1, power: float = 0, rows: int = 50_000
 ) -> Any:
-    X, y = at_most(rows, X, y, context)
-    target, scaled = Target(y, context, power), Scaled(context, bends)
-    matrix = scaled.learn(X, target.matrix(y))
+    X, y = subsample(rows, X, y, context)
+    target, scaled = Target(y, context, power), ScaledEncoder(context, bends)
+    matrix = scaled.fit_transform(X, target.matrix(y))
     if context.classes:
         return target, scaled, LogisticRegression(C=C, max_iter=200).fit(matrix, target.encode(y)).predict_proba
     ridge = RidgeCV(np.logspace(-2, 4, 19)).fit(matrix.astype(float), target.encode(y))
@@ -50,11 +51,11 @@ def fit(
 
 def predict(model: Any, X: pd.DataFrame) -> Any:
     target, scaled, learned = model
-    return target.answer(X, lambda rows: learned(scaled.apply(rows)))
+    return target.predict(X, lambda rows: learned(scaled.transform(rows)))
 
 
 def space(trial: Any, context: Any) -> Params:
     bends = {"bends": trial.suggest_int("bends", 0, 20)}
     if context.classes:
         return bends | {"C": trial.suggest_float("C", 0.005, 50, log=True)}
-    return bends | {"power": trial.suggest_categorical("power", [0, 0.5, 1])}
+    return bends | {"power": suggest_power(trial, context)}

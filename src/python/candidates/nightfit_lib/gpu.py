@@ -1,3 +1,6 @@
+"""Falls back to the CPU where a package cannot use the GPU."""
+
+import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -15,3 +18,10 @@ def device_for(context: Any, package: str, trial: Callable[[], object]) -> str:
         )
         return "cpu"
     return "cuda"
+
+
+def load_torch(context: Any) -> tuple[Any, str]:
+    # An import statement would put torch in the model's requirements, and have the runner import it ahead.
+    torch = importlib.import_module("torch")
+    torch.set_num_threads(context.threads)
+    return torch, device_for(context, "torch", lambda: torch.ones(8, device="cuda").sum().item())

@@ -1,3 +1,5 @@
+"""Embeddings on disk, shared by the processes of a host."""
+
 import hashlib
 import json
 import time
@@ -8,14 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from prepare import Array, Params
+
+from nightfit_lib.features import Array, Params
 
 SHARD = 256
 Encode = Callable[[list[str]], Array]
 
 
 @contextmanager
-def alone_in(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """Where there are no locks, two folds may do the same work, and no harm is done."""
     with open(folder / "lock", "a") as file:
         with suppress(ImportError, OSError):
@@ -25,7 +28,7 @@ def alone_in(folder: Path) -> Iterator[None]:
         yield
 
 
-class Store:
+class EmbeddingCache:
     """An encoder's vectors, each computed once for all folds and attempts. One that is stopped leaves its work here."""
 
     def __init__(self, context: Any, name: str) -> None:
@@ -43,7 +46,7 @@ class Store:
         keys = [hashlib.blake2b(name.encode(errors="replace"), digest_size=16).digest() for name in names]
         places = self.places()
         if not all(key in places for key in keys):
-            with alone_in(self.folder):
+            with locked(self.folder):
                 places = self.places()
                 self.add({key: item for key, item in zip(keys, items, strict=True) if key not in places}, load)
             places = self.places()

@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xgboost as xgb
-from gpu import device_for
-from prepare import Array, Columns, Params, Target, at_most, one_hot
-from rounds import settle_trees
+from nightfit_lib.boosting import settle_trees, tree_inputs
+from nightfit_lib.features import Array, Params, TableEncoder
+from nightfit_lib.gpu import device_for
+from nightfit_lib.sampling import subsample
+from nightfit_lib.target import Target, suggest_power
 
 DEFAULTS = {"learning_rate": 0.04, "max_depth": 8, "subsample": 0.8, "colsample_bytree": 0.6, "min_child_weight": 5}
-
-
-def flat(columns: Columns, numbers: Array, codes: Array) -> Array:
-    return np.hstack([numbers, one_hot(codes, columns.sizes)])
 
 
 def try_gpu() -> None:
@@ -23,12 +21,11 @@ def try_gpu() -> None:
         raise RuntimeError("it has no CUDA build, or finds no driver for it")
 
 
-def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Columns, Array, Params]:
+def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, TableEncoder, Array, Params]:
     params = {name: value for name, value in (DEFAULTS | params).items() if name not in ("rows", "trees")}
-    target, columns = Target(y, context, params.pop("power", 0)), Columns(context, levels=16, cells=2e8)
-    matrix = flat(columns, *columns.learn(X, target.matrix(y)))
+    target, columns, matrix = tree_inputs(X, y, context, params.pop("power", 0), cells=2e8)
     if not context.classes:
-        params |= {"objective": "reg:absoluteerror" if context.metric == "mae" else "reg:squarederror"}
+        params |= {"objective": "reg:absoluteerror" if target.loss == "absolute" else "reg:squarederror"}
     elif len(target.present) > 2:
         params |= {"objective": "multi:softprob", "num_class": len(target.present)}
     else:
@@ -44,7 +41,7 @@ def stop_at(deadline: float) -> Any:
 
 
 def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
-    X, y = at_most(params.get("rows", np.inf), X, y, context)
+    X, y = subsample(params.get("rows", np.inf), X, y, context)
     target, _, matrix, params = set_up(X, y, context, params)
     coded = target.encode(y)
 
@@ -58,7 +55,7 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
 
 def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, **params: Any) -> Any:
     deadline = time.monotonic() + context.seconds
-    X, y = at_most(params.get("rows", np.inf), X, y, context)
+    X, y = subsample(params.get("rows", np.inf), X, y, context)
     target, columns, matrix, params = set_up(X, y, context, params)
     rows = xgb.DMatrix(matrix, target.encode(y), nthread=context.threads)
     # The trees alone, without the settings that name the GPU.
@@ -75,7 +72,7 @@ def load(saved: bytearray, context: Any) -> Any:
 def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
     target, columns, saved = model
     trees = load(saved, context)
-    return target.answer(X, lambda rows: trees.inplace_predict(flat(columns, *columns.apply(rows))))
+    return target.predict(X, lambda rows: trees.inplace_predict(columns.one_hot(*columns.transform(rows))))
 
 
 def space(trial: Any, context: Any) -> Params:
@@ -87,5 +84,5 @@ def space(trial: Any, context: Any) -> Params:
         "colsample_bytree": trial.suggest_float("colsample_bytree", 0.2, 1),
         "reg_lambda": trial.suggest_float("reg_lambda", 0.1, 50, log=True),
         "max_bin": trial.suggest_categorical("max_bin", [64, 256, 1024]),
-        "power": 1 if context.classes else trial.suggest_categorical("power", [0, 0.5, 1]),
+        "power": suggest_power(trial, context),
     }

@@ -1,14 +1,15 @@
-"""A light model on what a pretrained network from timm sees in each image."""
+"""A linear probe on what a pretrained network from timm sees in each image."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from head import fit_head, head_space, predict_head, settle_head
-from hub import hub_file, torch_for
-from images import image_vectors, read_images
-from prepare import Array, Params
-from vectors import Encode, Store
+from nightfit_lib.embedding_cache import EmbeddingCache, Encode
+from nightfit_lib.features import Array, Params
+from nightfit_lib.gpu import load_torch
+from nightfit_lib.hub import hub_file
+from nightfit_lib.images import embed_images, read_images
+from nightfit_lib.linear_probe import fit_probe, predict_probe, probe_space, settle_probe
 
 DEFAULTS = {"encoder": "timm/resnet18.a1_in1k", "side": 224}
 BATCH = 32
@@ -17,7 +18,7 @@ encoders: dict[str, Encode] = {}
 
 def load_encoder(name: str, side: int, context: Any) -> Encode:
     weights = {"file": hub_file(name, "model.safetensors")}
-    torch, device = torch_for(context)
+    torch, device = load_torch(context)
     import timm
 
     # The last stage knows the classes that it was trained on, and the one before it more of shapes and textures.
@@ -39,32 +40,32 @@ def load_encoder(name: str, side: int, context: Any) -> Encode:
     return encode_all
 
 
-def store_of(context: Any, params: Params) -> Store:
-    return Store(context, f"{params['encoder']} at {params['side']} pixels")
+def embedding_cache(context: Any, params: Params) -> EmbeddingCache:
+    return EmbeddingCache(context, f"{params['encoder']} at {params['side']} pixels")
 
 
 def embed(X: pd.DataFrame, context: Any, params: Params) -> Array:
-    store = store_of(context, params)
+    cache = embedding_cache(context, params)
 
     def load() -> Encode:
-        if store.name not in encoders:
-            encoders[store.name] = load_encoder(params["encoder"], params["side"], context)
-        return encoders[store.name]
+        if cache.name not in encoders:
+            encoders[cache.name] = load_encoder(params["encoder"], params["side"], context)
+        return encoders[cache.name]
 
-    return image_vectors(store, X, context, load)
+    return embed_images(cache, X, context, load)
 
 
 def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
-    return settle_head(embed, store_of(context, DEFAULTS | params), X, y, context, DEFAULTS | params)
+    return settle_probe(embed, embedding_cache(context, DEFAULTS | params), X, y, context, DEFAULTS | params)
 
 
 def fit(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Any:
-    return fit_head(embed, X, y, context, DEFAULTS | params)
+    return fit_probe(embed, X, y, context, DEFAULTS | params)
 
 
 def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
-    return predict_head(embed, model, X, context)
+    return predict_probe(embed, model, X, context)
 
 
 def space(trial: Any, context: Any) -> Params:
-    return head_space(trial, context)
+    return probe_space(trial, context)

@@ -1,27 +1,24 @@
 """Several neural networks trained side by side on the GPU. Each stops on rows of its own. They predict in NumPy."""
 
-import importlib
 import time
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from gpu import device_for
-from layers import fit_networks, predict_networks
-from prepare import Array, Params
+from nightfit_lib.features import Array, Params
+from nightfit_lib.gpu import load_torch
+from nightfit_lib.mlp import fit_networks, predict_networks
+from nightfit_lib.target import suggest_power
 
+INPUTS = {"rows": 2_000_000, "bends": 10}
 DEFAULTS = {"nets": 8, "width": 256, "depth": 3, "rate": 0.003, "decay": 0.05, "dropout": 0.15, "steps": 40_000}
 
 
 def train(x: Any, y: Any, context: Any, deadline: float, params: Params) -> list[Array]:
-    torch = importlib.import_module(
-        "torch"
-    )  # unlike an import statement, this keeps it out of the model's requirements
+    torch, device = load_torch(context)
     functional, nets = torch.nn.functional, params["nets"]
-    device = device_for(context, "torch", lambda: torch.ones(8, device="cuda").sum().item())
     torch.manual_seed(0)
-    torch.set_num_threads(context.threads)
     torch.set_float32_matmul_precision("high" if device == "cuda" else "highest")
     x, y = torch.as_tensor(x, device=device), torch.as_tensor(y, device=device)
     weights = []
@@ -47,9 +44,8 @@ def train(x: Any, y: Any, context: Any, deadline: float, params: Params) -> list
     least, gained = torch.full((nets,), torch.inf, device=device), 0
     for step in range(1, params["steps"] + 1):
         optimiser.zero_grad()
-        losses(
-            weights, rows[:, torch.randint(held, len(x), (batch,), device=device)], params["dropout"]
-        ).sum().backward()
+        picked = rows[:, torch.randint(held, len(x), (batch,), device=device)]
+        losses(weights, picked, params["dropout"]).sum().backward()
         optimiser.step()
         with torch.no_grad():
             for average, w in zip(mean, weights, strict=True):
@@ -67,13 +63,8 @@ def train(x: Any, y: Any, context: Any, deadline: float, params: Params) -> list
     return [w.cpu().numpy() for w in best]
 
 
-def fit(
-    X: pd.DataFrame, y: Array, context: Any, rows: int = 2_000_000, bends: int = 10, power: float = 0, **params: Any
-) -> Any:
-    def weights(matrix: Array, targets: Array, deadline: float) -> list[Array]:
-        return train(matrix, targets, context, deadline, DEFAULTS | params)
-
-    return fit_networks(weights, X, y, context, rows, bends, power)
+def fit(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Any:
+    return fit_networks(train, X, y, context, INPUTS | DEFAULTS | params)
 
 
 def predict(model: Any, X: pd.DataFrame) -> Any:
@@ -88,5 +79,5 @@ def space(trial: Any, context: Any) -> Params:
         "rate": trial.suggest_float("rate", 0.0005, 0.008, log=True),
         "decay": trial.suggest_float("decay", 0.005, 0.5, log=True),
         "dropout": trial.suggest_float("dropout", 0, 0.4),
-        "power": 1 if context.classes else trial.suggest_categorical("power", [0, 0.5, 1]),
+        "power": suggest_power(trial, context),
     }

@@ -1,9 +1,8 @@
-import importlib
+"""Pretrained weights from the Hugging Face Hub."""
+
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-from gpu import device_for
+from typing import TypeVar
 
 Loaded = TypeVar("Loaded")
 
@@ -28,10 +27,3 @@ def hub_file(name: str, file: str) -> str:
     import huggingface_hub
 
     return from_hub(name, lambda here: str(huggingface_hub.hf_hub_download(name, file, local_files_only=here)))
-
-
-def torch_for(context: Any) -> tuple[Any, str]:
-    # The runner imports torch ahead for a script with that statement, and an attempt that finds all cached needs none.
-    torch = importlib.import_module("torch")
-    torch.set_num_threads(context.threads)
-    return torch, device_for(context, "torch", lambda: torch.ones(8, device="cuda").sum().item())

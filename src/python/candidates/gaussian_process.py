@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from prepare import Array, Params, Target, at_most
-from scaled import Scaled
+from nightfit_lib.features import Array, Params, ScaledEncoder
+from nightfit_lib.sampling import subsample
+from nightfit_lib.target import Target, suggest_power
 from scipy.linalg import lapack
 from sklearn.linear_model import LogisticRegression
 
@@ -82,10 +83,10 @@ def evidence(values: Array, priors: Array) -> Array:
 
 def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 30_000, power: float = 0, **params: Any) -> Any:
     params = {"rough": False, "ranked": 0.5, "steps": 40, "batch": 400, "pull": 5.0} | params
-    X, y = at_most(rows, X, y, context)
-    target, scaled = Target(y, context, power), Scaled(context, ranked=params.pop("ranked"))
+    X, y = subsample(rows, X, y, context)
+    target, scaled = Target(y, context, power), ScaledEncoder(context, ranked=params.pop("ranked"))
     targets = target.matrix(y)
-    matrix = scaled.learn(X, targets)
+    matrix = scaled.fit_transform(X, targets)
     centre, size = targets.mean(axis=0), float(targets.var(axis=0).mean()) ** 0.5 or 1.0
     scales = learn_scales(matrix, (targets - centre) / size, **params)
     # The cost is cubic in the rows, so a large table gets a committee, with a part of the rows each.
@@ -109,11 +110,11 @@ def predict(model: Any, X: pd.DataFrame) -> Any:
     target, scaled, known, weights, centre, link = model
 
     def raw(rows: pd.DataFrame) -> Any:
-        parts = np.array_split(scaled.apply(rows).astype(float), len(rows) // 1000 + 1)
+        parts = np.array_split(scaled.transform(rows).astype(float), len(rows) // 1000 + 1)
         values = np.vstack([kernel(part, *known) @ weights for part in parts]) + centre
         return link.predict_proba(evidence(values, centre))[:, 1].reshape(values.shape) if link else values
 
-    return target.answer(X, raw)
+    return target.predict(X, raw)
 
 
 def space(trial: Any, context: Any) -> Params:
@@ -123,5 +124,5 @@ def space(trial: Any, context: Any) -> Params:
         "steps": trial.suggest_int("steps", 15, 120, log=True),
         "batch": trial.suggest_int("batch", 300, 1200, log=True),
         "pull": trial.suggest_float("pull", 0.3, 50, log=True),
-        "power": 1 if context.classes else trial.suggest_categorical("power", [0, 0.5, 1]),
+        "power": suggest_power(trial, context),
     }

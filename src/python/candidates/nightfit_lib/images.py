@@ -1,3 +1,5 @@
+"""Reads image files, and caches what an encoder makes of them."""
+
 import functools
 import os
 from collections.abc import Callable
@@ -7,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
-from prepare import Array
-from vectors import Encode, Store
+
+from nightfit_lib.embedding_cache import EmbeddingCache, Encode
+from nightfit_lib.features import Array
 
 
 def read_image(path: str, side: int) -> Array:
@@ -32,7 +35,7 @@ def read_images(paths: list[str], side: int, threads: int) -> Array:
         return np.stack(list(pool.map(lambda path: read_image(path, side), paths)))
 
 
-def image_vectors(store: Store, X: pd.DataFrame, context: Any, load: Callable[[], Encode]) -> Array:
+def embed_images(cache: EmbeddingCache, X: pd.DataFrame, context: Any, load: Callable[[], Encode]) -> Array:
     real = functools.cache(os.path.realpath)
 
     def name_of(path: str) -> str:
@@ -44,4 +47,4 @@ def image_vectors(store: Store, X: pd.DataFrame, context: Any, load: Callable[[]
         return f"{real(os.path.dirname(path))} {os.path.basename(path)!a} {facts.st_size} {facts.st_mtime_ns}"
 
     paths = next(X[name] for name, role in context.roles.items() if role == "file").fillna("").tolist()
-    return store.get(paths, [name_of(path) for path in paths], load)
+    return cache.get(paths, [name_of(path) for path in paths], load)
