@@ -1,4 +1,5 @@
 import type { Params } from "../journal/events.ts";
+import { OUTPUTS } from "../problem/outputs/index.ts";
 import { type Candidate, matrixSizes, type Shape } from "./shape.ts";
 
 /** The most numbers in a dense matrix, for each fold that runs at once. */
@@ -12,7 +13,7 @@ const WIDE = 400;
 export function catalog(shape: Shape): Candidate[] {
   const { rows, kind } = shape;
   const { narrow, oneHot, curved, texts, outputs, prepare, tabular } = matrixSizes(shape);
-  const regression = kind === "regression";
+  const regression = OUTPUTS[kind].continuous;
   const small = rows < 10_000;
 
   const lightgbm = (idea: string, worth: number, effort: number, params: Params): Candidate => ({

@@ -1,5 +1,5 @@
 import { requirementName } from "../host/requirements.ts";
-import { elapsed, isScored, iterationsUsed, messagesSent, type RunState } from "../journal/state.ts";
+import { elapsed, isScored, messagesSent, type RunState } from "../journal/state.ts";
 
 /** The packages that only some candidates need, with about the seconds that installing each takes. */
 const HEAVY = {
@@ -33,11 +33,7 @@ export function isRepaid(state: RunState, { needs, encoding = 0 }: { needs?: Hea
   const { time, iterations = Infinity, messages = Infinity } = state.budget;
   const left = (time - elapsed(state)) / 1000;
   const atThisPace = (most: number, used: number) => ((most - used) * (1 + elapsed(state))) / Math.max(1, used) / 1000;
-  const expected = Math.min(
-    left,
-    atThisPace(iterations, iterationsUsed(state)),
-    atThisPace(messages, messagesSent(state)),
-  );
+  const expected = Math.min(left, atThisPace(iterations, state.iterations), atThisPace(messages, messagesSent(state)));
   const install = installSeconds(state, needs);
   return (install === 0 || REPAID.install * install <= expected) && REPAID.encoding * encoding <= left;
 }

@@ -1,6 +1,6 @@
+import { median } from "../arrays.ts";
 import type { Work } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
-import { median } from "../problem/scoring/arrays.ts";
 import { catalog } from "./catalog.ts";
 import { imageCandidates, textCandidates } from "./embeddings.ts";
 import { gpuCandidates } from "./gpu.ts";

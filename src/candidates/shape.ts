@@ -1,5 +1,6 @@
 import type { Params } from "../journal/events.ts";
 import type { Metric, TaskKind } from "../problem/metric.ts";
+import { OUTPUTS } from "../problem/outputs/index.ts";
 import type { Heavy } from "./installs.ts";
 import type { Family } from "./script.ts";
 
@@ -69,7 +70,7 @@ export function matrixSizes({ kind, classes, roles }: Shape) {
     oneHot: matrixWidth(ONE_HOT),
     curved: Math.min(matrixWidth(CURVED), matrixWidth(ONE_HOT) + 600),
     texts,
-    outputs: kind === "multiclass" ? classes : 1,
+    outputs: OUTPUTS[kind].width(classes),
     prepare: (n: number) => 0.002 * roles.length + n * (3e-7 * roles.length + 4e-5 * texts),
     // Where text is most of the table, little else matters.
     tabular: texts * 2 >= roles.length ? 0.15 : 1,

@@ -4,6 +4,7 @@ import type { ModelFacts } from "../deliver/refit.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { loadDataset } from "../problem/index.ts";
+import { ruleInPython, ruleInWords } from "../problem/outputs/rule.ts";
 import { ALWAYS, chooseRule, SEALED } from "../problem/scoring/index.ts";
 import { describeSplit, runSplit } from "../problem/split-choice.ts";
 import { storedFacts } from "../problem/stored.ts";
@@ -81,8 +82,8 @@ function notebookCells(layout: Layout, state: RunState, best: Scored): object[] 
     code(python.settings(members, onGpu)),
     ...(framed ? [code(python.classOrder())] : []),
     code(python.fitting(layout, framed)),
-    paragraphs(python.ruleInWords(rule)),
-    code(python.deciding(rule)),
+    paragraphs(ruleInWords(rule)),
+    code(ruleInPython(rule)),
     ofFolds
       ? paragraphs("## Train on the folds", "The refit on all rows failed, so the run delivered the folds' models.")
       : paragraphs("## Train on all rows", `On the run's host this takes about ${seconds} s.`),
