@@ -7,7 +7,6 @@ import { candidateScript } from "../../src/candidates/script.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { loadEnvironment } from "../../src/config/environment.ts";
 import { hostConfig } from "../../src/config/lookup.ts";
-import { runJob } from "../../src/deliver/refit.ts";
 import { UserFault } from "../../src/faults.ts";
 import { createHost } from "../../src/host/create.ts";
 import type { Host } from "../../src/host/host.ts";
@@ -15,7 +14,7 @@ import { hostSlots, seenFrom } from "../../src/host/slots.ts";
 import { hostInWords } from "../../src/search/feedback.ts";
 import { jobFailure } from "../../src/validate/failure.ts";
 import { libraryFiles } from "../../src/validate/library.ts";
-import { REQUIREMENTS, runnerFiles } from "../../src/validate/runner.ts";
+import { REQUIREMENTS, runJob, runnerFiles } from "../../src/validate/runner.ts";
 
 const FAMILIES = { XGBoost: "xgboost_gpu", CatBoost: "catboost_gpu", "the network": "mlp_gpu" } as const;
 const signal = new AbortController().signal;

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
-import type { ModelFacts } from "../deliver/refit.ts";
+import type { ModelFacts } from "../deliver/model.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { loadDataset } from "../problem/index.ts";
@@ -10,9 +10,9 @@ import { describeSplit, runSplit } from "../problem/split-choice.ts";
 import { storedFacts } from "../problem/stored.ts";
 import { attemptName, runFiles } from "../run-folder.ts";
 import { counted, figure } from "../text.ts";
-import { type Layout, openLayout } from "../validate/layout.ts";
 import { LIBRARY, libraryFiles } from "../validate/library.ts";
 import { isBuiltIn, readPredictions, readRecord } from "../validate/records.ts";
+import { openRunData, type RunData } from "../validate/run-data.ts";
 import { code } from "./notebook-format.ts";
 import * as python from "./notebook-python.ts";
 import { lineage, notebookRequirements, OUTPUT, opening, paragraphs, plain, scriptCell } from "./notebook-text.ts";
@@ -23,26 +23,26 @@ const ALWAYS_NEEDED = ["numpy", "pandas", "pyarrow", "scikit-learn"];
 export async function verifiedCells(folder: string, state: RunState, task: VerifiedTask, best: Scored) {
   const dataset = await loadDataset(runFiles(folder).table);
   try {
-    const layout = openLayout(task, dataset, state.seed, folder);
-    await writeLabels(layout);
-    return notebookCells(layout, state, best);
+    const runData = openRunData(task, dataset, state.seed, folder);
+    await writeLabels(runData);
+    return notebookCells(runData, state, best);
   } finally {
     dataset.close();
   }
 }
 
-function notebookCells(layout: Layout, state: RunState, best: Scored): object[] {
-  const { folder, evaluation, dataset, task } = layout;
+function notebookCells(runData: RunData, state: RunState, best: Scored): object[] {
+  const { folder, evaluation, dataset, task } = runData;
   const { blend, sealed, files = [] } = state.delivery ?? {};
   const members = (blend?.members ?? [{ attempt: best.id, weight: 1 }]).flatMap(({ attempt: id, weight }) => {
     const attempt = getAttempt(state, id);
     const name = `attempt_${attemptName(id)}`;
-    return isScored(attempt) ? { attempt, weight, name, record: readRecord(layout, id) } : [];
+    return isScored(attempt) ? { attempt, weight, name, record: readRecord(runData, id) } : [];
   });
   const facts: ModelFacts | undefined = blend
     ? JSON.parse(readFileSync(runFiles(folder).modelFacts, "utf8"))
     : undefined;
-  const rule = facts?.rule ?? chooseRule(evaluation, readPredictions(layout, best.id).oof);
+  const rule = facts?.rule ?? chooseRule(evaluation, readPredictions(runData, best.id).oof);
   const { test } = storedFacts(folder);
   const attempts = members.map(({ attempt }) => attempt);
   const winner = members.length > 1 ? `a blend of ${counted(members.length, "attempt")}` : `attempt ${attempts[0].id}`;
@@ -61,10 +61,10 @@ function notebookCells(layout: Layout, state: RunState, best: Scored): object[] 
     ),
     paragraphs(
       "## The data",
-      `${counted(layout.hostRows.length, "row")} of ${plain(task.data)}, as the run read them: numbers and dates are parsed, and unused columns are gone. They are ${evaluation.split.forward ? "in time order" : "shuffled"}. The target is "${plain(task.target)}".`,
+      `${counted(runData.hostRows.length, "row")} of ${plain(task.data)}, as the run read them: numbers and dates are parsed, and unused columns are gone. They are ${evaluation.split.forward ? "in time order" : "shuffled"}. The target is "${plain(task.target)}".`,
       plain(describeSplit(runSplit(task))),
     ),
-    code(python.data(layout)),
+    code(python.data(runData)),
     ...libraryCells(attempts),
     paragraphs(
       "## The model",
@@ -81,17 +81,17 @@ function notebookCells(layout: Layout, state: RunState, best: Scored): object[] 
     paragraphs("## Settings", "The params, threads and time limit that each module had in the run."),
     code(python.settings(members, onGpu)),
     ...(framed ? [code(python.classOrder())] : []),
-    code(python.fitting(layout, framed)),
+    code(python.fitting(runData, framed)),
     paragraphs(ruleInWords(rule)),
     code(ruleInPython(rule)),
     ofFolds
       ? paragraphs("## Train on the folds", "The refit on all rows failed, so the run delivered the folds' models.")
       : paragraphs("## Train on all rows", `On the run's host this takes about ${seconds} s.`),
-    code(`models = ${ofFolds ? python.foldModels(layout) : "train(np.arange(len(X)))"}`),
+    code(`models = ${ofFolds ? python.foldModels(runData) : "train(np.arange(len(X)))"}`),
     paragraphs(
       "## Predict",
       test
-        ? `The ${counted(test.count, "test row")}, in the layout of the submission.`
+        ? `The ${counted(test.count, "test row")}, in the runData of the submission.`
         : "The run had no test file, so these are training rows. Any frame with the columns and types of `X` will do.",
     ),
     code(test ? python.submitting(dataset.schema, test.layout, facts?.fallback) : python.sampling(dataset.schema)),
@@ -104,7 +104,7 @@ function notebookCells(layout: Layout, state: RunState, best: Scored): object[] 
       code(python.COMPARING),
     );
   }
-  if (layout.sealed.length === 0 || !sealed) return cells;
+  if (runData.sealed.length === 0 || !sealed) return cells;
   const backtested = facts?.backtested ?? false;
   const once = backtested || evaluation.split.forward || evaluation.split.single;
   return [
@@ -113,7 +113,7 @@ function notebookCells(layout: Layout, state: RunState, best: Scored): object[] 
       "## Check the sealed score",
       `The run scored ${plain(task.metric)} ${figure(sealed.score)} on ${counted(sealed.rows, "sealed row")}. This trains ${once ? "once more without them" : `on each of the ${evaluation.split.folds} folds and averages the predictions`}, as the run did.`,
     ),
-    code(python.checking(layout, backtested)),
+    code(python.checking(runData, backtested)),
   ];
 }
 
@@ -129,7 +129,7 @@ function libraryCells(attempts: Scored[]): object[] {
 }
 
 /** A line for each row of verified/data/features.parquet. Labels stay out of that folder, which goes to the host. */
-async function writeLabels({ folder, evaluation, hostRows, task }: Layout): Promise<void> {
+async function writeLabels({ folder, evaluation, hostRows, task }: RunData): Promise<void> {
   const { y, units, order } = evaluation.labels;
   const groups = new Map<number, number>();
   const parts: Record<number, string> = { [SEALED]: "sealed", [ALWAYS]: "train" };

@@ -68,7 +68,9 @@ def skill(family, params, metric, classes, y, names, rows):
     X = typed(pd.DataFrame({name: cells for name, (_, cells) in columns.items()}), roles)
     train, test = X[:rows], X[TRAINING:].reset_index(drop=True)
     related = {"rmse": {"order": np.arange(rows)[::-1]}, "f1_macro": {"groups": np.arange(rows) // 3}}.get(metric, {})
-    context = Context(classes, metric, roles, 1, "cuda" if "gpu" in family else "cpu", 600, Path.cwd(), **related)
+    loss = "log" if classes else "squared_log" if metric == "rmsle" else "squared"
+    device = "cuda" if "gpu" in family else "cpu"
+    context = Context(classes, metric, roles, 1, device, 600, Path.cwd(), loss=loss, **related)
     module = load_script(Path(f"{family}.py").absolute())
     if params is None:
         trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(0)).ask()

@@ -18,7 +18,7 @@ const SCORED = { status: "scored", score: 0.7, validation: { blendWeight: 0, tun
 function started(shape, { host, budget, outcomeOf = () => undefined, elapsed = 0 } = {}) {
   const info = { gpus: [], packages: {}, ...host };
   const state = {
-    ...{ seed: 1, task: { mode: "verified", metric: "f1", builtin: true }, attempts: [], turns: [] },
+    ...{ seed: 1, task: { mode: "verified", metric: "f1", builtin: true }, attempts: [], turns: [], iterations: 0 },
     ...{ host: info, hosts: new Map([["box", { info }]]), wiring: { chats: [] } },
     ...{ budget: { time: 8 * 3_600_000, ...budget }, clock: { before: elapsed, since: 0, last: 0 } },
   };
@@ -29,6 +29,7 @@ function started(shape, { host, budget, outcomeOf = () => undefined, elapsed = 0
       outcome: { seconds: 1, ...(outcomeOf(work) ?? SCORED) },
     });
     state.best ??= state.attempts.find(({ outcome }) => outcome.status === "scored");
+    state.iterations++;
     state.clock.last += 1000;
   }
   return state.attempts;

@@ -19,7 +19,7 @@ def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Tar
     target, columns = Target(y, context, params.pop("power", 0)), TableEncoder(context)
     matrix = np.hstack(columns.fit_transform(X, target.matrix(y)))
     if not context.classes:
-        params |= {"objective": "huber", "alpha": 0.2} if target.loss == "absolute" else {"objective": "l2"}
+        params |= {"objective": "huber", "alpha": 0.2} if context.loss == "absolute" else {"objective": "l2"}
     elif len(target.present) > 2:
         params |= {"objective": "multiclass", "num_class": len(target.present), "max_delta_step": 2}
     else:

@@ -25,7 +25,7 @@ def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Tar
     params = {name: value for name, value in (DEFAULTS | params).items() if name not in ("rows", "trees")}
     target, columns, matrix = tree_inputs(X, y, context, params.pop("power", 0), cells=2e8)
     if not context.classes:
-        params |= {"objective": "reg:absoluteerror" if target.loss == "absolute" else "reg:squarederror"}
+        params |= {"objective": "reg:absoluteerror" if context.loss == "absolute" else "reg:squarederror"}
     elif len(target.present) > 2:
         params |= {"objective": "multi:softprob", "num_class": len(target.present)}
     else:

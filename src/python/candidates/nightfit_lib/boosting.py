@@ -46,7 +46,7 @@ def catboost_params(target: Target, context: Any) -> Params:
     if context.classes:
         loss = "MultiClass" if len(target.present) > 2 else "Logloss"
     else:
-        loss = "MAE" if target.loss == "absolute" else "RMSE"
+        loss = "MAE" if context.loss == "absolute" else "RMSE"
     quiet = {"allow_writing_files": False, "logging_level": "Silent"}
     return {"loss_function": loss, "leaf_estimation_iterations": 1, "thread_count": context.threads, **quiet}
 

@@ -8,27 +8,23 @@ import pandas as pd
 
 from nightfit_lib.features import Array
 
-# The loss that each metric of regression rewards.
-LOSSES = {"rmse": "squared", "r2": "squared", "mae": "absolute", "rmsle": "squared_log"}
-
 
 class Target:
     """Numbers the classes that are present from 0, or standardises values: skewed ones to a `power`, 0 for the log."""
 
     def __init__(self, y: Array, context: Any, power: float = 0) -> None:
         self.classes, self.power, self.shift, self.lift = context.classes, 1.0, 0.0, 1.0
-        self.loss = LOSSES.get(context.metric)
         if self.classes:
             self.present = np.unique(y)
             return
-        if self.loss == "squared_log":
+        if context.loss == "squared_log":
             self.power, self.shift = 0, 1
         elif y.min() > 0 and abs(skew(np.log(y))) < skew(y) - 0.5:
             self.power = power
         values = self.warp(y)
         self.centre, self.scale = values.mean(), values.std() or 1.0
         self.top = values.max() + self.scale
-        self.wants_mean = self.power != 1 and self.loss == "squared"
+        self.wants_mean = self.power != 1 and context.loss == "squared"
 
     def warp(self, y: Array) -> Array:
         return np.asarray(y**self.power if self.power else np.log(y + self.shift))
