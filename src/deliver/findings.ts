@@ -1,8 +1,8 @@
 import { countBelow, tabulate, where } from "../arrays.ts";
 import { isScored, type RunState } from "../journal/state.ts";
 import * as scoring from "../problem/scoring/index.ts";
-import type { Layout } from "../validate/layout.ts";
 import { type Blend, readPredictions } from "../validate/records.ts";
+import type { RunData } from "../validate/run-data.ts";
 import type { Insights } from "./insights.ts";
 
 const MOST_CURVES = 10;
@@ -12,20 +12,20 @@ const MOST_RESIDUALS = 2000;
 
 /** Where a blend is right and wrong, on the rows that its reported score is from. */
 export function computeFindings(
-  layout: Layout,
+  runData: RunData,
   state: RunState,
   blend: Blend,
   rule: scoring.Rule,
   onSealed: scoring.Predictions,
 ): Omit<Insights, "features"> {
-  const { evaluation } = layout;
-  const sealed = layout.sealed.length > 0;
-  const y = sealed ? tabulate(layout.sealed.length, (i) => evaluation.labels.y[layout.sealed[i]]) : evaluation.y;
+  const { evaluation } = runData;
+  const sealed = runData.sealed.length > 0;
+  const y = sealed ? tabulate(runData.sealed.length, (i) => evaluation.labels.y[runData.sealed[i]]) : evaluation.y;
   const predictions = sealed ? onSealed : blend.predictions;
   const answers = sealed ? scoring.applyRule(rule, predictions) : scoring.crossAnswers(evaluation, predictions);
 
   const [{ id: attempt, outcome }] = state.attempts.filter(isScored);
-  const first = readPredictions(layout, attempt);
+  const first = readPredictions(runData, attempt);
   const score = sealed
     ? scoring.scoreRows(evaluation, y, first.sealed, scoring.chooseRule(evaluation, first.oof))
     : outcome.score;

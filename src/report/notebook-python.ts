@@ -3,8 +3,8 @@
 import type { Schema } from "../problem/index.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
 import type { SubmissionColumn } from "../problem/outputs/output.ts";
-import type { Layout } from "../validate/layout.ts";
 import type { AttemptRecord } from "../validate/records.ts";
+import type { RunData } from "../validate/run-data.ts";
 import { runnerFiles } from "../validate/runner.ts";
 import { dict, fromJson, literal, OUTPUT } from "./notebook-text.ts";
 
@@ -17,7 +17,7 @@ function locating({ features }: Schema, frame: string, folder: string): string |
   return column ? `${column} = f"{Path('${folder}').absolute()}/" + ${column}` : false;
 }
 
-export function data({ dataset: { schema } }: Layout): string {
+export function data({ dataset: { schema } }: RunData): string {
   const { classes, features } = schema;
   return lines(
     "import importlib\nimport inspect\nimport os\nimport sys\nfrom pathlib import Path\nfrom types import SimpleNamespace\n",
@@ -55,7 +55,7 @@ export function classOrder(): string {
 }
 
 /** `framed`: a member may return its probabilities as a DataFrame. */
-export function fitting({ dataset: { schema }, task, evaluation }: Layout, framed: boolean): string {
+export function fitting({ dataset: { schema }, task, evaluation }: RunData, framed: boolean): string {
   const classes = schema.classes.length;
   const { notebook } = evaluation.output;
   const of = (column: string, has: boolean) =>
@@ -148,21 +148,21 @@ differing.head()`;
 const without = (...parts: string[]) => `np.flatnonzero(~labels["fold"].isin([${['"sealed"', ...parts].join(", ")}]))`;
 
 /** The folds' models. Under --order only the last fold's counts. */
-export function foldModels({ evaluation }: Layout): string {
+export function foldModels({ evaluation }: RunData): string {
   const { folds, forward, single } = evaluation.split;
   if (forward || single) return `train(${without(single ? '"validation"' : `"fold ${folds - 1}"`)})`;
   return `[model for k in range(${folds}) for model in train(${without('f"fold {k}"')})]`;
 }
 
-export function checking(layout: Layout, backtested: boolean): string {
-  const { task, evaluation } = layout;
+export function checking(runData: RunData, backtested: boolean): string {
+  const { task, evaluation } = runData;
   const { sklearn, sklearnPerClass = sklearn } = evaluation.scorer;
   const score = evaluation.width > 1 ? sklearnPerClass : sklearn;
   return lines(
     `from sklearn.metrics import ${sklearn.split("(")[0]}\n`,
     'sealed = np.flatnonzero(labels["fold"] == "sealed")',
     "truth = y[sealed]",
-    `checked = ${backtested ? `train(${without()})` : foldModels(layout)}`,
+    `checked = ${backtested ? `train(${without()})` : foldModels(runData)}`,
     "predictions = predict(checked, X.take(sealed))",
     `score = ${score}`,
     `print(f"Sealed ${task.metric}: {score:.4f}")`,
