@@ -11,11 +11,11 @@ import {
   folderOf,
   HOLD,
   hangUp,
+  jobOf,
   kill,
   open,
   prepared,
   processes,
-  refitJob,
   release,
   run,
   signal,
@@ -110,7 +110,7 @@ time.sleep(300)`;
       const detach = `import subprocess\nsubprocess.run(["sh", "-c", "setsid sh -c 'sleep 300; : ${mark}' &"])\n`;
       expect(await run(host, detach)).toMatchObject({ kind: "exited", code: 0 });
       expect(processes(mark)).toEqual([]);
-      const job = refitJob(`import signal\nsignal.signal(signal.SIGTERM, signal.SIG_IGN)\n${detach}${HOLD}`);
+      const job = jobOf(`import signal\nsignal.signal(signal.SIGTERM, signal.SIG_IGN)\n${detach}${HOLD}`);
       await host.start(job, signal);
       await waitFor(() => processes(mark).length);
       await host.cancel(job.id, signal);
@@ -135,7 +135,7 @@ print(hasattr(random, "mark"), random.rand()); random.mark = 1`;
     test("a job whose start was given up on can still be cancelled", async () => {
       // The two requests race on the host, so one round proves little.
       for (let round = 0; round < 5; round++) {
-        const job = refitJob(HOLD, { preload: ["decimal"] });
+        const job = jobOf(HOLD, { preload: ["decimal"] });
         const patience = new AbortController();
         const starting = host.start(job, patience.signal).catch(() => {});
         patience.abort();
@@ -179,7 +179,7 @@ plt.plot([3])`;
 
     test("a job outlives its connection, starts once, and is followed from an offset", async () => {
       const first = await prepared(config);
-      const job = refitJob(`print("one")\nopen("../../starts", "a").write("x")\n${HOLD}print("two")`);
+      const job = jobOf(`print("one")\nopen("../../starts", "a").write("x")\n${HOLD}print("two")`);
       await Promise.all([first.start(job, signal), open(config, { run: first.run }).start(job, signal)]);
       const following = new AbortController();
       await expect(first.follow(job.id, 0, () => following.abort(), following.signal)).rejects.toThrow(/abort/);
@@ -194,7 +194,7 @@ plt.plot([3])`;
 
     test("a job lost to a reboot is a reset, and can be run again", async () => {
       const own = await prepared(config);
-      const job = refitJob(`open("up", "w")\n${HOLD}`);
+      const job = jobOf(`open("up", "w")\n${HOLD}`);
       await own.start(job, signal);
       await waitFor(() => own.read(`jobs/${job.id}/up`, 0, signal));
       kill(processes("nightfit_host.launcher", `${own.root}\0`));
@@ -208,7 +208,7 @@ plt.plot([3])`;
       await run(own, "pass");
       rmSync(workdir, { recursive: true });
       await expect(own.list("jobs", signal)).rejects.toThrow(HostReset);
-      await expect(own.start(refitJob(""), signal)).rejects.toThrow(HostReset);
+      await expect(own.start(jobOf(""), signal)).rejects.toThrow(HostReset);
       await own.prepare([], signal);
       expect((await run(own, "print('back')")).output).toBe("back\n");
     });

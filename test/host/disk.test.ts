@@ -5,7 +5,7 @@ import { UserFault } from "../../src/faults.ts";
 import { Output } from "../../src/search/output.ts";
 import { PYTHON, scratch, waitFor } from "../support/basics.ts";
 import { podVolume, smallDisk } from "../support/disk.ts";
-import { finish, folderOf, HOLD, prepared, refitJob, release, run, signal } from "./support.ts";
+import { finish, folderOf, HOLD, jobOf, prepared, release, run, signal } from "./support.ts";
 
 async function on(mount, settings = {}) {
   const disk = mount(join(scratch(), "disk"));
@@ -37,7 +37,7 @@ describe.each(KINDS)("on %s", (_, mount, settings) => {
 
   test("a disk that others filled is the user's fault, and the job runs again once there is room", async () => {
     const { disk, host } = await on(mount, settings);
-    const job = refitJob(`${HOLD}with open("model", "wb") as file: file.write(bytes(2**21))`);
+    const job = jobOf(`${HOLD}with open("model", "wb") as file: file.write(bytes(2**21))`);
     await host.start(job, signal);
     disk.fill();
     release(host, job.id);

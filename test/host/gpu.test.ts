@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { PYTHON, scratch, waitFor } from "../support/basics.ts";
 import { CARDS, fakeGpus, SLICE } from "../support/gpu.ts";
-import { finish, folderOf, HOLD, open, prepared, refitJob, release, run, signal } from "./support.ts";
+import { finish, folderOf, HOLD, jobOf, open, prepared, release, run, signal } from "./support.ts";
 
 const MiB = 2 ** 20;
 const [H100, RTX] = CARDS.map(({ name, memory }) => ({ name, memory: memory * MiB }));
@@ -94,7 +94,7 @@ test.each([
   smi.write("reading-1", "500, 0");
   const samples = () => readFileSync(join(smi.folder, "calls"), "utf8").split("memory.used").length - 1;
   const host = await prepared(bare);
-  const job = refitJob(HOLD, { slot: { cores: 1, memory: 1e9, gpus: [1] } });
+  const job = jobOf(HOLD, { slot: { cores: 1, memory: 1e9, gpus: [1] } });
   await host.start(job, signal);
   await waitFor(() => samples() >= 1);
   smi.write("reading-1", reading);

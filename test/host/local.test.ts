@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { stored } from "../../src/paths.ts";
 import { PYTHON, ROOT, scratch, waitFor } from "../support/basics.ts";
-import { finish, folderOf, HOLD, open, prepared, refitJob, release, run, signal } from "./support.ts";
+import { finish, folderOf, HOLD, jobOf, open, prepared, release, run, signal } from "./support.ts";
 
 const config = { kind: "local", workdir: scratch(), python: PYTHON };
 
@@ -63,7 +63,7 @@ print(module.WORD)`;
 
 test("a job starts though the launcher died beside a running one", async () => {
   const host = await prepared(config);
-  const job = refitJob(HOLD);
+  const job = jobOf(HOLD);
   await host.start(job, signal);
   // In the sandbox's own numbering, bubblewrap is 1 and the launcher 2.
   await run(host, "import os\nos.kill(2, 9)");
@@ -82,7 +82,7 @@ test("the network is on unless it is turned off", async () => {
 });
 
 test("Ctrl-C in the terminal breaks nothing, and a job survives a killed controller", async () => {
-  const job = refitJob(`${HOLD}print("survived")`);
+  const job = jobOf(`${HOLD}print("survived")`);
   const program = `import { createHost } from "${ROOT}src/host/create.ts";
 const signal = new AbortController().signal;
 const progress = { doing() {}, notice: console.log };

@@ -10,7 +10,7 @@ import { relay } from "../../../src/host/e2b/relay.ts";
 import { HostReset } from "../../../src/host/host.ts";
 import { PYTHON, scratch, waitFor } from "../../support/basics.ts";
 import { startE2b } from "../../support/e2b/server.ts";
-import { closeAll, finish, folderOf, HOLD, open, prepared, refitJob, run, signal } from "../support.ts";
+import { closeAll, finish, folderOf, HOLD, jobOf, open, prepared, run, signal } from "../support.ts";
 
 const MINUTE = 60_000;
 let e2b = null;
@@ -54,7 +54,7 @@ test("its timeout is renewed until it is stopped, and nothing starts another aft
 
 test("closing leaves a running job to the timeout, and says so", async () => {
   const host = await prepared(config);
-  await host.start(refitJob(HOLD), signal);
+  await host.start(jobOf(HOLD), signal);
   await host.close();
   expect(host.notices).toEqual([expect.stringMatching(/still runs.*within 1 minute/)]);
   expect(endings()).toEqual([undefined]);
@@ -64,7 +64,7 @@ test("closing leaves a running job to the timeout, and says so", async () => {
 
 test("a sandbox that E2B has ended is a reset, and another takes its place", async () => {
   const host = await prepared(config);
-  const job = refitJob(HOLD);
+  const job = jobOf(HOLD);
   await host.start(job, signal);
   const following = finish(host, job.id);
   e2b.pass(60 * MINUTE);
@@ -84,7 +84,7 @@ test("drops during an upload and a job lose nothing and repeat nothing", async (
   expect(e2b.proxy.sent).toBeLessThan(24e6);
   expect(readFileSync(join(e2b.made[0].home, "work/runs", host.run, "data/big")).equals(big)).toBe(true);
 
-  const job = refitJob("import time\nfor n in range(100): print(n); time.sleep(0.01)");
+  const job = jobOf("import time\nfor n in range(100): print(n); time.sleep(0.01)");
   await host.start(job, signal);
   let output = "";
   const onOutput = (chunk) => {

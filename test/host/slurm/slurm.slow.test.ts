@@ -9,7 +9,7 @@ import { CARDS, fakeGpus } from "../../support/gpu.ts";
 import { startModel } from "../../support/model.ts";
 import { apiChat, project, scoring } from "../../support/nightfit.ts";
 import { startSlurm } from "../../support/slurm.ts";
-import { closeAll, finish, HOLD, hangUp, open, prepared, refitJob, release, run, signal } from "../support.ts";
+import { closeAll, finish, HOLD, hangUp, jobOf, open, prepared, release, run, signal } from "../support.ts";
 
 let slurm = null;
 let config = null;
@@ -24,7 +24,7 @@ const gate = (state) => slurm.command("scontrol", "update", "PartitionName=gated
 const failureOf = (promise) => promise.then(expect.unreachable, (error) => error);
 
 async function running(on, script = "", more = {}) {
-  const job = refitJob(`${script}\nprint("up")\nopen("up", "w")\n${HOLD}`, more);
+  const job = jobOf(`${script}\nprint("up")\nopen("up", "w")\n${HOLD}`, more);
   await on.start(job, signal);
   await waitFor(() => existsSync(join(on.root, "jobs", job.id, "up")));
   return { ...job, number: (await rowsOf(job))[0].number };
@@ -95,7 +95,7 @@ describe("the queue", () => {
     const shown = [];
     const progress = { doing: (text) => shown.push(text), notice() {} };
     const own = open({ ...config, partition: "gated", setup }, { run: host.run, progress });
-    const jobs = [1, 2, 3].map(() => refitJob("print(open('note').read())", { seconds: 3 }));
+    const jobs = [1, 2, 3].map(() => jobOf("print(open('note').read())", { seconds: 3 }));
     writeFileSync(file("note"), "sent while it waited");
     for (const job of jobs) await own.start(job, signal);
     for (const job of jobs) await own.put(file("note"), `jobs/${job.id}/note`, signal);
@@ -114,7 +114,7 @@ describe("the queue", () => {
   test("a job that can never start is the user's fault, and is not left to wait", async () => {
     // nightfit keeps to the limit of the partition that it knows of, and this one's is lower.
     const own = variant({ options: ["--partition=short"] });
-    const job = refitJob("", { seconds: 86_400 });
+    const job = jobOf("", { seconds: 86_400 });
     await own.start(job, signal);
     expect((await rowsOf(job))[0].limit).toBe("2:00:00");
     const failure = await failureOf(finish(own, job.id));
@@ -175,7 +175,7 @@ describe("whose fault", () => {
 describe("the controller", () => {
   test("cancels its own jobs on exit, queued or running, and a later one submits them afresh", async () => {
     const [own, waiting] = [variant({}), variant({ partition: "gated" })];
-    const [mine, other, queued] = [...(await Promise.all([running(own), running(host)])), refitJob("print('afresh')")];
+    const [mine, other, queued] = [...(await Promise.all([running(own), running(host)])), jobOf("print('afresh')")];
     await waiting.start(queued, signal);
     await Promise.all([own.close(), waiting.close()]);
     await waitFor(async () => (await rowsOf(mine)).length + (await rowsOf(queued)).length === 0);
@@ -186,7 +186,7 @@ describe("the controller", () => {
   });
 
   test("adopts a job that is still queued", async () => {
-    const [first, job] = [variant({ partition: "gated" }), refitJob("print('adopted')")];
+    const [first, job] = [variant({ partition: "gated" }), jobOf("print('adopted')")];
     await first.start(job, signal);
     await hangUp(first);
     await host.start(job, signal);

@@ -6,7 +6,7 @@ import { UserFault } from "../../../src/faults.ts";
 import { scratch, waitFor } from "../../support/basics.ts";
 import { startProxy } from "../../support/proxy.ts";
 import { startSshd } from "../../support/sshd.ts";
-import { finish, folderOf, HOLD, kill, open, prepared, processes, refitJob, release, run, signal } from "../support.ts";
+import { finish, folderOf, HOLD, jobOf, kill, open, prepared, processes, release, run, signal } from "../support.ts";
 
 let sshd = null;
 let proxy = null;
@@ -37,7 +37,7 @@ test("an upload goes on from where the link dropped", async () => {
 
 test("drops during a start and a job lose no output and repeat none", async () => {
   const host = await prepared(config);
-  const job = refitJob(
+  const job = jobOf(
     "import time\nopen('../../starts', 'a').write('x')\nfor n in range(200): print(n); time.sleep(0.01)",
   );
   proxy.cutAfter(1);
@@ -77,7 +77,7 @@ test("a server that forwards no ports says so", async () => {
 test("a link that goes silent is noticed", async () => {
   vi.stubEnv("HOME", folderOf({ ".ssh/config": "ServerAliveInterval 1" }));
   const host = await prepared(config);
-  const job = refitJob(`${HOLD}print("done")`);
+  const job = jobOf(`${HOLD}print("done")`);
   await host.start(job, signal);
   proxy.freeze();
   release(host, job.id);
