@@ -92,10 +92,6 @@ export function parentIds(move: Move): number[] {
   return move.kind === "combine" ? [move.parent, move.other] : [move.parent];
 }
 
-export function iterationsUsed(state: RunState): number {
-  return state.iterations;
-}
-
 /** An attempt's cost includes its plan, and the replies before it that held no script. */
 export function usageFor({ turns }: RunState, { turn }: Attempt): Usage | undefined {
   if (turn === undefined) return undefined;
