@@ -107,8 +107,6 @@ def predict(models, frame):
     return total / sum(MEMBERS[name]["weight"] for name, _ in models)`;
 }
 
-export { ruleInPython as deciding, ruleInWords } from "../problem/outputs/rule.ts";
-
 const answer = ({ classes }: Schema) => (classes.length > 0 ? "CLASSES[decide(predictions)]" : "decide(predictions)");
 
 export function sampling(schema: Schema): string {

@@ -1,1 +1,0 @@
-export { storedFacts } from "../../problem/stored.ts";
