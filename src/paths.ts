@@ -1,7 +1,6 @@
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
-import { attemptName } from "./run-folder.ts";
 
 /** A file that ships with nightfit, by its path from the package's root. */
 export function shipped(...parts: string[]): string {
@@ -18,5 +17,3 @@ export function shortPath(path: string): string {
   const near = relative(process.cwd(), path);
   return near.startsWith("..") ? path : near || ".";
 }
-
-export { attemptName };

@@ -27,9 +27,6 @@ import {
 import type { Probe } from "./importance.ts";
 import { type ModelFacts, memberFolder, readAnswers } from "./model.ts";
 
-export type { ModelFacts };
-export { runJob };
-
 export type FinishContext = Machine & { run: RunData; state: RunState; progress: Progress };
 
 export interface Refit {
