@@ -54,7 +54,7 @@ function hasChanged(tab: Tab): (look: Look) => boolean {
   let since = Number.POSITIVE_INFINITY;
   return ({ composer, hasBox }) => {
     since = composer === "missing" && hasBox ? Math.min(since, performance.now()) : Number.POSITIVE_INFINITY;
-    return performance.now() - since >= patience;
+    return performance.now() >= Math.max(since + patience, tab.site.trustedUntil ?? 0);
   };
 }
 

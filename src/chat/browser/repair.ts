@@ -58,6 +58,7 @@ export class Repairer {
       const selectors = await this.search(tab);
       this.progress.notice(`${this.news(tab, selectors)} ${this.keep(selectors)}`);
       [tab.site.selectors, this.doubt] = [selectors, null];
+      tab.site.trustedUntil = performance.now() + tab.patience.page;
       return null;
     } catch (error) {
       if (!(error instanceof UserFault)) throw error;

@@ -34,6 +34,8 @@ export const NOTHING = ":not(*)";
 export const isUnknown = ({ composer, reply, busy }: Selectors) => [composer, reply, busy].includes(NOTHING);
 
 export interface SiteProfile {
+  /** Until when its selectors count as just found, so that a page on which they fail is still loading. */
+  trustedUntil?: number;
   url: string;
   /** Run by a company whose terms restrict automated use. */
   hosted?: boolean;

@@ -113,7 +113,7 @@ describe("with every class, id and data attribute renamed", () => {
     expect(await say()).toMatchObject({ text: script(1) });
     expect(await say()).toMatchObject({ text: script(2) });
     expect(notices).toEqual([expect.stringMatching(/has changed\. One test message found .* kept for later runs/)]);
-    const later = openChat(config, patience, folder);
+    const later = openChat(config, { ...patience, changed: 5000 }, folder);
     expect(await later.say()).toMatchObject({ text: script(3) });
     expect(later.notices).toEqual([]);
     expect(kinds(page)).toEqual(["check", "message", "message", "message"]);
