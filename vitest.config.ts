@@ -32,7 +32,8 @@ export default defineConfig({
     ],
     testTimeout: 180_000,
     hookTimeout: 180_000,
-    maxWorkers: 2,
+    // One more than CI has cores, since many tests mostly wait for a page or a host.
+    maxWorkers: 3,
     reporters: ["default", ["json", { outputFile: ".cache/test-report.json" }]],
   },
 });

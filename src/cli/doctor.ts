@@ -111,7 +111,7 @@ async function exchange(chat: Chat, id: string, signal: AbortSignal): Promise<st
   if (answer.kind !== "reply") throw new UserFault(answer.text);
   if (readReply(answer.text).kind === "script") return "sent, answered, and its code was read";
   throw new UserFault(
-    `No code could be read in the reply "${oneLine(answer.text, 80)}". Check the model and \`selectors.reply\`.`,
+    `No code could be read in the reply "${oneLine(answer.text, 80)}". Check the model and, for a page, \`selectors.reply\`.`,
   );
 }
 
