@@ -1,7 +1,8 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { scratch, waitFor } from "../support/basics.ts";
+import { waitFor } from "../support/basics.ts";
 import { reply } from "../support/nightfit.ts";
 import { churnTable } from "../support/table.ts";
 import { talking } from "../support/talk.ts";
@@ -69,17 +70,18 @@ test("built-in candidates fill the wait for the chat, and Ctrl-C goes straight t
 });
 
 test("a kill in mid-finish is resumed, and the refit runs once", async () => {
-  const [starts, open] = ["starts", "open"].map((name) => join(scratch(), name));
+  // Each fit has a new folder, so a second one would never be let go on.
   const inRefit = `if len(X) == 600:
-        open("${starts}", "x")
-        while not os.path.exists("${open}"): time.sleep(0.05)`;
-  const user = await withTable([module(inRefit)], { hosts: { local: { kind: "local", sandbox: false } } });
+        open("waiting", "x")
+        while not os.path.exists("go"): time.sleep(0.05)`;
+  const user = await withTable([module(inRefit)]);
   const run = user.search("--iterations", "1", "--builtin", "off");
-  await waitFor(() => existsSync(starts));
+  const find = () => spawnSync("find", [join(user.folder, "home/host/runs"), "-name", "waiting"], { encoding: "utf8" });
+  const waiting = await waitFor(() => find().stdout.trim());
   await run.kill();
   const resumed = user.nightfit("resume", "run");
   await user.until("resumed");
-  writeFileSync(open, "");
+  writeFileSync(join(dirname(waiting), "go"), "");
   expect((await resumed).code).toBe(0);
   expect(user.summary()).toMatchObject({
     stop: "iterations",
