@@ -39,7 +39,8 @@ function quietNeeded(tab: Tab, look: Look, shape: Shape, traits: PageTraits): nu
   const covered = traits.busyCoversCode || (!look.outran && shape !== "open");
   const signalled = look.worked && !look.drafting && !tab.site.selectors.done && covered;
   if (!signalled) return { ended: 600, closed: Math.min(5000, unsure), open: unsure, prose: unsure }[shape];
-  return { ended: 150, closed: 250, open: 400, prose: look.size < 3 ? unsure : 3000 }[shape];
+  // A busy page may drop its sign well before it has drawn the last of the code.
+  return { ended: 150, closed: 250, open: Math.min(3000, unsure), prose: look.size < 3 ? unsure : 3000 }[shape];
 }
 
 /** Waits for the end of the reply to a message that has arrived, and reads it. */

@@ -35,6 +35,6 @@ test("a night on Gradio goes on when all is renamed in mid-reply, and a chat tha
 
   page.rename({ digits: true });
   const { say, notices } = openChat(chats.page, { changed: 500 });
-  for (const score of [0.4, 0.5]) expect((await say()).text).toBe(scoring(score).trim());
+  for (const score of [0.4, 0.5]) expect((await say()).text, notices.join()).toBe(scoring(score).trim());
   expect(notices).toEqual([expect.stringContaining("has changed")]);
 });
