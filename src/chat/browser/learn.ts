@@ -129,7 +129,10 @@ class Learner {
     return { found, reply: await this.readBack(busy !== null), selectors: this.tab.site.selectors };
   }
 
-  private finder<K extends keyof SelectorFinder>(method: K, ...args: Parameters<SelectorFinder[K]>): Promise<ReturnType<SelectorFinder[K]>> {
+  private finder<K extends keyof SelectorFinder>(
+    method: K,
+    ...args: Parameters<SelectorFinder[K]>
+  ): Promise<ReturnType<SelectorFinder[K]>> {
     return this.tab.call("nightfitFinder", method, args);
   }
 
@@ -247,4 +250,3 @@ class Learner {
     return answer.text;
   }
 }
-
