@@ -26,7 +26,15 @@ test("class folders on an SSH host: no label shows there, and a resume and predi
   const sshd = await startSshd(far);
   onTestFinished(() => sshd.stop());
   const replies = [module(["file"]), module(["file"], "assert len({os.path.getmtime(path) for path in X.file}) == 1")];
-  const user = await talking(replies, { host: "pod", hosts: { pod: sshd.config } });
+  // The data leaves the host with the run, so it is looked at while the chat writes.
+  const sent = new Map();
+  const answer = (_, number) => {
+    for (const path of readdirSync(far, { recursive: true })) {
+      if (number === 1 && path.endsWith(".png")) sent.set(path, statSync(join(far, path)).mtimeMs);
+    }
+    return replies[number - 1];
+  };
+  const user = await talking(answer, { host: "pod", hosts: { pod: sshd.config } });
   const { folder, nightfit, read, summary, model } = user;
   writeFiles(join(folder, "pets"), { ...animals(30), "otter/bad.png": "x", "otter/otter.png": png(5, 99) });
   writeFiles(join(folder, "new"), {
@@ -44,10 +52,9 @@ test("class folders on an SSH host: no label shows there, and a resume and predi
   expect(read("run/submission.csv").replace(/torn.png,\w+/, "torn.png,otter")).toBe(expected);
   expect(model.prompts[0]).toMatch(/paths of images \(\d+ png\), 12 pixels wide[\s\S]*absolute path/);
   expect(model.prompts[0]).not.toMatch(/\.png/);
-  const sent = readdirSync(far, { recursive: true }).filter((path) => path.endsWith(".png"));
-  expect(sent.length).toBeGreaterThanOrEqual(94);
-  expect(sent.join()).not.toMatch(/heron|otter|stoat/);
-  expect(new Set(sent.map((path) => statSync(join(far, path)).mtimeMs)).size).toBe(1);
+  expect(sent.size).toBeGreaterThanOrEqual(94);
+  expect([...sent.keys()].join()).not.toMatch(/heron|otter|stoat/);
+  expect(new Set(sent.values()).size).toBe(1);
 
   rmSync(join(folder, "pets"), { recursive: true });
   expect((await nightfit("resume", "run", "--iterations", "1")).code).toBe(0);

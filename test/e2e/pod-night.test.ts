@@ -8,9 +8,12 @@ import { POD_ID, startPod } from "../support/pod.ts";
 
 const tree = (depth) =>
   reply(`# idea: a tree of depth ${depth}
+from contextlib import suppress
 import torch
 from sklearn.tree import DecisionTreeClassifier
 PARALLEL = True
+with suppress(PermissionError):
+    raise SystemExit(open("/etc/rp_environment").read())
 def fit(X, y):
     return DecisionTreeClassifier(max_depth=${depth}, min_samples_leaf=5, random_state=0).fit(X, y)
 def predict(model, X):

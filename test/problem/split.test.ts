@@ -64,12 +64,15 @@ test("the columns after a leak keep their cells, and a test file need not have t
   expect(await featuresOf(dataset.test)).toEqual({ x: [0.5], kind: ["k2"] });
 });
 
-test("no choice leaves a table with nothing to learn from, or no folds", async () => {
+test("a table that can give no true score is refused, with the flag that overrules that", async () => {
   const only = await read(csv("copy,y", 100, (i) => [i % 2 ? "a" : "b", i % 2]));
   expect([rolesOf(only), only.warnings[0]]).toEqual([{ copy: "category" }, expect.stringMatching(/nothing to learn/)]);
-  const twoYears = await read(csv("year,x,y", 200, (i) => [2020 + (i % 2), noise(i), 5 * (i % 2) + noise(i + 999)]));
-  expect([twoYears.splitting.split.kind, twoYears.labels.order]).toEqual(["random", null]);
-  expect(twoYears.warnings.join()).toMatch(/Expect new rows to score worse.*"year" has too few times/);
+  const after = csv("refund,y", 100, (i) => [i % 2 ? noise(i) : "", i % 2]);
+  expect(await faultOf(read(after))).toMatch(/nothing to learn from but "refund".*--keep/);
+  expect(rolesOf(await read(after, { keep: ["refund"] }))).toEqual({ refund: "number" });
+  const twoYears = csv("year,x,y", 200, (i) => [2020 + (i % 2), noise(i), 5 * (i % 2) + noise(i + 999)]);
+  expect(await faultOf(read(twoYears))).toMatch(/"year" has too few times[\s\S]*--split random/);
+  expect((await read(twoYears, { split: "random" })).labels.order).toBeNull();
 });
 
 test("a key is found in a table far larger than the sample", async () => {
@@ -78,7 +81,7 @@ test("a key is found in a table far larger than the sample", async () => {
   expect(new Set(dataset.labels.units).size).toBe(20_000);
 });
 
-test("whatever the columns, a table that can be split at random still can", async () => {
+test("whatever the columns, a table that can be split at random gets folds, or is told of --split random", async () => {
   const cells = [
     (i) => i,
     (i) => i % 6,
@@ -112,7 +115,9 @@ test("whatever the columns, a table that can be split at random still can", asyn
         const folds = async (more) =>
           makeSplit((await read(table(count, 0), { ...options, ...more })).labels, { sealed: 0.15, seed }).folds;
         fc.pre(await folds({ split: "random", keep: names }).then(Boolean, () => false));
-        expect(await folds({})).toBeGreaterThan(1);
+        const found = await folds({}).catch((error) => error.message);
+        if (typeof found === "string") expect(found).toContain("Add --split random");
+        else expect(found).toBeGreaterThan(1);
       },
     ),
     { seed: 1, numRuns: 15 },

@@ -71,13 +71,13 @@ export async function chooseInputsAndSplit(
   const test = testFile && (await examineTest(whole, testFile, wanted));
   const { gone, warnings: told } = await leaveOut(whole, leaks, test, [...training.keep, options.order ?? ""]);
   const table = { ...whole, columns: whole.columns.filter((column) => !gone.includes(column)) };
-  const settle = (found: typeof plain, splitting: Choices["splitting"], warnings: string[] = []): Choices => {
+  const settle = (found: typeof plain, splitting: Choices["splitting"]): Choices => {
     const used = new Set(found.columns);
     return {
       used: [...training.features.keys()].filter((i) => used.has(whole.columns[i])),
       labels: found.labels,
       splitting,
-      warnings: [...told, ...warnings, ...found.warnings],
+      warnings: [...told, ...found.warnings],
     };
   };
   const unchanged = async () => (gone.length > 0 ? arrange(table.columns, group, order) : plain);
@@ -106,9 +106,9 @@ export async function chooseInputsAndSplit(
   if (plans.length === 0) return settle(await unchanged(), { split: { kind: "random", columns: [], why } });
   const { split } = splittingFor(plans[0]);
   const few = `${named(split.columns)} has too few ${split.kind}s with a varied target to split by`;
-  return settle(await unchanged(), { split: { kind: "random", columns: [], why: few } }, [
-    `Expect new rows to score worse than this run says: ${split.why}, but ${few}.`,
-  ]);
+  throw new UserFault(
+    `No score would hold for new rows: ${split.why}, but ${few}.\nAdd --split random for a score on rows like these.`,
+  );
 }
 
 async function sampleColumns(db: Database, { training, places }: Rows): Promise<Pick<Table, "columns" | "rows">> {
@@ -134,6 +134,8 @@ async function sampleColumns(db: Database, { training, places }: Rows): Promise<
   return { rows, columns: all.map((column, i) => ({ ...column, values: columns[i] })) };
 }
 
+const SETTLES = "gives the target away";
+
 /** A leak stays where the test file has it filled in too, since it is then known when predicting. */
 async function leaveOut(table: Table, leaks: Leak[], test: TestFile | null, keep: string[]) {
   const reasons = new Map<Column, string>();
@@ -147,7 +149,7 @@ async function leaveOut(table: Table, leaks: Leak[], test: TestFile | null, keep
         `Column ${name} alone nearly settles the target. If new rows will not have it, add --drop ${name}.`,
       );
     } else {
-      reasons.set(column, how === "blanks" ? "filled in only after the outcome" : "gives the target away");
+      reasons.set(column, how === "blanks" ? "filled in only after the outcome" : SETTLES);
     }
   }
   for (const column of test?.empty ?? []) if (!reasons.has(column)) reasons.set(column, "empty in the test file");
@@ -158,8 +160,11 @@ async function leaveOut(table: Table, leaks: Leak[], test: TestFile | null, keep
       5,
     );
   if (gone.length === table.columns.filter(({ spare }) => !spare).length) {
-    const only = `There is nothing to learn from but ${names(gone)} (${reasons.get(gone[0])}), so the score may not hold for new rows.`;
-    return { gone: [], warnings: [only] };
+    const only = `There is nothing to learn from but ${names(gone)} (${reasons.get(gone[0])})`;
+    // A table's only column may settle the target honestly, but one that new rows lack cannot.
+    if (gone.some((column) => reasons.get(column) === SETTLES))
+      return { gone: [], warnings: [`${only}, so the score may not hold for new rows.`] };
+    throw new UserFault(`${only}. If new rows will have such a column, name it with --keep.`);
   }
   const leftOut = [...new Set(gone.map((column) => reasons.get(column)))].map(
     (reason) => `${names(gone.filter((column) => reasons.get(column) === reason))} (${reason})`,
