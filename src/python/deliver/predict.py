@@ -93,10 +93,19 @@ def read_csv(path: Path, schema: dict[str, Any], encoding: str, separator: str |
         if header or line == 0
     ]
     _, above, _, separator = max(starts, default=(0, 0, 0, ","))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    lines = io.StringIO(text, newline="").readlines()
+    reader = csv.reader(lines, delimiter=separator, strict=True)
     rows: list[list[str]] = []
+    end = 0
     try:
-        for row in islice(reader, -above, None):
+        for place, row in enumerate(reader):
+            start, end = end, reader.line_num
+            if place < -above or (header and rows and repeats_header(row, rows[0])):
+                continue
+            if end - start > 1 and swallows_rows(lines[start:end], len(row), separator):
+                raise Unreadable(
+                    f"Line {start + 1} of {path} opens a quote that its row never closes. Close it, or remove it."
+                )
             if rows and "".join(row[len(rows[0]) :]).strip():
                 raise csv.Error("it has more cells than the header")
             if row and ("".join(row).strip() or len(rows[0] if rows else row) == 1):
@@ -117,6 +126,22 @@ def read_csv(path: Path, schema: dict[str, Any], encoding: str, separator: str |
     frame = pd.DataFrame(body, columns=names[:width], dtype=object)
     frame.attrs["separator"] = separator
     return frame
+
+
+def repeats_header(row: list[str], header: list[str]) -> bool:
+    """Files that were joined end to end each bring their header, and perhaps a byte order mark before it."""
+    cells = row + [""] * (len(header) - len(row))
+    return all(cell.strip('\ufeff" ') == name.strip('" ') for cell, name in zip(cells, header, strict=False))
+
+
+def swallows_rows(lines: list[str], width: int, separator: str) -> bool:
+    """Whether a row of several lines is really several rows, as `swallowsRows` of delimited.ts judges it."""
+    rows = [line.rstrip("\r\n").split(separator) for line in lines]
+    if width == 1 or any(len(row) != width for row in rows):
+        return False
+    # Prose can have the right count of commas by chance, but hardly a number at one place in each line.
+    alike = any(all(re.fullmatch(r" ?[\d.-]+", row[place]) for row in rows) for place in range(width))
+    return alike or len(lines) + width > 10
 
 
 def is_footer(rows: list[list[str]]) -> bool:
