@@ -20,6 +20,9 @@ import type { SubmissionColumn } from "./outputs/output.ts";
 import { layoutWarnings, plainAnswers } from "./submission.ts";
 import type { NewRows, Predictions, Schema, Unseen } from "./types.ts";
 
+/** From this many rows, a column with no value at all is no chance. */
+const MANY_ROWS = 20;
+
 /** Reads a table or a folder to predict, by the rules that the training file was read by. */
 export function readRows(
   file: string,
@@ -29,7 +32,7 @@ export function readRows(
 ): Promise<NewRows> {
   return Database.holding(async (db) => {
     const files = schema.files ? new FileStore(progress) : null;
-    const read = (source: Source) => loadUnseen(db, source, schema, files, options);
+    const read = (source: Source) => loadUnseen(db, source, schema, files, options, true);
     const unseen = await withNewSource(db, file, schema, read, options);
     return { ...newRows(db, schema, unseen, files), close: () => db.close() };
   });
@@ -48,12 +51,14 @@ export async function withNewSource<T>(
   return withSource(db, file, { ...options, names: features.map(({ name }) => name), rows: "new", target, width }, use);
 }
 
+/** `trained`: it is too late to leave out a column that these rows lack. */
 export async function loadUnseen(
   db: Database,
   source: Source,
   schema: Schema,
   files: FileStore | null,
   options: ReadOptions = {},
+  trained = false,
 ): Promise<Unseen> {
   const { file, names } = source;
   const indexes = schema.features.map(({ name }) => findName(names, name));
@@ -93,6 +98,12 @@ export async function loadUnseen(
   });
   const loaded = await load(db, source, "unseen", wanted, [...blanks, ...copies]);
   const warnings = [...source.warnings, ...checkCells(source, wanted, loaded), ...layoutWarnings(layout, schema)];
+  const empty = present.filter(({ index }, i) => loaded.filled[i] === 0 && !isUnnamed(names[index]));
+  const features = empty.map(({ index }) => ({
+    name: names[index],
+    dense: schema.features[indexes.indexOf(index)].dense,
+  }));
+  warnings.push(...checkEmpty(file, features, loaded.count, trained));
   if (files && schema.files) warnings.push(...(await takeUnseen(db, source, `f${paths}`, schema.files, files)));
   return { count: loaded.count, layout, warnings };
 }
@@ -120,7 +131,7 @@ async function adaptNotation(
 /** Refuses a column that mostly cannot be read, and gives warnings for the rest. */
 function checkCells(source: Source, wanted: ColumnToLoad[], loaded: Loaded): string[] {
   const { file, names } = source;
-  const [empty, novel]: string[][] = [[], []];
+  const novel: string[] = [];
   for (const [i, { index, reading }] of wanted.entries()) {
     const { count, examples } = loaded.strays[i];
     const [name, some] = [quoted(names[index]), named([...examples], 3)];
@@ -131,7 +142,6 @@ function checkCells(source: Source, wanted: ColumnToLoad[], loaded: Loaded): str
     }
     const usual = reading.role === "category" ? (reading.unseen ?? 1) : 1;
     if (count >= 3 && count / loaded.count > 0.1 + 2 * usual) novel.push(`${count} in ${name} (${some})`);
-    if (loaded.filled[i] === 0 && loaded.count >= 20 && !isUnnamed(names[index])) empty.push(name);
   }
   const rows = counted(loaded.count, "row");
   return [
@@ -141,8 +151,20 @@ function checkCells(source: Source, wanted: ColumnToLoad[], loaded: Loaded): str
           `Of the ${rows} of ${file}, unusually many have a category that training lacks, and may be predicted worse than the score says: ${listed(novel)}.`,
         ]
       : []),
-    ...(empty.length > 0 ? [`${file} has no values at all in ${listed(empty)}.`] : []),
   ];
+}
+
+/** Refuses many rows that all lack what training nearly always had, and warns of other `empty` columns. */
+function checkEmpty(file: string, empty: Pick<Feature, "name" | "dense">[], rows: number, trained: boolean): string[] {
+  const dense = empty.filter(({ dense }) => dense);
+  const lack = (columns: typeof empty) => `${file} has no values at all in ${named(columns.map(({ name }) => name))}`;
+  if (trained && dense.length > 0 && rows >= MANY_ROWS) {
+    throw new UserFault(
+      `${lack(dense)}, which the training file nearly always has. Fill in what is missing, or train with --drop.`,
+    );
+  }
+  const told = rows >= MANY_ROWS ? empty : dense;
+  return told.length > 0 ? [`${lack(told)}.`] : [];
 }
 
 function expected(reading: NumberReading | DateReading): string {

@@ -40,6 +40,8 @@ export interface Training {
 type Column = ColumnToLoad & Decision;
 
 const MOST_SPARE = 12;
+/** The share of rows with a value from which a feature is `dense`. */
+const DENSE = 0.95;
 
 /** What `withSource` is to look for in the training file. */
 export function trainingRequest(options: DatasetOptions): TableRequest {
@@ -139,8 +141,18 @@ export async function loadTraining(
   const kept = [...used.keys()].filter((i) => !empty.includes(used[i]));
   if (kept.length === 0) throw noFeatures(file);
   await keepFeatures(db, kept);
+  // Counted anew, since marks such as NA among categories have only now become missing.
+  const filled = await db.columns<number>(
+    kept.map((_, i) => `count(f${i})`),
+    "train",
+  );
   const feature = ({ index, reading }: Column): Feature => ({ name: names[index], ...reading });
-  const keptFeatures = kept.map((i) => feature(features[i]));
+  const keptFeatures = kept.map(
+    (from, i): Feature => ({
+      ...feature(features[from]),
+      ...(filled[i][0] >= DENSE * loaded.count && { dense: true }),
+    }),
+  );
   checkNames(keptFeatures, file);
 
   const reason = (indexes: number[], why: string) => {

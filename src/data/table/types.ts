@@ -43,7 +43,11 @@ export interface DatasetOptions extends ReadOptions {
 }
 
 /** A column, with what its cells mean. Training settles that, and every later reading applies it. */
-export type Feature = { name: string } & Reading;
+export type Feature = {
+  name: string;
+  /** Training has a value in nearly every row, so the model has not learnt to do without. */
+  dense?: true;
+} & Reading;
 
 /** The feature whose cells are paths. In a table that nightfit wrote, they start from that table's folder. */
 export interface FileColumn {

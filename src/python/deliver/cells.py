@@ -52,6 +52,7 @@ MONTHS = (
     *("july", "august", "september", "october", "november", "december"),
 )
 WAYS = ("point", "comma", "dmy", "mdy")
+MANY_ROWS = 20
 
 
 class Unreadable(ValueError):
@@ -74,7 +75,21 @@ def read_cells(
         feature = column.feature
         form = column.format(asked.get(feature["role"]), proofs[feature.get("format")], frame.attrs.get("separator"))
         read[feature["name"]] = column.read(form)
+    check_empty([feature for feature in features if pd.isna(read[feature["name"]]).all()], len(frame))
     return pd.DataFrame(read, index=range(len(frame)))
+
+
+def check_empty(features: list[Feature], rows: int) -> None:
+    """Refuses many rows that all lack what training nearly always had. `features` are those with no value here."""
+    empty = {one["name"]: one.get("dense") for one in features if not re.fullmatch(r"Unnamed: \d+", one["name"])}
+    dense = [name for name in empty if empty[name]]
+    if dense and rows >= MANY_ROWS:
+        raise Unreadable(
+            f"The table has no values at all in {some(dense, 8)}, which the training file nearly always has. "
+            "Fill in what is missing, or train with --drop."
+        )
+    if rows and (told := list(empty) if rows >= MANY_ROWS else dense):
+        say(f"The table has no values at all in {some(told, 8)}.")
 
 
 def folded(name: object) -> str:

@@ -130,3 +130,10 @@ test("refuses a sample that it cannot fill", async () => {
     /no column for the prediction/,
   );
 });
+
+test("a test file's empty column is left out of training, and stops no run that keeps it", async () => {
+  const test = file(csv("Id,size,town", 30, (i) => [i, "", "a"]));
+  expect((await read(training(), { test })).schema.features.map(({ name }) => name)).toEqual(["town"]);
+  const kept = await read(training(), { test, keep: ["size"] });
+  expect(kept.warnings).toContainEqual(expect.stringContaining('no values at all in "size"'));
+});

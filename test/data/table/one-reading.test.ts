@@ -197,6 +197,10 @@ const CASES: [string[], string[], unknown[] | RegExp, object?][] = [
   [["2021-03-04"], ["spring", "2021-02-30"], /Column "x".*"spring", "2021-02-30".*dates/],
   [["1.5", "2.5"], ["big", "2", "?"], [null, 2, null], { warning: /"x".*"big"/ }],
   [[..."123456789", "refused"], ["refused"], [null]],
+  [["1.5", "2.5"], times(20, "", "NA"), /no values at all in "x", which the training file nearly always has/],
+  [["a", "b"], times(20, ""), /no values at all in "x", which/],
+  [["1.5", "2.5"], [""], [null], { warning: /no values at all in "x"\.$/ }],
+  [["a", "b", "", "", "NA"], times(20, ""), times(20, null), { warning: /no values at all in "x"\.$/ }],
 ];
 
 test("nightfit and the delivered model read, warn of and refuse the same cells", async () => {
@@ -254,6 +258,31 @@ print([predict.Model(one).predict(pandas.DataFrame({"x": [1]}))["prediction"].to
     join(folders[1], "out.csv"),
   ]);
   expect(readFileSync(join(folders[1], "out.csv"), "utf8")).toMatch(/^prediction,.*\nTRUE,0.0,1.0\n$/);
+}, 60_000);
+
+test("predict.py finds the rows that nightfit finds, or stops at the same line", async () => {
+  const rows = (notes) => csv("x,note", 30, (i) => [i, notes[i] ?? "plain"]);
+  const { schema } = await read(csv("x,note,y", 30, (i) => [i / 4, "ab"[i % 2], i % 3]));
+  const files = [
+    rows({ 4: '"5 inch', 14: '12"' }),
+    `A title\r\n\r\n${rows({ 4: '"5 inch', 5: '12"' }).replaceAll("\n", "\r\n")}`,
+    rows({ 4: '"Well, yes\nand no"' }),
+    rows({}) + rows({}),
+    `\ufeff${rows({})}\ufeff${rows({})}`,
+  ].map((text) => file(text));
+  const right = [6, 8].map((line) => expect.stringMatching(`^Line ${line} of .* opens a quote`)).concat(30, 60, 60);
+  const count = (path) =>
+    readRows(path, schema).then(
+      (found) => closing(found).count,
+      (error) => error.message,
+    );
+  expect(await Promise.all(files.map(count))).toEqual(right);
+  const show = `import json, pathlib, sys, predict
+def count(path):
+    try: return len(predict.read_csv(pathlib.Path(path), json.loads(sys.argv[1]), "utf-8", None, True))
+    except predict.Unreadable as error: return str(error)
+print(json.dumps([count(path) for path in sys.argv[2:]]))`;
+  expect(JSON.parse(python(["-c", show, JSON.stringify(schema), ...files]))).toEqual(right);
 }, 60_000);
 
 test("a duration and a percentage are the same number in Parquet, a workbook, a CSV file and a frame", async () => {
