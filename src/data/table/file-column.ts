@@ -9,7 +9,7 @@ import type { Database } from "./database.ts";
 import { quantile, sortedNumbers, type Value } from "./sample.ts";
 import type { Source } from "./source.ts";
 import type { Feature, FileColumn } from "./types.ts";
-import { named, quoted, tally } from "./words.ts";
+import { listed, named, quoted, tally } from "./words.ts";
 
 const LOOKED_AT = 200;
 
@@ -47,8 +47,26 @@ export async function takeTraining(
     warnings: [
       ...(unread.length > 0 ? [`Left out ${counted(unread.length, "unreadable file")}: ${named(unread, 5)}.`] : []),
       ...(alone && blanks > 0 ? [`Left out ${counted(blanks, "row")} with no path in ${quoted(name)}.`] : []),
+      ...(extension === null ? await formatWarnings(db, as) : []),
     ],
   };
+}
+
+/** Names each image format that marks one class. Scripts can read it from the bytes, so no renaming would hide it. */
+async function formatWarnings(db: Database, as: string): Promise<string[]> {
+  const marks = await db.rows<[string, string]>(
+    `SELECT label, format FROM (
+      SELECT label, split_part(${as}, '.', 2) AS format, count(*) AS n, sum(n) OVER () AS total,
+        sum(n) OVER (PARTITION BY label) AS in_class, sum(n) OVER (PARTITION BY format) AS in_format
+      FROM train WHERE label IS NOT NULL AND ${as} IS NOT NULL GROUP BY label, format)
+    WHERE least(n, total - in_class) >= 5 AND n >= in_class / 2 AND in_format - n <= 0.05 * least(n, total - in_class)
+    ORDER BY label, format`,
+  );
+  if (marks.length === 0) return [];
+  const some = listed(marks.map(([label, format]) => `${format} for ${quoted(label)}`));
+  return [
+    `The file format alone gives a class away (${some}), so the score may not hold for new images. Save them all in one format.`,
+  ];
 }
 
 /** `places` has the copies of one file next to each other. */

@@ -144,3 +144,17 @@ test("many files get one split only where the time is short, and a few never do"
   const single = (dataset, seconds) => chooseSplit(dataset, { sealed: 0.15, seed: 0 }, seconds).single ?? false;
   expect([single(few, 0.01), single(many, 0.5), single(many, 10)]).toEqual([false, true, false]);
 });
+
+test("an image format that marks one class is named, and one that all classes share is not", async () => {
+  const warnings = async (isPnm) => {
+    const files = Object.entries(animals(10)).map(([path, bytes], i) => [
+      path,
+      isPnm(path, i) ? Buffer.from(`P5\n2 2\n255\n${1000 + i}`) : bytes,
+    ]);
+    return (await read(folderOf(Object.fromEntries(files)))).warnings;
+  };
+  expect(await warnings((path) => path.startsWith("otter"))).toEqual([
+    expect.stringContaining('format alone gives a class away (pnm for "otter")'),
+  ]);
+  expect(await warnings((_, i) => i % 2)).toEqual([]);
+});
