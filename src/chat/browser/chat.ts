@@ -103,6 +103,7 @@ class BrowserChat implements Chat {
         (await this.planLimit.limit(tab, message, this.showing.kind === "conversation" ? repliedAt : undefined));
       if (setback) return setback;
       if (await this.repairer.clearDoubt(tab)) this.way = null;
+      const from = tab.page.url();
       return NetworkWatch.during(tab, message.text, async (network) => {
         const way = await withInputHeld(tab, async () => {
           await this.draft.setAside(tab);
@@ -113,7 +114,7 @@ class BrowserChat implements Chat {
         this.way = way;
         if (this.site.selectors.send && way === "Enter")
           await this.repairer.suspect(tab, "send", "did not send, but Enter did,");
-        return this.finish(tab, message, sending, network);
+        return this.finish(tab, message, sending, network, from);
       });
     });
   }
@@ -285,12 +286,13 @@ class BrowserChat implements Chat {
     return previous && !(await seek(tab, [previous])) ? gone : settle(tab, message);
   }
 
-  /** Waits for the reply, and reports the conversation's handle as soon as there is one. */
+  /** Waits for the reply, and reports the conversation's handle as soon as there is one. It was sent at `from`. */
   private async finish(
     tab: Tab,
     message: Message,
     sending: Sending,
     network?: NetworkWatch,
+    from = tab.page.url(),
   ): Promise<Reply | PageSetback> {
     let handle = message.conversation?.handle ?? null;
     let worked = !network;
@@ -299,15 +301,26 @@ class BrowserChat implements Chat {
       handle = next;
       sending.onHandle(next);
     };
+    // A new conversation gets its address some time after its first message.
+    let home = message.conversation ? lastingAddress(this.site, from) : null;
     const onLook = (look: Look) => {
       worked ||= look.worked || look.drafting;
-      if (look.promptShown || look.size > 0) report(lastingAddress(this.site, look.url));
+      if (!look.promptShown && look.size === 0) return;
+      report(lastingAddress(this.site, look.url));
+      if (look.url !== from) home ??= lastingAddress(this.site, look.url);
+    };
+    const elsewhere = ({ url, promptShown }: Look) => {
+      // A page may add a title or a setting to the address.
+      if (!home || promptShown || (url.startsWith(home) && /^($|[/?&#])/.test(url.slice(home.length)))) return false;
+      // The address can change before the turns do, and will then have been reported.
+      report(home);
+      return true;
     };
     const mayContinue = async () => {
       await this.planLimit.afterReply(tab, message, network);
       return !(await this.planLimit.limit(tab, message));
     };
-    const answer = await awaitReply(tab, message, { traits: this.traits, network, onLook, mayContinue });
+    const answer = await awaitReply(tab, message, { traits: this.traits, network, onLook, elsewhere, mayContinue });
     const paying = await this.planLimit.afterReply(tab, message, network);
     if (answer.kind !== "reply") return answer;
     this.repairer.renew();

@@ -10,6 +10,8 @@ const MOST_ELEMENTS = 100_000;
 const SLOW_LOOK = 500;
 /** Each click on Continue costs a message. */
 const MOST_CONTINUES = 3;
+/** Not `lost`, since the reply can be looked for at the conversation's own address. */
+const LEFT: PageSetback = { kind: "down", sent: "yes", text: "The tab left the conversation during the reply." };
 
 /** What earlier turns have shown about the page. */
 export interface PageTraits {
@@ -24,6 +26,8 @@ interface Watch {
   /** Absent where the message was sent before this tab was watched. */
   network?: NetworkWatch;
   onLook?(look: Look): void;
+  /** Whether the tab shows another conversation than the message's. */
+  elsewhere?(look: Look): boolean;
   /** Whether a turn that waits for a click on Continue may have it. */
   mayContinue?(): Promise<boolean>;
 }
@@ -68,6 +72,7 @@ export async function awaitReply(tab: Tab, message: Message, watch: Watch): Prom
       await tab.ask("begin", message.text, true);
       continue;
     }
+    if (watch.elsewhere?.(look)) return turnSetback(look, message, network, "yes") ?? LEFT;
     watch.onLook?.(look);
     traits.busyCoversCode ||= look.busy && look.hasCode;
     const { quietFor } = look;
@@ -94,7 +99,9 @@ export async function awaitReply(tab: Tab, message: Message, watch: Watch): Prom
     const usable = !setback || shape === "ended" || (setback.kind === "limit" && shape === "closed");
     if (shape && usable && quietFor >= (setback ? 1000 : quietNeeded(tab, look, shape, traits))) {
       const worn = look.elements > MOST_ELEMENTS || looks.slow > Math.max(2, looks.all / 2);
-      return { ...(await read(tab, look, message)), ...(worn && { worn }) };
+      const reply = await read(tab, look, message);
+      if (tab.page.url() !== look.url && watch.elsewhere?.(await tab.ask("look"))) return LEFT;
+      return { ...reply, ...(worn && { worn }) };
     }
     // Some pages stay busy after an error.
     if (setback && Math.min(quietFor, now - (troubledAt ?? now)) > (look.busy ? patience.submit : 1200)) return setback;

@@ -17,6 +17,7 @@ describe("each turn gets its own reply, and each prompt arrives once", () => {
     ["a busy sign too brief to poll", { busy: "flash" }],
     ["unmounted turns", { virtual: 2 }],
     ["a prompt unmounted by its reply", { virtual: 1 }],
+    ["an address that comes late, with no prompt in view", { virtual: 1, tempUrl: true }],
     ["several nodes to a turn", { split: true }],
     ["prompts that are not shown", { hidePrompts: true }],
     ["the newest turn first", { reversed: true }],
@@ -57,6 +58,24 @@ describe("each turn gets its own reply, and each prompt arrives once", () => {
     });
     expect(await say()).toMatchObject(reply(script(1)));
     expect(page.received).toHaveLength(1);
+  });
+
+  test("when the person opens another conversation during a reply", async () => {
+    const { reply: slow, release } = held("Here it is.", script("ours").slice(11));
+    const { page, say, compose, state, chat } = await setUp({ replies: [script("theirs"), slow] });
+    await say();
+    const theirs = state.handle;
+    Object.assign(state, { handle: null, history: [] });
+    const [message, handles] = [compose(), []];
+    const sending = { signal, onHandle: (handle) => handles.push(handle) };
+    const saying = chat.send(message, sending);
+    const ours = await waitFor(() => handles[0]);
+    await (await personsTab(page.url)).goto(theirs);
+    expect(await saying).toMatchObject({ kind: "down", sent: "yes" });
+    expect(handles).toEqual([ours]);
+    release();
+    const conversation = { handle: ours, history: [] };
+    expect(await chat.recover({ ...message, conversation }, sending)).toMatchObject(reply(script("ours")));
   });
 
   test("an older reply is never taken for a missing one", async () => {
