@@ -3,7 +3,8 @@
 import { createHash, type Hash } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, join, parse } from "node:path";
-import { replaceFile } from "./files.ts";
+import { replaceFile, replaceFolder } from "./files.ts";
+import type { Progress } from "./progress.ts";
 import { runFiles } from "./run-folder.ts";
 
 /** What Python and the Finder leave in a folder that they open. */
@@ -59,6 +60,15 @@ export function keepCopy(folder: string, path: string): string | undefined {
   fs.cpSync(path, copy, { recursive: true, dereference: true, mode: fs.constants.COPYFILE_FICLONE });
   markWritten(folder, path);
   return `${basename(path)} may hold changes of yours, so it was copied to ${basename(copy)} before being replaced.`;
+}
+
+/** Moves a new model/ or submission into its place, and keeps any edit made to the old one up to this moment. */
+export async function replaceResult(folder: string, from: string, path: string, progress: Progress): Promise<void> {
+  const kept = keepCopy(folder, path);
+  if (kept) progress.notice(kept);
+  if (fs.statSync(from).isDirectory()) await replaceFolder(from, path);
+  else fs.renameSync(from, path);
+  markWritten(folder, path);
 }
 
 /**

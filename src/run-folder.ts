@@ -29,6 +29,9 @@ export function runFiles(folder: string) {
     /** Pictures of a chat page that misbehaved. */
     evidence: at("evidence"),
 
+    /** In script mode: what came home of the best attempt's job, in a folder of that job's name. */
+    best: at("best"),
+
     // A verified run's own.
     /** The data set as it was read, so that a resume does not depend on the user's files. */
     table: at("table"),

@@ -47,6 +47,12 @@ export function lacksModel(folder: string, { task, best, delivery }: RunState): 
   return !delivery?.files.includes("model") || !existsSync(runFiles(folder).modelFacts);
 }
 
+/** The way to a model for a run whose search is over, and whose hosts are gone. */
+export function finishLocally({ folder, hosts }: Services, { stop, best, delivery }: RunState): string[] {
+  if (!stop || !best || delivery || hosts.some(({ host }) => host.name === "local")) return [];
+  return [`If the host is gone, finish on this computer: nightfit resume ${shortPath(folder)} --host local`];
+}
+
 /** Takes a run whose checks have passed to its end, whatever kind of end that is. */
 export async function execute(
   services: Services,
@@ -94,21 +100,26 @@ export async function execute(
     await tracker?.fetchStore(AbortSignal.timeout(abandon.aborted ? 10_000 : FETCH_WITHIN));
   }
   if (onHost || !wasFinished) await Promise.all(services.hosts.map(({ host }) => removeWorkspace(state, folder, host)));
-  const releases = Promise.all(services.hosts.map((host) => release(host, services, journal)));
+  // The host of a run that had finished before may be at work for another by now.
+  const releases = Promise.all(wasFinished ? [] : services.hosts.map((host) => release(host, services, journal)));
   const billing = (await Promise.all([releases, closeChats(services), onHost || sendRest()]))[0].flat().join("\n");
   if (billing) reporter.summarise();
 
   terminal.doing("");
   const trouble = fault === undefined ? [] : [describeFault(fault), `Go on with: nightfit resume ${shortPath(folder)}`];
+  trouble.push(...finishLocally(services, state));
   if (fault !== undefined) reporter.log.error(fault);
   for (const line of ["", ...result(state), resultFiles(folder, state)]) terminal.line(line);
   if (reporter.link) terminal.line(`MLflow: ${onHost ? `nightfit ui ${shortPath(folder)}` : reporter.link}`);
   for (const line of tracker?.results() ?? []) terminal.line(line);
   for (const line of trouble) terminal.line(line, "bad");
   const unstopped = stillBilling(services.hosts);
+  for (const { host, stops } of wasFinished ? services.hosts : []) {
+    if (!stops || !state.hosts.has(host.name) || state.released.has(host.name)) continue;
+    unstopped.push(`This run never saw ${host.name} stop. If it is up and no other run uses it, stop it yourself.`);
+  }
   for (const line of unstopped) terminal.notice(line);
-  if (!wasFinished || billing)
-    reporter.call([...trouble, ...result(state), billing || [], unstopped].flat().join("\n"));
+  if (!wasFinished) reporter.call([...trouble, ...result(state), billing || [], unstopped].flat().join("\n"));
   await reporter.close();
   const succeeded = Boolean(state.best) && !lacksModel(folder, state);
   return { folder, state, succeeded, interrupted: interrupt.aborted, fault };

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { loadConfig } from "../config/config.ts";
 import { loadEnvironment } from "../config/environment.ts";
 import { budgetKeys, readFlags } from "../config/values.ts";
-import { UserFault } from "../faults.ts";
+import { Unreachable, UserFault } from "../faults.ts";
 import type { Host } from "../host/host.ts";
 import { claimId, isCopy, newRunId } from "../journal/copies.ts";
 import type { Budget } from "../journal/events.ts";
@@ -17,7 +17,7 @@ import type { Redact } from "../secrets.ts";
 import { counted } from "../text.ts";
 import { changedData } from "./changed-data.ts";
 import { checkChats } from "./chats.ts";
-import { execute, type Invocation, lacksModel, type RunEnd } from "./execute.ts";
+import { execute, finishLocally, type Invocation, lacksModel, type RunEnd } from "./execute.ts";
 import { checkHosts } from "./hosts.ts";
 import { createServices, Resources } from "./services.ts";
 import { checkRegister, resolveWiring, wiringFlags } from "./wiring.ts";
@@ -77,10 +77,12 @@ export async function resumeNight(
     // Whatever ended the last controller may have the link down for a moment yet.
     const reconnect = (host: Host): Promise<void> =>
       host.connect(AbortSignal.timeout(LINK_BACK_WITHIN), true).catch(() => host.connect(signal));
-    const wanted = services.hosts.filter(
-      ({ host, stops }) => (stops || wiring.mlflow === "host") && !state.released.has(host.name),
-    );
-    if (works) await checkHosts(services, reconnect, budget.spend);
+    const wanted = services.hosts.filter(({ host }) => wiring.mlflow === "host" && !state.released.has(host.name));
+    const nameLocal = (error: unknown): never => {
+      if (!(error instanceof Unreachable) || searches) throw error;
+      throw new Unreachable([error.message, ...finishLocally(services, { ...state, delivery: undefined })].join("\n"));
+    };
+    if (works) await checkHosts(services, reconnect, budget.spend).catch(nameLocal);
     else await Promise.allSettled(wanted.map(({ host }) => host.connect(signal)));
     if (searches) await checkChats(services, state.turns.length > 0, signal);
 

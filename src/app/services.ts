@@ -67,7 +67,7 @@ export async function createServices(
 
   const mode =
     task.mode === "script"
-      ? (await import("../search/script-mode.ts")).createScriptMode({ task, folder })
+      ? (await import("../search/script-mode.ts")).createScriptMode({ task, folder, progress })
       : (await import("../search/verified-mode.ts")).createVerifiedMode({
           task,
           dataset: dataset as Dataset,

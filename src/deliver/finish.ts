@@ -1,11 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
-import { rename, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { errorMessage } from "../faults.ts";
-import { replaceFile, replaceFolder } from "../files.ts";
+import { replaceFile } from "../files.ts";
 import type { Host } from "../host/host.ts";
 import type { Delivery } from "../journal/events.ts";
 import { type Attempt, getAttempt, type RunState } from "../journal/state.ts";
+import { replaceResult } from "../outputs.ts";
 import {
   chooseRule,
   fitCount,
@@ -134,6 +135,7 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
       probe,
       staging,
     } as const;
+    parts.onRefit?.(limit);
     const result = await refit(parts, order, signal);
 
     for (const [attempt, pickle] of result.fitted) fitted.set(attempt, pickle);
@@ -147,10 +149,10 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     const files = ["model"];
     if (dataset.test && result.answers) {
       await dataset.test.writeSubmission(join(staging, "submission.csv"), result.answers);
-      await rename(join(staging, "submission.csv"), runFiles(folder).submission);
+      await replaceResult(folder, join(staging, "submission.csv"), runFiles(folder).submission, progress);
       files.unshift("submission.csv");
     }
-    await replaceFolder(join(staging, "model"), runFiles(folder).model);
+    await replaceResult(folder, join(staging, "model"), runFiles(folder).model, progress);
     const blended = mix(
       members.map(({ attempt, weight }) => {
         return { weight, predictions: onSealed.get(attempt) ?? readPredictions(run, attempt).sealed };

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -51,6 +51,11 @@ export async function predictFile(options: PredictOptions): Promise<{ rows: numb
   if (attempt !== undefined && !state.attempts.some((other) => other.id === attempt && isScored(other))) {
     const hint = state.best ? `The best one is ${state.best.id}.` : "No attempt of this run has one.";
     throw new UserFault(`Attempt ${attempt} has no score, so it cannot predict. ${hint}`);
+  }
+  if (statSync(options.out, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new UserFault(
+      `${options.out} is a folder. Give --out a file, such as ${join(options.out, "predictions.csv")}.`,
+    );
   }
   const facts = exists ? await readFacts(model) : await refitAttempt(options, attempt ?? 0, model);
   const rows = await readRows(options.file, facts.schema, progress, options.reading);

@@ -27,7 +27,12 @@ import {
 import type { Probe } from "./importance.ts";
 import { type ModelFacts, memberFolder, readAnswers } from "./model.ts";
 
-export type FinishContext = Machine & { run: RunData; state: RunState; progress: Progress };
+export type FinishContext = Machine & {
+  run: RunData;
+  state: RunState;
+  progress: Progress;
+  onRefit?(limit: number): void;
+};
 
 export interface Refit {
   id: string;

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Coroutine, race, TICK } from "../abort.ts";
 import { timeLeft } from "../conversation/budget.ts";
-import { keepCopy, markWritten } from "../outputs.ts";
 import { runFiles } from "../run-folder.ts";
 import type { Machine } from "../validate/runner.ts";
 import { cutShort } from "./attempt.ts";
@@ -28,27 +27,30 @@ export async function finish(night: Night, pool: Pool, signal: AbortSignal): Pro
   }
 
   const { standing } = state;
-  if (standing?.files.includes("model") && standing.files.every((name) => existsSync(join(folder, name)))) {
+  const whole = state.task.mode === "script" || existsSync(runFiles(folder).modelFacts);
+  if (whole && standing?.files.includes("model") && standing.files.every((name) => existsSync(join(folder, name)))) {
     progress.notice("No further attempt got a score, so the results stay as they were.");
     return journal.record({ type: "finished", delivery: standing });
   }
 
   progress.doing("Finishing");
-  const { model, submission } = runFiles(folder);
-  for (const path of [model, submission]) {
-    const text = keepCopy(folder, path);
-    if (text) progress.notice(text);
-  }
   const ms = Math.max(timeLeft(state, Date.now()), mode.reserve(state));
+  const overrun = 3 * mode.reserve(state) + OVERRUN;
+  let left = overrun;
+  // A refit that hangs has to reach its own limit, so that the next round can leave it out.
+  const onRefit = (limit: number): void => {
+    left = 1000 * limit + overrun;
+  };
   const finishing: Coroutine = async (signal) => {
-    const deliver = (machine: Machine, signal: AbortSignal) => mode.finish(machine, state, ms / 1000, signal);
-    const delivery = await pool.anywhere(signal, deliver, state.best?.place.host);
-    for (const name of delivery.files) markWritten(folder, join(folder, name));
-    journal.record({ type: "finished", delivery });
+    const deliver = (machine: Machine, signal: AbortSignal) => mode.finish(machine, state, ms / 1000, signal, onRefit);
+    journal.record({ type: "finished", delivery: await pool.anywhere(signal, deliver, state.best?.place.host) });
   };
   const patience: Coroutine = async (signal) => {
-    for (let left = 3 * mode.reserve(state) + OVERRUN; left > 0; left -= isQueueing(night) ? 0 : TICK) {
+    for (let away = 0; left > 0 && away < overrun; ) {
       await sleep(TICK, undefined, { signal });
+      if (isQueueing(night)) continue;
+      left -= TICK;
+      away = night.hosts.every(({ host }) => host.awaySince) ? away + TICK : 0;
     }
     throw new Unfinished("The host did not complete the finish in time.");
   };

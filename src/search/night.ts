@@ -23,8 +23,17 @@ export interface Mode {
   builtinWork(state: RunState, seconds: number): Work | undefined;
   /** The milliseconds to keep back for the finish. */
   reserve(state: RunState): number;
-  /** Writes the results into the run's folder, in about `seconds`. A resume may call it again. */
-  finish(machine: Machine, state: RunState, seconds: number, signal: AbortSignal): Promise<Delivery>;
+  /**
+   * Writes the results into the run's folder, in about `seconds`. A resume may call it again. `onRefit` is told the
+   * seconds after which the host will end each job.
+   */
+  finish(
+    machine: Machine,
+    state: RunState,
+    seconds: number,
+    signal: AbortSignal,
+    onRefit?: (limit: number) => void,
+  ): Promise<Delivery>;
 }
 
 export interface PricedHost {

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "../host/host.ts";
 import { jobName, type RunState } from "../journal/state.ts";
@@ -23,10 +23,23 @@ export async function leftJobs(host: Host, signal: AbortSignal): Promise<Map<str
 
 /** Takes off a host, and out of `jobs`, those that no later step can use. One that still runs is ended by that. */
 export async function prune(state: RunState, host: Host, jobs: Map<string, number>, signal: AbortSignal) {
-  const needed = [...state.running, onHost(state).model].filter((attempt) => attempt?.place.host === host.name);
-  const spent = [...jobs].flatMap(([job, id]) => (needed.some((attempt) => attempt?.id === id) ? [] : job));
+  const { model } = onHost(state);
+  const running = state.running.filter(({ place }) => place.host === host.name).map(({ id }) => id);
+  // The model's job is known by its name, since a pod comes back under a new address.
+  const spent = [...jobs].flatMap(([job, id]) =>
+    running.includes(id) || (model && job === jobName(model)) ? [] : job,
+  );
   await host.remove(jobPaths(spent), signal);
   for (const job of spent) jobs.delete(job);
+}
+
+/** Deletes what came home of former bests. A running attempt's copy stays, since it is about to be the best. */
+export function pruneCopies({ running, best }: RunState, folder: string): void {
+  const copies = runFiles(folder).best;
+  const needed = [running, best ?? []].flat().map(({ id }) => id);
+  for (const job of existsSync(copies) ? readdirSync(copies) : []) {
+    if (/^\d/.test(job) && !needed.includes(Number.parseInt(job, 10))) rmSync(join(copies, job), { recursive: true });
+  }
 }
 
 /**

@@ -1,25 +1,40 @@
-import { copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { constants, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { previewFiles } from "../data/table/preview.ts";
 import { withoutCells } from "../data/table/without-cells.ts";
-import { CAP, type Host, HostReset, MOST_BYTES, runToEnd, withinCap } from "../host/host.ts";
+import { replaceFolder } from "../files.ts";
+import { CAP, type Host, MOST_BYTES, runToEnd, withinCap } from "../host/host.ts";
 import type { Delivery, ScriptTask } from "../journal/events.ts";
-import { jobName, type Scored } from "../journal/state.ts";
+import { jobName } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
+import { keepCopy, replaceResult } from "../outputs.ts";
 import { shipped } from "../paths.ts";
 import { gain } from "../problem/metric.ts";
+import type { Progress } from "../progress.ts";
 import { attemptFiles, runFiles } from "../run-folder.ts";
 import { printable } from "../text.ts";
 import { excerpt, jobFailure } from "../validate/failure.ts";
 import { fetchCharts } from "../validate/runner.ts";
 import type { Mode } from "./night.ts";
+import { pruneCopies } from "./prune.ts";
 import { readScore } from "./score-line.ts";
 
 const REQUIREMENTS = ["pandas", "scikit-learn", "matplotlib"];
 const SUBMISSION = "submission.csv";
+/** Beside a copy's model/: how many of the job's files were past the cap. */
+const LEFT = "left.txt";
 
 /** Script mode: the reply is a whole program, and its score is whatever it prints. */
-export function createScriptMode({ task, folder }: { task: ScriptTask; folder: string }): Mode {
+export function createScriptMode({
+  task,
+  folder,
+  progress,
+}: {
+  task: ScriptTask;
+  folder: string;
+  progress: Progress;
+}): Mode {
   const results = runFiles(folder);
   const shared = (text: string): string => (task.share === "schema" ? withoutCells(text) : text);
   /** Set as soon as a score is read, since another attempt may end before the journal has that one. */
@@ -32,27 +47,25 @@ export function createScriptMode({ task, folder }: { task: ScriptTask; folder: s
     await host.fetch(`jobs/${job}`, submission, local, signal);
   }
 
-  async function bringHome(host: Host, best: Scored, signal: AbortSignal): Promise<string[]> {
-    const job = `jobs/${jobName(best)}`;
-    const gone = [
-      `The host lost the files of attempt ${best.id}. Its script is in ${attemptFiles(folder, best.id).folder}.`,
-    ];
-    try {
-      const saved = await host.list(job, signal);
-      // The workspace of a finished run is deleted, so an extension that found no better has the files here already.
-      const home = join(results.model, "script.py");
-      if (saved.length === 0) return existsSync(home) && readFileSync(home, "utf8") === best.script ? [] : gone;
-      const files = withinCap(saved);
-      rmSync(results.model, { recursive: true, force: true });
-      await host.fetch(job, files, results.model, signal);
-      if (files.length === saved.length) return [];
-      return [
-        `${saved.length - files.length} of the best attempt's files stay on the host in ${job}: the cap is ${CAP}.`,
-      ];
-    } catch (error) {
-      if (error instanceof HostReset) return gone;
-      throw error;
-    }
+  /** So do its other files. The copy is there whole or not at all. */
+  async function keepFiles(host: Host, job: string, signal: AbortSignal): Promise<void> {
+    const saved = await host.list(`jobs/${job}`, signal);
+    if (saved.length === 0) return;
+    const files = withinCap(saved);
+    const part = join(results.best, `${job}.part`);
+    rmSync(part, { recursive: true, force: true });
+    mkdirSync(join(part, "model"), { recursive: true });
+    await host.fetch(`jobs/${job}`, files, join(part, "model"), signal);
+    writeFileSync(join(part, LEFT), String(saved.length - files.length));
+    await replaceFolder(part, join(results.best, job));
+  }
+
+  async function deliver(from: string, path: string): Promise<void> {
+    const staging = join(results.best, "staging");
+    rmSync(staging, { recursive: true, force: true });
+    await cp(from, join(staging, "new"), { recursive: true, mode: constants.COPYFILE_FICLONE });
+    await replaceResult(folder, join(staging, "new"), path, progress);
+    rmSync(staging, { recursive: true });
   }
 
   return {
@@ -84,6 +97,8 @@ export function createScriptMode({ task, folder }: { task: ScriptTask; folder: s
       metric = read.metric;
       if (!state.best || gain(metric, read.score, state.best.outcome.score) > 0) {
         await keepSubmission(host, name, local, signal);
+        // An attempt that is being cut short has seconds to end in, so the finish fetches its files.
+        if (!state.stop && !attempt.skipped) await keepFiles(host, name, signal);
       }
       return { ...facts, status: "scored", score: read.score, metric: task.metricOpen && metric };
     },
@@ -91,15 +106,41 @@ export function createScriptMode({ task, folder }: { task: ScriptTask; folder: s
     builtinWork: () => undefined,
     reserve: (state) => Math.min(60_000, state.budget.time * 0.02),
 
-    async finish({ host }, { best }, _seconds, signal): Promise<Delivery> {
+    async finish({ host }, state, _seconds, signal): Promise<Delivery> {
+      const { best } = state;
       if (!best) return { sealed: null, blend: null, files: [], warnings: [] };
-      const { submission } = attemptFiles(folder, best.id);
+      const job = jobName(best);
+      const copy = join(results.best, job);
+      pruneCopies(state, folder);
+      if (!existsSync(copy)) await keepFiles(host, job, signal);
+
+      const attempt = attemptFiles(folder, best.id);
+      const files: string[] = [];
       const warnings: string[] = [];
-      rmSync(results.submission, { force: true });
-      if (existsSync(submission)) copyFileSync(submission, results.submission);
-      else if (/submission/i.test(task.goal)) warnings.push(`The best attempt, ${best.id}, wrote no ${SUBMISSION}.`);
-      warnings.push(...(await bringHome(host, best, signal)));
-      const files = [SUBMISSION, "model"].filter((name) => existsSync(join(folder, name)));
+      if (existsSync(attempt.submission)) {
+        await deliver(attempt.submission, results.submission);
+        files.push(SUBMISSION);
+      } else {
+        const kept = keepCopy(folder, results.submission);
+        if (kept) progress.notice(kept);
+        rmSync(results.submission, { force: true });
+        if (/submission/i.test(task.goal)) warnings.push(`The best attempt, ${best.id}, wrote no ${SUBMISSION}.`);
+      }
+
+      const script = join(results.model, "script.py");
+      if (existsSync(copy)) {
+        await deliver(join(copy, "model"), results.model);
+        files.push("model");
+        const left = Number(readFileSync(join(copy, LEFT), "utf8"));
+        if (left)
+          warnings.push(`${left} of the best attempt's files were left on the host in jobs/${job}: the cap is ${CAP}.`);
+      } else if (existsSync(script) && readFileSync(script, "utf8") === best.script) {
+        // The first release kept no copy, but an earlier finish has delivered this attempt.
+        files.push("model");
+      } else {
+        const stale = existsSync(results.model) ? " model/ holds another script, which did not get this score." : "";
+        warnings.push(`The host lost the files of attempt ${best.id}. Its script is in ${attempt.folder}.${stale}`);
+      }
       return { sealed: null, blend: null, files, warnings };
     },
   };

@@ -5,15 +5,17 @@ import type { Attempt } from "../journal/state.ts";
 import { cutShort, perform, start } from "./attempt.ts";
 import type { Night } from "./night.ts";
 import { PATIENCE, type Pool } from "./pool.ts";
-import { prune } from "./prune.ts";
+import { prune, pruneCopies } from "./prune.ts";
 import { givesWay, nextWork } from "./schedule.ts";
 import type { Worker } from "./worker.ts";
 
 /** Keeps each of a host's slots at work, one attempt after another. */
 export async function fillSlots(night: Night, pool: Pool, worker: Worker, signal: AbortSignal): Promise<void> {
   const { length } = hostSlots(await worker.ready(signal));
-  const clearUp = (signal: AbortSignal) =>
-    worker.using(signal, () => prune(night.journal.state, worker.host, worker.jobs, signal));
+  const clearUp = (signal: AbortSignal) => {
+    pruneCopies(night.journal.state, night.folder);
+    return worker.using(signal, () => prune(night.journal.state, worker.host, worker.jobs, signal));
+  };
   await clearUp(signal);
   const serve = async (place: Place, signal: AbortSignal): Promise<void> => {
     for (;;) {

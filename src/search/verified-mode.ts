@@ -95,9 +95,9 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
       }
       return reserved.ms;
     },
-    async finish(machine, state, seconds, signal) {
+    async finish(machine, state, seconds, signal, onRefit) {
       if (!state.attempts.some(isScored)) return { sealed: null, blend: null, files: [], warnings: [] };
-      return finish({ run, ...machine, state, progress }, seconds, signal);
+      return finish({ run, ...machine, state, progress, onRefit }, seconds, signal);
     },
   };
 }

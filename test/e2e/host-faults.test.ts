@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { processesIn } from "../soak/faults.ts";
 import { scratch, waitFor } from "../support/basics.ts";
@@ -104,14 +105,52 @@ test("the time runs out in a job: it is ended, the outputs are written, and then
 });
 
 test("a stop command that fails is told as a pod that may still be billing, also after a run with no score", async () => {
-  const { goal, summary } = await overSsh([reply("1 / 0")], () => ({
-    stop: "echo no such pod; exit 1",
+  const seen = join(scratch(), "seen");
+  const { goal, summary, nightfit } = await overSsh([reply("1 / 0")], () => ({
+    stop: `touch ${seen}; echo no such pod; exit 1`,
     pricePerHour: 2,
   }));
   const { code, stdout } = await goal("--iterations", "1").done;
   expect([code, stdout]).toEqual([1, expect.stringMatching(/no such pod.*may still be billing/)]);
   expect(summary().warnings.join()).toContain("may still be billing");
   expect(summary().usd).toBeGreaterThan(0);
+
+  // Another run may have the pod by now.
+  rmSync(seen);
+  expect((await nightfit("resume", "run")).all).toContain("never saw pod stop");
+  expect(existsSync(seen)).toBe(false);
+});
+
+/** A run that has scored this reply and waits for the next, when its pod goes for good. */
+async function losingPod(first, ...flags) {
+  let asked = 0;
+  const pod = await overSsh(() => (++asked === 2 ? new Promise(() => {}) : asked === 1 ? first : scoring(0.1)));
+  pod.write("train.csv", churnTable(200));
+  const run = pod.start("run", "train.csv", ...flags, "--out", "run");
+  await pod.until("ended");
+  await waitFor(() => asked === 2);
+  await pod.proxy.stop();
+  return { ...pod, run };
+}
+
+test("a host that is gone at the finish names --host local, which delivers the model", async () => {
+  const module = reply("def fit(X, y): return y.mean()\ndef predict(model, X): return [model] * len(X)");
+  const { run, until, nightfit, folder } = await losingPod(module, "--target", "churn", "--builtin", "off");
+  run.child.kill("SIGINT");
+  await until("finishing");
+  // A second Ctrl-C within 300 ms counts as the first one's echo.
+  await sleep(400);
+  expect((await run.kill("SIGINT")).all).toContain("nightfit resume run --host local");
+  const { code, all } = await nightfit("resume", "run", "--host", "local");
+  expect(code, all).toBe(0);
+  expect(readdirSync(join(folder, "run/model"))).toContain("model.json");
+});
+
+test("script mode's best files outlive their host", async () => {
+  const { run, nightfit, read } = await losingPod(scoring(0.5, "open('model.bin', 'w').write('best')"), "--goal", "y");
+  await run.kill();
+  expect((await nightfit("resume", "run", "--host", "local", "--iterations", "1")).code).toBe(0);
+  expect(read("run/model/model.bin")).toBe("best");
 });
 
 test("the watchdog stops the pod when the controller stays dead past the deadline", async () => {

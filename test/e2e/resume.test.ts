@@ -48,8 +48,9 @@ test("a copy of a run takes nothing of the original's, and a moved run stays its
   await user.goal("--iterations", "1").done;
   cpSync(user.at("run"), user.at("copy"), { recursive: true });
   renameSync(user.at("run"), user.at("moved"));
+  expect((await user.nightfit("resume", "copy")).all).toContain("It is a copy");
   expect((await user.nightfit("resume", "moved", "--iterations", "1")).all).not.toContain("It is a copy");
-  expect((await user.nightfit("resume", "copy", "--iterations", "1")).all).toContain("It is a copy");
+  await user.nightfit("resume", "copy", "--iterations", "1");
   expect([user.read("moved/model/submission.csv"), user.read("copy/model/submission.csv")]).toEqual(["0.9", "0.6"]);
   expect(JSON.parse(user.read("copy/summary.json")).best).toEqual({ attempt: 2, score: 0.6 });
   const runs = user.model.prompts.map((prompt) => prompt.match(/\(run (\w+)\)/)[1]);
@@ -77,9 +78,13 @@ test("a resume that scores nothing leaves the sealed score as it was, and says t
   expect(user.statuses()).toEqual(["scored", "failed"]);
   expect(user.summary().sealed).toEqual(sealed);
 
-  rmSync(user.at("run/model"), { recursive: true });
+  const intoFolder = await user.nightfit("predict", "run", "t.csv", "--out", "run");
+  expect([intoFolder.code, intoFolder.stderr]).toEqual([2, expect.stringContaining("is a folder")]);
+  expect(readdirSync(user.folder)).not.toContain("run-kept");
+
+  rmSync(user.at("run/model/model.json"));
   expect((await user.nightfit("resume", "run")).code).toBe(0);
-  expect(readdirSync(user.at("run/model"))).toContain("predict.py");
+  expect(readdirSync(user.at("run/model"))).toContain("model.json");
   expect(user.summary().sealed).toEqual(sealed);
 });
 

@@ -82,6 +82,7 @@ test("the lowest error is the best whatever the reply says, --until ends the run
   expect(read("run/submission.csv")).toBe("0.3");
   expect(existsSync(join(folder, "run/model/model.bin"))).toBe(true);
   expect(existsSync(join(folder, "run/attempts/001/model.bin"))).toBe(false);
+  expect(readdirSync(join(folder, "run/best"))).toEqual(["002"]);
 });
 
 test("Ctrl-C ends the job and writes the outputs, and resume goes on from there", async () => {
