@@ -1,4 +1,4 @@
-// A blend's notebook is run in test/tracking/morning.test.ts, on the night that is there.
+// A blend's notebook is run in test/tracking/morning.slow.test.ts, on the night that is there.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
