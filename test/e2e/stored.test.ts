@@ -62,6 +62,9 @@ test("a run of format 1 that was killed in an attempt goes on to its model", asy
 
 test("a run of format 1 in script mode keeps its metric and its best files when it is extended", async () => {
   const user = await unpacked([scoring(0.65)]);
+  // Script mode reads the user's data where it lies, so the journal has to name the unpacked table.
+  const journal = user.read("script/journal.jsonl");
+  user.write("script/journal.jsonl", journal.replace("/tmp/night/train.csv", join(user.folder, "train.csv")));
   await user.resume("script", "--iterations", "1");
   expect(user.summary("script")).toMatchObject({ metric: "f1", best: { attempt: 2, score: 0.7 }, messages: 3 });
   expect(user.read("script/model/script.py")).toContain("0.7");
