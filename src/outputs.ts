@@ -32,17 +32,22 @@ function hashInto(hash: Hash, path: string): Hash {
 
 /** Notes in `folder` that nightfit wrote what is now at `path`. */
 export function markWritten(folder: string, path: string): void {
-  if (!isForeign(folder, path)) return;
-  fs.mkdirSync(folder, { recursive: true });
-  fs.appendFileSync(runFiles(folder).written, `${checksum(path)}\n`);
+  const sum = foreignChecksum(folder, path);
+  if (sum) addWritten(folder, sum);
 }
 
-/** Whether there is something to lose at `path` that nightfit is not known to have written. */
-function isForeign(folder: string, path: string): boolean {
+function addWritten(folder: string, sum: string): void {
+  fs.mkdirSync(folder, { recursive: true });
+  fs.appendFileSync(runFiles(folder).written, `${sum}\n`);
+}
+
+/** The checksum of `path`, if there is something to lose there that nightfit is not known to have written. */
+function foreignChecksum(folder: string, path: string): string | undefined {
   const info = fs.statSync(path, { throwIfNoEntry: false });
-  if (!info || (info.size === 0 && !info.isDirectory())) return false;
+  if (!info || (info.size === 0 && !info.isDirectory())) return undefined;
   const list = runFiles(folder).written;
-  return !fs.existsSync(list) || !fs.readFileSync(list, "utf8").includes(checksum(path));
+  const sum = checksum(path);
+  return fs.existsSync(list) && fs.readFileSync(list, "utf8").includes(sum) ? undefined : sum;
 }
 
 /** The first of `name.ext`, `name-2.ext`, `name-3.ext` and so on that fits. */
@@ -54,11 +59,12 @@ function numbered(path: string, fits: (path: string) => boolean): string {
 
 /** Before `path` is replaced: copies it aside unless nightfit wrote it, and returns what to tell the person. */
 export function keepCopy(folder: string, path: string): string | undefined {
-  if (!isForeign(folder, path)) return undefined;
+  const sum = foreignChecksum(folder, path);
+  if (!sum) return undefined;
   const { dir, name, ext } = parse(path);
   const copy = numbered(join(dir, `${name}-kept${ext}`), (one) => !fs.existsSync(one));
   fs.cpSync(path, copy, { recursive: true, dereference: true, mode: fs.constants.COPYFILE_FICLONE });
-  markWritten(folder, path);
+  addWritten(folder, sum);
   return `${basename(path)} may hold changes of yours, so it was copied to ${basename(copy)} before being replaced.`;
 }
 
@@ -78,7 +84,7 @@ export async function replaceResult(folder: string, from: string, path: string, 
 export function saveNotebook(folder: string, notebook: object): string | undefined {
   const text = `${JSON.stringify(notebook, null, 1)}\n`;
   const usual = runFiles(folder).notebook;
-  const path = numbered(usual, (one) => !isForeign(folder, one) || fs.readFileSync(one, "utf8") === text);
+  const path = numbered(usual, (one) => !foreignChecksum(folder, one) || fs.readFileSync(one, "utf8") === text);
   replaceFile(path, text);
   markWritten(folder, path);
   if (path === usual) return undefined;
