@@ -1,13 +1,15 @@
 import { bucket, renumber, tabulate } from "../../arrays.ts";
 import type { Labels } from "../labels.ts";
-import { METRICS, type Metric, type Predictions } from "../metric.ts";
+import { METRICS, type Measure, type Metric, type Predictions, type Scorer } from "../metric.ts";
 import { OUTPUTS } from "../outputs/index.ts";
 import type { Folds, Output } from "../outputs/output.ts";
 import { SEALED, type Split } from "./split.ts";
 
-/** Some rows' labels, and their units numbered from 0. */
+/** Some of the labelled rows: their numbers, labels and weights, and their units numbered from 0. */
 export interface Sample {
+  rows: Int32Array;
   y: Float64Array;
+  weights: Float64Array | null;
   units: { of: Int32Array; count: number };
 }
 
@@ -17,10 +19,14 @@ export interface Evaluation extends Sample, Folds {
   output: Output;
   metric: Metric;
   split: Split;
-  rows: Int32Array;
 }
 
-export function makeEvaluation(labels: Labels, split: Split, metric: Metric): Evaluation {
+export function makeEvaluation(
+  labels: Labels,
+  split: Split,
+  metric: Metric,
+  scorer: Scorer = METRICS[metric],
+): Evaluation {
   const parts = bucket(
     split.fold.map((fold) => fold - SEALED),
     split.folds - SEALED,
@@ -31,16 +37,28 @@ export function makeEvaluation(labels: Labels, split: Split, metric: Metric): Ev
   const counts = new Float64Array(labels.classes.length);
   if (counts.length)
     for (let row = 0; row < labels.y.length; row++) if (split.fold[row] !== SEALED) counts[labels.y[row]]++;
-  const [output, scorer] = [OUTPUTS[labels.kind], METRICS[metric]];
+  const output = OUTPUTS[labels.kind];
   const width = output.width(labels.classes.length);
-  return { labels, output, metric, scorer, split, width, rows, starts, counts, ...selectRows(labels, rows) };
+  return { labels, output, metric, scorer, split, width, starts, counts, ...selectRows(labels, rows) };
 }
 
-export function selectRows(labels: Labels, rows: ArrayLike<number>): Sample {
+export function selectRows({ y, weights, units }: Labels, rows: ArrayLike<number>): Sample {
+  const pick = (values: ArrayLike<number>) => tabulate(rows.length, (i) => values[rows[i]]);
   return {
-    y: tabulate(rows.length, (i) => labels.y[rows[i]]),
-    units: renumber(tabulate(rows.length, (i) => labels.units[rows[i]])),
+    rows: new Int32Array(rows),
+    y: pick(y),
+    weights: weights ? pick(weights) : null,
+    units: renumber(pick(units)),
   };
+}
+
+/** `given` is what the metric reads: answers, or the predictions as they are. */
+export function measureSample(
+  { scorer, width }: Evaluation,
+  { y, rows, weights }: Omit<Sample, "units">,
+  given: Predictions,
+): Measure {
+  return scorer.measure(y, given, width, { index: rows, weights });
 }
 
 /** The evaluation of only the first folds, as many as `predictions` covers. */
@@ -48,7 +66,22 @@ export function firstFolds(evaluation: Evaluation, predictions: Predictions): Ev
   const folds = evaluation.starts.indexOf(predictions.length / evaluation.width);
   if (folds < 1) throw new Error(`${predictions.length} predictions are not a whole number of folds`);
   const rows = evaluation.rows.subarray(0, evaluation.starts[folds]);
-  return { ...evaluation, rows, starts: evaluation.starts.slice(0, folds + 1), ...selectRows(evaluation.labels, rows) };
+  return { ...evaluation, starts: evaluation.starts.slice(0, folds + 1), ...selectRows(evaluation.labels, rows) };
+}
+
+/** At most `most` of the out-of-fold rows, evenly spread and as one fold, with a function that picks their predictions. */
+export function thinOut(whole: Evaluation, most: number): [Evaluation, (oof: Predictions) => Predictions] {
+  const { labels, rows, width } = whole;
+  if (rows.length <= most) return [whole, (oof) => oof];
+  const kept = tabulate(most, (i) => Math.floor((i * rows.length) / most));
+  const sample = selectRows(
+    labels,
+    kept.map((at) => rows[at]),
+  );
+  return [
+    { ...whole, ...sample, starts: [0, most] },
+    (oof) => tabulate(most * width, (i) => oof[kept[Math.floor(i / width)] * width + (i % width)]),
+  ];
 }
 
 export function checkLength(predictions: Predictions, rows: number, width: number): void {

@@ -1,8 +1,8 @@
-import { deviation, tabulate } from "../../arrays.ts";
+import { deviation, sum, tabulate } from "../../arrays.ts";
 import { type Comparison, margin } from "../comparison.ts";
 import { gain, type Measure, type Predictions } from "../metric.ts";
 import { applyRule, type Rule } from "../outputs/rule.ts";
-import { checkLength, type Evaluation, standardError } from "./evaluation.ts";
+import { checkLength, type Evaluation, measureSample, type Sample, selectRows, standardError } from "./evaluation.ts";
 
 export interface Scores {
   /** Of all out-of-fold rows together. */
@@ -15,14 +15,19 @@ export interface Scores {
 }
 
 export function scoreAttempt(evaluation: Evaluation, oof: Predictions): Scores {
-  const { output, scorer, y, width, starts } = evaluation;
+  const { output, rows, y, weights, starts } = evaluation;
   const given = scoredForm(evaluation, oof);
   const stride = given.length / y.length;
   const folds = starts.slice(1).map((end, fold) => {
     const start = starts[fold];
-    return scorer.measure(y.subarray(start, end), given.subarray(start * stride, end * stride), width).score;
+    const sample = {
+      rows: rows.subarray(start, end),
+      y: y.subarray(start, end),
+      weights: weights?.subarray(start, end) ?? null,
+    };
+    return measureSample(evaluation, sample, given.subarray(start * stride, end * stride)).score;
   });
-  const { score } = scorer.measure(y, given, width);
+  const { score } = measureSample(evaluation, evaluation, given);
   const smooth = output.lossInput(evaluation, oof);
   return { score, folds, spread: deviation(folds), loss: output.blendLoss(evaluation, smooth, smooth, 0) };
 }
@@ -36,25 +41,23 @@ export function chooseRule(evaluation: Evaluation, oof: Predictions): Rule {
 export function crossAnswers(evaluation: Evaluation, oof: Predictions): Float64Array {
   const { output, starts, width } = evaluation;
   const without = output.ruleChooser(evaluation, oof);
-  const answers = new Float64Array(evaluation.y.length);
-  for (let fold = 0; fold < starts.length - 1; fold++) {
-    answers.set(applyRule(without(fold), oof.subarray(starts[fold] * width, starts[fold + 1] * width)), starts[fold]);
-  }
+  const folds = starts
+    .slice(1)
+    .map((end, fold) => applyRule(without(fold), oof.subarray(starts[fold] * width, end * width)));
+  const stride = sum(folds.map(({ length }) => length)) / evaluation.rows.length;
+  const answers = new Float64Array(stride * evaluation.rows.length);
+  for (const [fold, some] of folds.entries()) answers.set(some, stride * starts[fold]);
   return answers;
 }
 
-/** The score of any rows, with labels `y`, under a rule that is already chosen. */
-export function scoreRows(evaluation: Evaluation, y: Float64Array, predictions: Predictions, rule: Rule): number {
-  return measureRows(evaluation, y, predictions, rule).score;
+/** The score of any labelled rows, under a rule that is already chosen. */
+export function scoreRows(evaluation: Evaluation, rows: ArrayLike<number>, predictions: Predictions, rule: Rule): number {
+  return measureRows(evaluation, selectRows(evaluation.labels, rows), predictions, rule).score;
 }
 
-export function measureRows(
-  { scorer, width }: Evaluation,
-  y: Float64Array,
-  predictions: Predictions,
-  rule: Rule,
-): Measure {
-  return scorer.measure(y, scorer.reads === "classes" ? applyRule(rule, predictions) : predictions, width);
+export function measureRows(evaluation: Evaluation, sample: Sample, predictions: Predictions, rule: Rule): Measure {
+  const given = evaluation.scorer.reads === "classes" ? applyRule(rule, predictions) : predictions;
+  return measureSample(evaluation, sample, given);
 }
 
 /** Row by row. `noise` is the standard error of the difference, which is positive where `oof` is better. */
@@ -73,7 +76,7 @@ export function paired(evaluation: Evaluation, one: Measure, other: Measure): Om
 }
 
 export function measureAttempt(evaluation: Evaluation, oof: Predictions): Measure {
-  return evaluation.scorer.measure(evaluation.y, scoredForm(evaluation, oof), evaluation.width);
+  return measureSample(evaluation, evaluation, scoredForm(evaluation, oof));
 }
 
 /** What the metric is computed from: the cross-fitted classes, or the predictions as they are. */
