@@ -45,7 +45,8 @@ export interface RunOptions extends ResumeOptions {
   mode?: "script" | "verified";
   remoteData?: string;
   share?: "samples" | "schema";
-  target?: string;
+  target?: string | string[];
+  weight?: string;
   positive?: string;
   task?: TaskKind;
   test?: string;

@@ -18,7 +18,8 @@ const text = z.string().optional();
 export const taskFlags = z.object({
   ...taskKeys,
   ...readKeys,
-  ...{ target: text, positive: text, test: text, sample: text, id: text, group: text, order: text, remoteData: text },
+  ...{ weight: text, positive: text, test: text, sample: text, id: text, group: text, order: text, remoteData: text },
+  target: z.union([z.string().transform((name) => [name]), z.array(z.string()).min(1)]).optional(),
   files: text,
   goal: z.string().trim().default(""),
   drop: z.array(z.string()).optional(),
@@ -37,6 +38,7 @@ type TaskFlags = z.infer<typeof taskFlags>;
 
 const VERIFIED_ONLY = [
   "target",
+  "weight",
   "positive",
   "test",
   "sample",
@@ -71,8 +73,9 @@ export async function prepareTask(
   const mode = flags.mode ?? (folders || flags.target !== undefined ? "verified" : "script");
   if (mode === "script") return { task: scriptTask(data, flags, share) };
 
-  const { positive, id, group, order, goal, keep, drop = [] } = flags;
-  const { target, files } = folders ? { target: flags.target ?? "label", files: flags.files ?? "file" } : flags;
+  const { target: targets, weight, positive, id, group, order, goal, keep, drop = [] } = flags;
+  const target = targets?.[0] ?? (folders ? "label" : undefined);
+  const files = flags.files ?? (folders ? "file" : undefined);
   if (data === undefined || flags.remoteData !== undefined) {
     throw new UserFault("Verified mode needs the data on this machine: nightfit run TABLE --target COL.");
   }
@@ -85,7 +88,7 @@ export async function prepareTask(
     test: flags.test && resolve(flags.test),
     sample: flags.sample && resolve(flags.sample),
   };
-  const columns = { target, positive, id, files, group, order, drop, keep };
+  const columns = { target, targets, weight, positive, id, files, group, order, drop, keep };
   const { readDataset } = await import("../problem/index.ts");
   const dataset = await readDataset({
     ...paths,
@@ -101,6 +104,7 @@ export async function prepareTask(
   const task: VerifiedTask = {
     ...{ mode, goal, share, ...paths, ...columns, ...dataset.splitting },
     ...{ target: dataset.target, metric: dataset.metric, kind: dataset.labels.kind },
+    ...{ targets: dataset.schema.targets, weight: dataset.schema.weight },
     sealed: flags.sealed ?? config.sealed ?? 0.15,
     builtin: flags.builtin ?? config.builtin ?? true,
   };

@@ -27,7 +27,7 @@ export function computeFindings(
   const [{ id: attempt, outcome }] = state.attempts.filter(isScored);
   const first = readPredictions(runData, attempt);
   const score = sealed
-    ? scoring.scoreRows(evaluation, y, first.sealed, scoring.chooseRule(evaluation, first.oof))
+    ? scoring.scoreRows(evaluation, runData.sealed, first.sealed, scoring.chooseRule(evaluation, first.oof))
     : outcome.score;
   const facts = { rows: sealed ? "sealed" : "cross-validated", baseline: { attempt, score } } as const;
 

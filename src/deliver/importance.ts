@@ -52,10 +52,10 @@ export async function readImportance(
   const values = new Float64Array(aligned(bytes));
   const count = values.length / (1 + (features.length + 1) * evaluation.width);
   if (!Number.isInteger(count)) return [];
-  const y = values.slice(0, count).map((position) => evaluation.labels.y[hostRows[position]]);
+  const rows = values.slice(0, count).map((position) => hostRows[position]);
   const size = count * evaluation.width;
   const scorePart = (part: number) =>
-    scoreRows(evaluation, y, values.subarray(count + part * size).subarray(0, size), rule);
+    scoreRows(evaluation, rows, values.subarray(count + part * size).subarray(0, size), rule);
   const whole = scorePart(0);
   return features
     .map(({ name }, i) => ({ name, importance: gain(evaluation.metric, whole, scorePart(i + 1)) }))

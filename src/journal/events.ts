@@ -28,6 +28,9 @@ export interface VerifiedTask {
   kind: TaskKind;
   data: string;
   target: string;
+  /** All the targets, where there is more than one. `target` is the first. */
+  targets?: string[];
+  weight?: string;
   positive?: string;
   test?: string;
   sample?: string;

@@ -1,5 +1,14 @@
 import type { TaskKind } from "./metric.ts";
 
+/** One column to predict. */
+export interface Target {
+  name: string;
+  kind: TaskKind;
+  classes: string[];
+  /** The training file stored its labels as strings, even those that look like numbers. */
+  stringLabels?: boolean;
+}
+
 /** The labelled rows, as scoring needs them. Rows with a blank target are already left out. */
 export interface Labels {
   kind: TaskKind;
@@ -11,6 +20,10 @@ export interface Labels {
   units: Int32Array;
   /** Each row's rank under `--order`; equal values have equal ranks. */
   order: Int32Array | null;
+  /** Under `--weight`: one for each row, above 0. */
+  weights?: Float64Array;
+  /** Each of several targets. `kind`, `classes` and `y` are then those of the one that the split is checked on. */
+  several?: (Target & { y: Float64Array })[];
 }
 
 /** A way to cut the rows into a few parts, for finding where a model is weak. */

@@ -1,6 +1,6 @@
 import type { FileStore } from "../data/files/store.ts";
 import type { DatasetOptions, Feature, FileColumn, Share } from "../data/table/types.ts";
-import type { Labels, Slicing } from "./labels.ts";
+import type { Labels, Slicing, Target } from "./labels.ts";
 import type { Metric, Scorer, TaskKind } from "./metric.ts";
 import type { Output, SubmissionColumn } from "./outputs/output.ts";
 import type { Split } from "./scoring/split.ts";
@@ -29,6 +29,12 @@ export interface Schema {
   features: Feature[];
   id: string | null;
   target: string;
+  /** All the targets' columns, where there is more than one. Without `several` they spell one class, and are `classes`. */
+  targets?: string[];
+  /** Each of several targets. `target`, `kind` and `classes` are then the first one's. */
+  several?: Target[];
+  /** The column of the rows' weights. */
+  weight?: string;
   kind: TaskKind;
   metric: Metric;
   classes: string[];

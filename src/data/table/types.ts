@@ -29,6 +29,9 @@ export interface DatasetOptions extends ReadOptions {
   /** A table; or with `files` a folder of class folders, whose two columns get the names of `files` and `target`. */
   data: string;
   target: string;
+  /** All the targets, where there is more than one. `target` is the first. */
+  targets?: string[];
+  weight?: string;
   test?: string;
   id?: string;
   files?: string;

@@ -1,3 +1,4 @@
+import { sum } from "../../arrays.ts";
 import { LIMITS } from "../../data/table/limits.ts";
 import { findName } from "../../data/table/names.ts";
 import { isMissing } from "../../data/table/numbers.ts";
@@ -38,9 +39,15 @@ export const manyClasses: Output = {
 
   ruleChooser: weightsChooser,
   lossInput: ({ y, width }, predictions) => chanceOfTruth(y, predictions, width),
-  blendLoss({ y }, base, added, share) {
+  blendLoss({ y, weights }, base, added, share) {
     const rest = 1 - share;
     let total = 0;
+    if (weights) {
+      for (let i = 0; i < y.length; i++) {
+        total -= weights[i] * Math.log(FLOOR + (1 - FLOOR) * (rest * base[i] + share * added[i]));
+      }
+      return total / sum(weights);
+    }
     // One logarithm for 64 rows; FLOOR keeps their product within a double.
     for (let from = 0; from < y.length; from += 64) {
       const to = Math.min(y.length, from + 64);

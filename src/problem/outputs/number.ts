@@ -1,4 +1,4 @@
-import { countBelow, tabulate } from "../../arrays.ts";
+import { countBelow, sum, tabulate } from "../../arrays.ts";
 import { quantile } from "../../data/table/sample.ts";
 import { named, rounded } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
@@ -46,19 +46,15 @@ export const number: Output = {
     ({ scorer }) =>
     () => ({ kind: "value", floor: onLogScale(scorer) ? 0 : null }),
   lossInput: (_folds, predictions) => new Float64Array(predictions),
-  blendLoss({ y, scorer }, base, added, share) {
-    const rest = 1 - share;
+  blendLoss({ y, weights, scorer }, base, added, share) {
+    const [absolute, logs] = [scorer.loss === "absolute", onLogScale(scorer)];
     let total = 0;
-    if (scorer.loss === "absolute") {
-      for (let i = 0; i < y.length; i++) total += Math.abs(rest * base[i] + share * added[i] - y[i]);
-    } else if (onLogScale(scorer)) {
-      for (let i = 0; i < y.length; i++) {
-        total += Math.log((1 + Math.max(0, rest * base[i] + share * added[i])) / (1 + y[i])) ** 2;
-      }
-    } else {
-      for (let i = 0; i < y.length; i++) total += (rest * base[i] + share * added[i] - y[i]) ** 2;
+    for (let i = 0; i < y.length; i++) {
+      const value = (1 - share) * base[i] + share * added[i];
+      const error = logs ? Math.log((1 + Math.max(0, value)) / (1 + y[i])) : value - y[i];
+      total += (weights ? weights[i] : 1) * (absolute ? Math.abs(error) : error ** 2);
     }
-    return total / y.length;
+    return total / (weights ? sum(weights) : y.length);
   },
   // Squared errors are ruled by a few rows, which would leave the test blind.
   guard: (metric) => ({ metric: "mae", scale: onLogScale(METRICS[metric]) ? logScale : (value) => value }),

@@ -28,7 +28,7 @@ export interface Output {
   /** The one number of each row that the blend's loss depends on. That of a weighted mean is the weighted mean of these. */
   lossInput(folds: Folds, predictions: Predictions): Float64Array;
   /** The smooth loss of `base` with a `share` of `added` mixed in. Both are from `lossInput`. */
-  blendLoss(folds: Pick<Folds, "y" | "scorer">, base: Float64Array, added: Float64Array, share: number): number;
+  blendLoss(folds: Folds, base: Float64Array, added: Float64Array, share: number): number;
   /** What the sealed rows are compared with the folds by, after `scale` is applied to labels and answers. */
   guard(metric: Metric): { metric: Metric; scale(value: number): number };
   /** How wrong one answer is, and how a mean of that is worded. */
@@ -72,7 +72,10 @@ export interface Encoded {
 /** The out-of-fold rows: fold 0's valid rows, then fold 1's, and so on. */
 export interface Folds {
   scorer: Scorer;
+  /** Their numbers among the labelled rows. */
+  rows: Int32Array;
   y: Float64Array;
+  weights: Float64Array | null;
   width: number;
   /** Fold f is `y[starts[f]]` up to `y[starts[f + 1]]`. */
   starts: number[];
@@ -81,10 +84,11 @@ export interface Folds {
   split: { rare: number[] };
 }
 
+/** `target`: which of several it is for. */
 export type SubmissionColumn =
   /** `stem`: of a path, only the file's name without its extension. */
   | { name: string; holds: "copy"; of: string; stem?: boolean }
   | { name: string; holds: "position"; from: number }
   /** `labels`: the classes as the sample spells them, where it differs from the training file. */
-  | { name: string; holds: "prediction"; labels?: string[] }
-  | { name: string; holds: "probability"; of: number };
+  | { name: string; holds: "prediction"; labels?: string[]; target?: number }
+  | { name: string; holds: "probability"; of: number; target?: number };

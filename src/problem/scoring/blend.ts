@@ -1,6 +1,6 @@
-import { argmax, tabulate } from "../../arrays.ts";
+import { argmax } from "../../arrays.ts";
 import { gain, type Predictions } from "../metric.ts";
-import { checkLength, type Evaluation, firstFolds } from "./evaluation.ts";
+import { checkLength, type Evaluation, firstFolds, thinOut } from "./evaluation.ts";
 import { chooseRule, measureAttempt, measureRows, paired } from "./score.ts";
 
 /** Weights are multiples of one over at most this. */
@@ -74,7 +74,7 @@ export function cannotHelp(whole: Evaluation, first: Predictions, best: Predicti
   if (output.blendLoss(evaluation, base, added, 0.05) < output.blendLoss(evaluation, base, added, 0)) return false;
   // There may be no other fold to take a threshold from, so both get their best one.
   const [own, other] = [first, rival].map((predictions) =>
-    measureRows(evaluation, evaluation.y, predictions, chooseRule(evaluation, predictions)),
+    measureRows(evaluation, evaluation, predictions, chooseRule(evaluation, predictions)),
   );
   const { difference, noise } = paired(evaluation, own, other);
   return difference < -3 * noise;
@@ -83,12 +83,9 @@ export function cannotHelp(whole: Evaluation, first: Predictions, best: Predicti
 /** Caruana's ensemble selection: add whichever entrant lowers the loss most, repeats allowed, and keep the best step. */
 function greedyWeights(evaluation: Evaluation, entrants: Entrant[], most: number): Float64Array {
   const { output } = evaluation;
-  const rows = Math.min(MOST_ROWS, evaluation.y.length);
-  const thin = (values: Float64Array) =>
-    rows === values.length ? values : tabulate(rows, (i) => values[Math.floor((i * values.length) / rows)]);
-  const sample = { ...evaluation, y: thin(evaluation.y) };
-  const inputs = entrants.map(({ predictions }) => thin(output.lossInput(evaluation, predictions)));
-  const mixed = new Float64Array(rows);
+  const [sample, thin] = thinOut(evaluation, MOST_ROWS);
+  const inputs = entrants.map(({ predictions }) => output.lossInput(sample, thin(predictions)));
+  const mixed = new Float64Array(inputs[0].length);
   const picks = new Float64Array(entrants.length);
   let best = { loss: Infinity, weights: picks.map((_, i) => (i === 0 ? 1 : 0)) };
   for (let step = 1; step <= PICKS; step++) {
@@ -98,7 +95,7 @@ function greedyWeights(evaluation: Evaluation, entrants: Entrant[], most: number
     );
     const pick = argmax(merits);
     picks[pick]++;
-    for (let i = 0; i < rows; i++) mixed[i] += (inputs[pick][i] - mixed[i]) / step;
+    for (let i = 0; i < mixed.length; i++) mixed[i] += (inputs[pick][i] - mixed[i]) / step;
     const loss = -merits[pick];
     if (loss < best.loss * (1 - 1e-9)) best = { loss, weights: picks.map((count) => count / step) };
   }

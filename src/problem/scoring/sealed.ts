@@ -20,7 +20,7 @@ export function scoreSealed(
   const sample = selectRows(evaluation.labels, sealedRows(evaluation.split));
   const rows = sample.y.length;
   checkLength(sealed, rows, width);
-  const { score, influence } = measureRows(evaluation, sample.y, sealed, rule);
+  const { score, influence } = measureRows(evaluation, sample, sealed, rule);
   const noise = standardError(sample, influence);
   const t = studentT(sample, influence);
 
@@ -72,7 +72,9 @@ export function sealedGap(evaluation: Evaluation, oof: Predictions, sealed: Pred
     scoredForm(evaluation, oof),
     evaluation.scorer.reads === "classes" ? applyRule(chooseRule(evaluation, oof), sealed) : sealed,
   );
-  const { score, influence } = METRICS[metric].measure(y, given.map(guard.scale), evaluation.width);
+  // A few heavy rows would leave the test blind.
+  const unweighted = { index: pooled.rows, weights: null };
+  const { score, influence } = METRICS[metric].measure(y, given.map(guard.scale), evaluation.width, unweighted);
 
   const scale = y.length ** 2 / (evaluation.rows.length * rows.length);
   const gap = gain(metric, 0, scale * sum(influence.subarray(evaluation.rows.length)));

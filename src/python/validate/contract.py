@@ -8,7 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -42,6 +42,10 @@ class Context:
     """Of the classes, by their numbers."""
     loss: str = "squared"
     """What the metric rewards: log for classes, else squared, absolute or squared_log."""
+    weights: Floats | None = None
+    """Under --weight: one for each row given to fit, with a mean of 1."""
+    targets: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The names of each target's classes, where there are several targets. `classes` is then the most that one has."""
 
 
 def load_script(path: Path) -> ModuleType:
