@@ -1,40 +1,41 @@
-// The code cells of a verified run's notebook. Each holds only what its task needs.
-
+// The code cells of a verified run's notebook. They call the run's own table.py, contract.py and predict.py, so that
+// they train and predict as it did, whatever the problem.
 import type { Schema } from "../problem/index.ts";
-import { OUTPUTS } from "../problem/outputs/index.ts";
 import type { SubmissionColumn } from "../problem/outputs/output.ts";
 import type { AttemptRecord } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
-import { runnerFiles } from "../validate/runner.ts";
 import { dict, fromJson, literal, OUTPUT } from "./notebook-text.ts";
 
-const lines = (...parts: (string | false)[]) => parts.filter((part) => part !== false).join("\n");
+export function data({ dataset: { schema } }: RunData, onGpu: boolean): string {
+  const classes = `CLASSES = np.array(${literal(schema.classes)})  # y counts from 0 in this order\n`;
+  return `import importlib
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
 
-/** Files are stored beside their table. */
-function locating({ features }: Schema, frame: string, folder: string): string | false {
-  const file = features.find(({ role }) => role === "file");
-  const column = file && `${frame}[${literal(file.name)}]`;
-  return column ? `${column} = f"{Path('${folder}').absolute()}/" + ${column}` : false;
+import numpy as np
+import pandas as pd
+
+OUTPUT = shutil.copytree("verified/code", Path("${OUTPUT}").absolute(), dirs_exist_ok=True)
+sys.path.insert(0, str(OUTPUT))
+from contract import call
+from predict import Model
+from table import Table
+
+DEVICE = ${onGpu ? '"cuda" if shutil.which("nvidia-smi") else "cpu"' : '"cpu"'}
+${schema.classes.length > 0 ? classes : ""}
+table = Table(json.loads((OUTPUT / "plan.json").read_bytes()) | {"device": DEVICE}, Path("verified/data"))
+table.keep_to(None, OUTPUT / "cache")
+table.base.cache.mkdir(exist_ok=True)
+X = table.features
+labels = pd.read_csv("verified/labels.csv", float_precision="round_trip")
+y = labels["y"].to_numpy(${schema.classes.length > 0 ? "np.int64" : "np.float64"})
+X.head()`;
 }
 
-export function data({ dataset: { schema } }: RunData): string {
-  const { classes, features } = schema;
-  return lines(
-    "import importlib\nimport inspect\nimport os\nimport sys\nfrom pathlib import Path\nfrom types import SimpleNamespace\n",
-    "import numpy as np\nimport pandas as pd\n",
-    `OUTPUT = Path("${OUTPUT}").absolute()\n(OUTPUT / "cache").mkdir(parents=True, exist_ok=True)\n`,
-    `ROLES = ${dict(features.map(({ name, role }) => [name, literal(role)]))}`,
-    classes.length > 0 &&
-      `CLASSES = np.array(${literal(classes)})  # y counts from 0 in this order${OUTPUTS[schema.kind].hasPositive ? ", so the positive class is 1" : ""}`,
-    '\nX = pd.read_parquet("verified/data/features.parquet")',
-    locating(schema, "X", "verified/data"),
-    'labels = pd.read_csv("verified/labels.csv", float_precision="round_trip")',
-    `y = labels["y"].to_numpy(${classes.length > 0 ? "np.int64" : "np.float64"})`,
-    "X.head()",
-  );
-}
-
-export function settings(members: { name: string; weight: number; record: AttemptRecord }[], onGpu: boolean): string {
+export function settings(members: { name: string; weight: number; record: AttemptRecord }[]): string {
   const entries = members.map(({ name, weight, record: { params, cost } }): [string, string] => {
     const limits: [string, string][] = [
       ["weight", literal(weight)],
@@ -44,98 +45,53 @@ export function settings(members: { name: string; weight: number; record: Attemp
     ];
     return [name, dict(limits).replaceAll("\n", "\n    ")];
   });
-  const device = onGpu ? 'import shutil\n\nDEVICE = "cuda" if shutil.which("nvidia-smi") else "cpu"' : 'DEVICE = "cpu"';
-  return `${device}\nMEMBERS = ${dict(entries)}`;
+  return `MEMBERS = ${dict(entries)}`;
 }
 
-/** The run's own function, so that the notebook cannot match the columns differently. */
-export function classOrder(): string {
-  const [source] = runnerFiles()["contract.py"].match(/^def in_class_order.*?(?=\n\n\n)/ms) ?? [""];
-  return `import re\nfrom collections.abc import Sequence\n\n\n${source.replace("Fault(", "ValueError(")}`;
+export const TRAINING = `def train(*row_sets):
+    """Fits every member on each of these sets of rows, and gives their blend."""
+    importlib.invalidate_caches()
+    model = Model(OUTPUT, table.base.cache, DEVICE)
+    total = len(row_sets) * sum(member["weight"] for member in MEMBERS.values())
+    for name, member in MEMBERS.items():
+        module = importlib.reload(importlib.import_module(name))
+        for rows in row_sets:
+            context = table.context(min(member["threads"], os.cpu_count()), member["seconds"], rows)
+            fitted = call(module.fit, context, table.frame(rows), y[rows], **member["params"])
+            model.members.append((member["weight"] / total, module, fitted))
+    return model`;
+
+/** The arguments of `train` that give the folds' models. Under --order only the last fold's counts. */
+export function foldRows({ evaluation }: RunData): string {
+  const { folds, forward, single } = evaluation.split;
+  if (forward || single) return `table.rows("train-${single ? 0 : folds - 1}")`;
+  return `*(table.rows(f"train-{fold}") for fold in range(${folds}))`;
 }
 
-/** `framed`: a member may return its probabilities as a DataFrame. */
-export function fitting({ dataset: { schema }, task, evaluation }: RunData, framed: boolean): string {
-  const classes = schema.classes.length;
-  const { notebook } = evaluation.output;
-  const of = (column: string, has: boolean) =>
-    has ? `None if rows is None else labels["${column}"].to_numpy()[rows]` : "None";
-  const placed = task.group !== undefined || evaluation.labels.order !== null;
-  const [rows, passed] = placed ? [", rows=None", ", rows=rows"] : ["", ""];
-  const ordering = framed
-    ? "\n        values = in_class_order(values, tuple(CLASSES)) if isinstance(values, pd.DataFrame) else values"
-    : "";
-  return `sys.path.insert(0, str(OUTPUT))
-importlib.invalidate_caches()
-modules = {name: importlib.reload(importlib.import_module(name)) for name in MEMBERS}
-
-
-def context_for(function, name${rows}):
-    """The \`context\` argument, for a function that asks for one."""
-    context = SimpleNamespace(
-        classes=${classes},
-        metric=${literal(task.metric)},
-        loss=${literal(evaluation.scorer.loss)},
-        roles=ROLES,
-        groups=${of("group", task.group !== undefined)},
-        order=${of("order", evaluation.labels.order !== null)},
-        threads=min(MEMBERS[name]["threads"], os.cpu_count()),
-        device=DEVICE,
-        seconds=MEMBERS[name]["seconds"],
-        cache=OUTPUT / "cache",
-    )
-    return {"context": context} if "context" in inspect.signature(function).parameters else {}
-
-
-def train(rows):
-    """Fits every member on these rows of X."""
-    models = []
-    for name, module in modules.items():
-        options = MEMBERS[name]["params"] | context_for(module.fit, name${passed})
-        models.append((name, module.fit(X.take(rows).reset_index(drop=True), y[rows], **options)))
-    return models
-
-
-def predict(models, frame):
-    """Each row's ${notebook.are}: the weighted mean of the members'."""
-    total = 0
-    for name, model in models:
-        module = modules[name]
-        values = module.predict(model, frame.reset_index(drop=True), **context_for(module.predict, name))${ordering}
-        values = np.asarray(values, dtype=float).reshape(len(frame), -1)
-        total += MEMBERS[name]["weight"] * (${notebook.predictions})
-    return total / sum(MEMBERS[name]["weight"] for name, _ in models)`;
+/** Python for a column of the submission, from what `Model.answers` gave. */
+function submissionColumn({ classes }: Schema, column: SubmissionColumn, index: number): string {
+  if (column.holds === "copy") return `stored["k${index}"]`;
+  if (column.holds === "position") return `${column.from} + np.arange(len(answers))`;
+  if (column.holds === "probability") return `answers[:, ${1 + column.of}]`;
+  if (classes.length === 0) return "answers[:, 0]";
+  return `${column.labels ? `np.array(${literal(column.labels)})` : "CLASSES"}[answers[:, 0].astype(int)]`;
 }
 
-const answer = ({ classes }: Schema) => (classes.length > 0 ? "CLASSES[decide(predictions)]" : "decide(predictions)");
+const frame = (schema: Schema, columns: SubmissionColumn[]) =>
+  `pd.DataFrame(${dict(columns.map((column, i) => [column.name, submissionColumn(schema, column, i)]))})`;
 
 export function sampling(schema: Schema): string {
-  return `predictions = predict(models, X.head())\npd.DataFrame(${dict([[schema.target, answer(schema)]])})`;
+  return `answers = model.answers(X.head())\n${frame(schema, [{ name: schema.target, holds: "prediction" }])}`;
 }
 
-export function submitting(schema: Schema, columns: SubmissionColumn[], fallback: number[] | undefined): string {
-  const entries = columns.map((column, i): [string, string] => {
-    if (column.holds === "copy") return [column.name, `stored["k${i}"]`];
-    if (column.holds === "position") return [column.name, `${column.from} + np.arange(len(test))`];
-    if (column.holds === "prediction") {
-      return [column.name, column.labels ? `np.array(${literal(column.labels)})[decide(predictions)]` : answer(schema)];
-    }
-    return [column.name, OUTPUTS[schema.kind].notebook.probability?.(column.of) ?? "predictions"];
-  });
-  return lines(
-    'stored = pd.read_parquet("table/test.parquet")  # features are f0, f1, ...; ids are k0, ...',
-    'test = pd.DataFrame({name: stored[f"f{i}"] for i, name in enumerate(ROLES)})',
-    locating(schema, "test", "table"),
-    fallback && schema.files
-      ? `found = test[${literal(schema.files.column)}].notna().to_numpy()
-# A row whose file is absent or unreadable gets the average answer.
-predictions = np.full(${fallback.length > 1 ? `(len(test), ${fallback.length}), ${literal(fallback)}` : `len(test), ${fallback[0]}`}, dtype=float)
-predictions[found] = predict(models, test[found])\n`
-      : "predictions = predict(models, test)\n",
-    `submission = pd.DataFrame(${dict(entries)})`,
-    'submission.to_csv(OUTPUT / "submission.csv", index=False)',
-    "submission.head()",
-  );
+export function submitting(schema: Schema, columns: SubmissionColumn[]): string {
+  return `stored = pd.read_parquet("table/test.parquet")  # features are f0, f1, ...; ids are k0, ...
+test = pd.DataFrame({name: stored[f"f{i}"] for i, name in enumerate(X)})
+answers = model.answers(test, table.folder)
+
+submission = ${frame(schema, columns)}
+submission.to_csv(OUTPUT / "submission.csv", index=False)
+submission.head()`;
 }
 
 export const COMPARING = `ours, theirs = pd.read_csv(OUTPUT / "submission.csv"), pd.read_csv("submission.csv")
@@ -143,26 +99,15 @@ differing = ours.round(6).compare(theirs.round(6), result_names=("retrained", "d
 print(f"{len(differing)} of {len(ours)} rows differ.")
 differing.head()`;
 
-const without = (...parts: string[]) => `np.flatnonzero(~labels["fold"].isin([${['"sealed"', ...parts].join(", ")}]))`;
-
-/** The folds' models. Under --order only the last fold's counts. */
-export function foldModels({ evaluation }: RunData): string {
-  const { folds, forward, single } = evaluation.split;
-  if (forward || single) return `train(${without(single ? '"validation"' : `"fold ${folds - 1}"`)})`;
-  return `[model for k in range(${folds}) for model in train(${without('f"fold {k}"')})]`;
-}
-
 export function checking(runData: RunData, backtested: boolean): string {
   const { task, evaluation } = runData;
   const { sklearn, sklearnPerClass = sklearn } = evaluation.scorer;
-  const score = evaluation.width > 1 ? sklearnPerClass : sklearn;
-  return lines(
-    `from sklearn.metrics import ${sklearn.split("(")[0]}\n`,
-    'sealed = np.flatnonzero(labels["fold"] == "sealed")',
-    "truth = y[sealed]",
-    `checked = ${backtested ? `train(${without()})` : foldModels(runData)}`,
-    "predictions = predict(checked, X.take(sealed))",
-    `score = ${score}`,
-    `print(f"Sealed ${task.metric}: {score:.4f}")`,
-  );
+  const score = (evaluation.width > 1 ? sklearnPerClass : sklearn).replace("decide(predictions)", "answers");
+  const functions = new Set(score.match(/(?<![.\w])[a-z]\w*_\w+(?=\()/g));
+  return `${[...functions].map((name) => `from sklearn.metrics import ${name}\n\n`).join("")}checked = train(${backtested ? "np.delete(np.arange(len(X)), table.sealed)" : foldRows(runData)})
+rows, truth = table.frame(table.sealed), y[table.sealed]
+predictions, answers = checked.blend(rows), checked.answers(rows)[:, 0]
+weights = None
+score = ${score}
+print(${literal(`Sealed ${task.metric}:`)}, f"{score:.4f}")`;
 }

@@ -1,37 +1,41 @@
-import { readFileSync } from "node:fs";
-import { rename, writeFile } from "node:fs/promises";
-import type { ModelFacts } from "../deliver/model.ts";
+import { mkdir, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { type ModelFacts, readFacts } from "../deliver/model.ts";
+import { modelFacts } from "../deliver/refit.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { loadDataset } from "../problem/index.ts";
-import { ruleInPython, ruleInWords } from "../problem/outputs/rule.ts";
-import { ALWAYS, chooseRule, SEALED } from "../problem/scoring/index.ts";
+import { ALWAYS, chooseRule, type Rule, SEALED } from "../problem/scoring/index.ts";
 import { describeSplit, runSplit } from "../problem/split-choice.ts";
 import { storedFacts } from "../problem/stored.ts";
 import { attemptName, runFiles } from "../run-folder.ts";
 import { counted, figure } from "../text.ts";
+import { accessTo } from "../validate/host-data.ts";
 import { LIBRARY, libraryFiles } from "../validate/library.ts";
-import { isBuiltIn, readPredictions, readRecord } from "../validate/records.ts";
+import { readPredictions, readRecord } from "../validate/records.ts";
 import { openRunData, type RunData } from "../validate/run-data.ts";
+import { predictorFiles, runnerFiles } from "../validate/runner.ts";
 import { code } from "./notebook-format.ts";
 import * as python from "./notebook-python.ts";
 import { lineage, notebookRequirements, OUTPUT, opening, paragraphs, plain, scriptCell } from "./notebook-text.ts";
 
 const ALWAYS_NEEDED = ["numpy", "pandas", "pyarrow", "scikit-learn"];
 
-/** The delivered blend, or the best attempt of a run that has not finished. Also writes the labels that it reads. */
+/** The delivered blend, or the best attempt of a run that has not finished. Also writes the files that it reads. */
 export async function verifiedCells(folder: string, state: RunState, task: VerifiedTask, best: Scored) {
   const dataset = await loadDataset(runFiles(folder).table);
   try {
     const runData = openRunData(task, dataset, state.seed, folder);
+    const facts = state.delivery?.blend ? await readFacts(runFiles(folder).model) : undefined;
+    await writeCode(runData, facts?.rule ?? chooseRule(runData.evaluation, readPredictions(runData, best.id).oof));
     await writeLabels(runData);
-    return notebookCells(runData, state, best);
+    return notebookCells(runData, state, best, facts);
   } finally {
     dataset.close();
   }
 }
 
-function notebookCells(runData: RunData, state: RunState, best: Scored): object[] {
+function notebookCells(runData: RunData, state: RunState, best: Scored, facts: ModelFacts | undefined): object[] {
   const { folder, evaluation, dataset, task } = runData;
   const { blend, sealed, files = [] } = state.delivery ?? {};
   const members = (blend?.members ?? [{ attempt: best.id, weight: 1 }]).flatMap(({ attempt: id, weight }) => {
@@ -39,18 +43,11 @@ function notebookCells(runData: RunData, state: RunState, best: Scored): object[
     const name = `attempt_${attemptName(id)}`;
     return isScored(attempt) ? { attempt, weight, name, record: readRecord(runData, id) } : [];
   });
-  const facts: ModelFacts | undefined = blend
-    ? JSON.parse(readFileSync(runFiles(folder).modelFacts, "utf8"))
-    : undefined;
-  const rule = facts?.rule ?? chooseRule(evaluation, readPredictions(runData, best.id).oof);
   const { test } = storedFacts(folder);
   const attempts = members.map(({ attempt }) => attempt);
   const winner = members.length > 1 ? `a blend of ${counted(members.length, "attempt")}` : `attempt ${attempts[0].id}`;
   const seconds = Math.ceil(members.reduce((sum, { record }) => sum + record.cost.fit, 0));
   const onGpu = [...state.hosts.values()].some(({ info }) => info.gpus.length > 0);
-  const framed =
-    dataset.schema.classes.length > 0 &&
-    attempts.some(({ script }) => !isBuiltIn(script, state) && /DataFrame|columns ?=/.test(script));
   const ofFolds = facts?.members.some(({ fold }) => fold !== undefined);
 
   const cells = [
@@ -64,7 +61,7 @@ function notebookCells(runData: RunData, state: RunState, best: Scored): object[
       `${counted(runData.hostRows.length, "row")} of ${plain(task.data)}, as the run read them: numbers and dates are parsed, and unused columns are gone. They are ${evaluation.split.forward ? "in time order" : "shuffled"}. The target is "${plain(task.target)}".`,
       plain(describeSplit(runSplit(task))),
     ),
-    code(python.data(runData)),
+    code(python.data(runData, onGpu)),
     ...libraryCells(attempts),
     paragraphs(
       "## The model",
@@ -79,22 +76,21 @@ function notebookCells(runData: RunData, state: RunState, best: Scored): object[
       scriptCell(`${OUTPUT}/${name}.py`, attempt.script),
     ]),
     paragraphs("## Settings", "The params, threads and time limit that each module had in the run."),
-    code(python.settings(members, onGpu)),
-    ...(framed ? [code(python.classOrder())] : []),
-    code(python.fitting(runData, framed)),
-    paragraphs(ruleInWords(rule)),
-    code(ruleInPython(rule)),
+    code(python.settings(members)),
+    code(python.TRAINING),
     ofFolds
       ? paragraphs("## Train on the folds", "The refit on all rows failed, so the run delivered the folds' models.")
       : paragraphs("## Train on all rows", `On the run's host this takes about ${seconds} s.`),
-    code(`models = ${ofFolds ? python.foldModels(runData) : "train(np.arange(len(X)))"}`),
+    code(`model = train(${ofFolds ? python.foldRows(runData) : "np.arange(len(X))"})`),
+    paragraphs("This rule makes answers of the blend's predictions. The run chose it without the sealed rows."),
+    code('model.facts["rule"]'),
     paragraphs(
       "## Predict",
       test
-        ? `The ${counted(test.count, "test row")}, in the runData of the submission.`
+        ? `The ${counted(test.count, "test row")}, in the layout of the submission.`
         : "The run had no test file, so these are training rows. Any frame with the columns and types of `X` will do.",
     ),
-    code(test ? python.submitting(dataset.schema, test.layout, facts?.fallback) : python.sampling(dataset.schema)),
+    code(test ? python.submitting(dataset.schema, test.layout) : python.sampling(dataset.schema)),
   ];
   if (test && files.includes("submission.csv")) {
     cells.push(
@@ -122,10 +118,23 @@ function libraryCells(attempts: Scored[]): object[] {
   const files = Object.entries(libraryFiles(scripts, `${OUTPUT}/`));
   if (files.length === 0) return [];
   return [
-    paragraphs("## The library", "The shared code that the model imports. After editing it, restart the kernel."),
+    paragraphs("## The library", "The shared code that the model imports."),
     code(`(OUTPUT / "${LIBRARY}").mkdir(exist_ok=True)`),
     ...files.map(([path, source]) => scriptCell(path, source)),
   ];
+}
+
+/** A model folder with no members yet, and what reads verified/data. */
+async function writeCode(runData: RunData, rule: Rule): Promise<void> {
+  const folder = runFiles(runData.folder).notebookCode;
+  const files = {
+    ...predictorFiles(),
+    "table.py": runnerFiles()["table.py"],
+    "plan.json": JSON.stringify({ ...accessTo(runData, []).table, private: [] }),
+    "model.json": JSON.stringify({ ...modelFacts(runData, rule), members: [] }),
+  };
+  await mkdir(folder, { recursive: true });
+  for (const [name, text] of Object.entries(files)) await writeFile(join(folder, name), text);
 }
 
 /** A line for each row of verified/data/features.parquet. Labels stay out of that folder, which goes to the host. */
