@@ -39,7 +39,8 @@ export function runFiles(folder: string) {
     splitFacts: at("verified", "split.json"),
     splitRows: at("verified", "split.bin"),
     labelsKey: at("verified", "labels.key"),
-    /** The labels as the notebook reads them. */
+    /** The Python that the notebook imports, and the labels as it reads them. */
+    notebookCode: at("verified", "code"),
     notebookLabels: at("verified", "labels.csv"),
     /** Becomes the jobs' `data/`. */
     hostData: at("verified", "data"),

@@ -168,9 +168,7 @@ function refitJob(run: RunData, info: HostInfo, state: RunState, order: Refit): 
   const facts: ModelFacts = {
     format: 1,
     python: info.python,
-    schema: run.dataset.schema,
-    loss: run.dataset.scorer.loss,
-    rule: order.rule,
+    ...modelFacts(run, order.rule),
     members: members.map(({ attempt, weight, folder, fold, record }) => ({
       attempt,
       weight,
@@ -179,7 +177,6 @@ function refitJob(run: RunData, info: HostInfo, state: RunState, order: Refit): 
       params: JSON.parse(record.params),
     })),
     backtested: order.sealed === "backtest" || undefined,
-    fallback: run.dataset.schema.files?.blanks === false ? averagePredictions(run) : undefined,
   };
   const slowestFirst = members.toSorted((a, b) => b.record.cost.fit - a.record.cost.fit);
   const lastFold = scoring.fitCount(run.evaluation.split) - 1;
@@ -214,6 +211,16 @@ function refitJob(run: RunData, info: HostInfo, state: RunState, order: Refit): 
     "plan.json": JSON.stringify(plan),
   };
   return { id: order.id, files, argv: ["code/refit.py"], stdin, seconds: order.limit, preload: PRELOAD };
+}
+
+/** What model.json says whichever the members are. The notebook's model has the same. */
+export function modelFacts(run: RunData, rule: Rule) {
+  return {
+    schema: run.dataset.schema,
+    loss: run.dataset.scorer.loss,
+    rule,
+    fallback: run.dataset.schema.files?.blanks === false ? averagePredictions(run) : undefined,
+  };
 }
 
 function averagePredictions({ evaluation: { labels, width } }: RunData): number[] {

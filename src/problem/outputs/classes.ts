@@ -66,11 +66,6 @@ export const manyClasses: Output = {
 
   probabilityColumns: (target, classes) =>
     classes.map((label, of) => ({ name: `${target}_${label}`, holds: "probability", of })),
-  notebook: {
-    predictions: "values / values.sum(axis=1, keepdims=True)",
-    are: "class probabilities",
-    probability: (of) => `predictions[:, ${of}]`,
-  },
 };
 
 /** The positive class is at index 1, and only its probability is kept. */
@@ -96,11 +91,6 @@ export const twoClasses: Output = {
   ruleChooser: thresholdChooser,
 
   probabilityColumns: (name) => [{ name, holds: "probability", of: 1 }],
-  notebook: {
-    predictions: "values[:, 0] if values.shape[1] == 1 else values[:, 1] / values.sum(axis=1)",
-    are: "probability of the positive class",
-    probability: (of) => (of === 1 ? "predictions" : "1 - predictions"),
-  },
 };
 
 const classNames = (classes: Class[]) => classes.map((one) => one.spellings[0]);

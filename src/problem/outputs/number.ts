@@ -65,7 +65,6 @@ export const number: Output = {
   }),
 
   probabilityColumns: () => [],
-  notebook: { predictions: "values[:, 0]", are: "value" },
 };
 
 function refuseWords(subject: string, words: string[]): void {

@@ -36,8 +36,6 @@ export interface Output {
 
   /** The submission's columns for a metric that reads probabilities. */
   probabilityColumns(target: string, classes: string[]): SubmissionColumn[];
-  /** The notebook's Python. `predictions` makes them from a script's 2-D `values`, and `are` says what they are. */
-  notebook: { predictions: string; are: string; probability?(of: number): string };
 }
 
 /** One distinct value of the target: its spellings, the commonest first. */

@@ -29,20 +29,3 @@ export function applyRule(rule: Rule, predictions: Predictions): Float64Array {
   }
   return answers;
 }
-
-export function ruleInWords(rule: Rule): string {
-  if (rule.kind === "value")
-    return `The answer is the value itself${rule.floor === null ? "" : `, and at least ${rule.floor}`}.`;
-  const usual = rule.kind === "threshold" ? rule.threshold === 0.5 : rule.weights.every((weight) => weight === 1);
-  const chosen = rule.kind === "threshold" ? "this threshold" : "these weights for the classes";
-  return usual ? "The answer is the likeliest class." : `The run chose ${chosen} on the out-of-fold predictions.`;
-}
-
-/** The notebook's `decide`. */
-export function ruleInPython(rule: Rule): string {
-  const head = "def decide(predictions):\n    return";
-  if (rule.kind === "value") return `${head} predictions${rule.floor === null ? "" : `.clip(${rule.floor})`}`;
-  if (rule.kind === "threshold")
-    return `THRESHOLD = ${rule.threshold}\n\n\n${head} (predictions >= THRESHOLD).astype(int)`;
-  return `CLASS_WEIGHTS = [${rule.weights.join(", ")}]\n\n\n${head} (predictions * CLASS_WEIGHTS).argmax(axis=1)`;
-}

@@ -24,15 +24,15 @@ KEY_BYTES = 64
 class Table:
     """Every row's features. Labels are enciphered, and each step keeps the key to its own training set alone."""
 
-    def __init__(self, plan: dict[str, Any]) -> None:
+    def __init__(self, plan: dict[str, Any], folder: Path = Path("data")) -> None:
         # Read straight into this buffer, so that wiping it leaves no copy.
         self.key_names: list[str] = plan["keys"]
         self.keys = bytearray(KEY_BYTES * len(self.key_names))
-        if os.readv(0, [self.keys]) != len(self.keys):
+        if self.keys and os.readv(0, [self.keys]) != len(self.keys):
             raise RuntimeError("The host did not give the job its stdin, which holds the keys to the labels.")
         self.private: tuple[str, ...] = tuple(plan["private"])
         self.inputs = Path.cwd().parent.parent / "inputs" / Path.cwd().name
-        self.folder = Path("data").resolve()
+        self.folder = folder.resolve()
         facts = json.loads((self.folder / "table.json").read_text(encoding="utf-8"))
         self.roles: dict[str, str] = dict(facts["features"])
         self.features = typed(read_parquet(self.folder / "features.parquet"), self.roles, self.folder)
