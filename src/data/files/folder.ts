@@ -12,6 +12,8 @@ export const FILE_LIMITS = {
 } as const;
 
 export const IMAGE_NAME = /\.(png|jpe?g|jfif|gif|webp|bmp|tiff?|p[bgpn]m|avif|jp2)$/i;
+/** Those that libsndfile decodes. */
+export const SOUND_NAME = /\.(wav|flac|ogg|oga|opus|mp3|aif[fc]?|au)$/i;
 /** What a class may be made of, where the folder might as well be meant for script mode. */
 const SAMPLES = [IMAGE_NAME, /\.(wav|mp3|flac|ogg|opus|m4a|aiff?|au)$/i, /\.(mp4|avi|mov|mkv|webm)$/i, /\.txt$/i];
 /** What operating systems and tools leave behind. */
@@ -23,6 +25,10 @@ const PART =
   /(^|[\W_])(train(ing)?|test(ing)?|val|validation)([\W_]|set$|[ab\d]?$)|^(im(age|g)s?|labels|masks|annotations|inputs?|targets|data|raw|src)$/i;
 
 const inOrder = new Intl.Collator("en", { numeric: true }).compare;
+
+export function isLitter(name: string): boolean {
+  return LITTER.test(name);
+}
 
 export function isFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
