@@ -1,8 +1,8 @@
 import { bucket, renumber, tabulate } from "../../arrays.ts";
 import type { Labels } from "../labels.ts";
 import { METRICS, type Measure, type Metric, type Predictions, type Scorer } from "../metric.ts";
-import { OUTPUTS } from "../outputs/index.ts";
 import type { Folds, Output } from "../outputs/output.ts";
+import { measureTargets, outputOf } from "../outputs/several.ts";
 import { SEALED, type Split } from "./split.ts";
 
 /** Some of the labelled rows: their numbers, labels and weights, and their units numbered from 0. */
@@ -15,7 +15,6 @@ export interface Sample {
 
 /** Made once a run. Out-of-fold predictions ("oof") are for `rows`: fold 0's valid rows, then fold 1's, and so on. */
 export interface Evaluation extends Sample, Folds {
-  labels: Labels;
   output: Output;
   metric: Metric;
   split: Split;
@@ -37,7 +36,7 @@ export function makeEvaluation(
   const counts = new Float64Array(labels.classes.length);
   if (counts.length)
     for (let row = 0; row < labels.y.length; row++) if (split.fold[row] !== SEALED) counts[labels.y[row]]++;
-  const output = OUTPUTS[labels.kind];
+  const output = outputOf(labels);
   const width = output.width(labels.classes.length);
   return { labels, output, metric, scorer, split, width, starts, counts, ...selectRows(labels, rows) };
 }
@@ -54,11 +53,12 @@ export function selectRows({ y, weights, units }: Labels, rows: ArrayLike<number
 
 /** `given` is what the metric reads: answers, or the predictions as they are. */
 export function measureSample(
-  { scorer, width }: Evaluation,
+  { scorer, width, labels: { several } }: Evaluation,
   { y, rows, weights }: Omit<Sample, "units">,
   given: Predictions,
 ): Measure {
-  return scorer.measure(y, given, width, { index: rows, weights });
+  const which = { index: rows, weights };
+  return several ? measureTargets(scorer, several, given, which) : scorer.measure(y, given, width, which);
 }
 
 /** The evaluation of only the first folds, as many as `predictions` covers. */
