@@ -104,7 +104,7 @@ export async function prepareTask(
   const task: VerifiedTask = {
     ...{ mode, goal, share, ...paths, ...columns, ...dataset.splitting },
     ...{ target: dataset.target, metric: dataset.metric, kind: dataset.labels.kind },
-    ...{ targets: dataset.schema.targets, weight: dataset.schema.weight },
+    ...{ targets: dataset.schema.targets, several: dataset.schema.several && true, weight: dataset.schema.weight },
     sealed: flags.sealed ?? config.sealed ?? 0.15,
     builtin: flags.builtin ?? config.builtin ?? true,
   };

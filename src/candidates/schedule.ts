@@ -5,7 +5,7 @@ import { catalog } from "./catalog.ts";
 import { imageCandidates, textCandidates } from "./embeddings.ts";
 import { gpuCandidates } from "./gpu.ts";
 import { installSeconds, isRepaid, pipRequirement } from "./installs.ts";
-import { candidateScript } from "./script.ts";
+import { candidateScript, FOR_EACH_TARGET } from "./script.ts";
 import { type Candidate, type Shape, secondsFor } from "./shape.ts";
 import { nextTuning } from "./tuning.ts";
 
@@ -46,6 +46,7 @@ function nextCandidate(state: RunState, shape: Shape, seconds: number): Work | u
   const candidates = candidatesFor(state, shape).map((candidate) => ({
     ...candidate,
     rows: Math.min(shape.rows, Math.floor(candidate.rows)),
+    fit: (rows: number) => (shape.targets ?? 1) * candidate.fit(rows),
     starts: runs.filter(({ idea }) => idea === candidate.idea),
   }));
   const paces = candidates.flatMap((candidate) =>
@@ -101,7 +102,7 @@ function candidateWork({ family, idea, params, needs }: Candidate, rows: number,
     source: "builtin",
     move: { kind: "draft" },
     idea,
-    script: candidateScript(family, hasTextFiles(shape)),
+    script: candidateScript(family, hasTextFiles(shape)) + (shape.targets ? FOR_EACH_TARGET : ""),
     params: sized,
   };
   return needs ? { ...work, install: [pipRequirement(needs)] } : work;

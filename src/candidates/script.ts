@@ -19,6 +19,9 @@ export type Family =
 
 const READ_TEXT_FILES = "\n\nfrom nightfit_lib.text_files import read_text_files\n\nread_text_files(globals())\n";
 
+/** Ends a script for one target, to fit it once for each of several. */
+export const FOR_EACH_TARGET = "\n\nfrom nightfit_lib.targets import for_each_target\n\nfor_each_target(globals())\n";
+
 /** With `textFiles` it reads the column of paths as a column of text. */
 export function candidateScript(family: Family, textFiles = false): string {
   const source = readFileSync(shipped("src/python/candidates", `${family}.py`), "utf8");

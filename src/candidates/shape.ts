@@ -10,6 +10,8 @@ export interface Shape {
   kind: TaskKind;
   /** 0 for regression. */
   classes: number;
+  /** How many there are, where there are several. Each gets a model, and `kind` and `classes` describe the widest. */
+  targets?: number;
   metric: Metric;
   /** One for each column that `fit` is given. */
   roles: readonly ("number" | "category" | "date" | "text" | "file")[];

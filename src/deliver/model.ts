@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { aligned } from "../files.ts";
 import type { Host } from "../host/host.ts";
 import type { Predictions, Schema } from "../problem/index.ts";
+import { cutColumns } from "../problem/outputs/columns.ts";
+import { targetsOf } from "../problem/outputs/several.ts";
 import type { Member, Rule } from "../problem/scoring/index.ts";
 import { attemptName } from "../run-folder.ts";
 import { readWithin } from "../validate/runner.ts";
@@ -38,12 +40,12 @@ export async function readPins(model: string): Promise<string[]> {
 
 /** What predict.py wrote for `count` rows, or null where it wrote nothing. */
 export async function readAnswers(host: Host, job: string, count: number, schema: Schema, signal: AbortSignal) {
-  const classes = schema.classes.length;
-  const size = 8 * count * (1 + classes);
+  const targets = targetsOf(schema);
+  const classes = targets.reduce((total, one) => total + one.classes.length, 0);
+  const size = 8 * count * (targets.length + classes);
   const bytes = await readWithin(host, `jobs/${job}/answers.f64`, size, signal);
   if (bytes?.length !== size) return null;
   const values = new Float64Array(aligned(bytes));
-  const predicted = new Float64Array(count).map((_, row) => values[row * (1 + classes)]);
-  const probabilities = new Float64Array(count * classes).map((_, i) => values[i + 1 + Math.floor(i / classes)]);
+  const [predicted, probabilities] = [0, 1].map((block) => cutColumns(values, [targets.length, classes], block));
   return { predicted, probabilities: classes > 0 ? probabilities : null } satisfies Predictions;
 }

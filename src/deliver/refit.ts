@@ -6,6 +6,7 @@ import { aligned } from "../files.ts";
 import type { Host, HostInfo, Job } from "../host/host.ts";
 import type { RunState } from "../journal/state.ts";
 import type { NewRows, Predictions } from "../problem/index.ts";
+import { meanPredictions } from "../problem/outputs/several.ts";
 import type { Member, Rule } from "../problem/scoring/index.ts";
 import * as scoring from "../problem/scoring/index.ts";
 import type { Progress } from "../progress.ts";
@@ -219,15 +220,6 @@ export function modelFacts(run: RunData, rule: Rule) {
     schema: run.dataset.schema,
     loss: run.dataset.scorer.loss,
     rule,
-    fallback: run.dataset.schema.files?.blanks === false ? averagePredictions(run) : undefined,
+    fallback: run.dataset.schema.files?.blanks === false ? meanPredictions(run.evaluation.labels) : undefined,
   };
-}
-
-function averagePredictions({ evaluation: { labels, width } }: RunData): number[] {
-  const sums = Array<number>(width).fill(0);
-  for (const value of labels.y) {
-    if (width === 1) sums[0] += value;
-    else sums[value]++;
-  }
-  return sums.map((sum) => sum / labels.y.length);
 }

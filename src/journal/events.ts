@@ -30,6 +30,8 @@ export interface VerifiedTask {
   target: string;
   /** All the targets, where there is more than one. `target` is the first. */
   targets?: string[];
+  /** Each of `targets` is predicted for itself. Otherwise they spell one class. */
+  several?: true;
   weight?: string;
   positive?: string;
   test?: string;

@@ -6,9 +6,11 @@ import { Database, inputPath, outputPath } from "../data/table/database.ts";
 import { drawSample, PICKED } from "../data/table/sample.ts";
 import type { Feature } from "../data/table/types.ts";
 import { errorMessage, UserFault } from "../faults.ts";
+import { aligned } from "../files.ts";
+import type { Labels } from "./labels.ts";
 import { METRICS } from "./metric.ts";
 import { copyFeatures, newRows } from "./new-rows.ts";
-import { OUTPUTS } from "./outputs/index.ts";
+import { leadingTarget, outputOf } from "./outputs/several.ts";
 import { writeProfile } from "./profile.ts";
 import { makeSplit } from "./scoring/split.ts";
 import { findSlicings } from "./slicings.ts";
@@ -20,7 +22,7 @@ export function createDataset(db: Database, contents: Contents): Dataset {
   const draw = (rows: Int32Array) => drawSample(db, features, places, rows);
   return {
     inputs: features,
-    output: OUTPUTS[schema.kind],
+    output: outputOf(labels),
     scorer: METRICS[metric],
     splitter: (options) => makeSplit(labels, options),
     labels,
@@ -72,6 +74,8 @@ async function save(db: Database, { labels, places, files, ...plain }: Contents,
     labels.units,
     ...(labels.order ? [labels.order] : []),
   ]);
+  if (labels.weights) await writeFile(join(folder, "weights.bin"), labels.weights);
+  if (labels.several) await writeFile(join(folder, "targets.bin"), labels.several.map(({ y }) => y));
   // Last, and by rename: a folder with this file is whole.
   const path = join(folder, "dataset.json");
   await writeFile(`${path}.part`, JSON.stringify({ version: VERSION, rows: places.length, ...plain }));
@@ -94,7 +98,15 @@ export function loadDataset(folder: string): Promise<Dataset> {
     const integers = (index: number) => new Int32Array(buffer, (8 + 4 * index) * rows, rows).slice();
     const { kind, classes } = plain.schema;
     const order = buffer.byteLength > 16 * rows ? integers(2) : null;
-    const labels = { kind, classes, y: new Float64Array(buffer, 0, rows).slice(), units: integers(1), order };
+    const labels: Labels = { kind, classes, y: new Float64Array(buffer, 0, rows).slice(), units: integers(1), order };
+    const floats = async (name: string) => new Float64Array(aligned(await readFile(join(folder, name))));
+    if (plain.schema.weight !== undefined) labels.weights = await floats("weights.bin");
+    if (plain.schema.several) {
+      const all = await floats("targets.bin");
+      const several = plain.schema.several.map((one, j) => ({ ...one, y: all.slice(j * rows, (j + 1) * rows) }));
+      const { kind, classes } = leadingTarget(several);
+      Object.assign(labels, { kind, classes, several });
+    }
     const files = plain.schema.files ? FileStore.load(folder) : null;
     return createDataset(db, { ...plain, labels, files, places: integers(0) });
   }).catch((error) => {

@@ -16,7 +16,9 @@ import { listed, named, quoted } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { counted } from "../text.ts";
+import { cutColumns } from "./outputs/columns.ts";
 import type { SubmissionColumn } from "./outputs/output.ts";
+import { targetsOf } from "./outputs/several.ts";
 import { layoutWarnings, plainAnswers } from "./submission.ts";
 import type { NewRows, Predictions, Schema, Unseen } from "./types.ts";
 
@@ -47,8 +49,10 @@ export async function withNewSource<T>(
 ): Promise<T> {
   const listing = schema.files && (await filesSource(db, file, schema.files));
   if (listing) return use(listing);
-  const { features, target, width } = schema;
-  return withSource(db, file, { ...options, names: features.map(({ name }) => name), rows: "new", target, width }, use);
+  const { features, target, targets = [], weight, width } = schema;
+  const others = [...targets.slice(1), ...(weight === undefined ? [] : [weight])];
+  const names = features.map(({ name }) => name);
+  return withSource(db, file, { ...options, names, rows: "new", target, others, width }, use);
 }
 
 /** `trained`: it is too late to leave out a column that these rows lack. */
@@ -182,7 +186,7 @@ function plainLayout(
 ): SubmissionColumn[] {
   const id =
     (schema.id === null ? undefined : names[findName(names, schema.id)]) ??
-    names.find((name, i) => hasIdName(name) && !features.includes(i) && i !== findName(names, schema.target)) ??
+    names.find((name, i) => hasIdName(name) && !features.includes(i) && findName(schema.targets ?? [schema.target], name) < 0) ??
     paths;
   return id === undefined ? plainAnswers(schema) : [{ name: id, holds: "copy", of: id }, ...plainAnswers(schema)];
 }
@@ -211,15 +215,23 @@ export async function copyFeatures(
 
 async function writeSubmission(
   db: Database,
-  { classes }: Schema,
+  schema: Schema,
   { count, layout }: Unseen,
   path: string,
   predictions: Predictions,
 ) {
-  const { predicted, probabilities } = predictions;
-  if (predicted.length !== count) throw new Error(`${predicted.length} predictions were given for ${count} rows`);
+  const targets = targetsOf(schema);
+  const given = predictions.predicted.length / targets.length;
+  if (given !== count) throw new Error(`${given} predictions were given for ${count} rows`);
+  const [ones, sizes] = [targets.map(() => 1), targets.map(({ classes }) => classes.length)];
+  const each = targets.map(({ classes }, j) => ({
+    classes,
+    predicted: cutColumns(predictions.predicted, ones, j),
+    probabilities: predictions.probabilities && cutColumns(predictions.probabilities, sizes, j),
+  }));
   const cellWriters = await Promise.all(
     layout.map(async (column, i): Promise<(row: number) => string> => {
+      const { classes, predicted, probabilities } = each[("target" in column && column.target) || 0];
       if (column.holds === "position") return (row) => String(column.from + row);
       if (column.holds === "prediction")
         return (row) => (classes.length > 0 ? (column.labels ?? classes)[predicted[row]] : String(predicted[row]));

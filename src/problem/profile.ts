@@ -5,8 +5,8 @@ import type { Feature, Share } from "../data/table/types.ts";
 import { listed, quoted, rounded, tally } from "../data/table/words.ts";
 import { fenced } from "../markdown.ts";
 import { counted } from "../text.ts";
-import { OUTPUTS } from "./outputs/index.ts";
 import { describeRange } from "./outputs/number.ts";
+import { profileTargets } from "./outputs/several-words.ts";
 import { describeSplit } from "./split-choice.ts";
 import type { Contents } from "./types.ts";
 
@@ -41,14 +41,13 @@ export function writeProfile(
   const rest = indexes.slice(lines.length).map((i) => `${quoted(features[i].name, 40)} (${features[i].role})`);
   if (rest.length > 0) lines.push(`Also: ${listed(rest, NAMED)}`);
 
-  const y = Float64Array.from(rows, (row) => labels.y[row]);
-  const target = OUTPUTS[labels.kind].profile(y, labels.classes, share === "samples");
+  const targets = profileTargets(schema, labels, rows, share === "samples");
   const roles = tally(features.map(({ role }) => role)).map(([role, count]) => `${count} ${role}`);
   const basis =
     sample.rows.length < rows.length ? ` Column figures are from ${counted(sample.rows.length, "row")}.` : "";
   return [
     `${counted(rows.length, "row")} and ${counted(features.length, "feature column")} (${roles.join(", ")}).${basis}`,
-    fenced([`Target ${quoted(schema.target, 200)}: ${target}`, "", ...lines].join("\n")),
+    fenced([...targets, "", ...lines].join("\n")),
     ...(splitting && splitting.split.kind !== "random"
       ? [`${describeSplit(splitting.split)} ${ADVICE[splitting.split.kind]}`]
       : []),

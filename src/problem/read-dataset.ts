@@ -11,8 +11,8 @@ import { counted } from "../text.ts";
 import { createDataset } from "./dataset.ts";
 import { chooseInputsAndSplit } from "./infer/choose-inputs.ts";
 import { loadUnseen, withNewSource } from "./new-rows.ts";
-import { OUTPUTS } from "./outputs/index.ts";
-import { readTarget } from "./outputs/read-target.ts";
+import { readTargets } from "./outputs/read-targets.ts";
+import { describeTargets } from "./outputs/several-words.ts";
 import { describeSplit, type SplitChoice } from "./split-choice.ts";
 import { readLayout } from "./submission.ts";
 import type { Dataset, ProblemOptions, Schema, Unseen } from "./types.ts";
@@ -23,22 +23,16 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
     const files = options.files === undefined ? null : new FileStore(options.progress);
     const { training, taken, folders } = await readTraining(db, options, files);
     const { features, id, target } = training;
-    const { kind, metric, classes, y, ...read } = await readTarget(db, target, training.hints, {
-      ...options,
-      folders,
-    });
-    const places = new Int32Array(y.length).map((_, place) => place).filter((place) => !Number.isNaN(y[place]));
+    const { y, places, ...read } = await readTargets(db, training, { ...options, folders });
     // By their content, since files are listed class by class.
     if (taken) places.sort((a, b) => (taken.copies[a] || 0) - (taken.copies[b] || 0));
-    const labels = { kind, classes, y: new Float64Array(places.length).map((_, row) => y[places[row]]) };
+    const labels = read.labelsOf(places);
     const rows = { training, labels, places, copies: taken?.copies };
     const schema: Schema = {
       features,
       id,
       target,
-      kind,
-      metric,
-      classes,
+      ...read.schema,
       layout: null,
       files: taken?.column,
       ...training.shape,
@@ -54,7 +48,7 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
       ? settle(null)
       : withNewSource(db, options.test, schema, settle, options));
 
-    const unlabelled = y.length - places.length - (taken?.lost ?? 0);
+    const unlabelled = read.unlabelled - (taken?.lost ?? 0);
     const warnings = [
       ...chosen.warnings,
       ...(unlabelled > 0
@@ -101,7 +95,7 @@ async function readTest(
       db,
       sample,
       schema,
-      names.filter((name) => name !== schema.target),
+      names.filter((name) => !(schema.targets ?? [schema.target]).includes(name)),
       options,
     );
     schema.layout = layout;
@@ -118,13 +112,8 @@ async function readTest(
   return unseen;
 }
 
-function summary(
-  { features, target, kind, metric, classes, files }: Schema,
-  rows: number,
-  split: SplitChoice,
-  leftOut: string[],
-): string {
-  const task = OUTPUTS[kind].describe(classes);
+function summary(schema: Schema, rows: number, split: SplitChoice, leftOut: string[]): string {
+  const { features, files } = schema;
   const noun = files?.extension === null ? "image" : "file";
   const table = `${counted(rows, "row")}, ${counted(features.length, "feature")}`;
   const size = !files
@@ -132,6 +121,6 @@ function summary(
     : features.length === 1
       ? counted(rows, noun)
       : `${table}, with ${noun}s in ${quoted(files.column)}`;
-  const first = `${size}. Target ${quoted(target)}: ${task}, scored by ${metric}.\n${describeSplit(split)}`;
+  const first = `${size}. ${describeTargets(schema)}\n${describeSplit(split)}`;
   return leftOut.length > 0 ? `${first}\nLeft out: ${leftOut.join("; ")}.` : first;
 }

@@ -48,7 +48,7 @@ export interface Schema {
 }
 
 export interface Predictions {
-  /** A class index or a value for each row. */
+  /** A class index or a value for each row. Several targets' lie side by side, here and in `probabilities`. */
   predicted: Float64Array;
   /** Row-major, rows by classes; null for regression. */
   probabilities: Float64Array | null;

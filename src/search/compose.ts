@@ -107,6 +107,8 @@ function opening({ journal: { state }, prompts, install }: Night, data: string):
   return prompts.render("opening-verified", {
     ...facts,
     regression: OUTPUTS[task.kind].continuous,
+    several: task.several ?? false,
+    weighted: task.weight !== undefined,
     builtin: task.builtin,
   });
 }

@@ -6,6 +6,7 @@ import { seenFrom } from "../host/slots.ts";
 import type { Budget, VerifiedTask } from "../journal/events.ts";
 import { type Attempt, isScored } from "../journal/state.ts";
 import type { Dataset } from "../problem/index.ts";
+import { eachTarget } from "../problem/outputs/several.ts";
 import { fitCount, SEALED } from "../problem/scoring/index.ts";
 import type { Progress } from "../progress.ts";
 import { createValidator } from "../validate/attempt.ts";
@@ -69,12 +70,13 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
     run: withNotices(validate),
     builtinWork(state, seconds) {
       const roles = dataset.inputs.map((feature) => feature.role);
-      const { kind, classes, y } = labels;
+      const { kind, classes, y } = eachTarget(labels).reduce((a, b) => (b.classes.length > a.classes.length ? b : a));
       const slots = [...state.hosts.values()].map(({ info }) => hostResources(seenFrom(info)));
       const shape = {
         rows: y.length,
         kind,
         classes: classes.length,
+        targets: labels.several?.length,
         metric: task.metric,
         roles,
         folds: fitCount(split),

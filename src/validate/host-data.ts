@@ -6,6 +6,7 @@ import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { renumber } from "../arrays.ts";
 import { replaceFile, toBytes } from "../files.ts";
+import { joinColumns } from "../problem/outputs/columns.ts";
 import { fitCount, foldRows } from "../problem/scoring/index.ts";
 import { runFiles } from "../run-folder.ts";
 import { hostPositions, type RunData, storeSplit } from "./run-data.ts";
@@ -22,7 +23,11 @@ function key({ folder }: RunData, set: TrainingSet): string {
 /** Writes the labels of a set, whose rows are at these positions on the host, as table.py reads them. */
 export function writeLabels(run: RunData, folder: string, set: TrainingSet, positions: Int32Array): void {
   const { evaluation, hostRows } = run;
-  const bytes = toBytes(new Float64Array(positions).map((position) => evaluation.labels.y[hostRows[position]]));
+  const { y, several = [{ y }], weights } = evaluation.labels;
+  // A weight may give its row's label away, so it is kept with it.
+  const columns = [...several.map((target) => target.y), ...(weights ? [weights] : [])];
+  const picked = columns.map((values) => new Float64Array(positions).map((position) => values[hostRows[position]]));
+  const bytes = toBytes(joinColumns(picked, positions.length));
   // Python's standard library has no cipher, but it has SHAKE-256, whose output serves as a key stream.
   const stream = createHash("shake256", { outputLength: bytes.length }).update(key(run, set)).digest();
   for (let i = 0; i < bytes.length; i++) bytes[i] ^= stream[i];
@@ -36,6 +41,8 @@ export function accessTo(run: RunData, sets: TrainingSet[]) {
     keys: sets.map(String),
     loss: dataset.scorer.loss,
     classes: evaluation.labels.classes,
+    targets: evaluation.labels.several?.map(({ name, classes }) => [name, classes]),
+    weighted: evaluation.labels.weights && true,
     // These hold labels too, where the host is this machine.
     private: [task.data, folder, ...(dataset.files?.origins ?? [])],
   };

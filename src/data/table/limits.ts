@@ -8,6 +8,7 @@ export const LIMITS = {
   columns: 10_000,
   rowBytes: 2_000_000,
   classes: 1000,
+  targets: 300,
 } as const;
 
 /** How many rows are looked at to judge a table's columns. */

@@ -35,8 +35,13 @@ export function columnNames(header: readonly string[], file: string, request: Ta
     throw new UserFault(`${file} has more than ${counted(LIMITS.columns, "column")}. Keep fewer, or use script mode.`);
   }
   // Without a header, columns count from 1. New rows that lack the target keep the training file's numbers.
-  const gap = request.width === header.length + 1 ? Number(request.target) : Number.POSITIVE_INFINITY;
-  if (request.header === false) return header.map((_, i) => String(i + 1 < gap ? i + 1 : i + 2));
+  if (request.header === false) {
+    const { target, others = [], width = 0 } = request;
+    const lacking = width - header.length;
+    const gaps = lacking > 0 && lacking <= 1 + others.length ? [target, ...others].slice(0, lacking) : [];
+    const numbers = Array.from({ length: header.length + gaps.length }, (_, i) => String(i + 1));
+    return numbers.filter((number) => !gaps.includes(number)).slice(0, header.length);
+  }
   const cleaned = header.map((cell) => cell.replace(/\p{Cc}+/gu, " ").trim());
   const plain = cleaned.map((name, i) => name.normalize() || `Unnamed: ${i}`);
   const [taken, seen] = [new Set(plain), new Set<string>()];

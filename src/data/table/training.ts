@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { UserFault } from "../../faults.ts";
 import type { Database } from "./database.ts";
+import { LIMITS } from "./limits.ts";
 import {
   type ColumnToLoad,
   type Head,
@@ -14,15 +15,19 @@ import {
 } from "./load.ts";
 import { checkNames, hasIdName, idKind, isUnnamed, requireName } from "./names.ts";
 import { type Decision, gatherEvidence, isTyped, type NotationHints, refuseAmbiguous, settle } from "./notation.ts";
-import { type Cells, inferReading, isParsed, READABLE, type Reading } from "./reading.ts";
+import { type Cells, inferReading, isParsed, numberReading, READABLE, type Reading } from "./reading.ts";
 import type { Source } from "./source.ts";
 import type { DatasetOptions, Feature, TableRequest } from "./types.ts";
 import { named, quoted } from "./words.ts";
 
-/** What goes with the table `train`. It holds the features `f0` to `fN`, `label`, and `grouped` and `ordered` if asked for. */
+/** What goes with the table `train`. It holds the features `f0` to `fN`, the targets, and `grouped`, `ordered` and `weighed` if asked for. */
 export interface Training {
   names: string[];
+  /** The first of `targets`. */
   target: string;
+  /** `sql` is the column of `train` that holds it as text. */
+  targets: { name: string; sql: string; stringLabels?: boolean }[];
+  weight?: string;
   id: string | null;
   features: Feature[];
   /** Ids and `--drop` columns, as `s0` to `sN`, since the rows may be split by one. */
@@ -45,33 +50,43 @@ const DENSE = 0.95;
 
 /** What `withSource` is to look for in the training file. */
 export function trainingRequest(options: DatasetOptions): TableRequest {
-  const { target, id, files, group, order, drop = [], keep = [] } = options;
-  const names = [target, id, files, group, order, ...drop, ...keep].filter((name) => name !== undefined);
+  const { target, targets = [target], weight, id, files, group, order, drop = [], keep = [] } = options;
+  const names = [...targets, weight, id, files, group, order, ...drop, ...keep].filter((name) => name !== undefined);
   return { ...options, names };
 }
 
 /** The index of each column that an option names, or -1. */
 function namedColumns({ file, names }: Source, options: DatasetOptions) {
-  const find = (flag: "target" | "id" | "files" | "group" | "order") =>
+  const find = (flag: "weight" | "id" | "files" | "group" | "order") =>
     options[flag] === undefined ? -1 : requireName(names, options[flag], `--${flag}`, file);
-  const [target, id, files, group, order] = [find("target"), find("id"), find("files"), find("group"), find("order")];
+  const [weight, id, files, group, order] = [find("weight"), find("id"), find("files"), find("group"), find("order")];
+  const targets = [
+    ...new Set((options.targets ?? [options.target]).map((name) => requireName(names, name, "--target", file))),
+  ];
+  if (targets.length > LIMITS.targets) {
+    throw new UserFault(`${targets.length} targets are more than the ${LIMITS.targets} of one run. Share them among runs.`);
+  }
   const [dropped, keep] = (["drop", "keep"] as const).map((flag) =>
     (options[flag] ?? [])
       .flatMap((text) => (names.includes(text) ? text : text.split(",")))
       .map((name) => requireName(names, name, `--${flag}`, file)),
   );
-  const clash = keep.find((i) => i === target || dropped.includes(i));
+  const clash = keep.find((i) => targets.includes(i) || dropped.includes(i));
   if (clash !== undefined) {
-    const is = clash === target ? "the target" : "named by --drop";
+    const is = targets.includes(clash) ? "the target" : "named by --drop";
     throw new UserFault(`${quoted(names[clash])} is ${is}, so --keep cannot name it.`);
   }
-  if ([id, group, order, ...dropped].includes(target)) {
+  const target = targets.find((i) => [id, group, order, ...dropped].includes(i));
+  if (target !== undefined) {
     throw new UserFault(`${quoted(names[target])} is the target, so --id, --group, --order and --drop cannot name it.`);
   }
-  if (files >= 0 && [target, order, ...dropped].includes(files)) {
+  if (targets.includes(weight)) {
+    throw new UserFault(`${quoted(names[weight])} is the target, so --weight cannot name it. Name another column.`);
+  }
+  if (files >= 0 && [...targets, order, ...dropped].includes(files)) {
     throw new UserFault(`${quoted(names[files])} holds the paths, so --target, --order and --drop cannot name it.`);
   }
-  return { target, id, files, group, order, dropped, keep };
+  return { targets, weight, id, files, group, order, dropped, keep };
 }
 
 /** Gives each column of the training file its part, and reads the file. */
@@ -82,37 +97,42 @@ export async function loadTraining(
   notIds: number[] = [],
 ): Promise<Training> {
   const { file, names, separator } = source;
-  const { target, id, files, group, order, dropped, keep } = namedColumns(source, options);
+  const { targets, weight, id, files, group, order, dropped, keep } = namedColumns(source, options);
   const head = await readHead(db, source);
   const rows = head.columns[0].length;
   const evidence = head.cells.map((cells, i) => examine(source, i, cells, i === files ? { role: "file" } : undefined));
   const kinds = names.map((name, i) =>
-    i === target || i === files || notIds.includes(i) ? null : idKind(name, head.cells[i], rows, evidence[i].reading),
+    [...targets, weight, files, ...notIds].includes(i) ? null : idKind(name, head.cells[i], rows, evidence[i].reading),
   );
   if (id >= 0 && id !== files) kinds[id] ??= "pure";
   const ids = names.filter((_, i) => kinds[i] !== null);
   for (const i of keep) kinds[i] = null;
   const offered = [...names.keys()].filter(
-    (i) => i === files || keep.includes(i) || ![target, group, ...dropped].includes(i),
+    (i) => i === files || keep.includes(i) || ![...targets, weight, group, ...dropped].includes(i),
   );
   const used = offered.filter((i) => kinds[i] !== "pure");
   const pureIds = offered.filter((i) => kinds[i] === "pure");
   if (used.length === 0) throw noFeatures(file);
 
   const { decimal, dateOrder } = options;
-  const hints: NotationHints = { decimal, dateOrder, separator, columns: [...used, target].map((i) => evidence[i]) };
+  const hints: NotationHints = { decimal, dateOrder, separator, columns: [...used, ...targets].map((i) => evidence[i]) };
   const column = (index: number, as: string): Column => ({ ...settle(evidence[index], hints), index, as, raw: true });
   const features = used.map((index, i) => column(index, `f${i}`));
   const wanted = order >= 0 ? [...features, { ...column(order, "ordered"), raw: false }] : features;
   const spare = [...new Set([...pureIds, ...dropped])].slice(0, MOST_SPARE).map((index, i) => column(index, `s${i}`));
   const text = (index: number) => `nullif(nfc_normalize(trim(c${index})), '')`;
   const guessedIds = pureIds.filter((i) => i !== id && !/^id$/i.test(names[i]));
+  const label = (j: number) => `label${j || ""}`;
+  const weights = (weight < 0 ? [] : [weight]).map((index): Column => {
+    const numbers = examine(source, index, head.cells[index], numberReading(head.cells[index]));
+    return { ...settle(numbers, hints), index, as: "weighed" };
+  });
   const extra = [
-    `${text(target)} AS label`,
+    ...targets.map((index, j) => `${text(index)} AS ${label(j)}`),
     ...(group >= 0 ? [`${text(group)} AS grouped`] : []),
     ...guessedIds.map((i) => `hash(c${i}) AS id${i}`),
   ];
-  const read = () => load(db, source, "train", [...wanted, ...spare], extra);
+  const read = () => load(db, source, "train", [...wanted, ...spare, ...weights], extra);
   let loaded = await read();
   if (guessedIds.length > 0 && loaded.count > rows) {
     // Among a long file's first rows, a customer's id can pass for the row's.
@@ -122,7 +142,7 @@ export async function loadTraining(
     if (shared.length > 0) return loadTraining(db, source, options, [...notIds, ...shared]);
   }
   if (await inferAgain(db, source, head, wanted, loaded, hints)) loaded = await read();
-  for (const one of wanted) refuseAmbiguous(one, names[one.index], file);
+  for (const one of [...wanted, ...weights]) refuseAmbiguous(one, names[one.index], file);
   if (order >= 0) checkOrder(names[order], wanted[used.length].reading, head.cells[order]);
   const categorical = features.filter(({ reading }) => reading.role === "category");
   await settleCategories(db, categorical, loaded.count);
@@ -161,7 +181,9 @@ export async function loadTraining(
   };
   return {
     names,
-    target: names[target],
+    target: names[targets[0]],
+    targets: targets.map((i, j) => ({ name: names[i], sql: label(j), stringLabels: source.strings?.has(i) || undefined })),
+    weight: names[weight],
     id: names[id] ?? ids.find(hasIdName) ?? ids[0] ?? null,
     features: keptFeatures,
     spare: spare.map(feature),
@@ -169,7 +191,7 @@ export async function loadTraining(
     hints,
     shape: {
       ...(options.header === false && { width: names.length }),
-      ...(source.strings?.has(target) && { stringLabels: true }),
+      ...(source.strings?.has(targets[0]) && { stringLabels: true }),
     },
     leftOut: [...reason(pureIds, "id"), ...reason(empty, "empty")],
     warnings: [...source.warnings, ...strayWarnings(source, features, loaded)],

@@ -22,6 +22,8 @@ export interface TableRequest extends ReadOptions {
   rows?: "new";
   /** Of the training file: its target, and how many columns it had if it had no header. */
   target?: string;
+  /** Its further targets, and then its weights. New rows may lack those too. */
+  others?: string[];
   width?: number;
 }
 

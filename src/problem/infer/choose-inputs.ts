@@ -6,6 +6,7 @@ import { named, quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
 import type { Labels } from "../labels.ts";
+import { eachTarget } from "../outputs/several.ts";
 import { makeSplit } from "../scoring/split.ts";
 import { runSplit, type SplitChoice } from "../split-choice.ts";
 import type { Dataset, ProblemOptions } from "../types.ts";
@@ -63,7 +64,9 @@ export async function chooseInputsAndSplit(
   const whole: Table = { db, places, labels: plain.labels, ...sample };
   const free = !declared && !options.split;
   const times = await findTimes(whole);
-  const leaks = findLeaks(whole, times).filter(({ column }) => !training.keep.includes(column.feature.name));
+  const leaks = eachTarget(whole.labels)
+    .flatMap((labels) => findLeaks({ ...whole, labels }, times))
+    .filter(({ column }) => !training.keep.includes(column.feature.name));
   const keys = free ? await findKeys(whole) : [];
   const wanted = [...leaks, ...keys]
     .map(({ column }) => column)
@@ -170,7 +173,7 @@ async function leaveOut(table: Table, leaks: Leak[], test: TestFile | null, keep
     (reason) => `${names(gone.filter((column) => reasons.get(column) === reason))} (${reason})`,
   );
   const told = leftOut.map((one) => `Left out ${one}. If new rows will have such a column, --keep restores it.`);
-  return { gone, warnings: [...told, ...warnings.slice(0, 5)] };
+  return { gone, warnings: [...told, ...[...new Set(warnings)].slice(0, 5)] };
 }
 
 function splittingFor({ time, key, why }: Plan): Choices["splitting"] {

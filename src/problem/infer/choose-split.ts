@@ -1,5 +1,6 @@
 import { drawValues } from "../../data/table/sample.ts";
 import { listed, named, quoted } from "../../data/table/words.ts";
+import { eachTarget } from "../outputs/several.ts";
 import { disagreement, pickTargets, type Table } from "./evidence.ts";
 import { pickInputs } from "./quick-model.ts";
 import { type Key, ownsLabel, type Time } from "./split-columns.ts";
@@ -8,6 +9,7 @@ import type { TestFile } from "./test-file.ts";
 
 const FEWEST_ROWS = 40;
 const KEYS_TRIED = 3;
+const TARGETS_TRIED = 5;
 /** The rise in squared error at which a column counts as a key or a time though nothing in its name says so. */
 const UNNAMED_GAP = 1.6;
 
@@ -25,7 +27,11 @@ export async function inferSplit(
   test: TestFile | null,
 ): Promise<{ plans: Plan[]; why: string }> {
   const shown = test ? await compareWithTest(times, keys, test) : { plans: [], times, keys };
-  const measured = shown.plans.length > 0 ? { plans: [], tried: [] } : await measure(table, shown.times, shown.keys);
+  let measured: Awaited<ReturnType<typeof measure>> = { plans: [], tried: [] };
+  for (const labels of eachTarget(table.labels).slice(0, TARGETS_TRIED)) {
+    if (shown.plans.length + measured.plans.length > 0) break;
+    measured = await measure({ ...table, labels }, shown.times, shown.keys);
+  }
   const plans = [...shown.plans, ...measured.plans];
   const why =
     measured.tried.length > 0

@@ -1,3 +1,4 @@
+import type { Labels } from "../labels.ts";
 import type { Metric, Predictions, Scorer } from "../metric.ts";
 import type { Rule } from "./rule.ts";
 
@@ -69,6 +70,7 @@ export interface Encoded {
 
 /** The out-of-fold rows: fold 0's valid rows, then fold 1's, and so on. */
 export interface Folds {
+  labels: Labels;
   scorer: Scorer;
   /** Their numbers among the labelled rows. */
   rows: Int32Array;

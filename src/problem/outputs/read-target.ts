@@ -18,17 +18,19 @@ import type { Class, Encoded, TargetColumn } from "./output.ts";
 /** `folders`: the labels are the names of folders, and so classes even where they are numbers. */
 type Options = ProblemOptions & { folders: boolean };
 
-/** Decides the task from the `label` column of the table `train`. */
+/** Decides the task from one target, which `sql` gives as text in the table `train`. */
 export async function readTarget(
   db: Database,
   name: string,
   hints: NotationHints,
   options: Options,
+  sql = "label",
 ): Promise<Encoded & { kind: TaskKind; metric: Metric }> {
   const subject = `The target ${quoted(name)}`;
+  const labels = `(SELECT ${sql} AS label FROM train)`;
   const [spellings, counts] = await db.columns<string | number>(
     ["label", "n"],
-    `(SELECT label, count(*) AS n FROM train WHERE label IS NOT NULL GROUP BY label
+    `(SELECT label, count(*) AS n FROM ${labels} WHERE label IS NOT NULL GROUP BY label
       ORDER BY n DESC, hash(label) LIMIT ${2 * LIMITS.classes})`,
   );
   const all = spellings.map((cell, i) => [cell, counts[i]]) as Cells;
@@ -57,13 +59,13 @@ export async function readTarget(
     async numbers() {
       refuseAmbiguous(judged, name, options.data);
       const { sql, strays } = await defineParsers(db, [reading]);
-      const y = (await db.numbers(sql(0, "label"), "train")).map((y) => (Number.isFinite(y) ? y : Number.NaN));
+      const y = (await db.numbers(sql(0, "label"), labels)).map((y) => (Number.isFinite(y) ? y : Number.NaN));
       return { y, strays: [...strays[0].examples] };
     },
     indices(ordered) {
       const known = ordered.flatMap((one) => one.spellings.map(literal));
       const indexes = ordered.flatMap((one, index) => one.spellings.map(() => index));
-      return db.numbers(`[${indexes}][list_position([${known}], label)]`, "train");
+      return db.numbers(`[${indexes}][list_position([${known}], label)]`, labels);
     },
   };
   const asked = options.kind ?? guessKind(column, options);

@@ -2,7 +2,7 @@ import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { mersenne } from "pure-rand/generator/mersenne";
 import { bucket, extent, renumber, tabulate } from "../../arrays.ts";
 import type { Labels } from "../labels.ts";
-import { OUTPUTS } from "../outputs/index.ts";
+import { outputOf } from "../outputs/several.ts";
 
 /** In `Split.fold`: a row that is in every training set and never validated. */
 export const ALWAYS = -1;
@@ -24,9 +24,10 @@ interface Grouping {
   strata: number;
 }
 
-export function groupByUnit({ kind, classes, y, units }: Labels): Grouping {
+export function groupByUnit(labels: Labels): Grouping {
+  const { classes, y, units } = labels;
   const { of: unit, count } = renumber(units);
-  return { unit, units: count, ...bucket(unit, count), ...OUTPUTS[kind].stratify(y, classes.length, count) };
+  return { unit, units: count, ...bucket(unit, count), ...outputOf(labels).stratify(y, classes.length, count) };
 }
 
 export function unitsPerClass({ unit, items, stratum }: Grouping, classes: number): Int32Array {

@@ -1,6 +1,7 @@
 import { concat, median, sum } from "../../arrays.ts";
 import { distanceFromPerfect, gain, METRICS, type Predictions, type Scorer } from "../metric.ts";
 import { applyRule, type Rule } from "../outputs/rule.ts";
+import { byTarget } from "../outputs/several.ts";
 import { byUnit, checkLength, type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";
 import { chooseRule, measureRows, scoredForm } from "./score.ts";
 import { sealedRows } from "./split.ts";
@@ -64,6 +65,9 @@ export function sealedGap(evaluation: Evaluation, oof: Predictions, sealed: Pred
   const rows = sealedRows(evaluation.split);
   checkLength(sealed, rows.length, evaluation.width);
   if (rows.length === 0) return { gap: 0, noise: 0 };
+  const each = byTarget(evaluation).map(({ part, take }) => sealedGap(part, take(oof), take(sealed)));
+  // Each in units of its own noise. Their mean is no noisier than that, however alike the targets are.
+  if (each.length > 0) return { gap: sum(each.map(({ gap, noise }) => gap / (noise || 1))) / each.length, noise: 1 };
   const pooled = selectRows(evaluation.labels, concat(evaluation.rows, rows));
   const guard = evaluation.output.guard(evaluation.metric);
   const { metric } = guard;

@@ -1,6 +1,7 @@
 // Under --order, drift too makes cross-validation beat the sealed rows. These tell a leak from it.
 import { argmax, median, sum, tabulate } from "../../arrays.ts";
 import type { Predictions } from "../metric.ts";
+import { byTarget } from "../outputs/several.ts";
 import { type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";
 import { BOUND } from "./sealed.ts";
 import { sealedRows } from "./split.ts";
@@ -9,11 +10,13 @@ import { sealedRows } from "./split.ts";
 const KNOWING = 0.5;
 
 /** The share of the best constant's error that the predictions remove, by Brier score or absolute error. */
-function skill(
-  { output, width }: Evaluation,
-  sample: Sample,
-  predictions: Predictions,
-): { share: number; noise: number } {
+function skill(evaluation: Evaluation, sample: Sample, predictions: Predictions): { share: number; noise: number } {
+  const each = byTarget(evaluation).map(({ part, take }) =>
+    skill(part, selectRows(part.labels, sample.rows), take(predictions)),
+  );
+  const mean = (key: "share" | "noise") => sum(each.map((one) => one[key])) / each.length;
+  if (each.length > 0) return { share: mean("share"), noise: mean("noise") };
+  const { output, width } = evaluation;
   const { y } = sample;
   const [own, constant] = [new Float64Array(y.length), new Float64Array(y.length)];
   const power = output.continuous ? 1 : 2;

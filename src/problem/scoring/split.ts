@@ -30,7 +30,8 @@ export function makeSplit(labels: Labels, options: { sealed: number; seed: numbe
     throw new UserFault(`${rows} labelled rows are too few to validate a model on. Give at least ${FEWEST_ROWS}.`);
   }
   const grouping = groupByUnit(labels);
-  const support = unitsPerClass(grouping, labels.classes.length);
+  // With several targets, a row that is rare in one is needed to validate the others.
+  const support = unitsPerClass(grouping, labels.several ? 0 : labels.classes.length);
   for (let folds = Math.min(FOLDS, Math.floor(rows / 4)); folds >= 2; folds--) {
     const rare = [...where(support.length, (label) => support[label] < folds)];
     if (support.length > 0 && support.length - rare.length < 2) continue;
@@ -127,7 +128,7 @@ function warningsFor({ classes }: Labels, { rare, folds }: Split, unsealed: bool
 }
 
 function whyNot({ classes, order }: Labels, support: Int32Array): string {
-  if (classes.length > 0 && support.filter((units) => units >= 2).length < 2) {
+  if (support.length > 0 && support.filter((units) => units >= 2).length < 2) {
     const scarce = JSON.stringify(classes[support.findIndex((units) => units < 2)] ?? classes[0]);
     return `Validation needs two classes that are each in two or more distinct rows or groups; ${scarce} is in only one. Add rows, or check --target and --group.`;
   }

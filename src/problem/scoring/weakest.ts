@@ -1,8 +1,9 @@
 import { deviation, sum, where } from "../../arrays.ts";
 import type { Slicing } from "../labels.ts";
-import { classF1, type Predictions, tally } from "../metric.ts";
+import { classF1, gain, type Predictions, tally } from "../metric.ts";
+import { byTarget } from "../outputs/several.ts";
 import type { Evaluation } from "./evaluation.ts";
-import { crossAnswers } from "./score.ts";
+import { crossAnswers, measureAttempt } from "./score.ts";
 
 /** A slice is named only where its error is this many standard errors above the rest's. */
 const CLEARLY = 3;
@@ -15,6 +16,16 @@ export function weakest(
   slicings: Slicing[],
   share: "samples" | "schema",
 ): string[] {
+  if (evaluation.labels.several) {
+    return byTarget(evaluation)
+      .map((target) => ({ ...target, score: measureAttempt(target.part, target.take(oof)).score }))
+      .sort((a, b) => gain(evaluation.metric, a.score, b.score))
+      .slice(0, 3)
+      .map(({ name, part, take, score }) => {
+        const [worst] = weakest(part, take(oof), slicings, share);
+        return `target ${oneLine(name)}, which scores ${Number(score.toPrecision(4))}${worst ? ` (${worst})` : ""}`;
+      });
+  }
   const answers = crossAnswers(evaluation, oof);
   const named = share === "samples";
   return [...weakClasses(evaluation, answers, named), ...weakSlices(evaluation, answers, slicings, named)];

@@ -120,9 +120,11 @@ def read_csv(path: Path, schema: dict[str, Any], encoding: str, separator: str |
         warnings.warn(f"Left out a last line of {path} as a note or totals: {' '.join(rows.pop())[:60]}", stacklevel=1)
     width = len(rows[0])
     body = [(row + [""] * (width - len(row)))[:width] for row in rows[int(header) :]]
-    names = told_apart(rows[0]) if header else [str(number + 1) for number in range(width + 1)]
-    if not header and len(names) == schema.get("width"):
-        names.remove(schema["target"])
+    unasked = schema.get("targets", [schema["target"]]) + ([schema["weight"]] if "weight" in schema else [])
+    lacking = schema.get("width", 0) - width
+    names = told_apart(rows[0]) if header else [str(number + 1) for number in range(width + len(unasked))]
+    if not header and 0 < lacking <= len(unasked):
+        names = [name for name in names if name not in unasked[:lacking]]
     frame = pd.DataFrame(body, columns=names[:width], dtype=object)
     frame.attrs["separator"] = separator
     return frame
@@ -162,6 +164,23 @@ def told_apart(header: list[str]) -> list[str]:
     return list(names)
 
 
+def decide(rule: dict[str, Any], blended: Floats) -> Floats:
+    """Each target's value or class's index, and then every class's probability."""
+    if rule["kind"] == "each":
+        parts = np.split(blended, np.cumsum(rule["widths"])[:-1], axis=1)
+        each = [decide(one, flattened(part)) for one, part in zip(rule["rules"], parts, strict=True)]
+        return np.hstack([one[:, :1] for one in each] + [one[:, 1:] for one in each])
+    if rule["kind"] == "threshold":
+        return np.column_stack([blended >= rule["threshold"], 1 - blended, blended])
+    if rule["kind"] == "weights":
+        return np.column_stack([(blended * rule["weights"]).argmax(axis=1), blended])
+    return (blended if rule["floor"] is None else blended.clip(rule["floor"])).reshape(-1, 1)
+
+
+def flattened(matrix: Floats) -> Floats:
+    return matrix[:, 0] if matrix.shape[1] == 1 else matrix
+
+
 class Model:
     def __init__(
         self,
@@ -174,6 +193,9 @@ class Model:
         self.facts = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         self.classes: list[str] = self.facts["schema"]["classes"]
         self.labels = typed_labels(self.facts["schema"])
+        several = self.facts["schema"].get("several", [])
+        self.targets = {f"_{one['name']}": one for one in several} or {"": self.facts["schema"]}
+        """By what their columns' names have after `prediction` and `probability`."""
         self.roles = {feature["name"]: feature["role"] for feature in self.facts["schema"]["features"]}
         self.paths = [name for name, role in self.roles.items() if role == "file"]
         self.cache, self.device, self.threads = cache, device, threads or os.cpu_count() or 1
@@ -187,38 +209,36 @@ class Model:
     ) -> pd.DataFrame:
         """For each row `prediction`, and `probability_<class>` for each class. Paths start from `folder`.
 
+        Several targets each get `prediction_<target>` and `probability_<target>_<class>`.
         `decimal` ("point", "comma") and `date_order` ("dmy", "mdy", "ymd") are for cells that read two ways.
         """
         answers = self.answers(read_cells(frame, self.facts["schema"]["features"], decimal, date_order), Path(folder))
-        if not self.classes:
-            return pd.DataFrame({"prediction": answers[:, 0]}, index=frame.index)
-        result = pd.DataFrame(answers[:, 1:], frame.index, [f"probability_{name}" for name in self.classes])
-        result.insert(0, "prediction", self.labels[answers[:, 0].astype(int)])
-        return result
+        chosen = {
+            f"prediction{of}": typed_labels(one)[answers[:, j].astype(int)] if one["classes"] else answers[:, j]
+            for j, (of, one) in enumerate(self.targets.items())
+        }
+        names = [f"probability{of}_{name}" for of, one in self.targets.items() for name in one["classes"]]
+        chances = dict(zip(names, answers[:, len(chosen) :].T, strict=True))
+        return pd.DataFrame(chosen | chances, index=frame.index)
 
     def answers(self, frame: pd.DataFrame, folder: Path = Path()) -> Floats:
-        """For each row of cells already read: the value, or the class's index and then every class's probability."""
+        """What `decide` gives for each row of cells already read."""
         X = typed(frame, self.roles, folder)
         if len(X) == 0:
-            return np.empty((0, 1 + len(self.classes)))
+            return np.empty((0, sum(1 + len(one["classes"]) for one in self.targets.values())))
         for name in self.paths:
             found = X[name].map(lambda path: isinstance(path, str) and os.path.isfile(path)).astype(bool)
             if not found.any() and X[name].notna().any():
                 raise FileNotFoundError(f"No file in the column {name!r} exists, such as {X[name].dropna().iloc[0]}.")
             X[name] = X[name].where(found)
-        asked, rule = answerable(X, self.facts), self.facts["rule"]
+        asked = answerable(X, self.facts)
         if asked.all():
             blended = self.blend(X)
         else:
-            blended = np.tile(self.facts["fallback"], (len(X), 1)).astype(np.float64)
-            blended = blended if len(self.classes) > 2 else blended[:, 0]
+            blended = flattened(np.tile(self.facts["fallback"], (len(X), 1)).astype(np.float64))
             if asked.any():
                 blended[asked] = self.blend(X[asked].reset_index(drop=True))
-        if rule["kind"] == "threshold":
-            return np.column_stack([blended >= rule["threshold"], 1 - blended, blended])
-        if rule["kind"] == "weights":
-            return np.column_stack([(blended * rule["weights"]).argmax(axis=1), blended])
-        return (blended if rule["floor"] is None else blended.clip(rule["floor"])).reshape(-1, 1)
+        return decide(self.facts["rule"], blended)
 
     def blend(self, X: pd.DataFrame) -> Floats:
         metric, loss = self.facts["schema"]["metric"], self.facts.get("loss", Context.loss)
@@ -226,10 +246,9 @@ class Model:
         use_library(self.library)
         with tempfile.TemporaryDirectory() as scratch:
             cache = self.cache or Path(scratch)
-            names = tuple(self.classes)
-            context = Context(
-                len(names), metric, self.roles, self.threads, self.device, 3600, cache, names=names, loss=loss
-            )
+            several = {one["name"]: one["classes"] for one in self.facts["schema"].get("several", [])}
+            context = Context(0, metric, self.roles, self.threads, self.device, 3600, cache, loss=loss)
+            context = context.with_classes(self.classes, several)
             for weight, module, model in self.members:
                 sys.modules["script"] = module
                 parts.append(weight * predictions(module, model, X.copy(), context))
@@ -257,8 +276,10 @@ def predict_file(arguments: argparse.Namespace) -> None:
     if out.suffix == ".parquet":
         result.to_parquet(out, index=False)
         return
-    if model.classes:
-        result["prediction"] = result["prediction"].map(dict(zip(model.labels.tolist(), model.classes, strict=True)))
+    for of, one in model.targets.items():
+        if one["classes"]:
+            spellings = dict(zip(typed_labels(one).tolist(), one["classes"], strict=True))
+            result[f"prediction{of}"] = result[f"prediction{of}"].map(spellings)
     result.to_csv(out, index=False)
 
 

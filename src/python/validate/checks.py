@@ -103,10 +103,10 @@ def check_whole_frame(module: ModuleType, model: Any, X: pd.DataFrame, expected:
         raise Fault(f"predict gives other answers once the model is pickled and loaded. {advice}, and use no chance.")
 
 
-def tolerance(expected: Floats, context: Context) -> float:
+def tolerance(expected: Floats, context: Context) -> Floats | float:
     share = 0.02 if context.device == "cuda" else 0.002  # half precision rounds by batch
-    return share if context.classes else share * float(expected.std()) + 1e-6 * float(np.abs(expected).max())
+    return share if context.classes else share * expected.std(axis=0) + 1e-6 * np.abs(expected).max(axis=0)
 
 
-def count_changed(found: Floats, expected: Floats, allowed: float) -> int:
+def count_changed(found: Floats, expected: Floats, allowed: Floats | float) -> int:
     return int((np.abs(found - expected) > allowed).reshape(len(found), -1).any(axis=1).sum())

@@ -8,7 +8,8 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -46,6 +47,12 @@ class Context:
     """Under --weight: one for each row given to fit, with a mean of 1."""
     targets: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The names of each target's classes, where there are several targets. `classes` is then the most that one has."""
+
+    def with_classes(self, names: Sequence[str], targets: dict[str, Sequence[str]] | None = None) -> Context:
+        """For one target with these classes, or else for several."""
+        each = {name: tuple(classes) for name, classes in (targets or {}).items()}
+        most = max(map(len, each.values()), default=len(names))
+        return replace(self, classes=most, names=() if each else tuple(names), targets=each)
 
 
 def load_script(path: Path) -> ModuleType:
@@ -98,11 +105,33 @@ def typed_column(column: pd.Series[Any], role: str, folder: Path) -> pd.Series[A
 
 
 def predictions(module: ModuleType, model: Any, X: pd.DataFrame, context: Context) -> Floats:
-    """The script's answer, checked: (n,) for values and for two classes, else (n, k)."""
-    rows, classes = len(X), context.classes
-    answer = call(module.predict, context, model, X)
+    """The script's answer, checked: (n,) for values and for two classes, else (n, k). Several targets' side by side."""
+    rows, answer = len(X), call(module.predict, context, model, X)
     if answer is None:
         raise Fault("predict returned None.")
+    if not context.targets:
+        return checked(answer, rows, context)
+    parts = zip(by_target(answer, context.targets), context.targets.values(), strict=True)
+    return np.column_stack([checked(part, rows, context.with_classes(names)) for part, names in parts])
+
+
+def by_target(answer: Any, targets: dict[str, tuple[str, ...]]) -> Sequence[Any]:
+    """Each target's part of a list of arrays, of a dict or DataFrame with their names, or of a matrix."""
+    if isinstance(answer, (dict, pd.DataFrame)) and set(answer) == set(targets):
+        return [answer[name] for name in targets]
+    if isinstance(answer, (list, tuple)) and [hasattr(part, "shape") for part in answer] == [True] * len(targets):
+        return answer
+    widths = [len(names) if len(names) > 2 else 1 for names in targets.values()]
+    with suppress(TypeError, ValueError, RuntimeError):
+        values = np.array(answer, dtype=np.float64)
+        if values.shape[1:] == (sum(widths),):
+            return np.split(values, np.cumsum(widths)[:-1], axis=1)
+    matrix = f"an array of shape (n, {len(widths)}), or " if max(widths) == 1 else ""
+    raise Fault(f"predict must answer {len(widths)} targets: return {matrix}a list with one array for each target.")
+
+
+def checked(answer: Any, rows: int, context: Context) -> Floats:
+    classes = context.classes
     if classes and isinstance(answer, pd.DataFrame):
         answer = in_class_order(answer, context.names or tuple(map(str, range(classes))))
     try:

@@ -92,7 +92,9 @@ class Attempt:
     def run_fold(self, fold: int, threads: int, seconds: float, out: Path) -> dict[str, Any]:
         started, table, params = time.monotonic(), self.table, self.params
         module = load_script(self.script)
-        rows, y = table.train, np.random.default_rng(0).permutation(table.y) if self.plan["shuffled"] else table.y
+        if self.plan["shuffled"]:
+            table.use_labels(np.random.default_rng(0).permutation(table.labels))
+        rows, y = table.train, table.y
         if not self.trusted and not self.plan["settled"] and hasattr(module, "settle"):
             seconds /= 2
             params = params | settled(

@@ -37,11 +37,11 @@ class Table:
         self.roles: dict[str, str] = dict(facts["features"])
         self.features = typed(read_parquet(self.folder / "features.parquet"), self.roles, self.folder)
         self.small = self.features.size < SMALL_CELLS and "file" not in self.roles.values()
-        self.extras = {name: self.rows(name).astype(np.int64) for name in facts["extras"]}
-        names = tuple(plan["classes"])
+        self.extras: dict[str, NDArray[Any]] = {name: self.rows(name).astype(np.int64) for name in facts["extras"]}
         self.base = Context(
-            len(names), facts["metric"], self.roles, 1, plan["device"], 0, Path(), names=names, loss=plan["loss"]
-        )
+            0, facts["metric"], self.roles, 1, plan["device"], 0, Path(), loss=plan["loss"]
+        ).with_classes(plan["classes"], dict(plan.get("targets", ())))
+        self.weighted: bool = plan.get("weighted", False)
         self.sealed = self.rows("sealed")
         self.files = [path for path in self.folder.iterdir() if path.is_dir()]
 
@@ -52,12 +52,21 @@ class Table:
             at = KEY_BYTES * self.key_names.index(name)
             stored = np.fromfile((self.folder if name.isdigit() else self.inputs) / f"train-{name}.labels", np.uint8)
             stream = np.frombuffer(hashlib.shake_256(self.keys[at : at + KEY_BYTES]).digest(len(stored)), np.uint8)
-            self.y = (stored ^ stream).view("<f8").astype(np.int64 if self.base.classes else np.float64)
             if name.isdigit():
                 self.train, self.valid = self.rows(f"train-{name}"), self.rows(f"valid-{name}")
             else:
                 self.train = np.delete(np.arange(len(self.features)), [] if name == "all" else self.sealed)
+            self.labels = (stored ^ stream).view("<f8").reshape(len(self.train), -1)
+            self.use_labels(self.labels)
         self.keys[:] = bytes(len(self.keys))
+
+    def use_labels(self, labels: Floats) -> None:
+        """A row for each training row: every target's label, and then any weight."""
+        y = labels[:, : len(self.base.targets)] if self.base.targets else labels[:, 0]
+        self.y = y.astype(np.int64 if self.base.classes else np.float64)
+        if self.weighted:
+            self.extras["weights"] = np.full(len(self.features), np.nan)
+            self.extras["weights"][self.train] = labels[:, -1] / labels[:, -1].mean()
 
     def rows(self, name: str) -> Rows:
         return np.fromfile(self.folder / f"{name}.i32", dtype="<i4").astype(np.intp)
@@ -66,7 +75,8 @@ class Table:
         """About `count` of the training rows, in their order, with some of every class."""
         rows, y = self.train, self.y
         shuffled = np.random.default_rng(0).permutation(len(rows))
-        of_class = [shuffled[y[shuffled] == k][:SAMPLE_ROWS_PER_CLASS] for k in range(self.base.classes)]
+        columns = y[shuffled].reshape(len(y), -1).T
+        of_class = [shuffled[one == k][:SAMPLE_ROWS_PER_CLASS] for one in columns for k in range(self.base.classes)]
         picked = np.unique(np.concatenate([shuffled[:count], *of_class]))
         return rows[picked], y[picked]
 
@@ -74,7 +84,7 @@ class Table:
         return self.features.take(rows).reset_index(drop=True)
 
     def context(self, threads: int, seconds: float, rows: Rows | None = None) -> Context:
-        """Without `rows` it is for predict, which gets no groups or order: new rows will have none."""
+        """Without `rows` it is for predict, which gets no groups, order or weights: new rows will have none."""
         extras: dict[str, Any] = {} if rows is None else {name: of[rows] for name, of in self.extras.items()}
         return replace(self.base, threads=threads, seconds=seconds, **extras)
 
