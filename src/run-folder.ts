@@ -36,6 +36,8 @@ export function runFiles(folder: string) {
     /** The data set as it was read, so that a resume does not depend on the user's files. */
     table: at("table"),
     tableFacts: at("table", "dataset.json"),
+    /** The source of `--metric FILE.py`. */
+    metricSource: at("table", "metric.py"),
     splitFacts: at("verified", "split.json"),
     splitRows: at("verified", "split.bin"),
     labelsKey: at("verified", "labels.key"),

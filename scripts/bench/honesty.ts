@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { sum } from "../../src/arrays.ts";
-import { METRICS, type Metric } from "../../src/problem/metric.ts";
+import { builtIn, type Metric } from "../../src/problem/metric.ts";
 import * as scoring from "../../src/problem/scoring/index.ts";
 import { HARMLESS, judgeCase, MISLEADING, makeCase } from "../../test/problem/cases.ts";
 import { CASES, contest, copied, world } from "../../test/problem/scoring/synthetic.ts";
@@ -44,8 +44,8 @@ function coverage(metric: Metric, classes: number): number {
       BLURS.map((blur, seed) => attempt({ blur, seed })),
     );
     const predictions = blended((member) => onFresh[member]);
-    const given = METRICS[metric].reads === "classes" ? scoring.applyRule(rule, predictions) : predictions;
-    const truth = METRICS[metric].measure(fresh.labels.y, given, evaluation.width).score;
+    const given = builtIn(metric).reads === "classes" ? scoring.applyRule(rule, predictions) : predictions;
+    const truth = builtIn(metric).measure(fresh.labels.y, given, evaluation.width).score;
     return Number(sealed.low <= truth && truth <= sealed.high);
   });
   return mean(held);

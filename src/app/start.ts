@@ -9,7 +9,7 @@ import { claimId, newRunId } from "../journal/copies.ts";
 import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.ts";
 import { Journal, refuseUsed } from "../journal/journal.ts";
 import { shortPath } from "../paths.ts";
-import { METRICS } from "../problem/metric.ts";
+import { metricOf } from "../problem/metric.ts";
 import { duration } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { runFiles } from "../run-folder.ts";
@@ -113,7 +113,7 @@ function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {
   if (chats.length === 0 && task.mode === "verified" && !task.builtin) {
     throw new UserFault("With --chat none and --builtin off there is nothing to run. Change one of them.");
   }
-  const { min, max } = METRICS[task.metric];
+  const { min, max } = metricOf(task);
   if (until !== undefined && !("metricOpen" in task) && (until < min || until > max)) {
     throw new UserFault(`--until ${until} cannot be reached: ${task.metric} lies between ${min} and ${max}.`);
   }

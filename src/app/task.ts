@@ -7,7 +7,7 @@ import { classFolders, isFolder } from "../data/files/folder.ts";
 import { UserFault } from "../faults.ts";
 import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
 import type { Dataset } from "../problem/index.ts";
-import { FALLBACK_METRIC, METRIC_NAMES, metricInGoal } from "../problem/metric.ts";
+import { FALLBACK_METRIC, METRIC_NAMES, metricInGoal, metricNamed } from "../problem/metric.ts";
 import { TASK_KINDS } from "../problem/outputs/kinds.ts";
 import type { Progress } from "../progress.ts";
 
@@ -27,8 +27,8 @@ export const taskFlags = z.object({
   split: z.literal("random", "must be random; --order and --group ask for the other splits").optional(),
   metric: z
     .string()
-    .toLowerCase()
-    .pipe(z.enum(METRIC_NAMES, `must be one of ${METRIC_NAMES.join(", ")}`))
+    .transform((name) => (/\.py$/i.test(name) ? name : metricNamed(name)))
+    .pipe(z.string(`must be one of ${METRIC_NAMES.join(", ")}, map@K or a FILE.py`))
     .optional(),
   task: z.enum(TASK_KINDS, `must be ${TASK_KINDS.slice(0, -1).join(", ")} or ${TASK_KINDS.at(-1)}`).optional(),
   mode: z.enum(["script", "verified"], "must be script or verified").optional(),

@@ -28,10 +28,10 @@ interface Branch {
 
 /** Shares the time among scripts with a `space` by their promise, so none is starved and a stalled one gets little. */
 export function nextTuning(state: RunState, seconds: number, builtin: boolean): Work | undefined {
-  const { metric } = state.task;
+  const { task } = state;
   const ranked = tuningBranches(state)
     .filter(({ best }) => best.outcome.validation?.tunable && (builtin || best.source !== "builtin"))
-    .sort((a, b) => gain(metric, b.best.outcome.score, a.best.outcome.score));
+    .sort((a, b) => gain(task, b.best.outcome.score, a.best.outcome.score));
   const random = mersenne(state.seed + state.attempts.length);
   let chosen: { branch: Branch; turn: number } | undefined;
   for (const [rank, branch] of ranked.entries()) {
@@ -72,7 +72,7 @@ function tuningBranches({ attempts, task }: RunState): Branch[] {
     let helped = false;
     if (isScored(attempt)) {
       const weight = attempt.outcome.validation?.blendWeight ?? 0;
-      const better = gain(task.metric, attempt.outcome.score, branch.best.outcome.score) > 0;
+      const better = gain(task, attempt.outcome.score, branch.best.outcome.score) > 0;
       helped = better || weight >= WEIGHTY;
       if (better) branch.best = attempt;
       // The first attempts have few rivals, so their weights say little.

@@ -103,7 +103,7 @@ export function program(exit: (code: number) => void): Command {
     .option("--seed <n>", "the seed of the split and the search (default: 0)")
     .optionsGroup("Task:")
     .option("--goal <text>", "the task in words; without --target, scripts report their own score")
-    .option("--metric <name>", oneOf(METRIC_NAMES))
+    .option("--metric <name>", oneOf([...METRIC_NAMES, "map@K", "your own FILE.py"]))
     .option("--mode <mode>", "script or verified (default: verified with --target or class folders)")
     .option("--remote-data <dir>", "data that is already on the host (script mode)")
     .option("--share <what>", "samples, or schema to keep all cell values out of the prompts")

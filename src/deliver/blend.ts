@@ -31,7 +31,7 @@ function blendPool(run: RunData, state: RunState, without: ReadonlySet<number> =
 }
 
 function bestFirst({ task }: RunData, { attempts }: RunState, without: ReadonlySet<number>): number[] {
-  const ranked = attempts.filter(isScored).sort((a, b) => gain(task.metric, b.outcome.score, a.outcome.score));
+  const ranked = attempts.filter(isScored).sort((a, b) => gain(task, b.outcome.score, a.outcome.score));
   return ranked.map(({ id }) => id).filter((id) => !without.has(id));
 }
 

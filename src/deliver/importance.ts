@@ -58,7 +58,7 @@ export async function readImportance(
     scoreRows(evaluation, rows, values.subarray(count + part * size).subarray(0, size), rule);
   const whole = scorePart(0);
   return features
-    .map(({ name }, i) => ({ name, importance: gain(evaluation.metric, whole, scorePart(i + 1)) }))
+    .map(({ name }, i) => ({ name, importance: gain(evaluation, whole, scorePart(i + 1)) }))
     .filter(({ importance }) => Number.isFinite(importance))
     .sort((a, b) => b.importance - a.importance);
 }

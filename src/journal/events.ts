@@ -3,7 +3,7 @@ import type { Budget } from "../conversation/budget.ts";
 import type { DeliveryEvent, Role } from "../conversation/state.ts";
 import type { GpuUse, HostInfo } from "../host/host.ts";
 import type { Comparison } from "../problem/comparison.ts";
-import type { Metric, TaskKind } from "../problem/metric.ts";
+import type { CustomMetric, Metric, TaskKind } from "../problem/metric.ts";
 import type { SplitChoice } from "../problem/split-choice.ts";
 
 export type { Budget, Comparison };
@@ -25,6 +25,8 @@ export interface VerifiedTask {
   mode: "verified";
   goal: string;
   metric: Metric;
+  /** Where the metric is the user's own file, whose name `metric` then is. */
+  custom?: CustomMetric;
   kind: TaskKind;
   data: string;
   target: string;

@@ -169,5 +169,5 @@ function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void
   Object.assign(state, { lastScored: attempt, sealedReused: state.finishes > 0, standing: undefined });
   const { metric } = attempt.outcome;
   if (metric && state.task.mode === "script") state.task = { ...state.task, metric, metricOpen: undefined };
-  if (!state.best || gain(state.task.metric, attempt.outcome.score, state.best.outcome.score) > 0) state.best = attempt;
+  if (!state.best || gain(state.task, attempt.outcome.score, state.best.outcome.score) > 0) state.best = attempt;
 }

@@ -8,7 +8,7 @@ import type { Feature } from "../data/table/types.ts";
 import { errorMessage, UserFault } from "../faults.ts";
 import { aligned } from "../files.ts";
 import type { Labels } from "./labels.ts";
-import { METRICS } from "./metric.ts";
+import { builtIn } from "./metric.ts";
 import { copyFeatures, newRows } from "./new-rows.ts";
 import { leadingTarget, outputOf } from "./outputs/several.ts";
 import { writeProfile } from "./profile.ts";
@@ -23,7 +23,7 @@ export function createDataset(db: Database, contents: Contents): Dataset {
   return {
     inputs: features,
     output: outputOf(labels),
-    scorer: METRICS[metric],
+    scorer: builtIn(metric),
     splitter: (options) => makeSplit(labels, options),
     labels,
     target,

@@ -1,7 +1,7 @@
 import type { FileStore } from "../data/files/store.ts";
 import type { DatasetOptions, Feature, FileColumn, Share } from "../data/table/types.ts";
 import type { Labels, Slicing, Target } from "./labels.ts";
-import type { Metric, Scorer, TaskKind } from "./metric.ts";
+import type { CustomMetric, Metric, Scorer, TaskKind } from "./metric.ts";
 import type { Output, SubmissionColumn } from "./outputs/output.ts";
 import type { Split } from "./scoring/split.ts";
 import type { SplitChoice } from "./split-choice.ts";
@@ -19,6 +19,7 @@ export interface ProblemOptions extends DatasetOptions {
   positive?: string;
   kind?: TaskKind;
   metric?: Metric;
+  custom?: CustomMetric;
   /** It gives the metric, where it names one. */
   goal?: string;
   sample?: string;
@@ -37,6 +38,7 @@ export interface Schema {
   weight?: string;
   kind: TaskKind;
   metric: Metric;
+  custom?: CustomMetric;
   classes: string[];
   /** The training file stored its labels as strings, even those that look like numbers. */
   stringLabels?: boolean;

@@ -140,7 +140,7 @@ export function result(state: RunState): string[] {
   lines.push(best ? `Best attempt: #${best.id}, ${score(state, best.outcome.score)}` : "No attempt got a score.");
   if (delivery?.blend && delivery.blend.members.length > 1) {
     const { members, score: value } = delivery.blend;
-    const behind = best && gain(task.metric, value, best.outcome.score) < 0;
+    const behind = best && gain(task, value, best.outcome.score) < 0;
     const why = behind ? " (chosen on a steadier loss: the best of many scores is partly luck)" : "";
     lines.push(`Blend of ${counted(members.length, "attempt")}: ${score(state, value)}${why}`);
   }

@@ -57,7 +57,7 @@ export function stopReason(night: Night, now: number): Stop | undefined {
 }
 
 function reached({ best, budget: { until }, task }: RunState): boolean {
-  return best !== undefined && until !== undefined && gain(task.metric, best.outcome.score, until) >= 0;
+  return best !== undefined && until !== undefined && gain(task, best.outcome.score, until) >= 0;
 }
 
 /**

@@ -4,7 +4,7 @@ import { knownTurns } from "../conversation/exchange.ts";
 import type { Move } from "../journal/events.ts";
 import { fixedMetric, getAttempt, parentIds, type RunState, type Turn } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
-import { METRIC_NAMES, METRICS } from "../problem/metric.ts";
+import { METRIC_NAMES, metricOf } from "../problem/metric.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
 import { counted } from "../text.ts";
 import { libraryFiles } from "../validate/library.ts";
@@ -90,7 +90,7 @@ function opening({ journal: { state }, prompts, install }: Night, data: string):
     goal: task.goal,
     data,
     metric: task.metric,
-    better: METRICS[task.metric].better,
+    better: metricOf(task).better,
     host: hostsInWords(state),
     installs: policyInWords(install),
     attemptTime: prettyMs(Math.min(budget.attemptTime, budget.time), { verbose: true, unitCount: 2 }),

@@ -84,13 +84,13 @@ function standing(state: RunState, attempt: Scored): string {
     state.attempts.filter(({ order = Infinity }) => order < (attempt.order ?? 0)),
   );
   if (!before) return "It is the first score.";
-  const difference = gain(state.task.metric, attempt.outcome.score, before.outcome.score);
+  const difference = gain(state.task, attempt.outcome.score, before.outcome.score);
   if (difference > 0) return `That is a new best, ${figure(difference)} better than attempt ${before.id}.`;
   return `That ${difference === 0 ? "only ties with" : `is ${figure(-difference)} worse than`} the best, ${describeScore(state, before)}.`;
 }
 
 function ranked(state: RunState, attempts: Attempt[]): Scored[] {
-  return attempts.filter(isScored).sort((a, b) => gain(state.task.metric, b.outcome.score, a.outcome.score));
+  return attempts.filter(isScored).sort((a, b) => gain(state.task, b.outcome.score, a.outcome.score));
 }
 
 /** The ideas tried and what each gave: the best ones and the latest, in about `size` lines however long the night. */

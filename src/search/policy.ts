@@ -25,7 +25,7 @@ export function nextMove(state: RunState): Move {
   const late = budgetUsed(state);
   const all = branches(state);
   const [first] = all;
-  const error = ({ head }: Branch): number => distanceFromPerfect(state.task.metric, head.outcome.score);
+  const error = ({ head }: Branch): number => distanceFromPerfect(state.task, head.outcome.score);
   const near = (branch: Branch): boolean =>
     !branch.head.outcome.validation || error(branch) <= OUT_OF_REACH * error(first);
   const live = all.filter((branch) => branch.misses < STALLED && near(branch));
@@ -77,7 +77,7 @@ function branches(state: RunState): Branch[] {
     if (branch) of.set(attempt.id, branch);
     if (attempt.source === "builtin") builtin = branch;
   }
-  return [...new Set(of.values())].sort((a, b) => gain(state.task.metric, b.head.outcome.score, a.head.outcome.score));
+  return [...new Set(of.values())].sort((a, b) => gain(state.task, b.head.outcome.score, a.head.outcome.score));
 }
 
 /** A tie does not replace a head. Self-reported scores have no measure of noise, so there any gain counts. */
@@ -85,7 +85,7 @@ function beats(state: RunState, { outcome }: Scored, head: Scored): boolean {
   const { versusParent, versusBest } = outcome.validation ?? {};
   const paired = [versusParent, versusBest].find((comparison) => comparison?.attempt === head.id);
   const noise = (paired ?? versusParent ?? versusBest)?.noise ?? 0;
-  return gain(state.task.metric, outcome.score, head.outcome.score) > margin({ noise });
+  return gain(state.task, outcome.score, head.outcome.score) > margin({ noise });
 }
 
 function combined(state: RunState, one: number, two: number): boolean {

@@ -1,4 +1,4 @@
-import { METRIC_NAMES, METRICS, type Metric } from "../problem/metric.ts";
+import { builtIn, METRIC_NAMES, type Metric } from "../problem/metric.ts";
 import { oneLine, printable } from "../text.ts";
 
 const VALUE = /^(?:[\w.]+\()?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?![\d]|,\d|\.\d)\s*(%?)/i;
@@ -35,7 +35,7 @@ export function readScore(output: string, metric: Metric | undefined): Reported 
 function scoreIn(printed: string, metric: Metric): Reported {
   const [, digits, percent] = printed.match(VALUE) ?? [];
   const score = percent ? Number((Number(digits) / 100).toPrecision(15)) : Number(digits);
-  const { min, max } = METRICS[metric];
+  const { min, max } = builtIn(metric);
   const said = `It printed \`${scoreTag(metric)}: ${oneLine(printed, 60)}\``;
   if (!Number.isFinite(score)) return { problem: `${said}, which is not one finite number.` };
   if (score < min || score > max) return { problem: `${said}, but ${metric} lies between ${min} and ${max}.` };

@@ -95,7 +95,7 @@ export function createScriptMode({
       const read = readScore(raw.output, metric);
       if ("problem" in read) return { ...facts, status: "failed", reason: read.problem };
       metric = read.metric;
-      if (!state.best || gain(metric, read.score, state.best.outcome.score) > 0) {
+      if (!state.best || gain({ metric }, read.score, state.best.outcome.score) > 0) {
         await keepSubmission(host, name, local, signal);
         // An attempt that is being cut short has seconds to end in, so the finish fetches its files.
         if (!state.stop && !attempt.skipped) await keepFiles(host, name, signal);

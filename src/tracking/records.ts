@@ -106,7 +106,7 @@ export function chart(attempts: Attempt[], state: RunState, bestBefore?: number)
   let best = bestBefore;
   const metrics = attempts.flatMap((attempt) => {
     const score = isScored(attempt) ? attempt.outcome.score : undefined;
-    if (score !== undefined && (best === undefined || gain(metric, score, best) > 0)) best = score;
+    if (score !== undefined && (best === undefined || gain(state.task, score, best) > 0)) best = score;
     return points({ [metric]: score, [`best_${metric}`]: best }, attempt.endedAt ?? attempt.startedAt, attempt.id);
   });
   return { metrics, best };

@@ -2,7 +2,7 @@ import { countBelow, sum, tabulate } from "../../arrays.ts";
 import { quantile } from "../../data/table/sample.ts";
 import { named, rounded } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
-import { METRICS, type Scorer } from "../metric.ts";
+import { builtIn, type Scorer } from "../metric.ts";
 import type { Output } from "./output.ts";
 
 /** Such a metric compares log(1 + value), so neither labels nor answers may be negative. */
@@ -20,7 +20,7 @@ export const number: Output = {
   async encode({ subject, numbers }, metric) {
     const { y, strays } = await numbers();
     refuseWords(subject, strays);
-    if (onLogScale(METRICS[metric]) && y.some((value) => value < 0)) {
+    if (onLogScale(builtIn(metric)) && y.some((value) => value < 0)) {
       throw new UserFault(`${subject} has negative values, which ${metric} cannot score. Use --metric rmse or mae.`);
     }
     return { classes: [], y, warnings: [] };
@@ -57,7 +57,7 @@ export const number: Output = {
     return total / (weights ? sum(weights) : y.length);
   },
   // Squared errors are ruled by a few rows, which would leave the test blind.
-  guard: (metric) => ({ metric: "mae", scale: onLogScale(METRICS[metric]) ? logScale : (value) => value }),
+  guard: (metric) => ({ metric: "mae", scale: onLogScale(builtIn(metric)) ? logScale : (value) => value }),
   rowError: (scorer) => ({
     name: onLogScale(scorer) ? "mean log error" : "mean error",
     of: (answer, truth) => Math.abs(onLogScale(scorer) ? logScale(answer) - logScale(truth) : answer - truth),

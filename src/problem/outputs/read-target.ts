@@ -7,7 +7,7 @@ import { isMissing, parseNumber } from "../../data/table/numbers.ts";
 import { type Cells, type NumberReading, numberReading } from "../../data/table/reading.ts";
 import { quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
-import { METRIC_NAMES, METRICS, type Metric, metricInGoal } from "../metric.ts";
+import { builtIn, METRIC_NAMES, METRICS, type Metric, metricInGoal } from "../metric.ts";
 import type { ProblemOptions } from "../types.ts";
 
 import { MOST_GRADES, NO, someClasses, YES } from "./classes.ts";
@@ -114,7 +114,7 @@ function guessKind({ classes, words }: TargetColumn, { metric, goal = "", positi
   const measures = numbers.length > words.length && (bounded || areMeasures(numbers));
   const hinted = words.length === 0 && numeric && metricInGoal(goal, "regression") && !metricInGoal(goal, "multiclass");
   const measured = (measures || hinted) && positive === undefined && !folders;
-  const regression = metric ? METRICS[metric].kinds.includes("regression") : measured;
+  const regression = metric ? builtIn(metric).kinds.includes("regression") : measured;
   return regression ? "regression" : classes.length === 2 ? "binary" : "multiclass";
 }
 
@@ -122,7 +122,7 @@ function checkFlags(kind: TaskKind, classes: Class[], { metric, positive }: Opti
   const { scoredAs, continuous, hasPositive } = OUTPUTS[kind];
   const some = someClasses(classes);
   const fitting = METRIC_NAMES.filter((name) => METRICS[name].kinds.includes(scoredAs));
-  if (metric && !fitting.includes(metric)) {
+  if (metric && !builtIn(metric).kinds.includes(scoredAs)) {
     const task = continuous ? kind : `${classes.length} classes (${some})`;
     throw new UserFault(`--metric ${metric} does not fit ${task}. Use one of ${fitting.join(", ")}.`);
   }

@@ -39,7 +39,7 @@ export function blend(
   // The loss misjudges an attempt that ranks well but is badly calibrated, so a clear winner on the metric stands alone.
   const leader = entrants
     .map((entrant) => ({ entrant, score: measureAttempt(evaluation, entrant.predictions).score }))
-    .reduce((a, b) => (gain(evaluation.metric, b.score, a.score) > 0 ? b : a)).entrant;
+    .reduce((a, b) => (gain(evaluation, b.score, a.score) > 0 ? b : a)).entrant;
   const lead = paired(
     evaluation,
     measureAttempt(evaluation, leader.predictions),

@@ -1,5 +1,5 @@
 import { concat, median, sum } from "../../arrays.ts";
-import { distanceFromPerfect, gain, METRICS, type Predictions, type Scorer } from "../metric.ts";
+import { builtIn, distanceFromPerfect, gain, type Predictions, readsAnswers, type Scorer } from "../metric.ts";
 import { applyRule, type Rule } from "../outputs/rule.ts";
 import { byTarget } from "../outputs/several.ts";
 import { byUnit, checkLength, type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";
@@ -17,7 +17,7 @@ export function scoreSealed(
   sealed: Predictions,
   rule: Rule,
 ): { score: number; low: number; high: number; rows: number } {
-  const { metric, scorer, width } = evaluation;
+  const { scorer, width } = evaluation;
   const sample = selectRows(evaluation.labels, sealedRows(evaluation.split));
   const rows = sample.y.length;
   checkLength(sealed, rows, width);
@@ -29,7 +29,7 @@ export function scoreSealed(
   const range = max - min;
   if (range === Infinity) {
     // An error cannot be negative and is skewed upwards, so its interval is even on a log scale.
-    const error = distanceFromPerfect(metric, score);
+    const error = distanceFromPerfect(evaluation, score);
     const factor = error > 0 ? Math.exp((t * noise) / error) : 1;
     const [least, most] = [error / factor, error * factor];
     const [low, high] = scorer.better === "higher" ? [max - most, max - least] : [min + least, min + most];
@@ -74,19 +74,19 @@ export function sealedGap(evaluation: Evaluation, oof: Predictions, sealed: Pred
   const y = pooled.y.map(guard.scale);
   const given = concat(
     scoredForm(evaluation, oof),
-    evaluation.scorer.reads === "classes" ? applyRule(chooseRule(evaluation, oof), sealed) : sealed,
+    readsAnswers(evaluation.scorer) ? applyRule(chooseRule(evaluation, oof), sealed) : sealed,
   );
   // A few heavy rows would leave the test blind.
   const unweighted = { index: pooled.rows, weights: null };
-  const { score, influence } = METRICS[metric].measure(y, given.map(guard.scale), evaluation.width, unweighted);
+  const { score, influence } = builtIn(metric).measure(y, given.map(guard.scale), evaluation.width, unweighted);
 
   const scale = y.length ** 2 / (evaluation.rows.length * rows.length);
-  const gap = gain(metric, 0, scale * sum(influence.subarray(evaluation.rows.length)));
+  const gap = gain(guard, 0, scale * sum(influence.subarray(evaluation.rows.length)));
   return {
     gap,
     noise: Math.hypot(
       Math.sqrt(scale) * standardError(pooled, influence),
-      FOLD_LUCK * distanceFromPerfect(metric, score),
+      FOLD_LUCK * distanceFromPerfect(guard, score),
     ),
   };
 }

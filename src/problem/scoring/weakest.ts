@@ -19,7 +19,7 @@ export function weakest(
   if (evaluation.labels.several) {
     return byTarget(evaluation)
       .map((target) => ({ ...target, score: measureAttempt(target.part, target.take(oof)).score }))
-      .sort((a, b) => gain(evaluation.metric, a.score, b.score))
+      .sort((a, b) => gain(evaluation, a.score, b.score))
       .slice(0, 3)
       .map(({ name, part, take, score }) => {
         const [worst] = weakest(part, take(oof), slicings, share);

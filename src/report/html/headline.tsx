@@ -68,7 +68,7 @@ export function headline(state: RunState, insights: Insights | undefined): Headl
 }
 
 function gainOver({ task }: RunState, baseline: Scored, score: number, other: number, how: string): Headline["gain"] {
-  const gained = gain(task.metric, score, other);
+  const gained = gain(task, score, other);
   return {
     text: signed(gained),
     tone: gained > 0 ? "gain" : gained < 0 ? "loss" : "tie",

@@ -14,21 +14,21 @@ export interface Idea extends Comparison {
 
 /** The scored attempts by their verdicts. Gains come largest first, and the rest by their scores. */
 export function ideasByVerdict(state: RunState): Record<Comparison["verdict"], Idea[]> {
-  const { metric } = state.task;
+  const { task } = state;
   const ideas = new Map<string, Idea>();
   let best: Scored | undefined;
   for (const attempt of scoredInOrder(state)) {
     const { id, source, outcome } = attempt;
     const comparison = mainComparison(attempt) ?? plainComparison(state, attempt, best);
-    if (!best || gain(metric, outcome.score, best.outcome.score) > 0) best = attempt;
+    if (!best || gain(task, outcome.score, best.outcome.score) > 0) best = attempt;
     if (!comparison) continue;
     const key = source === "tuned" ? `${comparison.verdict} ${attempt.idea}` : String(id);
     const other = ideas.get(key);
     const own = { ...comparison, id, text: ideaText(attempt), score: outcome.score };
-    const shown = other && gain(metric, other.score, own.score) >= 0 ? other : own;
+    const shown = other && gain(task, other.score, own.score) >= 0 ? other : own;
     ideas.set(key, { ...shown, tries: (other?.tries ?? 0) + 1 });
   }
-  const ranked = [...ideas.values()].sort((a, b) => gain(metric, b.score, a.score));
+  const ranked = [...ideas.values()].sort((a, b) => gain(task, b.score, a.score));
   const having = (verdict: Comparison["verdict"]): Idea[] => ranked.filter((idea) => idea.verdict === verdict);
   return { gain: having("gain").sort((a, b) => b.difference - a.difference), tie: having("tie"), loss: having("loss") };
 }
@@ -38,7 +38,7 @@ function plainComparison(state: RunState, { move, outcome }: Scored, best: Score
   const parent = "parent" in move ? state.attempts[move.parent - 1] : undefined;
   const other = parent && isScored(parent) ? parent : best;
   if (!other) return undefined;
-  const difference = gain(state.task.metric, outcome.score, other.outcome.score);
+  const difference = gain(state.task, outcome.score, other.outcome.score);
   const verdict = difference > 0 ? "gain" : difference < 0 ? "loss" : "tie";
   return { attempt: other.id, difference, noise: 0, verdict };
 }

@@ -52,7 +52,7 @@ function recordHolders(state: RunState): number[] {
   const records: Scored[] = [];
   for (const attempt of scoredInOrder(state)) {
     const [best] = records;
-    if (!best || gain(state.task.metric, attempt.outcome.score, best.outcome.score) > 0) records.unshift(attempt);
+    if (!best || gain(state.task, attempt.outcome.score, best.outcome.score) > 0) records.unshift(attempt);
   }
   return records.slice(0, RECORDS_SHOWN).map(({ id }) => id);
 }

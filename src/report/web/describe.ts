@@ -3,7 +3,7 @@ import { median } from "../../arrays.ts";
 import type { Comparison } from "../../journal/events.ts";
 import { type Attempt, elapsed, fixedMetric, isScored, type RunState, type Scored } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
-import { gain, METRICS } from "../../problem/metric.ts";
+import { gain, metricOf } from "../../problem/metric.ts";
 import { figure, oneLine, printable } from "../../text.ts";
 import type { Row, ScoreChart, ScorePoint } from "./view.ts";
 
@@ -12,7 +12,7 @@ export function describeTask(state: RunState): string {
   const what =
     task.mode === "verified" ? `Predict ${task.target} from ${basename(task.data)}` : oneLine(task.goal, 300);
   if (!fixedMetric(state)) return printable(what);
-  return `${printable(what)} · ${task.metric}, ${METRICS[task.metric].better} is better`;
+  return `${printable(what)} · ${task.metric}, ${metricOf(task).better} is better`;
 }
 
 /** Who computed the attempts' scores, which is said wherever one is shown. */
@@ -72,19 +72,19 @@ export function scoreChart(state: RunState, now?: number): ScoreChart {
     edge !== undefined && "Triangles are far worse than the scale.",
   ];
   return {
-    ...{ metric, higherIsBetter: METRICS[metric].better === "higher", until: elapsed(state, now), noise, edge },
+    ...{ metric, higherIsBetter: metricOf(state.task).better === "higher", until: elapsed(state, now), noise, edge },
     caption: caption.filter(Boolean).join(" "),
   };
 }
 
 /** Three times as far from the best as the poorer attempts are, if any lies beyond that. */
-function axisLimit({ best, task: { metric } }: RunState, scored: Scored[], noise: number): number | undefined {
+function axisLimit({ best, task }: RunState, scored: Scored[], noise: number): number | undefined {
   if (!best) return undefined;
   const top = best.outcome.score;
-  const behind = scored.map(({ outcome }) => gain(metric, top, outcome.score)).sort((a, b) => a - b);
+  const behind = scored.map(({ outcome }) => gain(task, top, outcome.score)).sort((a, b) => a - b);
   // The way from the first score to the best is the story, so it always fits.
-  const climb = gain(metric, top, scored[0].outcome.score);
+  const climb = gain(task, top, scored[0].outcome.score);
   const reach = Math.max(3 * behind[Math.floor(0.75 * (behind.length - 1))], 3 * noise, 1.1 * climb);
   if (reach === 0 || behind[behind.length - 1] <= reach) return undefined;
-  return METRICS[metric].better === "higher" ? top - reach : top + reach;
+  return metricOf(task).better === "higher" ? top - reach : top + reach;
 }
