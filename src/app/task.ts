@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
 import type { Config } from "../config/config.ts";
-import { readKeys, taskKeys } from "../config/values.ts";
+import { count, readKeys, taskKeys } from "../config/values.ts";
 import { classFolders, isFolder } from "../data/files/folder.ts";
 import { UserFault } from "../faults.ts";
 import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
@@ -24,6 +24,8 @@ export const taskFlags = z.object({
   goal: z.string().trim().default(""),
   drop: z.array(z.string()).optional(),
   keep: z.array(z.string()).optional(),
+  series: z.array(z.string()).optional(),
+  horizon: count.optional(),
   split: z.literal("random", "must be random; --order and --group ask for the other splits").optional(),
   metric: z
     .string()
@@ -46,6 +48,8 @@ const VERIFIED_ONLY = [
   "files",
   "group",
   "order",
+  "series",
+  "horizon",
   "split",
   "drop",
   "keep",
@@ -97,6 +101,8 @@ export async function prepareTask(
     kind: flags.task,
     metric: flags.metric,
     split: flags.split,
+    series: flags.series,
+    horizon: flags.horizon,
     goal,
     progress,
     signal,

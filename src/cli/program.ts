@@ -118,6 +118,8 @@ export function program(exit: (code: number) => void): Command {
     .option("--files <column>", "a column of paths to images or other files")
     .option("--group <column>", "rows with one value stay in one fold")
     .option("--order <column>", "validate on later rows only")
+    .option("--series <columns>", "the columns that tell a forecast's series apart, with commas", repeated)
+    .option("--horizon <n>", "forecast so many steps of --order (default: as far as the test file goes)")
     .option("--split <kind>", "random, where nightfit would split by a date or a key")
     .option("--drop <column>", "leave a column out; may be repeated", repeated)
     .option("--keep <column>", "keep a column that nightfit would leave out; may be repeated", repeated)

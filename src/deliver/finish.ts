@@ -203,7 +203,8 @@ async function writeInsights(
 function finalScores(run: RunData, state: RunState, { members, predictions }: Blend, rule: Rule, sealed: Predictions) {
   const { evaluation } = run;
   const threshold = rule.kind === "threshold" ? rule.threshold : undefined;
-  const blend = { members, score: scoreAttempt(evaluation, predictions).score, threshold };
+  const { score, folds } = scoreAttempt(evaluation, predictions);
+  const blend = { members, score, threshold };
   if (run.sealed.length === 0) return { blend, sealed: null };
-  return { blend, sealed: { ...scoreSealed(evaluation, sealed, rule), reused: state.sealedReused } };
+  return { blend, sealed: { ...scoreSealed(evaluation, sealed, rule, folds), reused: state.sealedReused } };
 }

@@ -9,6 +9,7 @@ import { errorMessage, UserFault } from "../faults.ts";
 import { aligned } from "../files.ts";
 import type { Labels } from "./labels.ts";
 import { builtIn } from "./metric.ts";
+import { backtestSplit } from "./forecast/backtests.ts";
 import { copyFeatures, newRows } from "./new-rows.ts";
 import { leadingTarget, outputOf } from "./outputs/several.ts";
 import { writeProfile } from "./profile.ts";
@@ -24,7 +25,10 @@ export function createDataset(db: Database, contents: Contents): Dataset {
     inputs: features,
     output: outputOf(labels),
     scorer: builtIn(metric),
-    splitter: (options) => makeSplit(labels, options),
+    splitter: (options) =>
+      labels.forecast && labels.order
+        ? backtestSplit(labels.y, labels.order, labels.forecast, options.sealed > 0)
+        : makeSplit(labels, options),
     labels,
     target,
     metric,
@@ -96,7 +100,7 @@ export function loadDataset(folder: string): Promise<Dataset> {
     if (plain.test) await table("unseen", "test.parquet");
     const { buffer } = new Uint8Array(await readFile(join(folder, "labels.bin")));
     const integers = (index: number) => new Int32Array(buffer, (8 + 4 * index) * rows, rows).slice();
-    const { kind, classes } = plain.schema;
+    const { kind, classes, forecast } = plain.schema;
     const order = buffer.byteLength > 16 * rows ? integers(2) : null;
     const labels: Labels = { kind, classes, y: new Float64Array(buffer, 0, rows).slice(), units: integers(1), order };
     const floats = async (name: string) => new Float64Array(aligned(await readFile(join(folder, name))));
@@ -108,7 +112,7 @@ export function loadDataset(folder: string): Promise<Dataset> {
       Object.assign(labels, { kind, classes, several });
     }
     const files = plain.schema.files ? FileStore.load(folder) : null;
-    return createDataset(db, { ...plain, labels, files, places: integers(0) });
+    return createDataset(db, { ...plain, labels: { ...labels, forecast }, files, places: integers(0) });
   }).catch((error) => {
     throw new UserFault(
       `The run's copy of the data in ${folder} cannot be read: ${errorMessage(error).split("\n")[0]}.\nStart a new run.`,

@@ -1,3 +1,4 @@
+import type { Forecast } from "./forecast/forecast.ts";
 import type { TaskKind } from "./metric.ts";
 
 /** One column to predict. */
@@ -20,6 +21,8 @@ export interface Labels {
   units: Int32Array;
   /** Each row's rank under `--order`; equal values have equal ranks. */
   order: Int32Array | null;
+  /** Then `order` counts steps, and `units` are the series, or all one where those are few. */
+  forecast?: Forecast;
   /** Under `--weight`: one for each row, above 0. */
   weights?: Float64Array;
   /** Each of several targets. `kind`, `classes` and `y` are then those of the one that the split is checked on. */

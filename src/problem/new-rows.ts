@@ -17,6 +17,7 @@ import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { counted } from "../text.ts";
 import { cutColumns } from "./outputs/columns.ts";
+import { reachWarnings } from "./forecast/reach.ts";
 import type { SubmissionColumn } from "./outputs/output.ts";
 import { targetsOf } from "./outputs/several.ts";
 import { layoutWarnings, plainAnswers } from "./submission.ts";
@@ -109,6 +110,7 @@ export async function loadUnseen(
   }));
   warnings.push(...checkEmpty(file, features, loaded.count, trained));
   if (files && schema.files) warnings.push(...(await takeUnseen(db, source, `f${paths}`, schema.files, files)));
+  if (schema.forecast) warnings.push(...(await reachWarnings(db, file, schema.features, schema.forecast)));
   return { count: loaded.count, layout, warnings };
 }
 

@@ -16,6 +16,7 @@ const NAMED = 60;
 const ADVICE = {
   group: "What holds only for one group will not carry over. Hold out whole `context.groups` in any split of your own.",
   time: "Trees cannot extend a trend. Hold out the last rows by `context.order` in any split of your own.",
+  forecast: "Hold out the last steps by `context.order` in any backtest of your own.",
 };
 
 /** What the model is told about the table. Under `schema` it holds names and counts, and no cell's value. */

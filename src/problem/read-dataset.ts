@@ -42,6 +42,7 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
       const chosen = await chooseInputsAndSplit(db, rows, options, source && { source, schema, options });
       await keepFeatures(db, chosen.used);
       schema.features = chosen.used.map((index) => features[index]);
+      schema.forecast = chosen.labels.forecast;
       return { chosen, test: await readTest(db, schema, training, source, options, files) };
     };
     const { chosen, test } = await (options.test === undefined

@@ -2,8 +2,8 @@ import { quoted } from "../data/table/words.ts";
 
 /** How a run's rows are split, decided once. It names columns and holds no cell, so the chat may be told all of it. */
 export interface SplitChoice {
-  kind: "random" | "group" | "time";
-  /** The time's columns, then any group's. */
+  kind: "random" | "group" | "time" | "forecast";
+  /** The time's columns, then any group's or the series'. */
   columns: string[];
   /** A clause, without a capital or a full stop. */
   why: string;
@@ -32,6 +32,7 @@ export function describeSplit({ kind, columns, why }: SplitChoice): string {
     random: "at random",
     group: `by group (${names}), so scores are for new groups`,
     time: `by time (${names}), so scores are for later rows`,
+    forecast: `into backtests (${names}), so scores are for forecasts`,
   }[kind];
   return `Split ${how}: ${why}.`;
 }

@@ -1,5 +1,6 @@
 import type { FileStore } from "../data/files/store.ts";
 import type { DatasetOptions, Feature, FileColumn, Share } from "../data/table/types.ts";
+import type { Forecast } from "./forecast/forecast.ts";
 import type { Labels, Slicing, Target } from "./labels.ts";
 import type { CustomMetric, Metric, Scorer, TaskKind } from "./metric.ts";
 import type { Output, SubmissionColumn } from "./outputs/output.ts";
@@ -47,6 +48,7 @@ export interface Schema {
   /** The layout of `--sample`, if one was given. */
   layout: SubmissionColumn[] | null;
   files?: FileColumn;
+  forecast?: Forecast;
 }
 
 export interface Predictions {

@@ -70,7 +70,8 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
       params: [parent ? readRecord(run, parent.id).given : "{}", JSON.stringify(attempt.params ?? {})],
       settled: false,
       tune: tuned ? { seed: (state.seed + attempt.id) >>> 0, trials: pastTrials(attempt, state) } : null,
-      sample: attempt.source === "chat" && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
+      // A forecast's sample would have none of its lags.
+      sample: attempt.source === "chat" && !dataset.schema.forecast && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
       pauseOver: state.best ? pauseOver : null,
       trusted: isBuiltIn(attempt.script, state),
       shuffled: false,
@@ -168,7 +169,8 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
       if (again.kind === "done" && scoring.knowsAnswers(evaluation, fold, again.folds[0])) return cheated;
       if (again.kind === "failed" && again.outcome.status === "stopped") return { gap, verdict: again.outcome };
     }
-    return { gap, drifts: true };
+    // A forecast's sealed rows lie beyond its folds' horizon, where errors are larger with no drift at all.
+    return { gap, drifts: !evaluation.labels.forecast };
   }
 
   function judge(done: Done, guarded: Guarded, attempt: Attempt, state: RunState, slicings: Slicing[]): Outcome {

@@ -16,7 +16,7 @@ const MOST_PIXELS = 224 * 224;
 export function chooseSplit(dataset: Dataset, options: { sealed: number; seed: number }, seconds: number): Split {
   const { labels, files } = dataset;
   const split = dataset.splitter(options);
-  if (labels.y.length <= SMALL[files ? "files" : "table"]) return split;
+  if (labels.forecast || labels.y.length <= SMALL[files ? "files" : "table"]) return split;
   const trained = Array.from({ length: fitCount(split) }, (_, fold) => foldRows(split, fold).train.length);
   const needed = secondsPerRow(dataset) * trained.reduce((sum, rows) => sum + rows);
   const single = needed > seconds ? singleSplit(labels, split, options.seed) : undefined;

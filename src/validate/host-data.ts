@@ -95,7 +95,7 @@ async function writeTable(run: RunData, data: string): Promise<void> {
   };
   for (const [name, values] of Object.entries(extras)) await write(`${name}.i32`, toBytes(values));
   const features = dataset.schema.features.map(({ name, role }) => [name, role]);
-  const facts = { features, metric: task.metric, extras: Object.keys(extras) };
+  const facts = { features, metric: task.metric, extras: Object.keys(extras), forecast: dataset.schema.forecast };
   await write("table.json", JSON.stringify(facts));
   await rename(part, data);
 }

@@ -66,11 +66,17 @@ function namedColumns({ file, names }: Source, options: DatasetOptions) {
   if (targets.length > LIMITS.targets) {
     throw new UserFault(`${targets.length} targets are more than the ${LIMITS.targets} of one run. Share them among runs.`);
   }
-  const [dropped, keep] = (["drop", "keep"] as const).map((flag) =>
+  const [dropped, keep, series] = (["drop", "keep", "series"] as const).map((flag) =>
     (options[flag] ?? [])
       .flatMap((text) => (names.includes(text) ? text : text.split(",")))
       .map((name) => requireName(names, name, `--${flag}`, file)),
   );
+  const stray = series.find((i) => [target, order, ...dropped].includes(i));
+  if (stray !== undefined) {
+    throw new UserFault(`--series names ${quoted(names[stray])}, so --target, --order and --drop cannot.`);
+  }
+  // A forecast is made from its time and its keys, even those that look like ids.
+  if (series.length > 0 || options.horizon !== undefined) keep.push(...series, ...(order >= 0 ? [order] : []));
   const clash = keep.find((i) => targets.includes(i) || dropped.includes(i));
   if (clash !== undefined) {
     const is = targets.includes(clash) ? "the target" : "named by --drop";

@@ -39,6 +39,9 @@ export interface DatasetOptions extends ReadOptions {
   files?: string;
   group?: string;
   order?: string;
+  /** Either makes it a forecast along `order`. A test file that continues the series implies both. */
+  series?: readonly string[];
+  horizon?: number;
   split?: "random";
   drop?: readonly string[];
   keep?: readonly string[];

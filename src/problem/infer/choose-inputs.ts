@@ -5,6 +5,8 @@ import type { Training } from "../../data/table/training.ts";
 import { named, quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
+import { findPanel } from "../forecast/panel.ts";
+import { keysAsCategories, knownAhead, settleForecast } from "../forecast/settle.ts";
 import type { Labels } from "../labels.ts";
 import { eachTarget } from "../outputs/several.ts";
 import { makeSplit } from "../scoring/split.ts";
@@ -71,8 +73,11 @@ export async function chooseInputsAndSplit(
   const wanted = [...leaks, ...keys]
     .map(({ column }) => column)
     .concat(free ? times.flatMap(({ columns }) => columns) : []);
-  const test = testFile && (await examineTest(whole, testFile, wanted));
-  const { gone, warnings: told } = await leaveOut(whole, leaks, test, [...training.keep, options.order ?? ""]);
+  const panel = await findPanel(whole, times, options);
+  const test = testFile && (await examineTest(whole, testFile, panel ? [...wanted, ...plain.columns] : wanted));
+  const forecast = panel && (await settleForecast(whole, panel, test, options));
+  const keep = [...training.keep, options.order ?? "", ...(forecast?.split.columns ?? [])];
+  const { gone, warnings: told } = await leaveOut(whole, leaks, test, keep, forecast?.unknown);
   const table = { ...whole, columns: whole.columns.filter((column) => !gone.includes(column)) };
   const settle = (found: typeof plain, splitting: Choices["splitting"]): Choices => {
     const used = new Set(found.columns);
@@ -83,6 +88,12 @@ export async function chooseInputsAndSplit(
       warnings: [...told, ...found.warnings],
     };
   };
+  if (forecast) {
+    const { labels, split } = forecast;
+    await keysAsCategories(whole, panel, training.features);
+    const warnings = test ? [] : knownAhead(table.columns, panel);
+    return settle({ columns: table.columns, labels, warnings }, { split, order: split.columns[0] });
+  }
   const unchanged = async () => (gone.length > 0 ? arrange(table.columns, group, order) : plain);
   if (!free) {
     const split = runSplit({ order: options.order, group: options.group });
@@ -140,13 +151,13 @@ async function sampleColumns(db: Database, { training, places }: Rows): Promise<
 const SETTLES = "gives the target away";
 
 /** A leak stays where the test file has it filled in too, since it is then known when predicting. */
-async function leaveOut(table: Table, leaks: Leak[], test: TestFile | null, keep: string[]) {
-  const reasons = new Map<Column, string>();
+async function leaveOut(table: Table, leaks: Leak[], test: TestFile | null, keep: string[], unknown?: Map<Column, string>) {
+  const reasons = new Map(unknown);
   const warnings: string[] = [];
   for (const { column, how, placeholder = null } of leaks) {
     const name = quoted(column.feature.name);
     const filled = column.values.filter((value) => value !== null && value !== placeholder).length / table.rows.length;
-    if (test && (await test.filled(column, placeholder)) >= filled / 5) continue;
+    if (reasons.has(column) || (test && (await test.filled(column, placeholder)) >= filled / 5)) continue;
     if (how === "nearly") {
       warnings.push(
         `Column ${name} alone nearly settles the target. If new rows will not have it, add --drop ${name}.`,

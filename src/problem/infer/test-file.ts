@@ -25,6 +25,8 @@ export interface TestFile {
   /** The share of its rows with a value other than the placeholder. */
   filled(column: Column, placeholder?: Value): Promise<number>;
   later(time: Time): Promise<boolean | undefined>;
+  /** A column's value in the table `unseen`, however few its rows. */
+  sql(column: Column): string | undefined;
   /** The share of its rows whose key is in training, and the same for a training row among the others. */
   seen(key: Key): Promise<{ share: number; expected: number } | undefined>;
 }
@@ -65,6 +67,7 @@ export async function examineTest(
       const share = values.filter((value) => value === null).length / rows.length;
       return counts[i][0] === 0 && share ** count < 1e-4;
     }),
+    sql: (column) => (columns.includes(column) ? sql(column) : undefined),
     async filled(column, placeholder = null) {
       if (!columns.includes(column)) return 0;
       const query = `SELECT avg((${sql(column)} IS NOT NULL AND ${sql(column)} IS DISTINCT FROM $1)::DOUBLE) FROM unseen`;

@@ -1,5 +1,6 @@
 import { concat, median, sum } from "../../arrays.ts";
 import { builtIn, distanceFromPerfect, gain, type Predictions, readsAnswers, type Scorer } from "../metric.ts";
+import { windowNoise } from "../forecast/noise.ts";
 import { applyRule, type Rule } from "../outputs/rule.ts";
 import { byTarget } from "../outputs/several.ts";
 import { byUnit, checkLength, type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";
@@ -11,18 +12,20 @@ export const BOUND = 4.5;
 /** The share of its error by which a model differs between folds, however many rows there are. */
 const FOLD_LUCK = 0.05;
 
-/** The score with its 95% interval. `sealed` is for `sealedRows(split)`, in order. */
+/** The score with its 95% interval. `sealed` is for `sealedRows(split)`, in order, and `folds` are the folds' scores. */
 export function scoreSealed(
   evaluation: Evaluation,
   sealed: Predictions,
   rule: Rule,
+  folds: number[] = [],
 ): { score: number; low: number; high: number; rows: number } {
   const { scorer, width } = evaluation;
   const sample = selectRows(evaluation.labels, sealedRows(evaluation.split));
   const rows = sample.y.length;
   checkLength(sealed, rows, width);
   const { score, influence } = measureRows(evaluation, sample, sealed, rule);
-  const noise = standardError(sample, influence);
+  const within = standardError(sample, influence);
+  const noise = evaluation.labels.forecast ? windowNoise(within, [...folds, score]) : within;
   const t = studentT(sample, influence);
 
   const { min, max } = scorer;

@@ -21,15 +21,16 @@ import re
 import sys
 import tempfile
 import warnings
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from cells import PLAIN, Unreadable, folded, read_cells
-from contract import LIBRARY, SCRIPT, Context, Floats, load_script, predictions, read_parquet, typed
+from contract import LIBRARY, SCRIPT, Context, Floats, forecast_in, load_script, predictions, read_parquet, time_of, typed
 from numpy.typing import NDArray
 
 LITTER = re.compile(r"\.|(__MACOSX|Thumbs\.db|desktop\.ini)$", re.IGNORECASE)
@@ -54,6 +55,16 @@ def answerable(X: pd.DataFrame, facts: dict[str, Any]) -> NDArray[np.bool_]:
     if "fallback" not in facts:
         return np.ones(len(X), dtype=bool)
     return np.asarray(X[facts["schema"]["files"]["column"]].notna(), dtype=bool)
+
+
+def warn_of_reach(times: pd.Series[Any], forecast: SimpleNamespace) -> None:
+    end, until = time_of(forecast, forecast.end), time_of(forecast, forecast.until)
+    for rows, where in (
+        (times <= end, f"inside the history, which ends at {end}, so their answers are no forecasts"),
+        (times > until, f"beyond the horizon, which ends at {until}, so the score does not hold for them"),
+    ):
+        if rows.any():
+            warnings.warn(f"{rows.sum()} of the rows lie {where}.", stacklevel=3)
 
 
 def files_under(folder: Path) -> list[str]:
@@ -198,6 +209,7 @@ class Model:
         """By what their columns' names have after `prediction` and `probability`."""
         self.roles = {feature["name"]: feature["role"] for feature in self.facts["schema"]["features"]}
         self.paths = [name for name, role in self.roles.items() if role == "file"]
+        self.forecast = forecast_in(self.facts["schema"])
         self.cache, self.device, self.threads = cache, device, threads or os.cpu_count() or 1
         self.library = ModuleType(LIBRARY)
         self.library.__path__ = [str(folder / LIBRARY)]
@@ -212,7 +224,10 @@ class Model:
         Several targets each get `prediction_<target>` and `probability_<target>_<class>`.
         `decimal` ("point", "comma") and `date_order` ("dmy", "mdy", "ymd") are for cells that read two ways.
         """
-        answers = self.answers(read_cells(frame, self.facts["schema"]["features"], decimal, date_order), Path(folder))
+        cells = read_cells(frame, self.facts["schema"]["features"], decimal, date_order)
+        if self.forecast:
+            warn_of_reach(typed(cells, self.roles)[self.forecast.time], self.forecast)
+        answers = self.answers(cells, Path(folder))
         chosen = {
             f"prediction{of}": typed_labels(one)[answers[:, j].astype(int)] if one["classes"] else answers[:, j]
             for j, (of, one) in enumerate(self.targets.items())
@@ -249,6 +264,7 @@ class Model:
             several = {one["name"]: one["classes"] for one in self.facts["schema"].get("several", [])}
             context = Context(0, metric, self.roles, self.threads, self.device, 3600, cache, loss=loss)
             context = context.with_classes(self.classes, several)
+            context = replace(context, forecast=self.forecast)
             for weight, module, model in self.members:
                 sys.modules["script"] = module
                 parts.append(weight * predictions(module, model, X.copy(), context))

@@ -23,7 +23,7 @@ import forks
 import numpy as np
 import pandas as pd
 from checks import count_changed, save, tolerance
-from contract import LIBRARY, SCRIPT, Fault, call, load_script, predictions, read_parquet, typed
+from contract import LIBRARY, SCRIPT, Fault, call, load_script, predictions, read_parquet, time_of, typed
 from importance import shuffle_columns
 from predict import Model, answerable, load_member
 from steps import DOWNLOADS, JOB, SHARED, Step, fold_cache
@@ -47,6 +47,8 @@ class Refit:
         # It holds the work on more rows than any other fold's.
         self.cache = fold_cache(plan["lastFold"])
         self.tried = self.table.frame(np.arange(min(TRIED_ROWS, len(self.table.features))))
+        if forecast := self.table.base.forecast:  # whose scripts have only ever been asked about later rows
+            self.tried[forecast.time] = time_of(forecast, forecast.until)
         self.expected: dict[str, list[Any]] = {}
         self.failed: set[str] = set()
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -47,12 +47,23 @@ class Context:
     """Under --weight: one for each row given to fit, with a mean of 1."""
     targets: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The names of each target's classes, where there are several targets. `classes` is then the most that one has."""
+    forecast: SimpleNamespace | None = None
+    """Of a forecast: time, series, step, every, horizon, season, seasons, end and until."""
 
     def with_classes(self, names: Sequence[str], targets: dict[str, Sequence[str]] | None = None) -> Context:
         """For one target with these classes, or else for several."""
         each = {name: tuple(classes) for name, classes in (targets or {}).items()}
         most = max(map(len, each.values()), default=len(names))
         return replace(self, classes=most, names=() if each else tuple(names), targets=each)
+
+
+def forecast_in(facts: dict[str, Any]) -> SimpleNamespace | None:
+    return SimpleNamespace(**facts["forecast"]) if "forecast" in facts else None
+
+
+def time_of(forecast: SimpleNamespace, time: float) -> Any:
+    """A forecast's `end` or `until` as its time column holds it."""
+    return time if forecast.step == "step" else pd.Timestamp(int(time), unit="ms").as_unit("us")
 
 
 def load_script(path: Path) -> ModuleType:

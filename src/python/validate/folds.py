@@ -75,7 +75,9 @@ class Attempt:
     def precompute(self, _: Path) -> None:
         hook = getattr(load_script(self.script), "precompute", None)
         if callable(hook) and list(inspect.signature(hook).parameters)[1:] == ["context"]:  # not a helper of that name
-            call(hook, self.table.context(self.plan["cores"], self.time_for(2)), self.table.features)
+            # A later row of a series may hold an earlier one's target, as a lag.
+            X = self.table.frame(self.table.rows("train-0")) if self.table.base.forecast else self.table.features
+            call(hook, self.table.context(self.plan["cores"], self.time_for(2)), X)
 
     def choose_params(self, threads: int, rounds: float, _: Path) -> tuple[dict[str, Any], dict[str, Any], str | None]:
         """The params, what `settle` adds to them, and Optuna's point. These reach every fold."""

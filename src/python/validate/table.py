@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from contract import Context, Floats, read_parquet, typed
+from contract import Context, Floats, forecast_in, read_parquet, typed
 from numpy.typing import NDArray
 
 Rows = NDArray[np.intp]
@@ -42,6 +42,7 @@ class Table:
             0, facts["metric"], self.roles, 1, plan["device"], 0, Path(), loss=plan["loss"]
         ).with_classes(plan["classes"], dict(plan.get("targets", ())))
         self.weighted: bool = plan.get("weighted", False)
+        self.base = replace(self.base, forecast=forecast_in(facts))
         self.sealed = self.rows("sealed")
         self.files = [path for path in self.folder.iterdir() if path.is_dir()]
 
