@@ -12,6 +12,7 @@ import { type DateReading, isParsed, type NumberReading } from "../data/table/re
 import { csvLine } from "../data/table/rows.ts";
 import { type Source, withSource } from "../data/table/source.ts";
 import type { Feature, ReadOptions } from "../data/table/types.ts";
+import { spreadVectors } from "../data/table/vectors.ts";
 import { listed, named, quoted } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
@@ -52,8 +53,9 @@ export async function withNewSource<T>(
   if (listing) return use(listing);
   const { features, target, targets = [], weight, width } = schema;
   const others = [...targets.slice(1), ...(weight === undefined ? [] : [weight])];
-  const names = features.map(({ name }) => name);
-  return withSource(db, file, { ...options, names, rows: "new", target, others, width }, use);
+  const names = [...new Set(features.flatMap(({ name, item }) => (item ? [item.of, name] : name)))];
+  const spread = (source: Source) => use(spreadVectors(source, features));
+  return withSource(db, file, { ...options, names, rows: "new", target, others, width }, spread);
 }
 
 /** `trained`: it is too late to leave out a column that these rows lack. */

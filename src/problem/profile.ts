@@ -1,5 +1,6 @@
 import type { FileStore } from "../data/files/store.ts";
 import { describeFiles } from "../data/table/file-column.ts";
+import { describeLists } from "../data/table/lists.ts";
 import { moment, quantile, type Sample, sortedNumbers, type Value } from "../data/table/sample.ts";
 import type { Feature, Share } from "../data/table/types.ts";
 import { listed, quoted, rounded, tally } from "../data/table/words.ts";
@@ -55,17 +56,15 @@ export function writeProfile(
   ].join("\n\n");
 }
 
-function describe(
-  { name, role }: Feature,
-  column: Value[],
-  share: Share,
-  examples: number,
-  files: FileStore | null,
-): string {
+function describe(feature: Feature, column: Value[], share: Share, examples: number, files: FileStore | null): string {
+  const { name, role } = feature;
   const counts = tally(column);
   const filled = counts.reduce((sum, [, count]) => sum + count, 0);
   const facts = [role, `${counts.length} distinct`];
   if (filled < column.length) facts.push(`${percent(1 - filled / column.length)} missing`);
+  if (feature.role === "text" && feature.list && filled > 0) {
+    return `${quoted(name, 200)}: ${facts.join(", ")}; ${describeLists(column, share === "samples" ? examples : 0)}`;
+  }
   if (role === "text" && filled > 0) {
     const length = counts.reduce((sum, [text, count]) => sum + String(text).length * count, 0) / filled;
     facts.push(`about ${Math.round(length)} characters`);

@@ -6,6 +6,7 @@ import { classSource } from "../data/table/folder-source.ts";
 import { keepFeatures } from "../data/table/load.ts";
 import { type Source, withSource } from "../data/table/source.ts";
 import { loadTraining, type Training, trainingRequest } from "../data/table/training.ts";
+import { findVectors } from "../data/table/vectors.ts";
 import { quoted } from "../data/table/words.ts";
 import { counted } from "../text.ts";
 import { createDataset } from "./dataset.ts";
@@ -67,8 +68,10 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
 }
 
 async function readTraining(db: Database, options: ProblemOptions, files: FileStore | null) {
-  const read = async (source: Source) => {
+  const read = async (packed: Source) => {
+    const { source, items } = await findVectors(db, packed, trainingRequest(options).names);
     const training = await loadTraining(db, source, options);
+    for (const feature of training.features) if (items.has(feature.name)) feature.item = items.get(feature.name);
     return { training, taken: files && (await takeTraining(db, source, training.features, files)) };
   };
   if (options.files === undefined || !isFolder(options.data)) {

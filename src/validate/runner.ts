@@ -68,7 +68,8 @@ export function runnerFiles(prefix = ""): Record<string, string> {
 /** Those of them that a model/ folder predicts with. */
 export function predictorFiles(prefix = ""): Record<string, string> {
   const runner = runnerFiles();
-  return Object.fromEntries(["predict.py", "contract.py", "cells.py"].map((name) => [prefix + name, runner[name]]));
+  const names = ["predict.py", "contract.py", "cells.py", "nested.py"];
+  return Object.fromEntries(names.map((name) => [prefix + name, runner[name]]));
 }
 
 /** Starts or adopts a job, and gives its end with the last of its output. */

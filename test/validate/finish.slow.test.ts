@@ -79,6 +79,7 @@ test("a blend is delivered, and predicts the same without its host and without n
     "cells.py",
     "contract.py",
     "model.json",
+    "nested.py",
     "predict.py",
     "requirements.txt",
   ];

@@ -5,6 +5,7 @@ import {
   type DuckDBConnection,
   DuckDBInstance,
   type DuckDBScalarFunction,
+  type DuckDBType,
   type DuckDBValue,
   type JS,
 } from "@duckdb/node-api";
@@ -53,6 +54,14 @@ export class Database {
     const lines = await this.rows<[string]>(`SELECT json_array(${expressions})::VARCHAR FROM ${from}`, values);
     const rows = lines.map(([line]) => JSON.parse(line) as Cell[]);
     return expressions.map((_, column) => rows.map((row) => row[column]));
+  }
+
+  /** The name and type of each of a relation's columns. */
+  types(from: string): Promise<[string, DuckDBType][]> {
+    return this.connected(async (connection) => {
+      const result = await connection.run(`FROM ${from} LIMIT 0`);
+      return result.columnNames().map((name, i): [string, DuckDBType] => [name, result.columnType(i)]);
+    });
   }
 
   /** One expression for every row of a table, in order, with NaN for null. */

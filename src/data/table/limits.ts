@@ -2,6 +2,8 @@ export const LIMITS = {
   fileBytes: 20e9,
   /** A workbook is held in memory whole, at many times its size. */
   workbookBytes: 50e6,
+  /** So is a JSON file that is one object. */
+  documentBytes: 200e6,
   /** A larger text file is scanned where it lies, if it needs no cleaning. */
   copiedBytes: 1e6,
   rows: 50_000_000,

@@ -5,6 +5,7 @@ import { categoryParser, findCategories, MOST_CATEGORIES, parseText } from "./ca
 import type { Database } from "./database.ts";
 import { parseDate } from "./dates.ts";
 import { LIMITS, sampleSize } from "./limits.ts";
+import { parseList } from "./lists.ts";
 import { isMissing, parseNumber } from "./numbers.ts";
 import { type Cells, countCells, isParsed, type Reading } from "./reading.ts";
 import type { Source } from "./source.ts";
@@ -95,7 +96,7 @@ export async function defineParsers(db: Database, readings: Reading[]) {
 
 function cellParser(reading: Reading, onStray: (cell: string) => void): (cell: string) => string | number | null {
   if (reading.role === "file") return (cell) => (isMissing(cell.trim()) ? null : cell);
-  if (reading.role === "text") return parseText;
+  if (reading.role === "text") return (cell) => (reading.list ? parseList(cell, reading.list) : parseText(cell));
   if (!isParsed(reading)) return categoryParser(reading, onStray);
   return (raw) => {
     const cell = raw.trim();

@@ -1,5 +1,6 @@
 import type { Categories } from "./categories.ts";
 import { type DateOrder, isSerial, parseDate } from "./dates.ts";
+import { areLists, type ListReading, tagSeparator } from "./lists.ts";
 import { commonUnit, isMissing, type NumberFormat, parseNumber } from "./numbers.ts";
 import { tally } from "./words.ts";
 
@@ -14,7 +15,10 @@ export type NumberReading = { role: "number" } & NumberFormat & Notation;
 export type DateReading = { role: "date"; format: DateOrder } & Notation;
 
 /** How a column's cells are read. Training settles it, and it is stored with the model. */
-export type Reading = NumberReading | DateReading | ({ role: "category" | "text" | "file" } & Categories);
+export type Reading =
+  | NumberReading
+  | DateReading
+  | ({ role: "category" | "text" | "file"; list?: ListReading } & Categories);
 
 /** A column is numbers or dates while at least this share of its filled cells are. */
 export const READABLE = 0.95;
@@ -40,6 +44,7 @@ export function inferReading(name: string, cells: Cells): Reading {
   if (DATE_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, " ")) && cells.every(([cell]) => isSerial(cell))) {
     return { role: "date", format: "serial" };
   }
+  if (areLists(cells)) return { role: "text", list: {} };
   const total = cells.reduce((sum, [, count]) => sum + count, 0);
   // A word among a few codes, as in 0, 1, 2, 3+, is one more code. In a small table, one stray cell is already many.
   const strays = cells.length <= 5 ? 0 : Math.max(total >= 8 ? 1 : 0, (1 - READABLE) * total);
@@ -54,6 +59,8 @@ export function inferReading(name: string, cells: Cells): Reading {
   if (!areCodes(cells) && fits((cell) => parseNumber(cell, number))) return number;
   const date = (cell: string) => (isSerial(cell) ? Number.NaN : parseDate(cell, "dmy"));
   if (fits(date, Math.max(strays, (1 - READABLE) * total))) return { role: "date", format: "ymd" };
+  const separator = tagSeparator(cells);
+  if (separator) return { role: "text", list: { separator } };
   const words = cells.reduce(
     (sum, [cell]) =>
       sum + (cell.match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]{1,2}|\S+/gu)?.length ?? 0),

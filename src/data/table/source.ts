@@ -6,8 +6,9 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { errorMessage, UserFault } from "../../faults.ts";
 import { oneLine } from "../../text.ts";
-import { type Database, identifier, inputPath, literal } from "./database.ts";
+import { type Database, inputPath, literal } from "./database.ts";
 import { arffRows, findDialect, textRows } from "./delimited.ts";
+import { isJson, readJson } from "./json.ts";
 import { LIMITS } from "./limits.ts";
 import { columnNames } from "./names.ts";
 import { findHeader, HEAD_ROWS, isCleanSql, isUnits, type Rows, tableText } from "./rows.ts";
@@ -133,13 +134,13 @@ async function unzip(file: string, copy: string): Promise<boolean> {
   }
 }
 
-export const TABLE_NAME = /\.(csv|tsv|tab|data|arff|parquet|pq|xlsx?|ods|jsonl|ndjson)(\.gz|\.zip)?$/i;
+export const TABLE_NAME = /\.(csv|tsv|tab|data|arff|parquet|pq|xlsx?|ods|jsonl?|ndjson)(\.gz|\.zip)?$/i;
 
 async function openText(opening: Opening, path: string): Promise<Source> {
   const { file, request } = opening;
   const bytes = await firstBytes(path, LIMITS.rowBytes + 1);
   const head = bytes.toString();
-  if (/^\s*(\[\s*)?\{\s*"/.test(head)) return { ...(await openJson(opening, path)), head };
+  if (isJson(head)) return openJson(opening, path, head);
   if (/^\s*@relation\s/im.test(head) && /^\s*@attribute\s/im.test(head)) {
     return openRows(opening, () => arffRows(path, file, head));
   }
@@ -178,14 +179,9 @@ async function openRows(opening: Opening, rows: () => Rows, original?: [path: st
   return { ...source, from: `(FROM ${scan(...original, request.header !== false)} WHERE ${check})`, cleanCopy };
 }
 
-async function openJson({ db, file, request }: Opening, path: string): Promise<Source> {
-  const options = `format = 'auto', records = true, compression = 'uncompressed', hive_partitioning = false`;
-  const described = await db.rows<[string]>(`DESCRIBE FROM read_json(${inputPath(path)}, ${options},
-    sample_size = -1, maximum_depth = 1, map_inference_threshold = -1, field_appearance_threshold = 0)`);
-  const keys = described.map(([key]) => key);
-  const columns = keys.map((key) => `${identifier(key)}: 'VARCHAR'`);
-  const from = `(FROM read_json(${inputPath(path)}, ${options}, columns = {${columns}}) AS j(${keys.map((_, i) => `c${i}`)}))`;
-  return { ...SOURCE_DEFAULTS, file, names: columnNames(keys, file, request), from, stored: new Set() };
+async function openJson({ db, file, request, scratch }: Opening, path: string, head: string): Promise<Source> {
+  const { names, from } = await readJson(db, { path, copy: join(scratch, "records"), file, head }, request);
+  return { ...SOURCE_DEFAULTS, file, names: columnNames(names, file, request), from, stored: new Set(), head };
 }
 
 async function openParquet({ db, file, request }: Opening, path: string): Promise<Source> {
@@ -203,7 +199,8 @@ async function openParquet({ db, file, request }: Opening, path: string): Promis
   const units = new Map(columns.map((one) => [one.field_name, /^timedelta64\[(\w+)/.exec(one.numpy_type)?.[1]]));
   const cells = stated.map((name, i) => {
     const scale = stored.has(i) && { s: "* 1000000", ms: "* 1000", us: "* 1", ns: "// 1000" }[units.get(name) ?? ""];
-    const cell = scale ? `to_microseconds(p${i} ${scale})` : `p${i}`;
+    const plain = /^STRUCT|]$/.test(described[i][1]) ? `to_json(p${i})` : `p${i}`;
+    const cell = scale ? `to_microseconds(p${i} ${scale})` : plain;
     return `${cell}::VARCHAR AS c${i}${stored.has(i) ? `, p${i}::DOUBLE AS n${i}` : ""}`;
   });
   const from = `(SELECT ${cells} FROM ${reader} AS p(${names.map((_, i) => `p${i}`)}))`;

@@ -55,6 +55,8 @@ export type Feature = {
   name: string;
   /** Training has a value in nearly every row, so the model has not learnt to do without. */
   dense?: true;
+  /** It is one of the numbers in each cell of the column `of`. */
+  item?: { of: string; at: number; length: number };
 } & Reading;
 
 /** The feature whose cells are paths. In a table that nightfit wrote, they start from that table's folder. */

@@ -13,10 +13,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from nested import inner_column, parse_list, spelled, vector_columns
 
 Feature = dict[str, Any]
 
@@ -102,11 +104,25 @@ def pick(frame: pd.DataFrame, features: list[Feature]) -> list[pd.Series[Any]]:
     for place, name in enumerate(frame.columns):
         for key in ((str(name), True), (folded(name), False)):
             places.setdefault(key, []).append(place)
-    picked, absent = [], []
-    for name in (feature["name"] for feature in features):
+
+    def find(name: str) -> pd.Series[Any] | None:
         found = places.get((name, True)) or places.get((folded(name), False), [])
-        if len(found) == 1:
-            picked.append(frame.iloc[:, found[0]])
+        return frame.iloc[:, found[0]] if len(found) == 1 else inner_column(frame, name)
+
+    @cache
+    def spread(name: str, length: int) -> pd.DataFrame | None:
+        if (packed := find(name)) is None:
+            return None
+        if (columns := vector_columns(packed, length)) is None:
+            raise Unreadable(f'A cell of "{name}" is no list of {length} numbers, as those in training are.')
+        return columns
+
+    picked, absent = [], []
+    for name, item in ((feature["name"], feature.get("item")) for feature in features):
+        if item and (name, True) not in places and (columns := spread(item["of"], item["length"])) is not None:
+            picked.append(columns[item["at"]])
+        elif (column := find(name)) is not None:
+            picked.append(column)
         elif re.fullmatch(r"Unnamed: \d+", name):  # what spilled from a neighbour
             picked.append(pd.Series([None] * len(frame), dtype=object))
         else:
@@ -137,7 +153,8 @@ class Column:
         if column.dtype == object or str(column.dtype).lower() == "float32":
             keeps = (float,) if role == "number" and column.dtype == object else ()
             cells = zip(column.array, column.isna(), strict=True)
-            column = pd.Series([None if na else c if isinstance(c, keeps) else str(c) for c, na in cells], dtype=object)
+            texts = [None if na else c if isinstance(c, keeps) else spelled(c) for c, na in cells]
+            column = pd.Series(texts, dtype=object)
         self.codes, distinct = pd.factorize(column)
         self.stored = column.dtype.kind in "fiu"
         self.cells = [cell if role == "number" and isinstance(cell, float) else str(cell) for cell in distinct]
@@ -228,8 +245,10 @@ def cell_parser(feature: Feature, stored: bool) -> Callable[[Any], tuple[Any, bo
         return category_parser(feature)
     if role == "file":
         return lambda cell: (None if cell.strip().lower() in MISSING else cell, False)
+    if "list" in feature:
+        return lambda cell: (parse_list(clean(cell), feature["list"].get("separator"), parse_text), False)
     if role == "text":
-        return lambda cell: (None if clean(cell) in BLANKS else clean(cell), False)
+        return lambda cell: (parse_text(cell), False)
 
     def parse(raw: str | float) -> tuple[Any, bool]:
         cell = str(raw).strip()
@@ -247,6 +266,10 @@ def cell_parser(feature: Feature, stored: bool) -> Callable[[Any], tuple[Any, bo
 
 def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip().strip("\ufeff").replace("\xa0", " "))
+
+
+def parse_text(cell: str) -> str | None:
+    return None if clean(cell) in BLANKS else clean(cell)
 
 
 def plain_code(word: str) -> str:

@@ -31,6 +31,7 @@ import numpy as np
 import pandas as pd
 from cells import PLAIN, Unreadable, folded, read_cells
 from contract import LIBRARY, SCRIPT, Context, Floats, forecast_in, load_script, predictions, read_parquet, time_of, typed
+from nested import IS_JSON, json_table
 from numpy.typing import NDArray
 
 LITTER = re.compile(r"\.|(__MACOSX|Thumbs\.db|desktop\.ini)$", re.IGNORECASE)
@@ -86,7 +87,7 @@ def typed_labels(schema: dict[str, Any]) -> NDArray[Any]:
 
 
 def read_csv(path: Path, schema: dict[str, Any], encoding: str, separator: str | None, header: bool) -> pd.DataFrame:
-    """Every cell as text. The header and the separator are those that give the most of the model's columns."""
+    """CSV or JSON. The header and the separator are those that give the most of the model's columns."""
     try:
         text = path.read_bytes().decode(encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError):
@@ -94,8 +95,13 @@ def read_csv(path: Path, schema: dict[str, Any], encoding: str, separator: str |
             f"{path} is not {encoding} text. Add --encoding, such as cp1252 or utf-16. "
             "A workbook or an archive needs nightfit predict."
         ) from None
+    wanted = {folded(one["item"]["of"] if "item" in one else one["name"]) for one in schema["features"]}
+    if IS_JSON.match(text):
+        try:
+            return json_table(text, lambda names: not wanted.isdisjoint(map(folded, names)))
+        except ValueError as error:
+            raise Unreadable(f"{path} cannot be read as JSON: {error}.") from None
     csv.field_size_limit(2**31 - 1)
-    wanted = {folded(feature["name"]) for feature in schema["features"]}
     separators = [{"tab": "\t", "\\t": "\t"}.get(separator, separator)] if separator else list(",;\t|")
     starts = [
         (len(wanted.intersection(map(folded, row))) if header else len(row), -line, -rank, one)
@@ -301,7 +307,7 @@ def predict_file(arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Predict with the model in this folder.")
-    parser.add_argument("rows", type=Path, help="a CSV or .parquet file, or a folder of files")
+    parser.add_argument("rows", type=Path, help="a CSV, JSON or .parquet file, or a folder of files")
     parser.add_argument("out", type=Path, help="a .csv or .parquet file to write")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--encoding", default="utf-8")
