@@ -4,7 +4,7 @@ import { named, quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
 import type { Labels } from "../labels.ts";
-import { METRICS, type Metric, metricInGoal } from "../metric.ts";
+import { metricInGoal, metricOf } from "../metric.ts";
 import type { ProblemOptions, Schema } from "../types.ts";
 import { OUTPUTS } from "./index.ts";
 import { readTarget } from "./read-target.ts";
@@ -36,6 +36,9 @@ export async function readTargets(db: Database, training: Training, options: Opt
   const places = weights ? labelled.filter((place) => weights[place] > 0) : labelled;
   const weightless = labelled.length - places.length;
   const several = each.length > 1 ? each : undefined;
+  if (several && metricOf({ ...options, metric }).top) {
+    throw new UserFault(`${metric} ranks the classes of one target. Give one --target, or another --metric.`);
+  }
   return {
     schema: {
       ...{ kind, metric, classes, weight: training.weight },
@@ -87,12 +90,13 @@ async function readAlike(db: Database, training: Training, options: Options): Pr
 }
 
 /** Over columns that spell one class these mean that class. Any other is the mean over the columns. */
-const OF_ONE_CLASS: string[] = ["roc_auc", "f1_macro", "log_loss", "accuracy"];
+const OF_ONE_CLASS = ["roc_auc", "f1_macro", "log_loss", "accuracy"];
 
-function asksForOneClass({ kind, metric, goal = "", positive }: Options): boolean {
+function asksForOneClass({ kind, metric, custom, goal = "", positive }: Options): boolean {
   if (kind || positive !== undefined) return kind === "multiclass";
-  const asked: Metric | undefined = metric ?? metricInGoal(goal, "binary") ?? metricInGoal(goal);
-  return !asked || OF_ONE_CLASS.includes(asked) || METRICS[asked].kinds.join() === "multiclass";
+  if (custom) return false;
+  const asked = metric ?? metricInGoal(goal, "binary") ?? metricInGoal(goal);
+  return !asked || OF_ONE_CLASS.includes(asked) || metricOf({ metric: asked }).top !== undefined;
 }
 
 /** Columns of 0 and 1 with exactly one 1 in each row, as one target whose classes are their names. */

@@ -2,7 +2,7 @@
 import { findName, folded } from "../../data/table/names.ts";
 import { quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
-import { METRICS } from "../metric.ts";
+import { metricOf } from "../metric.ts";
 import type { Schema } from "../types.ts";
 import type { SubmissionColumn } from "./output.ts";
 
@@ -14,8 +14,9 @@ function alone({ several = [], targets, ...schema }: Schema): Schema[] {
 }
 
 /** For one class spread over columns: the column of the class `label`. */
-function spreadColumn({ classes, metric }: Schema, label: string, name = label): SubmissionColumn {
-  return METRICS[metric].reads === "probabilities"
+function spreadColumn(schema: Schema, label: string, name = label): SubmissionColumn {
+  const { classes } = schema;
+  return metricOf(schema).reads !== "classes"
     ? { name, holds: "probability", of: classes.indexOf(label) }
     : { name, holds: "prediction", labels: classes.map((other) => (other === label ? "1" : "0")) };
 }

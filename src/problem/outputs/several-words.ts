@@ -2,7 +2,6 @@
 import { tabulate } from "../../arrays.ts";
 import { listed, named, quoted, tally } from "../../data/table/words.ts";
 import type { Labels } from "../labels.ts";
-import { METRICS } from "../metric.ts";
 import type { Schema } from "../types.ts";
 import { OUTPUTS } from "./index.ts";
 import { eachTarget, targetsOf } from "./several.ts";
@@ -22,7 +21,7 @@ export function describeTargets(schema: Schema): string {
     tally(tasks).length === 1
       ? `${named(targets)}: ${tasks[0]}`
       : listed(targets.map((name, j) => `${quoted(name)} (${tasks[j]})`));
-  const how = METRICS[metric].joint ? metric : `the mean of their ${metric}`;
+  const how = schema.custom ? metric : `the mean of their ${metric}`;
   return `Targets ${each}, scored by ${how}${weighted}.`;
 }
 

@@ -1,18 +1,18 @@
 // Several targets as one output. A row's predictions lie side by side, and each target is handled by its own kind.
 import { argmax, sum, tabulate } from "../../arrays.ts";
 import type { Labels, Target } from "../labels.ts";
-import type { Measure, Predictions, Scorer } from "../metric.ts";
-import type { Schema } from "../types.ts";
+import type { Measure, Predictions, Rows, Scorer } from "../metric.ts";
 import { cutColumns, joinColumns } from "./columns.ts";
 import { OUTPUTS } from "./index.ts";
 import type { Folds, Output } from "./output.ts";
 
 type Several = NonNullable<Labels["several"]>;
-type Rows = NonNullable<Parameters<Scorer["measure"]>[3]>;
 
 const widthOf = ({ kind, classes }: Pick<Target, "kind" | "classes">) => OUTPUTS[kind].width(classes.length);
 
-export function targetsOf({ several, target, kind, classes, stringLabels }: Schema): Target[] {
+/** Those of a schema, be it one or several. */
+export function targetsOf(schema: Omit<Target, "name"> & { target: string; several?: Target[] }): Target[] {
+  const { several, target, kind, classes, stringLabels } = schema;
   return several ?? [{ name: target, kind, classes, stringLabels }];
 }
 
@@ -95,7 +95,7 @@ export interface Part<F> {
   part: F & { output: Output };
   /** Its columns of any rows' predictions. */
   take(predictions: Predictions): Float64Array;
-  /** What its loss is counted in: for a number that of its mean, as targets may differ in scale. Log losses do not. */
+  /** What its loss is counted in: that of its mean, since targets may differ in scale. Log losses do not. */
   unit: number;
 }
 
@@ -115,10 +115,19 @@ function cutByTarget(whole: Folds): Part<Folds>[] {
     const [output, y] = [OUTPUTS[kind], pick(all, whole.rows)];
     const scorer = whole.scorer.joint ? besideTheTruth(whole.scorer, several, j) : whole.scorer;
     const part = { ...whole, labels: each[j], output, scorer, y, width: widths[j], counts: countClasses(y, classes) };
-    const mean = output.continuous && output.lossInput(part, new Float64Array(y.length).fill(sum(y) / y.length));
-    const unit = (mean && output.blendLoss(part, mean, mean, 0)) || 1;
+    const unit = scorer.loss === "log" ? 1 : lossOfMean(part, output) || 1;
     return { name, part, take: (predictions) => cutColumns(predictions, widths, j), unit };
   });
+}
+
+function lossOfMean(folds: Folds, output: Output): number {
+  const { labels, y, width } = folds;
+  const mean = meanPredictions({ ...labels, y });
+  const input = output.lossInput(
+    folds,
+    tabulate(y.length * width, (i) => mean[i % width]),
+  );
+  return output.blendLoss(folds, input, input, 0);
 }
 
 function pick(values: Float64Array, rows: Int32Array): Float64Array {

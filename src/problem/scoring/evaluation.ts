@@ -1,6 +1,7 @@
 import { bucket, renumber, tabulate } from "../../arrays.ts";
+import { periodsOf } from "../forecast/noise.ts";
 import type { Labels } from "../labels.ts";
-import { METRICS, type Measure, type Metric, type Predictions, type Scorer } from "../metric.ts";
+import { builtIn, type Measure, type Metric, type Predictions, type Scorer } from "../metric.ts";
 import type { Folds, Output } from "../outputs/output.ts";
 import { measureTargets, outputOf } from "../outputs/several.ts";
 import { SEALED, type Split } from "./split.ts";
@@ -11,6 +12,8 @@ export interface Sample {
   y: Float64Array;
   weights: Float64Array | null;
   units: { of: Int32Array; count: number };
+  /** Of a forecast: stretches of steps, whose rows share their luck as a unit's do. */
+  periods?: { of: Int32Array; count: number };
 }
 
 /** Made once a run. Out-of-fold predictions ("oof") are for `rows`: fold 0's valid rows, then fold 1's, and so on. */
@@ -24,7 +27,7 @@ export function makeEvaluation(
   labels: Labels,
   split: Split,
   metric: Metric,
-  scorer: Scorer = METRICS[metric],
+  scorer: Scorer = builtIn(metric),
 ): Evaluation {
   const parts = bucket(
     split.fold.map((fold) => fold - SEALED),
@@ -41,13 +44,14 @@ export function makeEvaluation(
   return { labels, output, metric, scorer, split, width, starts, counts, ...selectRows(labels, rows) };
 }
 
-export function selectRows({ y, weights, units }: Labels, rows: ArrayLike<number>): Sample {
+export function selectRows({ y, weights, units, order, forecast }: Labels, rows: ArrayLike<number>): Sample {
   const pick = (values: ArrayLike<number>) => tabulate(rows.length, (i) => values[rows[i]]);
   return {
     rows: new Int32Array(rows),
     y: pick(y),
     weights: weights ? pick(weights) : null,
     units: renumber(pick(units)),
+    periods: forecast && order ? periodsOf(pick(order)) : undefined,
   };
 }
 
@@ -90,10 +94,11 @@ export function checkLength(predictions: Predictions, rows: number, width: numbe
   }
 }
 
-/** Each unit's sum of its rows' values. Rows of one unit are not independent, so all noise is worked out from these. */
-export function byUnit({ units }: Sample, values: Float64Array): Float64Array {
-  const sums = new Float64Array(units.count);
+/** Each unit's sum of its rows' values, and then each period's. Such rows are not independent, so all noise comes from these. */
+export function byUnit({ units, periods }: Sample, values: Float64Array): Float64Array {
+  const sums = new Float64Array(units.count + (periods?.count ?? 0));
   for (let i = 0; i < values.length; i++) sums[units.of[i]] += values[i];
+  if (periods) for (let i = 0; i < values.length; i++) sums[units.count + periods.of[i]] += values[i];
   return sums;
 }
 

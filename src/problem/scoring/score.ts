@@ -1,6 +1,6 @@
 import { deviation, sum, tabulate } from "../../arrays.ts";
 import { type Comparison, margin } from "../comparison.ts";
-import { gain, type Measure, type Predictions } from "../metric.ts";
+import { gain, type Measure, type Predictions, readsAnswers } from "../metric.ts";
 import { applyRule, type Rule } from "../outputs/rule.ts";
 import { checkLength, type Evaluation, measureSample, type Sample, selectRows, standardError } from "./evaluation.ts";
 
@@ -56,7 +56,7 @@ export function scoreRows(evaluation: Evaluation, rows: ArrayLike<number>, predi
 }
 
 export function measureRows(evaluation: Evaluation, sample: Sample, predictions: Predictions, rule: Rule): Measure {
-  const given = evaluation.scorer.reads === "classes" ? applyRule(rule, predictions) : predictions;
+  const given = readsAnswers(evaluation.scorer) ? applyRule(rule, predictions) : predictions;
   return measureSample(evaluation, sample, given);
 }
 
@@ -66,7 +66,7 @@ export function compare(evaluation: Evaluation, oof: Predictions, other: Predict
 }
 
 export function paired(evaluation: Evaluation, one: Measure, other: Measure): Omit<Comparison, "attempt"> {
-  const difference = gain(evaluation.metric, one.score, other.score);
+  const difference = gain(evaluation, one.score, other.score);
   const noise = standardError(
     evaluation,
     tabulate(evaluation.y.length, (i) => one.influence[i] - other.influence[i]),
@@ -79,8 +79,8 @@ export function measureAttempt(evaluation: Evaluation, oof: Predictions): Measur
   return measureSample(evaluation, evaluation, scoredForm(evaluation, oof));
 }
 
-/** What the metric is computed from: the cross-fitted classes, or the predictions as they are. */
+/** What the metric is computed from: the cross-fitted answers, or the predictions as they are. */
 export function scoredForm(evaluation: Evaluation, oof: Predictions): Predictions {
   checkLength(oof, evaluation.y.length, evaluation.width);
-  return evaluation.scorer.reads === "classes" ? crossAnswers(evaluation, oof) : oof;
+  return readsAnswers(evaluation.scorer) ? crossAnswers(evaluation, oof) : oof;
 }
