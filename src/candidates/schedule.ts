@@ -6,6 +6,7 @@ import { imageCandidates, textCandidates } from "./embeddings.ts";
 import { gpuCandidates } from "./gpu.ts";
 import { installSeconds, isRepaid, pipRequirement } from "./installs.ts";
 import { candidateScript, FOR_EACH_TARGET } from "./script.ts";
+import { forTargets } from "./several.ts";
 import { type Candidate, type Shape, secondsFor } from "./shape.ts";
 import { nextTuning } from "./tuning.ts";
 
@@ -43,10 +44,9 @@ function candidatesFor(state: RunState, shape: Shape): Candidate[] {
 
 function nextCandidate(state: RunState, shape: Shape, seconds: number): Work | undefined {
   const runs = state.attempts.filter(({ source }) => source === "builtin");
-  const candidates = candidatesFor(state, shape).map((candidate) => ({
+  const candidates = forTargets(candidatesFor(state, shape), shape).map((candidate) => ({
     ...candidate,
     rows: Math.min(shape.rows, Math.floor(candidate.rows)),
-    fit: (rows: number) => (shape.targets ?? 1) * candidate.fit(rows),
     starts: runs.filter(({ idea }) => idea === candidate.idea),
   }));
   const paces = candidates.flatMap((candidate) =>
@@ -96,13 +96,13 @@ function wasInterrupted({ outcome, skipped }: Attempt): boolean {
   return !skipped && outcome?.status === "stopped" && outcome.params === undefined;
 }
 
-function candidateWork({ family, idea, params, needs }: Candidate, rows: number, shape: Shape): Work {
+function candidateWork({ family, idea, params, needs, forEach }: Candidate, rows: number, shape: Shape): Work {
   const sized = rows < shape.rows ? { ...params, rows } : params;
   const work: Work = {
     source: "builtin",
     move: { kind: "draft" },
     idea,
-    script: candidateScript(family, hasTextFiles(shape)) + (shape.targets ? FOR_EACH_TARGET : ""),
+    script: candidateScript(family, hasTextFiles(shape)) + (forEach ? FOR_EACH_TARGET : ""),
     params: sized,
   };
   return needs ? { ...work, install: [pipRequirement(needs)] } : work;

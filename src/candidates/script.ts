@@ -8,6 +8,7 @@ export type Family =
   | "extra_trees"
   | "gaussian_process"
   | "image_embeddings"
+  | "joint"
   | "lightgbm_trees"
   | "linear"
   | "mlp"

@@ -45,6 +45,8 @@ export interface Candidate {
   after?: string;
   /** The candidate that it does the work of, by its idea. */
   replaces?: string;
+  /** Its script is for one target, and is fitted once for each of several. */
+  forEach?: boolean;
 }
 
 /** About how many numbers a column of each role becomes. */
