@@ -6,6 +6,8 @@ import { configSchema } from "../src/config/config.ts";
 import { shipped } from "../src/paths.ts";
 import { MEANINGS } from "./config-meanings.ts";
 
+const unused = new Set(Object.keys(MEANINGS));
+
 function describe(schema: unknown, path: string[]): void {
   if (typeof schema !== "object" || schema === null) return;
   const { anyOf, oneOf, properties = {}, additionalProperties } = schema as z.core.JSONSchema.JSONSchema;
@@ -13,6 +15,7 @@ function describe(schema: unknown, path: string[]): void {
   for (const [key, inner] of Object.entries(properties)) {
     const name = [...path, key].join(".");
     if (!MEANINGS[name]) throw new Error(`Describe ${name} in scripts/config-meanings.ts.`);
+    unused.delete(name);
     Object.assign(inner, { description: MEANINGS[name] });
     describe(inner, [...path, key]);
   }
@@ -22,6 +25,7 @@ export function editorSchema(): object {
   // Through JSON, since zod gives one object for all the keys of one type.
   const schema = JSON.parse(JSON.stringify(z.toJSONSchema(configSchema, { io: "input", target: "draft-7" })));
   describe(schema, []);
+  if (unused.size > 0) throw new Error(`Remove ${[...unused].join(", ")} from scripts/config-meanings.ts.`);
   return { $schema: schema.$schema, title: "nightfit's config.yaml", ...schema };
 }
 

@@ -20,7 +20,7 @@ import { checkChats } from "./chats.ts";
 import { execute, finishLocally, type Invocation, lacksModel, type RunEnd } from "./execute.ts";
 import { checkHosts } from "./hosts.ts";
 import { createServices, Resources } from "./services.ts";
-import { checkRegister, resolveWiring, wiringFlags } from "./wiring.ts";
+import { checkWiring, resolveWiring, wiringFlags } from "./wiring.ts";
 
 const LINK_BACK_WITHIN = 20_000;
 
@@ -41,9 +41,8 @@ export async function resumeNight(
     const config = loadConfig(flags.config ?? state.wiring.config);
     redact = loadEnvironment(config, flags.mlflow);
     const wiring = resolveWiring(flags, config, state.wiring, invocation);
-    checkRegister(wiring.register, state.task);
+    checkWiring(wiring, state.task);
     const { reopens, budget } = resumedBudget(state, more);
-    if (wiring.chats.length === 0 && state.task.mode === "script") throw new UserFault("This run needs a chat.");
     const searches = reopens || !state.stop;
     const refits = !searches && lacksModel(folder, state);
     const works = searches || refits || !state.delivery;

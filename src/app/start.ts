@@ -8,6 +8,7 @@ import { UserFault } from "../faults.ts";
 import { claimId, newRunId } from "../journal/copies.ts";
 import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.ts";
 import { Journal, refuseUsed } from "../journal/journal.ts";
+import { fixedMetric } from "../journal/state.ts";
 import { shortPath } from "../paths.ts";
 import { metricOf } from "../problem/metric.ts";
 import { duration } from "../report/lines.ts";
@@ -22,7 +23,7 @@ import { newRunFolder } from "./folders.ts";
 import { checkHosts, type WiredHost } from "./hosts.ts";
 import { createRunHosts, createServices, Resources, type RunSpec } from "./services.ts";
 import { prepareTask, tableFiles, taskFlags } from "./task.ts";
-import { checkRegister, resolveWiring, wiringFlags } from "./wiring.ts";
+import { checkWiring, resolveWiring, wiringFlags } from "./wiring.ts";
 
 const runFlags = z.object({
   ...taskFlags.shape,
@@ -60,8 +61,8 @@ export async function startNight(
     const reading = prepareTask(data, flags, config, terminal, late.signal);
     const { task, dataset } = await reading.finally(() => clearTimeout(timer));
     resources.dataset = dataset;
+    checkWiring(wiring, task);
     checkFit(task, budget, wiring);
-    checkRegister(wiring.register, task);
     const spec = { ...start, task, dataset };
     if (dataset) terminal.line(dataset.inferred);
 
@@ -105,16 +106,11 @@ function warmUp(
 }
 
 function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {
-  if (chats.length === 0 && task.mode === "script") {
-    throw new UserFault(
-      "--goal alone needs a chat to write the scripts. Name one with --chat, or give a table's --target or a folder of class folders.",
-    );
-  }
-  if (chats.length === 0 && task.mode === "verified" && !task.builtin) {
+  if (chats.length === 0 && !task.builtin) {
     throw new UserFault("With --chat none and --builtin off there is nothing to run. Change one of them.");
   }
   const { min, max } = metricOf(task);
-  if (until !== undefined && !("metricOpen" in task) && (until < min || until > max)) {
+  if (until !== undefined && fixedMetric({ task }) && (until < min || until > max)) {
     throw new UserFault(`--until ${until} cannot be reached: ${task.metric} lies between ${min} and ${max}.`);
   }
 }

@@ -62,10 +62,16 @@ export function trackingTarget(mlflow: string, host: Host): Target {
 /** MLflow's database holds no longer name. */
 const LONGEST_NAME = 256;
 
-/** Refuses now what the registry would refuse at the run's end. */
-export function checkRegister(name: string | undefined, task: Task): void {
+/** Refuses now what script mode cannot do, and what the registry would refuse at the run's end. */
+export function checkWiring({ chats, register: name }: Wiring, task: Task): void {
+  const script = task.mode === "script";
+  if (script && chats.length === 0) {
+    throw new UserFault(
+      "--goal alone needs a chat to write the scripts. Name one with --chat, or start a run with a table's --target or a folder of class folders.",
+    );
+  }
   if (name === undefined) return;
-  if (task.mode === "script") {
+  if (script) {
     throw new UserFault(
       "--register needs verified mode: a script saves what it likes, so MLflow could not predict with it.\nGive a table's --target, or leave out --register.",
     );

@@ -24,7 +24,7 @@ type Tracked = Candidate & { starts: Attempt[] };
  * time, and then tuning. Tuned work has no params: the runner asks Optuna, with one study for each script.
  */
 export function spareWork(state: RunState, shape: Shape, seconds: number): Work | undefined {
-  const builtin = state.task.mode === "verified" && state.task.builtin;
+  const { builtin = false } = state.task;
   return (builtin ? nextCandidate(state, shape, seconds) : undefined) ?? nextTuning(state, seconds, builtin);
 }
 

@@ -13,6 +13,7 @@ import { UserFault } from "../faults.ts";
 import { readJournal } from "../journal/read.ts";
 import type { RunState } from "../journal/state.ts";
 import { shortPath } from "../paths.ts";
+import { scoreKind } from "../report/summary.ts";
 import { Terminal } from "../report/terminal.ts";
 import { runFiles } from "../run-folder.ts";
 import { withoutKeys } from "../secrets.ts";
@@ -92,9 +93,10 @@ function fixFor(state: RunState | undefined): string {
   return "Write it with `nightfit predict RUN test.csv --out RUN/submission.csv`.";
 }
 
-function describe({ name, task, best, delivery }: RunState): string {
+function describe(state: RunState): string {
+  const { name, task, best, delivery } = state;
   if (!delivery || !best) return `nightfit ${name}`;
   const { sealed, blend } = delivery;
-  const kind = sealed ? "sealed" : task.mode === "script" ? "self-reported" : "validation";
+  const kind = sealed ? "sealed" : blend ? "validation" : scoreKind(state);
   return `nightfit ${name}: ${kind} ${task.metric} ${figure(sealed?.score ?? blend?.score ?? best.outcome.score)}`;
 }

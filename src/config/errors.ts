@@ -14,14 +14,12 @@ function mapSchemas(schema: unknown): Schema[] {
 }
 
 /** Every key that a schema knows, as its path. NAME stands for a name of the user's. */
-export function pathsIn(schema: unknown): string[][] {
+function pathsIn(schema: unknown): string[][] {
   return mapSchemas(schema).flatMap(({ properties = {}, additionalProperties }) => [
     ...Object.entries(properties).flatMap(([key, inner]) => [[key], ...pathsIn(inner).map((path) => [key, ...path])]),
     ...pathsIn(additionalProperties).map((path) => ["NAME", ...path]),
   ]);
 }
-
-export const keysIn = (schema: unknown): string[] => pathsIn(schema).flatMap((path) => path.slice(-1));
 
 /** The first key that has no place where it stands, and the keys that have. */
 function strayIn(

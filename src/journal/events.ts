@@ -10,8 +10,11 @@ export type { Budget, Comparison };
 
 export const FORMAT = 1;
 
+/** What only a verified task has may be read of any task, and is absent from a script's. */
+type VerifiedOnly = Exclude<keyof VerifiedTask, "mode" | "goal" | "metric" | "metricOpen" | "data" | "share">;
+
 /** Paths are absolute. */
-export interface ScriptTask {
+export interface ScriptTask extends Partial<Record<VerifiedOnly, undefined>> {
   mode: "script";
   goal: string;
   metric: Metric;
@@ -23,6 +26,7 @@ export interface ScriptTask {
 
 export interface VerifiedTask {
   mode: "verified";
+  metricOpen?: undefined;
   goal: string;
   metric: Metric;
   /** Where the metric is the user's own file, whose name `metric` then is. */

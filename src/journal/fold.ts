@@ -168,6 +168,6 @@ function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void
   if (!isScored(attempt)) return;
   Object.assign(state, { lastScored: attempt, sealedReused: state.finishes > 0, standing: undefined });
   const { metric } = attempt.outcome;
-  if (metric && state.task.mode === "script") state.task = { ...state.task, metric, metricOpen: undefined };
+  if (metric) state.task = { ...state.task, metric, metricOpen: undefined };
   if (!state.best || gain(state.task, attempt.outcome.score, state.best.outcome.score) > 0) state.best = attempt;
 }

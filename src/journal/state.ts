@@ -101,8 +101,8 @@ export function usageFor({ turns }: RunState, { turn }: Attempt): Usage | undefi
 }
 
 /** Undefined while it is left to the first score. */
-export function fixedMetric({ task }: RunState): Task["metric"] | undefined {
-  return task.mode === "script" && task.metricOpen ? undefined : task.metric;
+export function fixedMetric({ task }: { task: Task }): Task["metric"] | undefined {
+  return task.metricOpen ? undefined : task.metric;
 }
 
 export function isScored(attempt: Attempt): attempt is Scored {

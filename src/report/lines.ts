@@ -33,10 +33,15 @@ export function duration(ms: number): string {
   return prettyMs(Math.max(0, ms), { unitCount: 2, secondsDecimalDigits: ms < 10_000 ? 1 : 0 });
 }
 
-/** A score never appears without saying who computed it. */
-function score({ task, best }: RunState, value: number): string {
-  const verified = best?.outcome.validation?.foldSeconds.length === 1 ? "on the validation split" : "cross-validated";
-  return `${task.metric} ${figure(value)} ${task.mode === "verified" ? verified : "self-reported"}`;
+/** How the attempts' scores came about, which is said wherever one is shown. */
+export function scoring({ task, best }: RunState): string {
+  if (task.mode === "script") return "self-reported";
+  if (task.split?.kind === "forecast") return "backtested";
+  return best?.outcome.validation?.foldSeconds.length === 1 ? "on the validation split" : "cross-validated";
+}
+
+function score(state: RunState, value: number): string {
+  return `${state.task.metric} ${figure(value)} ${scoring(state)}`;
 }
 
 /** What the person is told of an event, if anything. */

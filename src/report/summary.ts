@@ -2,6 +2,7 @@ import { replaceFile } from "../files.ts";
 import { type Attempt, elapsed, messagesSent, type RunState, spent, totalUsage, usageFor } from "../journal/state.ts";
 import { runSplit } from "../problem/split-choice.ts";
 import { runFiles } from "../run-folder.ts";
+import { scoring } from "./lines.ts";
 
 /** Who computed the run's scores. */
 export function scoreKind({ task }: RunState): "verified" | "self-reported" {
@@ -10,13 +11,14 @@ export function scoreKind({ task }: RunState): "verified" | "self-reported" {
 
 export function buildSummary(state: RunState) {
   const { best, delivery, task } = state;
-  const verified = task.mode === "verified";
+  const verified = scoreKind(state) === "verified";
   return {
     stop: state.stop ?? null,
     finished: delivery !== undefined,
     metric: task.metric,
     verified,
     scoring: scoreKind(state),
+    validation: verified ? scoring(state) : null,
     split: verified ? runSplit(task) : null,
     messages: messagesSent(state),
     best: best ? { attempt: best.id, score: best.outcome.score } : null,

@@ -27,7 +27,7 @@ export async function finish(night: Night, pool: Pool, signal: AbortSignal): Pro
   }
 
   const { standing } = state;
-  const whole = state.task.mode === "script" || existsSync(runFiles(folder).modelFacts);
+  const whole = !standing?.blend || existsSync(runFiles(folder).modelFacts);
   if (whole && standing?.files.includes("model") && standing.files.every((name) => existsSync(join(folder, name)))) {
     progress.notice("No further attempt got a score, so the results stay as they were.");
     return journal.record({ type: "finished", delivery: standing });

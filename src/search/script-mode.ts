@@ -6,7 +6,7 @@ import { withoutCells } from "../data/table/without-cells.ts";
 import { replaceFolder } from "../files.ts";
 import { CAP, type Host, MOST_BYTES, runToEnd, withinCap } from "../host/host.ts";
 import type { Delivery, ScriptTask } from "../journal/events.ts";
-import { jobName } from "../journal/state.ts";
+import { fixedMetric, jobName } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
 import { keepCopy, replaceResult } from "../outputs.ts";
 import { shipped } from "../paths.ts";
@@ -38,7 +38,7 @@ export function createScriptMode({
   const results = runFiles(folder);
   const shared = (text: string): string => (task.share === "schema" ? withoutCells(text) : text);
   /** Set as soon as a score is read, since another attempt may end before the journal has that one. */
-  let metric = task.metricOpen ? undefined : task.metric;
+  let metric = fixedMetric({ task });
 
   /** A new best's submission comes home at once, so that losing the host later does not lose it. */
   async function keepSubmission(host: Host, job: string, local: string, signal: AbortSignal): Promise<void> {
@@ -100,7 +100,7 @@ export function createScriptMode({
         // An attempt that is being cut short has seconds to end in, so the finish fetches its files.
         if (!state.stop && !attempt.skipped) await keepFiles(host, name, signal);
       }
-      return { ...facts, status: "scored", score: read.score, metric: task.metricOpen && metric };
+      return { ...facts, status: "scored", score: read.score, metric: fixedMetric({ task }) ? undefined : metric };
     },
 
     builtinWork: () => undefined,

@@ -33,7 +33,7 @@ interface Destination {
 async function storeModel(destination: Destination, state: RunState, delivery: Delivery): Promise<StoredModel> {
   const { client, parent, folder } = destination;
   // What a script saved is only files: nothing says how to predict with them.
-  const loadable = state.task.mode === "verified";
+  const loadable = delivery.blend !== null;
   const logged = loadable && isProxied(parent) ? await loggedModel(destination, state) : undefined;
   const path = state.finishes > 1 ? `model-${state.finishes}` : "model";
   const stored: StoredModel = logged
@@ -104,7 +104,7 @@ export async function publishModel(destination: Destination, state: RunState, de
   const lines: string[] = [];
   try {
     const model = await storeModel(destination, state, delivery);
-    lines.push(`MLflow ${state.task.mode === "verified" ? "model" : "files"}: ${model.uri}`);
+    lines.push(`MLflow ${delivery.blend ? "model" : "files"}: ${model.uri}`);
     if (register) lines.push(`Registered: ${await registerModel(destination, state, model, register)}`);
     return lines;
   } catch (error) {

@@ -46,9 +46,7 @@ export function ofRun(state: RunState): string {
 
 export function nightRecord(state: RunState) {
   const { task, wiring, budget } = state;
-  const verified = task.mode === "verified" ? task : undefined;
-  const { target, positive, group, order, sealed } = verified ?? {};
-  const { goal, mode } = task;
+  const { goal, mode, target, positive, group, order, sealed } = task;
   return {
     name: clip(state.name, 200),
     identity: { ...commonTags(state), [TAG.kind]: "night" },

@@ -4,12 +4,10 @@ import { Ajv } from "ajv";
 import { parse as words } from "shell-quote";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { MEANINGS } from "../../scripts/config-meanings.ts";
 import { editorSchema } from "../../scripts/config-schema.ts";
 import { program } from "../../src/cli/program.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { changed, saveConfig } from "../../src/config/edit.ts";
-import { pathsIn } from "../../src/config/errors.ts";
 import { ROOT, scratch } from "../support/basics.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
@@ -18,8 +16,6 @@ const valid = new Ajv({ validateFormats: false, allowUnionTypes: true }).compile
 
 test("config.schema.json is current, else run `npm run schema`", () => {
   expect(schema).toEqual(editorSchema());
-  const keys = pathsIn(schema).map((path) => path.filter((key) => key !== "NAME").join("."));
-  expect(new Set(keys)).toEqual(new Set(Object.keys(MEANINGS)));
 });
 
 test("an editor accepts the shipped config and the manual's", () => {

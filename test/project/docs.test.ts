@@ -3,11 +3,13 @@ import { dirname, join } from "node:path";
 import { marked } from "marked";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { z } from "zod";
+import { MEANINGS } from "../../scripts/config-meanings.ts";
 import { program } from "../../src/cli/program.ts";
 import { configSchema } from "../../src/config/config.ts";
-import { keysIn } from "../../src/config/errors.ts";
 import { ROOT } from "../support/plain.ts";
+
+/** config.test.ts holds `MEANINGS` to the schema. */
+const keys = Object.keys(MEANINGS).map((path) => path.split(".").at(-1));
 
 /** Flags of other programs that the manual names. */
 const FOREIGN = [
@@ -63,13 +65,11 @@ test("every key in a table of keys exists", () => {
   const named = tables.flatMap(({ rows }) =>
     rows.flatMap(([{ text }]) => [...text.matchAll(/`(\w+)/g)].map(([, key]) => key)),
   );
-  const keys = keysIn(z.toJSONSchema(configSchema, { io: "input" }));
   expect(named.length).toBeGreaterThan(20);
   expect(named.filter((key) => !keys.includes(key))).toEqual([]);
 });
 
 test("every command, flag and key is in the manual", () => {
-  const keys = [...new Set(keysIn(z.toJSONSchema(configSchema, { io: "input" })))];
   const names = [...[...flagsOf.keys()].map((name) => `nightfit ${name}`), ...flags, ...keys];
   expect(names.filter((name) => !new RegExp(`(?<![\\w-])${name}(?![\\w-])`).test(manual))).toEqual([]);
 });

@@ -100,7 +100,7 @@ test("many classes fit a phone, and a baseline inside the interval is not shown 
   const insights = { rows: "sealed", baseline: { attempt: 1, score: 0.75 }, features: [], classes, confusion };
   const { page } = await opened(folded(events, { task: VERIFIED }), insights);
   expect(await page.locator(".big.tie").textContent()).toBe("+0.0300");
-  expect(await region(page, "The answer").textContent()).toContain("In cross-validation the gain was +0.1000.");
+  expect(await region(page, "The answer").textContent()).toContain("The gain was +0.1000 cross-validated.");
   expect(await region(page, "Confusion matrix").textContent()).toContain(
     "435 of 1,305 sealed rows right. These are the 12",
   );

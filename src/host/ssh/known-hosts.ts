@@ -25,7 +25,7 @@ function matches(patterns: string, name: string): boolean {
 }
 
 /** The keys that the text of a known_hosts file holds for a name. */
-export function keysFor(text: string, name: string): KnownKey[] {
+function keysFor(text: string, name: string): KnownKey[] {
   return text.split("\n").flatMap((line) => {
     const words = line.trim().split(/\s+/);
     const marker = words[0]?.startsWith("@") ? words.shift() : undefined;

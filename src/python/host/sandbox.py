@@ -37,7 +37,6 @@ BASE = [
 SYSTEM = {Path(path) for path in ("/", "/usr", "/usr/bin", "/usr/lib", "/etc", "/dev", "/proc", "/sys")}
 GPUS = ("/dev/nvidia*", "/dev/dri", "/dev/kfd", "/dev/dxg")
 PRIVATE = ("/tmp", "/var/tmp", "/run", "/etc/ssh", "/etc/shadow", "/Users", "/Volumes", "/private/var/folders")
-POD_KEYS = ("/etc/rp_environment", "/etc/environment")  # where RunPod and Vast.ai keep a pod's API key
 WINDOWS_HOMES = "/mnt/?/Users"  # as WSL shows them
 # These may be links to outside the home folder. A Python in ~/.local must not open the keyrings beside it.
 IN_HOME = (".ssh", ".gnupg", ".aws", ".kaggle", ".netrc", ".config", ".mozilla", ".local")
@@ -99,9 +98,7 @@ def private(space: Workspace) -> set[Path]:
     with suppress(KeyError):  # ssh goes by this one, whatever HOME says.
         homes.append(Path(pwd.getpwuid(os.getuid()).pw_dir))
     paths: list[str | Path] = [*PRIVATE, *glob.glob(WINDOWS_HOMES), space.workdir, *space.settings["hidden"]]
-    for name in POD_KEYS:
-        with suppress(OSError):
-            paths += [name] if b"_API_KEY" in Path(name).read_bytes() else []
+    paths += variables.key_files()
     paths += [path for home in homes for path in credentials(home)]
     paths += filter(None, map(os.environ.get, ("SSH_AUTH_SOCK", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "XAUTHORITY")))
     return {real(path) for path in paths if os.path.exists(path)} - SYSTEM

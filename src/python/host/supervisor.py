@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from . import machine, script, slot
+from . import machine, script, slot, variables
 from .disk import SCRATCH_PREFIX, Guard
 from .output import Output
 from .workspace import delete
@@ -71,6 +71,7 @@ def become_job(folder: Path, job: dict[str, Any], pipe: int, scratch: str, warm:
         os.close(pipe)
         os.chdir(folder)
         os.environ.update(PWD=str(folder), TMPDIR=scratch, NIGHTFIT_JOB_FOLDER=str(folder))
+        os.environ["NIGHTFIT_KEY_FILES"] = " ".join(variables.key_files())  # for the runner to hide
         tempfile.tempdir = None
         slot.enter(job.get("slot"))
         if warm:

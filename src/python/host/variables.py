@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
+from pathlib import Path
 
 KEPT = re.compile(
     r"PATH|HOME|USER|LOGNAME|TZ|LANG|LANGUAGE|LC_\w+|(DY)?LD_LIBRARY_PATH"
@@ -13,6 +15,15 @@ KEPT = re.compile(
 SECRET = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|_KEY")
 CACHES = ("HF_HOME", "HF_HUB_CACHE", "TORCH_HOME", "XDG_CACHE_HOME", "CUDA_CACHE_PATH")
 CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def key_files() -> list[str]:
+    """The files of variables in which RunPod or Vast.ai has left this pod's API key."""
+    found = []
+    for name in ("/etc/rp_environment", "/etc/environment"):
+        with suppress(OSError):
+            found += [name] if b"_API_KEY" in Path(name).read_bytes() else []
+    return found
 
 
 def allowed() -> dict[str, str]:

@@ -25,7 +25,6 @@ ANSWER, OUTPUT = ".answer.json", ".output"
 CHARTS, MOST_CHARTS = (".png", ".jpg", ".jpeg", ".svg"), 20
 # Smaller files are locks and pointers, which are written in place.
 LINKED_BYTES = 100
-POD_KEYS = (Path("/etc/rp_environment"), Path("/etc/environment"))  # of RunPod and Vast.ai
 PATH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "NIGHTFIT_BYTECODE")
 CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
@@ -143,9 +142,7 @@ def open_to_all(private: tuple[str, ...]) -> set[Path]:
     own = [Path(path) for path in private if os.path.exists(path)]
     scratch = [Path("/tmp"), Path("/var/tmp"), Path(tempfile.gettempdir()).parent]
     hidden = [JOB.parents[3], Path.home(), Path("/home"), *scratch, *own, *(path.parent for path in own)]
-    for path in POD_KEYS:
-        with suppress(OSError):
-            hidden += [path] if b"_API_KEY" in path.read_bytes() else []
+    hidden += map(Path, os.environ.get("NIGHTFIT_KEY_FILES", "").split())
     named = (os.environ.get(name, "") for name in PATH_VARIABLES + CERTIFICATE_VARIABLES)
     shown = [sys.prefix, sys.base_prefix, *sys.path, *(path for paths in named for path in paths.split(os.pathsep))]
     return confine.readable((Path(path) for path in shown if os.path.isabs(path)), hidden)

@@ -4,9 +4,9 @@ import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } fr
 import { gain } from "../../problem/metric.ts";
 import { describeSplit, runSplit } from "../../problem/split-choice.ts";
 import { counted, figure } from "../../text.ts";
-import { duration, STOPS } from "../lines.ts";
+import { duration, STOPS, scoring } from "../lines.ts";
 import { dollars } from "../web/costs.ts";
-import { ideaText, scoredInOrder, scoring, signed } from "../web/describe.ts";
+import { ideaText, scoredInOrder, signed } from "../web/describe.ts";
 import { percent } from "../web/parts.tsx";
 
 /** What the report opens with. */
@@ -39,23 +39,22 @@ export function headline(state: RunState, insights: Insights | undefined): Headl
   const validated = delivery?.blend?.score ?? best.outcome.score;
   const validatedGain = gainOver(state, baseline, validated, baseline.outcome.score, scoring(state));
   if (!delivery?.sealed) {
-    const trust =
-      task.mode === "script"
-        ? `Attempt ${best.id} printed this score itself, and nightfit could not check it.`
-        : "No sealed rows were scored. This is the best of many noisy scores, so expect less on new data.";
+    const trust = split
+      ? "No sealed rows were scored. This is the best of many noisy scores, so expect less on new data."
+      : `Attempt ${best.id} printed this score itself, and nightfit could not check it.`;
     const label = `Best ${task.metric}, ${scoring(state)}`;
     return { ...common, label, score: figure(validated), trust, gain: validatedGain };
   }
 
   const { score, low, high, rows, reused } = delivery.sealed;
   // Under a split by time the baseline's model is older than the blend's, which would swell the gain.
-  const sealed = split?.kind !== "time" && insights?.rows === "sealed" ? insights.baseline.score : undefined;
+  const sealed = split?.kind !== "time" && split?.kind !== "forecast" && insights?.rows === "sealed" ? insights.baseline.score : undefined;
   if (reused) cautions.push("An earlier finish of this run scored the same sealed rows, so they are no longer new.");
   const gained = sealed === undefined ? validatedGain : gainOver(state, baseline, score, sealed, "on the same rows");
   // The interval is of one score, not of the difference, so this casts doubt without calling the gain noise.
   if (gained && sealed !== undefined && sealed >= low && sealed <= high && sealed !== score) {
     gained.tone = "tie";
-    gained.over += ` That lies inside the interval. In cross-validation the gain was ${validatedGain?.text}.`;
+    gained.over += ` That lies inside the interval. The gain was ${validatedGain?.text} ${scoring(state)}.`;
   }
   return {
     ...common,

@@ -4,7 +4,8 @@ import type { VNode } from "preact";
 import { getAttempt, type RunState } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
 import { counted, figure } from "../../text.ts";
-import { ideaText, scoring, signed } from "../web/describe.ts";
+import { scoring } from "../lines.ts";
+import { ideaText, signed } from "../web/describe.ts";
 import { Bars, Card, percent } from "../web/parts.tsx";
 import { groupFailures, type Idea, ideasByVerdict } from "./ideas.ts";
 
@@ -102,7 +103,7 @@ export function Model({ state }: { state: RunState }): VNode | null {
     }));
   const notes = [
     members.length > 1 ? `A blend of ${counted(members.length, "attempt")},` : "One attempt,",
-    `refitted on all rows. Its cross-validated ${state.task.metric} is ${figure(score)}.`,
+    `refitted on all rows. Its ${state.task.metric} is ${figure(score)}, ${scoring(state)}.`,
     threshold === undefined ? "" : `The decision threshold is ${threshold.toFixed(3)}.`,
   ];
   return (

@@ -2,9 +2,9 @@ import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } fr
 import { shortPath } from "../../paths.ts";
 import { gain } from "../../problem/metric.ts";
 import { counted, figure, printable } from "../../text.ts";
-import { duration, STOPS } from "../lines.ts";
+import { duration, STOPS, scoring } from "../lines.ts";
 import { costBreakdown, dollars } from "../web/costs.ts";
-import { attemptRow, describeTask, ideaText, scoreChart, scoredInOrder, scoring } from "../web/describe.ts";
+import { attemptRow, describeTask, ideaText, scoreChart, scoredInOrder } from "../web/describe.ts";
 import type { Tile } from "../web/view.ts";
 import type { RunView, Status } from "./api.ts";
 import { isGoing, runStatus } from "./runs.ts";

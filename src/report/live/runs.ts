@@ -85,8 +85,9 @@ function finalSummary(folder: string, changed: number): Summary | undefined {
   return summary.finished ? summary : undefined;
 }
 
-function inBrief({ metric, verified, best, sealed, attempts }: Summary): Pick<ListedRun, "result" | "attempts"> {
+function inBrief(summary: Summary): Pick<ListedRun, "result" | "attempts"> {
+  const { metric, scoring, validation, best, sealed, attempts } = summary;
   const score = (sealed ?? best)?.score;
-  const how = sealed ? "sealed" : verified ? "cross-validated" : "self-reported";
+  const how = sealed ? "sealed" : (validation ?? scoring);
   return { result: score === undefined ? "no score" : `${metric} ${figure(score)} ${how}`, attempts: attempts.length };
 }

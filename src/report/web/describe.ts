@@ -5,6 +5,7 @@ import { type Attempt, elapsed, fixedMetric, isScored, type RunState, type Score
 import { margin } from "../../problem/comparison.ts";
 import { gain, metricOf } from "../../problem/metric.ts";
 import { figure, oneLine, printable } from "../../text.ts";
+import { scoring } from "../lines.ts";
 import type { Row, ScoreChart, ScorePoint } from "./view.ts";
 
 export function describeTask(state: RunState): string {
@@ -13,11 +14,6 @@ export function describeTask(state: RunState): string {
     task.mode === "verified" ? `Predict ${task.target} from ${basename(task.data)}` : oneLine(task.goal, 300);
   if (!fixedMetric(state)) return printable(what);
   return `${printable(what)} · ${task.metric}, ${metricOf(task).better} is better`;
-}
-
-/** Who computed the attempts' scores, which is said wherever one is shown. */
-export function scoring({ task }: Pick<RunState, "task">): string {
-  return task.mode === "verified" ? "cross-validated" : "self-reported";
 }
 
 export function signed(value: number): string {
@@ -60,15 +56,16 @@ export function attemptRow(attempt: Attempt, live: boolean): Row {
 }
 
 export function scoreChart(state: RunState, now?: number): ScoreChart {
-  const { metric, mode } = state.task;
+  const { metric } = state.task;
   const scored = scoredInOrder(state);
   const errors = scored.flatMap(({ outcome }) => outcome.validation?.versusBest?.noise ?? []);
   const noise = errors.length > 0 ? margin({ noise: median(errors) }) : undefined;
   const edge = axisLimit(state, scored, noise ?? 0);
   const caption = [
-    `Each dot is an attempt's ${scoring(state)} ${metric}, and the line is the best so far.`,
-    noise !== undefined && `The band of ±${figure(noise)} is the usual noise: a dot inside it is probably a tie.`,
-    mode === "script" && "Such scores have no measure of noise.",
+    `Each dot is an attempt's ${metric}, ${scoring(state)}, and the line is the best so far.`,
+    noise === undefined
+      ? scored.length > 1 && "Such scores have no measure of noise."
+      : `The band of ±${figure(noise)} is the usual noise: a dot inside it is probably a tie.`,
     edge !== undefined && "Triangles are far worse than the scale.",
   ];
   return {

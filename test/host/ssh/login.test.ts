@@ -6,7 +6,7 @@ import fc from "fast-check";
 import ssh2 from "ssh2";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { UserFault } from "../../../src/faults.ts";
-import { keysFor } from "../../../src/host/ssh/known-hosts.ts";
+import { KnownHosts } from "../../../src/host/ssh/known-hosts.ts";
 import { parseAddress } from "../../../src/host/ssh/route.ts";
 import { sshTransport } from "../../../src/host/ssh/transport.ts";
 import { sparePort } from "../../../src/tracking/port.ts";
@@ -165,6 +165,11 @@ test("a first key is recorded; a hashed entry of any type is honoured; another k
 });
 
 test("reads known_hosts patterns and markers", () => {
+  const file = join(scratch(), "known_hosts");
+  function keysFor(text, knownAs) {
+    writeFileSync(file, text);
+    return new KnownHosts(quiet).keys({ knownAs, knownHosts: [file] });
+  }
   const text = "# a t K0\n*.lan,!b.lan t K1\n@revoked * t K2\n@cert-authority * t K3\r\n[a.lan]:23 t K4 note\n";
   const keys = (name) => keysFor(text, name).map(({ key, revoked }) => (revoked ? `-${key}` : key));
   expect([keys("A.lan"), keys("b.lan"), keys("[a.lan]:23")]).toEqual([["K1", "-K2"], ["-K2"], ["-K2", "K4"]]);
