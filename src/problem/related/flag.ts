@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import type { Join } from "../../data/table/types.ts";
+
+/** `FILE[:KEY,...]`. A path or a key may hold a colon too, so the first cut that leaves a file is taken. */
+export function parseJoin(text: string, exists: (path: string) => boolean = existsSync): Join {
+  const drive = /^(\\\\[?.]\\)?[a-z]:[\\/]/i.exec(text)?.[0].length ?? 0;
+  const colons = [...text.matchAll(/:/g)].map(({ index }) => index).filter((index) => index >= drive);
+  const cut = [text.length, ...colons].find((at) => exists(text.slice(0, at))) ?? colons[0] ?? text.length;
+  const keys = text.slice(cut + 1).split(",").map((key) => key.trim()).filter(Boolean);
+  return { file: resolve(text.slice(0, cut)), ...(keys.length > 0 && { keys }) };
+}
+
+/** A file's name without its extensions, or a word such as `train`. */
+export function tableName(file: string): string {
+  const stem = basename(file).replace(/(\.[a-z]{2,7})?(\.gz|\.zip)?$/i, "");
+  const words = stem.split(/[^\p{L}\p{N}]+/u).filter(Boolean);
+  const telling = words.filter((word) => !/^(train(ing)?|test(ing)?)$/i.test(word));
+  return (telling.length > 0 ? telling : words).join("_").slice(0, 40) || "table";
+}
+
+export function joinedFiles(joins: readonly Join[] = []): string[] {
+  return joins.flatMap(({ file, test }) => (test === undefined ? [file] : [file, test]));
+}
+
+/** `--join train_logs.csv --join test_logs.csv` are one table: the second has the test file's rows of it. */
+export function parseJoins(texts: readonly string[]): Join[] {
+  const joins = texts.map((text) => parseJoin(text));
+  const asTraining = (file: string) => file.replace(/(?<![a-z])test(?![a-z])/gi, "train").toLowerCase();
+  const isPart = (test: Join, of: Join) =>
+    asTraining(test.file) === asTraining(of.file) && test.file.length < of.file.length;
+  return joins
+    .filter((join) => !joins.some((other) => isPart(join, other)))
+    .map((join) => {
+      const test = joins.find((other) => isPart(other, join));
+      return test ? { ...test, ...join, test: test.file } : join;
+    });
+}
