@@ -58,6 +58,7 @@ export interface RunOptions extends ResumeOptions {
   split?: "random";
   drop?: string[];
   keep?: string[];
+  join?: string[];
   seed?: number;
   sheet?: string;
   encoding?: string;

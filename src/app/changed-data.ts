@@ -6,6 +6,7 @@ import type { Task } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
 import { checksum } from "../outputs.ts";
 import { shortPath } from "../paths.ts";
+import { joinedFiles } from "../problem/related/flag.ts";
 import { runFiles } from "../run-folder.ts";
 
 /** A larger file, like a folder, is known by sizes and times: reading it all would hold up the start. */
@@ -13,7 +14,7 @@ const MOST_HASHED = 100e6;
 
 /** The user's files and folders on this machine that a task reads. */
 export function dataPaths(task: Task): string[] {
-  if (task.mode === "verified") return [task.data, task.test ?? [], task.sample ?? []].flat();
+  if (task.mode === "verified") return [task.data, task.test ?? [], task.sample ?? [], joinedFiles(task.joins)].flat();
   return task.data && "local" in task.data ? [task.data.local] : [];
 }
 

@@ -9,6 +9,7 @@ import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
 import type { Dataset } from "../problem/index.ts";
 import { FALLBACK_METRIC, METRIC_NAMES, metricInGoal, metricNamed } from "../problem/metric.ts";
 import { TASK_KINDS } from "../problem/outputs/kinds.ts";
+import { joinedFiles, parseJoins } from "../problem/related/flag.ts";
 import type { Progress } from "../progress.ts";
 
 const MAX_GOAL = 50_000;
@@ -24,6 +25,7 @@ export const taskFlags = z.object({
   goal: z.string().trim().default(""),
   drop: z.array(z.string()).optional(),
   keep: z.array(z.string()).optional(),
+  join: z.array(z.string()).optional(),
   series: z.array(z.string()).optional(),
   horizon: count.optional(),
   split: z.literal("random", "must be random; --order and --group ask for the other splits").optional(),
@@ -53,6 +55,7 @@ const VERIFIED_ONLY = [
   "split",
   "drop",
   "keep",
+  "join",
   "task",
   "sealed",
 ] as const;
@@ -92,7 +95,8 @@ export async function prepareTask(
     test: flags.test && resolve(flags.test),
     sample: flags.sample && resolve(flags.sample),
   };
-  const columns = { target, targets, weight, positive, id, files, group, order, drop, keep };
+  const joins = flags.join && parseJoins(flags.join);
+  const columns = { target, targets, weight, positive, id, files, group, order, drop, keep, joins };
   const { readDataset } = await import("../problem/index.ts");
   const dataset = await readDataset({
     ...paths,
@@ -104,6 +108,7 @@ export async function prepareTask(
     series: flags.series,
     horizon: flags.horizon,
     goal,
+    share,
     progress,
     signal,
   });
@@ -120,7 +125,8 @@ export async function prepareTask(
 /** All the user's files, where the flags name a table that points to no others. */
 export function tableFiles(data: string | undefined, flags: TaskFlags): string[] | undefined {
   if (data === undefined || isFolder(data) || flags.target === undefined || flags.files !== undefined) return undefined;
-  return [data, flags.test, flags.sample].flatMap((path) => (path === undefined ? [] : resolve(path)));
+  const joined = joinedFiles(parseJoins(flags.join ?? []));
+  return [data, flags.test, flags.sample, ...joined].flatMap((path) => (path === undefined ? [] : resolve(path)));
 }
 
 /** With a goal, or a target that a table inside may have, only a folder that can hardly be anything else is taken so. */

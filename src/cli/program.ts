@@ -121,7 +121,8 @@ export function program(exit: (code: number) => void): Command {
     .option("--series <columns>", "the columns that tell a forecast's series apart, with commas", repeated)
     .option("--horizon <n>", "forecast so many steps of --order (default: as far as the test file goes)")
     .option("--split <kind>", "random, where nightfit would split by a date or a key")
-    .option("--drop <column>", "leave a column out; may be repeated", repeated)
+    .option("--join <file[:key,...]>", "a related table, and its keys where the guess is wrong; may be repeated", repeated)
+    .option("--drop <column>", "leave a column or a related table out; may be repeated", repeated)
     .option("--keep <column>", "keep a column that nightfit would leave out; may be repeated", repeated)
     .option("--sealed <share>", "the share of rows kept for the final score (default: 0.15)")
     .option("--builtin <on|off>", "the built-in candidates (default: on)");

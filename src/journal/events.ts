@@ -1,6 +1,7 @@
 import type { Usage } from "../chat/chat.ts";
 import type { Budget } from "../conversation/budget.ts";
 import type { DeliveryEvent, Role } from "../conversation/state.ts";
+import type { Join } from "../data/table/types.ts";
 import type { GpuUse, HostInfo } from "../host/host.ts";
 import type { Comparison } from "../problem/comparison.ts";
 import type { CustomMetric, Metric, TaskKind } from "../problem/metric.ts";
@@ -52,6 +53,7 @@ export interface VerifiedTask {
   split?: SplitChoice;
   drop: string[];
   keep?: string[];
+  joins?: Join[];
   /** The share of rows that is sealed. */
   sealed: number;
   share: "samples" | "schema";

@@ -27,6 +27,17 @@ export interface TableRequest extends ReadOptions {
   width?: number;
 }
 
+/** A related table. */
+export interface Join {
+  file: string;
+  /** Its columns to join by, each as `NAME` or `THEIRS=OURS`. Without them they are found. */
+  keys?: string[];
+  /** The same table for the test file's rows, where that is a file of its own. */
+  test?: string;
+  /** It only lay in the folder, so it is left out if it cannot be joined. */
+  found?: boolean;
+}
+
 export interface DatasetOptions extends ReadOptions {
   /** A table; or with `files` a folder of class folders, whose two columns get the names of `files` and `target`. */
   data: string;
@@ -45,6 +56,9 @@ export interface DatasetOptions extends ReadOptions {
   split?: "random";
   drop?: readonly string[];
   keep?: readonly string[];
+  joins?: readonly Join[];
+  /** Under `schema`, no column is named after a cell. */
+  share?: Share;
   progress?: Progress;
   /** Calls the reading off, which then fails with its reason. */
   signal?: AbortSignal;
@@ -57,6 +71,10 @@ export type Feature = {
   dense?: true;
   /** It is one of the numbers in each cell of the column `of`. */
   item?: { of: string; at: number; length: number };
+  /** The related table that it is joined or made from. No file of rows has it. */
+  from?: string;
+  /** It sums up many rows of that table. */
+  aggregate?: true;
 } & Reading;
 
 /** The feature whose cells are paths. In a table that nightfit wrote, they start from that table's folder. */
