@@ -27,13 +27,17 @@ export function plainTargetColumns(schema: Schema, plain: (one: Schema) => Submi
   return alone(schema).flatMap((one, target) => plain(one).map((column) => ({ ...column, target })));
 }
 
-/** What the sample's columns for the targets hold, by index. `answer` says so for a column of one target. */
+/**
+ * What the sample's columns for the targets hold, by index. `answer` says so for a column of one target.
+ * Undefined where the targets are one class, and the sample asks for that in its own way.
+ */
 export function targetColumns(
   schema: Schema,
   names: string[],
   file: string,
   answer: (index: number, one: Schema) => SubmissionColumn,
-): Map<number, SubmissionColumn> {
+): Map<number, SubmissionColumn> | undefined {
+  if (!schema.several && !schema.targets?.some((name) => findName(names, name) >= 0)) return undefined;
   const found = new Map<number, SubmissionColumn>();
   const each = alone(schema);
   const bare = names.map((name) => folded(name).replace(PUNCTUATION, ""));
