@@ -1,46 +1,47 @@
 import { categoryParser } from "../data/table/categories.ts";
 import type { Database } from "../data/table/database.ts";
-import { readHead } from "../data/table/load.ts";
 import { findName, folded, isUnnamed } from "../data/table/names.ts";
 import type { Cells } from "../data/table/reading.ts";
-import { withSource } from "../data/table/source.ts";
+import type { Source } from "../data/table/source.ts";
 import type { ReadOptions } from "../data/table/types.ts";
 import { named, quoted } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
-import { METRICS } from "./metric.ts";
+import { askedFor, glanceAtSample, withSample } from "./folder/glance.ts";
+import { metricOf } from "./metric.ts";
 import { OUTPUTS } from "./outputs/index.ts";
 import type { SubmissionColumn } from "./outputs/output.ts";
+import { plainTargetColumns, targetColumns } from "./outputs/several-columns.ts";
 import type { Schema } from "./types.ts";
 
-/** Works out what each column of a sample submission holds. `known` are the columns that a row to predict has. */
+/** Works out what each column of a sample submission holds. `columns` are those that a row to predict has. */
 export function readLayout(
   db: Database,
   file: string,
   schema: Schema,
-  known: string[],
-  { encoding, sheet }: ReadOptions = {},
+  columns: string[],
+  options: ReadOptions & { test?: string } = {},
 ): Promise<{ layout: SubmissionColumn[]; count: number }> {
-  const names = [schema.target, ...(schema.id ? [schema.id] : [])];
-  return withSource(db, file, { encoding, sheet, names, rows: "new" }, async (source) => {
-    const head = await readHead(db, source);
+  const targets = schema.targets ?? [schema.target];
+  const read = async (source: Source) => {
+    const head = await glanceAtSample(db, source);
+    // Where the sample is its own test file, its answers are not among what is known.
+    const asked = options.test === file ? askedFor(head) : [];
+    const known = [...new Set(columns.concat(schema.joinedId?.name ?? []))].filter((name) => !asked.includes(name));
     // A separator at the end of each line makes no column.
     const names = source.names.slice(
       0,
       1 + source.names.findLastIndex((name, i) => !isUnnamed(name) || head.cells[i].length > 0),
     );
     const [[count]] = await db.columns<number>(["count(*)"], source.from);
-    const classColumns = schema.classes.map((name) => classColumn(names, name));
-    const found = classColumns.filter((index) => index >= 0);
-    const perClass = found.length > Math.max(1, classColumns.length / 2) && new Set(found).size === found.length;
-    const target = findName(names, schema.target);
-    const answer = perClass ? -1 : target >= 0 ? target : names.findLastIndex((name) => findName(known, name) < 0);
+    const answer = (i: number, one: Schema) => answerColumn(names[i], head.cells[i], one);
+    // A target may have a prefix too.
+    const places = targets.map((name) => classColumn(names, name));
+    const plain = names.map((name, i) => targets[places.indexOf(i)] ?? name);
+    const answers = (schema.targets && targetColumns(schema, plain, file, answer)) ?? oneTarget(schema, names, known, answer);
 
     const layout = names.map((name, i): SubmissionColumn => {
-      if (perClass && classColumns.includes(i)) return { name, holds: "probability", of: classColumns.indexOf(i) };
-      if (i === answer)
-        return wantsProbability(head.cells[i], schema)
-          ? { name, holds: "probability", of: 1 }
-          : { name, holds: "prediction", labels: sampleLabels(head.cells[i], schema.classes) };
+      const column = answers.get(i);
+      if (column) return { ...column, name };
       const same = findName(known, name);
       const copy = (of: string) => {
         const stem = of === schema.files?.column && !head.cells[i].some(([cell]) => /[./]/.test(cell));
@@ -57,17 +58,43 @@ export function readLayout(
         `Column ${quoted(name)} of ${file} is neither in the test file nor a prediction. A sample has an id column, then one for the target${choices}.`,
       );
     });
-    if (!perClass && answer < 0) {
+    if (answers.size === 0) {
       throw new UserFault(
         `${file} has no column for the prediction. Add one named ${quoted(schema.target)}, or leave out --sample.`,
       );
     }
     return { layout, count };
-  });
+  };
+  return withSample(db, file, options, read, [...targets, ...(schema.id ? [schema.id] : [])]);
+}
+
+/** What the sample's columns for the only target hold, by index: one for each class, or one answer. */
+function oneTarget(
+  schema: Schema,
+  names: string[],
+  known: string[],
+  answer: (index: number, one: Schema) => SubmissionColumn,
+): Map<number, SubmissionColumn> {
+  const places = schema.classes.map((name) => classColumn(names, name));
+  const found = places.filter((index) => index >= 0);
+  if (found.length > Math.max(1, places.length / 2) && new Set(found).size === found.length) {
+    return new Map(found.map((i) => [i, { name: names[i], holds: "probability", of: places.indexOf(i) }]));
+  }
+  const target = findName(names, schema.target);
+  const index = target >= 0 ? target : names.findLastIndex((name) => findName(known, name) < 0);
+  return new Map(index < 0 ? [] : [[index, answer(index, schema)]]);
+}
+
+function answerColumn(name: string, cells: Cells, schema: Schema): SubmissionColumn {
+  if (!wantsProbability(cells, schema)) return { name, holds: "prediction", labels: sampleLabels(cells, schema.classes) };
+  // A column called "cat" holds the chance of a cat, whichever class is the positive one.
+  const ofFirst = folded(name) !== folded(schema.target) && folded(name) === folded(schema.classes[0]);
+  return { name, holds: "probability", of: ofFirst ? 0 : 1 };
 }
 
 /** The column named for a class, alone or after a prefix, as in `Status_C`. */
-function classColumn(names: string[], label: string): number {
+export function classColumn(names: string[], spelt: string): number {
+  const label = findName(names, spelt) >= 0 ? spelt : spelt.replace(/^(\d+)\.0+$/, "$1");
   const exact = findName(names, label);
   if (exact >= 0) return exact;
   const tails = (name: string) =>
@@ -76,7 +103,7 @@ function classColumn(names: string[], label: string): number {
   return names.indexOf(matching.sort((a, b) => a.length - b.length)[0]);
 }
 
-const scoresProbabilities = ({ metric }: Schema) => METRICS[metric].reads === "probabilities";
+const scoresProbabilities = (schema: Schema) => metricOf(schema).reads === "probabilities";
 const probabilityColumns = ({ kind, target, classes }: Schema) => OUTPUTS[kind].probabilityColumns(target, classes);
 
 function wantsProbability(cells: Cells, schema: Schema): boolean {
@@ -104,10 +131,12 @@ function sampleLabels(cells: Cells, classes: string[]): string[] | undefined {
 
 /** The answer's columns where no sample gives them: what the metric scores. */
 export function plainAnswers(schema: Schema): SubmissionColumn[] {
+  if (schema.targets) return plainTargetColumns(schema, plainAnswers);
   return scoresProbabilities(schema) ? probabilityColumns(schema) : [{ name: schema.target, holds: "prediction" }];
 }
 
 export function layoutWarnings(layout: SubmissionColumn[], schema: Schema): string[] {
+  if (schema.several) return [];
   const given = layout.flatMap((column) => (column.holds === "probability" ? column.of : []));
   const absent = schema.classes.filter((_, of) => given.length > 1 && !given.includes(of));
   if (absent.length > 0) return [`The sample has no column for ${named(absent)}, whose probability is left out.`];

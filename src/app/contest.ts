@@ -1,0 +1,73 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Config } from "../config/config.ts";
+import { classFolders, isFolder } from "../data/files/folder.ts";
+import { UserFault } from "../faults.ts";
+import { Doubt } from "../problem/folder/doubt.ts";
+import { type Listing, listFolder } from "../problem/folder/listing.ts";
+import type { Terminal } from "../report/terminal.ts";
+import { asksForVerified, type Prepared, prepareTask, type TaskFlags } from "./task.ts";
+
+/** Like `prepareTask`, but a contest's folder first fills in the flags that were not given. */
+export async function prepareRun(
+  data: string | undefined,
+  flags: TaskFlags,
+  config: Config,
+  terminal: Pick<Terminal, "line" | "notice" | "doing">,
+  signal?: AbortSignal,
+): Promise<Prepared> {
+  const asGiven = (goal = flags.goal) => prepareTask(data, { ...flags, goal }, config, terminal, signal);
+  const verified = flags.mode === "verified" || asksForVerified(flags);
+  if (data === undefined || !isFolder(data)) {
+    if (flags.train !== undefined) throw new UserFault("--train names a table of a contest's folder. Give that folder.");
+    if (data !== undefined && /\.(zip|7z|rar|tar|tgz|tar\.gz)$/i.test(data) && !flags.target && !flags.goal) {
+      throw new UserFault(`${data} is an archive. Unpack a contest and give its folder, or give a table's --target.`);
+    }
+    return asGiven();
+  }
+  const listing = listFolder(resolve(data));
+  const secret = (flags.share ?? config.share) === "schema";
+  if (flags.mode === "script") {
+    if (flags.goal || secret) return asGiven();
+    const { readDescription } = await import("../problem/folder/description.ts");
+    return asGiven(await readDescription(listing.descriptions));
+  }
+  // A goal alone may ask for anything, unless a sample submission says what.
+  const open = flags.goal !== "" && !verified;
+  if (!isContest(listing, flags) || (open && !listing.tables.some(({ role }) => role === "sample"))) return asGiven();
+  for (const path of [flags.train, flags.labels, flags.test, flags.sample]) {
+    if (path !== undefined && !existsSync(path)) throw new UserFault(`There is no file or folder ${path}. Check the path.`);
+  }
+
+  const { readContest } = await import("../problem/folder/contest.ts");
+  const { id, group, order, series, keep, drop = [] } = flags;
+  const columns = [id, group, order, series, keep, drop].flatMap((names) => names ?? []);
+  const given = { ...flags, targets: flags.target, columns: [...new Set(columns.flatMap((text) => [text, ...text.split(",")]))], secret };
+  const contest = await readContest(listing, given, signal).catch((error) => {
+    if (!open || !(error instanceof UserFault) || (error instanceof Doubt && error.flag === "metric")) throw error;
+    terminal.notice(`${error.message.split("\n")[0]}\nSo scripts will report their own scores.`);
+  });
+  if (!contest) return asGiven();
+  const { labels, test, sample, targets, files, goal, understood } = contest;
+  for (const line of understood) terminal.line(line);
+
+  const filled: TaskFlags = {
+    ...{ ...flags, mode: "verified", labels, test, sample, target: targets, files, goal },
+    metric: flags.metric ?? contest.metric,
+    drop: [...drop, ...contest.drop],
+  };
+  const found = { goal: contest.scoring, joins: contest.joins.length > 0 ? contest.joins : undefined };
+  const prepared = await prepareTask(contest.data, filled, config, terminal, signal, found);
+  Object.assign(prepared.task, { contest: { folder: listing.folder, understood } });
+  return prepared;
+}
+
+/** By names alone. A class may be called train, as long as no other is called test. */
+function isContest({ folder, tables, sides }: Listing, flags: TaskFlags): boolean {
+  if (flags.train !== undefined || (sides.train && (sides.test || sides.valid))) return true;
+  const classes = classFolders(folder);
+  if (classes === "plain" || tables.length === 0) return false;
+  const named = (...roles: string[]) => tables.some(({ role }) => roles.includes(role));
+  if (named("train") || (sides.train && named("labels", "sample"))) return true;
+  return classes === "no" || (flags.target !== undefined && flags.mode === undefined);
+}
