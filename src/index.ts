@@ -49,6 +49,8 @@ export interface RunOptions extends ResumeOptions {
   weight?: string;
   positive?: string;
   task?: TaskKind;
+  train?: string;
+  labels?: string;
   test?: string;
   sample?: string;
   id?: string;

@@ -59,8 +59,10 @@ export async function createServices(
   const { seed, folder, task, dataset, budget, wiring, own } = spec;
   const { loadPrompts } = await import("../conversation/prompts.ts");
   const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
+  // A contest's folder may hold its answers.
+  const contest = task.mode === "verified" && task.contest ? [task.contest.folder] : [];
   const hosts =
-    made ?? createRunHosts(spec, [...dataPaths(task), ...(dataset?.files?.origins ?? [])], config, progress);
+    made ?? createRunHosts(spec, [...dataPaths(task), ...contest, ...(dataset?.files?.origins ?? [])], config, progress);
   const { evidence } = runFiles(folder);
   const needsPrice = budget.spend !== undefined;
   const chats = await createChats(wiring, config, { progress, evidence, needsPrice, own: own.chat });

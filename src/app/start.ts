@@ -18,11 +18,12 @@ import { DEFAULT_BUDGET } from "../search/budget.ts";
 import { PRELOAD, REQUIREMENTS } from "../validate/runner.ts";
 import { fingerprints } from "./changed-data.ts";
 import { checkChats } from "./chats.ts";
+import { prepareRun } from "./contest.ts";
 import type { Invocation, RunEnd } from "./execute.ts";
 import { newRunFolder } from "./folders.ts";
 import { checkHosts, type WiredHost } from "./hosts.ts";
 import { createRunHosts, createServices, Resources, type RunSpec } from "./services.ts";
-import { prepareTask, tableFiles, taskFlags } from "./task.ts";
+import { tableFiles, taskFlags } from "./task.ts";
 import { checkWiring, resolveWiring, wiringFlags } from "./wiring.ts";
 
 const runFlags = z.object({
@@ -58,7 +59,7 @@ export async function startNight(
     const tooLong = `Reading the data takes more than the whole --time of ${duration(budget.time)}. Give more time, or fewer columns or rows.`;
     const left = Math.min(invocation.began + budget.time - Date.now(), 2 ** 31 - 1);
     const timer = setTimeout(() => late.abort(new UserFault(tooLong)), left);
-    const reading = prepareTask(data, flags, config, terminal, late.signal);
+    const reading = prepareRun(data, flags, config, terminal, late.signal);
     const { task, dataset } = await reading.finally(() => clearTimeout(timer));
     resources.dataset = dataset;
     checkWiring(wiring, task);

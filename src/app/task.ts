@@ -6,7 +6,7 @@ import { count, readKeys, taskKeys } from "../config/values.ts";
 import { classFolders, isFolder } from "../data/files/folder.ts";
 import { UserFault } from "../faults.ts";
 import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
-import type { Dataset } from "../problem/index.ts";
+import type { Dataset, ProblemOptions } from "../problem/index.ts";
 import { FALLBACK_METRIC, METRIC_NAMES, metricInGoal, metricNamed } from "../problem/metric.ts";
 import { TASK_KINDS } from "../problem/outputs/kinds.ts";
 import { joinedFiles, parseJoins } from "../problem/related/flag.ts";
@@ -22,6 +22,8 @@ export const taskFlags = z.object({
   ...{ weight: text, positive: text, test: text, sample: text, id: text, group: text, order: text, remoteData: text },
   target: z.union([z.string().transform((name) => [name]), z.array(z.string()).min(1)]).optional(),
   files: text,
+  train: text,
+  labels: text,
   goal: z.string().trim().default(""),
   drop: z.array(z.string()).optional(),
   keep: z.array(z.string()).optional(),
@@ -38,12 +40,14 @@ export const taskFlags = z.object({
   mode: z.enum(["script", "verified"], "must be script or verified").optional(),
 });
 
-type TaskFlags = z.infer<typeof taskFlags>;
+export type TaskFlags = z.infer<typeof taskFlags>;
 
 const VERIFIED_ONLY = [
   "target",
   "weight",
   "positive",
+  "train",
+  "labels",
   "test",
   "sample",
   "id",
@@ -60,6 +64,8 @@ const VERIFIED_ONLY = [
   "sealed",
 ] as const;
 
+export const asksForVerified = (flags: TaskFlags): boolean => VERIFIED_ONLY.some((name) => flags[name] !== undefined);
+
 export type Prepared = { task: ScriptTask; dataset?: undefined } | { task: VerifiedTask; dataset: Dataset };
 
 /** Turns the flags into a task. A table is read here, so that its faults show before anything is spent. */
@@ -69,8 +75,9 @@ export async function prepareTask(
   config: Config,
   progress?: Progress,
   signal?: AbortSignal,
+  found: Pick<ProblemOptions, "goal" | "joins"> = {},
 ): Promise<Prepared> {
-  for (const path of [data, flags.test, flags.sample]) {
+  for (const path of [data, flags.labels, flags.test, flags.sample]) {
     if (path !== undefined && !existsSync(path))
       throw new UserFault(`There is no file or folder ${path}. Check the path.`);
   }
@@ -92,10 +99,11 @@ export async function prepareTask(
   }
   const paths = {
     data: resolve(data),
+    labels: flags.labels && resolve(flags.labels),
     test: flags.test && resolve(flags.test),
     sample: flags.sample && resolve(flags.sample),
   };
-  const joins = flags.join && parseJoins(flags.join);
+  const joins = flags.join ? parseJoins(flags.join) : found.joins;
   const columns = { target, targets, weight, positive, id, files, group, order, drop, keep, joins };
   const { readDataset } = await import("../problem/index.ts");
   const dataset = await readDataset({
@@ -107,7 +115,7 @@ export async function prepareTask(
     split: flags.split,
     series: flags.series,
     horizon: flags.horizon,
-    goal,
+    goal: found.goal ?? goal,
     share,
     progress,
     signal,
@@ -126,14 +134,14 @@ export async function prepareTask(
 export function tableFiles(data: string | undefined, flags: TaskFlags): string[] | undefined {
   if (data === undefined || isFolder(data) || flags.target === undefined || flags.files !== undefined) return undefined;
   const joined = joinedFiles(parseJoins(flags.join ?? []));
-  return [data, flags.test, flags.sample, ...joined].flatMap((path) => (path === undefined ? [] : resolve(path)));
+  return [data, flags.labels, flags.test, flags.sample, ...joined].flatMap((path) => (path === undefined ? [] : resolve(path)));
 }
 
 /** With a goal, or a target that a table inside may have, only a folder that can hardly be anything else is taken so. */
 function hasClassFolders(data: string, flags: TaskFlags): boolean {
   if (flags.mode !== undefined) return flags.mode === "verified" && isFolder(data);
   const verdict = classFolders(data);
-  const asked = VERIFIED_ONLY.some((name) => flags[name] !== undefined);
+  const asked = asksForVerified(flags);
   return verdict === "plain" || (verdict === "possible" && flags.target === undefined && (asked || !flags.goal));
 }
 

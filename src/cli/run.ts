@@ -3,9 +3,14 @@ import { keepAwake, watchSignals } from "../app/signals.ts";
 import { startNight } from "../app/start.ts";
 import { UserFault } from "../faults.ts";
 import { buildSummary } from "../report/summary.ts";
+import { settle } from "./settle.ts";
 
 export function run(data: string | undefined, given: Record<string, unknown>): Promise<number> {
-  return asCommand(given.json, (invocation) => startNight(data, given, invocation));
+  const start = (flags: typeof given, invocation: Invocation): Promise<RunEnd> =>
+    startNight(data, flags, invocation).catch(async (error) =>
+      start({ ...flags, ...(await settle(error, flags)) }, { ...invocation, began: Date.now() }),
+    );
+  return asCommand(given.json, (invocation) => start(given, invocation));
 }
 
 /** Runs a night as a command, which has the process to itself, and returns the exit code. */

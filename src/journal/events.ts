@@ -43,6 +43,9 @@ export interface VerifiedTask {
   positive?: string;
   test?: string;
   sample?: string;
+  labels?: string;
+  /** The folder in which all this was found, and what the person was told of it. */
+  contest?: { folder: string; understood: string[] };
   id?: string;
   /** The column of paths. */
   files?: string;

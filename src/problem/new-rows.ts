@@ -17,6 +17,7 @@ import { listed, named, quoted } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { counted } from "../text.ts";
+import { withJoinedId } from "./folder/joined-id.ts";
 import { cutColumns } from "./outputs/columns.ts";
 import { reachWarnings } from "./forecast/reach.ts";
 import type { SubmissionColumn } from "./outputs/output.ts";
@@ -54,7 +55,8 @@ export async function withNewSource<T>(
   const { features, target, targets = [], weight, width } = schema;
   const others = [...targets.slice(1), ...(weight === undefined ? [] : [weight])];
   const names = [...new Set(features.flatMap(({ name, item }) => (item ? [item.of, name] : name)))];
-  const spread = (source: Source) => use(spreadVectors(source, features));
+  const spread = async (source: Source) =>
+    use(spreadVectors(await withJoinedId(db, source, schema.joinedId, options), features));
   return withSource(db, file, { ...options, names, rows: "new", target, others, width }, spread);
 }
 

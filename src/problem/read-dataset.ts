@@ -10,6 +10,8 @@ import { findVectors } from "../data/table/vectors.ts";
 import { quoted } from "../data/table/words.ts";
 import { counted } from "../text.ts";
 import { createDataset } from "./dataset.ts";
+import { withLabels } from "./folder/labels.ts";
+import { inSampleOrder, readJoinedId, rowsToPredict } from "./folder/test-rows.ts";
 import { chooseInputsAndSplit } from "./infer/choose-inputs.ts";
 import { loadUnseen, withNewSource } from "./new-rows.ts";
 import { readTargets } from "./outputs/read-targets.ts";
@@ -35,6 +37,7 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
       target,
       ...read.schema,
       layout: null,
+      joinedId: await readJoinedId(db, options),
       files: taken?.column,
       ...training.shape,
     };
@@ -48,7 +51,7 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
     };
     const { chosen, test } = await (options.test === undefined
       ? settle(null)
-      : withNewSource(db, options.test, schema, settle, options));
+      : withNewSource(db, options.test, schema, async (all) => settle(await rowsToPredict(db, all, options)), options));
 
     const unlabelled = read.unlabelled - (taken?.lost ?? 0);
     const warnings = [
@@ -68,7 +71,8 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
 }
 
 async function readTraining(db: Database, options: ProblemOptions, files: FileStore | null) {
-  const read = async (packed: Source) => {
+  const read = async (rows: Source) => {
+    const packed = options.labels ? await withLabels(db, rows, options.labels, trainingRequest(options)) : rows;
     const { source, items } = await findVectors(db, packed, trainingRequest(options).names);
     const training = await loadTraining(db, source, options);
     for (const feature of training.features) if (items.has(feature.name)) feature.item = items.get(feature.name);
@@ -107,7 +111,7 @@ async function readTest(
   };
   const expected = await copyLayout((source ?? training).names);
   if (!source) return null;
-  const unseen = await loadUnseen(db, source, schema, files, options);
+  const unseen = await loadUnseen(db, await inSampleOrder(db, source, schema.layout, options), schema, files, options);
   if (expected !== null && expected !== unseen.count) {
     unseen.warnings.push(
       `${sample} has ${counted(expected, "row")} and ${test} has ${unseen.count}. The submission follows ${test}.`,

@@ -1,6 +1,7 @@
 import type { FileStore } from "../data/files/store.ts";
 import type { DatasetOptions, Feature, FileColumn, Share } from "../data/table/types.ts";
 import type { Forecast } from "./forecast/forecast.ts";
+import type { JoinedId } from "./folder/joined-id.ts";
 import type { Labels, Slicing, Target } from "./labels.ts";
 import type { CustomMetric, Metric, Scorer, TaskKind } from "./metric.ts";
 import type { Output, SubmissionColumn } from "./outputs/output.ts";
@@ -24,6 +25,8 @@ export interface ProblemOptions extends DatasetOptions {
   /** It gives the metric, where it names one. */
   goal?: string;
   sample?: string;
+  /** A table with the targets of `data`'s rows. */
+  labels?: string;
 }
 
 /** Plain JSON: all that is needed to read a new file by the training file's rules. */
@@ -47,6 +50,8 @@ export interface Schema {
   width?: number;
   /** The layout of `--sample`, if one was given. */
   layout: SubmissionColumn[] | null;
+  /** How the sample's id is made of a row's cells, where it is. */
+  joinedId?: JoinedId;
   files?: FileColumn;
   forecast?: Forecast;
 }

@@ -44,7 +44,7 @@ export function accessTo(run: RunData, sets: TrainingSet[]) {
     targets: evaluation.labels.several?.map(({ name, classes }) => [name, classes]),
     weighted: evaluation.labels.weights && true,
     // These hold labels too, where the host is this machine.
-    private: [task.data, folder, ...(dataset.files?.origins ?? [])],
+    private: [task.data, ...[task.labels ?? [], task.contest?.folder ?? []].flat(), folder, ...(dataset.files?.origins ?? [])],
   };
   return { stdin: sets.map((set) => key(run, set)).join(""), table };
 }
