@@ -10,7 +10,7 @@ export function forTargets(candidates: Candidate[], shape: Shape): Candidate[] {
   const { targets } = shape;
   if (!targets) return candidates;
   const each = candidates.map((one) => ({ ...one, forEach: true, fit: (rows: number) => targets * one.fit(rows) }));
-  if (shape.roles.includes("file")) return each;
+  if (shape.roles.every((role) => role === "file")) return each;
 
   const { oneHot, curved, outputs, prepare, tabular } = matrixSizes(shape);
   const width = targets * outputs;

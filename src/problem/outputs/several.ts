@@ -1,5 +1,5 @@
 // Several targets as one output. A row's predictions lie side by side, and each target is handled by its own kind.
-import { argmax, sum, tabulate } from "../../arrays.ts";
+import { argmax, sum, tabulate, where } from "../../arrays.ts";
 import type { Labels, Target } from "../labels.ts";
 import type { Measure, Predictions, Rows, Scorer } from "../metric.ts";
 import { cutColumns, joinColumns } from "./columns.ts";
@@ -95,7 +95,7 @@ export interface Part<F> {
   part: F & { output: Output };
   /** Its columns of any rows' predictions. */
   take(predictions: Predictions): Float64Array;
-  /** What its loss is counted in: that of its mean, since targets may differ in scale. Log losses do not. */
+  /** How much of its loss counts as 1 in the targets' mean. */
   unit: number;
 }
 
@@ -115,39 +115,16 @@ function cutByTarget(whole: Folds): Part<Folds>[] {
     const [output, y] = [OUTPUTS[kind], pick(all, whole.rows)];
     const scorer = whole.scorer.joint ? besideTheTruth(whole.scorer, several, j) : whole.scorer;
     const part = { ...whole, labels: each[j], output, scorer, y, width: widths[j], counts: countClasses(y, classes) };
-    const unit = scorer.loss === "log" ? 1 : lossOfMean(part, output) || 1;
+    const unit = scorer.loss === "log" ? 1 : lossUnit(part, output) || 1;
     return { name, part, take: (predictions) => cutColumns(predictions, widths, j), unit };
   });
 }
 
-function lossOfMean(folds: Folds, output: Output): number {
-  const { labels, y, width } = folds;
-  const mean = meanPredictions({ ...labels, y });
-  const input = output.lossInput(
-    folds,
-    tabulate(y.length * width, (i) => mean[i % width]),
-  );
-  return output.blendLoss(folds, input, input, 0);
-}
 
 function pick(values: Float64Array, rows: Int32Array): Float64Array {
   return tabulate(rows.length, (i) => values[rows[i]]);
 }
 
-/** The metric's mean over the targets. The user's own scorer gets them all at once. */
-export function measureTargets(scorer: Scorer, several: Several, given: Predictions, rows: Rows): Measure {
-  const truths = several.map(({ y }) => pick(y, rows.index));
-  const widths = several.map(widthOf);
-  if (scorer.joint) return scorer.measure(joinColumns(truths, rows.index.length), given, sum(widths), rows);
-  const strides = scorer.reads === "classes" ? widths.map(() => 1) : widths;
-  const mean = { score: 0, influence: new Float64Array(rows.index.length) };
-  for (const [j, y] of truths.entries()) {
-    const { score, influence } = scorer.measure(y, cutColumns(given, strides, j), widths[j], rows);
-    mean.score += score / several.length;
-    for (let i = 0; i < influence.length; i++) mean.influence[i] += influence[i] / several.length;
-  }
-  return mean;
-}
 
 /** A scorer of all targets as one of a single target, the others being predicted rightly. */
 function besideTheTruth(scorer: Scorer, several: Several, target: number): Scorer {
@@ -164,4 +141,33 @@ function besideTheTruth(scorer: Scorer, several: Several, target: number): Score
     return measureTargets(scorer, several, joinColumns(columns, rows.index.length), rows);
   };
   return { ...scorer, measure };
+}
+
+/** The loss of always answering the mean, for each point that this costs in the metric. So a blend minds what the metric does. */
+function lossUnit(folds: Folds, output: Output): number {
+  const { labels, scorer, y, width } = folds;
+  const mean = meanPredictions({ ...labels, y });
+  const constant = tabulate(y.length * width, (i) => mean[i % width]);
+  const input = output.lossInput(folds, constant);
+  const loss = output.blendLoss(folds, input, input, 0);
+  if (!output.continuous || scorer.joint) return loss;
+  return loss / Math.abs(scorer.measure(y, constant, 1).score - scorer.measure(y, y, 1).score);
+}
+
+/** The metric's mean over the targets. The user's own scorer gets them all at once. */
+export function measureTargets(scorer: Scorer, several: Several, given: Predictions, rows: Rows): Measure {
+  const truths = several.map(({ y }) => pick(y, rows.index));
+  const widths = several.map(widthOf);
+  if (scorer.joint) return scorer.measure(joinColumns(truths, rows.index.length), given, sum(widths), rows);
+  const strides = scorer.reads === "classes" ? widths.map(() => 1) : widths;
+  // A target with one class in these rows has no AUC or F1 there.
+  const varied = where(truths.length, (j) => truths[j].some((label) => label !== truths[j][0]));
+  const scored = scorer.restsOn && varied.length > 0 ? [...varied] : [...truths.keys()];
+  const mean = { score: 0, influence: new Float64Array(rows.index.length) };
+  for (const j of scored) {
+    const { score, influence } = scorer.measure(truths[j], cutColumns(given, strides, j), widths[j], rows);
+    mean.score += score / scored.length;
+    for (let i = 0; i < influence.length; i++) mean.influence[i] += influence[i] / scored.length;
+  }
+  return mean;
 }
