@@ -1,4 +1,5 @@
 import { moment } from "../../data/table/sample.ts";
+import { named, quoted } from "../../data/table/words.ts";
 import { counted } from "../../text.ts";
 
 /** The distance from one time of a series to the next: `every` so many of `step`. A bare `step` is a number's. */
@@ -24,6 +25,15 @@ export interface Forecast extends Spacing {
 
 export function stepsInWords({ step, every }: Spacing, steps: number): string {
   return counted(step === "step" ? steps : steps * every, step);
+}
+
+/** For the chat. It tells of no cell. */
+export function describeForecast(forecast: Forecast): string {
+  const { time, series, horizon, seasons } = forecast;
+  const which = series.length > 0 ? `There is a series for each ${named(series)}` : "The rows are one series";
+  const apart = forecast.step === "step" ? "evenly spaced" : `${stepsInWords(forecast, 1)} apart`;
+  const repeats = seasons.length > 0 ? `It may have seasons of ${seasons.join(" and ")} steps.` : "No season is known.";
+  return `${which}, with steps ${apart} in ${quoted(time)}. The horizon is ${counted(horizon, "step")}. ${repeats}`;
 }
 
 export function timeInWords({ step }: Spacing, time: number): string {
