@@ -6,6 +6,7 @@ const HEAVY = {
   torch: { least: "2.0", seconds: 0, torch: true },
   timm: { least: "1.0.3", seconds: 20, torch: true },
   "sentence-transformers": { least: "3.0", seconds: 20, torch: true },
+  "chronos-forecasting": { least: "2.0", seconds: 20, torch: true },
   xgboost: { least: "2.0", seconds: 20, torch: false },
 };
 const TORCH_SECONDS = 100;

@@ -3,6 +3,7 @@ import type { Work } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
 import { catalog } from "./catalog.ts";
 import { imageCandidates, textCandidates } from "./embeddings.ts";
+import { withForecasters } from "./forecasts.ts";
 import { gpuCandidates } from "./gpu.ts";
 import { installSeconds, isRepaid, pipRequirement } from "./installs.ts";
 import { candidateScript, FOR_EACH_TARGET } from "./script.ts";
@@ -44,7 +45,7 @@ function candidatesFor(state: RunState, shape: Shape): Candidate[] {
 
 function nextCandidate(state: RunState, shape: Shape, seconds: number): Work | undefined {
   const runs = state.attempts.filter(({ source }) => source === "builtin");
-  const candidates = forTargets(candidatesFor(state, shape), shape).map((candidate) => ({
+  const candidates = forTargets(withForecasters(shape, candidatesFor(state, shape)), shape).map((candidate) => ({
     ...candidate,
     rows: Math.min(shape.rows, Math.floor(candidate.rows)),
     starts: runs.filter(({ idea }) => idea === candidate.idea),

@@ -5,16 +5,21 @@ import { shipped } from "../paths.ts";
 export type Family =
   | "catboost_gpu"
   | "catboost_trees"
+  | "chronos_forecasts"
+  | "exponential_smoothing"
   | "extra_trees"
   | "gaussian_process"
   | "image_embeddings"
   | "joint"
+  | "lag_trees"
   | "lightgbm_trees"
   | "linear"
   | "mlp"
   | "mlp_gpu"
   | "ngrams"
   | "pixels"
+  | "seasonal_naive"
+  | "smoothed_seasons"
   | "text_embeddings"
   | "xgboost_gpu";
 

@@ -18,6 +18,8 @@ export interface Shape {
   cores: number;
   /** 1 for a single validation split; else 5. */
   folds?: number;
+  /** The steps of its history and of its horizon, and how many columns tell the series apart. */
+  forecast?: { steps: number; horizon: number; keys: number };
   /** The distinct files of a column of paths, how many of them are images, their median size, or else their kind. */
   files?: { count: number; images: number; pixels: number; extension?: string | null };
 }

@@ -10,7 +10,7 @@ const RESULT = ["attempt", "time", "output", "idleGpu"] as const;
 /** Each prompt file, with the variables that it may use. */
 const VARIABLES = {
   "opening-script": [...OPENING, "tag", "choices"],
-  "opening-verified": [...OPENING, "regression", "builtin", "several", "weighted"],
+  "opening-verified": [...OPENING, "forecast", "regression", "builtin", "several", "weighted"],
   "scored-script": [...RESULT, "metric", "score", "standing"],
   "scored-verified": [
     ...RESULT,

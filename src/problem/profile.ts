@@ -6,6 +6,7 @@ import type { Feature, Share } from "../data/table/types.ts";
 import { listed, quoted, rounded, tally } from "../data/table/words.ts";
 import { fenced } from "../markdown.ts";
 import { counted } from "../text.ts";
+import { describeForecast } from "./forecast/forecast.ts";
 import { describeRange } from "./outputs/number.ts";
 import { profileTargets } from "./outputs/several-words.ts";
 import { describeSplit } from "./split-choice.ts";
@@ -53,6 +54,7 @@ export function writeProfile(
     ...(splitting && splitting.split.kind !== "random"
       ? [`${describeSplit(splitting.split)} ${ADVICE[splitting.split.kind]}`]
       : []),
+    ...(schema.forecast ? [describeForecast(schema.forecast)] : []),
   ].join("\n\n");
 }
 

@@ -109,6 +109,7 @@ function opening({ journal: { state }, prompts, install }: Night, data: string):
     regression: OUTPUTS[task.kind].continuous,
     several: task.several ?? false,
     weighted: task.weight !== undefined,
+    forecast: task.split?.kind === "forecast",
     builtin: task.builtin,
   });
 }

@@ -1,3 +1,4 @@
+import { extent } from "../arrays.ts";
 import { withNotices } from "../candidates/notices.ts";
 import { spareWork } from "../candidates/schedule.ts";
 import { finishSeconds } from "../deliver/blend.ts";
@@ -36,6 +37,11 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
   const run = openRunData(task, dataset, options.seed, options.folder, attemptSeconds);
   const files = dataset.files ? { ...dataset.files.summary(), extension: dataset.schema.files?.extension } : undefined;
   const { split, labels } = run.evaluation;
+  const forecast = labels.forecast && {
+    steps: extent(labels.order ?? []).max + 1,
+    horizon: labels.forecast.horizon,
+    keys: labels.forecast.series.length,
+  };
   const validate = createValidator(run, options.pauseOver);
   let hostData: Promise<string> | undefined;
   let reserved: { after: Attempt | undefined; ms: number } | undefined;
@@ -80,6 +86,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
         metric: task.metric,
         roles,
         folds: fitCount(split),
+        forecast,
         files,
         // The work may go to any slot, so it has to fit the smallest.
         cores: slots.length > 0 ? Math.min(...slots.map(({ cores }) => cores)) : 1,

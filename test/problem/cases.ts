@@ -175,7 +175,7 @@ export const MISLEADING: Record<string, (d: Dice) => Case> = {
     }).flat(),
     split: "group patient",
   }),
-  "a test file of later days": (d) => ({ ...held(sales(d, 500, 0), 60), split: "time date" }),
+  "a test file of later days": (d) => ({ ...held(sales(d, 500, 0), 60), split: "forecast date" }),
   "a test file of new customers": (d) => ({
     ...held(customers(d, 120, customerId, 0.5), 200),
     split: "group customer_id",

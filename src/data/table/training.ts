@@ -71,7 +71,7 @@ function namedColumns({ file, names }: Source, options: DatasetOptions) {
       .flatMap((text) => (names.includes(text) ? text : text.split(",")))
       .map((name) => requireName(names, name, `--${flag}`, file)),
   );
-  const stray = series.find((i) => [target, order, ...dropped].includes(i));
+  const stray = series.find((i) => [...targets, order, ...dropped].includes(i));
   if (stray !== undefined) {
     throw new UserFault(`--series names ${quoted(names[stray])}, so --target, --order and --drop cannot.`);
   }
