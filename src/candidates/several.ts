@@ -9,7 +9,9 @@ const QUICK_ROWS = 5000;
 export function forTargets(candidates: Candidate[], shape: Shape): Candidate[] {
   const { targets } = shape;
   if (!targets) return candidates;
-  const each = candidates.map((one) => ({ ...one, forEach: true, fit: (rows: number) => targets * one.fit(rows) }));
+  const each = candidates.map((one) =>
+    one.joint ? one : { ...one, forEach: true, fit: (rows: number) => targets * one.fit(rows) },
+  );
   if (shape.roles.every((role) => role === "file")) return each;
 
   const { oneHot, curved, outputs, prepare, tabular } = matrixSizes(shape);
