@@ -7,7 +7,7 @@ import { isMissing, parseNumber } from "../../data/table/numbers.ts";
 import { type Cells, type NumberReading, numberReading } from "../../data/table/reading.ts";
 import { quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
-import { builtIn, METRIC_NAMES, METRICS, type Metric, metricInGoal } from "../metric.ts";
+import { METRIC_NAMES, METRICS, type Metric, metricInGoal, metricOf } from "../metric.ts";
 import type { ProblemOptions } from "../types.ts";
 
 import { MOST_GRADES, NO, someClasses, YES } from "./classes.ts";
@@ -75,7 +75,7 @@ export async function readTarget(
   const metric = options.metric ?? metricInGoal(options.goal ?? "", output.scoredAs) ?? output.defaultMetric;
   // The host gives one probability for two classes, whatever the task is called.
   const kind = asked === "multiclass" && classes.length === 2 ? "binary" : asked;
-  return { kind, metric, ...(await OUTPUTS[kind].encode(column, metric)) };
+  return { kind, metric, ...(await OUTPUTS[kind].encode(column, { metric, custom: options.custom })) };
 }
 
 /** 1 and 1.0 are one class, as are Yes and YES. */
@@ -107,22 +107,24 @@ function areMeasures(numbers: Class[]): boolean {
   return scattered || values.length > Math.min(MOST_GRADES, rows / 4) || !values.every(Number.isInteger);
 }
 
-function guessKind({ classes, words }: TargetColumn, { metric, goal = "", positive, folders }: Options): TaskKind {
+function guessKind({ classes, words }: TargetColumn, options: Options): TaskKind {
+  const { metric, custom, goal = "", positive, folders } = options;
   const numbers = classes.filter(({ value }) => value !== null);
   const numeric = numbers.length === classes.length;
   const bounded = numbers.length > 5 && words.some((word) => /^[<>≤≥]/.test(word));
   const measures = numbers.length > words.length && (bounded || areMeasures(numbers));
   const hinted = words.length === 0 && numeric && metricInGoal(goal, "regression") && !metricInGoal(goal, "multiclass");
   const measured = (measures || hinted) && positive === undefined && !folders;
-  const regression = metric ? builtIn(metric).kinds.includes("regression") : measured;
+  const kinds = metric && metricOf({ metric, custom }).kinds;
+  const regression = kinds ? kinds.includes("regression") && (kinds.length === 1 || measured) : measured;
   return regression ? "regression" : classes.length === 2 ? "binary" : "multiclass";
 }
 
-function checkFlags(kind: TaskKind, classes: Class[], { metric, positive }: Options): void {
+function checkFlags(kind: TaskKind, classes: Class[], { metric, custom, positive }: Options): void {
   const { scoredAs, continuous, hasPositive } = OUTPUTS[kind];
   const some = someClasses(classes);
   const fitting = METRIC_NAMES.filter((name) => METRICS[name].kinds.includes(scoredAs));
-  if (metric && !builtIn(metric).kinds.includes(scoredAs)) {
+  if (metric && !metricOf({ metric, custom }).kinds.includes(scoredAs)) {
     const task = continuous ? kind : `${classes.length} classes (${some})`;
     throw new UserFault(`--metric ${metric} does not fit ${task}. Use one of ${fitting.join(", ")}.`);
   }

@@ -89,14 +89,12 @@ async function readAlike(db: Database, training: Training, options: Options): Pr
   return each.every((one) => one.metric === metric) ? each : again({ metric });
 }
 
-/** Over columns that spell one class these mean that class. Any other is the mean over the columns. */
-const OF_ONE_CLASS = ["roc_auc", "f1_macro", "log_loss", "accuracy"];
-
+/** A metric of many classes means that class. Any other is the mean over the columns. */
 function asksForOneClass({ kind, metric, custom, goal = "", positive }: Options): boolean {
   if (kind || positive !== undefined) return kind === "multiclass";
   if (custom) return false;
   const asked = metric ?? metricInGoal(goal, "binary") ?? metricInGoal(goal);
-  return !asked || OF_ONE_CLASS.includes(asked) || metricOf({ metric: asked }).top !== undefined;
+  return !asked || metricOf({ metric: asked }).kinds.includes("multiclass");
 }
 
 /** Columns of 0 and 1 with exactly one 1 in each row, as one target whose classes are their names. */
