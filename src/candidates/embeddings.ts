@@ -28,7 +28,7 @@ const MINOR_TEXT_AFTER = 600_000;
 type Base = Pick<Candidate, "family" | "params" | "worth" | "needs" | "encoding" | "after">;
 
 /** A linear model on the vectors, and then one with a kernel, which finds them in the cache. */
-function heads(what: string, width: number, shape: Shape, base: Base): Candidate[] {
+export function heads(what: string, width: number, shape: Shape, base: Base): Candidate[] {
   const { oneHot, outputs, prepare } = matrixSizes(shape);
   const cost = (n: number, columns: number) => prepare(n) + 0.05 + 2e-8 * n * columns * (3 + outputs);
   const linear = { idea: `A linear model on ${what}`, rows: Math.min(50_000, 6e7 / (width + oneHot)), settle: 3 };
@@ -52,7 +52,6 @@ export function imageCandidates(state: RunState, shape: Shape): Candidate[] {
   const { count, images, pixels } = shape.files ?? { count: shape.rows, images: 0, pixels: 0 };
   const reading = (count * (0.001 + 4e-9 * pixels)) / shape.cores;
   const floor = heads(PIXELS, 384, shape, { family: "pixels", params: {}, worth: 3, encoding: reading });
-  if (images === 0) return [{ ...floor[0], idea: "The same guess for all, as the files are no images" }];
   if (images * 2 < count) return floor;
 
   const cores = gpuServes(state, "torch") ? GPU_CORES : shape.cores;

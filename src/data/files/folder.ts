@@ -26,6 +26,11 @@ const PART =
 
 const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 
+/** What a column's files are, by its `extension`. */
+export function fileKind(extension: string | null): "image" | "sound" | "text" | "other" {
+  return extension === null ? "image" : SOUND_NAME.test(extension) ? "sound" : extension === ".txt" ? "text" : "other";
+}
+
 export function isLitter(name: string): boolean {
   return LITTER.test(name);
 }

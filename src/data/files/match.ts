@@ -1,4 +1,4 @@
-// Matches cells to paths. locate.py does the same for a model folder: change both.
+// Matches cells to paths. src/python/deliver/locate.py spells them by the same rules, for the delivered model.
 import { IMAGE_NAME, SOUND_NAME } from "./folder.ts";
 
 /** Stands for the cell in a pattern, such as `train/{}/geometry.xyz`. */
@@ -43,14 +43,14 @@ export function splitPattern(pattern: string): { folder: string; name: string } 
   return { folder: pattern.slice(0, cut), name: pattern.slice(cut) };
 }
 
-/** A folder in which, at any depth, most cells name exactly one file. */
+/** A folder, and the file of each cell that names exactly one in it, at any depth. */
 export interface Match {
   folder: string;
   files: Map<string, string>;
 }
 
-/** Every such folder among `paths`, where `name` says what a cell's file is called. */
-export function matchCells(paths: string[], cells: string[], name: string): Match[] {
+/** The folders among `paths` that serve over `share` of the cells, where `name` says what a cell's file is called. */
+export function matchCells(paths: string[], cells: string[], name: string, share = 0.5): Match[] {
   const [before, after] = name.split(CELL);
   const depthOf = (path: string) => path.split("/").length;
   const wanted = cells.map((cell) => before + tidy(cell) + after);
@@ -75,7 +75,7 @@ export function matchCells(paths: string[], cells: string[], name: string): Matc
     }
   }
   return [...folders].flatMap(([folder, files]) =>
-    2 * files.length > cells.length ? { folder, files: new Map(files) } : [],
+    files.length > share * cells.length ? { folder, files: new Map(files) } : [],
   );
 }
 
@@ -104,7 +104,14 @@ export function bestForTraining(matches: Match[], seeker: Seeker): Match | undef
 
 /** A folder of their own comes first, even if it lacks some files: another may hold other rows' under the same names. */
 export function bestForNewRows(matches: Match[], seeker: Seeker): Match | undefined {
-  return least(matches, ({ folder, files }) => [
+  const sizes = new Map(matches.map(({ folder, files }) => [folder, files.size]));
+  // A folder that has all its files from one inside it is judged as that one.
+  const innermost = matches.filter(({ folder, files }) => {
+    const [first] = files.values();
+    const inner = ancestors(first)[ancestors(folder).length];
+    return sizes.get(inner) !== files.size || [...files.values()].some((path) => !path.startsWith(inner));
+  });
+  return least(innermost, ({ folder, files }) => [
     +ASIDE.test(folder),
     kinship(folder, seeker),
     -files.size,

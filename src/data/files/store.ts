@@ -1,14 +1,15 @@
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
-import { basename, dirname, extname, join, sep } from "node:path";
+import { dirname, extname, join, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import prettyBytes from "pretty-bytes";
 import { median } from "../../arrays.ts";
 import { errorMessage, UserFault } from "../../faults.ts";
 import type { Progress } from "../../progress.ts";
 import { counted } from "../../text.ts";
-import { FILE_LIMITS, IMAGE_NAME } from "./folder.ts";
+import { FILE_LIMITS, IMAGE_NAME, SOUND_NAME } from "./folder.ts";
 import { inspectImage } from "./image.ts";
+import { fileSize, type Original, readOriginal } from "./originals.ts";
 
 /** The folder, beside a stored table, that its paths lead to. */
 const FILES = "files";
@@ -31,7 +32,8 @@ export interface Taken {
 
 /** A task's files, each under a name made from its content alone. */
 export class FileStore {
-  readonly #files = new Map<string, FileFacts & { source: string }>();
+  readonly #files = new Map<string, FileFacts & { source: Original }>();
+  readonly #given = new Set<string>();
   /** Folders that hold the originals, whose names may give labels away. */
   origins: string[] = [];
 
@@ -43,18 +45,19 @@ export class FileStore {
     const { origins, files } = JSON.parse(fs.readFileSync(join(folder, "files.json"), "utf8"));
     store.origins = origins;
     for (const [cell, bytes, width, height] of files) {
-      store.#files.set(cell, { bytes, width, height, source: join(folder, cell) });
+      store.#files.set(cell, { bytes, width, height, source: { path: join(folder, cell) } });
     }
     return store;
   }
 
   /** Reads these files: as images, or else as they are, under `extension`. One that cannot be read gives undefined. */
-  async take(paths: string[], extension: string | null): Promise<(Taken | undefined)[]> {
+  async take(originals: Original[], extension: string | null): Promise<(Taken | undefined)[]> {
     const sizes: number[] = [];
-    await this.#each(paths, "Looking for", (path) => sizes.push(fileSize(path)));
-    checkSizes(paths, sizes);
+    await this.#each(originals, "Looking for", (original) => sizes.push(fileSize(original)));
+    checkSizes(originals, sizes);
     const taken: (Taken | undefined)[] = [];
-    await this.#each(paths, "Reading", (source, i) => {
+    await this.#each(originals, "Reading", (source, i) => {
+      this.#given.add(source.path);
       const bytes = sizes[i] > 0 ? readContent(source) : undefined;
       const image = bytes && extension === null ? inspectImage(bytes) : undefined;
       if (!bytes || (extension === null && !image)) return taken.push(undefined);
@@ -62,8 +65,20 @@ export class FileStore {
       this.#files.set(cell, { source, bytes: bytes.length, width: image?.width ?? 0, height: image?.height ?? 0 });
       return taken.push({ cell, copy: hash(image?.picture ?? bytes).readUIntBE(0, 6) });
     });
-    this.origins.push(...sharedFolder(paths.filter((_, i) => taken[i])));
+    const read = originals.filter((_, i) => taken[i]);
+    this.origins.push(...new Set(read.flatMap(({ packed }) => packed?.zip ?? [])));
+    this.origins.push(...sharedFolder(read.flatMap(({ path, packed }) => (packed ? [] : path))));
     return taken;
+  }
+
+  /** Whether `take` has been given this file. */
+  knows({ path }: Original): boolean {
+    return this.#given.has(path);
+  }
+
+  content(cell: string): Buffer | undefined {
+    const file = this.#files.get(cell);
+    return file && readContent(file.source);
   }
 
   facts(cell: string): FileFacts | undefined {
@@ -84,7 +99,7 @@ export class FileStore {
   /** Copies the files to `folder`, beside a table, and needs the originals no more. */
   async keepIn(folder: string): Promise<void> {
     await this.#write(folder, "Copying", copy);
-    for (const [cell, file] of this.#files) file.source = join(folder, cell);
+    for (const [cell, file] of this.#files) file.source = { path: join(folder, cell) };
     const files = this.#sorted().map(([cell, { bytes, width, height }]) => [cell, bytes, width, height]);
     fs.writeFileSync(join(folder, "files.json"), JSON.stringify({ origins: this.origins, files }));
   }
@@ -93,7 +108,7 @@ export class FileStore {
   place(folder: string): Promise<void> {
     return this.#write(folder, "Arranging", (source, target) => {
       try {
-        fs.linkSync(fs.realpathSync.native(source), target);
+        fs.linkSync(fs.realpathSync.native(source.path), target);
       } catch {
         copy(source, target);
       }
@@ -105,7 +120,7 @@ export class FileStore {
     return [...this.#files].sort(([a], [b]) => (a < b ? -1 : 1));
   }
 
-  #write(folder: string, verb: string, write: (source: string, target: string) => void): Promise<void> {
+  #write(folder: string, verb: string, write: (source: Original, target: string) => void): Promise<void> {
     fs.mkdirSync(join(folder, FILES), { recursive: true });
     return this.#each(this.#sorted(), verb, ([cell, { source }]) => {
       try {
@@ -113,7 +128,7 @@ export class FileStore {
       } catch (error) {
         const room = prettyBytes([...this.#files.values()].reduce((sum, { bytes }) => sum + bytes, 0));
         throw new UserFault(
-          `Cannot copy ${source}: ${errorMessage(error)}.\nKeep the files in place, and ${room} free in ${folder}.`,
+          `Cannot copy ${source.path}: ${errorMessage(error)}.\nKeep the files in place, and ${room} free in ${folder}.`,
         );
       }
     });
@@ -133,45 +148,37 @@ export class FileStore {
 }
 
 /** Null where the files are images. Others all get their commonest extension, since a rare one could mark a class. */
-export function extensionFor(paths: string[]): string | null {
-  const some = paths.filter((_, i) => i % Math.ceil(paths.length / LOOKED_AT) === 0);
-  const isImage = (path: string) => {
-    if (IMAGE_NAME.test(path)) return true;
-    const size = fileSize(path);
-    return size > 0 && size <= FILE_LIMITS.fileBytes && inspectImage(readContent(path) ?? Buffer.alloc(0));
+export function extensionFor(originals: Original[]): string | null {
+  const some = originals.filter((_, i) => i % Math.ceil(originals.length / LOOKED_AT) === 0);
+  const isImage = (original: Original) => {
+    if (IMAGE_NAME.test(original.path)) return true;
+    const size = SOUND_NAME.test(original.path) ? 0 : fileSize(original);
+    return size > 0 && size <= FILE_LIMITS.fileBytes && inspectImage(readContent(original) ?? Buffer.alloc(0));
   };
   // Each image may have a file of notes or two beside it.
   if (4 * some.filter(isImage).length > some.length) return null;
-  const extensions = some.map((path) => /^\.[a-z]\w{0,7}$/.exec(extname(path).toLowerCase())?.[0] ?? "");
+  const all = some.map(({ path }) => /^\.[a-z]\w{0,7}$/.exec(extname(path).toLowerCase())?.[0] ?? "");
+  const sounds = all.filter((one) => SOUND_NAME.test(one));
+  const extensions = 2 * sounds.length >= all.length ? sounds : all;
   const count = (one: string) => extensions.filter((other) => other === one).length;
   const commonest = extensions.reduce((best, one) => (count(one) > count(best) ? one : best));
-  return 2 * count(commonest) >= some.length ? commonest : "";
+  return extensions === sounds || 2 * count(commonest) >= some.length ? commonest : "";
 }
 
 function hash(bytes: Uint8Array): Buffer {
   return createHash("sha256").update(bytes).digest();
 }
 
-/** 0 for what is no plain file. A hidden file is no data, and may be a secret. */
-function fileSize(path: string): number {
+function readContent(original: Original): Buffer | undefined {
   try {
-    const facts = fs.statSync(path);
-    return facts.isFile() && !basename(path).startsWith(".") ? facts.size : 0;
-  } catch {
-    return 0;
-  }
-}
-
-function readContent(path: string): Buffer | undefined {
-  try {
-    return fs.readFileSync(path);
+    return readOriginal(original);
   } catch {
     return undefined;
   }
 }
 
-function checkSizes(paths: string[], sizes: number[]): void {
-  const large = paths[sizes.findIndex((size) => size > FILE_LIMITS.fileBytes)];
+function checkSizes(originals: Original[], sizes: number[]): void {
+  const large = originals[sizes.findIndex((size) => size > FILE_LIMITS.fileBytes)]?.path;
   if (large !== undefined) {
     const limit = prettyBytes(FILE_LIMITS.fileBytes);
     throw new UserFault(`${large} is larger than ${limit}. Shrink or remove it, or use --mode script.`);
@@ -182,8 +189,9 @@ function checkSizes(paths: string[], sizes: number[]): void {
   }
 }
 
-function copy(source: string, target: string): void {
-  fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE);
+function copy(source: Original, target: string): void {
+  if (source.packed) fs.writeFileSync(target, readOriginal(source));
+  else fs.copyFileSync(source.path, target, fs.constants.COPYFILE_FICLONE);
   fs.chmodSync(target, 0o644);
   fs.utimesSync(target, TIME, TIME);
 }

@@ -1,7 +1,8 @@
 import { basename, dirname, extname, resolve } from "node:path";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
-import { filesUnder, IMAGE_NAME, isFolder, listSubfolders } from "../files/folder.ts";
+import { filesUnder, IMAGE_NAME, isFolder, listSubfolders, SOUND_NAME } from "../files/folder.ts";
+import { cellsFor } from "../files/locate.ts";
 import type { Database } from "./database.ts";
 import { SOURCE_DEFAULTS, type Source } from "./source.ts";
 import type { DatasetOptions, FileColumn } from "./types.ts";
@@ -37,17 +38,17 @@ export async function classSource(
   };
 }
 
-/** A folder of files to predict, or one image, as a table of paths. Undefined for anything else. */
+/** A folder of files to predict, or one image or sound, as a table of paths. Undefined for anything else. */
 export function filesSource(
   db: Database,
   path: string,
-  { column, extension }: FileColumn,
+  { column, extension, pattern }: FileColumn,
 ): Promise<Source> | undefined {
-  if (IMAGE_NAME.test(path)) return listing(db, path, dirname(path), [column], [[basename(path)]]);
+  if (IMAGE_NAME.test(path) || SOUND_NAME.test(path)) return listing(db, path, dirname(path), [column], [[basename(path)]]);
   if (!isFolder(path)) return undefined;
   const paths = filesUnder(path).filter((name) => !PAPERS.test(name) || extname(name).toLowerCase() === extension);
   if (paths.length === 0) throw new UserFault(`${path} holds no files to predict. Check the path.`);
-  return listing(db, path, path, [column], [paths]);
+  return listing(db, path, path, [column], [cellsFor(paths, pattern)]);
 }
 
 async function listing(

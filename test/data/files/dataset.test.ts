@@ -75,7 +75,7 @@ test("numbered folders are classes, and files that are no images share one exten
   expect(rows.count).toBe(1);
 });
 
-test("a table's paths start at the table; a blank stays where there are other columns, and a lost file goes", async () => {
+test("a table's paths start at the table; a blank stays where there are other columns, and a lost file only if allowed", async () => {
   const path = (i) => (i === 0 ? "" : i === 1 ? "gone.png" : i === 2 ? ".env" : `pics\\e\u0301 ${i % 30}.png`);
   const folder = folderOf({
     ...Object.fromEntries(Array.from({ length: 30 }, (_, i) => [`pics/e\u0301 ${i}.png`, png(i % 2, i)])),
@@ -84,11 +84,14 @@ test("a table's paths start at the table; a blank stays where there are other co
     "test.csv": "size,image_id\n1,pics/e\u0301 4.png\n2,gone.png\n",
   });
   const options = { target: "y", files: "Image ID", test: join(folder, "test.csv") };
-  const dataset = await read(join(folder, "train.csv"), options);
+  expect(await faultOf(read(join(folder, "train.csv"), options))).toMatch(
+    /train.csv names 1 file that is missing: "gone.png".\n.*--files 'Image ID\?'/,
+  );
+  const dataset = await read(join(folder, "train.csv"), { ...options, files: "Image ID?" });
   expect(rolesOf(dataset)).toEqual({ image_id: "file", size: "number" });
-  expect(dataset.schema.files).toEqual({ column: "image_id", extension: null, blanks: true });
-  expect([dataset.labels.y.length, new Set(dataset.labels.units).size]).toEqual([58, 31]);
-  expect(dataset.warnings.join("\n")).toMatch(/Left out 2 unreadable files[\s\S]*1 unreadable file, predicted from/);
+  expect(dataset.schema.files).toEqual({ column: "image_id", extension: null, blanks: true, optional: true });
+  expect([dataset.labels.y.length, new Set(dataset.labels.units).size]).toEqual([59, 32]);
+  expect(dataset.warnings.join("\n")).toMatch(/Left out 1 unreadable file[\s\S]*1 unreadable file, predicted from/);
   expect(await submission(dataset.test)).toBe("image_id,y\npics/e\u0301 4.png,0\ngone.png,0\n");
   expect((await featuresOf(dataset.test)).image_id).toEqual([expect.stringMatching(/^files\//), null]);
 });
@@ -109,7 +112,7 @@ test("rows to predict are a folder, an image, or a table that calls its paths an
 
 test("each fault is refused with its fix", async () => {
   const table = join(folderOf({ "t.csv": csv("file,blank,label", 20, (i) => [`${i}.png`, "", i % 2]) }), "t.csv");
-  expect(await faultOf(read(table))).toMatch(/No file of .* can be read.*0\.png.*Paths start from the table's folder/);
+  expect(await faultOf(read(table))).toMatch(/No file of .* is found.*0\.png.*Paths start from the table's folder/);
   expect(await faultOf(read(table, { files: "blank" }))).toMatch(/blank in every row/);
   expect(await faultOf(read(table, { files: "photo" }))).toMatch(/--files "photo" names no single column/);
   expect(await faultOf(read(table, { drop: ["file"] }))).toMatch(/holds the paths/);

@@ -31,7 +31,8 @@ def locked(folder: Path) -> Iterator[None]:
 class EmbeddingCache:
     """An encoder's vectors, each computed once for all folds and attempts. One that is stopped leaves its work here."""
 
-    def __init__(self, context: Any, name: str) -> None:
+    def __init__(self, context: Any, name: str, precision: Any = np.float16) -> None:
+        self.precision = precision
         self.name, self.folder = name, Path(context.cache, "vectors", name.replace("/", "-"))
         self.folder.mkdir(parents=True, exist_ok=True)
 
@@ -68,7 +69,7 @@ class EmbeddingCache:
         loaded = told = time.monotonic()
         for at in range(0, len(keys), SHARD):
             some, shard = keys[at : at + SHARD], uuid.uuid4().hex
-            np.save(self.folder / f"{shard}.npy", encode([new[key] for key in some]).astype(np.float16))
+            np.save(self.folder / f"{shard}.npy", encode([new[key] for key in some]).astype(self.precision))
             self.write(f"{shard}.keys", b"".join(some))
             now, done = time.monotonic(), at + len(some)
             if not self.pace():

@@ -1,17 +1,14 @@
 """Reads image files, and caches what an encoder makes of them."""
 
-import functools
-import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from PIL import Image, ImageOps
 
-from nightfit_lib.embedding_cache import EmbeddingCache, Encode
 from nightfit_lib.features import Array
+from nightfit_lib.file_vectors import embed_files
+
+embed_images = embed_files  # the name that stored runs' scripts import
 
 
 def read_image(path: str, side: int) -> Array:
@@ -33,18 +30,3 @@ def read_image(path: str, side: int) -> Array:
 def read_images(paths: list[str], side: int, threads: int) -> Array:
     with ThreadPoolExecutor(threads) as pool:
         return np.stack(list(pool.map(lambda path: read_image(path, side), paths)))
-
-
-def embed_images(cache: EmbeddingCache, X: pd.DataFrame, context: Any, load: Callable[[], Encode]) -> Array:
-    real = functools.cache(os.path.realpath)
-
-    def name_of(path: str) -> str:
-        """The same for every job, though each sees the files through a link of its own."""
-        try:
-            facts = os.stat(path)
-        except (OSError, ValueError):
-            return ""
-        return f"{real(os.path.dirname(path))} {os.path.basename(path)!a} {facts.st_size} {facts.st_mtime_ns}"
-
-    paths = next(X[name] for name, role in context.roles.items() if role == "file").fillna("").tolist()
-    return cache.get(paths, [name_of(path) for path in paths], load)
