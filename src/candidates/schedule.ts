@@ -2,7 +2,8 @@ import { median } from "../arrays.ts";
 import type { Work } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
 import { catalog } from "./catalog.ts";
-import { imageCandidates, textCandidates } from "./embeddings.ts";
+import { textCandidates } from "./embeddings.ts";
+import { fileCandidates } from "./files.ts";
 import { withForecasters } from "./forecasts.ts";
 import { gpuCandidates } from "./gpu.ts";
 import { installSeconds, isRepaid, pipRequirement } from "./installs.ts";
@@ -38,9 +39,9 @@ function candidatesFor(state: RunState, shape: Shape): Candidate[] {
   const asTable: Shape["roles"] = hasTextFiles(shape) ? ["text"] : [];
   const table = { ...shape, roles: shape.roles.flatMap((role) => (role === "file" ? asTable : [role])) };
   const plain = table.roles.length > 0 ? catalog(table) : [];
-  const images = shape.files?.images || plain.length === 0 ? imageCandidates(state, shape) : [];
-  if (!state.host) return [...images, ...plain];
-  return [...images, ...plain, ...gpuCandidates(state, table, plain), ...textCandidates(state, table)];
+  const { first, last } = fileCandidates(state, shape);
+  if (!state.host) return [...first, ...plain, ...last];
+  return [...first, ...plain, ...last, ...gpuCandidates(state, table, plain), ...textCandidates(state, table)];
 }
 
 function nextCandidate(state: RunState, shape: Shape, seconds: number): Work | undefined {
@@ -97,13 +98,13 @@ function wasInterrupted({ outcome, skipped }: Attempt): boolean {
   return !skipped && outcome?.status === "stopped" && outcome.params === undefined;
 }
 
-function candidateWork({ family, idea, params, needs, forEach }: Candidate, rows: number, shape: Shape): Work {
+function candidateWork({ family, idea, params, needs, forEach, suffix = "" }: Candidate, rows: number, shape: Shape): Work {
   const sized = rows < shape.rows ? { ...params, rows } : params;
   const work: Work = {
     source: "builtin",
     move: { kind: "draft" },
     idea,
-    script: candidateScript(family, hasTextFiles(shape)) + (forEach ? FOR_EACH_TARGET : ""),
+    script: candidateScript(family, hasTextFiles(shape)) + suffix + (forEach ? FOR_EACH_TARGET : ""),
     params: sized,
   };
   return needs ? { ...work, install: [pipRequirement(needs)] } : work;

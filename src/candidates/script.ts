@@ -20,6 +20,7 @@ export type Family =
   | "pixels"
   | "seasonal_naive"
   | "smoothed_seasons"
+  | "spectra"
   | "text_embeddings"
   | "xgboost_gpu";
 

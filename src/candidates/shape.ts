@@ -21,11 +21,13 @@ export interface Shape {
   /** The steps of its history and of its horizon, and how many columns tell the series apart. */
   forecast?: { steps: number; horizon: number; keys: number };
   /** The distinct files of a column of paths, how many of them are images, their median size, or else their kind. */
-  files?: { count: number; images: number; pixels: number; extension?: string | null };
+  files?: { count: number; images: number; pixels: number; bytes?: number; extension?: string | null };
 }
 
 export interface Candidate {
   family: Family;
+  /** Python that follows the family's script. */
+  suffix?: string;
   /** Unique: the journal knows a candidate by it. */
   idea: string;
   params: Params;

@@ -117,7 +117,7 @@ export function program(exit: (code: number) => void): Command {
     .option("--test <path>", "a table or a folder to predict for submission.csv")
     .option("--sample <file>", "a sample submission whose layout to copy")
     .option("--id <column>", "the id column, where the guess is wrong")
-    .option("--files <column>", "a column of paths to images or other files")
+    .option("--files <column>", "the column that names each row's file, or a pattern: images/{id}.jpg")
     .option("--group <column>", "rows with one value stay in one fold")
     .option("--order <column>", "validate on later rows only")
     .option("--series <columns>", "the columns that tell a forecast's series apart, with commas", repeated)

@@ -1,8 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import type { DuckDBValue } from "@duckdb/node-api";
+import { findBase } from "../data/files/locate.ts";
 import { FileStore } from "../data/files/store.ts";
 import { Database, identifier, outputPath } from "../data/table/database.ts";
-import { findBase, takeUnseen } from "../data/table/file-column.ts";
+import { takeUnseen } from "../data/table/file-column.ts";
 import { filesSource } from "../data/table/folder-source.ts";
 import { sampleSize } from "../data/table/limits.ts";
 import { type ColumnToLoad, type Loaded, load, readHead, sampleCells, strayWarnings } from "../data/table/load.ts";
@@ -113,7 +114,7 @@ export async function loadUnseen(
     dense: schema.features[indexes.indexOf(index)].dense,
   }));
   warnings.push(...checkEmpty(file, features, loaded.count, trained));
-  if (files && schema.files) warnings.push(...(await takeUnseen(db, source, `f${paths}`, schema.files, files)));
+  if (files && schema.files) warnings.push(...(await takeUnseen(db, source, `f${paths}`, schema.files, files, trained)));
   if (schema.forecast) warnings.push(...(await reachWarnings(db, file, schema.features, schema.forecast)));
   return { count: loaded.count, layout, warnings };
 }

@@ -1,5 +1,5 @@
 import type { FileStore } from "../data/files/store.ts";
-import { describeFiles } from "../data/table/file-column.ts";
+import { describeFiles, describeHead } from "../data/table/file-column.ts";
 import { describeLists } from "../data/table/lists.ts";
 import { moment, quantile, type Sample, sortedNumbers, type Value } from "../data/table/sample.ts";
 import type { Feature, Share } from "../data/table/types.ts";
@@ -51,6 +51,9 @@ export function writeProfile(
   return [
     `${counted(rows.length, "row")} and ${counted(features.length, "feature column")} (${roles.join(", ")}).${basis}`,
     fenced([...targets, "", ...lines].join("\n")),
+    ...(share === "samples" && files && schema.files
+      ? describeHead(sample.columns[features.findIndex(({ role }) => role === "file")], schema.files, files)
+      : []),
     ...(splitting && splitting.split.kind !== "random"
       ? [`${describeSplit(splitting.split)} ${ADVICE[splitting.split.kind]}`]
       : []),

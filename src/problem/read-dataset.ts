@@ -1,4 +1,4 @@
-import { isFolder } from "../data/files/folder.ts";
+import { fileKind, isFolder } from "../data/files/folder.ts";
 import { FileStore } from "../data/files/store.ts";
 import { Database } from "../data/table/database.ts";
 import { copyWarnings, takeTraining } from "../data/table/file-column.ts";
@@ -76,7 +76,7 @@ async function readTraining(db: Database, options: ProblemOptions, files: FileSt
     const { source, items } = await findVectors(db, packed, trainingRequest(options).names);
     const training = await loadTraining(db, source, options);
     for (const feature of training.features) if (items.has(feature.name)) feature.item = items.get(feature.name);
-    return { training, taken: files && (await takeTraining(db, source, training.features, files)) };
+    return { training, taken: files && (await takeTraining(db, source, training.features, files, options.files)) };
   };
   if (options.files === undefined || !isFolder(options.data)) {
     return { ...(await withSource(db, options.data, trainingRequest(options), read)), folders: false };
@@ -122,7 +122,7 @@ async function readTest(
 
 function summary(schema: Schema, rows: number, split: SplitChoice, leftOut: string[]): string {
   const { features, files } = schema;
-  const noun = files?.extension === null ? "image" : "file";
+  const noun = { image: "image", sound: "sound", text: "file", other: "file" }[fileKind(files ? files.extension : "")];
   const table = `${counted(rows, "row")}, ${counted(features.length, "feature")}`;
   const size = !files
     ? table

@@ -1,6 +1,8 @@
 import { extent } from "../arrays.ts";
 import { withNotices } from "../candidates/notices.ts";
 import { spareWork } from "../candidates/schedule.ts";
+import { fileKind } from "../data/files/folder.ts";
+import type { FileColumn } from "../data/table/types.ts";
 import { finishSeconds } from "../deliver/blend.ts";
 import { clearFinish, finish } from "../deliver/finish.ts";
 import { seenFrom } from "../host/slots.ts";
@@ -64,7 +66,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
     async describe() {
       const open = Int32Array.from(split.fold.keys()).filter((row) => split.fold[row] !== SEALED);
       const profile = await dataset.profile(open, task.share);
-      const column = dataset.schema.files?.column;
+      const column = dataset.schema.files;
       return [
         profile,
         column === undefined ? [] : filesInWords(column),
@@ -111,6 +113,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
   };
 }
 
-function filesInWords(column: string): string {
-  return `Each cell of ${JSON.stringify(column)} is an absolute path: open it in \`fit\` and \`predict\` (Pillow is installed). A file's name is a hash of its content, so it says nothing of the label and is a good key for \`context.cache\`.`;
+function filesInWords({ column, extension }: FileColumn): string {
+  const reader = fileKind(extension) === "sound" ? "soundfile" : "Pillow";
+  return `Each cell of ${JSON.stringify(column)} is an absolute path: open it in \`fit\` and \`predict\` (${reader} is installed). A file's name is a hash of its content, so it says nothing of the label and is a good key for \`context.cache\`.`;
 }

@@ -1,4 +1,5 @@
 import prettyMs from "pretty-ms";
+import { fileKind } from "../data/files/folder.ts";
 import type { Dataset } from "../problem/index.ts";
 import { fitCount, foldRows, type Split, singleSplit } from "../problem/scoring/index.ts";
 import { counted } from "../text.ts";
@@ -14,7 +15,8 @@ const MOST_PIXELS = 224 * 224;
 
 /** Five folds, or one split where five ordinary fits would take more than an attempt's `seconds`. */
 export function chooseSplit(dataset: Dataset, options: { sealed: number; seed: number }, seconds: number): Split {
-  const { labels, files } = dataset;
+  const { labels } = dataset;
+  const files = learntFiles(dataset);
   const split = dataset.splitter(options);
   if (labels.forecast || labels.y.length <= SMALL[files ? "files" : "table"]) return split;
   const trained = Array.from({ length: fitCount(split) }, (_, fold) => foldRows(split, fold).train.length);
@@ -33,7 +35,14 @@ export function singleInWords(split: Split): string {
   return `one fixed validation split: ${counted(train.length, "row")} to train on, and ${counted(valid.length, "row")} to score`;
 }
 
-function secondsPerRow({ inputs, output, labels, files }: Dataset): number {
+/** Files that no built-in candidate understands leave a table with other columns the table that it is. */
+export function learntFiles({ files, schema, inputs }: Dataset): Dataset["files"] {
+  return schema.files && inputs.length > 1 && fileKind(schema.files.extension) === "other" ? null : files;
+}
+
+function secondsPerRow(dataset: Dataset): number {
+  const { inputs, output, labels } = dataset;
+  const files = learntFiles(dataset);
   const cells = inputs.reduce((sum, { role }) => sum + CELLS[role], 0);
   const outputs = output.width(labels.classes.length);
   if (!files) return PER_CELL * (cells + 20) * outputs ** 0.8;

@@ -9,6 +9,7 @@ import { replaceFile, toBytes } from "../files.ts";
 import { joinColumns } from "../problem/outputs/columns.ts";
 import { fitCount, foldRows } from "../problem/scoring/index.ts";
 import { runFiles } from "../run-folder.ts";
+import { learntFiles } from "./holdout.ts";
 import { hostPositions, type RunData, storeSplit } from "./run-data.ts";
 
 /** A fold's training rows, all but the sealed rows, or every row. */
@@ -95,7 +96,8 @@ async function writeTable(run: RunData, data: string): Promise<void> {
   };
   for (const [name, values] of Object.entries(extras)) await write(`${name}.i32`, toBytes(values));
   const features = dataset.schema.features.map(({ name, role }) => [name, role]);
-  const facts = { features, metric: task.metric, extras: Object.keys(extras), forecast: dataset.schema.forecast };
+  const media = learntFiles(dataset) !== null;
+  const facts = { features, media, metric: task.metric, extras: Object.keys(extras), forecast: dataset.schema.forecast };
   await write("table.json", JSON.stringify(facts));
   await rename(part, data);
 }

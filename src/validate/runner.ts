@@ -1,6 +1,7 @@
 // The runner is the Python that a job starts. Here is what its jobs are given, and how their files come home.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileKind } from "../data/files/folder.ts";
 import type { Host, HostInfo, Job, JobEnd } from "../host/host.ts";
 import type { Outcome } from "../journal/events.ts";
 import type { Attempt, RunState } from "../journal/state.ts";
@@ -42,9 +43,9 @@ export const REQUIREMENTS = [
   ...["scikit-learn>=1.4", "lightgbm>=4.0", "catboost>=1.2.3", "optuna>=3.6"],
 ];
 
-/** Scripts are promised Pillow where a column holds files. */
+/** Scripts are promised Pillow where a column holds files, and soundfile where those are sounds. */
 export function readersFor({ files }: Schema): string[] {
-  return files ? ["pillow"] : [];
+  return files ? ["pillow", ...(fileKind(files.extension) === "sound" ? ["soundfile>=0.12"] : [])] : [];
 }
 
 /** One list for every job, so that one warm interpreter serves them all. */
@@ -68,7 +69,7 @@ export function runnerFiles(prefix = ""): Record<string, string> {
 /** Those of them that a model/ folder predicts with. */
 export function predictorFiles(prefix = ""): Record<string, string> {
   const runner = runnerFiles();
-  const names = ["predict.py", "contract.py", "cells.py", "nested.py"];
+  const names = ["predict.py", "contract.py", "cells.py", "locate.py", "nested.py"];
   return Object.fromEntries(names.map((name) => [prefix + name, runner[name]]));
 }
 

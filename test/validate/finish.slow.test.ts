@@ -78,6 +78,7 @@ test("a blend is delivered, and predicts the same without its host and without n
     "attempt-002",
     "cells.py",
     "contract.py",
+    "locate.py",
     "model.json",
     "nested.py",
     "predict.py",

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { UserFault } from "../../faults.ts";
+import { parseFilesFlag } from "../files/locate.ts";
 import type { Database } from "./database.ts";
 import { LIMITS } from "./limits.ts";
 import {
@@ -51,12 +52,13 @@ const DENSE = 0.95;
 /** What `withSource` is to look for in the training file. */
 export function trainingRequest(options: DatasetOptions): TableRequest {
   const { target, targets = [target], weight, id, files, group, order, drop = [], keep = [] } = options;
-  const names = [...targets, weight, id, files, group, order, ...drop, ...keep].filter((name) => name !== undefined);
+  const names = [...targets, weight, id, files && parseFilesFlag(files).column, group, order, ...drop, ...keep].filter((name) => name !== undefined);
   return { ...options, names };
 }
 
 /** The index of each column that an option names, or -1. */
-function namedColumns({ file, names }: Source, options: DatasetOptions) {
+function namedColumns({ file, names }: Source, given: DatasetOptions) {
+  const options = { ...given, files: given.files && parseFilesFlag(given.files, names).column };
   const find = (flag: "weight" | "id" | "files" | "group" | "order") =>
     options[flag] === undefined ? -1 : requireName(names, options[flag], `--${flag}`, file);
   const [weight, id, files, group, order] = [find("weight"), find("id"), find("files"), find("group"), find("order")];

@@ -84,4 +84,10 @@ export interface FileColumn {
   extension: string | null;
   /** Some training rows have no file, so a model can cope with that. */
   blanks: boolean;
+  /** Where a new row's file is expected, from its table's folder: `test/{}/geometry.xyz`. Absent for whole paths. */
+  pattern?: string;
+  /** A missing file does not stop the run. */
+  optional?: boolean;
+  /** The rows are numbered, and new rows may start again, so a training folder's files are not theirs. */
+  serial?: boolean;
 }

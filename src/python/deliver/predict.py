@@ -31,10 +31,9 @@ import numpy as np
 import pandas as pd
 from cells import PLAIN, Unreadable, folded, read_cells
 from contract import LIBRARY, SCRIPT, Context, Floats, forecast_in, load_script, predictions, read_parquet, time_of, typed
+from locate import files_under, locate, loose
 from nested import IS_JSON, json_table
 from numpy.typing import NDArray
-
-LITTER = re.compile(r"\.|(__MACOSX|Thumbs\.db|desktop\.ini)$", re.IGNORECASE)
 
 
 def load_member(folder: Path) -> tuple[ModuleType, Any]:
@@ -66,11 +65,6 @@ def warn_of_reach(times: pd.Series[Any], forecast: SimpleNamespace) -> None:
     ):
         if rows.any():
             warnings.warn(f"{rows.sum()} of the rows lie {where}.", stacklevel=3)
-
-
-def files_under(folder: Path) -> list[str]:
-    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return sorted(path.as_posix() for path in paths if not any(LITTER.match(part) for part in path.parts))
 
 
 def typed_labels(schema: dict[str, Any]) -> NDArray[Any]:
@@ -223,16 +217,24 @@ class Model:
         self.members = [(member["weight"], *load_member(folder / member["folder"])) for member in self.facts["members"]]
 
     def predict(
-        self, frame: pd.DataFrame, folder: str | Path = ".", decimal: str | None = None, date_order: str | None = None
+        self,
+        frame: pd.DataFrame,
+        folder: str | Path = ".",
+        decimal: str | None = None,
+        date_order: str | None = None,
+        table: str = "test",
     ) -> pd.DataFrame:
         """For each row `prediction`, and `probability_<class>` for each class. Paths start from `folder`.
 
         Several targets each get `prediction_<target>` and `probability_<target>_<class>`.
         `decimal` ("point", "comma") and `date_order` ("dmy", "mdy", "ymd") are for cells that read two ways.
+        `table` is the rows' name: ids look for their files first in a folder that is called so.
         """
         cells = read_cells(frame, self.facts["schema"]["features"], decimal, date_order)
         if self.forecast:
             warn_of_reach(typed(cells, self.roles)[self.forecast.time], self.forecast)
+        for name in self.paths:
+            cells[name] = locate(cells[name], self.facts["schema"]["files"], Path(folder), table)
         answers = self.answers(cells, Path(folder))
         chosen = {
             f"prediction{of}": typed_labels(one)[answers[:, j].astype(int)] if one["classes"] else answers[:, j]
@@ -251,6 +253,8 @@ class Model:
             found = X[name].map(lambda path: isinstance(path, str) and os.path.isfile(path)).astype(bool)
             if not found.any() and X[name].notna().any():
                 raise FileNotFoundError(f"No file in the column {name!r} exists, such as {X[name].dropna().iloc[0]}.")
+            if lacking := (X[name].notna() & ~found).sum():
+                warnings.warn(f"The file is missing for {lacking} of the rows.", stacklevel=3)
             X[name] = X[name].where(found)
         asked = answerable(X, self.facts)
         if asked.all():
@@ -285,7 +289,9 @@ def predict_file(arguments: argparse.Namespace) -> None:
     model = Model(device=arguments.device)
     folder = rows if rows.is_dir() else rows.parent
     if rows.is_dir():
-        frame = pd.DataFrame({name: files_under(rows) for name in model.paths})
+        ending = loose(model.facts["schema"].get("files", {}).get("pattern", "").partition("{}")[2])
+        paths = [path for path in files_under(rows) if loose(path).endswith(ending)] or files_under(rows)
+        frame = pd.DataFrame({name: paths for name in model.paths})
     elif rows.suffix.lower() in (".parquet", ".pq"):
         frame = read_parquet(rows)
     else:
@@ -293,7 +299,7 @@ def predict_file(arguments: argparse.Namespace) -> None:
     if out.suffix == ".f64":  # how nightfit itself asks, with cells that it has read
         model.answers(frame, folder).astype("<f8").tofile(out)
         return
-    result = model.predict(frame, folder, arguments.decimal, arguments.date_order)
+    result = model.predict(frame, folder, arguments.decimal, arguments.date_order, rows.name.partition(".")[0])
     result = pd.concat([frame.filter(model.paths), result], axis=1)
     if out.suffix == ".parquet":
         result.to_parquet(out, index=False)

@@ -36,7 +36,7 @@ class Table:
         facts = json.loads((self.folder / "table.json").read_text(encoding="utf-8"))
         self.roles: dict[str, str] = dict(facts["features"])
         self.features = typed(read_parquet(self.folder / "features.parquet"), self.roles, self.folder)
-        self.small = self.features.size < SMALL_CELLS and "file" not in self.roles.values()
+        self.small = self.features.size < SMALL_CELLS and not facts.get("media", "file" in self.roles.values())
         self.extras: dict[str, NDArray[Any]] = {name: self.rows(name).astype(np.int64) for name in facts["extras"]}
         self.base = Context(
             0, facts["metric"], self.roles, 1, plan["device"], 0, Path(), loss=plan["loss"]
