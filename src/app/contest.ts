@@ -4,9 +4,11 @@ import type { Config } from "../config/config.ts";
 import { classFolders, isFolder } from "../data/files/folder.ts";
 import { UserFault } from "../faults.ts";
 import { Doubt } from "../problem/folder/doubt.ts";
-import { type Listing, listFolder } from "../problem/folder/listing.ts";
+import { type Listing, listFolder, NONE } from "../problem/folder/listing.ts";
 import type { Terminal } from "../report/terminal.ts";
 import { asksForVerified, type Prepared, prepareTask, type TaskFlags } from "./task.ts";
+
+const ARCHIVE = /\.(zip|7z|rar|tar|tgz|tar\.gz)$/i;
 
 /** Like `prepareTask`, but a contest's folder first fills in the flags that were not given. */
 export async function prepareRun(
@@ -17,10 +19,9 @@ export async function prepareRun(
   signal?: AbortSignal,
 ): Promise<Prepared> {
   const asGiven = (goal = flags.goal) => prepareTask(data, { ...flags, goal }, config, terminal, signal);
-  const verified = flags.mode === "verified" || asksForVerified(flags);
   if (data === undefined || !isFolder(data)) {
     if (flags.train !== undefined) throw new UserFault("--train names a table of a contest's folder. Give that folder.");
-    if (data !== undefined && /\.(zip|7z|rar|tar|tgz|tar\.gz)$/i.test(data) && !flags.target && !flags.goal) {
+    if (data !== undefined && ARCHIVE.test(data) && !flags.target && !flags.goal) {
       throw new UserFault(`${data} is an archive. Unpack a contest and give its folder, or give a table's --target.`);
     }
     return asGiven();
@@ -28,35 +29,36 @@ export async function prepareRun(
   const listing = listFolder(resolve(data));
   const secret = (flags.share ?? config.share) === "schema";
   if (flags.mode === "script") {
-    if (flags.goal || secret) return asGiven();
     const { readDescription } = await import("../problem/folder/description.ts");
-    return asGiven(await readDescription(listing.descriptions));
+    return asGiven(flags.goal || (secret ? "" : await readDescription(listing.descriptions)));
   }
   // A goal alone may ask for anything, unless a sample submission says what.
-  const open = flags.goal !== "" && !verified;
+  const open = flags.goal !== "" && flags.mode === undefined && !asksForVerified(flags);
   if (!isContest(listing, flags) || (open && !listing.tables.some(({ role }) => role === "sample"))) return asGiven();
-  for (const path of [flags.train, flags.labels, flags.test, flags.sample]) {
+  for (const path of [flags.train, flags.labels, flags.test, flags.sample === NONE ? undefined : flags.sample]) {
     if (path !== undefined && !existsSync(path)) throw new UserFault(`There is no file or folder ${path}. Check the path.`);
   }
 
   const { readContest } = await import("../problem/folder/contest.ts");
-  const { id, group, order, series, keep, drop = [] } = flags;
-  const columns = [id, group, order, series, keep, drop].flatMap((names) => names ?? []);
-  const given = { ...flags, targets: flags.target, columns: [...new Set(columns.flatMap((text) => [text, ...text.split(",")]))], secret };
+  const { target, weight, id, group, order, series, keep, drop = [], ...rest } = flags;
+  const columns = [weight, id, group, order, series, keep, drop].flatMap((names) => names ?? []);
+  const taken = [...new Set(columns.flatMap((text) => [text, ...text.split(",")]))];
+  const given = { ...rest, targets: target, weighted: weight !== undefined, taken, secret };
   const contest = await readContest(listing, given, signal).catch((error) => {
     if (!open || !(error instanceof UserFault) || (error instanceof Doubt && error.flag === "metric")) throw error;
     terminal.notice(`${error.message.split("\n")[0]}\nSo scripts will report their own scores.`);
   });
   if (!contest) return asGiven();
-  const { labels, test, sample, targets, files, goal, understood } = contest;
+  const { labels, test, sample, targets, files, goal, joins, understood } = contest;
   for (const line of understood) terminal.line(line);
 
   const filled: TaskFlags = {
     ...{ ...flags, mode: "verified", labels, test, sample, target: targets, files, goal },
     metric: flags.metric ?? contest.metric,
     drop: [...drop, ...contest.drop],
+    join: flags.join?.includes(NONE) ? undefined : flags.join,
   };
-  const found = { goal: contest.scoring, joins: contest.joins.length > 0 ? contest.joins : undefined };
+  const found = { goal: contest.scoring, joins: joins.length > 0 ? joins : undefined };
   const prepared = await prepareTask(contest.data, filled, config, terminal, signal, found);
   Object.assign(prepared.task, { contest: { folder: listing.folder, understood } });
   return prepared;

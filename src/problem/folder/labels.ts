@@ -12,7 +12,9 @@ import { keySql } from "./joined-id.ts";
  * The training rows, with the columns of `file` that the request names. Rows are matched by the columns that both tables
  * have, or else by their order. Its other columns describe the outcome, and are not taken.
  */
-export function withLabels(db: Database, rows: Source, file: string, request: TableRequest): Promise<Source> {
+export async function withLabels(db: Database, rows: Source, file: string, request: TableRequest): Promise<Source> {
+  // First, since a row that needs cleaning would otherwise count as a fault of `file`.
+  const [[count]] = await db.columns<number>(["count(*)"], rows.from);
   return withSource(db, file, request, async (labels) => {
     const lacking = request.names.filter((name) => !has(rows, name) && (has(labels, name) || name === request.names[0]));
     const taken = [...new Set(lacking.map((name) => requireName(labels.names, name, "--target", file)))];
@@ -26,7 +28,7 @@ export function withLabels(db: Database, rows: Source, file: string, request: Ta
     const cells = taken.map((index, i) => `c${index} AS c${rows.names.length + i}`);
     await db.rows(`CREATE OR REPLACE TABLE given_labels AS SELECT r.place, l.place AS found, l.* EXCLUDE (key, place)
       FROM ${keyed(rows, [])} r LEFT JOIN ${keyed(labels, cells)} l USING (key) ORDER BY r.place`);
-    const [[joined], [count], [found]] = await db.columns<number>(["count(*)", "max(place)", "count(found)"], "given_labels");
+    const [[joined], [found]] = await db.columns<number>(["count(*)", "count(found)"], "given_labels");
     const [[given]] = await db.columns<number>(["count(*)"], labels.from);
     if (keys.length === 0 && given !== count) {
       throw new UserFault(

@@ -16,6 +16,9 @@ export interface Listing {
   sides: { train?: string; test?: string; valid?: string };
 }
 
+/** Given to a flag, it says that the folder has no such part. */
+export const NONE = "none";
+
 const DEEPEST = 3;
 /** A folder with more tables or subfolders than these holds the rows' files. */
 const [MOST_TABLES, MOST_FOLDERS, MOST_ON_A_SIDE] = [40, 10, 4];

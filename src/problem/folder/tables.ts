@@ -1,14 +1,14 @@
 import { dirname, relative, resolve } from "node:path";
 import { isFolder, listSubfolders } from "../../data/files/folder.ts";
 import type { Database } from "../../data/table/database.ts";
-import { isUnnamed } from "../../data/table/names.ts";
+import { hasIdName, isUnnamed } from "../../data/table/names.ts";
 import { withSource } from "../../data/table/source.ts";
 import type { ReadOptions } from "../../data/table/types.ts";
 import { listed } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { Doubt } from "./doubt.ts";
 import { areDistinct, askedFor, cellsOf, type Glance, glance, glanceAtSample, has, narrow, withSample } from "./glance.ts";
-import { type Listing, type Role, stem, words } from "./listing.ts";
+import { type Listing, NONE, type Role, stem, words } from "./listing.ts";
 
 export type Table = Glance & { role: Role };
 
@@ -55,7 +55,8 @@ export async function chooseTables(db: Database, listing: Listing, given: GivenT
   const unpacked = ({ file }: Table) => !/\.zip$/i.test(file);
 
   const found = take("sample", () => {
-    const alike = of("answers", "other").filter(looksLikeSample);
+    // An earlier submission shows the layout as well as a sample does.
+    const alike = of("answers", "other").filter((table) => looksLikeSample(table) || /submi/i.test(stem(table.file)));
     const some = of("sample").length > 0 ? of("sample") : alike;
     const left = narrow(some, looksLikeSample, ({ file }) => /sample/i.test(stem(file)), shallow(some), unpacked);
     // Two samples with one header ask for the same.
@@ -79,7 +80,8 @@ export async function chooseTables(db: Database, listing: Listing, given: GivenT
   });
   const test = take("test", () => {
     const like = (table: Table) => train && isLike(table, train);
-    const unlabelled = (table: Table) => like(table) && !answers(table) && table.names.length > 1;
+    const expected = (name: string) => isUnnamed(name) || hasIdName(name) || (train && has(train, name));
+    const unlabelled = (table: Table) => like(table) && !answers(table) && table.names.length > 1 && table.names.every(expected);
     const some = of("test").length > 0 ? of("test") : of("other").filter(unlabelled);
     const twin = ({ file }: Table) => train && sideless(file) === sideless(train.file);
     const near = ({ file }: Table) => train && dirname(file) === dirname(train.file);
@@ -107,7 +109,7 @@ export const sideless = (file: string): string => words(stem(file)).replace(/tra
 async function readAll(db: Database, { tables }: Listing, given: GivenTables) {
   const flagged = (["train", "labels", "test", "sample"] as const).flatMap((role) => {
     const path = given[role];
-    return path === undefined || isFolder(path) ? [] : { file: resolve(path), role };
+    return path === undefined || path === NONE || isFolder(path) ? [] : { file: resolve(path), role };
   });
   const all: Table[] = [];
   const faults: { file: string; role: Role; error: UserFault }[] = [];

@@ -12,12 +12,13 @@ import { findJoinedId, type JoinedId, keySql } from "./joined-id.ts";
 type Options = DatasetOptions & { sample?: string };
 
 /** How the sample's ids are made of the columns of the test file, or of the training file where it alone lists the rows. */
-export async function readJoinedId(db: Database, options: Options): Promise<JoinedId | undefined> {
+export async function readJoinedId(db: Database, trained: string[], options: Options): Promise<JoinedId | undefined> {
   const { data, sample, test = sample } = options;
   const file = test === sample ? data : test;
   if (sample === undefined || file === undefined || isFolder(file)) return undefined;
   const head = await withSample(db, sample, options, (source) => glanceAtSample(db, source));
-  const request = { ...options, names: head.names };
+  if (findName(trained, head.names[0]) >= 0) return undefined;
+  const request = { ...options, names: file === data ? [options.target] : [...trained], rows: "new" as const };
   return withSource(db, file, request, (rows) => findJoinedId(db, head, rows, test === sample, options));
 }
 
