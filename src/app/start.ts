@@ -120,6 +120,6 @@ function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {
 function runName(path: string | undefined): string {
   if (path === undefined) return "run";
   const stem = basename(resolve(path).replace(/\.gz$/i, ""), extname(path.replace(/\.gz$/i, "")));
-  const name = /^(train(ing)?|data)$/i.test(stem) ? basename(dirname(resolve(path))) : stem;
+  const name = /^(train(ing)?|data|input|public)$/i.test(stem) ? basename(dirname(resolve(path))) : stem;
   return name.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 40) || "run";
 }

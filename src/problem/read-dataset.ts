@@ -37,7 +37,7 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
       target,
       ...read.schema,
       layout: null,
-      joinedId: await readJoinedId(db, options),
+      joinedId: await readJoinedId(db, training.names, options),
       files: taken?.column,
       ...training.shape,
     };
