@@ -63,7 +63,7 @@ export function lineFor(entry: Entry, state: RunState): Line | undefined {
       if (state.outages.get(chat)?.repeated) return undefined;
       const next =
         entry.setback.kind === "limit" ? ` Next try at ${new Date(entry.retryAt).toLocaleTimeString()}.` : "";
-      return { text: `Chat ${chat}: ${entry.setback.text}${next}`, tone: "warning" };
+      return { text: describeSetback(chat, entry.setback) + next, tone: "warning" };
     }
     case "moved":
       return { text: `Attempt ${entry.attempt} lost its host, and moves to ${entry.place.host}.`, tone: "warning" };
@@ -76,6 +76,11 @@ export function lineFor(entry: Entry, state: RunState): Line | undefined {
     default:
       return undefined;
   }
+}
+
+/** It names the chat once, whether or not the text does. */
+export function describeSetback(chat: string, { text }: { text: string }): string {
+  return text.startsWith(`Chat "${chat}"`) ? text : `Chat "${chat}": ${text}`;
 }
 
 function describeSteer(steer: Steer): string {
@@ -114,7 +119,7 @@ export function activity(state: RunState, now: number): string[] {
     );
   if (state.running.length > MOST_SHOWN) lines.push(`and ${state.running.length - MOST_SHOWN} more`);
   if (state.paused) lines.push(PAUSED);
-  if (turn?.setback) lines.push(`Waiting for ${turn.chat}: ${turn.setback.text}`);
+  if (turn?.setback) lines.push(`Waiting. ${describeSetback(turn.chat, turn.setback)}`);
   else if (turn && !turn.reply) lines.push(`${since(turn.at)}  Waiting for ${turn.chat} to answer message ${turn.id}`);
   return lines;
 }

@@ -1,13 +1,15 @@
 // The code cells of a verified run's notebook. They call the run's own table.py, contract.py and predict.py, so that
 // they train and predict as it did, whatever the problem.
+import { sum } from "../arrays.ts";
 import type { Schema } from "../problem/index.ts";
 import type { SubmissionColumn } from "../problem/outputs/output.ts";
+import { targetsOf } from "../problem/outputs/several.ts";
+import { plainAnswers } from "../problem/submission.ts";
 import type { AttemptRecord } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { dict, fromJson, literal, OUTPUT } from "./notebook-text.ts";
 
-export function data({ dataset: { schema } }: RunData, onGpu: boolean): string {
-  const classes = `CLASSES = np.array(${literal(schema.classes)})  # y counts from 0 in this order\n`;
+export function data(onGpu: boolean): string {
   return `import importlib
 import json
 import os
@@ -21,17 +23,17 @@ import pandas as pd
 OUTPUT = shutil.copytree("verified/code", Path("${OUTPUT}").absolute(), dirs_exist_ok=True)
 sys.path.insert(0, str(OUTPUT))
 from contract import call
-from predict import Model
+from predict import Model, flattened
 from table import Table
 
 DEVICE = ${onGpu ? '"cuda" if shutil.which("nvidia-smi") else "cpu"' : '"cpu"'}
-${schema.classes.length > 0 ? classes : ""}
+
 table = Table(json.loads((OUTPUT / "plan.json").read_bytes()) | {"device": DEVICE}, Path("verified/data"))
 table.keep_to(None, OUTPUT / "cache")
 table.base.cache.mkdir(exist_ok=True)
 X = table.features
-labels = pd.read_csv("verified/labels.csv", float_precision="round_trip")
-y = labels["y"].to_numpy(${schema.classes.length > 0 ? "np.int64" : "np.float64"})
+# A column for each target, whose classes count from 0, and then any weight.
+labels = pd.read_csv("verified/labels.csv", float_precision="round_trip").filter(regex="^y|weight").to_numpy(float)
 X.head()`;
 }
 
@@ -56,8 +58,10 @@ export const TRAINING = `def train(*row_sets):
     for name, member in MEMBERS.items():
         module = importlib.reload(importlib.import_module(name))
         for rows in row_sets:
+            table.train = rows
+            table.use_labels(labels[rows])
             context = table.context(min(member["threads"], os.cpu_count()), member["seconds"], rows)
-            fitted = call(module.fit, context, table.frame(rows), y[rows], **member["params"])
+            fitted = call(module.fit, context, table.frame(rows), table.y, **member["params"])
             model.members.append((member["weight"] / total, module, fitted))
     return model`;
 
@@ -68,20 +72,22 @@ export function foldRows({ evaluation }: RunData): string {
   return `*(table.rows(f"train-{fold}") for fold in range(${folds}))`;
 }
 
-/** Python for a column of the submission, from what `Model.answers` gave. */
-function submissionColumn({ classes }: Schema, column: SubmissionColumn, index: number): string {
+/** Python for a column of the submission, from what `Model.answers` gave: each target's answer, then all probabilities. */
+function submissionColumn(schema: Schema, column: SubmissionColumn, index: number): string {
   if (column.holds === "copy") return `stored["k${index}"]`;
   if (column.holds === "position") return `${column.from} + np.arange(len(answers))`;
-  if (column.holds === "probability") return `answers[:, ${1 + column.of}]`;
-  if (classes.length === 0) return "answers[:, 0]";
-  return `${column.labels ? `np.array(${literal(column.labels)})` : "CLASSES"}[answers[:, 0].astype(int)]`;
+  const [targets, j] = [targetsOf(schema), column.target ?? 0];
+  const chances = targets.length + sum(targets.slice(0, j).map(({ classes }) => classes.length));
+  if (column.holds === "probability") return `answers[:, ${chances + column.of}]`;
+  const labels = column.labels ?? targets[j].classes;
+  return labels.length === 0 ? `answers[:, ${j}]` : `np.array(${literal(labels)})[answers[:, ${j}].astype(int)]`;
 }
 
 const frame = (schema: Schema, columns: SubmissionColumn[]) =>
   `pd.DataFrame(${dict(columns.map((column, i) => [column.name, submissionColumn(schema, column, i)]))})`;
 
 export function sampling(schema: Schema): string {
-  return `answers = model.answers(X.head())\n${frame(schema, [{ name: schema.target, holds: "prediction" }])}`;
+  return `answers = model.answers(X.head())\n${frame(schema, plainAnswers(schema))}`;
 }
 
 export function submitting(schema: Schema, columns: SubmissionColumn[]): string {
@@ -101,13 +107,25 @@ differing.head()`;
 
 export function checking(runData: RunData, backtested: boolean): string {
   const { task, evaluation } = runData;
-  const { sklearn, sklearnPerClass = sklearn } = evaluation.scorer;
-  const score = (evaluation.width > 1 ? sklearnPerClass : sklearn).replace("decide(predictions)", "answers");
-  const functions = new Set(score.match(/(?<![.\w])[a-z]\w*_\w+(?=\()/g));
-  return `${[...functions].map((name) => `from sklearn.metrics import ${name}\n\n`).join("")}checked = train(${backtested ? "np.delete(np.arange(len(X)), table.sealed)" : foldRows(runData)})
-rows, truth = table.frame(table.sealed), y[table.sealed]
-predictions, answers = checked.blend(rows), checked.answers(rows)[:, 0]
-weights = None
-score = ${score}
+  return `checked = train(${backtested ? "np.delete(np.arange(len(X)), table.sealed)" : foldRows(runData)})
+rows, known = table.frame(table.sealed), labels[table.sealed]
+blended, decided = checked.blend(rows).reshape(len(rows), -1), checked.answers(rows)
+weights = ${evaluation.labels.weights ? "known[:, -1]" : "None"}
+${scoring(runData)}
 print(${literal(`Sealed ${task.metric}:`)}, f"{score:.4f}")`;
+}
+
+/** Python that sets `score`: the mean of the targets' scores, each as scikit-learn computes it. */
+function scoring({ dataset, evaluation }: RunData): string {
+  const { sklearn = "", sklearnPerClass } = evaluation.scorer;
+  const score = sklearnPerClass ? `${sklearnPerClass} if width > 1 else ${sklearn}` : sklearn;
+  const functions = [...new Set(score.match(/(?<![.\w])[a-z]\w*_\w+(?=\()/g))];
+  return `${functions.map((name) => `\nfrom sklearn.metrics import ${name}\n`).join("")}
+scores, start = [], 0
+for j, CLASSES in enumerate(${dataset.schema.several ? "table.base.targets.values()" : "[table.base.names]"}):
+    width = len(CLASSES) if len(CLASSES) > 2 else 1
+    truth, predictions, answers = known[:, j], flattened(blended[:, start : start + width]), decided[:, j]
+    scores.append(${score})
+    start += width
+score = np.mean(scores)`;
 }

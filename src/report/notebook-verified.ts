@@ -5,6 +5,7 @@ import { modelFacts } from "../deliver/refit.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { loadDataset } from "../problem/index.ts";
+import { describeTargets } from "../problem/outputs/several-words.ts";
 import { ALWAYS, chooseRule, type Rule, SEALED } from "../problem/scoring/index.ts";
 import { describeSplit, runSplit } from "../problem/split-choice.ts";
 import { storedFacts } from "../problem/stored.ts";
@@ -58,10 +59,10 @@ function notebookCells(runData: RunData, state: RunState, best: Scored, facts: M
     ),
     paragraphs(
       "## The data",
-      `${counted(runData.hostRows.length, "row")} of ${plain(task.data)}, as the run read them: numbers and dates are parsed, and unused columns are gone. They are ${evaluation.split.forward ? "in time order" : "shuffled"}. The target is "${plain(task.target)}".`,
+      `${counted(runData.hostRows.length, "row")} of ${plain(task.data)}, as the run read them: numbers and dates are parsed, and unused columns are gone. They are ${evaluation.split.forward ? "in time order" : "shuffled"}. ${plain(describeTargets(dataset.schema), 1000)}`,
       plain(describeSplit(runSplit(task))),
     ),
-    code(python.data(runData, onGpu)),
+    code(python.data(onGpu)),
     ...libraryCells(attempts),
     paragraphs(
       "## The model",
@@ -139,11 +140,12 @@ async function writeCode(runData: RunData, rule: Rule): Promise<void> {
 
 /** A line for each row of verified/data/features.parquet. Labels stay out of that folder, which goes to the host. */
 async function writeLabels({ folder, evaluation, hostRows, task }: RunData): Promise<void> {
-  const { y, units, order } = evaluation.labels;
+  const { y, several = [{ y }], weights, units, order } = evaluation.labels;
   const groups = new Map<number, number>();
   const parts: Record<number, string> = { [SEALED]: "sealed", [ALWAYS]: "train" };
-  const columns = Object.entries({
-    y: (row: number) => y[row],
+  const columns = Object.entries<(row: number) => number | string>({
+    ...Object.fromEntries(several.map((one, j) => [several.length > 1 ? `y${j}` : "y", (row: number) => one.y[row]])),
+    ...(weights && { weight: (row: number) => weights[row] }),
     fold: (row: number) =>
       parts[evaluation.split.fold[row]] ??
       (evaluation.split.single ? "validation" : `fold ${evaluation.split.fold[row]}`),

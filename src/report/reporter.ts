@@ -6,7 +6,7 @@ import type { Journal } from "../journal/journal.ts";
 import { keepCopy, markWritten } from "../outputs.ts";
 import { runFiles } from "../run-folder.ts";
 import type { Redact } from "../secrets.ts";
-import { activity, lineFor, standing } from "./lines.ts";
+import { activity, describeSetback, lineFor, standing } from "./lines.ts";
 import { type Notify, notify } from "./notify.ts";
 import { writeSummary } from "./summary.ts";
 import type { Terminal } from "./terminal.ts";
@@ -131,7 +131,7 @@ export class Reporter {
     if (entry.type === "replied") this.#calledFor.delete(chat);
     else if (entry.setback.kind === "blocked" && this.#calledFor.get(chat) !== isHalted(entry.setback)) {
       this.#calledFor.set(chat, isHalted(entry.setback));
-      this.call(`the chat ${chat} needs you. ${entry.setback.text}`);
+      this.call(`a chat needs you. ${describeSetback(chat, entry.setback)}`);
     }
   }
 }

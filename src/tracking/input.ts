@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Task } from "../journal/events.ts";
+import { targetsOf } from "../problem/outputs/several.ts";
 import { storedFacts } from "../problem/stored.ts";
 import { runFiles } from "../run-folder.ts";
 import { keyValueList } from "./client.ts";
@@ -27,11 +28,13 @@ async function ofTable(folder: string) {
   const { rows, schema } = storedFacts(folder);
   const columns = [
     ...schema.features.map(({ name, role }) => ({ name, type: TYPES[role], required: false })),
-    { name: schema.target, type: schema.classes.length > 0 ? "string" : "double", required: true },
+    ...targetsOf(schema).map(({ name, classes }) => ({ name, type: classes.length > 0 ? "string" : "double", required: true })),
+    ...(schema.weight === undefined ? [] : [{ name: schema.weight, type: "double", required: true }]),
   ];
   const hash = createHash("sha256").update(JSON.stringify(columns));
-  for (const name of ["train.parquet", "labels.bin"]) {
-    for await (const chunk of createReadStream(join(runFiles(folder).table, name))) hash.update(chunk);
+  const files = ["train.parquet", "labels.bin", "targets.bin", "weights.bin"];
+  for (const path of files.map((name) => join(runFiles(folder).table, name)).filter(existsSync)) {
+    for await (const chunk of createReadStream(path)) hash.update(chunk);
   }
   return {
     digest: hash.digest("hex").slice(0, 8),

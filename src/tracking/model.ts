@@ -6,7 +6,7 @@ import { result } from "../report/lines.ts";
 import { modelArtifacts } from "./artifacts.ts";
 import { type Client, isFinal, isProxied, keyValueList, Refusal, type Run, tagsSchema } from "./client.ts";
 import { pyfuncFiles } from "./pyfunc.ts";
-import { finishRecord, runKey, TAG } from "./records.ts";
+import { finishRecord, metricKey, runKey, TAG } from "./records.ts";
 
 const modelSchema = z
   .object({ info: z.object({ model_id: z.string(), artifact_uri: z.string(), tags: tagsSchema }) })
@@ -51,7 +51,7 @@ async function storeModel(destination: Destination, state: RunState, delivery: D
     if (!parent.models.includes(model_id)) {
       await client.call("POST", "runs/outputs", { run_id: parent.id, models: [{ model_id, step: state.finishes }] });
     }
-    const scores = finishRecord(delivery, state).metrics.filter(({ key }) => key.includes(state.task.metric));
+    const scores = finishRecord(delivery, state).metrics.filter(({ key }) => key.includes(metricKey(state)));
     await client.log(parent, { metrics: scores.map((point) => ({ ...point, model_id })) });
     await client.call("PATCH", `logged-models/${model_id}`, { model_id, status: "LOGGED_MODEL_READY" });
   }

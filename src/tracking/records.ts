@@ -1,5 +1,6 @@
 // What MLflow is told of a run: pure functions of its state, so that saying it twice says the same.
 
+import { basename } from "node:path";
 import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
 import { type Attempt, fixedMetric, isScored, type RunState, totalUsage, usageFor } from "../journal/state.ts";
@@ -39,6 +40,11 @@ export function runKey(state: RunState): string {
   return encodeURIComponent(state.id).replaceAll("'", "%27");
 }
 
+/** The metric's name in the few characters that MLflow takes: map@3 is map_at_3. */
+export function metricKey({ task }: RunState): string {
+  return task.metric.replace("@", "_at_").replace(/[^\w.-]/g, "_").slice(0, 200);
+}
+
 /** A search filter for the parent and its children. */
 export function ofRun(state: RunState): string {
   return `tags.\`${TAG.run}\` = '${runKey(state)}'`;
@@ -46,11 +52,13 @@ export function ofRun(state: RunState): string {
 
 export function nightRecord(state: RunState) {
   const { task, wiring, budget } = state;
-  const { goal, mode, target, positive, group, order, sealed } = task;
+  const { goal, mode, target, targets, weight, positive, group, order, sealed } = task;
+  const joins = task.joins?.map(({ file }) => basename(file)).join(", ");
+  const problem = { target, targets, weight, positive, joins, split: task.split?.kind, group, order, sealed };
   return {
     name: clip(state.name, 200),
     identity: { ...commonTags(state), [TAG.kind]: "night" },
-    params: pairs({ goal, metric: fixedMetric(state), mode, seed: state.seed, target, positive, group, order, sealed }),
+    params: pairs({ goal, metric: fixedMetric(state), mode, seed: state.seed, ...problem }),
     // A resume may change these, and a param cannot be changed.
     tags: pairs({ chat: wiring.chats.join(", "), planner: wiring.planner, host: wiring.hosts.join(", "), budget }),
   };
@@ -65,7 +73,7 @@ export function attemptRecord(attempt: Ended, state: RunState) {
     .map(([key, value]) => [`hp.${key.replace(/[^\w.-]/g, "_").slice(0, 200)}`, value]);
   const end = attempt.endedAt ?? attempt.startedAt;
   const metrics = {
-    [state.task.metric]: scored?.score,
+    [metricKey(state)]: scored?.score,
     spread: scored?.validation?.spread,
     seconds: outcome.seconds,
     peak_memory: outcome.peakMemory,
@@ -100,7 +108,7 @@ export function attemptRecord(attempt: Ended, state: RunState) {
 
 /** The parent's points for these attempts, and the best score after them. */
 export function chart(attempts: Attempt[], state: RunState, bestBefore?: number) {
-  const { metric } = state.task;
+  const metric = metricKey(state);
   let best = bestBefore;
   const metrics = attempts.flatMap((attempt) => {
     const score = isScored(attempt) ? attempt.outcome.score : undefined;
@@ -111,7 +119,7 @@ export function chart(attempts: Attempt[], state: RunState, bestBefore?: number)
 }
 
 export function finishRecord({ sealed, blend }: Delivery, state: RunState) {
-  const { metric } = state.task;
+  const metric = metricKey(state);
   const values = {
     [`sealed_${metric}`]: sealed?.score,
     [`sealed_${metric}_low`]: sealed?.low,

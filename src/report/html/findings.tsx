@@ -1,13 +1,14 @@
 // The report's sections on the delivered model: where it errs, and what it goes by.
 import type { VNode } from "preact";
 import { sum } from "../../arrays.ts";
-import type { Insights } from "../../deliver/insights.ts";
+import type { Diagnostics, Insights } from "../../deliver/insights.ts";
 import { counted, figure, oneLine, printable } from "../../text.ts";
 import { Bars, Card } from "../web/parts.tsx";
 import type { ChartSpec } from "../web/view.ts";
 
 const MOST_CLASSES = 12;
 const MOST_FEATURES = 15;
+const MOST_TARGETS = 40;
 const UNMEASURED = "They were not measured: the finish had no time left for it, or there is only one column.";
 
 const named = (text: string): string => oneLine(printable(text), 60);
@@ -24,31 +25,76 @@ export function Plot({ spec, label }: { spec: ChartSpec; label: string }): VNode
   );
 }
 
-export function Errors({ insights }: { insights: Insights }): VNode {
-  const { rows, classes, confusion, curves = [], residuals = [] } = insights;
+export function Errors({ insights, metric }: { insights: Insights; metric: string }): VNode {
+  const { targets } = insights;
+  const rows = insights.rows === "sealed" ? "sealed" : "validation";
+  if (!targets) {
+    return (
+      <div class="pair">
+        <Charts of={insights} rows={rows} title={(what) => what} />
+      </div>
+    );
+  }
+  const charted = targets.filter(({ confusion, residuals }) => confusion ?? residuals);
+  const bars = targets
+    .slice(0, MOST_TARGETS)
+    .flatMap(({ name, score }) => (typeof score === "number" ? { label: named(name), value: score, text: figure(score) } : []));
+  const notes = [
+    `Each one's ${metric} on the ${rows} rows. The run's score is the mean of all ${targets.length}.`,
+    charted.length < targets.length ? `The charts below are for the first ${charted.length}.` : "",
+  ];
+  return (
+    <>
+      {bars.length > 0 && (
+        <Card title="Score by target" note={notes.join(" ")}>
+          <Bars bars={bars} />
+        </Card>
+      )}
+      <div class="pair">
+        {charted.map((target) => (
+          <Charts key={target.name} of={target} rows={rows} title={(what) => `${what}: ${named(target.name)}`} />
+        ))}
+      </div>
+    </>
+  );
+}
+
+function Charts({ of, rows, title }: { of: Diagnostics; rows: string; title(what: string): string }): VNode {
+  const { classes, confusion, curves = [], residuals = [], forecast } = of;
   const labelled = curves.map(({ label, points }) => ({ label: named(label), points }));
   const whose = curves.length === 1 ? `the class “${labelled[0].label}”` : "each class against the rest";
   return (
-    <div class="pair">
-      {classes && confusion && <Confusion classes={classes.map(named)} counts={confusion} rows={rows} />}
+    <>
+      {forecast && (
+        <Card
+          title={title("Forecast")}
+          note={`The mean of the rows at each step. The ${rows} rows were forecast from the history before them.`}
+        >
+          <Plot spec={{ kind: "forecast", ...forecast }} label="The forecast and the truth over time" />
+        </Card>
+      )}
+      {classes && confusion && (
+        <Confusion title={title("Confusion matrix")} classes={classes.map(named)} counts={confusion} rows={rows} />
+      )}
       {curves.length > 0 && (
-        <Card title="Precision and recall" note={`For ${whose} on the ${rows} rows, as the threshold moves.`}>
+        <Card title={title("Precision and recall")} note={`For ${whose} on the ${rows} rows, as the threshold moves.`}>
           <Plot spec={{ kind: "curves", curves: labelled }} label="Precision against recall" />
         </Card>
       )}
       {residuals.length > 0 && (
         <Card
-          title="Residuals"
+          title={title("Residuals")}
           note={`For ${counted(residuals.length, `${rows} row`)}. Above the line, the prediction was too low.`}
         >
           <Plot spec={{ kind: "residuals", points: residuals }} label="Residuals against predictions" />
         </Card>
       )}
-    </div>
+    </>
   );
 }
 
-function Confusion({ classes, counts, rows }: { classes: string[]; counts: number[][]; rows: string }): VNode {
+function Confusion(props: { title: string; classes: string[]; counts: number[][]; rows: string }): VNode {
+  const { title, classes, counts, rows } = props;
   const totals = counts.map(sum);
   const all = [...classes.keys()];
   const kept = all.toSorted((a, b) => totals[b] - totals[a]).slice(0, MOST_CLASSES);
@@ -69,7 +115,7 @@ function Confusion({ classes, counts, rows }: { classes: string[]; counts: numbe
     );
   };
   return (
-    <Card title="Confusion matrix" note={notes.join(" ")}>
+    <Card title={title} note={notes.join(" ")}>
       <div class="scroll">
         <table class={shown.length > 4 ? "matrix dense" : "matrix"}>
           <thead>

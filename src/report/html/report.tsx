@@ -47,7 +47,7 @@ function Report({ state, insights }: { state: RunState; insights: Insights | und
       </header>
       <HeadlineCard {...headline(state, insights)} />
       <Ideas state={state} />
-      {insights && <Errors insights={insights} />}
+      {insights && <Errors insights={insights} metric={state.task.metric} />}
       {insights && <Features insights={insights} metric={state.task.metric} />}
       <Model state={state} />
       {dots.length > 0 && (

@@ -2,7 +2,7 @@ import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } fr
 import { shortPath } from "../../paths.ts";
 import { gain } from "../../problem/metric.ts";
 import { counted, figure, printable } from "../../text.ts";
-import { duration, STOPS, scoring } from "../lines.ts";
+import { describeSetback, duration, STOPS, scoring } from "../lines.ts";
 import { costBreakdown, dollars } from "../web/costs.ts";
 import { attemptRow, describeTask, ideaText, scoreChart, scoredInOrder } from "../web/describe.ts";
 import type { Tile } from "../web/view.ts";
@@ -116,7 +116,7 @@ function currentNews(folder: string, state: RunState, status: Status, now: numbe
     status === "Setting up" && "The host is being set up.",
     ...state.running.map(({ id, waitsFor }) => waitsFor && `#${id} is in the queue: ${printable(waitsFor)}`),
     status === "Paused" && "Nothing new starts, and the clock goes on.",
-    turn?.setback && `Waiting for ${turn.chat}: ${turn.setback.text}`,
+    turn?.setback && `Waiting. ${describeSetback(turn.chat, turn.setback)}`,
     turn &&
       !turn.setback &&
       !turn.reply &&

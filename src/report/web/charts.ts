@@ -95,8 +95,33 @@ function residuals({ points }: Spec<"residuals">): Plot {
   };
 }
 
+function forecast({ unit, actual, predicted }: Spec<"forecast">): Plot {
+  const { format } = new Intl.NumberFormat("en", { maximumSignificantDigits: 5 });
+  const line = (label: string, points: [number, number][], hue: string): Series => ({
+    ...LINE,
+    label,
+    pointRadius: points.length === 1 ? 3 : 0,
+    pointHitRadius: 6,
+    borderColor: colour(hue),
+    backgroundColor: colour(hue),
+    data: points.map(([x, y]) => ({ x, y, label: `${label} ${format(y)}` })),
+  });
+  return {
+    x: { text: `${unit}s ahead`, min: actual[0][0], max: actual[actual.length - 1][0] },
+    y: { text: "mean", grace: "5%" },
+    legend: true,
+    series: [line("forecast", predicted, "accent"), { ...line("actual", actual, "soft"), borderWidth: 1.25 }],
+  };
+}
+
+function plotFor(spec: ChartSpec): Plot {
+  if (spec.kind === "scores") return scores(spec);
+  if (spec.kind === "curves") return curves(spec);
+  return spec.kind === "forecast" ? forecast(spec) : residuals(spec);
+}
+
 function chartConfig(spec: ChartSpec, onPick?: (id: number) => void): ChartConfiguration<"scatter", Point[]> {
-  const plot = spec.kind === "scores" ? scores(spec) : spec.kind === "curves" ? curves(spec) : residuals(spec);
+  const plot = plotFor(spec);
   const axis = ({ text, ...range }: Plot["y"]) => ({
     ...range,
     title: { display: true, text, color: colour("soft") },

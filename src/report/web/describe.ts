@@ -1,19 +1,27 @@
 import { basename } from "node:path";
 import { median } from "../../arrays.ts";
-import type { Comparison } from "../../journal/events.ts";
+import { listed } from "../../data/table/words.ts";
+import type { Comparison, VerifiedTask } from "../../journal/events.ts";
 import { type Attempt, elapsed, fixedMetric, isScored, type RunState, type Scored } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
 import { gain, metricOf } from "../../problem/metric.ts";
-import { figure, oneLine, printable } from "../../text.ts";
+import { counted, figure, oneLine, printable } from "../../text.ts";
 import { scoring } from "../lines.ts";
 import type { Row, ScoreChart, ScorePoint } from "./view.ts";
 
 export function describeTask(state: RunState): string {
   const { task } = state;
-  const what =
-    task.mode === "verified" ? `Predict ${task.target} from ${basename(task.data)}` : oneLine(task.goal, 300);
-  if (!fixedMetric(state)) return printable(what);
-  return `${printable(what)} · ${task.metric}, ${metricOf(task).better} is better`;
+  const what = printable(task.mode === "verified" ? describeProblem(task) : oneLine(task.goal, 300));
+  if (!fixedMetric(state)) return what;
+  const mean = task.several && !task.custom ? "mean " : "";
+  const weighted = task.weight === undefined ? "" : ` weighted by ${task.weight}`;
+  return `${what} · ${printable(mean + task.metric + weighted)}, ${metricOf(task).better} is better`;
+}
+
+function describeProblem({ target, targets, several, split, data, joins = [] }: VerifiedTask): string {
+  const what = targets ? `${several ? "" : "which of "}${listed(targets, 6)}` : target;
+  const related = joins.length > 0 ? ` and ${counted(joins.length, "related table")}` : "";
+  return `${split?.kind === "forecast" ? "Forecast" : "Predict"} ${what} from ${basename(data)}${related}`;
 }
 
 export function signed(value: number): string {

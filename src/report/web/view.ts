@@ -20,6 +20,7 @@ export interface ScoreChart {
 export type ChartSpec =
   | { kind: "scores"; chart: ScoreChart; dots: ScorePoint[] }
   | { kind: "curves"; curves: { label: string; points: [number, number][] }[] }
+  | { kind: "forecast"; unit: string; actual: [number, number][]; predicted: [number, number][] }
   | { kind: "residuals"; points: [predicted: number, actual: number][] };
 
 export interface Bar {
