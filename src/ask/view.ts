@@ -1,5 +1,5 @@
 import { messagesSent, spent, totalUsage } from "../conversation/budget.ts";
-import type { Line } from "../report/lines.ts";
+import { describeSetback, type Line } from "../report/lines.ts";
 import { counted, oneLine } from "../text.ts";
 import type { Entry, Stop } from "./events.ts";
 import { stepImages, stepText } from "./recap.ts";
@@ -28,9 +28,8 @@ export function linesFor(entry: Entry, state: State): Line[] {
     case "setback": {
       const chat = state.turns.at(-1)?.chat ?? "";
       if (state.outages.get(chat)?.repeated) return [];
-      const { kind, text } = entry.setback;
-      const next = kind === "limit" ? ` Next try at ${new Date(entry.retryAt).toLocaleTimeString()}.` : "";
-      return [{ text: `Chat ${chat}: ${text}${next}`, tone: "warning" }];
+      const next = entry.setback.kind === "limit" ? ` Next try at ${new Date(entry.retryAt).toLocaleTimeString()}.` : "";
+      return [{ text: describeSetback(chat, entry.setback) + next, tone: "warning" }];
     }
     case "started": {
       const { action } = state.steps[entry.step - 1] as Step;

@@ -1,14 +1,18 @@
-import { countBelow, tabulate, where } from "../arrays.ts";
+import { countBelow, extent, tabulate, where } from "../arrays.ts";
 import { isScored, type RunState } from "../journal/state.ts";
+import type { Labels } from "../problem/labels.ts";
+import { byTarget } from "../problem/outputs/several.ts";
 import * as scoring from "../problem/scoring/index.ts";
 import { type Blend, readPredictions } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
-import type { Insights } from "./insights.ts";
+import type { Diagnostics, Insights } from "./insights.ts";
 
 const MOST_CURVES = 10;
 const MOST_POINTS = 100;
 const MOST_CURVE_ROWS = 100_000;
 const MOST_RESIDUALS = 2000;
+const MOST_STEPS = 1000;
+const MOST_CHARTED_TARGETS = 6;
 
 /** Where a blend is right and wrong, on the rows that its reported score is from. */
 export function computeFindings(
@@ -20,32 +24,73 @@ export function computeFindings(
 ): Omit<Insights, "features"> {
   const { evaluation } = runData;
   const sealed = runData.sealed.length > 0;
-  const y = sealed ? tabulate(runData.sealed.length, (i) => evaluation.labels.y[runData.sealed[i]]) : evaluation.y;
-  const predictions = sealed ? onSealed : blend.predictions;
-  const answers = sealed ? scoring.applyRule(rule, predictions) : scoring.crossAnswers(evaluation, predictions);
+  const [rows, predictions] = sealed ? [runData.sealed, onSealed] : [evaluation.rows, blend.predictions];
+  const diagnosed = (part: scoring.Evaluation, own: scoring.Predictions, its: scoring.Rule) =>
+    diagnose(part, rows, own, sealed ? scoring.applyRule(its, own) : scoring.crossAnswers(part, own));
 
   const [{ id: attempt, outcome }] = state.attempts.filter(isScored);
   const first = readPredictions(runData, attempt);
   const score = sealed
-    ? scoring.scoreRows(evaluation, runData.sealed, first.sealed, scoring.chooseRule(evaluation, first.oof))
+    ? scoring.scoreRows(evaluation, rows, first.sealed, scoring.chooseRule(evaluation, first.oof))
     : outcome.score;
   const facts = { rows: sealed ? "sealed" : "cross-validated", baseline: { attempt, score } } as const;
+  if (rule.kind !== "each") return { ...facts, ...diagnosed(evaluation, predictions, rule) };
 
-  const { classes } = evaluation.labels;
-  if (evaluation.output.continuous) {
-    return { ...facts, residuals: thinned(y.length, MOST_RESIDUALS).map((row) => [answers[row], y[row]]) };
+  const targets = byTarget(evaluation).map(({ name, part, take }, j) => {
+    const [own, its] = [take(predictions), rule.rules[j]];
+    const scored = () => (sealed ? scoring.scoreRows(part, rows, own, its) : scoring.scoreAttempt(part, own).score);
+    return {
+      name,
+      score: evaluation.scorer.joint ? undefined : scored(),
+      ...(j < MOST_CHARTED_TARGETS && diagnosed(part, own, its)),
+    };
+  });
+  return { ...facts, targets };
+}
+
+function diagnose(
+  { labels, output, counts, width }: scoring.Evaluation,
+  rows: Int32Array,
+  predictions: scoring.Predictions,
+  answers: Float64Array,
+): Diagnostics {
+  const { classes } = labels;
+  const y = tabulate(rows.length, (i) => labels.y[rows[i]]);
+  if (output.continuous) {
+    const residuals = thinned(y.length, MOST_RESIDUALS).map((i): [number, number] => [answers[i], y[i]]);
+    return { residuals, forecast: overTime(labels, rows, answers) };
   }
   const confusion = classes.map(() => classes.map(() => 0));
-  for (let row = 0; row < y.length; row++) confusion[y[row]][answers[row]]++;
-  const rows = thinned(y.length, MOST_CURVE_ROWS);
-  const commonest = [...classes.keys()]
-    .sort((a, b) => evaluation.counts[b] - evaluation.counts[a])
-    .slice(0, MOST_CURVES);
-  const curves = (evaluation.width === 1 ? [1] : commonest.sort((a, b) => a - b)).map((label) => {
-    const chances = tabulate(rows.length, (i) => predictions[rows[i] * evaluation.width + (label % evaluation.width)]);
-    return { label: classes[label], points: precisionRecallCurve(chances, (i) => y[rows[i]] === label) };
+  for (let i = 0; i < y.length; i++) confusion[y[i]][answers[i]]++;
+  const some = thinned(y.length, MOST_CURVE_ROWS);
+  const commonest = [...classes.keys()].sort((a, b) => counts[b] - counts[a]).slice(0, MOST_CURVES);
+  const curves = (width === 1 ? [1] : commonest.sort((a, b) => a - b)).map((label) => {
+    const chances = tabulate(some.length, (i) => predictions[some[i] * width + (label % width)]);
+    return { label: classes[label], points: precisionRecallCurve(chances, (i) => y[some[i]] === label) };
   });
-  return { ...facts, classes, confusion, curves: curves.filter(({ points }) => points.length > 0) };
+  return { classes, confusion, curves: curves.filter(({ points }) => points.length > 0) };
+}
+
+/** The forecast beside the truth, after two seasons of history, or twice its own length if that is more. */
+function overTime({ y, order, forecast }: Labels, rows: Int32Array, answers: Float64Array): Diagnostics["forecast"] {
+  if (!forecast || !order) return undefined;
+  const steps = rows.map((row) => order[row]);
+  const { min: first, max: last } = extent(steps);
+  const from = Math.max(0, first - 2 * Math.max(last - first + 1, ...forecast.seasons));
+  const length = forecast.step === "step" ? 1 : forecast.every;
+  const means = (at: Int32Array, values: Float64Array) => {
+    const [totals, counts] = [new Float64Array(last + 1), new Int32Array(last + 1)];
+    for (let i = 0; i < at.length; i++) {
+      if (at[i] > last) continue;
+      totals[at[i]] += values[i];
+      counts[at[i]]++;
+    }
+    const filled = where(last + 1, (step) => step >= from && counts[step] > 0);
+    return thinned(filled.length, MOST_STEPS)
+      .map((i) => filled[i])
+      .map((step): [number, number] => [(step - first + 1) * length, totals[step] / counts[step]]);
+  };
+  return { unit: forecast.step, actual: means(order, y), predicted: means(steps, answers) };
 }
 
 /** At most `most` of the numbers below `count`, evenly spread. */

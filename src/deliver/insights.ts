@@ -1,15 +1,8 @@
 import { readFileSync } from "node:fs";
 import { runFiles } from "../run-folder.ts";
 
-/** What the finish learned of the delivered blend, for the person. None of it reaches the chat. */
-export interface Insights {
-  /** The rows that all but `features` are from. */
-  rows: "sealed" | "cross-validated";
-  /**
-   * How much the metric worsens when a column is shuffled, the largest first: for the blend's heaviest member, on rows
-   * that it did not train on. Luck can make one negative. Empty where there was no time, or only one column.
-   */
-  features: { name: string; importance: number }[];
+/** Where the predictions of one target are right and wrong. */
+export interface Diagnostics {
   /** For classes: their names, and the counts of rows by true class and then by predicted class. */
   classes?: string[];
   confusion?: number[][];
@@ -17,6 +10,21 @@ export interface Insights {
   curves?: { label: string; points: [number, number][] }[];
   /** For regression: [predicted, actual] for a sample of the rows. */
   residuals?: [number, number][];
+  /** For a forecast: [units after the history's end, the mean over the series]. */
+  forecast?: { unit: string; actual: [number, number][]; predicted: [number, number][] };
+}
+
+/** What the finish learned of the delivered blend, for the person. None of it reaches the chat. */
+export interface Insights extends Diagnostics {
+  /** The rows that all but `features` are from. */
+  rows: "sealed" | "cross-validated";
+  /**
+   * How much the metric worsens when a column is shuffled, the largest first: for the blend's heaviest member, on rows
+   * that it did not train on. Luck can make one negative. Empty where there was no time, or only one column.
+   */
+  features: { name: string; importance: number }[];
+  /** Each of several targets, of which the first few are diagnosed. The user's own metric scores only all together. */
+  targets?: (Diagnostics & { name: string; score?: number })[];
   /** The first scored attempt's score on the same rows. */
   baseline: { attempt: number; score: number };
 }

@@ -111,7 +111,7 @@ test("a chat that gives nothing back gets three messages and a test, calls the p
   const run = goal("--iterations", "1");
   await halts(1);
   await waitFor(() => hook.calls.length === 1 && run.seen.stdout.includes("Nothing more is sent"));
-  expect(hook.calls[0].text).toMatch(/needs you. 3 messages in a row got no reply/);
+  expect(hook.calls[0].text).toMatch(/needs you. Chat "\w+": 3 messages in a row got no reply/);
   await run.kill();
   expect(kinds()).toEqual(["message", "message", "message", "check"]);
 

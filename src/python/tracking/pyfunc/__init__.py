@@ -16,10 +16,12 @@ class Served:
         self.model = model
 
     def predict(self, rows: Any, params: Any = None) -> Any:
-        """A row for each of `rows`: `prediction`, and `probability_<class>` for each class."""
-        one_row = isinstance(rows, dict) and all(np.ndim(cell) == 0 for cell in rows.values())
-        frame = pd.DataFrame([{name: np.asarray(cell).item() for name, cell in rows.items()}] if one_row else rows)
-        return self.model.predict(frame)
+        """A row for each of `rows`, as predict.py gives it."""
+        if isinstance(rows, dict):  # of columns, or of one row, whose cells may be lists
+            columns = all(np.iterable(cell) and not isinstance(cell, (str, bytes, dict)) for cell in rows.values())
+            cells = {name: list(cell) if columns else np.asarray(cell).tolist() for name, cell in rows.items()}
+            rows = cells if columns else [cells]
+        return self.model.predict(pd.DataFrame(rows))
 
 
 def _load_pyfunc(folder: str) -> Served:
