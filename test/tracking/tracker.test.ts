@@ -98,6 +98,21 @@ test("a night arrives as it goes, with its params, scores, usage and files", asy
   expect(night.notices).toEqual([]);
 });
 
+test("a metric and several targets get names that MLflow takes", async () => {
+  const problem = { metric: "map@3", target: "a", targets: ["a", "b"], weight: "w", split: { kind: "forecast" } };
+  night = makeNight(folder, { mode: "verified", ...problem, joins: [{ file: "/home/me/stores.csv" }] });
+  night.add(0.9);
+  night.finish({ score: 0.4, low: 0.3, high: 0.5, reused: false });
+  await drain();
+  expect(await runs()).toMatchObject([
+    {
+      params: { metric: "map@3", targets: '["a","b"]', weight: "w", split: "forecast", joins: "stores.csv" },
+      metrics: { best_map_at_3: 0.9, sealed_map_at_3: 0.4 },
+    },
+    { metrics: { map_at_3: 0.9 } },
+  ]);
+});
+
 test("a verified night that is extended runs again, and keeps each sealed score", async () => {
   night = makeNight(folder, { mode: "verified", metric: "rmse", target: "price", sealed: 0.2 });
   night.add(0.9);
@@ -199,17 +214,15 @@ test("a deleted experiment is restored", async () => {
 
 test("close gives up on a stopped server and counts the gap, which a resume fills", async () => {
   night.add(0.5);
-  const tracker = night.track({ url: mlflow.url });
+  const tracker = night.track({ url: proxy.url });
   await arrived(1);
-  await mlflow.stop();
+  await proxy.stop();
   night.add(0.6);
   night.add(null);
-  const closed = await tracker.close(signal);
-  await mlflow.start();
-  expect(closed).toEqual({ missing: 2 });
-  await drain();
+  expect(await tracker.close(signal)).toEqual({ missing: 2 });
+  await drain(mlflow.url);
   await expectExactlyOnce();
-}, 600_000);
+});
 
 test("close ends at its signal on a server that never answers", async () => {
   night.add(0.5);
