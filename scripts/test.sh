@@ -10,9 +10,14 @@ vitest() { env -u NODE_EXTRA_CA_CERTS node_modules/.bin/vitest run "$@"; }
 case "${1:-}" in
   slow | slurm) vitest --project "$@" ;;
   "")
-    npm run --silent lint
+    # Beside the tests, in the time that they spend waiting.
+    nice npm run --silent lint &
+    lint=$!
     echo 'The longest tests are left to `npm test -- slow`, and those on Slurm to `npm test -- slurm`.'
-    vitest --project unit --project system
+    status=0
+    vitest --project unit --project system || status=$?
+    wait "$lint"
+    exit "$status"
     ;;
   *) vitest --project '!slurm' "$@" ;;
 esac

@@ -1,12 +1,88 @@
+// The README's nights, on every real part at once. They share the MLflow that nightfit starts, which is slow to start.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
-import { scratch } from "../support/basics.ts";
-import { startMlflow } from "../support/mlflow.ts";
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import { sparePort } from "../../src/tracking/port.ts";
+import { endServer, ownServer } from "../../src/tracking/server.ts";
+import { startUi } from "../report/support.ts";
+import { PYTHON, quiet, scratch, waitFor } from "../support/basics.ts";
+import { readMlflow } from "../support/mlflow.ts";
 import { startModel } from "../support/model.ts";
 import { project, reply } from "../support/nightfit.ts";
 import { startGradio } from "../support/pages/gradio.ts";
+import { startHosted } from "../support/pages/hosted.ts";
+import { POD_ID, startPod } from "../support/pod.ts";
 import { startSshd } from "../support/sshd.ts";
+
+const home = { NIGHTFIT_HOME: scratch(), NIGHTFIT_PYTHON: PYTHON };
+Object.assign(process.env, home);
+afterAll(() => endServer(join(home.NIGHTFIT_HOME, "mlflow")));
+
+const tree = (depth) =>
+  reply(`# idea: a tree of depth ${depth}
+from contextlib import suppress
+import torch
+from sklearn.tree import DecisionTreeClassifier
+PARALLEL = True
+with suppress(PermissionError):
+    raise SystemExit(open("/etc/rp_environment").read())
+def fit(X, y):
+    return DecisionTreeClassifier(max_depth=${depth}, min_samples_leaf=5, random_state=0).fit(X, y)
+def predict(model, X):
+    return model.predict_proba(X)`);
+
+test("from a pasted ssh line, a page that changes and a limit that lifts, to a model and a stopped pod", async () => {
+  let depth = 0;
+  const model = await startModel((prompt) => (prompt.startsWith("nightfit check") ? reply("print(1)") : tree(++depth)));
+  const [page, pod] = await Promise.all([startHosted(model.url), startPod(scratch())]);
+  onTestFinished(() => Promise.all([page, pod, model].map((part) => part.stop())));
+  page.afterReply(2, () => page.rename());
+  page.afterReply(4, () => page.limit(8));
+
+  const user = project(scratch(), { chat: "claude", chats: { claude: page.chat }, mlflow: "auto" }, home);
+  const rows = Array.from({ length: 400 }, (_, row) => [row, (row * 7) % 20, (row * 11) % 23]);
+  const labelled = rows.slice(20).map(([id, a, b]) => `${id},${a},${b},${a < 14 && b < 15 ? "yes" : "no"}\n`);
+  user.write("train.csv", `id,a,b,churn\n${labelled.join("")}`);
+  user.write("test.csv", `id,a,b\n${rows.slice(0, 20).join("\n")}\n`);
+
+  const init = await user.nightfit("init", "--yes", "--no-message", "--host", pod.line);
+  expect(init.code, init.all).toBe(0);
+  expect(pod.running()).toBe(true);
+
+  const flags = ["--target", "churn", "--test", "test.csv", "--builtin", "off", "--iterations", "4", "--out", "run"];
+  const { code, all } = await user.nightfit("run", "train.csv", ...flags);
+  expect(code, all).toBe(0);
+  expect(all).toContain("The page of the chat claude has changed");
+  expect(user.events("setback").map(({ setback }) => setback.kind)).toContain("limit");
+  const { attempts, sealed } = user.summary();
+  expect(attempts.map(({ idea, status }) => [idea, status])).toEqual(
+    [1, 2, 3, 4].map((depth) => [`a tree of depth ${depth}`, "scored"]),
+  );
+  expect(page.received.map((text) => text.match(/^nightfit (check|message \d+)/)[1])).toEqual([
+    "message 1",
+    "message 2",
+    "check",
+    "message 3",
+    "message 4",
+  ]);
+  expect(sealed.score).toBe(1);
+  const answers = rows.slice(0, 20).map(([id, a, b]) => `${id},${a < 14 && b < 15 ? "yes" : "no"}\n`);
+  expect(user.read("run/submission.csv")).toBe(`id,churn\n${answers.join("")}`);
+  expect(user.read("run/model/requirements.txt")).toContain("torch");
+
+  expect([pod.running(), pod.calls().at(-1)]).toEqual([false, `stop pod ${POD_ID}`]);
+  expect(user.events("released")).toHaveLength(1);
+
+  // In the morning.
+  const ui = await startUi(user, "run", "--no-open");
+  onTestFinished(() => ui.kill());
+  const [, link] = await waitFor(() => /MLflow: (\S+)\n/.exec(ui.seen.stdout));
+  expect(all).toContain(link);
+  const mlflow = readMlflow(new URL(link).origin);
+  const [night, ...children] = await mlflow.runs("nightfit");
+  expect([night.status, night.metrics.sealed_f1]).toEqual(["FINISHED", 1]);
+  expect(children.map(({ metrics }) => metrics.f1)).toEqual(attempts.map(({ score }) => score));
+}, 400_000);
 
 const training = (model, { target = "y", imports = "" } = {}) =>
   reply(`# idea: ${model}
@@ -31,15 +107,17 @@ test("a night through Chromium, Gradio, OpenSSH, Python and MLflow: a crash, its
     training("LogisticRegression()"),
     training("DecisionTreeClassifier(random_state=0)", { imports: "import tabulate" }),
   ]);
-  const [page, sshd, mlflow] = await Promise.all([
+  const [page, sshd, { port }] = await Promise.all([
     startGradio(model.url),
     startSshd(scratch()),
-    startMlflow(scratch()),
+    ownServer(quiet, new AbortController().signal),
   ]);
-  onTestFinished(() => Promise.all([page, sshd, mlflow, model].map((part) => part.stop())));
+  const mlflow = readMlflow(`http://127.0.0.1:${port}`);
+  onTestFinished(() => Promise.all([page, sshd, model].map((part) => part.stop())));
   const { folder, nightfit, goal, summary, statuses, events, read } = project(scratch(), {
     chats: { mine: { kind: "browser", url: page.url, selectors: page.selectors, headless: true } },
     hosts: { pod: sshd.config },
+    experiment: "scripts",
   });
   // No line separates the classes, so the tree must beat the linear model.
   const rows = Array.from({ length: 400 }, (_, row) => [(row * 7) % 20, (row * 11) % 23]);
@@ -62,7 +140,7 @@ test("a night through Chromium, Gradio, OpenSSH, Python and MLflow: a crash, its
   expect(read("run/submission.csv").split("\n")).toHaveLength(402);
   expect(all).toContain(`MLflow: ${mlflow.url}/#/experiments/`);
 
-  const [night, ...children] = await mlflow.runs("nightfit");
+  const [night, ...children] = await mlflow.runs("scripts");
   expect(night.status).toBe("FINISHED");
   expect(children.map(({ parent, status, metrics }) => [parent, status, metrics.f1 ?? null])).toEqual(
     attempts.map(({ score }) => [night.id, score === null ? "FAILED" : "FINISHED", score]),
@@ -78,8 +156,8 @@ test("a night through Chromium, Gradio, OpenSSH, Python and MLflow: a crash, its
   for (const part of ["a message to mine", "host pod", "Python", "a file round trip", "GPU", "disk space", "MLflow"]) {
     expect(healthy.stdout).toContain(`ok    ${part}:`);
   }
-  await Promise.all([sshd.stop(), mlflow.stop()]);
-  const sick = await nightfit("doctor", ...wiring, "--chat", "none");
+  await sshd.stop();
+  const sick = await nightfit("doctor", ...wiring, "--chat", "none", "--mlflow", `http://127.0.0.1:${await sparePort()}`);
   expect(sick.code).toBe(2);
   expect(sick.stdout).toMatch(/FAIL {2}host pod[\s\S]*FAIL {2}MLflow[\s\S]*Start the server/);
 }, 400_000);

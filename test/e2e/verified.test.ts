@@ -69,16 +69,17 @@ test("built-in candidates fill the wait for the chat, and Ctrl-C goes straight t
   expect(existsSync(join(user.folder, "run/submission.csv"))).toBe(true);
 });
 
-test("a kill in mid-finish is resumed, and the refit runs once", async () => {
+test("--drop takes a list; a kill in mid-finish is resumed, and the refit runs once", async () => {
   // Each fit has a new folder, so a second one would never be let go on.
   const inRefit = `if len(X) == 600:
         open("waiting", "x")
         while not os.path.exists("go"): time.sleep(0.05)`;
   const user = await withTable([module(inRefit)]);
-  const run = user.search("--iterations", "1", "--builtin", "off");
+  const run = user.search("--drop", "bill,plan", "--iterations", "1", "--builtin", "off");
   const find = () => spawnSync("find", [join(user.folder, "home/host/runs"), "-name", "waiting"], { encoding: "utf8" });
   const waiting = await waitFor(() => find().stdout.trim());
   await run.kill();
+  expect(user.model.prompts[0].match(/"(age|bill|plan)"/g)).toEqual(['"age"']);
   const resumed = user.nightfit("resume", "run");
   await user.until("resumed");
   writeFileSync(join(dirname(waiting), "go"), "");
@@ -88,13 +89,6 @@ test("a kill in mid-finish is resumed, and the refit runs once", async () => {
     sealed: { reused: false },
     blend: { members: [{ attempt: 1 }] },
   });
-});
-
-test("--drop takes a list", async () => {
-  const { model, search } = await withTable([module()]);
-  await search("--drop", "bill,plan", "--iterations", "1", "--builtin", "off").done;
-  expect(model.prompts[0]).toContain('"age"');
-  expect(model.prompts[0]).not.toMatch(/"bill"|"plan"/);
 });
 
 test("a table's fault exits 2 before any message", async () => {

@@ -5,7 +5,6 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { PYTHON, ROOT, scratch } from "../support/basics.ts";
 import { scoring } from "../support/nightfit.ts";
-import { churnTable } from "../support/table.ts";
 
 const exec = promisify(execFile);
 
@@ -54,15 +53,18 @@ test("from npm pack, outside the checkout, the command and the typed library bot
   const env = { ...process.env, NIGHTFIT_HOME: scratch(), NIGHTFIT_PYTHON: PYTHON };
   const here = (program, ...args) => exec(program, args, { cwd, env });
   writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
-  writeFileSync(join(cwd, "train.csv"), churnTable(200));
 
   const nightfit = await install(cwd);
+  // The table of `npm start`.
+  await here(process.execPath, join(dirname(nightfit), "demo.js"), "train.csv");
 
   const args = [
     "run",
     "train.csv",
     "--target",
-    "churn",
+    "diagnosis",
+    "--positive",
+    "malignant",
     "--iterations",
     "1",
     "--mlflow",
