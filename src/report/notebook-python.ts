@@ -106,12 +106,12 @@ print(f"{len(differing)} of {len(ours)} rows differ.")
 differing.head()`;
 
 export function checking(runData: RunData, backtested: boolean): string {
-  const { task, evaluation } = runData;
+  const { task, dataset } = runData;
   return `checked = train(${backtested ? "np.delete(np.arange(len(X)), table.sealed)" : foldRows(runData)})
 rows, known = table.frame(table.sealed), labels[table.sealed]
 blended, decided = checked.blend(rows).reshape(len(rows), -1), checked.answers(rows)
-weights = ${evaluation.labels.weights ? "known[:, -1]" : "None"}
-${scoring(runData)}
+weights = ${dataset.schema.weight === undefined ? "None" : "known[:, -1]"}
+${task.custom ? userScoring(dataset.schema) : scoring(runData)}
 print(${literal(`Sealed ${task.metric}:`)}, f"{score:.4f}")`;
 }
 
@@ -128,4 +128,15 @@ for j, CLASSES in enumerate(${dataset.schema.several ? "table.base.targets.value
     scores.append(${score})
     start += width
 score = np.mean(scores)`;
+}
+
+/** The same by the user's own metric, which gets all targets at once. */
+function userScoring(schema: Schema): string {
+  const targets = `[:, :${targetsOf(schema).length}]`;
+  return `
+from user_metric import UserMetric
+
+metric = UserMetric(Path("table/metric.py"))
+metric.schema = checked.facts["schema"]
+score = metric.score(known${targets}, blended if metric.needs_probabilities else decided${targets}, rows, weights)`;
 }

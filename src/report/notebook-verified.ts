@@ -1,9 +1,10 @@
-import { mkdir, rename, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type ModelFacts, readFacts } from "../deliver/model.ts";
 import { modelFacts } from "../deliver/refit.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState, type Scored } from "../journal/state.ts";
+import { shipped } from "../paths.ts";
 import { loadDataset } from "../problem/index.ts";
 import { describeTargets } from "../problem/outputs/several-words.ts";
 import { ALWAYS, chooseRule, type Rule, SEALED } from "../problem/scoring/index.ts";
@@ -131,6 +132,7 @@ async function writeCode(runData: RunData, rule: Rule): Promise<void> {
   const files = {
     ...predictorFiles(),
     "table.py": runnerFiles()["table.py"],
+    ...(runData.task.custom && { "user_metric.py": await readFile(shipped("src/python/problem/user_metric.py"), "utf8") }),
     "plan.json": JSON.stringify({ ...accessTo(runData, []).table, private: [] }),
     "model.json": JSON.stringify({ ...modelFacts(runData, rule), members: [] }),
   };

@@ -1,5 +1,6 @@
 // test/stored/format-1.tar.gz holds three run folders as the first release wrote them in /tmp/night, less their
-// report.html, and the made-up tables that they ran on. It is never made again: each later release must open it.
+// report.html, and the made-up tables that they ran on. ask-1.tar.gz holds a conversation of that release, killed in
+// its second cell. They are never made again: each later release must open them.
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
