@@ -17,11 +17,23 @@ class Served:
 
     def predict(self, rows: Any, params: Any = None) -> Any:
         """A row for each of `rows`, as predict.py gives it."""
-        if isinstance(rows, dict):  # of columns, or of one row, whose cells may be lists
-            columns = all(np.iterable(cell) and not isinstance(cell, (str, bytes, dict)) for cell in rows.values())
-            cells = {name: list(cell) if columns else np.asarray(cell).tolist() for name, cell in rows.items()}
-            rows = cells if columns else [cells]
+        if isinstance(rows, dict) and self.is_one_row(rows):
+            rows = [{name: np.asarray(cell).tolist() for name, cell in rows.items()}]
+        elif isinstance(rows, dict):
+            rows = {name: list(column) for name, column in rows.items()}
         return self.model.predict(pd.DataFrame(rows))
+
+    def is_one_row(self, cells: dict[str, Any]) -> bool:
+        """Otherwise they are columns. A flat list is one cell where training had lists or vectors there."""
+        features = self.model.facts["schema"]["features"]
+        listed = {one["item"]["of"] if "item" in one else one["name"] for one in features if {"list", "item"} & {*one}}
+        if not all(map(is_sequence, cells.values())):
+            return True
+        return cells.keys() <= listed and not any(is_sequence(item) for cell in cells.values() for item in cell)
+
+
+def is_sequence(cell: Any) -> bool:
+    return bool(np.iterable(cell)) and not isinstance(cell, (str, bytes, dict))
 
 
 def _load_pyfunc(folder: str) -> Served:
