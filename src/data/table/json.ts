@@ -29,18 +29,19 @@ export async function readJson(
   const records = /^\s*\[/.test(head) || LINES.test(head) ? null : await documentRecords(path, file, request.names);
   const lines = records?.map((record) => `${JSON.stringify(record).replaceAll(`"${MARK}`, '"')}\n`);
   if (lines?.length === 0) throw new UserFault(`${file} has no rows. Give a table with rows.`);
-  if (lines) await writeFile(copy, lines);
+  if (lines) await writeFile(copy, lines.join(""));
   const reader = `read_json(${inputPath(lines ? copy : path)}, format = 'auto', records = true,
     compression = 'uncompressed', hive_partitioning = false`;
   const types = await db.types(
     `${reader}, sample_size = -1, maximum_depth = 6, map_inference_threshold = -1, field_appearance_threshold = 0)`,
   );
   const columns = types.flatMap(([key, type], i) => flatten(key, type, `j${i}`, request));
-  // JSON leaves out what is null, so new rows may have an object's key nowhere.
-  const blanks = (request.rows === "new" ? request.names : [])
-    .filter((name) => types.some(([key]) => name.startsWith(`${key}.`)))
-    .filter((name) => !columns.some((column) => column.name === name || name.startsWith(`${column.name}[`)));
-  columns.push(...blanks.map((name) => ({ name, sql: "NULL::VARCHAR" })));
+  // New rows may have a key nowhere, since JSON leaves out what is null, or have words in place of some objects.
+  for (const name of request.rows === "new" ? request.names : []) {
+    const outer = types.findIndex(([key]) => name.startsWith(`${key}.`));
+    if (outer < 0 || columns.some((column) => column.name === name || name.startsWith(`${column.name}[`))) continue;
+    columns.push({ name, sql: valueAt(`j${outer}`, name.slice(types[outer][0].length + 1).split(".")) });
+  }
   const from = `(SELECT ${columns.map(({ sql }, i) => `${sql} AS c${i}`)}
     FROM ${reader}, columns = {${types.map(([key]) => `${identifier(key)}: 'VARCHAR'`)}}) AS j(${types.map((_, i) => `j${i}`)}))`;
   return { names: columns.map(({ name }) => name), from };
@@ -52,16 +53,20 @@ function flatten(
   type: DuckDBType,
   json: string,
   request: TableRequest,
-  pointer = "",
+  keys: string[] = [],
 ): { name: string; sql: string }[] {
   const asked = request.rows === "new" && request.names.includes(name);
   if (type.typeId !== DuckDBTypeId.STRUCT || type.entryNames.length > MOST_KEYS || asked) {
-    return [{ name, sql: pointer ? `json_extract_string(${json}, ${literal(pointer)})` : json }];
+    return [{ name, sql: keys.length > 0 ? valueAt(json, keys) : json }];
   }
-  return type.entryNames.flatMap((key, i) => {
-    const step = key.replaceAll("~", "~0").replaceAll("/", "~1");
-    return flatten(`${name}.${key}`, type.entryTypes[i], json, request, `${pointer}/${step}`);
-  });
+  return type.entryNames.flatMap((key, i) =>
+    flatten(`${name}.${key}`, type.entryTypes[i], json, request, [...keys, key]),
+  );
+}
+
+function valueAt(json: string, keys: string[]): string {
+  const pointer = keys.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+  return `json_extract_string(try_cast(${json} AS JSON), ${literal(pointer)})`;
 }
 
 /** The rows of a file that is one object. Null where that object is itself the row, or for DuckDB to say what is wrong. */
@@ -87,6 +92,9 @@ async function documentRecords(path: string, file: string, wanted: readonly stri
   const { columns, data } = document;
   if (Array.isArray(columns) && Array.isArray(data) && data.every(Array.isArray)) {
     return data.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i]])));
+  }
+  if (values.length > 1 && values.every(Array.isArray) && values.every(({ length }) => length === values[0].length)) {
+    return values[0].map((_, row) => Object.fromEntries(keys.map((key, i) => [key, values[i][row]])));
   }
   const tables = values.filter((value) => Array.isArray(value) && value.length > 0 && value.every(isFields));
   return tables.length === 1 && !hasWanted(keys) ? (tables[0] as Fields[]) : null;

@@ -1,119 +1,141 @@
-"""Linear models on the character and word n-grams of text. A second model joins their scores with the other columns."""
+"""Linear models on the n-grams of text and sets. A second model joins their scores with the other columns."""
 
-import re
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from nightfit_lib.features import Array, Params, ScaledEncoder, text_counts
+from nightfit_lib.features import Array, Params, ScaledEncoder
+from nightfit_lib.grams import Grams, readable_rows
 from nightfit_lib.sampling import five_folds, subsample
 from nightfit_lib.target import Target
+from nightfit_lib.targets import Constant, each_target
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 
 PARALLEL = True
-CHARACTERS = 6_000_000
-
-
-class Grams:
-    def __init__(self, names: list[str], longest: int, shapes: bool) -> None:
-        self.names, self.shapes = names, shapes
-        common = {"sublinear_tf": True, "dtype": np.float32, "min_df": 2, "max_features": 200_000 // len(names)}
-        views: list[Params] = [
-            {"analyzer": "char_wb", "ngram_range": (1, longest), "lowercase": not shapes},
-            {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)},
-        ]
-        self.vectorizers = [[TfidfVectorizer(**common, **view) for view in views] for _ in names]
-
-    def views(self, X: pd.DataFrame, learn: bool = False) -> list[Any]:
-        parts = []
-        for name, (by_letter, by_word) in zip(self.names, self.vectorizers, strict=True):
-            # The mark gives blank cells something in common, so no vocabulary is empty.
-            texts = [f"^ {text[:5000]}" for text in X[name].fillna("")]
-            if self.shapes:
-                texts = [re.sub(r"\d", "0", text) for text in texts]
-            for vectorizer, seen in ((by_letter, [text[:600] for text in texts]), (by_word, texts)):
-                parts.append(vectorizer.fit_transform(seen) if learn else vectorizer.transform(seen))
-        return parts
-
-    def counts(self, X: pd.DataFrame) -> Array:
-        return np.hstack([np.log1p([text_counts(text) for text in X[name].fillna("")]) for name in self.names])
+DEFAULTS = {"longest": 5, "shapes": False, "C": 1.0, "lean": 0.0, "smoothing": 0.02, "trees": False, "rest": 0.3}
+# The most weights of one model on one view of all the text columns.
+WEIGHTS = 1.5e6
 
 
 def side_by_side(views: list[Any]) -> Any:
     return sparse.hstack(views, format="csr", dtype=np.float64) / len(views) ** 0.5
 
 
+def log_odds(view: Any, flags: Array, weights: Array, smoothing: float) -> Array:
+    """Naive Bayes for each column of flags. An n-gram that these rows lack says nothing."""
+    inside = view.T @ (flags * weights[:, None])
+    total = (view.T @ weights)[:, None]
+    shares = [side + smoothing for side in (inside, (total - inside).clip(0))]
+    return np.asarray(np.log(shares[0] / shares[0].sum(axis=0) / (shares[1] / shares[1].sum(axis=0))) * (total > 0))
+
+
 class Scorers:
     """For each target column: a linear SVM or ridge on all views, and naive Bayes on each."""
 
-    def __init__(self, views: list[Any], targets: Array, classes: int, C: float) -> None:
-        grams = side_by_side(views)
-        self.weights = np.zeros((grams.shape[1], targets.shape[1]), np.float32)
-        self.offsets = np.zeros(targets.shape[1])
-        for at in np.flatnonzero(np.ptp(targets, axis=0)):
-            model = LinearSVC(C=C, dual=True, tol=0.01, random_state=0) if classes else Ridge(1 / C, tol=1e-3)
-            model.fit(grams, targets[:, at])
-            self.weights[:, at], self.offsets[at] = np.ravel(model.coef_), np.ravel(model.intercept_)[0]
+    def __init__(self, views: list[Any], grams: Any, targets: Array, weights: Array, params: Params) -> None:
+        """Rows of weight 0 are held out."""
         flags = (targets > 0).astype(np.float32)
-        self.odds = []
-        for view in views:
-            inside, outside = (view.sign().T @ side + 0.1 for side in (flags, 1 - flags))
-            self.odds.append(np.log(inside / inside.sum(axis=0) / (outside / outside.sum(axis=0))))
+        self.odds = [log_odds(view, flags, weights, params["smoothing"]) for view in views]
+        self.slopes = np.zeros((grams.shape[1], targets.shape[1]), np.float32)
+        self.offsets = np.zeros(targets.shape[1])
+        for at, column in enumerate(targets.T):
+            if len(np.unique(column[weights > 0])) < 2:
+                continue
+            # With `lean`, an n-gram is penalised less the more that naive Bayes makes of it.
+            leaning, scale = grams, np.ones(grams.shape[1])
+            if params["lean"]:
+                scale = np.abs(np.concatenate([odds[:, at] for odds in self.odds])) ** params["lean"]
+                leaning = sparse.csr_matrix((grams.data * scale[grams.indices], grams.indices, grams.indptr), grams.shape)
+            if (column == flags[:, at]).all():
+                model = LinearSVC(C=params["C"], dual=True, tol=0.1, random_state=0)
+            else:
+                model = Ridge(0.5 / params["C"], tol=1e-2)
+            model.fit(leaning, column, sample_weight=weights)
+            self.slopes[:, at], self.offsets[at] = scale * np.ravel(model.coef_), np.ravel(model.intercept_)[0]
 
     def scores(self, views: list[Any]) -> Array:
-        pairs = zip(views, self.odds, strict=True)
-        bayes = [view.sign() @ odds / np.sqrt(1 + np.diff(view.indptr))[:, None] for view, odds in pairs]
-        return np.hstack([side_by_side(views) @ self.weights + self.offsets, *bayes])
+        bayes = [view @ odds for view, odds in zip(views, self.odds, strict=True)]
+        return np.hstack([side_by_side(views) @ self.slopes + self.offsets, *bayes])
 
 
-def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 100_000, **params: Any) -> Any:
-    params = {"longest": 4, "shapes": False, "C": 1.0, "trees": False, "rest": 0.3} | params
-    names = [name for name, role in context.roles.items() if role == "text"]
-    length = sum(X[name].str.len().fillna(0).clip(upper=1000).mean() for name in names)
-    X, y = subsample(min(rows, CHARACTERS / (1 + length)), X, y, context)
-    target, grams = Target(y, context), Grams(names, params["longest"], params["shapes"])
-    targets, views = target.matrix(y), grams.views(X, learn=True)
-    scorers = Scorers(views, targets, context.classes, params["C"])
-    # The second model must see scores like those of new rows, so each comes from scorers that never saw its row.
-    scores = np.zeros((len(y), targets.shape[1] * (1 + len(views))))
-    part = five_folds(X, y, context)
-    for k in np.unique(part):
-        others = Scorers([view[part != k] for view in views], targets[part != k], context.classes, params["C"])
-        scores[part == k] = others.scores([view[part == k] for view in views])
-    scaled = ScaledEncoder(context, bends=3)
-    rest = scaled.fit_transform(X, targets)
-    joined = np.hstack([scores, grams.counts(X), rest])
-    scale = np.r_[1.5 / (scores.std(axis=0) + 1e-3), np.ones(6 * len(names)), np.full(rest.shape[1], params["rest"])]
-    centre = joined.mean(axis=0)
-    if params["trees"]:
-        kind = ExtraTreesClassifier if context.classes else ExtraTreesRegressor
-        second = kind(100, min_samples_leaf=3 + len(y) // 5000, max_features=0.4, n_jobs=context.threads)
+def overlaps(X: pd.DataFrame, names: list[str]) -> Array:
+    """The share of each text's words that another column of its row has, as a question and its answer may."""
+    words = [[set(text[:2000].lower().split()) for text in X[name].fillna("")] for name in names[:4] if names[1:]]
+    shares = [
+        [(len(a & b) / (1 + len(a)), len(a & b) / (1 + len(b))) for a, b in zip(*two, strict=True)]
+        for two in combinations(words, 2)
+    ]
+    return np.hstack([np.zeros((len(X), 0)), *map(np.array, shares)])
+
+
+def fit_second(joined: Array, y: Array, target: Target, weights: Array, trees: bool, threads: int) -> Any:
+    if np.ptp(y) == 0:
+        return Constant(y[0], target.classes)
+    if trees:
+        kind = ExtraTreesClassifier if target.classes else ExtraTreesRegressor
+        second = kind(100, min_samples_leaf=3 + len(y) // 5000, max_features=0.3, n_jobs=threads, random_state=0)
     else:
-        second = LogisticRegression(max_iter=300) if context.classes else Ridge()
-    second.fit((joined - centre) * scale, target.encode(y))
-    target.unbias(y, lambda: second.predict((joined - centre) * scale))
-    return target, grams, scorers, scaled, centre, scale, second.predict_proba if context.classes else second.predict
+        second = LogisticRegression(max_iter=100, tol=1e-3) if target.classes else Ridge()
+    second.fit(joined, target.encode(y), sample_weight=weights)
+    target.unbias(y, lambda: second.predict(joined))
+    return second.predict_proba if target.classes else second.predict
+
+
+def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, **params: Any) -> Any:
+    """Several targets share the n-grams, and each one's second model sees the scores of all."""
+    params, ys = DEFAULTS | params, y.reshape(len(y), -1)
+    contexts = list(each_target(context)) if context.targets else [context]
+    X, first = subsample(min(rows, readable_rows(X, context)), X, ys[:, 0], contexts[0])
+    ys, part = ys[X.index], five_folds(X, first, context)
+    weights = np.ones(len(X), np.float32) if context.weights is None else context.weights[X.index].astype(np.float32)
+    each = [Target(column, one) for column, one in zip(ys.T, contexts, strict=True)]
+    targets = np.hstack([target.matrix(column) for column, target in zip(ys.T, each, strict=True)])
+    grams = Grams(context, params["longest"], params["shapes"])
+    views = grams.fit_transform(X, WEIGHTS / targets.shape[1] / len(grams.names))
+    together = side_by_side(views)
+    # The second model must see scores like those of new rows, so each comes from scorers that never saw its row.
+    scores = np.zeros((len(X), targets.shape[1] * (1 + len(views))), np.float32)
+    for k in np.unique(part):
+        others = Scorers(views, together, targets, weights * (part != k), params)
+        scores[part == k] = others.scores([view[part == k] for view in views])
+    scorers, scaled = Scorers(views, together, targets, weights, params), ScaledEncoder(context, bends=3)
+    scores = np.hstack([scores, overlaps(X, grams.names)])
+    centre, scale = scores.mean(axis=0), 1 / (scores.std(axis=0) + 1e-3)
+    joined = np.hstack([(scores - centre) * scale, params["rest"] * scaled.fit_transform(X, targets)])
+    seconds = [
+        fit_second(joined, column, target, weights, params["trees"], context.threads)
+        for column, target in zip(ys.T, each, strict=True)
+    ]
+    return each, seconds, grams, scorers, scaled, centre, scale, params["rest"]
 
 
 def predict(model: Any, X: pd.DataFrame) -> Any:
-    target, grams, scorers, scaled, centre, scale, learned = model
+    each, seconds, grams, scorers, scaled, centre, scale, rest = model
 
-    def raw(rows: pd.DataFrame) -> Any:
-        joined = np.hstack([scorers.scores(grams.views(rows)), grams.counts(rows), scaled.transform(rows)])
-        return learned((joined - centre) * scale)
+    def answers(rows: pd.DataFrame) -> list[Array]:
+        scores = np.hstack([scorers.scores(grams.transform(rows)), overlaps(rows, grams.names)])
+        joined = np.hstack([(scores - centre) * scale, rest * scaled.transform(rows)])
+        return [
+            np.tile(second.row, (len(rows), 1)) if isinstance(second, Constant) else target.decode(second(joined))
+            for target, second in zip(each, seconds, strict=True)
+        ]
 
-    return target.predict(X, raw)
+    batches = [answers(X.iloc[at : at + 5000]) for at in range(0, len(X), 5000)]
+    found = [np.concatenate(parts) for parts in zip(*batches, strict=True)]
+    return found if len(found) > 1 else found[0]
 
 
 def space(trial: Any) -> Params:
     return {
-        "longest": trial.suggest_int("longest", 3, 6),
+        "longest": trial.suggest_int("longest", 4, 7),
         "shapes": trial.suggest_categorical("shapes", [True, False]),
-        "C": trial.suggest_float("C", 0.1, 10, log=True),
+        "C": trial.suggest_float("C", 0.1, 5, log=True),
+        "lean": trial.suggest_categorical("lean", [0, 0.5, 1]),
+        "smoothing": trial.suggest_float("smoothing", 0.003, 0.3, log=True),
         "trees": trial.suggest_categorical("trees", [True, False]),
         "rest": trial.suggest_float("rest", 0.03, 2, log=True),
     }

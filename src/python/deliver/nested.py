@@ -46,6 +46,8 @@ def document_records(document: dict[str, Any], wanted: Callable[[Iterable[str]],
     columns, data = document.get("columns"), document.get("data")
     if isinstance(columns, list) and isinstance(data, list) and all(isinstance(row, list) for row in data):
         return [dict(zip(map(str, columns), row, strict=False)) for row in data]
+    if len(values) > 1 and all(isinstance(one, list) and len(one) == len(values[0]) for one in values):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     tables = [one for one in values if isinstance(one, list) and one and all(isinstance(row, dict) for row in one)]
     return tables[0] if len(tables) == 1 and not wanted(document) else [document]
 
@@ -73,8 +75,9 @@ def inner_column(frame: pd.DataFrame, name: str) -> pd.Series[Any] | None:
         return cell[path] if path in cell else next((one for one in deeper if one is not None), None)
 
     for place, outer in enumerate(frame.columns):
-        if name.startswith(f"{outer}.") and all(isinstance(cell, dict) for cell in frame.iloc[:, place].dropna()):
-            return pd.Series([inside(cell, name[len(outer) + 1 :]) for cell in frame.iloc[:, place]], dtype=object)
+        cells = frame.iloc[:, place] if name.startswith(f"{outer}.") else None
+        if cells is not None and (cells.isna().all() or any(isinstance(cell, dict) for cell in cells)):
+            return pd.Series([inside(cell, name[len(outer) + 1 :]) for cell in cells], dtype=object)
     return None
 
 
