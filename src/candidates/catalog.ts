@@ -1,6 +1,7 @@
 import type { Params } from "../journal/events.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
 import { type Candidate, matrixSizes, type Shape } from "./shape.ts";
+import { wordCandidates } from "./text.ts";
 
 /** The most numbers in a dense matrix, for each fold that runs at once. */
 const DENSE_CELLS = 2.5e7;
@@ -8,11 +9,23 @@ const TREE_CELLS = 1e8;
 const QUICK_CELLS = 300_000;
 /** With more columns than this, trees look at fewer of them and at fewer cuts. */
 const WIDE = 400;
+/** Boosting grows a tree for each class, which is wasted on a table of text with more of them than this. */
+const BOOSTED_CLASSES = 10;
 
 /** The candidates that suit a table on any host. The first is the quick one that sets the floor. */
 export function catalog(shape: Shape): Candidate[] {
+  const { texts, outputs, tabular } = matrixSizes(shape);
+  const [words, columns] = [wordCandidates(shape), columnCandidates(shape)];
+  if (tabular === 1 || texts === 0) return [...columns, ...words];
+  // These see only the commonest words of a text.
+  if (texts === shape.roles.length) return words;
+  const isBoosted = ({ family }: Candidate) => family === "lightgbm_trees" || family === "catboost_trees";
+  return [...words, ...columns.filter((one) => outputs <= BOOSTED_CLASSES || !isBoosted(one))];
+}
+
+function columnCandidates(shape: Shape): Candidate[] {
   const { rows, kind } = shape;
-  const { narrow, oneHot, curved, texts, outputs, prepare, tabular } = matrixSizes(shape);
+  const { narrow, oneHot, curved, outputs, prepare, tabular } = matrixSizes(shape);
   const regression = OUTPUTS[kind].continuous;
   const small = rows < 10_000;
 
@@ -73,15 +86,6 @@ export function catalog(shape: Shape): Candidate[] {
     fit: (n) => prepare(n) + effort * 4e-5 * Math.min(n, 50_000) ** 0.5 * (curved + outputs + 100),
     settle: 0,
   });
-  const ngrams = (idea: string, worth: number, params: Params): Candidate => ({
-    family: "ngrams",
-    idea: `N-grams of the text, ${idea}`,
-    params,
-    worth: texts > 0 && outputs <= 200 ? worth * (tabular < 1 ? 2 : 1) : 0,
-    rows: Math.min(100_000, DENSE_CELLS / curved),
-    fit: (n) => prepare(n) + 0.1 + n * texts * (2e-4 + 1e-4 * outputs),
-    settle: 0,
-  });
 
   const quick = lightgbm("quickly", 1, 0.3, {
     search: false,
@@ -118,8 +122,5 @@ export function catalog(shape: Shape): Candidate[] {
       bends: 10,
       power: 0.5,
     }),
-    ngrams("as written", 1.5, {}),
-    ngrams("keeping case and masking digits", 1.2, { shapes: true, longest: 5 }),
-    ngrams("joined to the other columns by trees", 0.8, { trees: true }),
   ].filter(({ worth }) => worth > 0);
 }

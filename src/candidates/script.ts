@@ -21,6 +21,7 @@ export type Family =
   | "seasonal_naive"
   | "smoothed_seasons"
   | "spectra"
+  | "sparse_mlp"
   | "text_embeddings"
   | "xgboost_gpu";
 

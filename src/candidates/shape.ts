@@ -15,6 +15,8 @@ export interface Shape {
   metric: Metric;
   /** One for each column that `fit` is given. */
   roles: readonly ("number" | "category" | "date" | "text" | "file")[];
+  /** How many a row has in its text and its sets, or 0 if that is unknown. */
+  characters?: number;
   cores: number;
   /** 1 for a single validation split; else 5. */
   folds?: number;
@@ -51,6 +53,8 @@ export interface Candidate {
   replaces?: string;
   /** Its script is for one target, and is fitted once for each of several. */
   forEach?: boolean;
+  /** Its script learns several targets together, and `fit` gives the seconds for all. */
+  joint?: boolean;
 }
 
 /** About how many numbers a column of each role becomes. */

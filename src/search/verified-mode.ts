@@ -87,6 +87,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
         targets: labels.several?.length,
         metric: task.metric,
         roles,
+        characters: dataset.inputs.reduce((sum, input) => sum + ((input.role === "text" && input.characters) || 0), 0),
         folds: fitCount(split),
         forecast,
         files,

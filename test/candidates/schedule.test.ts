@@ -47,8 +47,8 @@ test("each candidate runs once, a quick one first, and then tuning goes on", () 
   expect(spareWork(structuredClone(state), SHAPE, 100)).toEqual(spareWork(state, SHAPE, 100));
 });
 
-test("a table of text gets the text model next, and no other table gets it", () => {
-  expect(night().play(2, () => scored(0.7), { ...SHAPE, roles: ["text"] })[1].idea).toMatch(/N-grams/);
+test("a table of text gets the text model first, and no other table gets it", () => {
+  expect(night().play(1, () => scored(0.7), { ...SHAPE, roles: ["text"] })[0].idea).toMatch(/N-grams/);
   expect(catalog(SHAPE).map(({ family }) => family)).not.toContain("ngrams");
 });
 

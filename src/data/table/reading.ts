@@ -11,6 +11,12 @@ interface Notation {
   missing?: string[];
 }
 
+interface Text {
+  list?: ListReading;
+  /** How many a cell has on average, from which the cost of learning it follows. */
+  characters?: number;
+}
+
 export type NumberReading = { role: "number" } & NumberFormat & Notation;
 export type DateReading = { role: "date"; format: DateOrder } & Notation;
 
@@ -18,7 +24,7 @@ export type DateReading = { role: "date"; format: DateOrder } & Notation;
 export type Reading =
   | NumberReading
   | DateReading
-  | ({ role: "category" | "text" | "file"; list?: ListReading } & Categories);
+  | ({ role: "category" | "text" | "file" } & Categories & Text);
 
 /** A column is numbers or dates while at least this share of its filled cells are. */
 export const READABLE = 0.95;
@@ -44,8 +50,9 @@ export function inferReading(name: string, cells: Cells): Reading {
   if (DATE_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, " ")) && cells.every(([cell]) => isSerial(cell))) {
     return { role: "date", format: "serial" };
   }
-  if (areLists(cells)) return { role: "text", list: {} };
   const total = cells.reduce((sum, [, count]) => sum + count, 0);
+  const characters = Math.round(cells.reduce((sum, [cell, count]) => sum + cell.length * count, 0) / total);
+  if (areLists(cells)) return { role: "text", list: {}, characters };
   // A word among a few codes, as in 0, 1, 2, 3+, is one more code. In a small table, one stray cell is already many.
   const strays = cells.length <= 5 ? 0 : Math.max(total >= 8 ? 1 : 0, (1 - READABLE) * total);
   const fits = (parse: (cell: string) => number, most = strays) => {
@@ -60,14 +67,14 @@ export function inferReading(name: string, cells: Cells): Reading {
   const date = (cell: string) => (isSerial(cell) ? Number.NaN : parseDate(cell, "dmy"));
   if (fits(date, Math.max(strays, (1 - READABLE) * total))) return { role: "date", format: "ymd" };
   const separator = tagSeparator(cells);
-  if (separator) return { role: "text", list: { separator } };
+  if (separator) return { role: "text", list: { separator }, characters };
   const words = cells.reduce(
     (sum, [cell]) =>
       sum + (cell.match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]{1,2}|\S+/gu)?.length ?? 0),
     0,
   );
   const prose = words / cells.length >= 3 && (cells.length > 0.3 * total || cells.length > 200) && cells.length >= 10;
-  return { role: prose ? "text" : "category" };
+  return prose ? { role: "text", characters } : { role: "category" };
 }
 
 /** Zero-padded digits, or more digits than a double keeps. */
