@@ -37,7 +37,7 @@ export interface MetricFacts {
   loss: "log" | "ordinal" | ValueLoss;
   /** The answer is this many classes, the likeliest first. */
   top?: number;
-  /** Values a little higher or lower than the best guess score better, so a rule moves them. */
+  /** Values higher or lower than `loss` would give may score better, so a rule moves them. */
   lopsided?: boolean;
 }
 
@@ -56,6 +56,8 @@ export interface Scorer extends MetricFacts {
   hidesNoise?: boolean;
   /** It is the user's own, which is given several targets at once. */
   joint?: true;
+  /** The text of the user's file. */
+  source?: string;
 }
 
 interface BuiltIn extends Scorer {
@@ -69,8 +71,10 @@ interface BuiltIn extends Scorer {
 export interface CustomMetric extends Pick<MetricFacts, "better" | "reads" | "loss" | "lopsided"> {
   min?: number;
   max?: number;
-  /** It takes so long that its noise comes from scoring parts of the rows, and not all but a part. */
-  slow?: boolean;
+  /** It is a sum over the rows, and grows with their number. */
+  total?: boolean;
+  /** It counts some rows more, and the labels' weights are what it was seen to give them. */
+  weighs?: boolean;
 }
 
 /** Whatever knows its metric: a task, a schema, a data set or an evaluation. */
@@ -263,15 +267,13 @@ export function builtIn(metric: Metric): BuiltIn {
 
 export function metricOf({ metric, custom, scorer }: Judged): MetricFacts {
   if (scorer || !custom) return scorer ?? builtIn(metric);
-  const { kinds } = custom.reads === "probabilities" ? OF_PROBABILITIES : { kinds: ALL_KINDS };
+  const kinds = [...OF_CLASSES.kinds, ...(custom.reads === "probabilities" ? [] : OF_VALUES.kinds)];
   return { ...custom, kinds, min: custom.min ?? -Infinity, max: custom.max ?? Infinity };
 }
 
-const ALL_KINDS = [...OF_CLASSES.kinds, ...OF_VALUES.kinds];
-
 /** Whether the decision rule comes before `measure`. */
-export function readsAnswers({ reads, lopsided }: MetricFacts): boolean {
-  return reads === "classes" || (reads === "values" && lopsided === true);
+export function readsAnswers({ reads }: MetricFacts): boolean {
+  return reads === "classes" || reads === "values";
 }
 
 /** How much better `score` is than `other`; negative where it is worse. */

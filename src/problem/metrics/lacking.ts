@@ -1,3 +1,5 @@
+import { metricNamed } from "../metric.ts";
+
 const KNOWN = "f ?1|f ?score|accuracy|auc|roc|log(?:arithmic)? ?loss|r?msl?e|s?mape|mae|(?:root )?mean (?:absolute|squared?)";
 const LACKING = new RegExp(
   `\\b(${[
@@ -12,5 +14,6 @@ const LACKING = new RegExp(
 
 /** The words in which a text names a metric that is not built in, such as "weighted mean absolute error". */
 export function lackingMetric(text: string): string | undefined {
-  return LACKING.exec(text.toLowerCase().replace(/[^a-z\d]+/g, " "))?.[1];
+  const words = LACKING.exec(text.toLowerCase().replace(/[^a-z\d]+/g, " "))?.[1];
+  return words && !metricNamed(words) ? words : undefined;
 }

@@ -14,6 +14,9 @@ export interface Measure {
 export interface Rows {
   index: Int32Array;
   weights: Float64Array | null;
+  /** The rows that share their luck, for a metric whose influences come from leaving rows out. */
+  units?: { of: Int32Array; count: number };
+  periods?: { of: Int32Array; count: number };
 }
 
 export type Weights = Float64Array | null | undefined;

@@ -32,6 +32,7 @@ export function reciprocalRank(
   weights: Weights,
 ): Measure {
   return mean(y.length, weights, (i) => {
+    if (width === 1) return Number(predictions[i] > 0.5) === y[i] ? 1 : top > 1 ? 0.5 : 0;
     const own = predictions[i * width + y[i]];
     let place = 1;
     for (let c = 0; c < width; c++) {

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nightfit_lib.features import Array, Params, TableEncoder
 from nightfit_lib.sampling import five_folds, holdout
-from nightfit_lib.target import Target
+from nightfit_lib.target import Target, wants_median
 
 Grow = Callable[[Array, Array, int, float], int]
 
@@ -46,7 +46,7 @@ def catboost_params(target: Target, context: Any) -> Params:
     if context.classes:
         loss = "MultiClass" if len(target.present) > 2 else "Logloss"
     else:
-        loss = "MAE" if context.loss == "absolute" else "RMSE"
+        loss = "MAE" if wants_median(context) else "RMSE"
     quiet = {"allow_writing_files": False, "logging_level": "Silent"}
     return {"loss_function": loss, "leaf_estimation_iterations": 1, "thread_count": context.threads, **quiet}
 

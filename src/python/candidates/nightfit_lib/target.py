@@ -19,6 +19,8 @@ class Target:
             return
         if context.loss == "squared_log":
             self.power, self.shift = 0, 1
+        elif context.loss.endswith("relative") and y.min() >= 0 and y.any():
+            self.power, self.shift = 0, 0 if y.min() > 0 else y[y > 0].min()
         elif y.min() > 0 and abs(skew(np.log(y))) < skew(y) - 0.5:
             self.power = power
         values = self.warp(y)
@@ -58,6 +60,16 @@ class Target:
 
     def predict(self, X: pd.DataFrame, raw: Callable[[pd.DataFrame], Array]) -> Array:
         return np.concatenate([self.decode(raw(X.iloc[at : at + 10_000])) for at in range(0, len(X), 10_000)])
+
+
+def wants_median(context: Any) -> bool:
+    """Whether to train for absolute error. That of the logarithm stands in for a relative one."""
+    return context.loss in ("absolute", "relative", "symmetric_relative")
+
+
+def row_weights(X: pd.DataFrame, context: Any) -> Array:
+    """The weights of these training rows, which may be a sample. Ones where there are none."""
+    return np.ones(len(X)) if context.weights is None else np.asarray(context.weights[X.index])
 
 
 def skew(values: Array) -> float:
