@@ -19,6 +19,7 @@ import { changedData } from "./changed-data.ts";
 import { checkChats } from "./chats.ts";
 import { execute, finishLocally, type Invocation, lacksModel, type RunEnd } from "./execute.ts";
 import { checkHosts } from "./hosts.ts";
+import { metricPython } from "./metric-file.ts";
 import { createServices, Resources } from "./services.ts";
 import { checkWiring, resolveWiring, wiringFlags } from "./wiring.ts";
 
@@ -48,7 +49,8 @@ export async function resumeNight(
     const works = searches || refits || !state.delivery;
 
     const table = state.task.mode === "verified" ? await import("../problem/index.ts") : undefined;
-    const dataset = await table?.loadDataset(runFiles(folder).table);
+    const python = works && state.task.custom ? await metricPython(config, terminal) : undefined;
+    const dataset = await table?.loadDataset(runFiles(folder).table, python);
     resources.dataset = dataset;
     const copy = isCopy(state.id, folder, state.startedIn) ? newRunId() : undefined;
     const services = await createServices(

@@ -11,10 +11,12 @@ import { FALLBACK_METRIC, METRIC_NAMES, metricInGoal, metricNamed } from "../pro
 import { TASK_KINDS } from "../problem/outputs/kinds.ts";
 import { joinedFiles, parseJoins } from "../problem/related/flag.ts";
 import type { Progress } from "../progress.ts";
+import { openMetricFile } from "./metric-file.ts";
 
 const MAX_GOAL = 50_000;
 const FOLDERS = "a folder with one subfolder for each class; --mode verified takes this one as such";
 const text = z.string().optional();
+const isFile = (metric?: string): metric is `${string}.py` => /\.py$/i.test(metric ?? "");
 
 export const taskFlags = z.object({
   ...taskKeys,
@@ -33,7 +35,7 @@ export const taskFlags = z.object({
   split: z.literal("random", "must be random; --order and --group ask for the other splits").optional(),
   metric: z
     .string()
-    .transform((name) => (/\.py$/i.test(name) ? name : metricNamed(name)))
+    .transform((name) => (isFile(name) ? name : metricNamed(name)))
     .pipe(z.string(`must be one of ${METRIC_NAMES.join(", ")}, map@K or a FILE.py`))
     .optional(),
   task: z.enum(TASK_KINDS, `must be ${TASK_KINDS.slice(0, -1).join(", ")} or ${TASK_KINDS.at(-1)}`).optional(),
@@ -106,12 +108,15 @@ export async function prepareTask(
   const joins = flags.join ? parseJoins(flags.join) : found.joins;
   const columns = { target, targets, weight, positive, id, files, group, order, drop, keep, joins };
   const { readDataset } = await import("../problem/index.ts");
+  const metricFile = isFile(flags.metric) ? await openMetricFile(flags.metric, config, progress) : undefined;
   const dataset = await readDataset({
     ...paths,
     ...columns,
     ...z.object(readKeys).parse(flags),
     kind: flags.task,
-    metric: flags.metric,
+    metric: metricFile?.name ?? flags.metric,
+    custom: metricFile?.declared,
+    metricFile,
     split: flags.split,
     series: flags.series,
     horizon: flags.horizon,
@@ -119,11 +124,15 @@ export async function prepareTask(
     share,
     progress,
     signal,
+  }).catch((error) => {
+    metricFile?.close();
+    throw error;
   });
   const task: VerifiedTask = {
     ...{ mode, goal, share, ...paths, ...columns, ...dataset.splitting },
     ...{ target: dataset.target, metric: dataset.metric, kind: dataset.labels.kind },
     ...{ targets: dataset.schema.targets, several: dataset.schema.several && true, weight: dataset.schema.weight },
+    custom: dataset.schema.custom,
     sealed: flags.sealed ?? config.sealed ?? 0.15,
     builtin: flags.builtin ?? config.builtin ?? true,
   };
@@ -151,7 +160,7 @@ function scriptTask(data: string | undefined, flags: TaskFlags, share: ScriptTas
     const folders = data !== undefined && isFolder(data) && !flags.mode ? `\nOr give ${FOLDERS}.` : "";
     throw new UserFault(`Say what to do: --target COL for a table, or --goal "..." for any other task.${folders}`);
   }
-  const stray = VERIFIED_ONLY.find((name) => flags[name] !== undefined);
+  const stray = isFile(metric) ? "metric FILE.py" : VERIFIED_ONLY.find((name) => flags[name] !== undefined);
   if (stray) throw new UserFault(`--${stray} belongs to verified mode. Use it with --target, or say it in --goal.`);
   if (data !== undefined && remoteData !== undefined) throw new UserFault("Give DATA or --remote-data, not both.");
   const source =

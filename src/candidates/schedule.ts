@@ -7,7 +7,7 @@ import { fileCandidates } from "./files.ts";
 import { withForecasters } from "./forecasts.ts";
 import { gpuCandidates } from "./gpu.ts";
 import { installSeconds, isRepaid, pipRequirement } from "./installs.ts";
-import { candidateScript, FOR_EACH_TARGET } from "./script.ts";
+import { AS_GRADES, candidateScript, FOR_EACH_TARGET } from "./script.ts";
 import { forTargets } from "./several.ts";
 import { type Candidate, type Shape, secondsFor } from "./shape.ts";
 import { nextTuning } from "./tuning.ts";
@@ -104,7 +104,7 @@ function candidateWork({ family, idea, params, needs, forEach, suffix = "" }: Ca
     source: "builtin",
     move: { kind: "draft" },
     idea,
-    script: candidateScript(family, hasTextFiles(shape)) + suffix + (forEach ? FOR_EACH_TARGET : ""),
+    script: candidateScript(family, hasTextFiles(shape)) + suffix + (shape.graded ? AS_GRADES : "") + (forEach ? FOR_EACH_TARGET : ""),
     params: sized,
   };
   return needs ? { ...work, install: [pipRequirement(needs)] } : work;

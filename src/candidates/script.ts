@@ -27,6 +27,9 @@ export type Family =
 
 const READ_TEXT_FILES = "\n\nfrom nightfit_lib.text_files import read_text_files\n\nread_text_files(globals())\n";
 
+/** Ends a script, to learn grades as a number. */
+export const AS_GRADES = "\n\nfrom nightfit_lib.grades import as_grades\n\nas_grades(globals())\n";
+
 /** Ends a script for one target, to fit it once for each of several. */
 export const FOR_EACH_TARGET = "\n\nfrom nightfit_lib.targets import for_each_target\n\nfor_each_target(globals())\n";
 

@@ -12,6 +12,8 @@ export interface Shape {
   classes: number;
   /** How many there are, where there are several. Each gets a model, and `kind` and `classes` describe the widest. */
   targets?: number;
+  /** The classes are grades, which the candidates learn as a number. `kind` and `classes` are then a number's. */
+  graded?: boolean;
   metric: Metric;
   /** One for each column that `fit` is given. */
   roles: readonly ("number" | "category" | "date" | "text" | "file")[];

@@ -160,7 +160,10 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     );
     await writeInsights(parts, { job: id, chosen, rule, sealed: blended }, signal);
     const warnings = folds ? [FOLD_MODELS, ...warningsAbout(rounds, members)] : warningsAbout(rounds);
-    return { ...finalScores(run, state, chosen, rule, blended), files, warnings };
+    const scores = finalScores(run, state, chosen, rule, blended);
+    if (!Number.isNaN(scores.sealed?.score)) return { ...scores, files, warnings };
+    warnings.push(`There is no sealed score, since ${run.task.metric} fails on the sealed rows' predictions.`);
+    return { ...scores, sealed: null, files, warnings };
   }
 }
 

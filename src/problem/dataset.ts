@@ -10,6 +10,7 @@ import { aligned } from "../files.ts";
 import type { Labels } from "./labels.ts";
 import { builtIn } from "./metric.ts";
 import { backtestSplit } from "./forecast/backtests.ts";
+import { MetricFile } from "./metrics/user-file.ts";
 import { copyFeatures, newRows } from "./new-rows.ts";
 import { leadingTarget, outputOf } from "./outputs/several.ts";
 import { writeProfile } from "./profile.ts";
@@ -18,13 +19,13 @@ import { findSlicings } from "./slicings.ts";
 import type { Contents, Dataset } from "./types.ts";
 
 export function createDataset(db: Database, contents: Contents): Dataset {
-  const { schema, labels, splitting, places, test, files, inferred, warnings } = contents;
+  const { schema, labels, splitting, places, test, files, metricFile, inferred, warnings } = contents;
   const { features, target, metric } = schema;
   const draw = (rows: Int32Array) => drawSample(db, features, places, rows);
   return {
     inputs: features,
     output: outputOf(labels),
-    scorer: builtIn(metric),
+    scorer: schema.custom && metricFile ? metricFile.scorer(schema.custom) : builtIn(metric),
     splitter: (options) =>
       labels.forecast && labels.order
         ? backtestSplit(labels.y, labels.order, labels.forecast, options.sealed > 0)
@@ -48,11 +49,14 @@ export function createDataset(db: Database, contents: Contents): Dataset {
         path,
       ),
     save: (folder) => save(db, contents, folder),
-    close: () => db.close(),
+    close() {
+      metricFile?.close();
+      db.close();
+    },
   };
 }
 
-function writeFeatures(db: Database, features: Feature[], places: Int32Array, path: string): Promise<void> {
+export function writeFeatures(db: Database, features: Feature[], places: Int32Array, path: string): Promise<void> {
   if (places.length === 0 || places.some((place, i) => place <= places[i - 1])) {
     return copyFeatures(db, features, `${PICKED} ORDER BY position`, path, [places.join()]);
   }
@@ -66,12 +70,13 @@ function writeFeatures(db: Database, features: Feature[], places: Int32Array, pa
 
 const VERSION = 1;
 
-async function save(db: Database, { labels, places, files, ...plain }: Contents, folder: string): Promise<void> {
+async function save(db: Database, { labels, places, files, metricFile, ...plain }: Contents, folder: string): Promise<void> {
   await mkdir(folder, { recursive: true });
   const features = plain.schema.features.map((_, i) => `f${i}`);
   await db.rows(`COPY (SELECT ${features} FROM train) TO ${outputPath(join(folder, "train.parquet"))}`);
   if (plain.test) await db.rows(`COPY unseen TO ${outputPath(join(folder, "test.parquet"))}`);
   await files?.keepIn(folder);
+  metricFile?.keepIn(folder);
   await writeFile(join(folder, "labels.bin"), [
     labels.y,
     places,
@@ -86,8 +91,8 @@ async function save(db: Database, { labels, places, files, ...plain }: Contents,
   await rename(`${path}.part`, path);
 }
 
-/** Opens what `Dataset.save` wrote. */
-export function loadDataset(folder: string): Promise<Dataset> {
+/** Opens what `Dataset.save` wrote. `python` runs the user's metric, in place of the one that the run began with. */
+export function loadDataset(folder: string, python?: string): Promise<Dataset> {
   return Database.holding(async (db) => {
     const saved: Omit<Contents, "labels" | "places" | "files"> & { version: number; rows: number } = JSON.parse(
       await readFile(join(folder, "dataset.json"), "utf8"),
@@ -104,7 +109,7 @@ export function loadDataset(folder: string): Promise<Dataset> {
     const order = buffer.byteLength > 16 * rows ? integers(2) : null;
     const labels: Labels = { kind, classes, y: new Float64Array(buffer, 0, rows).slice(), units: integers(1), order };
     const floats = async (name: string) => new Float64Array(aligned(await readFile(join(folder, name))));
-    if (plain.schema.weight !== undefined) labels.weights = await floats("weights.bin");
+    if (plain.schema.weight !== undefined || plain.schema.custom?.weighs) labels.weights = await floats("weights.bin");
     if (plain.schema.several) {
       const all = await floats("targets.bin");
       const several = plain.schema.several.map((one, j) => ({ ...one, y: all.slice(j * rows, (j + 1) * rows) }));
@@ -112,7 +117,8 @@ export function loadDataset(folder: string): Promise<Dataset> {
       Object.assign(labels, { kind, classes, several });
     }
     const files = plain.schema.files ? FileStore.load(folder) : null;
-    return createDataset(db, { ...plain, labels: { ...labels, forecast }, files, places: integers(0) });
+    const metricFile = plain.schema.custom && MetricFile.load(folder, plain.schema, rows, python);
+    return createDataset(db, { ...plain, labels: { ...labels, forecast }, files, metricFile, places: integers(0) });
   }).catch((error) => {
     throw new UserFault(
       `The run's copy of the data in ${folder} cannot be read: ${errorMessage(error).split("\n")[0]}.\nStart a new run.`,

@@ -19,9 +19,11 @@ import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { counted } from "../text.ts";
 import { withJoinedId } from "./folder/joined-id.ts";
+import { metricOf } from "./metric.ts";
 import { cutColumns } from "./outputs/columns.ts";
 import { reachWarnings } from "./forecast/reach.ts";
 import type { SubmissionColumn } from "./outputs/output.ts";
+import { likeliest } from "./outputs/rule.ts";
 import { targetsOf } from "./outputs/several.ts";
 import { layoutWarnings, plainAnswers } from "./submission.ts";
 import type { NewRows, Predictions, Schema, Unseen } from "./types.ts";
@@ -228,6 +230,7 @@ async function writeSubmission(
   predictions: Predictions,
 ) {
   const targets = targetsOf(schema);
+  const { top } = metricOf(schema);
   const given = predictions.predicted.length / targets.length;
   if (given !== count) throw new Error(`${given} predictions were given for ${count} rows`);
   const [ones, sizes] = [targets.map(() => 1), targets.map(({ classes }) => classes.length)];
@@ -240,6 +243,10 @@ async function writeSubmission(
     layout.map(async (column, i): Promise<(row: number) => string> => {
       const { classes, predicted, probabilities } = each[("target" in column && column.target) || 0];
       if (column.holds === "position") return (row) => String(column.from + row);
+      if (column.holds === "prediction" && top && probabilities) {
+        const own = (row: number) => probabilities.subarray(row * classes.length, (row + 1) * classes.length);
+        return (row) => Array.from(likeliest(own(row), top), (c) => (column.labels ?? classes)[c]).join(" ");
+      }
       if (column.holds === "prediction")
         return (row) => (classes.length > 0 ? (column.labels ?? classes)[predicted[row]] : String(predicted[row]));
       if (column.holds === "copy") {

@@ -13,6 +13,7 @@ import { createDataset } from "./dataset.ts";
 import { withLabels } from "./folder/labels.ts";
 import { inSampleOrder, readJoinedId, rowsToPredict } from "./folder/test-rows.ts";
 import { chooseInputsAndSplit } from "./infer/choose-inputs.ts";
+import { withMetricFile } from "./metrics/probe.ts";
 import { loadUnseen, withNewSource } from "./new-rows.ts";
 import { readTargets } from "./outputs/read-targets.ts";
 import { describeTargets } from "./outputs/several-words.ts";
@@ -36,6 +37,7 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
       id,
       target,
       ...read.schema,
+      custom: options.custom,
       layout: null,
       joinedId: await readJoinedId(db, training.names, options),
       files: taken?.column,
@@ -66,7 +68,8 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
     ];
     const inferred = summary(schema, places.length, chosen.splitting.split, training.leftOut);
     const { splitting } = chosen;
-    return createDataset(db, { schema, labels: chosen.labels, splitting, places, test, files, warnings, inferred });
+    const contents = { schema, labels: chosen.labels, splitting, places, test, files, warnings, inferred };
+    return createDataset(db, await withMetricFile(db, contents, options.metricFile));
   }, options.signal);
 }
 

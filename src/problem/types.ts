@@ -4,6 +4,7 @@ import type { Forecast } from "./forecast/forecast.ts";
 import type { JoinedId } from "./folder/joined-id.ts";
 import type { Labels, Slicing, Target } from "./labels.ts";
 import type { CustomMetric, Metric, Scorer, TaskKind } from "./metric.ts";
+import type { MetricFile } from "./metrics/user-file.ts";
 import type { Output, SubmissionColumn } from "./outputs/output.ts";
 import type { Split } from "./scoring/split.ts";
 import type { SplitChoice } from "./split-choice.ts";
@@ -21,7 +22,9 @@ export interface ProblemOptions extends DatasetOptions {
   positive?: string;
   kind?: TaskKind;
   metric?: Metric;
+  /** Under `--metric FILE.py`: what the file declares, and the file, which the data set then closes. */
   custom?: CustomMetric;
+  metricFile?: MetricFile;
   /** It gives the metric, where it names one. */
   goal?: string;
   sample?: string;
@@ -117,6 +120,7 @@ export interface Contents {
   places: Int32Array;
   test: Unseen | null;
   files: FileStore | null;
+  metricFile?: MetricFile;
   inferred: string;
   warnings: string[];
 }

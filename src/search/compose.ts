@@ -108,7 +108,7 @@ function opening({ journal: { state }, prompts, install }: Night, data: string):
     ...facts,
     regression: OUTPUTS[task.kind].continuous,
     several: task.several ?? false,
-    weighted: task.weight !== undefined,
+    weighted: task.weight !== undefined || task.custom?.weighs === true,
     forecast: task.split?.kind === "forecast",
     builtin: task.builtin,
   });

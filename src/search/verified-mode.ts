@@ -9,6 +9,7 @@ import { seenFrom } from "../host/slots.ts";
 import type { Budget, VerifiedTask } from "../journal/events.ts";
 import { type Attempt, isScored } from "../journal/state.ts";
 import type { Dataset } from "../problem/index.ts";
+import { metricAdvice } from "../problem/metrics/advice.ts";
 import { eachTarget } from "../problem/outputs/several.ts";
 import { fitCount, SEALED } from "../problem/scoring/index.ts";
 import type { Progress } from "../progress.ts";
@@ -69,6 +70,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
       const column = dataset.schema.files;
       return [
         profile,
+        metricAdvice(task.metric, dataset.scorer, task.share),
         column === undefined ? [] : filesInWords(column),
         split.single ? `Five folds would take too long here, so this run has ${singleInWords(split)}.` : [],
       ]
@@ -80,10 +82,10 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
       const roles = dataset.inputs.map((feature) => feature.role);
       const { kind, classes, y } = eachTarget(labels).reduce((a, b) => (b.classes.length > a.classes.length ? b : a));
       const slots = [...state.hosts.values()].map(({ info }) => hostResources(seenFrom(info)));
+      const graded = dataset.scorer.loss === "ordinal" && classes.length > 2;
       const shape = {
         rows: y.length,
-        kind,
-        classes: classes.length,
+        ...(graded ? ({ kind: "regression", classes: 0, graded } as const) : { kind, classes: classes.length }),
         targets: labels.several?.length,
         metric: task.metric,
         roles,

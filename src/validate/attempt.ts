@@ -182,7 +182,10 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
 
     const { score, spread, loss } = scoring.scoreAttempt(evaluation, oof);
     if (!Number.isFinite(score + loss)) {
-      return { ...facts, status: "failed", reason: "Its predictions are too large to be scored." };
+      const reason = Number.isFinite(loss)
+        ? `${task.metric} raises an error on its predictions, or gives no finite score.`
+        : "Its predictions are too large to be scored.";
+      return { ...facts, status: "failed", reason };
     }
     if (guarded.verdict) return { ...facts, ...guarded.verdict };
 
@@ -200,7 +203,7 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
     const versusBest = versus(state.best);
     const validation = {
       spread,
-      logLoss: evaluation.output.continuous ? undefined : loss,
+      logLoss: evaluation.scorer.loss === "log" ? loss : undefined,
       foldSeconds: folds.map(({ times }) => times.fit + times.predict),
       versusBest,
       versusParent: parent?.id === state.best?.id ? versusBest : versus(parent),

@@ -41,7 +41,7 @@ export function openRunData(
     task,
     dataset,
     folder,
-    evaluation: makeEvaluation(labels, split, task.metric),
+    evaluation: makeEvaluation(labels, split, task.metric, dataset.scorer),
     hostRows,
     sealed: sealedRows(split),
   };

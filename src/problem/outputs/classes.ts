@@ -5,9 +5,11 @@ import { isMissing } from "../../data/table/numbers.ts";
 import { listed, named, quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
-import { chanceOfTruth } from "../metric.ts";
-import type { Class, Encoded, Output, TargetColumn } from "./output.ts";
-import { thresholdChooser, weightsChooser } from "./tune-rule.ts";
+import { chanceOfTruth, metricOf } from "../metric.ts";
+import { mixedLoss } from "../metrics/values.ts";
+import type { Class, Encoded, Folds, Output, TargetColumn } from "./output.ts";
+import { expectedGrades } from "./rule.ts";
+import { cutsChooser, thresholdChooser, weightsChooser } from "./tune-rule.ts";
 
 export const YES = /^(true|t|yes|y|positive|pos)$/i;
 export const NO = /^(false|f|no|n|negative|neg)$/i;
@@ -15,6 +17,9 @@ export const MOST_GRADES = 20;
 const RARE = 10;
 /** One confident mistake costs no more than this probability does, so that it cannot decide a blend. */
 const FLOOR = 1e-4;
+
+/** The classes are in order, and a near miss costs less than a far one. */
+const areGrades = ({ scorer, width }: Folds) => scorer.loss === "ordinal" && width > 1;
 
 export const manyClasses: Output = {
   scoredAs: "multiclass",
@@ -32,14 +37,24 @@ export const manyClasses: Output = {
       `${subject} has too many different values to be classes (${someClasses(classes)}): at most ${LIMITS.classes}, with two rows each on average. ${fix}.`,
     );
   },
-  encode: (column) => encode(column, column.classes),
+  encode(column, judged) {
+    const { subject, classes } = column;
+    const ordered = classes.every(({ value }) => value !== null) || classNames(classes).every(({ length }) => length === 1);
+    if (ordered || metricOf(judged).loss !== "ordinal") return encode(column, classes);
+    throw new UserFault(
+      `${subject} holds ${someClasses(classes)}, whose order ${judged.metric} cannot know. Write the grades as numbers or single letters.`,
+    );
+  },
   describe: (classes) => `${classes.length} classes (${named(classes)})`,
   profile: (y, classes, cells) => profile(y, classes, cells),
   stratify: (y, classes) => ({ stratum: new Int32Array(y), strata: classes }),
 
-  ruleChooser: weightsChooser,
-  lossInput: ({ y, width }, predictions) => chanceOfTruth(y, predictions, width),
-  blendLoss({ y, weights }, base, added, share) {
+  ruleChooser: (folds, oof) => (areGrades(folds) ? cutsChooser : weightsChooser)(folds, oof),
+  lossInput: (folds, predictions) =>
+    areGrades(folds) ? expectedGrades(predictions, folds.width) : chanceOfTruth(folds.y, predictions, folds.width),
+  blendLoss(folds, base, added, share) {
+    if (areGrades(folds)) return mixedLoss("squared", folds, base, added, share);
+    const { y, weights } = folds;
     const rest = 1 - share;
     let total = 0;
     if (weights) {
@@ -57,7 +72,11 @@ export const manyClasses: Output = {
     }
     return total / y.length;
   },
-  guard: (metric) => ({ metric, scale: (value) => value }),
+  // The user's own metric has no cheap measure of each row's influence.
+  guard: (metric, { source, reads }) => ({
+    metric: source === undefined ? metric : reads === "classes" ? "accuracy" : "roc_auc",
+    scale: (value) => value,
+  }),
   rowError: () => ({
     name: "error rate",
     of: (answer, truth) => (answer === truth ? 0 : 1),

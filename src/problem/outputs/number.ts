@@ -1,12 +1,15 @@
-import { countBelow, sum, tabulate } from "../../arrays.ts";
+import { countBelow, tabulate } from "../../arrays.ts";
 import { quantile } from "../../data/table/sample.ts";
 import { named, rounded } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
-import { builtIn, type Scorer } from "../metric.ts";
+import { counted } from "../../text.ts";
+import { type MetricFacts, metricOf } from "../metric.ts";
+import { mixedLoss, type ValueLoss } from "../metrics/values.ts";
 import type { Output } from "./output.ts";
+import { valueChooser } from "./tune-rule.ts";
 
 /** Such a metric compares log(1 + value), so neither labels nor answers may be negative. */
-const onLogScale = ({ loss }: Scorer) => loss === "squared_log";
+const onLogScale = ({ loss }: MetricFacts) => loss === "squared_log";
 const logScale = (value: number) => Math.log1p(Math.max(0, value));
 
 export const number: Output = {
@@ -17,13 +20,16 @@ export const number: Output = {
   width: () => 1,
 
   check: ({ subject, words }) => refuseWords(subject, words),
-  async encode({ subject, numbers }, metric) {
+  async encode({ subject, numbers }, judged) {
+    const [{ metric }, facts] = [judged, metricOf(judged)];
     const { y, strays } = await numbers();
     refuseWords(subject, strays);
-    if (onLogScale(builtIn(metric)) && y.some((value) => value < 0)) {
+    if (onLogScale(facts) && y.some((value) => value < 0)) {
       throw new UserFault(`${subject} has negative values, which ${metric} cannot score. Use --metric rmse or mae.`);
     }
-    return { classes: [], y, warnings: [] };
+    const zeros = facts.loss === "relative" ? y.filter((value) => value === 0).length : 0;
+    const unscored = `${metric} leaves out ${counted(zeros, "row")} whose target is 0, since no error is a share of 0.`;
+    return { classes: [], y, warnings: zeros > 0 ? [unscored] : [] };
   },
   describe: () => "regression",
   profile(y, _classes, cells) {
@@ -42,22 +48,11 @@ export const number: Output = {
     return { stratum: new Int32Array(y.map((value) => countBelow(edges, value))), strata };
   },
 
-  ruleChooser:
-    ({ scorer }) =>
-    () => ({ kind: "value", floor: onLogScale(scorer) ? 0 : null }),
+  ruleChooser: valueChooser,
   lossInput: (_folds, predictions) => new Float64Array(predictions),
-  blendLoss({ y, weights, scorer }, base, added, share) {
-    const [absolute, logs] = [scorer.loss === "absolute", onLogScale(scorer)];
-    let total = 0;
-    for (let i = 0; i < y.length; i++) {
-      const value = (1 - share) * base[i] + share * added[i];
-      const error = logs ? Math.log((1 + Math.max(0, value)) / (1 + y[i])) : value - y[i];
-      total += (weights ? weights[i] : 1) * (absolute ? Math.abs(error) : error ** 2);
-    }
-    return total / (weights ? sum(weights) : y.length);
-  },
+  blendLoss: (folds, ...mixture) => mixedLoss(folds.scorer.loss as ValueLoss, folds, ...mixture),
   // Squared errors are ruled by a few rows, which would leave the test blind.
-  guard: (metric) => ({ metric: "mae", scale: onLogScale(builtIn(metric)) ? logScale : (value) => value }),
+  guard: (_metric, scorer) => ({ metric: "mae", scale: onLogScale(scorer) ? logScale : (value) => value }),
   rowError: (scorer) => ({
     name: onLogScale(scorer) ? "mean log error" : "mean error",
     of: (answer, truth) => Math.abs(onLogScale(scorer) ? logScale(answer) - logScale(truth) : answer - truth),

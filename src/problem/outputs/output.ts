@@ -1,5 +1,5 @@
 import type { Labels } from "../labels.ts";
-import type { Metric, Predictions, Scorer } from "../metric.ts";
+import type { Judged, Metric, Predictions, Scorer } from "../metric.ts";
 import type { Rule } from "./rule.ts";
 
 /** A kind of output: all that differs between predicting two classes, many classes and a number. */
@@ -16,7 +16,7 @@ export interface Output {
 
   /** Refuses a column that cannot be of this kind. */
   check(column: TargetColumn): void;
-  encode(column: TargetColumn, metric: Metric): Promise<Encoded>;
+  encode(column: TargetColumn, judged: Judged): Promise<Encoded>;
   /** The task in a few words, for the person. */
   describe(classes: string[]): string;
   /** The labels `y` in a line, for the model. It holds cell values only with `cells`. */
@@ -31,7 +31,7 @@ export interface Output {
   /** The smooth loss of `base` with a `share` of `added` mixed in. Both are from `lossInput`. */
   blendLoss(folds: Folds, base: Float64Array, added: Float64Array, share: number): number;
   /** What the sealed rows are compared with the folds by, after `scale` is applied to labels and answers. */
-  guard(metric: Metric): { metric: Metric; scale(value: number): number };
+  guard(metric: Metric, scorer: Scorer): { metric: Metric; scale(value: number): number };
   /** How wrong one answer is, and how a mean of that is worded. */
   rowError(scorer: Scorer): { name: string; of(answer: number, truth: number): number; show(mean: number): string };
 

@@ -40,12 +40,9 @@ export function blend(
   const leader = entrants
     .map((entrant) => ({ entrant, score: measureAttempt(evaluation, entrant.predictions).score }))
     .reduce((a, b) => (gain(evaluation, b.score, a.score) > 0 ? b : a)).entrant;
-  const lead = paired(
-    evaluation,
-    measureAttempt(evaluation, leader.predictions),
-    measureAttempt(evaluation, predictions),
-  );
-  if (lead.verdict === "gain" && lead.difference > 3 * lead.noise) {
+  const [alone, blended] = [leader.predictions, predictions].map((oof) => measureAttempt(evaluation, oof));
+  const lead = gain(evaluation, alone.score, blended.score) > 0 ? paired(evaluation, alone, blended) : undefined;
+  if (Number.isNaN(blended.score) || (lead?.verdict === "gain" && lead.difference > 3 * lead.noise)) {
     return { members: [{ attempt: leader.attempt, weight: 1 }], predictions: leader.predictions };
   }
   return { members: parts.map(({ attempt, weight }) => ({ attempt, weight })), predictions };

@@ -58,10 +58,10 @@ export function selectRows({ y, weights, units, order, forecast }: Labels, rows:
 /** `given` is what the metric reads: answers, or the predictions as they are. */
 export function measureSample(
   { scorer, width, labels: { several } }: Evaluation,
-  { y, rows, weights }: Omit<Sample, "units">,
+  { y, rows, weights, units, periods }: Omit<Sample, "units"> & Partial<Sample>,
   given: Predictions,
 ): Measure {
-  const which = { index: rows, weights };
+  const which = { index: rows, weights, units, periods };
   return several ? measureTargets(scorer, several, given, which) : scorer.measure(y, given, width, which);
 }
 

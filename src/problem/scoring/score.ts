@@ -29,7 +29,7 @@ export function scoreAttempt(evaluation: Evaluation, oof: Predictions): Scores {
   });
   const { score } = measureSample(evaluation, evaluation, given);
   const smooth = output.lossInput(evaluation, oof);
-  return { score, folds, spread: deviation(folds), loss: output.blendLoss(evaluation, smooth, smooth, 0) };
+  return { score, folds, spread: deviation(folds.filter(Number.isFinite)), loss: output.blendLoss(evaluation, smooth, smooth, 0) };
 }
 
 /** The rule for new rows, chosen on all folds. */

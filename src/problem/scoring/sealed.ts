@@ -31,9 +31,10 @@ export function scoreSealed(
   const { min, max } = scorer;
   const range = max - min;
   if (range === Infinity) {
-    // An error cannot be negative and is skewed upwards, so its interval is even on a log scale.
     const error = distanceFromPerfect(evaluation, score);
-    const factor = error > 0 ? Math.exp((t * noise) / error) : 1;
+    if (error <= 0 || error === Infinity) return { score, low: score - t * noise, high: score + t * noise, rows };
+    // An error cannot be negative and is skewed upwards, so its interval is even on a log scale.
+    const factor = Math.exp((t * noise) / error);
     const [least, most] = [error / factor, error * factor];
     const [low, high] = scorer.better === "higher" ? [max - most, max - least] : [min + least, min + most];
     return { score, low, high, rows };
@@ -72,7 +73,7 @@ export function sealedGap(evaluation: Evaluation, oof: Predictions, sealed: Pred
   // Each in units of its own noise. Their mean is no noisier than that, however alike the targets are.
   if (each.length > 0) return { gap: sum(each.map(({ gap, noise }) => gap / (noise || 1))) / each.length, noise: 1 };
   const pooled = selectRows(evaluation.labels, concat(evaluation.rows, rows));
-  const guard = evaluation.output.guard(evaluation.metric);
+  const guard = evaluation.output.guard(evaluation.metric, evaluation.scorer);
   const { metric } = guard;
   const y = pooled.y.map(guard.scale);
   const given = concat(

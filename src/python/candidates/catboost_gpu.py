@@ -11,7 +11,7 @@ from nightfit_lib.boosting import StopAt, catboost_params, predict_catboost, set
 from nightfit_lib.features import Array, Params, TableEncoder
 from nightfit_lib.gpu import device_for
 from nightfit_lib.sampling import subsample
-from nightfit_lib.target import Target, suggest_power
+from nightfit_lib.target import Target, row_weights, suggest_power
 
 DEFAULTS = {"learning_rate": 0.05, "depth": 6, "border_count": 128, "boosting_type": "Plain"}
 # By default it takes all of the GPU's free memory, which another slot may share.
@@ -48,7 +48,8 @@ def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, **params: Any
     X, y = subsample(params.get("rows", np.inf), X, y, context)
     target, columns, matrix, params, device = set_up(X, y, context, params)
     callbacks = None if device == "cuda" else [StopAt(deadline)]
-    model = CatBoost(params | {"iterations": trees}).fit(matrix, target.encode(y), callbacks=callbacks)
+    model = CatBoost(params | {"iterations": trees})
+    model.fit(matrix, target.encode(y), sample_weight=row_weights(X, context), callbacks=callbacks)
     step = len(y) // 5000 + 1
     target.unbias(y[::step], lambda: model.predict(matrix[::step], thread_count=context.threads))
     return target, columns, model

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from catboost import CatBoost
+from catboost import CatBoost, Pool
 from nightfit_lib.boosting import StopAt, catboost_params, predict_catboost, tree_inputs
 from nightfit_lib.features import Array, Params, TableEncoder
 from nightfit_lib.sampling import five_folds, holdout, subsample
-from nightfit_lib.target import Target, suggest_power
+from nightfit_lib.target import Target, row_weights, suggest_power
 
 PARALLEL = True
 DEFAULTS = {"learning_rate": 0.04, "depth": 6, "border_count": 64, "rsm": 0.4}
@@ -30,15 +30,15 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
     target, _, matrix, params = set_up(X, y, context, params)
     y, rate = target.encode(y), params["learning_rate"]
     fast = params | {"learning_rate": min(4 * rate, max(rate, 0.3)), "iterations": 600, "early_stopping_rounds": 25}
-    part = five_folds(X, y, context)
+    part, weights = five_folds(X, y, context), row_weights(X, context)
     bests, grown = [], 0
     for k in range(1 if context.order is not None else int(np.clip(4000 // len(y), 1, 3))):
         split = holdout(part == k, y, context)
         if not split:
             return {}
-        train, valid = split
+        train, valid = (Pool(matrix[rows], y[rows], weight=weights[rows], thread_count=context.threads) for rows in split)
         model, stop = CatBoost(fast), StopAt(started + context.seconds / 2)
-        model.fit(matrix[train], y[train], eval_set=(matrix[valid], y[valid]), callbacks=[stop])
+        model.fit(train, eval_set=valid, callbacks=[stop])
         bests.append(model.tree_count_)
         grown += model.tree_count_ + 25
     wanted = 1.2 * float(np.mean(bests)) * fast["learning_rate"] / rate
@@ -51,7 +51,8 @@ def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, **params: Any
     deadline = time.monotonic() + context.seconds
     X, y = subsample(params.get("rows", np.inf), X, y, context)
     target, columns, matrix, params = set_up(X, y, context, params)
-    model = CatBoost(params | {"iterations": trees}).fit(matrix, target.encode(y), callbacks=[StopAt(deadline)])
+    model = CatBoost(params | {"iterations": trees})
+    model.fit(matrix, target.encode(y), sample_weight=row_weights(X, context), callbacks=[StopAt(deadline)])
     target.unbias(y, lambda: model.predict(matrix, thread_count=context.threads))
     return target, columns, model
 

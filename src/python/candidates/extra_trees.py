@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from nightfit_lib.features import Array, Params, ScaledEncoder
 from nightfit_lib.sampling import five_folds, subsample
-from nightfit_lib.target import Target
+from nightfit_lib.target import Target, row_weights
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 PARALLEL = True
@@ -46,7 +46,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, rows: int = 1
     # Every node holds a number for each class; this keeps a forest under about 200 MB.
     leaves = int(1e8 / trees / (72 + 8 * context.classes))
     params["min_samples_leaf"] = max(params.get("min_samples_leaf", 1), len(y) // leaves)
-    model = forest(context, matrix.shape[1], trees, **params).fit(matrix, target.encode(y))
+    model = forest(context, matrix.shape[1], trees, **params).fit(matrix, target.encode(y), row_weights(X, context))
     return target, scaled, model.predict_proba if context.classes else model.predict
 
 

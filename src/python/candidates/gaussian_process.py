@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from nightfit_lib.features import Array, Params, ScaledEncoder
 from nightfit_lib.sampling import subsample
-from nightfit_lib.target import Target, suggest_power
+from nightfit_lib.target import Target, row_weights, suggest_power
 from scipy.linalg import lapack
 from sklearn.linear_model import LogisticRegression
 
@@ -33,7 +33,7 @@ def kernel(a: Array, b: Array, scales: Array, rough: bool) -> Array:
     return blocks
 
 
-def inverse_root(gram: Array, noise: float) -> Array:
+def inverse_root(gram: Array, noise: float | Array) -> Array:
     """R with R'R the inverse of the noisy kernel. Single precision may need more noise than was learned."""
     for _ in range(12):
         noisy = gram.copy()
@@ -93,7 +93,9 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 30_000, power: floa
     parts = np.array_split(np.random.default_rng(0).permutation(len(y)), -(-len(y) // PART))
     weights = np.zeros_like(targets)
     for part in parts:
-        root = inverse_root(kernel(matrix[part], matrix[part], scales, params["rough"]), float(scales[-1]) ** 2)
+        # A row that counts for less is taken as noisier.
+        noise = float(scales[-1]) ** 2 / row_weights(X, context)[part]
+        root = inverse_root(kernel(matrix[part], matrix[part], scales, params["rough"]), noise)
         weights[part] = root.T @ (root @ (targets[part] - centre)) / len(parts)
     # What the committee would say of the last part's rows, had it not seen them.
     left_out = (

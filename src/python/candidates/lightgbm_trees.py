@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from nightfit_lib.features import Array, Params, TableEncoder
 from nightfit_lib.sampling import five_folds, subsample
-from nightfit_lib.target import Target, suggest_power
+from nightfit_lib.target import Target, row_weights, suggest_power, wants_median
 
 PARALLEL = True
 DEFAULTS = {"learning_rate": 0.03, "feature_fraction": 0.5, "bagging_fraction": 0.8, "bagging_freq": 1, "lambda_l2": 1}
@@ -19,7 +19,7 @@ def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Tar
     target, columns = Target(y, context, params.pop("power", 0)), TableEncoder(context)
     matrix = np.hstack(columns.fit_transform(X, target.matrix(y)))
     if not context.classes:
-        params |= {"objective": "huber", "alpha": 0.2} if context.loss == "absolute" else {"objective": "l2"}
+        params |= {"objective": "huber", "alpha": 0.2} if wants_median(context) else {"objective": "l2"}
     elif len(target.present) > 2:
         params |= {"objective": "multiclass", "num_class": len(target.present), "max_delta_step": 2}
     else:
@@ -29,9 +29,9 @@ def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Tar
     return target, columns, matrix, params | {"num_threads": context.threads, "verbose": -1}
 
 
-def dataset(matrix: Array, y: Array, columns: TableEncoder, params: Params) -> lgb.Dataset:
+def dataset(matrix: Array, y: Array, weights: Array, columns: TableEncoder, params: Params) -> lgb.Dataset:
     categories = list(range(matrix.shape[1] - len(columns.sizes), matrix.shape[1]))
-    return lgb.Dataset(matrix, y, categorical_feature=categories, params=params)
+    return lgb.Dataset(matrix, y, weight=weights, categorical_feature=categories, params=params)
 
 
 def stop_at(deadline: float) -> Any:
@@ -55,7 +55,8 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
     repeats = 1 if context.order is not None else int(np.clip(6000 // len(y), 1, 5))
     folds = [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(repeats)]
     callbacks = [lgb.early_stopping(30, verbose=False), stop_at(started + context.seconds / 2)]
-    curves: Any = lgb.cv(params, dataset(matrix, target.encode(y), columns, params), 1500, folds, callbacks=callbacks)
+    rows = dataset(matrix, target.encode(y), row_weights(X, context), columns, params)
+    curves: Any = lgb.cv(params, rows, 1500, folds, callbacks=callbacks)
     best = 1 + int(np.argmin(next(iter(curves.values()))))
     each = (time.monotonic() - started) / (best + 30) / repeats
     wanted = 1.15 * best * params["learning_rate"] / rate
@@ -67,9 +68,8 @@ def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 100, **params: Any
     deadline = time.monotonic() + context.seconds
     X, y = subsample(params.get("rows", np.inf), X, y, context)
     target, columns, matrix, params = set_up(X, y, context, params)
-    booster = lgb.train(
-        params, dataset(matrix, target.encode(y), columns, params), trees, callbacks=[stop_at(deadline)]
-    )
+    rows = dataset(matrix, target.encode(y), row_weights(X, context), columns, params)
+    booster = lgb.train(params, rows, trees, callbacks=[stop_at(deadline)])
     step = len(y) // 5000 + 1
     target.unbias(y[::step], lambda: np.asarray(booster.predict(matrix[::step], num_threads=context.threads)))
     return target, columns, booster

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from nightfit_lib.features import Array, Params, ScaledEncoder
 from nightfit_lib.sampling import five_folds, subsample
-from nightfit_lib.target import Target, suggest_power
+from nightfit_lib.target import Target, row_weights, suggest_power
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss
 
@@ -42,9 +42,10 @@ def fit(
     X, y = subsample(rows, X, y, context)
     target, scaled = Target(y, context, power), ScaledEncoder(context, bends)
     matrix = scaled.fit_transform(X, target.matrix(y))
+    coded, weights = target.encode(y), row_weights(X, context)
     if context.classes:
-        return target, scaled, LogisticRegression(C=C, max_iter=200).fit(matrix, target.encode(y)).predict_proba
-    ridge = RidgeCV(np.logspace(-2, 4, 19)).fit(matrix.astype(float), target.encode(y))
+        return target, scaled, LogisticRegression(C=C, max_iter=200).fit(matrix, coded, weights).predict_proba
+    ridge = RidgeCV(np.logspace(-2, 4, 19)).fit(matrix.astype(float), coded, weights)
     target.unbias(y, lambda: ridge.predict(matrix))
     return target, scaled, ridge.predict
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from nightfit_lib.features import Array, Params
 from nightfit_lib.mlp import fit_networks, forward, link, predict_networks
-from nightfit_lib.target import suggest_power
+from nightfit_lib.target import suggest_power, wants_median
 
 PARALLEL = True
 INPUTS = {"rows": 200_000, "bends": 4}
@@ -24,11 +24,12 @@ DEFAULTS = {
 }
 
 
-def losses(out: Array, y: Array, classes: int) -> Any:
-    if not classes:
-        return ((out - y) ** 2).mean(axis=(1, 2))
-    p = link(out, classes)
-    return -np.log(1e-5 + (1 - abs(p - y) if y.shape[-1] == 1 else p * y).sum(axis=2)).mean(axis=1)
+def losses(out: Array, y: Array, context: Any) -> Any:
+    """By network and row."""
+    if not context.classes:
+        return abs(out - y)[:, :, 0] ** (1 if wants_median(context) else 2)
+    p = link(out, context.classes)
+    return -np.log(1e-5 + (1 - abs(p - y) if y.shape[-1] == 1 else p * y).sum(axis=2))
 
 
 def train(x: Array, y: Array, context: Any, deadline: float, params: Params) -> list[Array]:
@@ -53,7 +54,8 @@ def train(x: Array, y: Array, context: Any, deadline: float, params: Params) -> 
     for step in range(1, params["steps"] + 1):
         picked = rows[:, random.integers(held, len(x), batch)]
         layers = forward(weights, x[picked], masks[random.integers(0, 16, params["depth"])])
-        error = (link(layers[-1], classes) - y[picked]) / batch
+        error = link(layers[-1], classes) - y[picked]
+        error = (error.clip(-0.1, 0.1) if wants_median(context) else error) * context.weights[picked, None] / batch
         slopes: list[Array] = []
         for at in reversed(range(len(sizes) - 1)):
             slopes[:0] = [layers[at].transpose(0, 2, 1) @ error, error.sum(axis=1, keepdims=True)]
@@ -67,7 +69,7 @@ def train(x: Array, y: Array, context: Any, deadline: float, params: Params) -> 
         # A group lasso on each input's weights lets the networks ignore useless columns.
         weights[0] *= 1 - rate * params["sparse"] / (np.linalg.norm(weights[0], axis=2, keepdims=True) + 0.05)
         if step % max(10, held // batch * 4) == 0 or step == params["steps"]:
-            loss = losses(forward(mean, x_valid)[-1], y_valid, classes)
+            loss = (losses(forward(mean, x_valid)[-1], y_valid, context) * context.weights[rows[:, :held]]).mean(axis=1)
             for kept, average in zip(best, mean, strict=True):
                 kept[loss < least] = average[loss < least]
             gained = step if (least - loss).clip(0).sum() > 1e-3 * loss.sum() else gained

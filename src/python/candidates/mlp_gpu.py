@@ -9,7 +9,7 @@ import pandas as pd
 from nightfit_lib.features import Array, Params
 from nightfit_lib.gpu import load_torch
 from nightfit_lib.mlp import fit_networks, predict_networks
-from nightfit_lib.target import suggest_power
+from nightfit_lib.target import suggest_power, wants_median
 
 INPUTS = {"rows": 2_000_000, "bends": 10}
 DEFAULTS = {"nets": 8, "width": 256, "depth": 3, "rate": 0.003, "decay": 0.05, "dropout": 0.15, "steps": 40_000}
@@ -20,7 +20,7 @@ def train(x: Any, y: Any, context: Any, deadline: float, params: Params) -> list
     functional, nets = torch.nn.functional, params["nets"]
     torch.manual_seed(0)
     torch.set_float32_matmul_precision("high" if device == "cuda" else "highest")
-    x, y = torch.as_tensor(x, device=device), torch.as_tensor(y, device=device)
+    x, y, counts = (torch.as_tensor(values, device=device) for values in (x, y, context.weights))
     weights = []
     for fan_in, fan_out in pairwise([x.shape[1], *[params["width"]] * params["depth"], y.shape[1]]):
         matrices = torch.randn(nets, fan_in, fan_out, device=device) * fan_in**-0.5
@@ -33,10 +33,12 @@ def train(x: Any, y: Any, context: Any, deadline: float, params: Params) -> list
         for at in range(0, len(of), 2):
             out = torch.baddbmm(of[at + 1], functional.dropout(out.relu(), dropout) if at else out, of[at])
         if not context.classes:
-            return ((out - truth) ** 2).mean(dim=(1, 2))
-        if truth.shape[2] == 1:
-            return functional.binary_cross_entropy_with_logits(out, truth, reduction="none").mean(dim=(1, 2))
-        return -(out.log_softmax(dim=2) * truth).sum(dim=2).mean(dim=1)
+            each = (out - truth).abs() if wants_median(context) else (out - truth) ** 2
+        elif truth.shape[2] == 1:
+            each = functional.binary_cross_entropy_with_logits(out, truth, reduction="none")
+        else:
+            each = -out.log_softmax(dim=2) * truth
+        return (each.sum(dim=2) * counts[picked]).mean(dim=1)
 
     held, batch = min(10_000, len(x) // 8 + 1), int(np.clip(len(x) // 24, 32, 1024))
     shuffled = torch.randperm(len(x), device=device)

@@ -10,7 +10,7 @@ from nightfit_lib.boosting import settle_trees, tree_inputs
 from nightfit_lib.features import Array, Params, TableEncoder
 from nightfit_lib.gpu import device_for
 from nightfit_lib.sampling import subsample
-from nightfit_lib.target import Target, suggest_power
+from nightfit_lib.target import Target, row_weights, suggest_power, wants_median
 
 DEFAULTS = {"learning_rate": 0.04, "max_depth": 8, "subsample": 0.8, "colsample_bytree": 0.6, "min_child_weight": 5}
 
@@ -25,7 +25,7 @@ def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Tar
     params = {name: value for name, value in (DEFAULTS | params).items() if name not in ("rows", "trees")}
     target, columns, matrix = tree_inputs(X, y, context, params.pop("power", 0), cells=2e8)
     if not context.classes:
-        params |= {"objective": "reg:absoluteerror" if context.loss == "absolute" else "reg:squarederror"}
+        params |= {"objective": "reg:absoluteerror" if wants_median(context) else "reg:squarederror"}
     elif len(target.present) > 2:
         params |= {"objective": "multi:softprob", "num_class": len(target.present)}
     else:
@@ -57,7 +57,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, trees: int = 200, **params: Any
     deadline = time.monotonic() + context.seconds
     X, y = subsample(params.get("rows", np.inf), X, y, context)
     target, columns, matrix, params = set_up(X, y, context, params)
-    rows = xgb.DMatrix(matrix, target.encode(y), nthread=context.threads)
+    rows = xgb.DMatrix(matrix, target.encode(y), weight=row_weights(X, context), nthread=context.threads)
     # The trees alone, without the settings that name the GPU.
     saved = xgb.train(params, rows, trees, callbacks=[stop_at(deadline)]).save_raw("ubj")
     step = len(y) // 5000 + 1

@@ -185,7 +185,11 @@ def decide(rule: dict[str, Any], blended: Floats) -> Floats:
         return np.column_stack([blended >= rule["threshold"], 1 - blended, blended])
     if rule["kind"] == "weights":
         return np.column_stack([(blended * rule["weights"]).argmax(axis=1), blended])
-    return (blended if rule["floor"] is None else blended.clip(rule["floor"])).reshape(-1, 1)
+    if rule["kind"] == "cuts":
+        grades = blended @ np.arange(blended.shape[1])
+        return np.column_stack([np.searchsorted(rule["cuts"], grades, side="right"), blended])
+    values: Floats = blended * rule.get("scale", 1) + rule.get("shift", 0)
+    return (values if rule["floor"] is None else values.clip(rule["floor"])).reshape(-1, 1)
 
 
 def flattened(matrix: Floats) -> Floats:
@@ -242,6 +246,9 @@ class Model:
         }
         names = [f"probability{of}_{name}" for of, one in self.targets.items() for name in one["classes"]]
         chances = dict(zip(names, answers[:, len(chosen) :].T, strict=True))
+        if top := self.facts["rule"].get("top"):
+            likeliest = (-answers[:, 1:]).argsort(kind="stable")[:, :top]
+            chosen["ranking"] = np.array([" ".join(row) for row in np.array(self.classes)[likeliest]])
         return pd.DataFrame(chosen | chances, index=frame.index)
 
     def answers(self, frame: pd.DataFrame, folder: Path = Path()) -> Floats:

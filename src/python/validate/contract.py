@@ -42,7 +42,7 @@ class Context:
     names: tuple[str, ...] = ()
     """Of the classes, by their numbers."""
     loss: str = "squared"
-    """What the metric rewards: log for classes, else squared, absolute or squared_log."""
+    """What the metric rewards: log or ordinal for classes, else squared, squared_log, absolute or [symmetric_]relative."""
     weights: Floats | None = None
     """Under --weight: one for each row given to fit, with a mean of 1."""
     targets: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 from nightfit_lib.embedding_cache import EmbeddingCache
 from nightfit_lib.features import Array, Params, ScaledEncoder
 from nightfit_lib.sampling import five_folds, holdout, subsample
-from nightfit_lib.target import Target, suggest_power
+from nightfit_lib.target import Target, row_weights, suggest_power
 
 Embed = Callable[[pd.DataFrame, Any, Params], Array]
 DEFAULTS = {"rows": 50_000, "kernel": False, "gamma": 0.5, "even": 1.0, "rest": 0.3, "power": 0}
@@ -86,7 +86,7 @@ def fit_probe(embed: Embed, X: pd.DataFrame, y: Array, context: Any, params: Par
     X, y = subsample(params["rows"], X, y, context)
     target, inputs = Target(y, context, params["power"]), ProbeInputs()
     matrix = inputs.fit_transform(embed(X, context, params), X, target.matrix(y), context, params)
-    model = linear_model(context, params.get("C", 30)).fit(matrix, target.encode(y))
+    model = linear_model(context, params.get("C", 30)).fit(matrix, target.encode(y), row_weights(X, context))
     target.unbias(y, lambda: model.predict(matrix))
     return params, target, inputs, model.predict_proba if context.classes else model.predict
 

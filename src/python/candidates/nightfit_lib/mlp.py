@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.special import expit, softmax
 
 from nightfit_lib.features import Array, Params, ScaledEncoder
 from nightfit_lib.sampling import subsample
-from nightfit_lib.target import Target
+from nightfit_lib.target import Target, row_weights
 
 Train = Callable[[Array, Array, Any, float, Params], list[Array]]
 
@@ -37,6 +38,7 @@ def fit_networks(train: Train, X: pd.DataFrame, y: Array, context: Any, params: 
     X, y = subsample(params["rows"], X, y, context)
     target, scaled = Target(y, context, params.get("power", 0)), ScaledEncoder(context, params["bends"])
     matrix = np.ascontiguousarray(scaled.fit_transform(X, target.matrix(y)))
+    context = replace(context, weights=row_weights(X, context).astype(np.float32))
     weights = train(matrix, target.matrix(y), context, deadline, params)
     step = len(y) // 5000 + 1
     target.unbias(y[::step], lambda: forward(weights, matrix[::step])[-1].mean(axis=0))
