@@ -2,6 +2,7 @@
 // they train and predict as it did, whatever the problem.
 import { sum } from "../arrays.ts";
 import type { Schema } from "../problem/index.ts";
+import { metricOf } from "../problem/metric.ts";
 import type { SubmissionColumn } from "../problem/outputs/output.ts";
 import { targetsOf } from "../problem/outputs/several.ts";
 import { plainAnswers } from "../problem/submission.ts";
@@ -80,6 +81,11 @@ function submissionColumn(schema: Schema, column: SubmissionColumn, index: numbe
   const chances = targets.length + sum(targets.slice(0, j).map(({ classes }) => classes.length));
   if (column.holds === "probability") return `answers[:, ${chances + column.of}]`;
   const labels = column.labels ?? targets[j].classes;
+  const { top } = metricOf(schema);
+  if (top) {
+    const ranked = `(-answers[:, ${chances}:${chances + labels.length}]).argsort(kind="stable")[:, :${top}]`;
+    return `[" ".join(row) for row in np.array(${literal(labels)})[${ranked}]]`;
+  }
   return labels.length === 0 ? `answers[:, ${j}]` : `np.array(${literal(labels)})[answers[:, ${j}].astype(int)]`;
 }
 

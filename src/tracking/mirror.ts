@@ -3,7 +3,7 @@ import { attemptArtifacts, resultArtifacts, type Uploader } from "./artifacts.ts
 import { type Client, isFinal, type Run, type Status } from "./client.ts";
 import { datasetInput } from "./input.ts";
 import { publishModel } from "./model.ts";
-import { attemptRecord, chart, type Ended, finishRecord, nightRecord, ofRun, TAG } from "./records.ts";
+import { attemptRecord, chart, type Ended, finishRecord, parentRecord, ofRun, TAG } from "./records.ts";
 
 /** The most attempts that are written between two updates of the parent. */
 const BATCH = 20;
@@ -45,7 +45,7 @@ export class Mirror {
   static async open(connection: Connection, experimentName: string, state: RunState): Promise<Mirror> {
     const { client } = connection;
     const experiment = await client.experiment(experimentName);
-    const { name, identity, params, tags } = nightRecord(state);
+    const { name, identity, params, tags } = parentRecord(state);
     const found = await client.search(experiment, `${ofRun(state)} and tags.\`${TAG.kind}\` = 'night'`);
     // Of two parents, the one in use is the one that was written to.
     found.sort((a, b) => countIn(b, TAG.attempts, -1) - countIn(a, TAG.attempts, -1));

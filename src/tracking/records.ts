@@ -50,7 +50,7 @@ export function ofRun(state: RunState): string {
   return `tags.\`${TAG.run}\` = '${runKey(state)}'`;
 }
 
-export function nightRecord(state: RunState) {
+export function parentRecord(state: RunState) {
   const { task, wiring, budget } = state;
   const { goal, mode, target, targets, weight, positive, group, order, sealed } = task;
   const joins = task.joins?.map(({ file }) => basename(file)).join(", ");
