@@ -1,8 +1,8 @@
 // The library: `nightfit run` and `nightfit resume` for a program, which may bring its own Chat or Host.
 import { resolve } from "node:path";
 import type { Invocation, RunEnd } from "./app/execute.ts";
-import { resumeNight } from "./app/resume.ts";
-import { startNight } from "./app/start.ts";
+import { resumeRun } from "./app/resume.ts";
+import { startRun } from "./app/start.ts";
 import type { Chat } from "./chat/chat.ts";
 import type { Host } from "./host/host.ts";
 import type { Metric, TaskKind } from "./problem/metric.ts";
@@ -77,12 +77,12 @@ export type Result = Summary & { folder: string };
 
 /** Runs a night. Rejects with a UserFault on bad input, and with the cause where the run could not be finished. */
 export async function run(options: RunOptions): Promise<Result> {
-  return toResult(await startNight(options.data, toFlags(options), libraryInvocation(options)));
+  return toResult(await startRun(options.data, toFlags(options), libraryInvocation(options)));
 }
 
 /** Goes on with the run in this folder. A chat or host of your own has to be given again. */
 export async function resume(folder: string, options: ResumeOptions = {}): Promise<Result> {
-  return toResult(await resumeNight(resolve(folder), toFlags(options), libraryInvocation(options)));
+  return toResult(await resumeRun(resolve(folder), toFlags(options), libraryInvocation(options)));
 }
 
 function toFlags({ chat, host, ...flags }: ResumeOptions): Record<string, unknown> {

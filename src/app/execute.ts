@@ -9,7 +9,7 @@ import { Reporter } from "../report/reporter.ts";
 import type { Terminal } from "../report/terminal.ts";
 import { runFiles } from "../run-folder.ts";
 import { Unfinished } from "../search/finish.ts";
-import { runNight } from "../search/loop.ts";
+import { runSearch } from "../search/loop.ts";
 import { removeWorkspace } from "../search/prune.ts";
 import type { Tracker } from "../tracking/tracker.ts";
 import { allChats, closeChats } from "./chats.ts";
@@ -73,7 +73,7 @@ export async function execute(
   let fault: unknown;
   try {
     for (const text of services.warnings) if (!state.warnings.includes(text)) journal.record({ type: "warning", text });
-    if (!wasFinished) await runNight({ ...services, journal }, interrupt, abandon);
+    if (!wasFinished) await runSearch({ ...services, journal }, interrupt, abandon);
   } catch (error) {
     fault = abandon.aborted ? abandon.reason : error;
   }

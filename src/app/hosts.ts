@@ -5,7 +5,7 @@ import { createHost, type HostOptions } from "../host/create.ts";
 import type { Billing, Host } from "../host/host.ts";
 import { hostLabel, type Wiring } from "../journal/events.ts";
 import type { Progress } from "../progress.ts";
-import type { PricedHost } from "../search/night.ts";
+import type { PricedHost } from "../search/context.ts";
 
 export interface WiredHost extends PricedHost {
   /** It has a `stop:` command, or ends with the run. */

@@ -25,7 +25,7 @@ import { checkWiring, resolveWiring, wiringFlags } from "./wiring.ts";
 
 const LINK_BACK_WITHIN = 20_000;
 
-export async function resumeNight(
+export async function resumeRun(
   folder: string,
   given: Record<string, unknown>,
   invocation: Invocation,

@@ -7,7 +7,7 @@ import type { Journal } from "../journal/journal.ts";
 import type { Dataset } from "../problem/index.ts";
 import type { Terminal } from "../report/terminal.ts";
 import { runFiles } from "../run-folder.ts";
-import type { Night } from "../search/night.ts";
+import type { SearchContext } from "../search/context.ts";
 import type { Redact } from "../secrets.ts";
 import { dataPaths } from "./changed-data.ts";
 import { closeChats, createChats } from "./chats.ts";
@@ -29,7 +29,7 @@ export interface RunSpec {
 }
 
 /** All that the loop is handed, but for its journal. */
-export type Services = Omit<Night, "journal" | "progress" | "hosts"> & {
+export type Services = Omit<SearchContext, "journal" | "progress" | "hosts"> & {
   hosts: WiredHost[];
   progress: Terminal;
   warnings: string[];

@@ -33,7 +33,7 @@ const runFlags = z.object({
   seed: seed.default(0),
 });
 
-export async function startNight(
+export async function startRun(
   data: string | undefined,
   given: Record<string, unknown>,
   invocation: Invocation,

@@ -2,7 +2,7 @@ import type { Tool } from "../chat/chat.ts";
 import type { Chats } from "../conversation/exchange.ts";
 import type { Templates } from "../conversation/prompts.ts";
 import type { JournalFile } from "../journal/journal.ts";
-import type { Night } from "../search/night.ts";
+import type { SearchContext } from "../search/context.ts";
 import type { Event, RawOutput } from "./events.ts";
 import type { KernelSession } from "./kernel-session.ts";
 import type { State } from "./state.ts";
@@ -30,7 +30,7 @@ export interface Toolbox {
 }
 
 /** All that the analyst is handed. */
-export interface AskContext extends Chats, Pick<Night, "folder" | "install" | "progress"> {
+export interface AskContext extends Chats, Pick<SearchContext, "folder" | "install" | "progress"> {
   journal: JournalFile<State, Event>;
   prompts: Templates<typeof PROMPTS>;
   session: KernelSession;

@@ -1,5 +1,5 @@
 import { median } from "../arrays.ts";
-import type { Work } from "../journal/events.ts";
+import type { Proposal } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
 import { catalog } from "./catalog.ts";
 import { textCandidates } from "./embeddings.ts";
@@ -25,7 +25,7 @@ type Tracked = Candidate & { starts: Attempt[] };
  * The next work that needs no chat and should fit in `seconds`: the built-in candidates, by expected gain for their
  * time, and then tuning. Tuned work has no params: the runner asks Optuna, with one study for each script.
  */
-export function spareWork(state: RunState, shape: Shape, seconds: number): Work | undefined {
+export function spareWork(state: RunState, shape: Shape, seconds: number): Proposal | undefined {
   const { builtin = false } = state.task;
   return (builtin ? nextCandidate(state, shape, seconds) : undefined) ?? nextTuning(state, seconds, builtin);
 }
@@ -44,7 +44,7 @@ function candidatesFor(state: RunState, shape: Shape): Candidate[] {
   return [...first, ...plain, ...last, ...gpuCandidates(state, table, plain), ...textCandidates(state, table)];
 }
 
-function nextCandidate(state: RunState, shape: Shape, seconds: number): Work | undefined {
+function nextCandidate(state: RunState, shape: Shape, seconds: number): Proposal | undefined {
   const runs = state.attempts.filter(({ source }) => source === "builtin");
   const candidates = forTargets(withForecasters(shape, candidatesFor(state, shape)), shape).map((candidate) => ({
     ...candidate,
@@ -98,9 +98,9 @@ function wasInterrupted({ outcome, skipped }: Attempt): boolean {
   return !skipped && outcome?.status === "stopped" && outcome.params === undefined;
 }
 
-function candidateWork({ family, idea, params, needs, forEach, suffix = "" }: Candidate, rows: number, shape: Shape): Work {
+function candidateWork({ family, idea, params, needs, forEach, suffix = "" }: Candidate, rows: number, shape: Shape): Proposal {
   const sized = rows < shape.rows ? { ...params, rows } : params;
-  const work: Work = {
+  const work: Proposal = {
     source: "builtin",
     move: { kind: "draft" },
     idea,

@@ -1,6 +1,6 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { mersenne } from "pure-rand/generator/mersenne";
-import type { Work } from "../journal/events.ts";
+import type { Proposal } from "../journal/events.ts";
 import { isScored, type RunState, type Scored } from "../journal/state.ts";
 import { gain } from "../problem/metric.ts";
 
@@ -27,7 +27,7 @@ interface Branch {
 }
 
 /** Shares the time among scripts with a `space` by their promise, so none is starved and a stalled one gets little. */
-export function nextTuning(state: RunState, seconds: number, builtin: boolean): Work | undefined {
+export function nextTuning(state: RunState, seconds: number, builtin: boolean): Proposal | undefined {
   const { task } = state;
   const ranked = tuningBranches(state)
     .filter(({ best }) => best.outcome.validation?.tunable && (builtin || best.source !== "builtin"))

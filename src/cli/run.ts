@@ -1,13 +1,13 @@
 import type { Invocation, RunEnd } from "../app/execute.ts";
 import { keepAwake, watchSignals } from "../app/signals.ts";
-import { startNight } from "../app/start.ts";
+import { startRun } from "../app/start.ts";
 import { UserFault } from "../faults.ts";
 import { buildSummary } from "../report/summary.ts";
 import { settle } from "./settle.ts";
 
 export function run(data: string | undefined, given: Record<string, unknown>): Promise<number> {
   const start = (flags: typeof given, invocation: Invocation): Promise<RunEnd> =>
-    startNight(data, flags, invocation).catch(async (error) =>
+    startRun(data, flags, invocation).catch(async (error) =>
       start({ ...flags, ...(await settle(error, flags)) }, { ...invocation, began: Date.now() }),
     );
   return asCommand(given.json, (invocation) => start(given, invocation));

@@ -92,7 +92,7 @@ export type Move =
 export type Params = Record<string, unknown>;
 
 /** A script that is ready to run. */
-export interface Work {
+export interface Proposal {
   source: "chat" | "builtin" | "tuned";
   move: Move;
   /** One line on what it tries. */
@@ -197,7 +197,7 @@ export type Event =
   /** `worn`: the reply ends its thread. */
   | { type: "replied"; turn: number; text: string; reading: Reading; worn?: boolean; usage?: Usage }
   /** A tuned attempt leaves out its script, which is its parent's. */
-  | ({ type: "started"; attempt: number; script?: string; place: Place } & Omit<Work, "script">)
+  | ({ type: "started"; attempt: number; script?: string; place: Place } & Omit<Proposal, "script">)
   /** The attempt runs again under a new job name, after an install or a reset of the host. */
   | { type: "rerun"; attempt: number; install: string[] }
   /** What its job waits for in a scheduler's queue, or null once it runs. */

@@ -3,11 +3,11 @@ import { totalUsage } from "../conversation/budget.ts";
 import type { BaseTurn, ConversationState } from "../conversation/state.ts";
 import type { HostInfo } from "../host/host.ts";
 import { attemptName } from "../run-folder.ts";
-import type { Budget, Delivery, Move, Outcome, Place, Reading, Stop, Task, Wiring, Work } from "./events.ts";
+import type { Budget, Delivery, Move, Outcome, Place, Reading, Stop, Task, Wiring, Proposal } from "./events.ts";
 
 export { elapsed, messagesSent, spent, totalUsage } from "../conversation/budget.ts";
 
-export interface Attempt extends Work {
+export interface Attempt extends Proposal {
   id: number;
   startedAt: number;
   place: Place;
@@ -75,7 +75,7 @@ export interface RunState extends ConversationState<Turn> {
   /** The attempts that the chat wrote. */
   written: Attempt[];
   /** A script from the chat that has not started yet. */
-  queued?: Work;
+  queued?: Proposal;
   /** Replies in a row that held nothing to run. */
   unusableReplies: number;
 }

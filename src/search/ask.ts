@@ -5,28 +5,28 @@ import { awaitedChat, exchange, freeChat, type Recipient } from "../conversation
 import type { Reading } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
 import { compose } from "./compose.ts";
-import type { Night } from "./night.ts";
+import type { SearchContext } from "./context.ts";
 import { nextMove } from "./policy.ts";
 import { wantsMessage } from "./schedule.ts";
 
 /** Whom to ask now, if anyone. */
-export function nextAsk(night: Night, now: number): Recipient | undefined {
-  const { state } = night.journal;
-  const awaited = awaitedChat(state, night, now);
-  if (awaited || !wantsMessage(night, now)) return awaited;
+export function nextAsk(context: SearchContext, now: number): Recipient | undefined {
+  const { state } = context.journal;
+  const awaited = awaitedChat(state, context, now);
+  if (awaited || !wantsMessage(context, now)) return awaited;
   const planned = state.turns.findLast((turn) => turn.reply)?.role === "planner";
-  const mayPlan = night.planner !== undefined && !planned && state.unusableReplies === 0 && messagesLeft(state) > 1;
-  return freeChat(state, night, now, mayPlan && nextMove(state).kind !== "repair");
+  const mayPlan = context.planner !== undefined && !planned && state.unusableReplies === 0 && messagesLeft(state) > 1;
+  return freeChat(state, context, now, mayPlan && nextMove(state).kind !== "repair");
 }
 
 /** One exchange. The message is in the journal before it is sent, and so is whatever comes of it. */
-export async function ask(night: Night, to: Recipient, data: string, signal: AbortSignal): Promise<void> {
-  const { journal } = night;
+export async function ask(context: SearchContext, to: Recipient, data: string, signal: AbortSignal): Promise<void> {
+  const { journal } = context;
   const { state } = journal;
   const turn = to.recovers ? state.turns.length : messagesSent(state) + 1;
   if (!to.recovers) {
     const address = { chat: to.chat.name, role: to.role };
-    journal.record({ type: "asked", turn, ...address, ...compose(night, { id: turn, ...address }, data) });
+    journal.record({ type: "asked", turn, ...address, ...compose(context, { id: turn, ...address }, data) });
   }
   const reply = await exchange(state, to, { signal, record: (event) => journal.record({ ...event, turn }) });
   if (!reply) return;

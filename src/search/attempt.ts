@@ -4,7 +4,7 @@ import { replaceFile } from "../files.ts";
 import { type GpuUse, type HostInfo, HostReset, type Job, Preempted } from "../host/host.ts";
 import { requirementName } from "../host/requirements.ts";
 import { hostSlots, seenFrom } from "../host/slots.ts";
-import type { Outcome, Place, Work } from "../journal/events.ts";
+import type { Outcome, Place, Proposal } from "../journal/events.ts";
 import { type Attempt, jobName } from "../journal/state.ts";
 import { attemptFiles } from "../run-folder.ts";
 import { printable } from "../text.ts";
@@ -12,7 +12,7 @@ import { excerpt } from "../validate/failure.ts";
 import type { JobResult } from "../validate/runner.ts";
 import { searchLeft } from "./budget.ts";
 import { allowed, missingImport, policyInWords } from "./installs.ts";
-import type { Night } from "./night.ts";
+import type { SearchContext } from "./context.ts";
 import { Output } from "./output.ts";
 import type { Worker } from "./worker.ts";
 
@@ -20,7 +20,7 @@ const CANCEL_WITHIN = 20_000;
 /** A script that takes the host down with it this often is the cause, not the victim. */
 const MOST_RESETS = 4;
 
-export function start({ journal }: Night, work: Work | undefined, place: Place): Attempt | undefined {
+export function start({ journal }: SearchContext, work: Proposal | undefined, place: Place): Attempt | undefined {
   if (!work) return undefined;
   const script = work.move.kind === "tune" ? undefined : work.script;
   journal.record({ type: "started", attempt: journal.state.attempts.length + 1, ...work, script, place });
@@ -28,8 +28,8 @@ export function start({ journal }: Night, work: Work | undefined, place: Place):
 }
 
 /** Runs an attempt, or adopts its job, and records how it ended. Installs and resets of the host cost it nothing. */
-export async function perform(night: Night, worker: Worker, attempt: Attempt, signal: AbortSignal): Promise<void> {
-  const { journal } = night;
+export async function perform(context: SearchContext, worker: Worker, attempt: Attempt, signal: AbortSignal): Promise<void> {
+  const { journal } = context;
   let resets = 0;
   const rerun = (install: string[]): void => journal.record({ type: "rerun", attempt: attempt.id, install });
   const onReset = (reset: HostReset): void => {
@@ -39,25 +39,25 @@ export async function perform(night: Night, worker: Worker, attempt: Attempt, si
   const once = async (info: HostInfo): Promise<Outcome> => {
     if (resets >= MOST_RESETS) return unscored("failed", `The host went down each of the ${resets} times that it ran.`);
     await worker.catchUp(signal);
-    return (await installFor(night, worker, info, attempt, signal)) ?? run(night, worker, info, attempt, signal);
+    return (await installFor(context, worker, info, attempt, signal)) ?? run(context, worker, info, attempt, signal);
   };
 
   for (;;) {
     const outcome = await worker.using(signal, once, onReset);
     const missing = outcome.status === "failed" ? missingImport(outcome.output) : undefined;
-    const [known] = allowed(night.install, missing?.requirement ? [missing.requirement] : []);
+    const [known] = allowed(context.install, missing?.requirement ? [missing.requirement] : []);
     if (known && !attempt.install?.includes(known)) {
       rerun([known]);
       continue;
     }
-    if (missing && outcome.status === "failed") outcome.reason += ` ${policyInWords(night.install)}`;
+    if (missing && outcome.status === "failed") outcome.reason += ` ${policyInWords(context.install)}`;
     return journal.record({ type: "ended", attempt: attempt.id, outcome });
   }
 }
 
 /** Ends an attempt now. It is gone through once more with each job cancelled, so one that had just ended still counts. */
 export async function cutShort(
-  night: Night,
+  context: SearchContext,
   worker: Worker | undefined,
   attempt: Attempt,
   signal: AbortSignal,
@@ -67,17 +67,17 @@ export async function cutShort(
     worker &&
     (await within(CANCEL_WITHIN, signal, async (signal) => {
       try {
-        outcome = await run(night, worker, await worker.ready(signal), attempt, signal, true);
+        outcome = await run(context, worker, await worker.ready(signal), attempt, signal, true);
       } catch (error) {
         if (!(error instanceof HostReset)) throw error;
       }
     }));
   if (outcome.status === "stopped") {
     if (attempt.skipped) outcome.reason = "The user skipped it.";
-    else if (!night.journal.state.stop) outcome.reason = "It gave way to the chat's script.";
+    else if (!context.journal.state.stop) outcome.reason = "It gave way to the chat's script.";
   }
   if (!confirmed) outcome.warnings = [`The host did not answer, so attempt ${attempt.id} may run on until its limit.`];
-  night.journal.record({ type: "ended", attempt: attempt.id, outcome });
+  context.journal.record({ type: "ended", attempt: attempt.id, outcome });
 }
 
 function unscored(status: "failed" | "stopped", reason: string, output = ""): Outcome {
@@ -85,15 +85,15 @@ function unscored(status: "failed" | "stopped", reason: string, output = ""): Ou
 }
 
 async function installFor(
-  night: Night,
+  context: SearchContext,
   { host, installing }: Worker,
   { packages }: HostInfo,
   attempt: Attempt,
   signal: AbortSignal,
 ): Promise<Outcome | undefined> {
-  const { journal, progress } = night;
+  const { journal, progress } = context;
   const asked = attempt.install ?? [];
-  const wanted = allowed(night.install, asked);
+  const wanted = allowed(context.install, asked);
   const refused = asked.filter((text) => !wanted.includes(text) && !(requirementName(text) in packages));
   if (refused.length > 0) {
     const text = `Attempt ${attempt.id} asked for ${refused.join(", ")}, which the install rules do not allow.`;
@@ -104,27 +104,27 @@ async function installFor(
   installing.add(attempt.id);
   const { ok, output } = await host.install(wanted, signal).finally(() => installing.delete(attempt.id));
   if (ok) return undefined;
-  writeTexts(night, attempt);
+  writeTexts(context, attempt);
   const reason = `Installing ${wanted.join(", ")} failed.`;
   const warnings = attempt.source === "chat" ? [] : [`${reason} A built-in candidate is left out.`];
   return { ...unscored("failed", reason, excerpt(printable(output), 1000)), warnings };
 }
 
 async function run(
-  night: Night,
+  context: SearchContext,
   { host, jobs }: Worker,
   whole: HostInfo,
   attempt: Attempt,
   signal: AbortSignal,
   cancel = false,
 ): Promise<Outcome> {
-  const { journal, progress } = night;
+  const { journal, progress } = context;
   const slots = hostSlots(whole);
   const slot = slots[attempt.place.slot % slots.length];
   const mark = (): string => (journal.state.running.length > 1 ? `#${attempt.id} ` : "");
   let gpu: GpuUse | undefined;
-  writeTexts(night, attempt);
-  const log = attemptFiles(night.folder, attempt.id).output;
+  writeTexts(context, attempt);
+  const log = attemptFiles(context.folder, attempt.id).output;
   // Jobs are followed from their first byte, so after a resume the file is simply written again.
   writeFileSync(log, "");
 
@@ -132,7 +132,7 @@ async function run(
     jobs.set(job.id, attempt.id);
     await host.start({ ...job, slot }, signal);
     if (cancel) await host.cancel(job.id, signal);
-    const output = new Output(log, night.redact, cancel ? () => {} : (line) => progress.output(mark() + line));
+    const output = new Output(log, context.redact, cancel ? () => {} : (line) => progress.output(mark() + line));
     let text = "";
     const end = await host
       .follow(job.id, 0, (chunk) => output.write(chunk), signal)
@@ -144,13 +144,13 @@ async function run(
   }
 
   // The run's deadline is kept by the loop; the job's own limit only backs it up, so it comes a little later.
-  const seconds = Math.min(journal.state.budget.attemptTime, Math.max(0, searchLeft(night, Date.now())) + 2000) / 1000;
+  const seconds = Math.min(journal.state.budget.attemptTime, Math.max(0, searchLeft(context, Date.now())) + 2000) / 1000;
   progress.doing("");
-  const context = { host, info: seenFrom(whole, slot), name: jobName(attempt), seconds, signal, execute };
-  return { ...(await night.mode.run(attempt, journal.state, context)), gpu };
+  const given = { host, info: seenFrom(whole, slot), name: jobName(attempt), seconds, signal, execute };
+  return { ...(await context.mode.run(attempt, journal.state, given)), gpu };
 }
 
-function writeTexts({ folder, journal: { state } }: Night, attempt: Attempt): void {
+function writeTexts({ folder, journal: { state } }: SearchContext, attempt: Attempt): void {
   const files = attemptFiles(folder, attempt.id);
   if (existsSync(files.script)) return;
   const turn = state.turns[(attempt.turn ?? 0) - 1];

@@ -11,14 +11,14 @@ import {
 import type { Budget, Stop } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
 import { gain } from "../problem/metric.ts";
-import type { Night } from "./night.ts";
+import type { SearchContext } from "./context.ts";
 
 export const DEFAULT_BUDGET: Budget = { time: 8 * 3_600_000, attemptTime: 20 * 60_000 };
 /** This many replies in a row with nothing to run, over four conversations, mean that the chat has no more to give. */
 const MOST_UNUSABLE = 12;
 
 /** The milliseconds left for the search: the finish's share is kept back. */
-export function searchLeft({ journal: { state }, mode }: Night, now: number): number {
+export function searchLeft({ journal: { state }, mode }: SearchContext, now: number): number {
   return timeLeft(state, now) - mode.reserve(state);
 }
 
@@ -29,7 +29,7 @@ export function budgetUsed(state: RunState): number {
 }
 
 /** Why no further message may be sent, if none may. */
-export function chatStop({ journal: { state }, mode }: Night, now: number): Stop | undefined {
+export function chatStop({ journal: { state }, mode }: SearchContext, now: number): Stop | undefined {
   if (iterationsLeft(state) <= 0) return "iterations";
   if (messagesLeft(state) <= 0) return "messages";
   if (state.unusableReplies >= MOST_UNUSABLE) return "exhausted";
@@ -38,22 +38,22 @@ export function chatStop({ journal: { state }, mode }: Night, now: number): Stop
 }
 
 /** Why the search ends now, if it does. Only the time and a reached score cut a script from the chat short. */
-export function stopReason(night: Night, now: number): Stop | undefined {
-  const { state } = night.journal;
-  const left = searchLeft(night, now);
+export function stopReason(context: SearchContext, now: number): Stop | undefined {
+  const { state } = context.journal;
+  const left = searchLeft(context, now);
   const outOf = firstToRunOut(state, now);
   if (reached(state)) return "until";
   if (left <= 0) return outOf;
 
-  if (night.coders.length > 0) {
+  if (context.coders.length > 0) {
     const waiting = state.awaited && !state.awaited.setback;
     const busy = state.running.some(({ source }) => source === "chat");
-    return waiting || state.queued || busy ? undefined : chatStop(night, now);
+    return waiting || state.queued || busy ? undefined : chatStop(context, now);
   }
   if (state.running.length > 0 || !state.host) return undefined;
   if (iterationsLeft(state) <= 0) return "iterations";
-  if (night.mode.builtinWork(state, Math.min(left, state.budget.attemptTime) / 1000)) return undefined;
-  return night.mode.builtinWork(state, state.budget.attemptTime / 1000) ? outOf : "exhausted";
+  if (context.mode.builtinWork(state, Math.min(left, state.budget.attemptTime) / 1000)) return undefined;
+  return context.mode.builtinWork(state, state.budget.attemptTime / 1000) ? outOf : "exhausted";
 }
 
 function reached({ best, budget: { until }, task }: RunState): boolean {

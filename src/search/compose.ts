@@ -12,7 +12,7 @@ import { isBuiltIn } from "../validate/records.ts";
 import { searchLeft } from "./budget.ts";
 import { describeResult, describeScore, hostsInWords, ledger } from "./feedback.ts";
 import { policyInWords } from "./installs.ts";
-import type { Night } from "./night.ts";
+import type { SearchContext } from "./context.ts";
 import { nextMove } from "./policy.ts";
 import { scoreTag } from "./score-line.ts";
 
@@ -24,9 +24,9 @@ const MOST_HINTS = 10;
 type Composed = Pick<Turn, "move" | "fresh" | "prompt" | "reports" | "hints">;
 
 /** The next message. A conversation is told only what it does not know, and a fresh one all that matters. */
-export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, data: string): Composed {
-  const { state } = night.journal;
-  const { render } = night.prompts;
+export function compose(context: SearchContext, to: Pick<Turn, "id" | "chat" | "role">, data: string): Composed {
+  const { state } = context.journal;
+  const { render } = context.prompts;
   const stuck = state.unusableReplies > 0 && state.unusableReplies % MOST_UNUSABLE === 0;
   const known = stuck ? [] : knownTurns(state, to, ({ prompt, reply }) => prompt.length + (reply?.text.length ?? 0));
   const fresh = known.length === 0;
@@ -40,8 +40,8 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
     .filter(({ order = 0 }) => order > reported)
     .sort((a, b) => (a.order ?? 0) - (b.order ?? 0));
   const told = news.filter(({ id }, index) => index >= news.length - (fresh ? 1 : 3) || repairs(move, id));
-  if (fresh) parts.push(opening(night, data));
-  parts.push(...told.map((attempt) => describeResult(night, attempt)));
+  if (fresh) parts.push(opening(context, data));
+  parts.push(...told.map((attempt) => describeResult(context, attempt)));
 
   const hints = state.hints.slice(known.at(-1)?.hints ?? -MOST_HINTS);
   const composed = (move: Move): Composed => {
@@ -70,7 +70,7 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
     );
   }
   const needed = [...parentIds(move), fresh ? bestWritten(state) : 0];
-  for (const id of new Set(needed)) if (id > 0 && !seen(state, known, id)) parts.push(showScript(night, id));
+  for (const id of new Set(needed)) if (id > 0 && !seen(state, known, id)) parts.push(showScript(context, id));
 
   if (move.kind === "combine") parts.push(render("combine", { parent: move.parent, other: move.other }));
   else if (move.kind === "repair") parts.push(render("repair", { parent: move.parent }));
@@ -79,12 +79,12 @@ export function compose(night: Night, to: Pick<Turn, "id" | "chat" | "role">, da
     parts.push(render("improve", { parent: move.parent, best: move.parent === state.best?.id, builtin }));
   } else parts.push(render("draft", { first }));
   hint();
-  const timeLeft = leftInWords(night);
+  const timeLeft = leftInWords(context);
   parts.push(to.role === "planner" ? render("plan", { timeLeft }) : render("write", { plan: plan ?? "", timeLeft }));
   return composed(move);
 }
 
-function opening({ journal: { state }, prompts, install }: Night, data: string): string {
+function opening({ journal: { state }, prompts, install }: SearchContext, data: string): string {
   const { task, budget } = state;
   const facts = {
     goal: task.goal,
@@ -114,9 +114,9 @@ function opening({ journal: { state }, prompts, install }: Night, data: string):
   });
 }
 
-function leftInWords(night: Night): string {
-  const { state } = night.journal;
-  const time = prettyMs(Math.max(0, searchLeft(night, Date.now())), { unitCount: 2, secondsDecimalDigits: 0 });
+function leftInWords(context: SearchContext): string {
+  const { state } = context.journal;
+  const time = prettyMs(Math.max(0, searchLeft(context, Date.now())), { unitCount: 2, secondsDecimalDigits: 0 });
   const scripts = Math.min(iterationsLeft(state), messagesLeft(state));
   return Number.isFinite(scripts) ? `${time} and ${counted(scripts, "script")}` : time;
 }
@@ -138,7 +138,7 @@ function seen(state: RunState, known: Turn[], id: number): boolean {
   );
 }
 
-function showScript({ journal: { state }, prompts }: Night, id: number): string {
+function showScript({ journal: { state }, prompts }: SearchContext, id: number): string {
   const attempt = getAttempt(state, id);
   // A script can compute its params from the data, so their text may hold cell values.
   const shared = ([, value]: [string, unknown]): boolean => state.task.share === "samples" || typeof value === "number";

@@ -7,7 +7,7 @@ import { type Attempt, isScored, type RunState, type Scored } from "../journal/s
 import { fenced } from "../markdown.ts";
 import { gain } from "../problem/metric.ts";
 import { counted, figure, oneLine } from "../text.ts";
-import type { Night } from "./night.ts";
+import type { SearchContext } from "./context.ts";
 
 /** The packages that a data scientist would ask about; a whole environment would fill the prompt. */
 const WORTH_NAMING = `numpy pandas polars scipy scikit-learn lightgbm xgboost xgboost-cpu catboost optuna statsmodels
@@ -44,7 +44,7 @@ export function describeScore(state: RunState, { id, outcome }: Scored): string 
 }
 
 /** What the model is told of an attempt that has ended. */
-export function describeResult({ journal: { state }, prompts }: Night, attempt: Attempt): string {
+export function describeResult({ journal: { state }, prompts }: SearchContext, attempt: Attempt): string {
   const { id, outcome } = attempt;
   if (!outcome) return "";
   const facts = {

@@ -6,20 +6,20 @@ import { timeLeft } from "../conversation/budget.ts";
 import { runFiles } from "../run-folder.ts";
 import type { Machine } from "../validate/runner.ts";
 import { cutShort } from "./attempt.ts";
-import type { Night } from "./night.ts";
+import type { SearchContext } from "./context.ts";
 import type { Pool } from "./pool.ts";
 import { isQueueing } from "./schedule.ts";
 
 /** A late model is worth more than none, so a finish may overrun by this much before it is left to `resume`. */
 const OVERRUN = 5 * 60_000;
 
-export async function finish(night: Night, pool: Pool, signal: AbortSignal): Promise<void> {
-  const { journal, folder, mode, progress } = night;
+export async function finish(context: SearchContext, pool: Pool, signal: AbortSignal): Promise<void> {
+  const { journal, folder, mode, progress } = context;
   const { state } = journal;
   await Promise.all(
     state.running.map((attempt) => {
       const worker = pool.named(attempt.place.host);
-      return cutShort(night, worker && !pool.isLost(worker) ? worker : undefined, attempt, signal);
+      return cutShort(context, worker && !pool.isLost(worker) ? worker : undefined, attempt, signal);
     }),
   );
   if (!state.best) {
@@ -48,9 +48,9 @@ export async function finish(night: Night, pool: Pool, signal: AbortSignal): Pro
   const patience: Coroutine = async (signal) => {
     for (let away = 0; left > 0 && away < overrun; ) {
       await sleep(TICK, undefined, { signal });
-      if (isQueueing(night)) continue;
+      if (isQueueing(context)) continue;
       left -= TICK;
-      away = night.hosts.every(({ host }) => host.awaySince) ? away + TICK : 0;
+      away = context.hosts.every(({ host }) => host.awaySince) ? away + TICK : 0;
     }
     throw new Unfinished("The host did not complete the finish in time.");
   };

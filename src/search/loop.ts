@@ -5,38 +5,38 @@ import { ask, nextAsk } from "./ask.ts";
 import { stopReason } from "./budget.ts";
 import { finish } from "./finish.ts";
 import { keepAlive } from "./heartbeat.ts";
-import type { Night } from "./night.ts";
+import type { SearchContext } from "./context.ts";
 import { Pool } from "./pool.ts";
 import { fillSlots } from "./slot.ts";
 
 /** Runs a night to its end. `interrupt` goes straight to the finish; `abandon` gives that up too. */
-export async function runNight(night: Night, interrupt: AbortSignal, abandon: AbortSignal): Promise<void> {
-  const { journal, folder, mode } = night;
+export async function runSearch(context: SearchContext, interrupt: AbortSignal, abandon: AbortSignal): Promise<void> {
+  const { journal, folder, mode } = context;
   const { state } = journal;
-  const pool = new Pool(night);
+  const pool = new Pool(context);
 
   const talk: Coroutine = async (signal) => {
     const data = await pool.anywhere(signal, ({ host }, signal) => mode.describe(host, signal));
     for (;;) {
-      const next = nextAsk(night, Date.now());
-      if (next) await ask(night, next, data, signal);
+      const next = nextAsk(context, Date.now());
+      if (next) await ask(context, next, data, signal);
       else await journal.changed(signal, TICK);
     }
   };
 
-  const work = pool.workers.map((worker) => (signal: AbortSignal) => fillSlots(night, pool, worker, signal));
+  const work = pool.workers.map((worker) => (signal: AbortSignal) => fillSlots(context, pool, worker, signal));
 
   const keepBudget: Coroutine = async (signal) => {
     for (collect(folder, journal); !state.stop; collect(folder, journal)) {
-      const stop = interrupt.aborted ? "interrupted" : stopReason(night, Date.now());
+      const stop = interrupt.aborted ? "interrupted" : stopReason(context, Date.now());
       if (stop) journal.record({ type: "finishing", stop });
       else await journal.changed(signal, TICK);
     }
   };
 
   const searchThenFinish: Coroutine = async (signal) => {
-    if (!state.stop) await race(signal, keepBudget, ...work, ...(night.coders.length > 0 ? [talk] : []));
-    await finish(night, pool, signal);
+    if (!state.stop) await race(signal, keepBudget, ...work, ...(context.coders.length > 0 ? [talk] : []));
+    await finish(context, pool, signal);
   };
   const heartbeat = { journal, time: state.budget.time, left: () => timeLeft(state, Date.now()) };
   const heartbeats = pool.workers.map(

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Coroutine, race } from "../abort.ts";
 import type { Machine } from "../validate/runner.ts";
-import type { Night } from "./night.ts";
+import type { SearchContext } from "./context.ts";
 import { Worker } from "./worker.ts";
 
 /** How long a host may be away before its work moves. Work that is far along is waited for longer. */
@@ -13,8 +13,8 @@ export class Pool {
   /** The attempts that a slot is seeing to. */
   readonly taken = new Set<number>();
 
-  constructor(night: Night) {
-    this.workers = night.hosts.map((host) => new Worker(night, host));
+  constructor(context: SearchContext) {
+    this.workers = context.hosts.map((host) => new Worker(context, host));
   }
 
   named(name: string | undefined): Worker | undefined {

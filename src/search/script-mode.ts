@@ -16,7 +16,7 @@ import { attemptFiles, runFiles } from "../run-folder.ts";
 import { printable } from "../text.ts";
 import { excerpt, jobFailure } from "../validate/failure.ts";
 import { fetchCharts } from "../validate/runner.ts";
-import type { Mode } from "./night.ts";
+import type { Mode } from "./context.ts";
 import { pruneCopies } from "./prune.ts";
 import { readScore } from "./score-line.ts";
 

@@ -3,25 +3,25 @@ import { hostSlots } from "../host/slots.ts";
 import type { Place } from "../journal/events.ts";
 import type { Attempt } from "../journal/state.ts";
 import { cutShort, perform, start } from "./attempt.ts";
-import type { Night } from "./night.ts";
+import type { SearchContext } from "./context.ts";
 import { PATIENCE, type Pool } from "./pool.ts";
 import { prune, pruneCopies } from "./prune.ts";
 import { givesWay, nextWork } from "./schedule.ts";
 import type { Worker } from "./worker.ts";
 
 /** Keeps each of a host's slots at work, one attempt after another. */
-export async function fillSlots(night: Night, pool: Pool, worker: Worker, signal: AbortSignal): Promise<void> {
+export async function fillSlots(context: SearchContext, pool: Pool, worker: Worker, signal: AbortSignal): Promise<void> {
   const { length } = hostSlots(await worker.ready(signal));
   const clearUp = (signal: AbortSignal) => {
-    pruneCopies(night.journal.state, night.folder);
-    return worker.using(signal, () => prune(night.journal.state, worker.host, worker.jobs, signal));
+    pruneCopies(context.journal.state, context.folder);
+    return worker.using(signal, () => prune(context.journal.state, worker.host, worker.jobs, signal));
   };
   await clearUp(signal);
   const serve = async (place: Place, signal: AbortSignal): Promise<void> => {
     for (;;) {
-      const attempt = pool.isLost(worker, 0) ? undefined : nextAttempt(night, pool, place, length);
-      if (attempt) await seeThrough(night, pool, worker, attempt, signal);
-      else await night.journal.changed(signal, TICK);
+      const attempt = pool.isLost(worker, 0) ? undefined : nextAttempt(context, pool, place, length);
+      if (attempt) await seeThrough(context, pool, worker, attempt, signal);
+      else await context.journal.changed(signal, TICK);
       // On a host that is away, this is also the wait for its return.
       if (attempt || worker.host.awaySince) await clearUp(signal);
     }
@@ -34,8 +34,8 @@ export async function fillSlots(night: Night, pool: Pool, worker: Worker, signal
 }
 
 /** The slot's own attempt from before a resume, else one whose host is gone, else a new one. */
-function nextAttempt(night: Night, pool: Pool, place: Place, slots: number): Attempt | undefined {
-  const { journal } = night;
+function nextAttempt(context: SearchContext, pool: Pool, place: Place, slots: number): Attempt | undefined {
+  const { journal } = context;
   const { state } = journal;
   const waiting = state.running.filter(({ id }) => !pool.taken.has(id));
   const own = waiting.find((attempt) => attempt.place.host === place.host && attempt.place.slot % slots === place.slot);
@@ -45,12 +45,12 @@ function nextAttempt(night: Night, pool: Pool, place: Place, slots: number): Att
     return (!worker || pool.isLost(worker)) && (attempt.source === "chat" || !state.queued);
   });
   if (stranded) journal.record({ type: "moved", attempt: stranded.id, place });
-  return stranded ?? start(night, nextWork(night, Date.now()), place);
+  return stranded ?? start(context, nextWork(context, Date.now()), place);
 }
 
 /** Runs an attempt until it ends, has to be ended, or loses its host. */
 async function seeThrough(
-  night: Night,
+  context: SearchContext,
   pool: Pool,
   worker: Worker,
   attempt: Attempt,
@@ -59,8 +59,8 @@ async function seeThrough(
   let ending = false;
   const ender: Coroutine = async (signal) => {
     // A long install that always gave way to a quick chat would never end.
-    while (!attempt.skipped && (worker.installing.has(attempt.id) || !givesWay(night, attempt)))
-      await night.journal.changed(signal, 1000);
+    while (!attempt.skipped && (worker.installing.has(attempt.id) || !givesWay(context, attempt)))
+      await context.journal.changed(signal, 1000);
     ending = true;
   };
   const patience = (): number => {
@@ -69,8 +69,8 @@ async function seeThrough(
   };
   pool.taken.add(attempt.id);
   try {
-    await race(signal, (signal) => perform(night, worker, attempt, signal), ender, pool.losing(worker, patience));
-    if (ending && !attempt.outcome) await cutShort(night, worker, attempt, signal);
+    await race(signal, (signal) => perform(context, worker, attempt, signal), ender, pool.losing(worker, patience));
+    if (ending && !attempt.outcome) await cutShort(context, worker, attempt, signal);
   } finally {
     pool.taken.delete(attempt.id);
   }

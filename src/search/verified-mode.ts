@@ -18,7 +18,7 @@ import { singleInWords } from "../validate/holdout.ts";
 import { plainLabels, writeHostData } from "../validate/host-data.ts";
 import { openRunData } from "../validate/run-data.ts";
 import { hostResources, REQUIREMENTS, readersFor } from "../validate/runner.ts";
-import type { Mode } from "./night.ts";
+import type { Mode } from "./context.ts";
 
 export interface VerifiedOptions {
   task: VerifiedTask;

@@ -1,12 +1,12 @@
 import { unlessAborted } from "../abort.ts";
 import { type Host, type HostInfo, HostReset, Preempted } from "../host/host.ts";
 import { allowed } from "./installs.ts";
-import type { Night, PricedHost } from "./night.ts";
+import type { SearchContext, PricedHost } from "./context.ts";
 import { leftJobs } from "./prune.ts";
 
 /** A host as set up for this run. Whoever finds it reset has it set up again, once for all who wait. */
 export class Worker {
-  readonly #night: Night;
+  readonly #context: SearchContext;
   readonly #pricePerHour: number;
   readonly #installed = new Set<string>();
   #setUp: Promise<HostInfo | undefined> | undefined;
@@ -16,13 +16,13 @@ export class Worker {
   /** The attempts whose packages are being installed. */
   readonly installing = new Set<number>();
 
-  constructor(night: Night, { host, pricePerHour }: PricedHost) {
-    this.#night = night;
+  constructor(context: SearchContext, { host, pricePerHour }: PricedHost) {
+    this.#context = context;
     this.#pricePerHour = pricePerHour;
     this.host = host;
     host.onQueued = (job, reason) => {
       const attempt = this.jobs.get(job);
-      if (attempt) night.journal.record({ type: "queued", attempt, reason });
+      if (attempt) context.journal.record({ type: "queued", attempt, reason });
     };
   }
 
@@ -53,7 +53,7 @@ export class Worker {
         return await action(info);
       } catch (error) {
         if (!(error instanceof HostReset)) throw error;
-        const { progress } = this.#night;
+        const { progress } = this.#context;
         if (error instanceof Preempted) progress.notice(`${error.message}. It is submitted again.`);
         else {
           progress.notice(`The host was reset (${error.message}). Setting it up again.`);
@@ -66,7 +66,7 @@ export class Worker {
 
   /** Later scripts count on what earlier ones installed, on whichever host, and so does the refit. */
   async catchUp(signal: AbortSignal): Promise<void> {
-    const { journal, install } = this.#night;
+    const { journal, install } = this.#context;
     const ran = journal.state.attempts.filter(
       ({ outcome, install }) => install?.length && outcome?.status === "scored",
     );
@@ -78,10 +78,10 @@ export class Worker {
   }
 
   async #prepare(signal: AbortSignal): Promise<HostInfo> {
-    const { journal, mode, progress } = this.#night;
+    const { journal, mode, progress } = this.#context;
     const { host } = this;
     // A pool starts without the hosts that did not answer, which join it when they do.
-    if (this.#night.hosts.length > 1) await host.connect(signal, true);
+    if (this.#context.hosts.length > 1) await host.connect(signal, true);
     progress.doing(`Setting up the host ${host.name}`);
     const info = await mode.setUp(host, journal.state, signal);
     for (const [job, attempt] of await leftJobs(host, signal)) this.jobs.set(job, attempt);
