@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import type { Join } from "../../data/table/types.ts";
+import { findName } from "../../data/table/names.ts";
+import type { DatasetOptions, Join } from "../../data/table/types.ts";
 
 /** `FILE[:KEY,...]`. A path or a key may hold a colon too, so the first cut that leaves a file is taken. */
 export function parseJoin(text: string, exists: (path: string) => boolean = existsSync): Join {
@@ -35,4 +36,25 @@ export function parseJoins(texts: readonly string[]): Join[] {
       const test = joins.find((other) => isPart(other, join));
       return test ? { ...test, ...join, test: test.file } : join;
     });
+}
+
+/** Each table with a name of its own. */
+export function nameTables(joins: readonly Join[] = []): { join: Join; name: string }[] {
+  const taken = new Set<string>();
+  return joins.map((join) => {
+    let name = tableName(join.file);
+    for (let n = 2; taken.size === taken.add(name.toLowerCase()).size; n++) name = `${tableName(join.file)}_${n}`;
+    return { join, name };
+  });
+}
+
+/** Parts the `--drop` and `--keep` names into the related tables' and the training file's `own`. */
+export function relatedNames(options: Pick<DatasetOptions, "joins" | "drop" | "keep">, columns: string[]) {
+  const tables = nameTables(options.joins).map(({ name }) => name.toLowerCase());
+  const isRelated = (name: string) => findName(columns, name) < 0 && tables.includes(name.split(".")[0].toLowerCase());
+  const [drop, keep] = [options.drop, options.keep].map((texts = []) =>
+    texts.flatMap((text) => (columns.includes(text) || (isRelated(text) && text.includes(" ")) ? text : text.split(","))),
+  );
+  const own = { drop: drop.filter((name) => !isRelated(name)), keep: keep.filter((name) => !isRelated(name)) };
+  return { drop: drop.filter(isRelated), keep: keep.filter(isRelated), own };
 }
