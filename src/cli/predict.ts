@@ -12,12 +12,13 @@ import { UserFault } from "../faults.ts";
 import { createHost } from "../host/create.ts";
 import { readJournal } from "../journal/read.ts";
 import { shortPath } from "../paths.ts";
+import { parseJoin } from "../problem/related/flag.ts";
 import { Terminal } from "../report/terminal.ts";
 
-const predictFlags = z.object({ out: z.string().default("predictions.csv"), attempt: count.optional(), ...readKeys });
+const predictFlags = z.object({ out: z.string().default("predictions.csv"), attempt: count.optional(), join: z.array(z.string()).default([]), ...readKeys });
 
 export async function predict(run: string, file: string, given: Record<string, unknown>): Promise<number> {
-  const { out, attempt, ...reading } = readFlags(predictFlags, given);
+  const { out, attempt, join, ...reading } = readFlags(predictFlags, given);
   const folder = findRun(run);
   const state = readJournal(folder)?.state;
   if (state?.task.mode !== "verified") {
@@ -41,6 +42,7 @@ export async function predict(run: string, file: string, given: Record<string, u
     await predictFile({
       state: { ...state, task: state.task },
       ...{ folder, file: resolve(file), out: resolve(out), attempt, reading, progress },
+      joins: join.map((text) => parseJoin(text).file),
       openHost: (environment) => createHost("local", hostConfig(config, "local"), { ...options, environment }),
       signal: new AbortController().signal,
     });

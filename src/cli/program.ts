@@ -189,6 +189,7 @@ export function program(exit: (code: number) => void): Command {
     "predict runs/my-run new.csv --out predictions.csv",
   )
     .option("--out <file>", "default: predictions.csv")
+    .option("--join <file>", "a newer related table, in place of the run's own; may be repeated", repeated)
     .option("--attempt <n>", "use this attempt in place of the blend");
   withFileFormat(predict).action(async (name: string, file: string, flags: Flags) =>
     exit(await (await import("./predict.ts")).predict(name, file, flags)),

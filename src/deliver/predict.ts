@@ -34,6 +34,8 @@ export interface PredictOptions {
   out: string;
   attempt?: number;
   reading?: ReadOptions;
+  /** Files to take the places of related tables. */
+  joins?: string[];
   /** A local host whose Python environment has this name. It is closed here. */
   openHost(environment: string): Host;
   progress: Progress;
@@ -58,7 +60,7 @@ export async function predictFile(options: PredictOptions): Promise<{ rows: numb
     );
   }
   const facts = exists ? await readFacts(model) : await refitAttempt(options, attempt ?? 0, model);
-  const rows = await readRows(options.file, facts.schema, progress, options.reading);
+  const rows = await readRows(options.file, facts.schema, progress, options.reading, { folder: model, joins: options.joins });
   try {
     for (const warning of rows.warnings) progress.notice(warning);
     const answers = await answer(options, model, facts, rows);
@@ -101,6 +103,7 @@ async function answer(options: PredictOptions, model: string, facts: ModelFacts,
   try {
     await rows.writeFeatures(join(data, "rows.parquet"));
     await rows.files?.place(data);
+    await rows.writeTables(data);
     return await onHost(options, await readPins(model), async (host, info, id) => {
       await host.put(data, `inputs/${id}/rows`, signal);
       await host.put(model, `inputs/${id}/model`, signal);
@@ -143,7 +146,8 @@ async function refitAttempt(options: PredictOptions, attempt: number, model: str
   const staging = runFiles(folder).refitStaging(randomUUID());
   try {
     // A file that cannot be read is refused before the refit, not after it.
-    (await readRows(options.file, dataset.schema, progress, options.reading)).close();
+    const tables = { folder: runFiles(folder).table, joins: options.joins };
+    (await readRows(options.file, dataset.schema, progress, options.reading, tables)).close();
     const run = openRunData(state.task, dataset, state.seed, folder);
     const delivered = join(runFiles(folder).model, memberFolder(attempt), "model.pkl");
     const fitted = new Map(existsSync(delivered) ? [[attempt, delivered]] : []);

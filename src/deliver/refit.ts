@@ -7,9 +7,11 @@ import type { Host, HostInfo, Job } from "../host/host.ts";
 import type { RunState } from "../journal/state.ts";
 import type { NewRows, Predictions } from "../problem/index.ts";
 import { meanPredictions } from "../problem/outputs/several.ts";
+import { copyTables } from "../problem/related/store.ts";
 import type { Member, Rule } from "../problem/scoring/index.ts";
 import * as scoring from "../problem/scoring/index.ts";
 import type { Progress } from "../progress.ts";
+import { runFiles } from "../run-folder.ts";
 import { counted } from "../text.ts";
 import { jobFailure } from "../validate/failure.ts";
 import { accessTo, writeLabels } from "../validate/host-data.ts";
@@ -95,6 +97,8 @@ export async function refit(
   const model = join(order.staging, "model");
   await rm(order.staging, { recursive: true, force: true });
   await host.fetch(`${remote}/model`, files, model, signal);
+  // The host has only what its rows know of them, and new rows may need any of the rest.
+  await copyTables(run.dataset.schema, runFiles(run.folder).table, model);
   const answers = order.test && (await readAnswers(host, order.id, order.test.count, run.dataset.schema, signal));
   const left = new Set((await host.list(remote, signal)).map(({ path }) => path));
   const busy = String(await host.read(`${remote}/busy.txt`, 2 ** 20, signal)).split("\n");
@@ -153,6 +157,7 @@ async function writeInput(run: RunData, { staging, test, members, fitted }: Refi
   writeLabels(run, input, "all", everyRow);
   writeLabels(run, input, "unsealed", unsealed);
   await test?.writeFeatures(join(input, "test.parquet"));
+  await test?.writeTables(input);
   for (const { attempt } of members) {
     const pickle = fitted.get(attempt);
     if (pickle) await copyFile(pickle, join(input, `${memberFolder(attempt)}.pkl`));

@@ -14,6 +14,8 @@ import { MetricFile } from "./metrics/user-file.ts";
 import { copyFeatures, newRows } from "./new-rows.ts";
 import { leadingTarget, outputOf } from "./outputs/several.ts";
 import { writeProfile } from "./profile.ts";
+import { openTables, saveTables, writeKnown } from "./related/store.ts";
+import { profileTables } from "./related/words.ts";
 import { makeSplit } from "./scoring/split.ts";
 import { findSlicings } from "./slicings.ts";
 import type { Contents, Dataset } from "./types.ts";
@@ -39,7 +41,8 @@ export function createDataset(db: Database, contents: Contents): Dataset {
     schema,
     test: test && newRows(db, schema, test, files),
     files,
-    profile: async (rows, share) => writeProfile(contents, rows, await draw(rows), share),
+    profile: async (rows, share) =>
+      [writeProfile(contents, rows, await draw(rows), share), ...(await profileTables(db, schema, share))].join("\n\n"),
     slicings: async () => findSlicings(db, features, await draw(places.map((_, row) => row)), places),
     writeFeatures: (path, rows) =>
       writeFeatures(
@@ -48,6 +51,7 @@ export function createDataset(db: Database, contents: Contents): Dataset {
         rows.map((row) => places[row]),
         path,
       ),
+    writeTables: (folder) => writeKnown(db, schema, "train", folder),
     save: (folder) => save(db, contents, folder),
     close() {
       metricFile?.close();
@@ -75,6 +79,7 @@ async function save(db: Database, { labels, places, files, metricFile, ...plain 
   const features = plain.schema.features.map((_, i) => `f${i}`);
   await db.rows(`COPY (SELECT ${features} FROM train) TO ${outputPath(join(folder, "train.parquet"))}`);
   if (plain.test) await db.rows(`COPY unseen TO ${outputPath(join(folder, "test.parquet"))}`);
+  await saveTables(db, plain.schema, folder);
   await files?.keepIn(folder);
   metricFile?.keepIn(folder);
   await writeFile(join(folder, "labels.bin"), [
@@ -103,6 +108,7 @@ export function loadDataset(folder: string, python?: string): Promise<Dataset> {
       db.rows(`CREATE TABLE ${name} AS FROM read_parquet(${inputPath(join(folder, file))}, hive_partitioning = false)`);
     await table("train", "train.parquet");
     if (plain.test) await table("unseen", "test.parquet");
+    await openTables(db, plain.schema, folder);
     const { buffer } = new Uint8Array(await readFile(join(folder, "labels.bin")));
     const integers = (index: number) => new Int32Array(buffer, (8 + 4 * index) * rows, rows).slice();
     const { kind, classes, forecast } = plain.schema;

@@ -2,22 +2,19 @@ import { writeFile } from "node:fs/promises";
 import type { DuckDBValue } from "@duckdb/node-api";
 import { findBase } from "../data/files/locate.ts";
 import { FileStore } from "../data/files/store.ts";
+import { adaptNotation, checkCells } from "../data/table/adapt.ts";
 import { Database, identifier, outputPath } from "../data/table/database.ts";
 import { takeUnseen } from "../data/table/file-column.ts";
 import { filesSource } from "../data/table/folder-source.ts";
-import { sampleSize } from "../data/table/limits.ts";
-import { type ColumnToLoad, type Loaded, load, readHead, sampleCells, strayWarnings } from "../data/table/load.ts";
+import { load, readHead } from "../data/table/load.ts";
 import { findName, hasIdName, isUnnamed } from "../data/table/names.ts";
-import { adapt, gatherEvidence, isTyped, refuseAmbiguous } from "../data/table/notation.ts";
-import { type DateReading, isParsed, type NumberReading } from "../data/table/reading.ts";
 import { csvLine } from "../data/table/rows.ts";
 import { type Source, withSource } from "../data/table/source.ts";
 import type { Feature, ReadOptions } from "../data/table/types.ts";
 import { spreadVectors } from "../data/table/vectors.ts";
-import { listed, named, quoted } from "../data/table/words.ts";
+import { named } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
-import { counted } from "../text.ts";
 import { withJoinedId } from "./folder/joined-id.ts";
 import { metricOf } from "./metric.ts";
 import { cutColumns } from "./outputs/columns.ts";
@@ -25,23 +22,29 @@ import { reachWarnings } from "./forecast/reach.ts";
 import type { SubmissionColumn } from "./outputs/output.ts";
 import { likeliest } from "./outputs/rule.ts";
 import { targetsOf } from "./outputs/several.ts";
+import { addDerived, replaceTables } from "./related/new-rows.ts";
+import { openTables, writeKnown } from "./related/store.ts";
 import { layoutWarnings, plainAnswers } from "./submission.ts";
 import type { NewRows, Predictions, Schema, Unseen } from "./types.ts";
 
 /** From this many rows, a column with no value at all is no chance. */
 const MANY_ROWS = 20;
 
-/** Reads a table or a folder to predict, by the rules that the training file was read by. */
+/** Reads rows to predict, by the training file's rules. Related tables are those stored in `folder`, or else `joins`. */
 export function readRows(
   file: string,
   schema: Schema,
   progress?: Progress,
   options: ReadOptions = {},
+  tables: { folder: string; joins?: string[] } = { folder: "." },
 ): Promise<NewRows> {
   return Database.holding(async (db) => {
     const files = schema.files ? new FileStore(progress) : null;
+    await openTables(db, schema, tables.folder);
+    const warnings = await replaceTables(db, schema.related ?? [], tables.joins ?? [], options);
     const read = (source: Source) => loadUnseen(db, source, schema, files, options, true);
     const unseen = await withNewSource(db, file, schema, read, options);
+    unseen.warnings.push(...warnings);
     return { ...newRows(db, schema, unseen, files), close: () => db.close() };
   });
 }
@@ -49,7 +52,7 @@ export function readRows(
 export async function withNewSource<T>(
   db: Database,
   file: string,
-  schema: Schema,
+  schema: Pick<Schema, "features" | "target" | "targets" | "weight" | "width" | "files" | "joinedId" | "related">,
   use: (source: Source) => Promise<T>,
   options: ReadOptions = {},
 ): Promise<T> {
@@ -57,7 +60,8 @@ export async function withNewSource<T>(
   if (listing) return use(listing);
   const { features, target, targets = [], weight, width } = schema;
   const others = [...targets.slice(1), ...(weight === undefined ? [] : [weight])];
-  const names = [...new Set(features.flatMap(({ name, item }) => (item ? [item.of, name] : name)))];
+  const own = [...features.filter(({ from }) => !from), ...(schema.related ?? []).flatMap(({ ours }) => ours)];
+  const names = [...new Set(own.flatMap(({ name, item }) => (item ? [item.of, name] : name)))];
   const spread = async (source: Source) =>
     use(spreadVectors(await withJoinedId(db, source, schema.joinedId, options), features));
   return withSource(db, file, { ...options, names, rows: "new", target, others, width }, spread);
@@ -73,7 +77,7 @@ export async function loadUnseen(
   trained = false,
 ): Promise<Unseen> {
   const { file, names } = source;
-  const indexes = schema.features.map(({ name }) => findName(names, name));
+  const indexes = schema.features.map(({ name, from }) => (from ? -1 : findName(names, name)));
   // A class folder gave its column no name that the user would know.
   if (files && indexes.length === 1 && indexes[0] < 0) {
     const { cells } = await readHead(db, source);
@@ -86,7 +90,7 @@ export async function loadUnseen(
     );
   }
   // Columns with no name hold what spilled from a neighbour, which a new file need not have.
-  const absent = schema.features.filter(({ name }, i) => indexes[i] < 0 && !isUnnamed(name)).map(({ name }) => name);
+  const absent = schema.features.filter(({ name, from }, i) => indexes[i] < 0 && !from && !isUnnamed(name)).map(({ name }) => name);
   if (absent.length > 0) {
     throw new UserFault(
       `${file} lacks ${named(absent)}, which the training file has. Add what is missing, or train with --drop.`,
@@ -117,54 +121,9 @@ export async function loadUnseen(
   }));
   warnings.push(...checkEmpty(file, features, loaded.count, trained));
   if (files && schema.files) warnings.push(...(await takeUnseen(db, source, `f${paths}`, schema.files, files, trained)));
+  warnings.push(...(await addDerived(db, source, schema, options)));
   if (schema.forecast) warnings.push(...(await reachWarnings(db, file, schema.features, schema.forecast)));
   return { count: loaded.count, layout, warnings };
-}
-
-async function adaptNotation(
-  db: Database,
-  source: Source,
-  wanted: ColumnToLoad[],
-  options: ReadOptions,
-): Promise<ColumnToLoad[]> {
-  const head = await readHead(db, source);
-  const parsed = wanted.filter(({ reading }) => isParsed(reading));
-  const indexes = parsed.map(({ index }) => index);
-  const whole = head.columns[0].length < sampleSize(source.names.length);
-  const samples = whole ? indexes.map((index) => head.cells[index]) : await sampleCells(db, source, indexes);
-  const columns = parsed.map(({ reading, index }, i) => gatherEvidence(samples[i], reading, isTyped(source, index)));
-  for (const [i, column] of parsed.entries()) {
-    const judged = adapt(columns[i], { ...options, separator: source.separator, columns });
-    refuseAmbiguous(judged, source.names[column.index], source.file);
-    column.reading = judged.reading;
-  }
-  return wanted;
-}
-
-/** Refuses a column that mostly cannot be read, and gives warnings for the rest. */
-function checkCells(source: Source, wanted: ColumnToLoad[], loaded: Loaded): string[] {
-  const { file, names } = source;
-  const novel: string[] = [];
-  for (const [i, { index, reading }] of wanted.entries()) {
-    const { count, examples } = loaded.strays[i];
-    const [name, some] = [quoted(names[index]), named([...examples], 3)];
-    if (isParsed(reading) && count > loaded.filled[i]) {
-      throw new UserFault(
-        `Column ${name} of ${file} holds ${some}, where the training file has ${expected(reading)}. Write it as there, or leave it blank.`,
-      );
-    }
-    const usual = reading.role === "category" ? (reading.unseen ?? 1) : 1;
-    if (count >= 3 && count / loaded.count > 0.1 + 2 * usual) novel.push(`${count} in ${name} (${some})`);
-  }
-  const rows = counted(loaded.count, "row");
-  return [
-    ...strayWarnings(source, wanted, loaded),
-    ...(novel.length > 0
-      ? [
-          `Of the ${rows} of ${file}, unusually many have a category that training lacks, and may be predicted worse than the score says: ${listed(novel)}.`,
-        ]
-      : []),
-  ];
 }
 
 /** Refuses many rows that all lack what training nearly always had, and warns of other `empty` columns. */
@@ -178,13 +137,6 @@ function checkEmpty(file: string, empty: Pick<Feature, "name" | "dense">[], rows
   }
   const told = rows >= MANY_ROWS ? empty : dense;
   return told.length > 0 ? [`${lack(told)}.`] : [];
-}
-
-function expected(reading: NumberReading | DateReading): string {
-  if (reading.role === "date") return "dates";
-  if (reading.format === "duration") return "durations, such as 01:30:00";
-  if (reading.format === "flag") return "true and false";
-  return reading.largest ? "percentages, such as 45% or 0.45" : `numbers${reading.unit ? ` of ${reading.unit}` : ""}`;
 }
 
 function plainLayout(
@@ -206,6 +158,7 @@ export function newRows(db: Database, schema: Schema, unseen: Unseen, files: Fil
     warnings: unseen.warnings,
     files,
     writeFeatures: (path) => copyFeatures(db, schema.features, "unseen", path),
+    writeTables: (folder) => writeKnown(db, schema, "unseen", folder),
     writeSubmission: (path, predictions) => writeSubmission(db, schema, unseen, path, predictions),
     close() {},
   };

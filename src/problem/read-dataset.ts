@@ -17,6 +17,10 @@ import { withMetricFile } from "./metrics/probe.ts";
 import { loadUnseen, withNewSource } from "./new-rows.ts";
 import { readTargets } from "./outputs/read-targets.ts";
 import { describeTargets } from "./outputs/several-words.ts";
+import { relatedNames } from "./related/flag.ts";
+import { joinTables } from "./related/join.ts";
+import { settleJoins } from "./related/withhold.ts";
+import { describeJoins } from "./related/words.ts";
 import { describeSplit, type SplitChoice } from "./split-choice.ts";
 import { readLayout } from "./submission.ts";
 import type { Dataset, ProblemOptions, Schema, Unseen } from "./types.ts";
@@ -25,7 +29,7 @@ import type { Dataset, ProblemOptions, Schema, Unseen } from "./types.ts";
 export function readDataset(options: ProblemOptions): Promise<Dataset> {
   return Database.holding(async (db) => {
     const files = options.files === undefined ? null : new FileStore(options.progress);
-    const { training, taken, folders } = await readTraining(db, options, files);
+    const { training, taken, folders, joined } = await readTraining(db, options, files);
     const { features, id, target } = training;
     const { y, places, ...read } = await readTargets(db, training, { ...options, folders });
     // By their content, since files are listed class by class.
@@ -41,13 +45,16 @@ export function readDataset(options: ProblemOptions): Promise<Dataset> {
       layout: null,
       joinedId: await readJoinedId(db, training.names, options),
       files: taken?.column,
+      related: joined.map(({ record }) => record),
       ...training.shape,
     };
 
     const settle = async (source: Source | null) => {
       const chosen = await chooseInputsAndSplit(db, rows, options, source && { source, schema, options });
-      await keepFeatures(db, chosen.used);
-      schema.features = chosen.used.map((index) => features[index]);
+      const { used, related } = await settleJoins(db, joined, training, chosen.used);
+      await keepFeatures(db, used);
+      schema.related = related;
+      schema.features = used.map((index) => features[index]);
       schema.forecast = chosen.labels.forecast;
       return { chosen, test: await readTest(db, schema, training, source, options, files) };
     };
@@ -77,17 +84,27 @@ async function readTraining(db: Database, options: ProblemOptions, files: FileSt
   const read = async (rows: Source) => {
     const packed = options.labels ? await withLabels(db, rows, options.labels, trainingRequest(options)) : rows;
     const { source, items } = await findVectors(db, packed, trainingRequest(options).names);
-    const training = await loadTraining(db, source, options);
+    const training = await loadTraining(db, source, { ...options, ...relatedNames(options, source.names).own });
     for (const feature of training.features) if (items.has(feature.name)) feature.item = items.get(feature.name);
-    return { training, taken: files && (await takeTraining(db, source, training.features, files, options.files)) };
+    const taken = files && (await takeTraining(db, source, training.features, files, options.files));
+    const withTest = <T>(use: (test?: Source) => Promise<T>) => withTestRows(db, training, options, use);
+    return { training, taken, joined: await joinTables(db, source, training, options, withTest) };
   };
   if (options.files === undefined || !isFolder(options.data)) {
     return { ...(await withSource(db, options.data, trainingRequest(options), read)), folders: false };
   }
   const { source, warnings } = await classSource(db, options, options.files);
-  const { training, taken } = await read(source);
+  const { training, ...rest } = await read(source);
   training.warnings.push(...warnings);
-  return { training, taken, folders: true };
+  return { training, ...rest, folders: true };
+}
+
+/** Lends the test file, if it is a table, before the schema is settled. */
+async function withTestRows<T>(db: Database, training: Training, options: ProblemOptions, use: (test?: Source) => Promise<T>) {
+  if (options.test === undefined || isFolder(options.test)) return use();
+  const targets = training.targets.map(({ name }) => name);
+  const known = { ...training, ...training.shape, targets, joinedId: await readJoinedId(db, training.names, options) };
+  return withNewSource(db, options.test, known, async (all) => use(await rowsToPredict(db, all, options)), options);
 }
 
 /** Sets the schema's layout too, which depends on the test file's columns. */
@@ -124,7 +141,8 @@ async function readTest(
 }
 
 function summary(schema: Schema, rows: number, split: SplitChoice, leftOut: string[]): string {
-  const { features, files } = schema;
+  const { files } = schema;
+  const features = schema.features.filter(({ link }) => !link);
   const noun = { image: "image", sound: "sound", text: "file", other: "file" }[fileKind(files ? files.extension : "")];
   const table = `${counted(rows, "row")}, ${counted(features.length, "feature")}`;
   const size = !files
@@ -132,6 +150,6 @@ function summary(schema: Schema, rows: number, split: SplitChoice, leftOut: stri
     : features.length === 1
       ? counted(rows, noun)
       : `${table}, with ${noun}s in ${quoted(files.column)}`;
-  const first = `${size}. ${describeTargets(schema)}\n${describeSplit(split)}`;
+  const first = [`${size}. ${describeTargets(schema)}`, ...describeJoins(schema), describeSplit(split)].join("\n");
   return leftOut.length > 0 ? `${first}\nLeft out: ${leftOut.join("; ")}.` : first;
 }

@@ -38,8 +38,8 @@ export async function findSlicings(
   return slicings;
 }
 
-function chooseCut({ role }: Feature, sql: string, column: Value[]): Cut | null {
-  if (role === "file") return null;
+function chooseCut({ role, link }: Feature, sql: string, column: Value[]): Cut | null {
+  if (role === "file" || link) return null;
   const counts = tally(column);
   const blanks = column.filter((value) => value === null).length;
   if (Math.max(blanks, counts[0]?.[1] ?? 0) > 0.9 * column.length) return null;

@@ -6,6 +6,7 @@ import type { Labels, Slicing, Target } from "./labels.ts";
 import type { CustomMetric, Metric, Scorer, TaskKind } from "./metric.ts";
 import type { MetricFile } from "./metrics/user-file.ts";
 import type { Output, SubmissionColumn } from "./outputs/output.ts";
+import type { Related } from "./related/types.ts";
 import type { Split } from "./scoring/split.ts";
 import type { SplitChoice } from "./split-choice.ts";
 
@@ -57,6 +58,7 @@ export interface Schema {
   joinedId?: JoinedId;
   files?: FileColumn;
   forecast?: Forecast;
+  related?: Related[];
 }
 
 export interface Predictions {
@@ -74,6 +76,8 @@ export interface NewRows {
   files: FileStore | null;
   /** Parquet with the schema's features, in the file's row order. */
   writeFeatures(path: string): Promise<void>;
+  /** What these rows know of each related table. */
+  writeTables(folder: string): Promise<void>;
   writeSubmission(path: string, predictions: Predictions): Promise<void>;
   /** For rows from `readRows`. A data set closes its own test rows. */
   close(): void;
@@ -99,6 +103,8 @@ export interface Dataset extends Problem {
   slicings(): Promise<Slicing[]>;
   /** Parquet with the features of `rows`, in that order: DOUBLE, VARCHAR and TIMESTAMP columns, missing as null. */
   writeFeatures(path: string, rows: Int32Array): Promise<void>;
+  /** What the training rows know of each related table. */
+  writeTables(folder: string): Promise<void>;
   /** Keeps all that `loadDataset` needs, so that a resume needs no original file. */
   save(folder: string): Promise<void>;
   close(): void;

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { renumber } from "../arrays.ts";
 import { replaceFile, toBytes } from "../files.ts";
 import { joinColumns } from "../problem/outputs/columns.ts";
+import { joinedFiles } from "../problem/related/flag.ts";
 import { fitCount, foldRows } from "../problem/scoring/index.ts";
 import { runFiles } from "../run-folder.ts";
 import { learntFiles } from "./holdout.ts";
@@ -45,7 +46,7 @@ export function accessTo(run: RunData, sets: TrainingSet[]) {
     targets: evaluation.labels.several?.map(({ name, classes }) => [name, classes]),
     weighted: evaluation.labels.weights && true,
     // These hold labels too, where the host is this machine.
-    private: [task.data, ...[task.labels ?? [], task.contest?.folder ?? []].flat(), folder, ...(dataset.files?.origins ?? [])],
+    private: [task.data, ...joinedFiles(task.joins), ...[task.labels ?? [], task.contest?.folder ?? []].flat(), folder, ...(dataset.files?.origins ?? [])],
   };
   return { stdin: sets.map((set) => key(run, set)).join(""), table };
 }
@@ -82,6 +83,7 @@ async function writeTable(run: RunData, data: string): Promise<void> {
   const placed = (rows: Int32Array) => rows.map((row) => positions[row]).sort();
   await dataset.writeFeatures(join(part, "features.parquet"), hostRows);
   await dataset.files?.place(part);
+  await dataset.writeTables(part);
   await write("sealed.i32", toBytes(placed(run.sealed)));
   for (let fold = 0; fold < fitCount(evaluation.split); fold++) {
     const { train, valid } = foldRows(evaluation.split, fold);
@@ -97,7 +99,8 @@ async function writeTable(run: RunData, data: string): Promise<void> {
   for (const [name, values] of Object.entries(extras)) await write(`${name}.i32`, toBytes(values));
   const features = dataset.schema.features.map(({ name, role }) => [name, role]);
   const media = learntFiles(dataset) !== null;
-  const facts = { features, media, metric: task.metric, extras: Object.keys(extras), forecast: dataset.schema.forecast };
+  const related = dataset.schema.related?.map(({ name, time, asOf }) => ({ name, time, asOf }));
+  const facts = { features, related, media, metric: task.metric, extras: Object.keys(extras), forecast: dataset.schema.forecast };
   await write("table.json", JSON.stringify(facts));
   await rename(part, data);
 }

@@ -43,9 +43,10 @@ export const REQUIREMENTS = [
   ...["scikit-learn>=1.4", "lightgbm>=4.0", "catboost>=1.2.3", "optuna>=3.6"],
 ];
 
-/** Scripts are promised Pillow where a column holds files, and soundfile where those are sounds. */
-export function readersFor({ files }: Schema): string[] {
-  return files ? ["pillow", ...(fileKind(files.extension) === "sound" ? ["soundfile>=0.12"] : [])] : [];
+/** Scripts are promised Pillow where a column holds files, and soundfile where those are sounds. A model joins with DuckDB. */
+export function readersFor({ files, related }: Schema): string[] {
+  const readers = files ? ["pillow", ...(fileKind(files.extension) === "sound" ? ["soundfile>=0.12"] : [])] : [];
+  return related ? [...readers, "duckdb>=1.4"] : readers;
 }
 
 /** One list for every job, so that one warm interpreter serves them all. */
@@ -69,7 +70,7 @@ export function runnerFiles(prefix = ""): Record<string, string> {
 /** Those of them that a model/ folder predicts with. */
 export function predictorFiles(prefix = ""): Record<string, string> {
   const runner = runnerFiles();
-  const names = ["predict.py", "contract.py", "cells.py", "locate.py", "nested.py"];
+  const names = ["predict.py", "contract.py", "cells.py", "joins.py", "locate.py", "nested.py", "related.py"];
   return Object.fromEntries(names.map((name) => [prefix + name, runner[name]]));
 }
 

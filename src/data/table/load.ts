@@ -199,7 +199,7 @@ async function rewrite(
 
 /** Makes the features at these indexes `f0` to `fN` of the table `train`. */
 export async function keepFeatures(db: Database, kept: number[]): Promise<void> {
-  const gaps = [...Array(kept[kept.length - 1]).keys()].filter((index) => !kept.includes(index));
+  const gaps = [...Array(kept.at(-1) ?? 0).keys()].filter((index) => !kept.includes(index));
   const moves = kept.flatMap((from, to) => (from === to ? [] : `RENAME f${from} TO f${to}`));
   const steps = [...gaps.map((index) => `DROP f${index}`), ...moves];
   // A copy takes time with the rows, and each ALTER with the columns.

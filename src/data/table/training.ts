@@ -120,7 +120,7 @@ export async function loadTraining(
   );
   const used = offered.filter((i) => kinds[i] !== "pure");
   const pureIds = offered.filter((i) => kinds[i] === "pure");
-  if (used.length === 0) throw noFeatures(file);
+  if (used.length === 0 && !options.joins?.length) throw noFeatures(file);
 
   const { decimal, dateOrder } = options;
   const hints: NotationHints = { decimal, dateOrder, separator, columns: [...used, ...targets].map((i) => evidence[i]) };
@@ -167,7 +167,7 @@ export async function loadTraining(
     );
   }
   const kept = [...used.keys()].filter((i) => !empty.includes(used[i]));
-  if (kept.length === 0) throw noFeatures(file);
+  if (kept.length === 0 && !options.joins?.length) throw noFeatures(file);
   await keepFeatures(db, kept);
   // Counted anew, since marks such as NA among categories have only now become missing.
   const filled = await db.columns<number>(

@@ -75,6 +75,8 @@ export type Feature = {
   from?: string;
   /** It sums up many rows of that table. */
   aggregate?: true;
+  /** It joins X to that table, and is nothing to learn from. */
+  link?: true;
 } & Reading;
 
 /** The feature whose cells are paths. In a table that nightfit wrote, they start from that table's folder. */

@@ -65,15 +65,17 @@ export async function chooseInputsAndSplit(
 
   const whole: Table = { db, places, labels: plain.labels, ...sample };
   const free = !declared && !options.split;
-  const times = await findTimes(whole);
+  // Rows are split by their own columns, and not by what related tables add.
+  const own = { ...whole, columns: whole.columns.filter(({ feature }) => !feature.from) };
+  const times = await findTimes(own);
   const leaks = eachTarget(whole.labels)
     .flatMap((labels) => findLeaks({ ...whole, labels }, times))
     .filter(({ column }) => !training.keep.includes(column.feature.name));
-  const keys = free ? await findKeys(whole) : [];
+  const keys = free ? await findKeys(own) : [];
   const wanted = [...leaks, ...keys]
     .map(({ column }) => column)
     .concat(free ? times.flatMap(({ columns }) => columns) : []);
-  const panel = await findPanel(whole, times, options);
+  const panel = await findPanel(own, times, options);
   const test = testFile && (await examineTest(whole, testFile, panel ? [...wanted, ...plain.columns] : wanted));
   const forecast = panel && (await settleForecast(whole, panel, test, options));
   const keep = [...training.keep, options.order ?? "", ...(forecast?.split.columns ?? [])];

@@ -2,6 +2,7 @@
 
     python predict.py rows.csv predictions.csv
     python predict.py photos/ predictions.csv       (a model of images or other files)
+    python predict.py rows.csv predictions.csv --join orders.csv       (with a newer related table)
 
 Or from Python, with this folder on sys.path:
 
@@ -31,9 +32,11 @@ import numpy as np
 import pandas as pd
 from cells import PLAIN, Unreadable, folded, read_cells
 from contract import LIBRARY, SCRIPT, Context, Floats, forecast_in, load_script, predictions, read_parquet, time_of, typed
+from joins import join_tables, name_tables
 from locate import files_under, locate, loose
 from nested import IS_JSON, json_table
 from numpy.typing import NDArray
+from related import Tables
 
 
 def load_member(folder: Path) -> tuple[ModuleType, Any]:
@@ -80,6 +83,14 @@ def typed_labels(schema: dict[str, Any]) -> NDArray[Any]:
     return np.array(classes, dtype=object)
 
 
+def read_file(
+    path: Path, schema: dict[str, Any], encoding: str, separator: str | None = None, header: bool = True
+) -> pd.DataFrame:
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return read_parquet(path)
+    return read_csv(path, schema, encoding, separator, header)
+
+
 def read_csv(path: Path, schema: dict[str, Any], encoding: str, separator: str | None, header: bool) -> pd.DataFrame:
     """CSV or JSON. The header and the separator are those that give the most of the model's columns."""
     try:
@@ -89,7 +100,8 @@ def read_csv(path: Path, schema: dict[str, Any], encoding: str, separator: str |
             f"{path} is not {encoding} text. Add --encoding, such as cp1252 or utf-16. "
             "A workbook or an archive needs nightfit predict."
         ) from None
-    wanted = {folded(one["item"]["of"] if "item" in one else one["name"]) for one in schema["features"]}
+    needed = schema["features"] + [column for one in schema.get("related", ()) for column in one["ours"]]
+    wanted = {folded(one["item"]["of"] if "item" in one else one["name"]) for one in needed}
     if IS_JSON.match(text):
         try:
             return json_table(text, lambda names: not wanted.isdisjoint(map(folded, names)))
@@ -214,6 +226,7 @@ class Model:
         self.roles = {feature["name"]: feature["role"] for feature in self.facts["schema"]["features"]}
         self.paths = [name for name, role in self.roles.items() if role == "file"]
         self.forecast = forecast_in(self.facts["schema"])
+        self.tables = Tables(tuple(self.facts["schema"].get("related", ())), folder)
         self.cache, self.device, self.threads = cache, device, threads or os.cpu_count() or 1
         self.library = ModuleType(LIBRARY)
         self.library.__path__ = [str(folder / LIBRARY)]
@@ -227,19 +240,23 @@ class Model:
         decimal: str | None = None,
         date_order: str | None = None,
         table: str = "test",
+        tables: dict[str, pd.DataFrame] | None = None,
     ) -> pd.DataFrame:
         """For each row `prediction`, and `probability_<class>` for each class. Paths start from `folder`.
 
         Several targets each get `prediction_<target>` and `probability_<target>_<class>`.
         `decimal` ("point", "comma") and `date_order` ("dmy", "mdy", "ymd") are for cells that read two ways.
         `table` is the rows' name: ids look for their files first in a folder that is called so.
+        `tables` take the places of the related tables of those names.
         """
-        cells = read_cells(frame, self.facts["schema"]["features"], decimal, date_order)
+        own = [feature for feature in self.facts["schema"]["features"] if "from" not in feature]
+        joined, related = join_tables(frame, self.tables, tables or {}, decimal, date_order)
+        cells = pd.concat([read_cells(frame, own, decimal, date_order), *joined], axis=1)
         if self.forecast:
             warn_of_reach(typed(cells, self.roles)[self.forecast.time], self.forecast)
         for name in self.paths:
             cells[name] = locate(cells[name], self.facts["schema"]["files"], Path(folder), table)
-        answers = self.answers(cells, Path(folder))
+        answers = self.answers(cells, Path(folder), related)
         chosen = {
             f"prediction{of}": typed_labels(one)[answers[:, j].astype(int)] if one["classes"] else answers[:, j]
             for j, (of, one) in enumerate(self.targets.items())
@@ -251,7 +268,7 @@ class Model:
             chosen["ranking"] = np.array([" ".join(row) for row in np.array(self.classes)[likeliest]])
         return pd.DataFrame(chosen | chances, index=frame.index)
 
-    def answers(self, frame: pd.DataFrame, folder: Path = Path()) -> Floats:
+    def answers(self, frame: pd.DataFrame, folder: Path = Path(), tables: Tables | None = None) -> Floats:
         """What `decide` gives for each row of cells already read."""
         X = typed(frame, self.roles, folder)
         if len(X) == 0:
@@ -265,14 +282,14 @@ class Model:
             X[name] = X[name].where(found)
         asked = answerable(X, self.facts)
         if asked.all():
-            blended = self.blend(X)
+            blended = self.blend(X, tables)
         else:
             blended = flattened(np.tile(self.facts["fallback"], (len(X), 1)).astype(np.float64))
             if asked.any():
-                blended[asked] = self.blend(X[asked].reset_index(drop=True))
+                blended[asked] = self.blend(X[asked].reset_index(drop=True), tables)
         return decide(self.facts["rule"], blended)
 
-    def blend(self, X: pd.DataFrame) -> Floats:
+    def blend(self, X: pd.DataFrame, tables: Tables | None = None) -> Floats:
         metric, loss = self.facts["schema"]["metric"], self.facts.get("loss", Context.loss)
         parts = []
         use_library(self.library)
@@ -281,7 +298,7 @@ class Model:
             several = {one["name"]: one["classes"] for one in self.facts["schema"].get("several", [])}
             context = Context(0, metric, self.roles, self.threads, self.device, 3600, cache, loss=loss)
             context = context.with_classes(self.classes, several)
-            context = replace(context, forecast=self.forecast)
+            context = replace(context, forecast=self.forecast).with_tables(tables or self.tables)
             for weight, module, model in self.members:
                 sys.modules["script"] = module
                 parts.append(weight * predictions(module, model, X.copy(), context))
@@ -299,14 +316,14 @@ def predict_file(arguments: argparse.Namespace) -> None:
         ending = loose(model.facts["schema"].get("files", {}).get("pattern", "").partition("{}")[2])
         paths = [path for path in files_under(rows) if loose(path).endswith(ending)] or files_under(rows)
         frame = pd.DataFrame({name: paths for name in model.paths})
-    elif rows.suffix.lower() in (".parquet", ".pq"):
-        frame = read_parquet(rows)
     else:
-        frame = read_csv(rows, model.facts["schema"], arguments.encoding, arguments.separator, arguments.header)
+        frame = read_file(rows, model.facts["schema"], arguments.encoding, arguments.separator, arguments.header)
     if out.suffix == ".f64":  # how nightfit itself asks, with cells that it has read
-        model.answers(frame, folder).astype("<f8").tofile(out)
+        model.answers(frame, folder, replace(model.tables, folder=folder)).astype("<f8").tofile(out)
         return
-    result = model.predict(frame, folder, arguments.decimal, arguments.date_order, rows.name.partition(".")[0])
+    columns = {"features": [column for one in model.tables.related for column in one["columns"]], "target": ""}
+    tables = name_tables(model.tables, ((path, read_file(path, columns, arguments.encoding)) for path in arguments.join))
+    result = model.predict(frame, folder, arguments.decimal, arguments.date_order, rows.name.partition(".")[0], tables)
     result = pd.concat([frame.filter(model.paths), result], axis=1)
     if out.suffix == ".parquet":
         result.to_parquet(out, index=False)
@@ -322,6 +339,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Predict with the model in this folder.")
     parser.add_argument("rows", type=Path, help="a CSV, JSON or .parquet file, or a folder of files")
     parser.add_argument("out", type=Path, help="a .csv or .parquet file to write")
+    parser.add_argument("--join", type=Path, action="append", default=[], help="a newer related table")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--encoding", default="utf-8")
     parser.add_argument("--separator")

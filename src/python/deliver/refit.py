@@ -26,6 +26,7 @@ from checks import count_changed, save, tolerance
 from contract import LIBRARY, SCRIPT, Fault, call, load_script, predictions, read_parquet, time_of, typed
 from importance import shuffle_columns
 from predict import Model, answerable, load_member
+from related import FOLDER, Tables
 from steps import DOWNLOADS, JOB, SHARED, Step, fold_cache
 from table import Table
 
@@ -81,15 +82,15 @@ class Refit:
         X, context = self.table.frame(self.table.sealed), self.table.context(threads, member["seconds"])
         self.table.write(predictions(*load_member(MODEL / member["folder"]), X, context), out)
 
-    def predict_rows(self, rows: pd.DataFrame, threads: int, out: Path) -> None:
+    def predict_rows(self, rows: pd.DataFrame, tables: Tables, threads: int, out: Path) -> None:
         model = Model(MODEL, self.table.base.cache, self.table.base.device, threads)
-        model.answers(rows, self.table.folder).astype("<f8").tofile(out)
+        model.answers(rows, self.table.folder, tables).astype("<f8").tofile(out)
 
-    def try_on_rows(self, rows: pd.DataFrame, member: Member, threads: int, _: Path) -> None:
+    def try_on_rows(self, rows: pd.DataFrame, tables: Tables, member: Member, threads: int, _: Path) -> None:
         module, model = load_member(MODEL / member["folder"])
         X = typed(rows, self.table.roles, self.table.folder)
         X = X[answerable(X, json.loads((MODEL / "model.json").read_text(encoding="utf-8")))].reset_index(drop=True)
-        predictions(module, model, X, self.table.context(threads, member["seconds"]))
+        predictions(module, model, X, self.table.context(threads, member["seconds"]).with_tables(tables))
 
     def fitting(self, run: Callable[[Path], Any], member: Member, labels: str, output: Path) -> Step:
         """It finds the folds' work in its cache. What it adds goes with it, since it may tell of any label."""
@@ -148,7 +149,7 @@ class Refit:
             columns = [name for name, role in self.table.roles.items() if role == "file"]
             files = [Path(path) for name in columns for path in self.tried[name].dropna()]
             step = self.predicting(partial(self.try_member, member, threads), [member])
-            return replace(step, reads=[MODEL / member["folder"], *files])
+            return replace(step, reads=[MODEL / member["folder"], *files, self.table.folder / FOLDER])
 
         def predict_sealed(member: Member, threads: int) -> Step:
             return self.predicting(partial(self.predict_sealed, member, threads), [member], sealed_of(member))
@@ -163,11 +164,13 @@ class Refit:
         test = self.table.inputs / "test.parquet"
         rows = read_parquet(test) if test.exists() else self.tried
         threads = self.threads(members, 1)
-        step = self.predicting(partial(self.predict_rows, rows, threads), members, JOB / "answers.f64")
+        tables = replace(self.table.base.tables, folder=self.table.inputs if test.exists() else self.table.folder)
+        self.table.files.append(tables.folder / FOLDER)
+        step = self.predicting(partial(self.predict_rows, rows, tables, threads), members, JOB / "answers.f64")
         (ended,) = forks.run_steps(self.table, [step], 1, threads)
         if ended.code:  # to name the member at fault
             print((ended.read() or {}).get("trace", ""), file=sys.stderr, flush=True)
-            self.run_each(members, lambda one, n: self.predicting(partial(self.try_on_rows, rows, one, n), [one]))
+            self.run_each(members, lambda one, n: self.predicting(partial(self.try_on_rows, rows, tables, one, n), [one]))
         return not ended.code
 
     def measure_importance(self, member: Member, probe: dict[str, Any], seconds: float) -> None:
@@ -215,7 +218,8 @@ def main(plan: dict[str, Any]) -> None:
     trees = forks.library_trees() + trees
     for tree in trees:
         forks.import_ahead(tree)
-    required = pins(name for tree in trees for name in forks.imports_of(tree))
+    imported = [name for tree in trees for name in forks.imports_of(tree)]
+    required = pins([*imported, "duckdb"] if refit.table.base.tables else imported)
     (MODEL / "requirements.txt").write_text("".join(f"{pin}\n" for pin in required), encoding="utf-8")
 
     for member in members:

@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
+from related import Tables
 
 Floats = NDArray[np.float64]
 SCRIPT = "script.py"
@@ -49,6 +50,12 @@ class Context:
     """The names of each target's classes, where there are several targets. `classes` is then the most that one has."""
     forecast: SimpleNamespace | None = None
     """Of a forecast: time, series, step, every, horizon, season, seasons, end and until."""
+    tables: Tables = field(default_factory=Tables)
+    """The related tables, each as a DataFrame of what the rows of X know."""
+
+    def with_tables(self, tables: Tables) -> Context:
+        links = set(tables.links)
+        return replace(self, tables=tables, roles={name: role for name, role in self.roles.items() if name not in links})
 
     def with_classes(self, names: Sequence[str], targets: dict[str, Sequence[str]] | None = None) -> Context:
         """For one target with these classes, or else for several."""
@@ -82,7 +89,8 @@ def load_script(path: Path) -> ModuleType:
 
 def call(function: Callable[..., Any], context: Context, /, *arguments: Any, **params: Any) -> Any:
     if "context" in inspect.signature(function).parameters:
-        params["context"] = context
+        X = next((one for one in arguments if isinstance(one, pd.DataFrame)), None)
+        params["context"] = context if X is None else replace(context, tables=context.tables.known_to(X))
     return function(*arguments, **params)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from contract import Context, Floats, forecast_in, read_parquet, typed
 from numpy.typing import NDArray
+from related import Tables
 
 Rows = NDArray[np.intp]
 # Below this, more threads gain a PARALLEL module little, and on a busy machine they cost it tenfold in waiting.
@@ -43,6 +44,7 @@ class Table:
         ).with_classes(plan["classes"], dict(plan.get("targets", ())))
         self.weighted: bool = plan.get("weighted", False)
         self.base = replace(self.base, forecast=forecast_in(facts))
+        self.base = self.base.with_tables(Tables(tuple(facts.get("related", ())), self.folder))
         self.sealed = self.rows("sealed")
         self.files = [path for path in self.folder.iterdir() if path.is_dir()]
 
