@@ -10,7 +10,7 @@ import type { AttemptRecord } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { dict, fromJson, literal, OUTPUT } from "./notebook-text.ts";
 
-export function data(onGpu: boolean): string {
+export function data({ related }: Schema, onGpu: boolean): string {
   return `import importlib
 import json
 import os
@@ -25,7 +25,7 @@ OUTPUT = shutil.copytree("verified/code", Path("${OUTPUT}").absolute(), dirs_exi
 sys.path.insert(0, str(OUTPUT))
 from contract import call
 from predict import Model, flattened
-from table import Table
+${related ? "from related import Tables\n" : ""}from table import Table
 
 DEVICE = ${onGpu ? '"cuda" if shutil.which("nvidia-smi") else "cpu"' : '"cpu"'}
 
@@ -51,10 +51,10 @@ export function settings(members: { name: string; weight: number; record: Attemp
   return `MEMBERS = ${dict(entries)}`;
 }
 
-export const TRAINING = `def train(*row_sets):
+export const training = ({ related }: Schema) => `def train(*row_sets):
     """Fits every member on each of these sets of rows, and gives their blend."""
     importlib.invalidate_caches()
-    model = Model(OUTPUT, table.base.cache, DEVICE)
+    model = Model(OUTPUT, table.base.cache, DEVICE)${related ? '\n    model.tables = Tables(model.tables.related, Path("table"))' : ""}
     total = len(row_sets) * sum(member["weight"] for member in MEMBERS.values())
     for name, member in MEMBERS.items():
         module = importlib.reload(importlib.import_module(name))

@@ -7,6 +7,7 @@ import { getAttempt, isScored, type RunState, type Scored } from "../journal/sta
 import { shipped } from "../paths.ts";
 import { loadDataset } from "../problem/index.ts";
 import { describeTargets } from "../problem/outputs/several-words.ts";
+import { describeJoins } from "../problem/related/words.ts";
 import { ALWAYS, chooseRule, type Rule, SEALED } from "../problem/scoring/index.ts";
 import { describeSplit, runSplit } from "../problem/split-choice.ts";
 import { storedFacts } from "../problem/stored.ts";
@@ -61,9 +62,10 @@ function notebookCells(runData: RunData, state: RunState, best: Scored, facts: M
     paragraphs(
       "## The data",
       `${counted(runData.hostRows.length, "row")} of ${plain(task.data)}, as the run read them: numbers and dates are parsed, and unused columns are gone. They are ${evaluation.split.forward ? "in time order" : "shuffled"}. ${plain(describeTargets(dataset.schema), 1000)}`,
+      ...describeJoins(dataset.schema).map((line) => plain(line)),
       plain(describeSplit(runSplit(task))),
     ),
-    code(python.data(onGpu)),
+    code(python.data(dataset.schema, onGpu)),
     ...libraryCells(attempts),
     paragraphs(
       "## The model",
@@ -79,7 +81,7 @@ function notebookCells(runData: RunData, state: RunState, best: Scored, facts: M
     ]),
     paragraphs("## Settings", "The params, threads and time limit that each module had in the run."),
     code(python.settings(members)),
-    code(python.TRAINING),
+    code(python.training(dataset.schema)),
     ofFolds
       ? paragraphs("## Train on the folds", "The refit on all rows failed, so the run delivered the folds' models.")
       : paragraphs("## Train on all rows", `On the run's host this takes about ${seconds} s.`),

@@ -27,7 +27,7 @@ export async function datasetInput(task: Task, folder: string): Promise<object |
 async function ofTable(folder: string) {
   const { rows, schema } = storedFacts(folder);
   const columns = [
-    ...schema.features.map(({ name, role }) => ({ name, type: TYPES[role], required: false })),
+    ...schema.features.filter(({ link }) => !link).map(({ name, role }) => ({ name, type: TYPES[role], required: false })),
     ...targetsOf(schema).map(({ name, classes }) => ({ name, type: classes.length > 0 ? "string" : "double", required: true })),
     ...(schema.weight === undefined ? [] : [{ name: schema.weight, type: "double", required: true }]),
   ];

@@ -33,7 +33,7 @@ def score(y_true, y_pred, rows):
   const files = { "train.csv": table(300, row), "test.csv": table(20, row, 300), "orders.csv": table(960, order) };
   const flags = ["--target", "y", "--test", "test.csv", "--join", "orders.csv", "--metric", "cost.py"];
   const run = await shortRun({ ...files, "cost.py": metric }, "train.csv", ...flags);
-  expect(run.report).toContain("Predict y from train.csv and 1 related table · cost.py, lower is better");
+  expect(run.report).toMatch(/cost.py, lower is better.*Summed up orders by &quot;customer&quot;/s);
   await expectSameInNotebook(run, 20);
   expect(await served(run, TEST)).toEqual([{ prediction: near(submitted(run, "y")) }]);
 });

@@ -5,7 +5,7 @@ import type { Comparison, VerifiedTask } from "../../journal/events.ts";
 import { type Attempt, elapsed, fixedMetric, isScored, type RunState, type Scored } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
 import { gain, metricOf } from "../../problem/metric.ts";
-import { counted, figure, oneLine, printable } from "../../text.ts";
+import { figure, oneLine, printable } from "../../text.ts";
 import { scoring } from "../lines.ts";
 import type { Row, ScoreChart, ScorePoint } from "./view.ts";
 
@@ -18,10 +18,9 @@ export function describeTask(state: RunState): string {
   return `${what} · ${printable(mean + task.metric + weighted)}, ${metricOf(task).better} is better`;
 }
 
-function describeProblem({ target, targets, several, split, data, joins = [] }: VerifiedTask): string {
+function describeProblem({ target, targets, several, split, data }: VerifiedTask): string {
   const what = targets ? `${several ? "" : "which of "}${listed(targets, 6)}` : target;
-  const related = joins.length > 0 ? ` and ${counted(joins.length, "related table")}` : "";
-  return `${split?.kind === "forecast" ? "Forecast" : "Predict"} ${what} from ${basename(data)}${related}`;
+  return `${split?.kind === "forecast" ? "Forecast" : "Predict"} ${what} from ${basename(data)}`;
 }
 
 export function signed(value: number): string {
