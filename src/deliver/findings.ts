@@ -2,6 +2,7 @@ import { countBelow, extent, tabulate, where } from "../arrays.ts";
 import { isScored, type RunState } from "../journal/state.ts";
 import type { Labels } from "../problem/labels.ts";
 import { byTarget } from "../problem/outputs/several.ts";
+import { describeJoins } from "../problem/related/words.ts";
 import * as scoring from "../problem/scoring/index.ts";
 import { type Blend, readPredictions } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
@@ -33,7 +34,8 @@ export function computeFindings(
   const score = sealed
     ? scoring.scoreRows(evaluation, rows, first.sealed, scoring.chooseRule(evaluation, first.oof))
     : outcome.score;
-  const facts = { rows: sealed ? "sealed" : "cross-validated", baseline: { attempt, score } } as const;
+  const joins = runData.dataset.schema.related && describeJoins(runData.dataset.schema);
+  const facts = { rows: sealed ? "sealed" : "cross-validated", joins, baseline: { attempt, score } } as const;
   if (rule.kind !== "each") return { ...facts, ...diagnosed(evaluation, predictions, rule) };
 
   const targets = byTarget(evaluation).map(({ name, part, take }, j) => {

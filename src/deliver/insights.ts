@@ -25,6 +25,8 @@ export interface Insights extends Diagnostics {
   features: { name: string; importance: number }[];
   /** Each of several targets, of which the first few are diagnosed. The user's own metric scores only all together. */
   targets?: (Diagnostics & { name: string; score?: number })[];
+  /** A line on each related table that was joined. */
+  joins?: string[];
   /** The first scored attempt's score on the same rows. */
   baseline: { attempt: number; score: number };
 }
