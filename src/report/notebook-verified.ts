@@ -134,7 +134,9 @@ async function writeCode(runData: RunData, rule: Rule): Promise<void> {
   const files = {
     ...predictorFiles(),
     "table.py": runnerFiles()["table.py"],
-    ...(runData.task.custom && { "user_metric.py": await readFile(shipped("src/python/problem/user_metric.py"), "utf8") }),
+    ...(runData.task.custom && {
+      "user_metric.py": await readFile(shipped("src/python/problem/user_metric.py"), "utf8"),
+    }),
     "plan.json": JSON.stringify({ ...accessTo(runData, []).table, private: [] }),
     "model.json": JSON.stringify({ ...modelFacts(runData, rule), members: [] }),
   };

@@ -27,8 +27,14 @@ export async function datasetInput(task: Task, folder: string): Promise<object |
 async function ofTable(folder: string) {
   const { rows, schema } = storedFacts(folder);
   const columns = [
-    ...schema.features.filter(({ link }) => !link).map(({ name, role }) => ({ name, type: TYPES[role], required: false })),
-    ...targetsOf(schema).map(({ name, classes }) => ({ name, type: classes.length > 0 ? "string" : "double", required: true })),
+    ...schema.features
+      .filter(({ link }) => !link)
+      .map(({ name, role }) => ({ name, type: TYPES[role], required: false })),
+    ...targetsOf(schema).map(({ name, classes }) => ({
+      name,
+      type: classes.length > 0 ? "string" : "double",
+      required: true,
+    })),
     ...(schema.weight === undefined ? [] : [{ name: schema.weight, type: "double", required: true }]),
   ];
   const hash = createHash("sha256").update(JSON.stringify(columns));

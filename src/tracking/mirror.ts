@@ -3,7 +3,7 @@ import { attemptArtifacts, resultArtifacts, type Uploader } from "./artifacts.ts
 import { type Client, isFinal, type Run, type Status } from "./client.ts";
 import { datasetInput } from "./input.ts";
 import { publishModel } from "./model.ts";
-import { attemptRecord, chart, type Ended, finishRecord, parentRecord, ofRun, TAG } from "./records.ts";
+import { attemptRecord, chart, type Ended, finishRecord, ofRun, parentRecord, TAG } from "./records.ts";
 
 /** The most attempts that are written between two updates of the parent. */
 const BATCH = 20;

@@ -42,7 +42,10 @@ export function runKey(state: RunState): string {
 
 /** The metric's name in the few characters that MLflow takes: map@3 is map_at_3. */
 export function metricKey({ task }: RunState): string {
-  return task.metric.replace("@", "_at_").replace(/[^\w.-]/g, "_").slice(0, 200);
+  return task.metric
+    .replace("@", "_at_")
+    .replace(/[^\w.-]/g, "_")
+    .slice(0, 200);
 }
 
 /** A search filter for the parent and its children. */

@@ -25,7 +25,7 @@ test("a forecast of two targets is drawn against the truth, retrained and served
 });
 
 test("related tables, under the user's metric, are retrained and served", async () => {
-  const order = (i, draw) => ({ customer: `C${i % 320}`, amount: ((i % 320 % 17) + draw("a")).toFixed(2) });
+  const order = (i, draw) => ({ customer: `C${i % 320}`, amount: (((i % 320) % 17) + draw("a")).toFixed(2) });
   const row = (i, draw) => ({ customer: `C${i}`, age: (20 + 40 * draw("age")).toFixed(1), y: (i % 17) + draw("y") });
   const metric = `GREATER_IS_BETTER = False
 def score(y_true, y_pred, rows):

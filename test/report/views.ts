@@ -52,7 +52,10 @@ print(json.dumps([model.predict(rows).to_dict("list") for rows in [${inputs}]]))
 
 /** A column of the run's submission. */
 export function submitted({ read }, name) {
-  const [header, ...rows] = read("run/submission.csv").trim().split("\n").map((line) => line.split(","));
+  const [header, ...rows] = read("run/submission.csv")
+    .trim()
+    .split("\n")
+    .map((line) => line.split(","));
   return rows.map((row) => row[header.indexOf(name)]);
 }
 

@@ -38,7 +38,9 @@ export function Errors({ insights, metric }: { insights: Insights; metric: strin
   const charted = targets.filter(({ confusion, residuals }) => confusion ?? residuals);
   const bars = targets
     .slice(0, MOST_TARGETS)
-    .flatMap(({ name, score }) => (typeof score === "number" ? { label: named(name), value: score, text: figure(score) } : []));
+    .flatMap(({ name, score }) =>
+      typeof score === "number" ? { label: named(name), value: score, text: figure(score) } : [],
+    );
   const notes = [
     `Each one's ${metric} on the ${rows} rows. The run's score is the mean of all ${targets.length}.`,
     charted.length < targets.length ? `The charts below are for the first ${charted.length}.` : "",
@@ -143,7 +145,13 @@ function Confusion(props: { title: string; classes: string[]; counts: number[][]
   );
 }
 
-export function Features({ insights: { features, joins = [] }, metric }: { insights: Insights; metric: string }): VNode {
+export function Features({
+  insights: { features, joins = [] },
+  metric,
+}: {
+  insights: Insights;
+  metric: string;
+}): VNode {
   const bars = features
     .slice(0, MOST_FEATURES)
     .map(({ name, importance }) => ({ label: named(name), value: importance, text: figure(importance) }));

@@ -48,7 +48,10 @@ export function headline(state: RunState, insights: Insights | undefined): Headl
 
   const { score, low, high, rows, reused } = delivery.sealed;
   // Under a split by time the baseline's model is older than the blend's, which would swell the gain.
-  const sealed = split?.kind !== "time" && split?.kind !== "forecast" && insights?.rows === "sealed" ? insights.baseline.score : undefined;
+  const sealed =
+    split?.kind !== "time" && split?.kind !== "forecast" && insights?.rows === "sealed"
+      ? insights.baseline.score
+      : undefined;
   if (reused) cautions.push("An earlier finish of this run scored the same sealed rows, so they are no longer new.");
   const gained = sealed === undefined ? validatedGain : gainOver(state, baseline, score, sealed, "on the same rows");
   // The interval is of one score, not of the difference, so this casts doubt without calling the gain noise.
