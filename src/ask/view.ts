@@ -28,7 +28,8 @@ export function linesFor(entry: Entry, state: State): Line[] {
     case "setback": {
       const chat = state.turns.at(-1)?.chat ?? "";
       if (state.outages.get(chat)?.repeated) return [];
-      const next = entry.setback.kind === "limit" ? ` Next try at ${new Date(entry.retryAt).toLocaleTimeString()}.` : "";
+      const next =
+        entry.setback.kind === "limit" ? ` Next try at ${new Date(entry.retryAt).toLocaleTimeString()}.` : "";
       return [{ text: describeSetback(chat, entry.setback) + next, tone: "warning" }];
     }
     case "started": {

@@ -11,8 +11,8 @@ import { printable } from "../text.ts";
 import { excerpt } from "../validate/failure.ts";
 import type { JobResult } from "../validate/runner.ts";
 import { searchLeft } from "./budget.ts";
-import { allowed, missingImport, policyInWords } from "./installs.ts";
 import type { SearchContext } from "./context.ts";
+import { allowed, missingImport, policyInWords } from "./installs.ts";
 import { Output } from "./output.ts";
 import type { Worker } from "./worker.ts";
 
@@ -28,7 +28,12 @@ export function start({ journal }: SearchContext, work: Proposal | undefined, pl
 }
 
 /** Runs an attempt, or adopts its job, and records how it ended. Installs and resets of the host cost it nothing. */
-export async function perform(context: SearchContext, worker: Worker, attempt: Attempt, signal: AbortSignal): Promise<void> {
+export async function perform(
+  context: SearchContext,
+  worker: Worker,
+  attempt: Attempt,
+  signal: AbortSignal,
+): Promise<void> {
   const { journal } = context;
   let resets = 0;
   const rerun = (install: string[]): void => journal.record({ type: "rerun", attempt: attempt.id, install });
@@ -144,7 +149,8 @@ async function run(
   }
 
   // The run's deadline is kept by the loop; the job's own limit only backs it up, so it comes a little later.
-  const seconds = Math.min(journal.state.budget.attemptTime, Math.max(0, searchLeft(context, Date.now())) + 2000) / 1000;
+  const seconds =
+    Math.min(journal.state.budget.attemptTime, Math.max(0, searchLeft(context, Date.now())) + 2000) / 1000;
   progress.doing("");
   const given = { host, info: seenFrom(whole, slot), name: jobName(attempt), seconds, signal, execute };
   return { ...(await context.mode.run(attempt, journal.state, given)), gpu };

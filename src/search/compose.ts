@@ -10,9 +10,9 @@ import { counted } from "../text.ts";
 import { libraryFiles } from "../validate/library.ts";
 import { isBuiltIn } from "../validate/records.ts";
 import { searchLeft } from "./budget.ts";
+import type { SearchContext } from "./context.ts";
 import { describeResult, describeScore, hostsInWords, ledger } from "./feedback.ts";
 import { policyInWords } from "./installs.ts";
-import type { SearchContext } from "./context.ts";
 import { nextMove } from "./policy.ts";
 import { scoreTag } from "./score-line.ts";
 

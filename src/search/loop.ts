@@ -3,9 +3,9 @@ import { timeLeft } from "../conversation/budget.ts";
 import { collect } from "../journal/inbox.ts";
 import { ask, nextAsk } from "./ask.ts";
 import { stopReason } from "./budget.ts";
+import type { SearchContext } from "./context.ts";
 import { finish } from "./finish.ts";
 import { keepAlive } from "./heartbeat.ts";
-import type { SearchContext } from "./context.ts";
 import { Pool } from "./pool.ts";
 import { fillSlots } from "./slot.ts";
 

@@ -13,7 +13,8 @@ const RUNNING_SHORT = 3;
 /** A message is sent for each slot that has no script from the chat, and one more ahead of a long job. */
 export function wantsMessage(context: SearchContext, now: number): boolean {
   const { state } = context.journal;
-  if (state.stop || state.paused || state.queued || chatStop(context, now) || searchLeft(context, now) <= 0) return false;
+  if (state.stop || state.paused || state.queued || chatStop(context, now) || searchLeft(context, now) <= 0)
+    return false;
   const busy = state.running.filter(({ source }) => source === "chat");
   if (busy.length < Math.max(1, capacity(context).slots)) return true;
   const plenty = Math.min(iterationsLeft(state), messagesLeft(state)) > RUNNING_SHORT;

@@ -10,7 +10,12 @@ import { givesWay, nextWork } from "./schedule.ts";
 import type { Worker } from "./worker.ts";
 
 /** Keeps each of a host's slots at work, one attempt after another. */
-export async function fillSlots(context: SearchContext, pool: Pool, worker: Worker, signal: AbortSignal): Promise<void> {
+export async function fillSlots(
+  context: SearchContext,
+  pool: Pool,
+  worker: Worker,
+  signal: AbortSignal,
+): Promise<void> {
   const { length } = hostSlots(await worker.ready(signal));
   const clearUp = (signal: AbortSignal) => {
     pruneCopies(context.journal.state, context.folder);

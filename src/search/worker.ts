@@ -1,7 +1,7 @@
 import { unlessAborted } from "../abort.ts";
 import { type Host, type HostInfo, HostReset, Preempted } from "../host/host.ts";
+import type { PricedHost, SearchContext } from "./context.ts";
 import { allowed } from "./installs.ts";
-import type { SearchContext, PricedHost } from "./context.ts";
 import { leftJobs } from "./prune.ts";
 
 /** A host as set up for this run. Whoever finds it reset has it set up again, once for all who wait. */

@@ -157,7 +157,14 @@ test("a night through Chromium, Gradio, OpenSSH, Python and MLflow: a crash, its
     expect(healthy.stdout).toContain(`ok    ${part}:`);
   }
   await sshd.stop();
-  const sick = await nightfit("doctor", ...wiring, "--chat", "none", "--mlflow", `http://127.0.0.1:${await sparePort()}`);
+  const sick = await nightfit(
+    "doctor",
+    ...wiring,
+    "--chat",
+    "none",
+    "--mlflow",
+    `http://127.0.0.1:${await sparePort()}`,
+  );
   expect(sick.code).toBe(2);
   expect(sick.stdout).toMatch(/FAIL {2}host pod[\s\S]*FAIL {2}MLflow[\s\S]*Start the server/);
 }, 400_000);
