@@ -14,7 +14,8 @@ const MOST_HASHED = 100e6;
 
 /** The user's files and folders on this machine that a task reads. */
 export function dataPaths(task: Task): string[] {
-  if (task.mode === "verified") return [task.data, task.test ?? [], task.sample ?? [], task.labels ?? [], joinedFiles(task.joins)].flat();
+  if (task.mode === "verified")
+    return [task.data, task.test ?? [], task.sample ?? [], task.labels ?? [], joinedFiles(task.joins)].flat();
   return task.data && "local" in task.data ? [task.data.local] : [];
 }
 

@@ -20,7 +20,8 @@ export async function prepareRun(
 ): Promise<Prepared> {
   const asGiven = (goal = flags.goal) => prepareTask(data, { ...flags, goal }, config, terminal, signal);
   if (data === undefined || !isFolder(data)) {
-    if (flags.train !== undefined) throw new UserFault("--train names a table of a contest's folder. Give that folder.");
+    if (flags.train !== undefined)
+      throw new UserFault("--train names a table of a contest's folder. Give that folder.");
     if (data !== undefined && ARCHIVE.test(data) && !flags.target && !flags.goal) {
       throw new UserFault(`${data} is an archive. Unpack a contest and give its folder, or give a table's --target.`);
     }
@@ -36,7 +37,8 @@ export async function prepareRun(
   const open = flags.goal !== "" && flags.mode === undefined && !asksForVerified(flags);
   if (!isContest(listing, flags) || (open && !listing.tables.some(({ role }) => role === "sample"))) return asGiven();
   for (const path of [flags.train, flags.labels, flags.test, flags.sample === NONE ? undefined : flags.sample]) {
-    if (path !== undefined && !existsSync(path)) throw new UserFault(`There is no file or folder ${path}. Check the path.`);
+    if (path !== undefined && !existsSync(path))
+      throw new UserFault(`There is no file or folder ${path}. Check the path.`);
   }
 
   const { readContest } = await import("../problem/folder/contest.ts");

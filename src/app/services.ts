@@ -62,7 +62,8 @@ export async function createServices(
   // A contest's folder may hold its answers.
   const contest = task.mode === "verified" && task.contest ? [task.contest.folder] : [];
   const hosts =
-    made ?? createRunHosts(spec, [...dataPaths(task), ...contest, ...(dataset?.files?.origins ?? [])], config, progress);
+    made ??
+    createRunHosts(spec, [...dataPaths(task), ...contest, ...(dataset?.files?.origins ?? [])], config, progress);
   const { evidence } = runFiles(folder);
   const needsPrice = budget.spend !== undefined;
   const chats = await createChats(wiring, config, { progress, evidence, needsPrice, own: own.chat });

@@ -143,7 +143,9 @@ export async function prepareTask(
 export function tableFiles(data: string | undefined, flags: TaskFlags): string[] | undefined {
   if (data === undefined || isFolder(data) || flags.target === undefined || flags.files !== undefined) return undefined;
   const joined = joinedFiles(parseJoins(flags.join ?? []));
-  return [data, flags.labels, flags.test, flags.sample, ...joined].flatMap((path) => (path === undefined ? [] : resolve(path)));
+  return [data, flags.labels, flags.test, flags.sample, ...joined].flatMap((path) =>
+    path === undefined ? [] : resolve(path),
+  );
 }
 
 /** With a goal, or a target that a table inside may have, only a folder that can hardly be anything else is taken so. */

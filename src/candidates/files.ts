@@ -1,8 +1,8 @@
 // The candidates for sound, and for files of no known kind.
 import { fileKind } from "../data/files/folder.ts";
+import type { RunState } from "../journal/state.ts";
 import { catalog } from "./catalog.ts";
 import { heads, imageCandidates } from "./embeddings.ts";
-import type { RunState } from "../journal/state.ts";
 import type { Candidate, Shape } from "./shape.ts";
 
 /** About how many numbers a file becomes, and the module of nightfit_lib that makes them. */

@@ -98,13 +98,21 @@ function wasInterrupted({ outcome, skipped }: Attempt): boolean {
   return !skipped && outcome?.status === "stopped" && outcome.params === undefined;
 }
 
-function candidateWork({ family, idea, params, needs, forEach, suffix = "" }: Candidate, rows: number, shape: Shape): Proposal {
+function candidateWork(
+  { family, idea, params, needs, forEach, suffix = "" }: Candidate,
+  rows: number,
+  shape: Shape,
+): Proposal {
   const sized = rows < shape.rows ? { ...params, rows } : params;
   const work: Proposal = {
     source: "builtin",
     move: { kind: "draft" },
     idea,
-    script: candidateScript(family, hasTextFiles(shape)) + suffix + (shape.graded ? AS_GRADES : "") + (forEach ? FOR_EACH_TARGET : ""),
+    script:
+      candidateScript(family, hasTextFiles(shape)) +
+      suffix +
+      (shape.graded ? AS_GRADES : "") +
+      (forEach ? FOR_EACH_TARGET : ""),
     params: sized,
   };
   return needs ? { ...work, install: [pipRequirement(needs)] } : work;

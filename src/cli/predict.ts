@@ -15,7 +15,12 @@ import { shortPath } from "../paths.ts";
 import { parseJoin } from "../problem/related/flag.ts";
 import { Terminal } from "../report/terminal.ts";
 
-const predictFlags = z.object({ out: z.string().default("predictions.csv"), attempt: count.optional(), join: z.array(z.string()).default([]), ...readKeys });
+const predictFlags = z.object({
+  out: z.string().default("predictions.csv"),
+  attempt: count.optional(),
+  join: z.array(z.string()).default([]),
+  ...readKeys,
+});
 
 export async function predict(run: string, file: string, given: Record<string, unknown>): Promise<number> {
   const { out, attempt, join, ...reading } = readFlags(predictFlags, given);

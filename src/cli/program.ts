@@ -104,7 +104,10 @@ export function program(exit: (code: number) => void): Command {
     .optionsGroup("Task:")
     .option("--goal <text>", "the task in words; without --target, scripts report their own score")
     .option("--metric <name>", oneOf([...METRIC_NAMES, "map@K", "your own FILE.py"]))
-    .option("--mode <mode>", "script or verified (default: verified with --target, a contest's folder or class folders)")
+    .option(
+      "--mode <mode>",
+      "script or verified (default: verified with --target, a contest's folder or class folders)",
+    )
     .option("--remote-data <dir>", "data that is already on the host (script mode)")
     .option("--share <what>", "samples, or schema to keep all cell values out of the prompts")
     .optionsGroup("Verified mode:")
@@ -123,7 +126,11 @@ export function program(exit: (code: number) => void): Command {
     .option("--series <columns>", "the columns that tell a forecast's series apart, with commas", repeated)
     .option("--horizon <n>", "forecast so many steps of --order (default: as far as the test file goes)")
     .option("--split <kind>", "random, where nightfit would split by a date or a key")
-    .option("--join <file[:key,...]>", "a related table, and its keys where the guess is wrong; may be repeated", repeated)
+    .option(
+      "--join <file[:key,...]>",
+      "a related table, and its keys where the guess is wrong; may be repeated",
+      repeated,
+    )
     .option("--drop <column>", "leave a column or a related table out; may be repeated", repeated)
     .option("--keep <column>", "keep a column that nightfit would leave out; may be repeated", repeated)
     .option("--sealed <share>", "the share of rows kept for the final score (default: 0.15)")

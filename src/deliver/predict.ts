@@ -60,7 +60,10 @@ export async function predictFile(options: PredictOptions): Promise<{ rows: numb
     );
   }
   const facts = exists ? await readFacts(model) : await refitAttempt(options, attempt ?? 0, model);
-  const rows = await readRows(options.file, facts.schema, progress, options.reading, { folder: model, joins: options.joins });
+  const rows = await readRows(options.file, facts.schema, progress, options.reading, {
+    folder: model,
+    joins: options.joins,
+  });
   try {
     for (const warning of rows.warnings) progress.notice(warning);
     const answers = await answer(options, model, facts, rows);

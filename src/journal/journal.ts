@@ -12,7 +12,9 @@ type Header = Extract<Event, { type: "run" }>;
 type Timed<Fact> = Fact & { at: number };
 
 /** Fields that hold nightfit's own words, which stay readable even where a password happens to be one of them. */
-const KEYWORDS = new Set("type kind status source stop role sent verdict mode metric better reads share loss lost".split(" "));
+const KEYWORDS = new Set(
+  "type kind status source stop role sent verdict mode metric better reads share loss lost".split(" "),
+);
 
 /** An append-only record and the state that it folds to, held by one controller at a time. */
 export class JournalFile<State, Fact extends { type: string }> {

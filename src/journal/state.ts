@@ -3,7 +3,7 @@ import { totalUsage } from "../conversation/budget.ts";
 import type { BaseTurn, ConversationState } from "../conversation/state.ts";
 import type { HostInfo } from "../host/host.ts";
 import { attemptName } from "../run-folder.ts";
-import type { Budget, Delivery, Move, Outcome, Place, Reading, Stop, Task, Wiring, Proposal } from "./events.ts";
+import type { Budget, Delivery, Move, Outcome, Place, Proposal, Reading, Stop, Task, Wiring } from "./events.ts";
 
 export { elapsed, messagesSent, spent, totalUsage } from "../conversation/budget.ts";
 

@@ -7,9 +7,9 @@ import { drawSample, PICKED } from "../data/table/sample.ts";
 import type { Feature } from "../data/table/types.ts";
 import { errorMessage, UserFault } from "../faults.ts";
 import { aligned } from "../files.ts";
+import { backtestSplit } from "./forecast/backtests.ts";
 import type { Labels } from "./labels.ts";
 import { builtIn } from "./metric.ts";
-import { backtestSplit } from "./forecast/backtests.ts";
 import { MetricFile } from "./metrics/user-file.ts";
 import { copyFeatures, newRows } from "./new-rows.ts";
 import { leadingTarget, outputOf } from "./outputs/several.ts";
@@ -74,7 +74,11 @@ export function writeFeatures(db: Database, features: Feature[], places: Int32Ar
 
 const VERSION = 1;
 
-async function save(db: Database, { labels, places, files, metricFile, ...plain }: Contents, folder: string): Promise<void> {
+async function save(
+  db: Database,
+  { labels, places, files, metricFile, ...plain }: Contents,
+  folder: string,
+): Promise<void> {
   await mkdir(folder, { recursive: true });
   const features = plain.schema.features.map((_, i) => `f${i}`);
   await db.rows(`COPY (SELECT ${features} FROM train) TO ${outputPath(join(folder, "train.parquet"))}`);
@@ -89,7 +93,11 @@ async function save(db: Database, { labels, places, files, metricFile, ...plain 
     ...(labels.order ? [labels.order] : []),
   ]);
   if (labels.weights) await writeFile(join(folder, "weights.bin"), labels.weights);
-  if (labels.several) await writeFile(join(folder, "targets.bin"), labels.several.map(({ y }) => y));
+  if (labels.several)
+    await writeFile(
+      join(folder, "targets.bin"),
+      labels.several.map(({ y }) => y),
+    );
   // Last, and by rename: a folder with this file is whole.
   const path = join(folder, "dataset.json");
   await writeFile(`${path}.part`, JSON.stringify({ version: VERSION, rows: places.length, ...plain }));

@@ -144,7 +144,8 @@ const DEFINED = {
     ...OF_CLASSES,
     named: /\b(qwk|quadratic(ally)? (weighted )?(cohen ?s? )?kappa|kappa (score )?with quadratic weights)\b/,
     measure: (y, given, _, rows) => kappa(y, given, rows?.weights),
-    sklearn: 'cohen_kappa_score(truth, answers, labels=range(len(CLASSES)), weights="quadratic", sample_weight=weights)',
+    sklearn:
+      'cohen_kappa_score(truth, answers, labels=range(len(CLASSES)), weights="quadratic", sample_weight=weights)',
     loss: "ordinal",
     tuneRule: "score",
   },

@@ -16,9 +16,9 @@ import { named } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
 import type { Progress } from "../progress.ts";
 import { withJoinedId } from "./folder/joined-id.ts";
+import { reachWarnings } from "./forecast/reach.ts";
 import { metricOf } from "./metric.ts";
 import { cutColumns } from "./outputs/columns.ts";
-import { reachWarnings } from "./forecast/reach.ts";
 import type { SubmissionColumn } from "./outputs/output.ts";
 import { likeliest } from "./outputs/rule.ts";
 import { targetsOf } from "./outputs/several.ts";
@@ -90,7 +90,9 @@ export async function loadUnseen(
     );
   }
   // Columns with no name hold what spilled from a neighbour, which a new file need not have.
-  const absent = schema.features.filter(({ name, from }, i) => indexes[i] < 0 && !from && !isUnnamed(name)).map(({ name }) => name);
+  const absent = schema.features
+    .filter(({ name, from }, i) => indexes[i] < 0 && !from && !isUnnamed(name))
+    .map(({ name }) => name);
   if (absent.length > 0) {
     throw new UserFault(
       `${file} lacks ${named(absent)}, which the training file has. Add what is missing, or train with --drop.`,
@@ -120,7 +122,8 @@ export async function loadUnseen(
     dense: schema.features[indexes.indexOf(index)].dense,
   }));
   warnings.push(...checkEmpty(file, features, loaded.count, trained));
-  if (files && schema.files) warnings.push(...(await takeUnseen(db, source, `f${paths}`, schema.files, files, trained)));
+  if (files && schema.files)
+    warnings.push(...(await takeUnseen(db, source, `f${paths}`, schema.files, files, trained)));
   warnings.push(...(await addDerived(db, source, schema, options)));
   if (schema.forecast) warnings.push(...(await reachWarnings(db, file, schema.features, schema.forecast)));
   return { count: loaded.count, layout, warnings };
@@ -147,7 +150,9 @@ function plainLayout(
 ): SubmissionColumn[] {
   const id =
     (schema.id === null ? undefined : names[findName(names, schema.id)]) ??
-    names.find((name, i) => hasIdName(name) && !features.includes(i) && findName(schema.targets ?? [schema.target], name) < 0) ??
+    names.find(
+      (name, i) => hasIdName(name) && !features.includes(i) && findName(schema.targets ?? [schema.target], name) < 0,
+    ) ??
     paths;
   return id === undefined ? plainAnswers(schema) : [{ name: id, holds: "copy", of: id }, ...plainAnswers(schema)];
 }

@@ -100,7 +100,12 @@ async function readTraining(db: Database, options: ProblemOptions, files: FileSt
 }
 
 /** Lends the test file, if it is a table, before the schema is settled. */
-async function withTestRows<T>(db: Database, training: Training, options: ProblemOptions, use: (test?: Source) => Promise<T>) {
+async function withTestRows<T>(
+  db: Database,
+  training: Training,
+  options: ProblemOptions,
+  use: (test?: Source) => Promise<T>,
+) {
   if (options.test === undefined || isFolder(options.test)) return use();
   const targets = training.targets.map(({ name }) => name);
   const known = { ...training, ...training.shape, targets, joinedId: await readJoinedId(db, training.names, options) };

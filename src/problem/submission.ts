@@ -37,7 +37,8 @@ export function readLayout(
     // A target may have a prefix too.
     const places = targets.map((name) => classColumn(names, name));
     const plain = names.map((name, i) => targets[places.indexOf(i)] ?? name);
-    const answers = (schema.targets && targetColumns(schema, plain, file, answer)) ?? oneTarget(schema, names, known, answer);
+    const answers =
+      (schema.targets && targetColumns(schema, plain, file, answer)) ?? oneTarget(schema, names, known, answer);
 
     const layout = names.map((name, i): SubmissionColumn => {
       const column = answers.get(i);
@@ -86,7 +87,8 @@ function oneTarget(
 }
 
 function answerColumn(name: string, cells: Cells, schema: Schema): SubmissionColumn {
-  if (!wantsProbability(cells, schema)) return { name, holds: "prediction", labels: sampleLabels(cells, schema.classes) };
+  if (!wantsProbability(cells, schema))
+    return { name, holds: "prediction", labels: sampleLabels(cells, schema.classes) };
   // A column called "cat" holds the chance of a cat, whichever class is the positive one.
   const ofFirst = folded(name) !== folded(schema.target) && folded(name) === folded(schema.classes[0]);
   return { name, holds: "probability", of: ofFirst ? 0 : 1 };

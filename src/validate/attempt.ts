@@ -71,7 +71,8 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
       settled: false,
       tune: tuned ? { seed: (state.seed + attempt.id) >>> 0, trials: pastTrials(attempt, state) } : null,
       // A forecast's sample would have none of its lags.
-      sample: attempt.source === "chat" && !dataset.schema.forecast && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
+      sample:
+        attempt.source === "chat" && !dataset.schema.forecast && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
       pauseOver: state.best ? pauseOver : null,
       trusted: isBuiltIn(attempt.script, state),
       shuffled: false,

@@ -46,7 +46,13 @@ export function accessTo(run: RunData, sets: TrainingSet[]) {
     targets: evaluation.labels.several?.map(({ name, classes }) => [name, classes]),
     weighted: evaluation.labels.weights && true,
     // These hold labels too, where the host is this machine.
-    private: [task.data, ...joinedFiles(task.joins), ...[task.labels ?? [], task.contest?.folder ?? []].flat(), folder, ...(dataset.files?.origins ?? [])],
+    private: [
+      task.data,
+      ...joinedFiles(task.joins),
+      ...[task.labels ?? [], task.contest?.folder ?? []].flat(),
+      folder,
+      ...(dataset.files?.origins ?? []),
+    ],
   };
   return { stdin: sets.map((set) => key(run, set)).join(""), table };
 }
@@ -100,7 +106,14 @@ async function writeTable(run: RunData, data: string): Promise<void> {
   const features = dataset.schema.features.map(({ name, role }) => [name, role]);
   const media = learntFiles(dataset) !== null;
   const related = dataset.schema.related?.map(({ name, time, asOf }) => ({ name, time, asOf }));
-  const facts = { features, related, media, metric: task.metric, extras: Object.keys(extras), forecast: dataset.schema.forecast };
+  const facts = {
+    features,
+    related,
+    media,
+    metric: task.metric,
+    extras: Object.keys(extras),
+    forecast: dataset.schema.forecast,
+  };
   await write("table.json", JSON.stringify(facts));
   await rename(part, data);
 }

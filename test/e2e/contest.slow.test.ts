@@ -36,7 +36,9 @@ def predict(model, X):
   const lines = read("run/submission.csv").trim().split("\n");
   expect(lines.map((line) => line.split(",")[0])).toEqual(["id", ...ids]);
   const leaving = read("contest/answers.csv").match(/^C\d+(?=.*left$)/gm);
-  const right = lines.slice(1).filter((line) => Number(line.split(",")[1]) > 0.5 === leaving.includes(line.split(",")[0]));
+  const right = lines
+    .slice(1)
+    .filter((line) => Number(line.split(",")[1]) > 0.5 === leaving.includes(line.split(",")[0]));
   expect(right.length).toBeGreaterThan(26);
 
   rmSync(contest, { recursive: true });

@@ -11,9 +11,18 @@ const RUN = ["run", "train.csv", "--target", "y", "--test", "test.csv", "--chat"
 
 function withRows(label) {
   const user = project(scratch());
-  user.write("train.csv", csv("id,x,big,y", 600, (i) => [i, noise(i), i % 4 === 0, label(noise(i), noise(i + 600))]));
+  user.write(
+    "train.csv",
+    csv("id,x,big,y", 600, (i) => [i, noise(i), i % 4 === 0, label(noise(i), noise(i + 600))]),
+  );
   user.write("test.csv", "id,x,big\n1000,0.02,false\n1001,0.98,true\n");
-  const column = (path, index) => user.read(path).trim().split("\n").slice(1).map((line) => line.split(",").at(index));
+  const column = (path, index) =>
+    user
+      .read(path)
+      .trim()
+      .split("\n")
+      .slice(1)
+      .map((line) => line.split(",").at(index));
   const standalone = (index) => {
     execFileSync(PYTHON, ["run/model/predict.py", "test.csv", "alone.csv"], { cwd: user.folder });
     return column("alone.csv", index);

@@ -35,7 +35,12 @@ test("a script gets the tables as its rows knew them, and the model takes newer 
   expect(read("run/model/requirements.txt")).toContain("duckdb==");
 
   rmSync(join(folder, "orders.csv"));
-  const chances = (path) => read(path).trim().split("\n").slice(1).map((line) => Number(line.split(",").at(-1)).toFixed(9));
+  const chances = (path) =>
+    read(path)
+      .trim()
+      .split("\n")
+      .slice(1)
+      .map((line) => Number(line.split(",").at(-1)).toFixed(9));
   const submitted = chances("run/submission.csv");
   expect(new Set(submitted).size).toBeGreaterThan(20);
   const again = await nightfit("predict", "run", "new.csv", "--join", "export.csv", "--out", "again.csv");

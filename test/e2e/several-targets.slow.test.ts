@@ -18,7 +18,10 @@ def predict(model, X):
   ]);
   const row = (i) => [...inputs(i), blurred(i, 0), 1000 * blurred(i, 1), 1 + (i % 5)];
   user.write("train.csv", csv("id,a,b,small,large,w", 300, row));
-  user.write("test.csv", csv("id,a,b", 10, (i) => inputs(300 + i)));
+  user.write(
+    "test.csv",
+    csv("id,a,b", 10, (i) => inputs(300 + i)),
+  );
   const flags = "--target small --target large --weight w --metric r2 --iterations 1 --builtin off --out run";
   const { code, all } = await user.nightfit("run", "train.csv", "--test", "test.csv", ...flags.split(" "));
   expect(code, all).toBe(0);
@@ -35,7 +38,10 @@ test("the built-in candidates learn many labels, one of them nearly constant, an
   const user = await talking([]);
   const targets = Array.from({ length: 9 }, (_, j) => `t${j}`);
   const labels = (i) => targets.map((_, j) => Number(j ? blurred(i, j) > 0.7 : i === 3));
-  user.write("train.csv", csv(`id,a,b,${targets}`, 200, (i) => [...inputs(i), ...labels(i)]));
+  user.write(
+    "train.csv",
+    csv(`id,a,b,${targets}`, 200, (i) => [...inputs(i), ...labels(i)]),
+  );
   const flags = [...targets.flatMap((name) => ["--target", name]), "--metric", "roc_auc", "--chat", "none"];
   const { code, all } = await user.nightfit("run", "train.csv", ...flags, "--iterations", "2", "--out", "run");
   expect(code, all).toBe(0);

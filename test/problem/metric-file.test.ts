@@ -46,8 +46,13 @@ test("a weighted error gives the score and about the noise of the built-in one, 
 });
 
 test("a cost in the file's own labels moves the threshold to where theory has it", async () => {
-  const cost = source('return 4 * ((y_true == "yes") & (y_pred == "no")).sum() + ((y_true == "no") & (y_pred == "yes")).sum()');
-  const dataset = await own(table((x, luck) => (luck < x ? "yes" : "no")), cost);
+  const cost = source(
+    'return 4 * ((y_true == "yes") & (y_pred == "no")).sum() + ((y_true == "no") & (y_pred == "yes")).sum()',
+  );
+  const dataset = await own(
+    table((x, luck) => (luck < x ? "yes" : "no")),
+    cost,
+  );
   expect(dataset.schema.custom).toMatchObject({ reads: "classes", loss: "log", total: true });
   expect(dataset.warnings.join()).toContain("adds up over the rows");
   const evaluation = evaluate(dataset);
@@ -60,10 +65,25 @@ test("probabilities come with class numbers, and a failure on some predictions i
     higher: "True",
     top: "NEEDS_PROBABILITIES = True",
   });
-  const evaluation = evaluate(await own(table((x) => (x > 0.7 ? "bad" : "good")), brier));
+  const evaluation = evaluate(
+    await own(
+      table((x) => (x > 0.7 ? "bad" : "good")),
+      brier,
+    ),
+  );
   expect(evaluation.scorer).toMatchObject({ better: "higher", max: 1 });
-  expect(scoreAttempt(evaluation, evaluation.y.map((label) => (label ? 0.9 : 0.1))).score).toBeCloseTo(0.99);
-  expect(scoreAttempt(evaluation, evaluation.y.map(() => -1)).score).toBeNaN();
+  expect(
+    scoreAttempt(
+      evaluation,
+      evaluation.y.map((label) => (label ? 0.9 : 0.1)),
+    ).score,
+  ).toBeCloseTo(0.99);
+  expect(
+    scoreAttempt(
+      evaluation,
+      evaluation.y.map(() => -1),
+    ).score,
+  ).toBeNaN();
 });
 
 test.each([

@@ -77,7 +77,9 @@ describe("reading", () => {
     const dataset = await read(rows, { ...of("a", "b"), weight: "c" });
     expect(names(dataset)).toEqual(["x", "z"]);
     expect(dataset.labels.weights.slice(0, 8)).toEqual(Float64Array.of(3, 4, 5, 6, 7, 8, 9, 1));
-    expect(dataset.warnings.join("\n")).toMatch(/1 row with a blank[\s\S]*2 rows with only some.*"a"[\s\S]*5 rows of weight 0/);
+    expect(dataset.warnings.join("\n")).toMatch(
+      /1 row with a blank[\s\S]*2 rows with only some.*"a"[\s\S]*5 rows of weight 0/,
+    );
     const folder = scratch();
     await dataset.save(folder);
     expect(closing(await loadDataset(folder)).labels).toEqual(dataset.labels);
@@ -136,9 +138,15 @@ describe("scoring", () => {
     const each = parts.map((part, j) => measureAttempt(alone[j], part));
     const { score, influence } = measureAttempt(evaluation, joined(parts));
     const mean = (pick) => each.reduce((total, one) => total + pick(one) / each.length, 0);
-    expect(score).toBeCloseTo(mean((one) => one.score), 3);
+    expect(score).toBeCloseTo(
+      mean((one) => one.score),
+      3,
+    );
     expect(standardError(evaluation, influence)).toBeCloseTo(
-      standardError(evaluation, influence.map((_, i) => mean((one) => one.influence[i]))),
+      standardError(
+        evaluation,
+        influence.map((_, i) => mean((one) => one.influence[i])),
+      ),
       3,
     );
     expect(scoring.chooseRule(evaluation, joined(parts)).rules.map(({ kind }) => kind)).toEqual(
@@ -150,7 +158,10 @@ describe("scoring", () => {
     const { normal } = chance(1);
     const several = [1, 1e4].map((scale, j) => ({
       name: `t${j}`,
-      ...labelsOf(Array.from({ length: 1000 }, () => scale * normal()), 0),
+      ...labelsOf(
+        Array.from({ length: 1000 }, () => scale * normal()),
+        0,
+      ),
     }));
     const labels = { ...several[0], several };
     const evaluation = scoring.makeEvaluation(labels, scoring.makeSplit(labels, { sealed: 0, seed: 1 }), "r2");
@@ -177,8 +188,18 @@ describe("scoring", () => {
     const { evaluation, alone, attempt, joined } = together("roc_auc", [2, 2]);
     const held = scoring.sealedRows(evaluation.split);
     const trips = (oof) =>
-      scoring.tripsGuard(scoring.sealedGap(evaluation, joined(oof), joined(attempt(held, [{ blur: 2 }, { blur: 2 }]), held.length)), []);
-    expect(trips(attempt(evaluation.rows, [{ blur: 2, seed: 5 }, { blur: 2, seed: 5 }]))).toBe(false);
+      scoring.tripsGuard(
+        scoring.sealedGap(evaluation, joined(oof), joined(attempt(held, [{ blur: 2 }, { blur: 2 }]), held.length)),
+        [],
+      );
+    expect(
+      trips(
+        attempt(evaluation.rows, [
+          { blur: 2, seed: 5 },
+          { blur: 2, seed: 5 },
+        ]),
+      ),
+    ).toBe(false);
     expect(trips(alone.map(({ y }) => y))).toBe(true);
   });
 
@@ -186,8 +207,14 @@ describe("scoring", () => {
     const shapes = new Set();
     const measure = (y, given, _, rows) => {
       shapes.add([y.length / rows.index.length, given.length / rows.index.length].join());
-      const right = Float64Array.from(rows.index, (_, i) => Number(y[2 * i] === given[2 * i] && y[2 * i + 1] === given[2 * i + 1]));
-      return builtIn("accuracy").measure(right, right.map(() => 1), 1);
+      const right = Float64Array.from(rows.index, (_, i) =>
+        Number(y[2 * i] === given[2 * i] && y[2 * i + 1] === given[2 * i + 1]),
+      );
+      return builtIn("accuracy").measure(
+        right,
+        right.map(() => 1),
+        1,
+      );
     };
     const scorer = { ...builtIn("accuracy"), joint: true, tuneRule: "score", measure };
     const { evaluation, alone, attempt, joined } = together("accuracy", [2, 3], { rows: 400, scorer });
@@ -200,7 +227,10 @@ describe("scoring", () => {
   test("every part of the split gets its share of each target's rare class", () => {
     const several = [0, 1, 2].map((j) => ({
       name: `t${j}`,
-      ...labelsOf(Array.from({ length: 600 }, (_, row) => Number(row % 75 === j)), 2),
+      ...labelsOf(
+        Array.from({ length: 600 }, (_, row) => Number(row % 75 === j)),
+        2,
+      ),
     }));
     const { fold } = scoring.makeSplit({ ...several[0], several }, { sealed: 0.15, seed: 3 });
     for (const { y } of several) expect(new Set(fold.filter((_, row) => y[row] === 1)).size).toBe(6);

@@ -3,7 +3,18 @@ import { basename, dirname, relative, sep } from "node:path";
 import { hasIdName } from "../table/names.ts";
 import { tally } from "../table/words.ts";
 import { IMAGE_NAME, SOUND_NAME } from "./folder.ts";
-import { ancestors, append, bestForTraining, CELL, least, loose, matchCells, type Side, sideOf, tidy } from "./match.ts";
+import {
+  ancestors,
+  append,
+  bestForTraining,
+  CELL,
+  least,
+  loose,
+  matchCells,
+  type Side,
+  sideOf,
+  tidy,
+} from "./match.ts";
 import { listOriginals } from "./originals.ts";
 
 /** How many paths suggest names, and how many names and cells are then tried. */
@@ -34,11 +45,18 @@ export async function findRowFiles(
     return best ? { ...best, column: names[i], count: cells.length * best.share } : [];
   });
   // Of an id and a path that name the same files, the path is taken: as a feature it might tell the label.
-  const best = least(found, ({ count, name, column }) => [-Math.round(Math.log2(count)), name.length, +!hasIdName(column)]);
+  const best = least(found, ({ count, name, column }) => [
+    -Math.round(Math.log2(count)),
+    name.length,
+    +!hasIdName(column),
+  ]);
   if (!best) return undefined;
   const from = relative(dirname(file), `${folder}/${best.folder}`).replaceAll(sep, "/");
   const { column, name } = best;
-  return { column, files: !from && name === CELL ? column : `${from && `${from}/`}${name.replace(CELL, () => `{${column}}`)}` };
+  return {
+    column,
+    files: !from && name === CELL ? column : `${from && `${from}/`}${name.replace(CELL, () => `{${column}}`)}`,
+  };
 }
 
 export function seekerOf(table: string, otherwise: Side) {
@@ -56,7 +74,9 @@ export function patternFinder(paths: string[], table: string) {
   return (cells: string[]) => {
     const votes = tally(cells.flatMap((cell) => suggested.get(loose(basename(tidy(cell)))) ?? []));
     const some = spread(cells, LOOKED_AT.cells);
-    const likely = votes.filter(([name, count]) => 10 * count > votes[0][1] && (sideOf(name) ?? seeker.side) === seeker.side);
+    const likely = votes.filter(
+      ([name, count]) => 10 * count > votes[0][1] && (sideOf(name) ?? seeker.side) === seeker.side,
+    );
     const names = new Map(likely.toReversed().map(([name]) => [loose(name), name]));
     const found = likely
       .filter(([name]) => names.get(loose(name)) === name)
@@ -66,13 +86,18 @@ export function patternFinder(paths: string[], table: string) {
         if (!match) return [];
         const files = [...match.files.values()];
         // Only a side's own folder is sure to hold all, so no deeper one is named on the strength of a sample.
-        const within = ancestors(files[0]).filter((folder) => folder.length > match.folder.length && files.every((path) => path.startsWith(folder)));
+        const within = ancestors(files[0]).filter(
+          (folder) => folder.length > match.folder.length && files.every((path) => path.startsWith(folder)),
+        );
         const folder = tidy(some[0]).includes("/") ? match.folder : match.folder || (within[0] ?? "");
         return { folder, name, share: files.length / some.length };
       });
     const isMedia = (name: string) => name === CELL || IMAGE_NAME.test(name) || SOUND_NAME.test(name);
     const key = ({ name, share }: (typeof found)[number]) => [+(share < 0.9), +!isMedia(name), -share, name.length];
-    const best = least(found.toSorted((a, b) => (a.name < b.name ? -1 : 1)), key);
+    const best = least(
+      found.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
+      key,
+    );
     return best ? [best, ...found.filter((other) => other !== best)] : [];
   };
 }

@@ -44,7 +44,8 @@ export function filesSource(
   path: string,
   { column, extension, pattern }: FileColumn,
 ): Promise<Source> | undefined {
-  if (IMAGE_NAME.test(path) || SOUND_NAME.test(path)) return listing(db, path, dirname(path), [column], [[basename(path)]]);
+  if (IMAGE_NAME.test(path) || SOUND_NAME.test(path))
+    return listing(db, path, dirname(path), [column], [[basename(path)]]);
   if (!isFolder(path)) return undefined;
   const paths = filesUnder(path).filter((name) => !PAPERS.test(name) || extname(name).toLowerCase() === extension);
   if (paths.length === 0) throw new UserFault(`${path} holds no files to predict. Check the path.`);

@@ -21,10 +21,7 @@ export type NumberReading = { role: "number" } & NumberFormat & Notation;
 export type DateReading = { role: "date"; format: DateOrder } & Notation;
 
 /** How a column's cells are read. Training settles it, and it is stored with the model. */
-export type Reading =
-  | NumberReading
-  | DateReading
-  | ({ role: "category" | "text" | "file" } & Categories & Text);
+export type Reading = NumberReading | DateReading | ({ role: "category" | "text" | "file" } & Categories & Text);
 
 /** A column is numbers or dates while at least this share of its filled cells are. */
 export const READABLE = 0.95;

@@ -52,7 +52,9 @@ const DENSE = 0.95;
 /** What `withSource` is to look for in the training file. */
 export function trainingRequest(options: DatasetOptions): TableRequest {
   const { target, targets = [target], weight, id, files, group, order, drop = [], keep = [] } = options;
-  const names = [...targets, weight, id, files && parseFilesFlag(files).column, group, order, ...drop, ...keep].filter((name) => name !== undefined);
+  const names = [...targets, weight, id, files && parseFilesFlag(files).column, group, order, ...drop, ...keep].filter(
+    (name) => name !== undefined,
+  );
   return { ...options, names };
 }
 
@@ -66,7 +68,9 @@ function namedColumns({ file, names }: Source, given: DatasetOptions) {
     ...new Set((options.targets ?? [options.target]).map((name) => requireName(names, name, "--target", file))),
   ];
   if (targets.length > LIMITS.targets) {
-    throw new UserFault(`${targets.length} targets are more than the ${LIMITS.targets} of one run. Share them among runs.`);
+    throw new UserFault(
+      `${targets.length} targets are more than the ${LIMITS.targets} of one run. Share them among runs.`,
+    );
   }
   const [dropped, keep, series] = (["drop", "keep", "series"] as const).map((flag) =>
     (options[flag] ?? [])
@@ -123,7 +127,12 @@ export async function loadTraining(
   if (used.length === 0 && !options.joins?.length) throw noFeatures(file);
 
   const { decimal, dateOrder } = options;
-  const hints: NotationHints = { decimal, dateOrder, separator, columns: [...used, ...targets].map((i) => evidence[i]) };
+  const hints: NotationHints = {
+    decimal,
+    dateOrder,
+    separator,
+    columns: [...used, ...targets].map((i) => evidence[i]),
+  };
   const column = (index: number, as: string): Column => ({ ...settle(evidence[index], hints), index, as, raw: true });
   const features = used.map((index, i) => column(index, `f${i}`));
   const wanted = order >= 0 ? [...features, { ...column(order, "ordered"), raw: false }] : features;
@@ -190,7 +199,11 @@ export async function loadTraining(
   return {
     names,
     target: names[targets[0]],
-    targets: targets.map((i, j) => ({ name: names[i], sql: label(j), stringLabels: source.strings?.has(i) || undefined })),
+    targets: targets.map((i, j) => ({
+      name: names[i],
+      sql: label(j),
+      stringLabels: source.strings?.has(i) || undefined,
+    })),
     weight: names[weight],
     id: names[id] ?? ids.find(hasIdName) ?? ids[0] ?? null,
     features: keptFeatures,

@@ -34,7 +34,9 @@ export async function findVectors(db: Database, source: Source, named: readonly 
   }
   const items = new Map(
     [...lengths].flatMap(([index, length]) =>
-      itemNames(source.names[index], length).map((name, at) => [name, { of: source.names[index], at, length }] as const),
+      itemNames(source.names[index], length).map(
+        (name, at) => [name, { of: source.names[index], at, length }] as const,
+      ),
     ),
   );
   return { source: spread(source, lengths), items };

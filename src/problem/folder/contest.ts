@@ -70,11 +70,15 @@ export function readContest(listing: Listing, given: Given, signal?: AbortSignal
     const offered = !given.goal && description !== "";
     const unread = [...tables.unreadable, ...listing.archives].filter((file) => !(files && /\.zip$/i.test(file)));
     const sample = tables.sample?.file;
-    const predicted = test === data ? "its rows with no label" : test === sample ? "the sample's rows" : name(test ?? "");
+    const predicted =
+      test === data ? "its rows with no label" : test === sample ? "the sample's rows" : name(test ?? "");
     const understood = [
       [
         `Training on ${name(data)}${labels ? ` and ${name(labels)}` : ""}`,
-        tables.train && files && !given.files && `, with the files ${files.includes("{") ? files : `of ${quoted(files)}`}`,
+        tables.train &&
+          files &&
+          !given.files &&
+          `, with the files ${files.includes("{") ? files : `of ${quoted(files)}`}`,
         `, to predict ${named(targets)}${test ? ` for ${predicted}` : ""}`,
         sample && `, in the layout of ${name(sample)}`,
         ".",
@@ -88,7 +92,14 @@ export function readContest(listing: Listing, given: Given, signal?: AbortSignal
       [unused.length > 0 && `Not used, since answers may be there: ${names(unused)}.`],
       [unread.length > 0 && `Not read: ${names(unread)}. Unpack or mend any that is needed.`],
     ].flatMap((parts) => parts.filter(Boolean).join("").trim() || []);
-    return { ...rows, ...scoring, sample, joins, goal: offered && !given.secret ? description : given.goal, understood };
+    return {
+      ...rows,
+      ...scoring,
+      sample,
+      joins,
+      goal: offered && !given.secret ? description : given.goal,
+      understood,
+    };
   }, signal);
 }
 

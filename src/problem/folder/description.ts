@@ -18,7 +18,10 @@ export async function readDescription(files: string[]): Promise<string> {
     turndown.addRule("pictures", { filter: "img", replacement: () => "" });
     return turndown.remove(["script", "style", "nav"]).turndown(text);
   });
-  return printable((await Promise.all(texts)).join("\n\n")).trim().slice(0, MOST_CHARACTERS).toWellFormed();
+  return printable((await Promise.all(texts)).join("\n\n"))
+    .trim()
+    .slice(0, MOST_CHARACTERS)
+    .toWellFormed();
 }
 
 export function sentences(text: string): string[] {

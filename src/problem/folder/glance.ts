@@ -17,7 +17,13 @@ export async function glance(db: Database, source: Source): Promise<Glance> {
 }
 
 /** A sample submission has a header, whatever the flags say of the other tables. */
-export function withSample<T>(db: Database, file: string, { encoding, sheet }: ReadOptions, use: (source: Source) => Promise<T>, names = ["id"]) {
+export function withSample<T>(
+  db: Database,
+  file: string,
+  { encoding, sheet }: ReadOptions,
+  use: (source: Source) => Promise<T>,
+  names = ["id"],
+) {
   return withSource(db, file, { encoding, sheet, names, rows: "new" }, use);
 }
 
@@ -46,7 +52,8 @@ export function askedFor(sample: Glance, test?: Glance): string[] {
   const keyed = areDistinct(cells[0]) && !hasFractions(cells[0]);
   const unknown = real.filter((name, i) => test && cellsOf(test, name).length === 0 && !(i === 0 && keyed));
   if (unknown.length > 0) return unknown;
-  const standsIn = (some: Cells) => some.length <= 1 || hasFractions(some) || some.every(([cell]) => /^[01]$/.test(cell));
+  const standsIn = (some: Cells) =>
+    some.length <= 1 || hasFractions(some) || some.every(([cell]) => /^[01]$/.test(cell));
   const lastKey = real.findLastIndex((name, i) => i === 0 || !standsIn(cellsOf(sample, name)));
   return real.slice(Math.max(1, Math.min(lastKey + 1, real.length - 1)));
 }

@@ -125,10 +125,17 @@ function spell(ids: string[], columns: Trial[]): Trial[][] {
     for (const trial of [...unused, ...texts.map(textTrial)]) {
       if (steps++ > MOST_STEPS || ways.length >= MOST_WAYS) return;
       const next = rests.map((left) => left.flatMap((rest) => trial.lengths(rest).map((length) => rest.slice(length))));
-      if (next.every(({ length }) => length > 0)) extend([...way, trial], next.map((left) => [...new Set(left)]));
+      if (next.every(({ length }) => length > 0))
+        extend(
+          [...way, trial],
+          next.map((left) => [...new Set(left)]),
+        );
     }
   };
-  extend([], ids.map((id) => [id]));
+  extend(
+    [],
+    ids.map((id) => [id]),
+  );
   return ways;
 }
 

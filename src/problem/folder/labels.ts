@@ -16,7 +16,9 @@ export async function withLabels(db: Database, rows: Source, file: string, reque
   // First, since a row that needs cleaning would otherwise count as a fault of `file`.
   const [[count]] = await db.columns<number>(["count(*)"], rows.from);
   return withSource(db, file, request, async (labels) => {
-    const lacking = request.names.filter((name) => !has(rows, name) && (has(labels, name) || name === request.names[0]));
+    const lacking = request.names.filter(
+      (name) => !has(rows, name) && (has(labels, name) || name === request.names[0]),
+    );
     const taken = [...new Set(lacking.map((name) => requireName(labels.names, name, "--target", file)))];
     if (taken.length === 0) throw new UserFault(`${rows.file} has the target already. Leave out --labels.`);
     const keys = labels.names.filter((name) => has(rows, name));

@@ -27,22 +27,34 @@ const TABLE = /\.((csv|tsv|tab|arff|parquet|pq|xlsx?|ods|jsonl?|ndjson)(\.gz|\.z
 const PLAIN = /\.(txt|dat|data)(\.gz|\.zip)?$/i;
 const ARCHIVE = /\.(7z|rar|tar|tgz|tar\.gz|bz2|xz|zst)$/i;
 const PROSE = /\.(md|markdown|txt|rst|html?)$|^[^.]+$/i;
-const DESCRIBES = [/^(description|overview|task|problem)/, /evaluation|instruction|competition|challenge/, /descri|read ?me/];
+const DESCRIBES = [
+  /^(description|overview|task|problem)/,
+  /evaluation|instruction|competition|challenge/,
+  /descri|read ?me/,
+];
 const LITTER = /^(\.|~\$)|^(__MACOSX|node_modules|venv|runs|nightfit\.md)$/i;
 
 const TRAIN = /\b[xy]?train(ing)?(set|data)?\b/;
 const TEST = /\b([xy]?test(ing)?(set|data)?|unlabell?ed|to predict)\b/;
 const LABELS = /\b(y(train|test)?|labels?|targets?|outcomes?|answers?|solutions?|truth)\b/;
-const SAMPLE = /(sample|example|gender|random|baseline) ?(sub|solution|output|prediction)|submi\w+ (format|sample|example|template)/;
+const SAMPLE =
+  /(sample|example|gender|random|baseline) ?(sub|solution|output|prediction)|submi\w+ (format|sample|example|template)/;
 const ANSWERS = /\b(answers?|solutions?|(ground)?truth|private|submi(ssion|t)|predictions?|leaderboard)\b/;
-const SIDES = { train: /^train(ing)?( ?(set|data))?$/, test: /^test(ing)?( ?(set|data)| 1)?$/, valid: /^val(id|idation)?$/ };
+const SIDES = {
+  train: /^train(ing)?( ?(set|data))?$/,
+  test: /^test(ing)?( ?(set|data)| 1)?$/,
+  valid: /^val(id|idation)?$/,
+};
 
 export const stem = (path: string): string => basename(path).replace(/(\.[a-z\d]{2,8})?(\.gz|\.zip)?$/i, "");
 
 /** `sampleSubmission2` is "sample submission 2". */
 export function words(name: string): string {
   const parted = name.replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{L})(?=\d)/gu, " ");
-  return parted.toLowerCase().replace(/[^\p{L}\d]+/gu, " ").trim();
+  return parted
+    .toLowerCase()
+    .replace(/[^\p{L}\d]+/gu, " ")
+    .trim();
 }
 
 export function roleOf(name: string): Role {
@@ -73,7 +85,9 @@ export function listFolder(folder: string): Listing {
       const notes = files.filter((name) => /\.md$/i.test(name));
       const found = prose.length === 0 && depth === 0 && notes.length === 1 ? notes : prose;
       listing.descriptions.push(...found.map((name) => join(path, name)));
-      listing.archives.push(...files.filter((name) => ARCHIVE.test(name) && packed(name)).map((name) => join(path, name)));
+      listing.archives.push(
+        ...files.filter((name) => ARCHIVE.test(name) && packed(name)).map((name) => join(path, name)),
+      );
     }
     for (const name of folders) {
       const side = (["train", "test", "valid"] as const).find((side) => SIDES[side].test(words(name)));

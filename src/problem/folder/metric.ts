@@ -21,7 +21,8 @@ const DECLARES =
   /\b(evaluated|scored|judged|ranked|assessed) (on|by|using|with|according|based|via|as)\b|\b(metric|the score|your score|evaluation|scoring)( [\w-]+){0,4}( is\b| will be\b|:)/i;
 const SECTION = /^[#*\s]{0,8}(?:evaluation|metrics?|scoring)\b[^\n.]{0,20}\n((?:(?!^#)[\s\S]){0,1500})/gim;
 /** Words that make another metric of a known one, and the phrases in which they do not. */
-const VARIANT = /\b(weight(ed|s)?|normali[sz]ed|micro|scaled|partial|top[- ]?\d+|per[- ](group|user)|log(arithm)?s? of)\b/i;
+const VARIANT =
+  /\b(weight(ed|s)?|normali[sz]ed|micro|scaled|partial|top[- ]?\d+|per[- ](group|user)|log(arithm)?s? of)\b/i;
 const USUAL = /quadratic(ally)?[- ]weight(ed|s)|normali[sz]ed gini/gi;
 const OWN = "--metric FILE.py for a scorer of your own";
 
@@ -36,7 +37,8 @@ export function metricOfDescription(text: string, file: string, weighted: boolea
   const all = sentences(text);
   const declared = all.filter((sentence) => DECLARES.test(sentence));
   const section = [...text.matchAll(SECTION)].flatMap(([, body]) => sentences(body)).filter(Boolean);
-  const spoken = declared.length + section.length > 0 ? [] : all.filter((one) => metricInGoal(one) ?? lackingMetric(one));
+  const spoken =
+    declared.length + section.length > 0 ? [] : all.filter((one) => metricInGoal(one) ?? lackingMetric(one));
   const naming = [declared, section, spoken]
     .map((some) => some.filter((one) => namesMetric(one) || lackingMetric(one)))
     .find(({ length }) => length > 0);
@@ -74,7 +76,8 @@ export function metricOfSample({ sample, test, train, labels = train }: Tables, 
   if (asked.length > targets.length) return by("log loss");
   const shown = cellsOf(sample, asked[0] ?? "");
   const values = targets.map((name) => (labels ? cellsOf(labels, name) : []));
-  const flags = labels && values.every((cells) => cells.length > 0 && cells.every(([cell]) => /^[01](\.0)?$/.test(cell)));
+  const flags =
+    labels && values.every((cells) => cells.length > 0 && cells.every(([cell]) => /^[01](\.0)?$/.test(cell)));
   if (flags && targets.length > 1) {
     const columns = targets.map((name) => labels.columns[findName(labels.names, name)]);
     const oneClass = columns[0].every((_, row) => columns.filter((cells) => Number(cells[row]) === 1).length === 1);

@@ -7,7 +7,17 @@ import type { ReadOptions } from "../../data/table/types.ts";
 import { listed } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { Doubt } from "./doubt.ts";
-import { areDistinct, askedFor, cellsOf, type Glance, glance, glanceAtSample, has, narrow, withSample } from "./glance.ts";
+import {
+  areDistinct,
+  askedFor,
+  cellsOf,
+  type Glance,
+  glance,
+  glanceAtSample,
+  has,
+  narrow,
+  withSample,
+} from "./glance.ts";
 import { type Listing, NONE, type Role, stem, words } from "./listing.ts";
 
 export type Table = Glance & { role: Role };
@@ -51,7 +61,8 @@ export async function chooseTables(db: Database, listing: Listing, given: GivenT
     return first as Table | undefined;
   };
   const shallow = (some: Table[]) => (table: Table) => dirname(table.file) === dirname(some[0].file);
-  const plain = ({ file }: Table) => /^(x )?(train|test)(ing)?( (data|set|features|values|x))?$/.test(words(stem(file)));
+  const plain = ({ file }: Table) =>
+    /^(x )?(train|test)(ing)?( (data|set|features|values|x))?$/.test(words(stem(file)));
   const unpacked = ({ file }: Table) => !/\.zip$/i.test(file);
 
   const found = take("sample", () => {
@@ -74,14 +85,16 @@ export async function chooseTables(db: Database, listing: Listing, given: GivenT
     const some = of("train").length > 0 ? named : of("labels", "other");
     const tests = of("test").length > 0 ? of("test") : of("other");
     const extendsTest = (table: Table) => tests.some((test) => test !== table && isLike(test, table));
-    const outgrows = (table: Table) => tests.some((test) => isLike(test, table) && test.names.length < table.names.length);
+    const outgrows = (table: Table) =>
+      tests.some((test) => isLike(test, table) && test.names.length < table.names.length);
     const preferred = of("test").length > 0 ? [extendsTest, answers] : [answers, extendsTest];
     return narrow(some, ...preferred, outgrows, (table) => named.includes(table), plain, beside, unpacked);
   });
   const test = take("test", () => {
     const like = (table: Table) => train && isLike(table, train);
     const expected = (name: string) => isUnnamed(name) || hasIdName(name) || (train && has(train, name));
-    const unlabelled = (table: Table) => like(table) && !answers(table) && table.names.length > 1 && table.names.every(expected);
+    const unlabelled = (table: Table) =>
+      like(table) && !answers(table) && table.names.length > 1 && table.names.every(expected);
     const some = of("test").length > 0 ? of("test") : of("other").filter(unlabelled);
     const twin = ({ file }: Table) => train && sideless(file) === sideless(train.file);
     const near = ({ file }: Table) => train && dirname(file) === dirname(train.file);
@@ -90,12 +103,26 @@ export async function chooseTables(db: Database, listing: Listing, given: GivenT
   const labels = take("labels", () => {
     if (!train || answers(train)) return [];
     const bare = !test || train.names.every((name) => has(test, name));
-    return narrow([...of("labels").filter((table) => bare || answers(table)), ...of("train", "other").filter(answers)], answers);
+    return narrow(
+      [...of("labels").filter((table) => bare || answers(table)), ...of("train", "other").filter(answers)],
+      answers,
+    );
   });
   const unreadable = faults.map(({ file }) => file);
   // With many rows for each label and for each row of the sample, the two tables are related ones.
-  const repeats = (table: Glance) => sample && has(table, sample.names[0]) && !areDistinct(cellsOf(table, sample.names[0]));
-  if (train && test && labels && sample && !given.train && repeats(train) && repeats(test) && !repeats(sample) && !repeats(labels)) {
+  const repeats = (table: Glance) =>
+    sample && has(table, sample.names[0]) && !areDistinct(cellsOf(table, sample.names[0]));
+  if (
+    train &&
+    test &&
+    labels &&
+    sample &&
+    !given.train &&
+    repeats(train) &&
+    repeats(test) &&
+    !repeats(sample) &&
+    !repeats(labels)
+  ) {
     return { train: labels, sample, others: [train, test, ...rest], unreadable };
   }
   return { train, labels, test, sample, others: rest, unreadable };
@@ -131,7 +158,12 @@ async function readAll(db: Database, { tables }: Listing, given: GivenTables) {
 
 /** An id, and one answer for every row. */
 function looksLikeSample({ cells, columns }: Table): boolean {
-  return columns[0].length > 2 && cells.length > 1 && areDistinct(cells[0]) && cells.slice(1).every(({ length }) => length <= 1);
+  return (
+    columns[0].length > 2 &&
+    cells.length > 1 &&
+    areDistinct(cells[0]) &&
+    cells.slice(1).every(({ length }) => length <= 1)
+  );
 }
 
 /** Whether `test` could be rows of `train` without their labels: it has few other columns, and a fair part of those. */

@@ -35,14 +35,24 @@ export async function findTargets(db: Database, evidence: Evidence, options: Rea
   const free = labelled.names.filter((name) => findName(keys, name) < 0 && !isId(name));
   const unknown = narrow(free, (name) => test && cellsOf(test, name).length === 0);
   const doubt = (question: string, choices: string[]) =>
-    new Doubt(question, "target", choices, "Name the column to predict with --target, or use --mode script with a chat.");
+    new Doubt(
+      question,
+      "target",
+      choices,
+      "Name the column to predict with --target, or use --mode script with a chat.",
+    );
 
   if (sample && asked.length > 1) {
     const prefixed = asked.map((name) => unknown.filter((column) => classColumn([name], column) === 0));
-    if (prefixed.every(({ length }) => length === 1) && new Set(prefixed.flat()).size === asked.length) return prefixed.flat();
+    if (prefixed.every(({ length }) => length === 1) && new Set(prefixed.flat()).size === asked.length)
+      return prefixed.flat();
     const tried = unknown.slice(-MOST_TRIED);
     const samples = await withSource(db, labelled.file, { ...options, names: tried }, (source) =>
-      sampleCells(db, source, tried.map((name) => findName(source.names, name))),
+      sampleCells(
+        db,
+        source,
+        tried.map((name) => findName(source.names, name)),
+      ),
     );
     // A column of counts has 0, 1 and 2 too, among many more.
     const fitting = tried.filter((_, i) => {
@@ -51,7 +61,10 @@ export async function findTargets(db: Database, evidence: Evidence, options: Rea
     });
     if (fitting.length === 1) return fitting;
     if (fitting.length > 1) throw doubt(`The sample's columns could be the classes of ${named(fitting)}.`, fitting);
-    throw doubt(`${sample.file} asks for ${named(asked, 5)}, which are neither columns of ${labelled.file} nor the classes of one.`, []);
+    throw doubt(
+      `${sample.file} asks for ${named(asked, 5)}, which are neither columns of ${labelled.file} nor the classes of one.`,
+      [],
+    );
   }
 
   const shown = sample ? cellsOf(sample, asked[0] ?? "").filter(([cell]) => Number.isNaN(Number(cell))) : [];

@@ -53,8 +53,14 @@ export async function inSampleOrder(
       FROM (SELECT [${cells.map(keySql)}] AS key, row_number() OVER () AS place FROM ${from}))`;
   const listed = await withSample(db, sample, options, async ({ from }) => {
     await db.rows(`CREATE OR REPLACE TABLE sample_places AS SELECT r.place, s.place AS wanted
-      FROM ${numbered(rows.from, keys.map(({ ours }) => ours))} r
-      LEFT JOIN ${numbered(from, keys.map(({ theirs }) => theirs))} s USING (key, nth) ORDER BY r.place`);
+      FROM ${numbered(
+        rows.from,
+        keys.map(({ ours }) => ours),
+      )} r
+      LEFT JOIN ${numbered(
+        from,
+        keys.map(({ theirs }) => theirs),
+      )} s USING (key, nth) ORDER BY r.place`);
     return (await db.columns<number>(["count(*)"], from))[0][0];
   });
   const counts = ["count(*)", "count(wanted)", "count(*) FILTER (place <> wanted)"];

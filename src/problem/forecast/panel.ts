@@ -40,7 +40,9 @@ export async function findPanel(table: Table, times: Time[], options: ProblemOpt
   if (asked && ruledOut) throw new UserFault(`${ruledOut} rules out --series and --horizon. Give only one.`);
   if (!asked && (ruledOut || options.test === undefined || table.labels.classes.length > 0)) return undefined;
 
-  const events = times.filter(({ kind, columns }) => kind === "event" && columns.length === 1 && !columns[0].feature.from);
+  const events = times.filter(
+    ({ kind, columns }) => kind === "event" && columns.length === 1 && !columns[0].feature.from,
+  );
   const possible = options.order === undefined ? events.map(({ columns }) => columns[0]) : byName(table, options.order);
   const faults: string[] = [];
   for (const time of possible.filter(({ spare }) => !spare)) {
@@ -94,7 +96,10 @@ async function findSeriesKeys(table: Table, time: Column, rows: number): Promise
   const doubt = (column: Column) =>
     column.feature.role === "category" || isNumberedKey(column) ? 0 : new Set(column.values).size;
   let keys = table.columns
-    .filter((column) => column !== time && !column.spare && !column.feature.from && !["date", "file"].includes(column.feature.role))
+    .filter(
+      (column) =>
+        column !== time && !column.spare && !column.feature.from && !["date", "file"].includes(column.feature.role),
+    )
     .filter(whole)
     .map((column) => ({ column, doubt: doubt(column) }))
     .sort((a, b) => a.doubt - b.doubt)

@@ -98,7 +98,8 @@ export async function keysAsCategories({ db, columns }: Table, { keys }: Panel, 
     if (!plain && feature.role !== "text") continue;
     const index = columns.indexOf(key);
     const as = `f${index}`;
-    if (plain) await db.rows(`ALTER TABLE train ALTER ${as} TYPE VARCHAR USING regexp_replace(${as}::VARCHAR, '\\.0$', '')`);
+    if (plain)
+      await db.rows(`ALTER TABLE train ALTER ${as} TYPE VARCHAR USING regexp_replace(${as}::VARCHAR, '\\.0$', '')`);
     const column = { index, as, reading: { role: "category" } as const };
     await settleCategories(db, [column], rows);
     features[index] = { name: feature.name, dense: feature.dense, ...column.reading };

@@ -153,7 +153,13 @@ async function sampleColumns(db: Database, { training, places }: Rows): Promise<
 const SETTLES = "gives the target away";
 
 /** A leak stays where the test file has it filled in too, since it is then known when predicting. */
-async function leaveOut(table: Table, leaks: Leak[], test: TestFile | null, keep: string[], unknown?: Map<Column, string>) {
+async function leaveOut(
+  table: Table,
+  leaks: Leak[],
+  test: TestFile | null,
+  keep: string[],
+  unknown?: Map<Column, string>,
+) {
   const reasons = new Map(unknown);
   const warnings: string[] = [];
   for (const { column, how, placeholder = null } of leaks) {

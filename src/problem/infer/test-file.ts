@@ -43,7 +43,9 @@ export async function examineTest(
   const place = ({ feature: { name } }: Column) => exact.get(name) ?? findName(source.names, name);
   const joined = ({ feature }: Column) => feature.from !== undefined;
   const blank = table.columns.filter((one) => !one.spare && (joined(one) || head.cells[place(one)]?.length === 0));
-  const present = [...new Set([...wanted, ...blank])].filter((one) => (joined(one) || place(one) >= 0) && one.feature.role !== "file");
+  const present = [...new Set([...wanted, ...blank])].filter(
+    (one) => (joined(one) || place(one) >= 0) && one.feature.role !== "file",
+  );
   const load = async (columns: Column[]) => {
     const narrow = { ...schema, features: columns.map(({ feature }) => feature), layout: [], files: undefined };
     return { columns, count: columns.length > 0 ? (await loadUnseen(db, source, narrow, null, options)).count : 0 };

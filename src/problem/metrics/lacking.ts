@@ -1,6 +1,7 @@
 import { metricNamed } from "../metric.ts";
 
-const KNOWN = "f ?1|f ?score|accuracy|auc|roc|log(?:arithmic)? ?loss|r?msl?e|s?mape|mae|(?:root )?mean (?:absolute|squared?)";
+const KNOWN =
+  "f ?1|f ?score|accuracy|auc|roc|log(?:arithmic)? ?loss|r?msl?e|s?mape|mae|(?:root )?mean (?:absolute|squared?)";
 const LACKING = new RegExp(
   `\\b(${[
     `(?:weighted|normali[sz]ed|micro(?: averaged?)?|partial) (?:(?:multi ?class|mean) )?(?:${KNOWN})(?: \\w+ error| error)?`,

@@ -120,5 +120,9 @@ export const averagePrecision = againstRest(({ positive, negative }) => {
       positive.map((rows, level) => (rows * (hit - precision[level])) / flagged[level] / positives),
       1,
     );
-  return { score, positive: moved(1).map((by, level) => by + (precision[level] - score) / positives), negative: moved(0) };
+  return {
+    score,
+    positive: moved(1).map((by, level) => by + (precision[level] - score) / positives),
+    negative: moved(0),
+  };
 }, 0);

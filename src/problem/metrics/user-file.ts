@@ -22,7 +22,8 @@ type Probed = Omit<CustomMetric, "better" | "reads"> & { weights?: number[] };
 
 const FIXES: Record<string, string> = {
   KeyError: "`rows` has the columns that models learn from: add --keep COL for one that was left out.",
-  ModuleNotFoundError: "It may import NumPy, pandas, SciPy, scikit-learn and the packages of the local host's `python`.",
+  ModuleNotFoundError:
+    "It may import NumPy, pandas, SciPy, scikit-learn and the packages of the local host's `python`.",
 };
 
 export class MetricFile {
@@ -79,7 +80,11 @@ export class MetricFile {
       const arrays = { index: rows.index, y, given, weights: custom.weighs ? null : rows.weights };
       const jackknife = () => {
         const parts = partsOf(rows);
-        const { result = [] } = this.#ask<number[]>("influence", { ...arrays, parts: parts.of }, { total: custom.total });
+        const { result = [] } = this.#ask<number[]>(
+          "influence",
+          { ...arrays, parts: parts.of },
+          { total: custom.total },
+        );
         const influence = new Float64Array(rows.index.length);
         for (const [part, move] of result.entries()) influence[parts.carriers[part]] = move;
         return influence;

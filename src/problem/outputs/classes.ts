@@ -39,7 +39,8 @@ export const manyClasses: Output = {
   },
   encode(column, judged) {
     const { subject, classes } = column;
-    const ordered = classes.every(({ value }) => value !== null) || classNames(classes).every(({ length }) => length === 1);
+    const ordered =
+      classes.every(({ value }) => value !== null) || classNames(classes).every(({ length }) => length === 1);
     if (ordered || metricOf(judged).loss !== "ordinal") return encode(column, classes);
     throw new UserFault(
       `${subject} holds ${someClasses(classes)}, whose order ${judged.metric} cannot know. Write the grades as numbers or single letters.`,

@@ -14,7 +14,8 @@ export function joinColumns(blocks: ArrayLike<number>[], rows: number): Float64A
   let from = 0;
   for (const block of blocks) {
     const width = block.length / rows;
-    for (let at = from, i = 0; i < block.length; at += whole) for (let c = 0; c < width; c++) joined[at + c] = block[i++];
+    for (let at = from, i = 0; i < block.length; at += whole)
+      for (let c = 0; c < width; c++) joined[at + c] = block[i++];
     from += width;
   }
   return joined;

@@ -57,7 +57,9 @@ export async function readTargets(db: Database, training: Training, options: Opt
     warnings: [
       ...warnings,
       ...(weightless > 0 ? [`Left out ${counted(weightless, "row")} of weight 0.`] : []),
-      ...each.flatMap(({ name, warnings }) => warnings.map((text) => (several ? `${quoted(name)}: ${text}` : text))).slice(0, 5),
+      ...each
+        .flatMap(({ name, warnings }) => warnings.map((text) => (several ? `${quoted(name)}: ${text}` : text)))
+        .slice(0, 5),
     ],
   };
 }

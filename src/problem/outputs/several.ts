@@ -120,11 +120,9 @@ function cutByTarget(whole: Folds): Part<Folds>[] {
   });
 }
 
-
 function pick(values: Float64Array, rows: Int32Array): Float64Array {
   return tabulate(rows.length, (i) => values[rows[i]]);
 }
-
 
 /** A scorer of all targets as one of a single target, the others being predicted rightly. */
 function besideTheTruth(scorer: Scorer, several: Several, target: number): Scorer {

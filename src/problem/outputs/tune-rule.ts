@@ -161,7 +161,10 @@ function gainsIn(folds: Folds, fold: number, oof: Predictions, plain: Rule, rule
   const at = (i: number) => starts[fold] + Math.floor((i * size) / count);
   const pick = (values: ArrayLike<number>) => tabulate(count, (i) => values[at(i)]);
   const predictions = tabulate(count * width, (i) => oof[at(Math.floor(i / width)) * width + (i % width)]);
-  const [y, rows] = [pick(folds.y), { index: new Int32Array(pick(folds.rows)), weights: folds.weights && pick(folds.weights) }];
+  const [y, rows] = [
+    pick(folds.y),
+    { index: new Int32Array(pick(folds.rows)), weights: folds.weights && pick(folds.weights) },
+  ];
   const score = (rule: Rule) => scorer.measure(y, applyRule(rule, predictions), width, rows).score;
   const [base, sign] = [score(plain), scorer.better === "higher" ? 1 : -1];
   // The user's metric may have no score for a rule, or for this fold.

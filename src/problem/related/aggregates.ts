@@ -82,7 +82,12 @@ async function summaries(db: Database, plan: Plan, columns: Column[], rows: numb
       if (column.role !== "date") return [];
       // A second date, such as that of a return, may have been filled in later.
       const known = plan.cutoff && plan.time?.role === "date" ? ` FILTER (${c} < now)` : "";
-      return ["min", "max"].map((how) => ({ ...of, name: `${column.name} ${how}`, role: "date", sql: `${how}(${c})${known}` }));
+      return ["min", "max"].map((how) => ({
+        ...of,
+        name: `${column.name} ${how}`,
+        role: "date",
+        sql: `${how}(${c})${known}`,
+      }));
     }),
   ];
 }
@@ -164,7 +169,9 @@ function ofNumber({ name, sql, columns, flag }: Measure, rank: number, clock?: C
 
 /** For each column, the categories that get a column of their own: those that most keys have. */
 async function commonLevels(db: Database, plan: Plan, columns: Column[], of: Record<"size" | "keys" | "rows", number>) {
-  const most = Math.floor(Math.max(PIVOTS.least, Math.min(PIVOTS.most, of.rows / PIVOTS.rowsEach, PIVOTS.cells / of.rows)));
+  const most = Math.floor(
+    Math.max(PIVOTS.least, Math.min(PIVOTS.most, of.rows / PIVOTS.rowsEach, PIVOTS.cells / of.rows)),
+  );
   const step = Math.max(1, Math.floor(Math.min(of.size / 5e5, of.keys / 2000)));
   const keys = of.keys / step;
   const levels: { column: number; level: string; worth: number }[] = [];
@@ -197,7 +204,11 @@ function ofCategory(
     columns: [name, ...(summed?.columns ?? [])],
     zero: true,
   }));
-  const commonest = { name: `${name} commonest`, role: "category", sql: "max({size: size, total: total, level: level}).level" } as const;
+  const commonest = {
+    name: `${name} commonest`,
+    role: "category",
+    sql: "max({size: size, total: total, level: level}).level",
+  } as const;
   const drafts: Draft[] = [
     { name: `${name} distinct`, sql: "count(*)", zero: true },
     ...(levels.length > 0 ? [commonest, { name: `${name} commonest share`, sql: "max(size) / sum(size)" }] : []),

@@ -35,7 +35,8 @@ export async function judgeColumns(db: Database, source: Source, keys: string[],
     const decision = settle(one, { ...options, separator, columns: evidence });
     refuseAmbiguous(decision, names[i], source.file);
     const words = one.reading.role === "category" ? one.cells.map(([cell]) => cell) : [];
-    const cased = wordKey(words)("A") === "A" || (isCodeName(names[i]) && words.some((word) => /[a-z][A-Z]/.test(word)));
+    const cased =
+      wordKey(words)("A") === "A" || (isCodeName(names[i]) && words.some((word) => /[a-z][A-Z]/.test(word)));
     return { name: names[i], ...decision.reading, ...(cased && { cased }) };
   });
   const ids = columns.filter((column, i) => idKind(column.name, head.cells[i], rows, column) === "pure");

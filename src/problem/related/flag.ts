@@ -8,7 +8,11 @@ export function parseJoin(text: string, exists: (path: string) => boolean = exis
   const drive = /^(\\\\[?.]\\)?[a-z]:[\\/]/i.exec(text)?.[0].length ?? 0;
   const colons = [...text.matchAll(/:/g)].map(({ index }) => index).filter((index) => index >= drive);
   const cut = [text.length, ...colons].find((at) => exists(text.slice(0, at))) ?? colons[0] ?? text.length;
-  const keys = text.slice(cut + 1).split(",").map((key) => key.trim()).filter(Boolean);
+  const keys = text
+    .slice(cut + 1)
+    .split(",")
+    .map((key) => key.trim())
+    .filter(Boolean);
   return { file: resolve(text.slice(0, cut)), ...(keys.length > 0 && { keys }) };
 }
 
@@ -53,7 +57,9 @@ export function relatedNames(options: Pick<DatasetOptions, "joins" | "drop" | "k
   const tables = nameTables(options.joins).map(({ name }) => name.toLowerCase());
   const isRelated = (name: string) => findName(columns, name) < 0 && tables.includes(name.split(".")[0].toLowerCase());
   const [drop, keep] = [options.drop, options.keep].map((texts = []) =>
-    texts.flatMap((text) => (columns.includes(text) || (isRelated(text) && text.includes(" ")) ? text : text.split(","))),
+    texts.flatMap((text) =>
+      columns.includes(text) || (isRelated(text) && text.includes(" ")) ? text : text.split(","),
+    ),
   );
   const own = { drop: drop.filter((name) => !isRelated(name)), keep: keep.filter((name) => !isRelated(name)) };
   return { drop: drop.filter(isRelated), keep: keep.filter(isRelated), own };

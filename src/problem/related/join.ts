@@ -18,7 +18,13 @@ import type { Plan } from "./types.ts";
 import { type Joined, withholdCopies } from "./withhold.ts";
 
 /** A table that only lay in the folder is left out where one that was asked for is refused. */
-export async function joinTables(db: Database, source: Source, training: Training, options: DatasetOptions, withTest: (use: (test?: Source) => Promise<Joined[]>) => Promise<Joined[]>): Promise<Joined[]> {
+export async function joinTables(
+  db: Database,
+  source: Source,
+  training: Training,
+  options: DatasetOptions,
+  withTest: (use: (test?: Source) => Promise<Joined[]>) => Promise<Joined[]>,
+): Promise<Joined[]> {
   const { drop, keep } = relatedNames(options, source.names);
   const tables = nameTables(options.joins).filter(({ name }) => findName(drop, name) < 0);
   const targets = training.targets.map(({ name }) => name);
@@ -42,13 +48,18 @@ export async function joinTables(db: Database, source: Source, training: Trainin
   for (const name of drop) requireName(known, name, "--drop", "the related tables");
   for (const name of keep) requireName(known, name, "--keep", "the related tables");
   if (training.features.length === 0) {
-    const cause = training.warnings.find((warning) => warning.startsWith("Left out the table")) ?? "Add one, or drop fewer.";
+    const cause =
+      training.warnings.find((warning) => warning.startsWith("Left out the table")) ?? "Add one, or drop fewer.";
     throw new UserFault(`${source.file} has no column to learn from, besides the target and ids.\n${cause}`);
   }
   return joined;
 }
 
-function ownColumns({ names, features, spare }: Training, { order, joins = [] }: DatasetOptions, targets: string[]): Feature[] {
+function ownColumns(
+  { names, features, spare }: Training,
+  { order, joins = [] }: DatasetOptions,
+  targets: string[],
+): Feature[] {
   const compared = joins.flatMap(({ keys = [] }) => keys.map(parseKey).filter(({ sign }) => sign !== "="));
   const times = [order ?? "", ...compared.map(({ ours }) => ours)];
   return names
@@ -64,7 +75,9 @@ async function joinTable(subject: Subject, training: Training, join: Join, name:
   const { db, test, options } = subject;
   const warnings: string[] = [];
   const link = await linkTable(subject, join, name, warnings);
-  const [[rows, salt]] = await db.rows<[number, string]>("SELECT count(*)::DOUBLE, bit_xor(hash(rowid, label))::VARCHAR FROM train");
+  const [[rows, salt]] = await db.rows<[number, string]>(
+    "SELECT count(*)::DOUBLE, bit_xor(hash(rowid, label))::VARCHAR FROM train",
+  );
   const plan: Plan = { ...link, salt, many: true, aggregates: [], withheld: [] };
   await db.rows(`CREATE OR REPLACE TABLE ${storedTable(name)} AS ${prepareSql(plan)}; DROP TABLE cells_read`);
   plan.many = await hasMany(db, plan);
@@ -75,7 +88,9 @@ async function joinTable(subject: Subject, training: Training, join: Join, name:
   warnings.push(...(await withholdCopies(db, plan, training.targets, join.file)));
   plan.aggregates = (await informative(db, plan)).filter(({ feature }) => findName(subject.drop, feature.name) < 0);
   if (plan.aggregates.length === 0) {
-    throw new UserFault(`${join.file} tells nothing of the training rows${warnings.length > 0 ? `. ${warnings.at(-1)}` : ", since it is the same for all. Check its keys and times."}`);
+    throw new UserFault(
+      `${join.file} tells nothing of the training rows${warnings.length > 0 ? `. ${warnings.at(-1)}` : ", since it is the same for all. Check its keys and times."}`,
+    );
   }
 
   // The test file's own table may number its keys from the start again, so the two are kept apart.
@@ -112,7 +127,9 @@ async function informative(db: Database, { aggregates }: Plan) {
   const prints = await db.columns<string | null>(
     aggregates
       .map(({ feature }) => identifier(feature.name))
-      .map((cell) => `CASE WHEN min(hash(${cell})) < max(hash(${cell})) THEN sum(hash(hash(rowid), ${cell}))::VARCHAR END`),
+      .map(
+        (cell) => `CASE WHEN min(hash(${cell})) < max(hash(${cell})) THEN sum(hash(hash(rowid), ${cell}))::VARCHAR END`,
+      ),
     "made",
   );
   const seen = new Set<string>();

@@ -44,7 +44,9 @@ export function possiblePairs(table: string, columns: Column[], own: Feature[]):
     const flag = theirs.role === "number" && theirs.format === "flag";
     return [...(same && !flag ? [same] : []), ...aliases].map((ours) => ({ theirs, ours }));
   });
-  return pairs.sort((a, b) => Number(isCodeName(b.theirs.name)) - Number(isCodeName(a.theirs.name))).slice(0, MOST_TRIED);
+  return pairs
+    .sort((a, b) => Number(isCodeName(b.theirs.name)) - Number(isCodeName(a.theirs.name)))
+    .slice(0, MOST_TRIED);
 }
 
 /** How well some keys join: the distinct keys of each side and of both, and the share of `rows` that find theirs. */
@@ -69,7 +71,13 @@ export async function measureKeys(db: Database, keys: Pair[], rows: string) {
  * The likeliest pair, and then each that tells more rows apart on both sides and loses few matches. `times` join too
  * where they leave one row a key, as in a table by store and week. With no key at all, it is one series in time.
  */
-export async function findKeys(db: Database, pairs: Pair[], times: Pair[], rows: string, file: string): Promise<Pair[]> {
+export async function findKeys(
+  db: Database,
+  pairs: Pair[],
+  times: Pair[],
+  rows: string,
+  file: string,
+): Promise<Pair[]> {
   const measure = (keys: Pair[]) => measureKeys(db, keys, rows);
   const ranked = [];
   for (const pair of pairs.filter(({ theirs }) => !isTime(theirs))) {

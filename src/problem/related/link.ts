@@ -37,18 +37,25 @@ export async function linkTable(subject: Subject, join: Join, name: string, warn
   const pairsWith = (...signs: string[]) =>
     (join.keys ?? [])
       .filter((text) => signs.includes(parseKey(text).sign))
-      .map((text) => givenPair(text, columns, own, [join.file, test ? `both ${source.file} and ${test.file}` : source.file]));
+      .map((text) =>
+        givenPair(text, columns, own, [join.file, test ? `both ${source.file} and ${test.file}` : source.file]),
+      );
   const [given, [before]] = [pairsWith("="), pairsWith("<", "<=")];
   if (before && (before.theirs.role !== before.ours.role || !["date", "number"].includes(before.ours.role))) {
-    throw new UserFault(`${named(namesOf([before.theirs, before.ours]))} are not both dates or both numbers, so --join cannot compare them.`);
+    throw new UserFault(
+      `${named(namesOf([before.theirs, before.ours]))} are not both dates or both numbers, so --join cannot compare them.`,
+    );
   }
-  const pairs = given.length > 0 ? given : possiblePairs(name, columns, own).filter(({ theirs }) => theirs !== before?.theirs);
+  const pairs =
+    given.length > 0 ? given : possiblePairs(name, columns, own).filter(({ theirs }) => theirs !== before?.theirs);
   const loose = given.length > 0 ? columns.filter((column) => !given.some(({ theirs }) => theirs === column)) : columns;
   const time = before?.theirs ?? eventTime(loose, own);
   const times = before ? [before.ours] : time ? rowTimes(time, own, options.order) : [];
   const needed = [...new Set([...pairs.map(({ ours }) => ours), ...times])];
   if (needed.length === 0) {
-    throw new UserFault(`${join.file} shares no column with the training file. Name the keys: --join FILE:THEIRS=OURS.`);
+    throw new UserFault(
+      `${join.file} shares no column with the training file. Name the keys: --join FILE:THEIRS=OURS.`,
+    );
   }
   await loadCells(db, source, "asked", needed);
   if (test) await loadCells(db, test, "tested", needed, options);
@@ -84,7 +91,8 @@ export async function linkTable(subject: Subject, join: Join, name: string, warn
 /** Such a table stays only beside a test file, which shows whether new rows have it. */
 function allLater({ file }: Join, name: string, { ours }: Pair, tested: boolean): string {
   const cause = `Nearly all of ${file} is later than its row's ${quoted(ours.name)}`;
-  if (tested) return `${cause}. All of it is used, since the test rows have it too. If new rows will not, add --drop ${name}.`;
+  if (tested)
+    return `${cause}. All of it is used, since the test rows have it too. If new rows will not, add --drop ${name}.`;
   throw new UserFault(`${cause}, so it was not known then. If new rows will have it all the same, add --keep ${name}.`);
 }
 
@@ -92,7 +100,12 @@ function readTable(subject: Subject, { file, keys = [] }: Join, name: string, wa
   const { db, own, targets, drop, options } = subject;
   return withSource(db, file, tableRequest(options, []), async (source) => {
     const equal = keys.map(parseKey).filter(({ sign }) => sign === "=");
-    const judged = await judgeColumns(db, source, equal.map(({ theirs }) => theirs), options);
+    const judged = await judgeColumns(
+      db,
+      source,
+      equal.map(({ theirs }) => theirs),
+      options,
+    );
     const labels = judged.columns.filter((column) => findName(targets, column.name) >= 0);
     const shared = own.filter((column) => findName(source.names, column.name) >= 0);
     if (labels.length > 0 && keys.length === 0 && shared.length >= Math.max(3, 0.8 * own.length)) {

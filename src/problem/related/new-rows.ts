@@ -19,18 +19,23 @@ export async function replaceTables(db: Database, tables: Related[], files: stri
   const warnings: string[] = [];
   const replaced = new Set<Related>();
   for (const file of files) {
-    if (tables.length === 0) throw new UserFault(`This run has no related table, so ${file} has no use. Leave out --join.`);
+    if (tables.length === 0)
+      throw new UserFault(`This run has no related table, so ${file} has no use. Leave out --join.`);
     await withSource(db, file, tableRequest(options, []), async (source) => {
       const fitting = tables.filter(({ columns }) => columns.every(({ name }) => findName(source.names, name) >= 0));
       const choices = fitting.length > 0 ? fitting : tables;
       const table = choices.find(({ name }) => name.toLowerCase() === tableName(file).toLowerCase()) ?? choices[0];
       if (replaced.has(table) || (choices.length > 1 && table.name.toLowerCase() !== tableName(file).toLowerCase())) {
-        throw new UserFault(`${file} is no single one of the tables ${named(tables.map(({ name }) => name))}. Give one file for each, named after it.`);
+        throw new UserFault(
+          `${file} is no single one of the tables ${named(tables.map(({ name }) => name))}. Give one file for each, named after it.`,
+        );
       }
       replaced.add(table);
       warnings.push(...(await loadCells(db, source, "cells", table.columns, options)));
       const stored = storedTable(table.name);
-      await db.rows(`DROP VIEW IF EXISTS ${stored}; CREATE TABLE ${stored} AS ${table.sql.prepare}; DROP TABLE cells_read`);
+      await db.rows(
+        `DROP VIEW IF EXISTS ${stored}; CREATE TABLE ${stored} AS ${table.sql.prepare}; DROP TABLE cells_read`,
+      );
     });
   }
   return warnings;
@@ -54,7 +59,12 @@ export async function deriveNew(db: Database, source: Source, table: Related, op
 }
 
 /** Fills the columns of the table `unseen` that are made from related tables. Gives the warnings. */
-export async function addDerived(db: Database, source: Source, { features, related = [] }: Joins, options: ReadOptions) {
+export async function addDerived(
+  db: Database,
+  source: Source,
+  { features, related = [] }: Joins,
+  options: ReadOptions,
+) {
   const tables = related.filter(({ name }) => features.some(({ from }) => from === name));
   if (tables.length === 0) return [];
   const warnings: string[] = [];
@@ -65,7 +75,9 @@ export async function addDerived(db: Database, source: Source, { features, relat
     return `${derivedTable(feature.from)}.${identifier(feature.name)} AS ${column}`;
   });
   const derived = tables.map(({ name }) => derivedTable(name));
-  await db.rows(`CREATE OR REPLACE TABLE unseen AS SELECT ${columns} FROM ${["unseen", ...derived].join(" POSITIONAL JOIN ")}`);
+  await db.rows(
+    `CREATE OR REPLACE TABLE unseen AS SELECT ${columns} FROM ${["unseen", ...derived].join(" POSITIONAL JOIN ")}`,
+  );
   for (const table of derived) await db.rows(`DROP TABLE ${table}`);
   return warnings;
 }

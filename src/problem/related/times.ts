@@ -7,7 +7,8 @@ import type { Column, Link, Pair } from "./types.ts";
 
 const UNIT = /\b(date|datetime|time|timestamp|ts|day|week|month|year|period|step)( no| num| number| index)?$/;
 /** When the row's subject came to be, or will end. Neither is when the row is predicted. */
-const ORIGIN = /\b(birth\w*|born|dob|sign ?(ed )?up|join(ed|ing)?|regist\w+|enrol\w+|first|since|founded|built|expir\w+)\b/;
+const ORIGIN =
+  /\b(birth\w*|born|dob|sign ?(ed )?up|join(ed|ing)?|regist\w+|enrol\w+|first|since|founded|built|expir\w+)\b/;
 const CUTOFF = /\b(snapshot|cut ?off|as ?of|reference|prediction|observation|scoring)\b/;
 
 const words = ({ name }: Feature) =>

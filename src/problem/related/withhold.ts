@@ -66,7 +66,8 @@ export async function settleJoins(db: Database, joined: Joined[], { features, wa
       warnings.push(`Left out the whole table ${plan.name} with those columns.`);
       continue;
     }
-    if (plan.many && names.length > 0) warnings.push(`Left out all that is made of ${named(names)} of ${plan.name} too.`);
+    if (plan.many && names.length > 0)
+      warnings.push(`Left out all that is made of ${named(names)} of ${plan.name} too.`);
     related.push(recordPlan(plan, record.matched));
     for (const link of linkFeatures(plan)) {
       await db.rows(`ALTER TABLE train RENAME ${identifier(` ${link.name}`)} TO f${features.length}`);

@@ -43,10 +43,18 @@ export async function profileTables(db: Database, schema: Joins, share: Share): 
       `  ${quoted(key)}: the key, also in X${table.asOf ? `, as is the row's cutoff ${quoted(before)}` : ""}`,
       `  ${quoted(position)}: from 1 within each key${time}`,
       ...columns.slice(0, DESCRIBED).map(({ name, role }, i) => {
-        const values = share === "samples" ? [facts[2 * i + 1][0]].flat().filter((value) => typeof value === "string") : [];
+        const values =
+          share === "samples" ? [facts[2 * i + 1][0]].flat().filter((value) => typeof value === "string") : [];
         return `  ${quoted(name, 200)}: ${role}, about ${facts[2 * i][0]} distinct${values.length > 0 ? `; e.g. ${named(values)}` : ""}`;
       }),
-      ...(columns.length > DESCRIBED ? [`  Also: ${listed(columns.slice(DESCRIBED).map(({ name }) => quoted(name)), 60)}`] : []),
+      ...(columns.length > DESCRIBED
+        ? [
+            `  Also: ${listed(
+              columns.slice(DESCRIBED).map(({ name }) => quoted(name)),
+              60,
+            )}`,
+          ]
+        : []),
     );
   }
   const cutoff = related.some(({ asOf }) => asOf)

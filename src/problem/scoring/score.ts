@@ -29,7 +29,12 @@ export function scoreAttempt(evaluation: Evaluation, oof: Predictions): Scores {
   });
   const { score } = measureSample(evaluation, evaluation, given);
   const smooth = output.lossInput(evaluation, oof);
-  return { score, folds, spread: deviation(folds.filter(Number.isFinite)), loss: output.blendLoss(evaluation, smooth, smooth, 0) };
+  return {
+    score,
+    folds,
+    spread: deviation(folds.filter(Number.isFinite)),
+    loss: output.blendLoss(evaluation, smooth, smooth, 0),
+  };
 }
 
 /** The rule for new rows, chosen on all folds. */
@@ -51,7 +56,12 @@ export function crossAnswers(evaluation: Evaluation, oof: Predictions): Float64A
 }
 
 /** The score of any labelled rows, under a rule that is already chosen. */
-export function scoreRows(evaluation: Evaluation, rows: ArrayLike<number>, predictions: Predictions, rule: Rule): number {
+export function scoreRows(
+  evaluation: Evaluation,
+  rows: ArrayLike<number>,
+  predictions: Predictions,
+  rule: Rule,
+): number {
   return measureRows(evaluation, selectRows(evaluation.labels, rows), predictions, rule).score;
 }
 

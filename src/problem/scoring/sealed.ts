@@ -1,6 +1,6 @@
 import { concat, median, sum } from "../../arrays.ts";
-import { builtIn, distanceFromPerfect, gain, type Predictions, readsAnswers, type Scorer } from "../metric.ts";
 import { windowNoise } from "../forecast/noise.ts";
+import { builtIn, distanceFromPerfect, gain, type Predictions, readsAnswers, type Scorer } from "../metric.ts";
 import { applyRule, type Rule } from "../outputs/rule.ts";
 import { byTarget } from "../outputs/several.ts";
 import { byUnit, checkLength, type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";

@@ -36,7 +36,9 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
         split = holdout(part == k, y, context)
         if not split:
             return {}
-        train, valid = (Pool(matrix[rows], y[rows], weight=weights[rows], thread_count=context.threads) for rows in split)
+        train, valid = (
+            Pool(matrix[rows], y[rows], weight=weights[rows], thread_count=context.threads) for rows in split
+        )
         model, stop = CatBoost(fast), StopAt(started + context.seconds / 2)
         model.fit(train, eval_set=valid, callbacks=[stop])
         bests.append(model.tree_count_)

@@ -26,7 +26,9 @@ def best_answer(deciles: Array, loss: str) -> Array:
     return np.take_along_axis(deciles, (mass >= mass[..., -1:] / 2).argmax(axis=-1)[..., None], axis=-1)[..., 0]
 
 
-def fit(X: pd.DataFrame, y: Array, context: Any, name: str = "amazon/chronos-2", steps: int = 1024, **params: Any) -> Any:
+def fit(
+    X: pd.DataFrame, y: Array, context: Any, name: str = "amazon/chronos-2", steps: int = 1024, **params: Any
+) -> Any:
     hub_file(name, "config.json")  # the quick way to learn that there is no hub
     torch, device = load_torch(context)
     # As with torch, an import statement would put it in the model's requirements.

@@ -33,7 +33,9 @@ def smooth(values: Array, seen: Array, trends: tuple[tuple[float, float], ...], 
     aic = count * np.log(squares + 1e-12) + 4 * (phi > 0)
     weights = np.exp((aic.min(axis=0) - aic) / 2)
     weights /= weights.sum(axis=0)
-    return np.asarray((weights * level).sum(axis=0)[:, None] + (weights * trend).T @ (phi ** np.arange(1, reach + 1)).cumsum(1))
+    return np.asarray(
+        (weights * level).sum(axis=0)[:, None] + (weights * trend).T @ (phi ** np.arange(1, reach + 1)).cumsum(1)
+    )
 
 
 def fit(X: pd.DataFrame, y: Array, context: Any, theta: bool = False, **params: Any) -> Any:

@@ -33,7 +33,13 @@ class Features:
         self.z = np.where(smoother.seen > 0, smoother.z, np.nan)
         self.calendar = np.zeros((panel.length + panel.reach, 0))
         if (dates := panel.dates) is not None:
-            parts = [dates.hour, dates.day_of_week, dates.day, dates.day_of_year, days_after_easter(dates).clip(-50, 64)]
+            parts = [
+                dates.hour,
+                dates.day_of_week,
+                dates.day,
+                dates.day_of_year,
+                days_after_easter(dates).clip(-50, 64),
+            ]
             self.calendar = np.column_stack(parts)
 
     def of(self, cells: Cells, numbers: Array, codes: Array) -> Array:
@@ -72,7 +78,10 @@ class Features:
         rows, guess = cells.of(smoother.panel.rows), smoother.values(cells)
         truth, weights = cells.of(smoother.panel.values), smoother.importance(cells, guess)
         if smoother.loss == "squared_log":
-            needed, weights = np.log1p(truth) - np.log1p(guess), weights * (1 + guess) / smoother.stretch(guess, cells.series)
+            needed, weights = (
+                np.log1p(truth) - np.log1p(guess),
+                weights * (1 + guess) / smoother.stretch(guess, cells.series),
+            )
         else:
             needed = (truth - guess) / smoother.stretch(guess, cells.series)
         when = cells.outlook.origin + np.column_stack([0 * cells.ahead, cells.ahead])

@@ -49,7 +49,9 @@ class Scorers:
             leaning, scale = grams, np.ones(grams.shape[1])
             if params["lean"]:
                 scale = np.abs(np.concatenate([odds[:, at] for odds in self.odds])) ** params["lean"]
-                leaning = sparse.csr_matrix((grams.data * scale[grams.indices], grams.indices, grams.indptr), grams.shape)
+                leaning = sparse.csr_matrix(
+                    (grams.data * scale[grams.indices], grams.indices, grams.indptr), grams.shape
+                )
             if (column == flags[:, at]).all():
                 model = LinearSVC(C=params["C"], dual=True, tol=0.1, random_state=0)
             else:

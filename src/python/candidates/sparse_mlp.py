@@ -86,7 +86,10 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, **params: 
     held, valid = (held, split[1]) if (split := holdout(held, y, context)) else (held & False, held & False)
     net = train(x, targets, weights, held, context, deadline, params)
     out = forward(net, x[valid])
-    scale = min([1.0, *np.geomspace(0.2, 1.5, 25)], key=lambda by: loss(by * out, targets[valid], weights[valid], context.classes))
+    scale = min(
+        [1.0, *np.geomspace(0.2, 1.5, 25)],
+        key=lambda by: loss(by * out, targets[valid], weights[valid], context.classes),
+    )
     net[2:] = [layer * np.float32(scale) for layer in net[2:]]
     target.unbias(y, lambda: forward(net, x))
     return target, grams, scaled, net

@@ -70,12 +70,16 @@ def name_tables(tables: Tables, files: Iterable[tuple[Path, pd.DataFrame]]) -> d
     named: dict[str, pd.DataFrame] = {}
     for path, frame in files:
         has = set(map(folded, frame.columns))
-        fitting = [one["name"] for one in tables.related if has >= {folded(column["name"]) for column in one["columns"]}]
+        fitting = [
+            one["name"] for one in tables.related if has >= {folded(column["name"]) for column in one["columns"]}
+        ]
         stem = re.sub(r"\b(train|test)(ing)?\b|\W", "", path.stem.lower().replace("_", " "))
         choices = fitting or list(tables)
         choices = [name for name in choices if folded(name) == stem] or choices
         if len(choices) != 1 or choices[0] in named:
             known = some(tables, 20) or "none"
-            raise Unreadable(f"{path} is no single one of the related tables: {known}. Give one file for each, named after it.")
+            raise Unreadable(
+                f"{path} is no single one of the related tables: {known}. Give one file for each, named after it."
+            )
         named[choices[0]] = frame
     return named

@@ -31,7 +31,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from cells import PLAIN, Unreadable, folded, read_cells
-from contract import LIBRARY, SCRIPT, Context, Floats, forecast_in, load_script, predictions, read_parquet, time_of, typed
+from contract import (
+    LIBRARY,
+    SCRIPT,
+    Context,
+    Floats,
+    forecast_in,
+    load_script,
+    predictions,
+    read_parquet,
+    time_of,
+    typed,
+)
 from joins import join_tables, name_tables
 from locate import files_under, locate, loose
 from nested import IS_JSON, json_table
@@ -322,7 +333,9 @@ def predict_file(arguments: argparse.Namespace) -> None:
         model.answers(frame, folder, replace(model.tables, folder=folder)).astype("<f8").tofile(out)
         return
     columns = {"features": [column for one in model.tables.related for column in one["columns"]], "target": ""}
-    tables = name_tables(model.tables, ((path, read_file(path, columns, arguments.encoding)) for path in arguments.join))
+    tables = name_tables(
+        model.tables, ((path, read_file(path, columns, arguments.encoding)) for path in arguments.join)
+    )
     result = model.predict(frame, folder, arguments.decimal, arguments.date_order, rows.name.partition(".")[0], tables)
     result = pd.concat([frame.filter(model.paths), result], axis=1)
     if out.suffix == ".parquet":

@@ -170,7 +170,9 @@ class Refit:
         (ended,) = forks.run_steps(self.table, [step], 1, threads)
         if ended.code:  # to name the member at fault
             print((ended.read() or {}).get("trace", ""), file=sys.stderr, flush=True)
-            self.run_each(members, lambda one, n: self.predicting(partial(self.try_on_rows, rows, tables, one, n), [one]))
+            self.run_each(
+                members, lambda one, n: self.predicting(partial(self.try_on_rows, rows, tables, one, n), [one])
+            )
         return not ended.code
 
     def measure_importance(self, member: Member, probe: dict[str, Any], seconds: float) -> None:

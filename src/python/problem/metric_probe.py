@@ -75,7 +75,11 @@ class Probe:
         return np.where(wrong, other if self.sizes[0] else y + reach * (other - y), y)
 
     def rewards_near_grades(self) -> bool:
-        if self.metric.needs_probabilities or min(self.sizes) < 3 or self.metric.spelt(self.y[:1]).dtype.kind not in "if":
+        if (
+            self.metric.needs_probabilities
+            or min(self.sizes) < 3
+            or self.metric.spelt(self.y[:1]).dtype.kind not in "if"
+        ):
             return False
         y, top = self.y[self.sample], np.array(self.sizes) - 1
         wrong, low = self.random.random(y.shape) < 0.5, y < top / 2
@@ -121,7 +125,9 @@ class Probe:
         index = np.concatenate([examples, self.sample[others]])
         # All examples get the same label, so that only their columns tell them apart.
         truth, step = np.quantile(self.y, 0.75, axis=0), 0.1 * self.y.std(axis=0)
-        y, answers = (np.vstack([np.tile(truth, (len(examples), 1)), one[others]]) for one in (self.y[self.sample], guesses))
+        y, answers = (
+            np.vstack([np.tile(truth, (len(examples), 1)), one[others]]) for one in (self.y[self.sample], guesses)
+        )
         base = self.tried(index, answers, y)
         moved = (answers + step * (index == example)[:, None] for example in examples)
         slopes = np.array([self.tried(index, one, y) - base for one in moved])

@@ -34,7 +34,11 @@ class Server:
     def load(self) -> dict[str, Any]:
         self.metric = UserMetric(self.source)
         better = "higher" if self.metric.greater_is_better else "lower"
-        return {"better": better, "reads": "probabilities" if self.metric.needs_probabilities else "classes", "loss": "log"}
+        return {
+            "better": better,
+            "reads": "probabilities" if self.metric.needs_probabilities else "classes",
+            "loss": "log",
+        }
 
     def use_table(self, schema: dict[str, Any], count: int) -> None:
         self.metric.schema = schema

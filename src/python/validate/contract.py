@@ -55,7 +55,9 @@ class Context:
 
     def with_tables(self, tables: Tables) -> Context:
         links = set(tables.links)
-        return replace(self, tables=tables, roles={name: role for name, role in self.roles.items() if name not in links})
+        return replace(
+            self, tables=tables, roles={name: role for name, role in self.roles.items() if name not in links}
+        )
 
     def with_classes(self, names: Sequence[str], targets: dict[str, Sequence[str]] | None = None) -> Context:
         """For one target with these classes, or else for several."""

@@ -24,7 +24,8 @@ function contest(path, { ids = range(6), more = {}, without = [] } = {}) {
     .map(([side, id]) => [path(side, id), `${side} ${id}`])
     .filter(([path]) => !without.some((start) => path.startsWith(start)));
   const zips = new Set(files.flatMap(([path]) => /^.*\.zip(?=\/)/.exec(path) ?? []));
-  const within = (name) => files.flatMap(([path, text]) => (path.startsWith(name) ? [[path.slice(name.length + 1), text]] : []));
+  const within = (name) =>
+    files.flatMap(([path, text]) => (path.startsWith(name) ? [[path.slice(name.length + 1), text]] : []));
   return writeFiles(scratch(), {
     ...Object.fromEntries(files.filter(([path]) => !path.includes(".zip/"))),
     ...Object.fromEntries([...zips].map((name) => [name, zip(Object.fromEntries(within(name)))])),
@@ -65,7 +66,9 @@ test("in every layout each row gets its own file: in the run, in predict and in 
     const labelled = Array.from(dataset.labels.y, (y) => `train ${y / 1.5 + 1}`);
     expect(await contents(dataset), pattern).toEqual(labelled);
     expect(await contents(dataset.test), pattern).toEqual(expected);
-    expect(await contents(closing(await readRows(join(folder, "test.csv"), dataset.schema))), pattern).toEqual(expected);
+    expect(await contents(closing(await readRows(join(folder, "test.csv"), dataset.schema))), pattern).toEqual(
+      expected,
+    );
     if (!pattern.includes(".zip")) asked.push({ folder, ids, column: dataset.schema.files, expected });
   }
   const code = `import json, pathlib, sys, pandas, locate
@@ -75,7 +78,12 @@ for one in json.load(sys.stdin):
     print(json.dumps([pathlib.Path(one["folder"], path).read_text() for path in paths]))`;
   const options = { cwd: join(ROOT, "src/python/deliver"), input: JSON.stringify(asked), encoding: "utf8" };
   const printed = execFileSync(PYTHON, ["-B", "-c", code], options);
-  expect(printed.trim().split("\n").map((line) => JSON.parse(line))).toEqual(asked.map(({ expected }) => expected));
+  expect(
+    printed
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line)),
+  ).toEqual(asked.map(({ expected }) => expected));
 });
 
 test("a missing file stops the run, and no training row's file stands in for it", async () => {
@@ -107,9 +115,13 @@ test("rows to predict take the folder named like their table, and keep their ids
 
 test("of a row's several files one is taken and the others are named, and only text of an open row is shown", async () => {
   const more = Object.fromEntries(TRAIN.map((id) => [`train/${id}/spectrum.binary`, `\0${id}`]));
-  const folder = contest(nomad, { more: { ...more, ...Object.fromEntries(range(6).map((id) => [`test/${id}/spectrum.binary`, "\0"])) } });
+  const folder = contest(nomad, {
+    more: { ...more, ...Object.fromEntries(range(6).map((id) => [`test/${id}/spectrum.binary`, "\0"])) },
+  });
   const dataset = await read(folder);
-  expect(dataset.warnings).toContainEqual(expect.stringMatching(/geometry.xyz".*another: "train\/{id}\/spectrum.binary"/));
+  expect(dataset.warnings).toContainEqual(
+    expect.stringMatching(/geometry.xyz".*another: "train\/{id}\/spectrum.binary"/),
+  );
   const open = allRows(dataset).slice(3, 4);
   expect(await dataset.profile(open, "samples")).toContain(`begins:\n\n\`\`\`text\n${(await contents(dataset))[3]}\n`);
   expect(await dataset.profile(open, "schema")).not.toMatch(/train \d/);
@@ -119,5 +131,7 @@ test("of a row's several files one is taken and the others are named, and only t
 test("a category that names a few files is no column of files", async () => {
   const folder = writeFiles(scratch(), Object.fromEntries(range(8).map((id) => [`shops/${id}.csv`, "x"])));
   const columns = [range(400).map((row) => String(1 + (row % 8))), range(400).map(String)];
-  expect(await findRowFiles(folder, { file: join(folder, "train.csv"), names: ["shop", "id"], columns })).toBeUndefined();
+  expect(
+    await findRowFiles(folder, { file: join(folder, "train.csv"), names: ["shop", "id"], columns }),
+  ).toBeUndefined();
 });

@@ -54,9 +54,10 @@ const LAYOUTS = {
   lists: (rows) => JSON.stringify(byKey(rows, (key) => rows.map((row) => row[key]))),
   // Its row numbers fall, and JavaScript would sort them.
   columns: (rows) =>
-    JSON.stringify(
-      byKey(rows, (key) => Object.fromEntries(rows.map((row, i) => [`#${99 - i}`, row[key]]))),
-    ).replaceAll('"#', '"'),
+    JSON.stringify(byKey(rows, (key) => Object.fromEntries(rows.map((row, i) => [`#${99 - i}`, row[key]])))).replaceAll(
+      '"#',
+      '"',
+    ),
   index: (rows) => JSON.stringify(Object.fromEntries(rows.map((row, i) => [`r${i}`, row]))),
   split: (rows) => JSON.stringify({ columns: Object.keys(rows[0]), data: rows.map(Object.values) }),
 };

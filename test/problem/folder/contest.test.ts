@@ -80,12 +80,24 @@ describe("the tables", () => {
   const json = (rows, more) => JSON.stringify(rows.map((id) => ({ id, size: +size(id), ...more(id) })));
   test.each([
     { "Train.CSV": train, "Test.CSV": unseen, "SampleSubmission.CSV": sample },
-    { "train.csv.gz": gzipSync(train), "test.csv.zip": zip({ "test.csv": unseen }), "sampleSubmission.zip": zip({ "s.csv": sample }) },
+    {
+      "train.csv.gz": gzipSync(train),
+      "test.csv.zip": zip({ "test.csv": unseen }),
+      "sampleSubmission.zip": zip({ "s.csv": sample }),
+    },
     { "data/application_train.csv": train, "data/application_test.csv": unseen, "submission_format.csv": sample },
     { "train/rows.csv": train, "test/rows.csv": unseen, "submission.csv": sample },
     { "past.csv": train, "score.csv": unseen, "example.csv": sample },
-    { "train.json": json(TRAIN, (id) => ({ sold: coin(id) })), "test.json": json(TEST, () => ({})), "sample_submission.csv": sample },
-    { "train.csv": `Sales so far\n\n${train.replaceAll(",", ";")}`, "test.csv": `\ufeff${unseen}`, "sample_submission.csv": sample },
+    {
+      "train.json": json(TRAIN, (id) => ({ sold: coin(id) })),
+      "test.json": json(TEST, () => ({})),
+      "sample_submission.csv": sample,
+    },
+    {
+      "train.csv": `Sales so far\n\n${train.replaceAll(",", ";")}`,
+      "test.csv": `\ufeff${unseen}`,
+      "sample_submission.csv": sample,
+    },
   ])("may be called and saved in many ways: %#", async (files) => {
     expect(await understand(files)).toMatchObject({ files: Object.keys(files), submission: CHANCES });
   });
@@ -109,7 +121,10 @@ describe("the tables", () => {
     const visits = (rows) => csv("id,minutes", [...rows, ...rows], (i) => [i, price(i)]);
     const files = {
       ...{ ...SOLD, "visits.csv": visits(range(84)), "train_calls.csv": visits(TRAIN), "test_calls.csv": visits(TEST) },
-      ...{ "extra.csv": csv("id,sold", TEST, (i) => [i, coin(i)]), "test_labels.csv": csv("id,y", TEST, (i) => [i, coin(i)]) },
+      ...{
+        "extra.csv": csv("id,sold", TEST, (i) => [i, coin(i)]),
+        "test_labels.csv": csv("id,y", TEST, (i) => [i, coin(i)]),
+      },
     };
     const { task, folder, lines } = await understand(files);
     expect(task.joins).toMatchObject([
@@ -121,11 +136,20 @@ describe("the tables", () => {
   });
 
   test("train/ and test/ are not two classes", async () => {
-    const images = { ...animals(12, (label, i) => `train/${label}/${i}.png`), "test/2.png": png(1, 50), "test/10.png": png(5, 51) };
-    const { schema, submission } = await understand({ ...images, "sample_submission.csv": "id,kind\n10,otter\n2,otter\n" });
+    const images = {
+      ...animals(12, (label, i) => `train/${label}/${i}.png`),
+      "test/2.png": png(1, 50),
+      "test/10.png": png(5, 51),
+    };
+    const { schema, submission } = await understand({
+      ...images,
+      "sample_submission.csv": "id,kind\n10,otter\n2,otter\n",
+    });
     expect(schema.classes).toEqual(["heron", "otter", "stoat"]);
     expect(submission).toEqual(["id,kind", "10,heron", "2,heron"]);
-    await expect(understand({ "train/a.png": png(1, 1), "test/b.png": png(1, 2) })).rejects.toThrow(/has no training table/);
+    await expect(understand({ "train/a.png": png(1, 1), "test/b.png": png(1, 2) })).rejects.toThrow(
+      /has no training table/,
+    );
   });
 
   test("with a folder of files and no test table, the sample lists the rows", async () => {
@@ -165,7 +189,8 @@ describe("the targets", () => {
 
 describe("an id made of several columns", () => {
   const day = (n) => new Date(Date.UTC(2024, 0, 1 + n)).toISOString().slice(0, 10);
-  const grid = (days) => days.flatMap((n) => [1, 2, 11].flatMap((shop) => [1, 2, 11].map((item) => [shop, item, day(n)])));
+  const grid = (days) =>
+    days.flatMap((n) => [1, 2, 11].flatMap((shop) => [1, 2, 11].map((item) => [shop, item, day(n)])));
   const past = csv("shop,item,date,units", grid(range(60)), (row) => [...row, price(row.join())]);
   const coming = grid(range(3, 60));
 
@@ -217,7 +242,10 @@ describe("flags", () => {
 });
 
 test.each([
-  [{ "a_train.csv": train, "b_train.csv": train, "test.csv": unseen }, /Any of a_train.csv, b_train.csv could be.*\n.*--train/],
+  [
+    { "a_train.csv": train, "b_train.csv": train, "test.csv": unseen },
+    /Any of a_train.csv, b_train.csv could be.*\n.*--train/,
+  ],
   [{ ...SOLD, "test.csv": "" }, /test.csv is empty/],
   [{ "train.csv": train, "sample_submission.csv": sample }, /has no test table.*--test/],
   [{ "train.7z": "7z", "sample_submission.csv": sample }, /Unpack or mend train.7z/],

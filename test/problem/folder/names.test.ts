@@ -21,8 +21,14 @@ const metric = (text, weighted = false) => metricOfDescription(text, "descriptio
 
 test.each([
   ["Predict with accuracy. Entries are scored using the [multi-class log loss](https://example.org/auc).", "log_loss"],
-  ["## Evaluation\n\nYour score is the share of right answers. This is known as accuracy.\n\n## Data\n\nMAE is a firm.", "accuracy"],
-  ["Submissions are evaluated on Root-Mean-Squared-Error (RMSE) between the logarithm of the prediction and that of the price.", "rmsle"],
+  [
+    "## Evaluation\n\nYour score is the share of right answers. This is known as accuracy.\n\n## Data\n\nMAE is a firm.",
+    "accuracy",
+  ],
+  [
+    "Submissions are evaluated on Root-Mean-Squared-Error (RMSE) between the logarithm of the prediction and that of the price.",
+    "rmsle",
+  ],
   ["Entries are scored based on the **quadratic weighted kappa**.", "qwk"],
   ["Submissions are evaluated according to the Mean Average Precision @ 3 (MAP@3).", "map@3"],
   ["The score is the normalized Gini coefficient.", "roc_auc"],
@@ -34,7 +40,10 @@ test.each([
 
 test.each([
   ["The score is weighted mean absolute error.", /not plain mae.*\n.*--weight COL/],
-  ["Entries are evaluated on the Dice coefficient.\n\n# Evaluation\n\nIt rewards accuracy.", /no metric that nightfit knows/],
+  [
+    "Entries are evaluated on the Dice coefficient.\n\n# Evaluation\n\nIt rewards accuracy.",
+    /no metric that nightfit knows/,
+  ],
   ["Entries are judged by their profit.", /no metric that nightfit knows/],
   ["Stage one is scored on AUC. Stage two is scored on log loss.", /several metrics/],
 ])("%j is not taken for a metric that it is not", (text, message) => {

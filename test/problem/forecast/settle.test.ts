@@ -31,7 +31,9 @@ test("a test file that continues the series gives backtests as long as it is", a
     [126, 139],
   ]);
   expect([dataset.warnings, split(dataset).warnings]).toEqual([[], []]);
-  expect(await dataset.profile(allRows(dataset), "schema")).toMatch(/1 day apart in "date". The horizon is 14 steps.*7/);
+  expect(await dataset.profile(allRows(dataset), "schema")).toMatch(
+    /1 day apart in "date". The horizon is 14 steps.*7/,
+  );
 
   const asked = await read(asCsv(history.toReversed()), { order: "Date", series: ["shop,item"], horizon: 14 });
   expect(asked.schema.forecast).toEqual(dataset.schema.forecast);
@@ -98,7 +100,12 @@ test("the sealed interval is wider where all series err together, or the windows
   const made = split(dataset);
   const width = (error, folds = []) => {
     const given = Float64Array.from(sealedRows(made), (row) => labels.y[row] + error(row));
-    const { low, high } = scoreSealed(makeEvaluation(labels, made, "mae"), given, { kind: "value", floor: null }, folds);
+    const { low, high } = scoreSealed(
+      makeEvaluation(labels, made, "mae"),
+      given,
+      { kind: "value", floor: null },
+      folds,
+    );
     return high - low;
   };
   const apart = (row) => 1 + 2 * Number(noise(row) < 0.5);

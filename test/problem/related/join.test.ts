@@ -32,7 +32,10 @@ async function onHost(dataset, name, select = "*") {
   const folder = scratch();
   await dataset.writeTables(folder);
   const path = inputPath(join(folder, "related", `${name}.parquet`));
-  return { names: (await sql(`DESCRIBE FROM ${path}`)).map(([column]) => column), rows: await sql(`SELECT ${select} FROM ${path}`) };
+  return {
+    names: (await sql(`DESCRIBE FROM ${path}`)).map(([column]) => column),
+    rows: await sql(`SELECT ${select} FROM ${path}`),
+  };
 }
 
 test("one row a key is joined, and many are summed up from what happened before the row's time", async () => {
@@ -57,7 +60,9 @@ test("one row a key is joined, and many are summed up from what happened before 
 test("no feature changes with what happens from a row's time on, for a key with several rows too", async () => {
   const twice = [...customers, ...customers.map((row) => ({ ...row, date: day(100), y: 1 - row.y }))];
   const changed = orders.map((order) => (order.date < day(100) ? order : { ...order, amount: 1000 - order.amount }));
-  const [a, b] = await Promise.all([orders, changed].map(async (rows) => featuresOf(await joined(twice, { "orders.csv": rows }))));
+  const [a, b] = await Promise.all(
+    [orders, changed].map(async (rows) => featuresOf(await joined(twice, { "orders.csv": rows }))),
+  );
   const early = (X) => Object.values(X).map((column) => column.slice(customers.length));
   expect(early(b)).toEqual(early(a));
   expect(b["orders.amount sum"]).not.toEqual(a["orders.amount sum"]);
@@ -66,7 +71,8 @@ test("no feature changes with what happens from a row's time on, for a key with 
 
 test("keys and times may be given, and --keep takes a table whatever its times", async () => {
   const renamed = orders.map(({ customer_id, date, amount }) => ({ buyer: customer_id, at: date, amount }));
-  const sums = async (name, options) => (await featuresOf(await joined(customers, { [name]: renamed }, options)))["orders.amount sum"];
+  const sums = async (name, options) =>
+    (await featuresOf(await joined(customers, { [name]: renamed }, options)))["orders.amount sum"];
   expect(await sums("orders.csv:buyer=customer_id,at<=date")).toEqual(
     customers.map((row) => total(ordersOf(row, ({ date }) => date <= row.date))),
   );
@@ -86,10 +92,17 @@ test("a date of signing up is no cutoff, a row needs no column but its key, and 
 
 test("a table saved another way gives the same features", async () => {
   const lines = orders.map(({ customer_id, date, kind, amount }, i) =>
-    [`${customer_id}.0`, date.split("-").reverse().join("."), i % 2 ? kind : ` ${kind.toUpperCase()}`, `${amount},0`].join(";"),
+    [
+      `${customer_id}.0`,
+      date.split("-").reverse().join("."),
+      i % 2 ? kind : ` ${kind.toUpperCase()}`,
+      `${amount},0`,
+    ].join(";"),
   );
   const saved = `\ufeffOrders of 2024\r\n\r\nCustomer ID;date;kind;amount\r\n${lines.join("\r\n")}\r\n;;;\r\n`;
-  const [a, b] = await Promise.all([orders, saved].map(async (rows) => featuresOf(await joined(customers, { "orders.csv": rows }))));
+  const [a, b] = await Promise.all(
+    [orders, saved].map(async (rows) => featuresOf(await joined(customers, { "orders.csv": rows }))),
+  );
   expect(b).toEqual(a);
 });
 
@@ -134,28 +147,47 @@ test("a table whose rows are there only for one outcome goes whole", async () =>
 
 test("--drop takes a table, a column or a feature, and --share schema names no cell", async () => {
   const tables = { "orders.csv": orders, "stores.csv": stores };
-  const dataset = await joined(customers, tables, { drop: ["stores,orders.amount", "orders.gap max"], share: "schema" });
+  const dataset = await joined(customers, tables, {
+    drop: ["stores,orders.amount", "orders.gap max"],
+    share: "schema",
+  });
   const names = Object.keys(await featuresOf(dataset));
   expect(names.filter((name) => /stores|amount|gap max/.test(name))).toEqual([]);
   expect(names).toEqual(expect.arrayContaining(["orders.kind=#1 count", "orders.gap mean"]));
-  const [schema, samples] = await Promise.all(["schema", "samples"].map((share) => dataset.profile(allRows(dataset), share)));
+  const [schema, samples] = await Promise.all(
+    ["schema", "samples"].map((share) => dataset.profile(allRows(dataset), share)),
+  );
   expect(schema).toContain("context.tables");
   expect([schema, samples].map((text) => /food|toys|2024/.test(text))).toEqual([false, true]);
   expect(await faultOf(joined(customers, tables, { drop: ["orders.amont"] }))).toContain('"orders.amount"');
 });
 
 test.each([
-  ["other.csv", [{ a: 1, b: 2 }, { a: 2, b: 3 }], /shares no column/],
+  [
+    "other.csv",
+    [
+      { a: 1, b: 2 },
+      { a: 2, b: 3 },
+    ],
+    /shares no column/,
+  ],
   ["stores.csv", stores.map((row) => ({ ...row, store: `T${row.size}` })), /shares no value of "store"/],
   ["stores.csv:shop", stores, /"shop" names no single column/],
   ["stores.csv:region=store", stores, /No "region" of .* is in the training file/],
   ["orders.csv:customer_id,amount<date", orders, /not both dates or both numbers/],
-  ["orders.csv", orders.map((row) => ({ ...row, date: `2025${row.date.slice(4).replace("02-29", "02-28")}` })), /not known then.*--keep orders/],
+  [
+    "orders.csv",
+    orders.map((row) => ({ ...row, date: `2025${row.date.slice(4).replace("02-29", "02-28")}` })),
+    /not known then.*--keep orders/,
+  ],
   ["more.csv", customers, /more labelled rows/],
-])("%s, which cannot be joined, is refused with the cause, or left out if it was only found", async (name, rows, cause) => {
-  expect(await faultOf(joined(customers, { [name]: rows }))).toMatch(cause);
-  expect((await joined(customers, { [name]: rows }, { found: true })).warnings.join()).toMatch(cause);
-});
+])(
+  "%s, which cannot be joined, is refused with the cause, or left out if it was only found",
+  async (name, rows, cause) => {
+    expect(await faultOf(joined(customers, { [name]: rows }))).toMatch(cause);
+    expect((await joined(customers, { [name]: rows }, { found: true })).warnings.join()).toMatch(cause);
+  },
+);
 
 test("new rows are joined to the stored table or to a newer one, and refused where it has nothing for them", async () => {
   const folder = scratch();
@@ -169,7 +201,13 @@ test("new rows are joined to the stored table or to a newer one, and refused whe
     "export.csv": table(moved(orders)),
   });
   const read = (name, ...joins) =>
-    readRows(join(files, name), stored.schema, undefined, {}, { folder, joins: joins.map((one) => join(files, one)) }).then(closing);
+    readRows(
+      join(files, name),
+      stored.schema,
+      undefined,
+      {},
+      { folder, joins: joins.map((one) => join(files, one)) },
+    ).then(closing);
   const X = await featuresOf(stored);
   expect(await featuresOf(await read("same.csv"))).toEqual(X);
   expect(await featuresOf(await read("new.csv", "export.csv"))).toEqual({ ...X, "orders.key": expect.any(Array) });
@@ -184,7 +222,9 @@ test("the test file's own table is kept apart, though its keys start again", asy
   const dataset = await joined(customers, tables, { test: unlabelled(other.customers) });
   expect((await featuresOf(dataset))["orders.count"]).toEqual(customers.map((row) => ordersOf(row).length));
   expect((await featuresOf(dataset.test))["orders.count"]).toEqual(
-    other.customers.map((row) => other.orders.filter((one) => one.customer_id === row.customer_id && one.date < row.date).length),
+    other.customers.map(
+      (row) => other.orders.filter((one) => one.customer_id === row.customer_id && one.date < row.date).length,
+    ),
   );
 });
 

@@ -32,7 +32,11 @@ export function shop(count = 120, seed = 1) {
       amount: 1 + random(90),
     })),
   );
-  const stores = Array.from({ length: 6 }, (_, i) => ({ store: `S${i}`, size: 100 + 7 * i, region: "NS"[i % 2].repeat(3) }));
+  const stores = Array.from({ length: 6 }, (_, i) => ({
+    store: `S${i}`,
+    size: 100 + 7 * i,
+    region: "NS"[i % 2].repeat(3),
+  }));
   return { customers, orders, stores };
 }
 

@@ -49,7 +49,9 @@ test.each(CASES)("the interval holds the true %s (%i classes, shifts %j, weights
   const { uniform } = chance(2);
   let held = 0;
   for (let draw = 0; draw < DRAWS; draw++) {
-    const rows = Int32Array.from(new Set(Array.from({ length: HELD }, () => Math.floor(uniform() * POPULATION)))).sort();
+    const rows = Int32Array.from(
+      new Set(Array.from({ length: HELD }, () => Math.floor(uniform() * POPULATION))),
+    ).sort();
     const fold = new Int8Array(POPULATION);
     for (const row of rows) fold[row] = SEALED;
     const { low, high } = scoreSealed({ ...evaluation, split: { ...split, fold } }, predict(rows), rule);

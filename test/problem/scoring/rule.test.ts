@@ -2,7 +2,15 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { tabulate } from "../../../src/arrays.ts";
-import { applyRule, blend, chooseRule, makeEvaluation, makeSplit, scoreAttempt, scoreRows } from "../../../src/problem/scoring/index.ts";
+import {
+  applyRule,
+  blend,
+  chooseRule,
+  makeEvaluation,
+  makeSplit,
+  scoreAttempt,
+  scoreRows,
+} from "../../../src/problem/scoring/index.ts";
 import { PYTHON, ROOT } from "../../support/plain.ts";
 import { chance, contest, labelsOf } from "./synthetic.ts";
 
@@ -12,7 +20,13 @@ const evaluate = (labels, metric) => makeEvaluation(labels, makeSplit(labels, { 
 function skewed(metric) {
   const { normal } = chance(1);
   const signal = tabulate(6000, () => 0.1 * normal());
-  const evaluation = evaluate(labelsOf(signal.map((level) => Math.exp(level + normal())), 0), metric);
+  const evaluation = evaluate(
+    labelsOf(
+      signal.map((level) => Math.exp(level + normal())),
+      0,
+    ),
+    metric,
+  );
   return { evaluation, means: tabulate(6000, (i) => Math.exp(signal[evaluation.rows[i]] + 0.5)) };
 }
 

@@ -153,7 +153,9 @@ class Smoother:
     def centre(self, cells: Cells) -> Array:
         """The mean on the warped scale."""
         outlook, series = cells.outlook, cells.series
-        return np.asarray(outlook.seasonal[series, cells.ahead] + outlook.level[series] + self.terms(cells) @ self.weights)
+        return np.asarray(
+            outlook.seasonal[series, cells.ahead] + outlook.level[series] + self.terms(cells) @ self.weights
+        )
 
     def values(self, cells: Cells) -> Array:
         return self.unwarp(self.centre(cells) + cells.outlook.offset[cells.series], cells.series)

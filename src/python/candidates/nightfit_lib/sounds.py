@@ -77,7 +77,9 @@ def spectra_cache(context: Any) -> EmbeddingCache:
 
 
 def embed_spectra(X: pd.DataFrame, context: Any) -> Array:
-    return embed_files(spectra_cache(context), X, context, lambda: lambda paths: np.array([*map(describe_sound, paths)]))
+    return embed_files(
+        spectra_cache(context), X, context, lambda: lambda paths: np.array([*map(describe_sound, paths)])
+    )
 
 
 def read_as_numbers(script: dict[str, Any]) -> None:
