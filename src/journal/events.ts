@@ -56,7 +56,7 @@ export interface VerifiedTask {
   split?: SplitChoice;
   drop: string[];
   keep?: string[];
-  joins?: Join[];
+  joins?: readonly Join[];
   /** The share of rows that is sealed. */
   sealed: number;
   share: "samples" | "schema";
