@@ -43,7 +43,7 @@ class Context:
     names: tuple[str, ...] = ()
     """Of the classes, by their numbers."""
     loss: str = "squared"
-    """What the metric rewards: log or ordinal for classes, else squared, squared_log, absolute or [symmetric_]relative."""
+    """What the metric rewards. Classes: log, ordinal. Values: squared, squared_log, absolute, [symmetric_]relative."""
     weights: Floats | None = None
     """Under --weight: one for each row given to fit, with a mean of 1."""
     targets: dict[str, tuple[str, ...]] = field(default_factory=dict)
