@@ -130,7 +130,8 @@ function scoring({ dataset, evaluation }: RunData): string {
 scores, start = [], 0
 for j, CLASSES in enumerate(${dataset.schema.several ? "table.base.targets.values()" : "[table.base.names]"}):
     width = len(CLASSES) if len(CLASSES) > 2 else 1
-    truth, predictions, answers = known[:, j], flattened(blended[:, start : start + width]), decided[:, j]
+    truth, answers = (one[:, j].astype(int if CLASSES else float) for one in (known, decided))
+    predictions = flattened(blended[:, start : start + width])
     scores.append(${score})
     start += width
 score = np.mean(scores)`;
