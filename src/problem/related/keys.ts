@@ -98,7 +98,11 @@ export async function findKeys(
     if (finer && wider.matched >= 0.9 * fit.matched) [keys, fit] = [[...keys, pair], wider];
   }
   const timed = times.length > 0 && !fit.unique ? await measure([...keys, ...times]) : undefined;
-  if (timed?.unique && timed.matched >= fit.matched / 2) [keys, fit] = [[...keys, ...times], timed];
+  if (timed?.unique && timed.matched >= fit.matched / 2) {
+    // A log of events may be unique too, and hold each row's own. But it is sparse, and mostly of other times.
+    const grid = timed.theirs >= 0.3 * fit.theirs * (await measure(times)).theirs;
+    if (grid || timed.both >= 0.6 * timed.theirs) [keys, fit] = [[...keys, ...times], timed];
+  }
   if (keys.length === 0 && !timed?.unique) {
     const cause = pairs.length > 0 ? `no value of ${named(pairs.map(({ theirs }) => theirs.name))}` : "no column";
     throw new UserFault(`${file} shares ${cause} with the training file. Name the keys: --join FILE:THEIRS=OURS.`);
