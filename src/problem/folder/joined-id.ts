@@ -47,8 +47,8 @@ export async function findJoinedId(
   earlier: boolean,
   options: ReadOptions,
 ): Promise<JoinedId | undefined> {
-  const [[name], [first], [cells]] = [sample.names, sample.columns, sample.cells];
-  const counts = first.every((cell, row) => Number(cell) === Number(first[0]) + row);
+  const [[name], [head], [cells]] = [sample.names, sample.columns, sample.cells];
+  const counts = head.every((cell, row) => Number(cell) === Number(head[0]) + row);
   if (has(rows, name) || counts || !areDistinct(cells)) return undefined;
   const ids = cells.filter((_, i) => i % Math.ceil(cells.length / PROBES) === 0).map(([cell]) => cell);
   const trials = await listTrials(db, rows, ids, earlier, options);
@@ -56,7 +56,7 @@ export async function findJoinedId(
   const place = ({ piece }: Trial) => folded(name).indexOf(folded(piece.column ?? "")) + 1 || Infinity;
   trials.sort((a, b) => place(a) - place(b) || 0);
 
-  let best: { pieces: Piece[]; agreeing: number } | undefined;
+  let first: Piece[] | undefined;
   for (const way of spell(ids, trials)) {
     const pieces = way.map(({ piece }) => piece);
     const whole = new RegExp(`^${pieces.map(({ pattern }) => `(${pattern})`).join("")}$`);
@@ -65,13 +65,13 @@ export async function findJoinedId(
     const built = `(SELECT ${await joinSql(db, rows, known(pieces), options)} AS id FROM ${rows.from})`;
     const [[found]] = await db.columns<number>(["count(DISTINCT id)"], `${built} WHERE id IN (${probes.map(literal)})`);
     if (found < probes.length) continue;
-    // Stores 1 to 10 and items 1 to 10 make the same ids either way round.
-    const [head] = await db.columns<string>(["id"], `${built} LIMIT ${COMPARED}`);
-    const agreeing = head.filter((id, row) => id === first[row]).length;
-    if (!best || agreeing > best.agreeing) best = { pieces, agreeing };
-    if (agreeing === head.length) break;
+    // Stores 1 to 10 and items 1 to 10 make the same ids either way round. The id's name decides, or else the rows' order.
+    if (way.every((trial) => place(trial) < Infinity)) return { name, pieces };
+    const [made] = await db.columns<string>(["id"], `${built} LIMIT ${COMPARED}`);
+    if (made.every((id, row) => id === (head[row] ?? id))) return { name, pieces };
+    first ??= pieces;
   }
-  return best && { name, pieces: best.pieces };
+  return first && { name, pieces: first };
 }
 
 async function listTrials(db: Database, rows: Source, ids: string[], earlier: boolean, options: ReadOptions) {
