@@ -34,11 +34,10 @@ class UserMetric:
         """`y` and `given` hold class numbers, values or probabilities, with several targets' side by side."""
         more: dict[str, Any] = {}
         if self.takes_rows:
-            more["rows"] = rows.copy() if weights is None else rows.assign(**{self.schema["weight"]: weights})
-        if self.takes_weights and weights is not None:
-            more["sample_weight"] = weights.copy()
-        elif self.takes_weights:
-            more["sample_weight"] = np.ones(len(y))
+            # `assign` makes a copy, which the function may change.
+            more["rows"] = rows.assign(**({} if weights is None else {self.schema["weight"]: weights}))
+        if self.takes_weights:
+            more["sample_weight"] = np.ones(len(y)) if weights is None else weights.copy()
         if self.needs_probabilities:
             result = self.function(flat(y.astype(np.int64)), flat(given.copy()), **more)
         else:
