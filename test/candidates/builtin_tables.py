@@ -51,10 +51,12 @@ COLUMNS = {
     "silence": ("text", [None] * ROWS),
 }
 # The metric, the classes, the labels, the columns, the training rows, and the least skill that is expected.
+MISLEADING = (np.arange(ROWS) % 3 == 0) & (np.arange(ROWS) < TRAINING)
 TABLES = {
     "two classes": ("f1", 2, (signal > 0.3).astype(int), list(COLUMNS), TRAINING, 0.4),
     "an absent and a single class": ("f1_macro", 5, grades, list(COLUMNS), TRAINING, 0.25),
     "skewed values": ("rmse", 0, np.exp(3 + 0.5 * signal), list(COLUMNS), TRAINING, 0.4),
+    "weights and a median": ("mae", 0, np.where(MISLEADING, -3, 1) * signal, list(COLUMNS), TRAINING, 0.25),
     "tiny": ("f1", 2, (np.arange(ROWS) % 6 == 0).astype(int), ["a:b", "note", "photo"], 6, -9),
     "nothing to learn from": ("rmsle", 0, np.arange(ROWS) % 4.0, ["empty", "silence"], 40, -0.5),
 }
@@ -68,7 +70,9 @@ def skill(family, params, metric, classes, y, names, rows):
     X = typed(pd.DataFrame({name: cells for name, (_, cells) in columns.items()}), roles)
     train, test = X[:rows], X[TRAINING:].reset_index(drop=True)
     related = {"rmse": {"order": np.arange(rows)[::-1]}, "f1_macro": {"groups": np.arange(rows) // 3}}.get(metric, {})
-    loss = "log" if classes else "squared_log" if metric == "rmsle" else "squared"
+    if metric == "mae":
+        related = {"weights": np.where(MISLEADING[:rows], 0.001, 1.5)}
+    loss = "log" if classes else {"rmsle": "squared_log", "mae": "absolute"}.get(metric, "squared")
     device = "cuda" if "gpu" in family else "cpu"
     context = Context(classes, metric, roles, 1, device, 600, Path.cwd(), loss=loss, **related)
     module = load_script(Path(f"{family}.py").absolute())
