@@ -47,12 +47,18 @@ export function heads(what: string, width: number, shape: Shape, base: Base): Ca
   ];
 }
 
-/** The first needs only pillow. */
+/** Those on pixels and textures need only Pillow. */
 export function imageCandidates(state: RunState, shape: Shape): Candidate[] {
   const { count, images, pixels } = shape.files ?? { count: shape.rows, images: 0, pixels: 0 };
   const reading = (count * (0.001 + 4e-9 * pixels)) / shape.cores;
   const floor = heads(PIXELS, 384, shape, { family: "pixels", params: {}, worth: 3, encoding: reading });
   if (images * 2 < count) return floor;
+
+  const size = pixels > 48 ** 2 ? 64 : 32;
+  const texture: Base = { family: "textures", params: { size }, worth: 4 };
+  const turned = heads("textures", 749, shape, { ...texture, encoding: reading + count * 3e-6 * size ** 2 });
+  const upright = { ...texture, params: { size, upright: true }, after: turned[0].idea };
+  const textures = [...turned, ...heads("upright textures", 749, shape, upright)];
 
   const cores = gpuServes(state, "torch") ? GPU_CORES : shape.cores;
   let after: string | undefined;
@@ -66,7 +72,7 @@ export function imageCandidates(state: RunState, shape: Shape): Candidate[] {
     after = pair[0].idea;
     return pair;
   });
-  return [...floor, ...pretrained];
+  return [...floor, ...textures, ...pretrained];
 }
 
 export function textCandidates(state: RunState, shape: Shape): Candidate[] {

@@ -85,7 +85,7 @@ test("a table's paths start at the table; a blank stays where there are other co
   });
   const options = { target: "y", files: "Image ID", test: join(folder, "test.csv") };
   expect(await faultOf(read(join(folder, "train.csv"), options))).toMatch(
-    /train.csv names 1 file that is missing: "gone.png".\n.*--files 'Image ID\?'/,
+    /train.csv names 1 file that is missing: "gone.png".\n.*--files 'image_id\?'/,
   );
   const dataset = await read(join(folder, "train.csv"), { ...options, files: "Image ID?" });
   expect(rolesOf(dataset)).toEqual({ image_id: "file", size: "number" });

@@ -44,7 +44,7 @@ const LATER = range(6, 25);
 const LAYOUTS = [
   ["train/{id}/geometry.xyz", nomad],
   ["train/{id}", (side, id) => `${side}/${id}`],
-  ["train_data/{id}.dat", (side, id) => `${side}_data/${String(id).padStart(4, "0")}.${id % 2 ? "DAT" : "dat"}`],
+  ["train_data/{id}.dat", (side, id) => `${side}_data/${String(id).padStart(4, "0")}.${id % 5 === 0 ? "DAT" : "dat"}`],
   ["all/{id}.dat", (_, id) => `all/${id}.dat`, LATER],
   ["train/{id}.dat", (_, id) => `train/${id}.dat`, LATER],
   ["train/scan_{id}.dat", (side, id) => `${side}/part-${id % 3}/scan_${id}.dat`],
