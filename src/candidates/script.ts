@@ -23,6 +23,7 @@ export type Family =
   | "spectra"
   | "sparse_mlp"
   | "text_embeddings"
+  | "textures"
   | "xgboost_gpu";
 
 const READ_TEXT_FILES = "\n\nfrom nightfit_lib.text_files import read_text_files\n\nread_text_files(globals())\n";
