@@ -7,11 +7,11 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { PYTHON, ROOT, scratch } from "../support/basics.ts";
 import { startModel } from "../support/model.ts";
-import { apiChat, project, scoring } from "../support/nightfit.ts";
+import { apiChat, project, reply, scoring } from "../support/nightfit.ts";
 
-async function unpacked(replies = []) {
+async function unpacked(replies = [], archive = "format-1") {
   const folder = scratch();
-  execFileSync("tar", ["-xzf", join(ROOT, "test/stored/format-1.tar.gz"), "-C", folder]);
+  execFileSync("tar", ["-xzf", join(ROOT, `test/stored/${archive}.tar.gz`), "-C", folder]);
   const model = await startModel(replies);
   onTestFinished(model.stop);
   const user = project(folder, { chats: { mine: apiChat(model) } });
@@ -71,4 +71,15 @@ test("a run of format 1 in script mode keeps its metric and its best files when 
   expect(user.read("script/model/script.py")).toContain("0.7");
   expect(user.read("script/submission.csv")).toBe("id,churn\n151,no\n");
   expect(user.read("script/report.html")).toContain("0.6500");
+});
+
+test("a conversation of format 1 that was killed in a cell goes on, with its history and its files", async () => {
+  const user = await unpacked([reply("print(int(open('total.txt').read()) + 1)"), "It is 42."], "ask-1");
+  const { code, stdout, all } = await user.nightfit("resume", "asked", "--config", "config.yaml");
+  expect([code, stdout], all).toEqual([0, "It is 42.\n"]);
+  expect(JSON.stringify(user.model.requests[0].messages)).toMatch(/six times seven.*total 42.*are lost \(total\)/);
+  expect(user.model.prompts[1]).toContain("43");
+  // That release kept no checksums, so its notebook may be the user's work and stays.
+  const { cells } = JSON.parse(user.read("asked/notebook-2.ipynb"));
+  expect(JSON.stringify(cells)).toMatch(/total 42.*43.*It is 42/);
 });
