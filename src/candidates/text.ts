@@ -46,9 +46,9 @@ export function wordCandidates(shape: Shape): Candidate[] {
   return [
     { ...quick, rows: Math.min(quick.rows, Math.max(1000, QUICK_CHARACTERS / length / width)) },
     ngrams("as written", 1.5, {}),
-    ngrams("keeping case and masking digits", 1.2, { shapes: true, lean: 0.5 }),
+    ngrams("keeping case and masking digits", 1.2, { shapes: true, lean: 0.5, C: 0.5 }),
     ngrams("joined to the other columns by trees", mostly ? 0.4 : 0.8, { trees: true }),
     network("small", 1, 1, {}),
-    network("wide", 0.6, 2.5, { width: 512, dropout: 0.7, epochs: 16 }),
+    network("wide", 0.6, 3, { width: 512, dropout: 0.8, epochs: 24 }),
   ].filter(({ worth }) => worth > 0);
 }

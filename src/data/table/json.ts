@@ -35,6 +35,14 @@ export async function readJson(
   const types = await db.types(
     `${reader}, sample_size = -1, maximum_depth = 6, map_inference_threshold = -1, field_appearance_threshold = 0)`,
   );
+  const columns = flatColumns(types, request);
+  const from = `(SELECT ${columns.map(({ sql }, i) => `${sql} AS c${i}`)}
+    FROM ${reader}, columns = {${types.map(([key]) => `${identifier(key)}: 'VARCHAR'`)}}) AS j(${types.map((_, i) => `j${i}`)}))`;
+  return { names: columns.map(({ name }) => name), from };
+}
+
+/** A column for each value inside an object, named as in `address.city`, of a relation with the columns `j0` to `jN`. */
+export function flatColumns(types: [string, DuckDBType][], request: TableRequest) {
   const columns = types.flatMap(([key, type], i) => flatten(key, type, `j${i}`, request));
   // New rows may have a key nowhere, since JSON leaves out what is null, or have words in place of some objects.
   for (const name of request.rows === "new" ? request.names : []) {
@@ -42,12 +50,10 @@ export async function readJson(
     if (outer < 0 || columns.some((column) => column.name === name || name.startsWith(`${column.name}[`))) continue;
     columns.push({ name, sql: valueAt(`j${outer}`, name.slice(types[outer][0].length + 1).split(".")) });
   }
-  const from = `(SELECT ${columns.map(({ sql }, i) => `${sql} AS c${i}`)}
-    FROM ${reader}, columns = {${types.map(([key]) => `${identifier(key)}: 'VARCHAR'`)}}) AS j(${types.map((_, i) => `j${i}`)}))`;
-  return { names: columns.map(({ name }) => name), from };
+  return columns;
 }
 
-/** A column for each value inside an object, named as in `address.city`. `json` is SQL for the outermost cell. */
+/** `json` is SQL for the outermost cell. */
 function flatten(
   name: string,
   type: DuckDBType,

@@ -19,6 +19,8 @@ PARALLEL = True
 DEFAULTS = {"longest": 5, "shapes": False, "C": 1.0, "lean": 0.0, "smoothing": 0.02, "trees": False, "rest": 0.3}
 # The most weights of one model on one view of all the text columns.
 WEIGHTS = 1.5e6
+# Each target column has a model in each fold, so with more of them there are three folds and not five.
+FEW_COLUMNS = 4
 
 
 def side_by_side(views: list[Any]) -> Any:
@@ -53,7 +55,7 @@ class Scorers:
                     (grams.data * scale[grams.indices], grams.indices, grams.indptr), grams.shape
                 )
             if (column == flags[:, at]).all():
-                model = LinearSVC(C=params["C"], dual=True, tol=0.1, random_state=0)
+                model = LinearSVC(C=params["C"], dual=True, tol=0.3, random_state=0)
             else:
                 model = Ridge(0.5 / params["C"], tol=1e-2)
             model.fit(leaning, column, sample_weight=weights)
@@ -100,6 +102,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, **params: 
     views = grams.fit_transform(X, WEIGHTS / targets.shape[1] / len(grams.names))
     together = side_by_side(views)
     # The second model must see scores like those of new rows, so each comes from scorers that never saw its row.
+    part = part // 2 if targets.shape[1] > FEW_COLUMNS else part
     scores = np.zeros((len(X), targets.shape[1] * (1 + len(views))), np.float32)
     for k in np.unique(part):
         others = Scorers(views, together, targets, weights * (part != k), params)

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 PARALLEL = True
-DEFAULTS = {"width": 256, "rate": 0.004, "dropout": 0.5, "blind": 0.2, "epochs": 12}
+DEFAULTS = {"width": 256, "rate": 0.003, "dropout": 0.7, "blind": 0.35, "epochs": 16}
 WEIGHTS, BATCH, FEWEST_STEPS = 8e6, 256, 300
 
 
@@ -79,7 +79,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, **params: 
     others = {name: role for name, role in context.roles.items() if role != "text"}
     scaled = ScaledEncoder(type(context)(**vars(context) | {"roles": others})) if others else None
     views = grams.fit_transform(X, WEIGHTS / params["width"] / 2 / len(grams.names), fewest=2)
-    x = joined(views, scaled and scaled.fit_transform(X, targets))
+    x = joined(views, scaled.fit_transform(X, targets) if scaled else None)
     # A few rows are kept back to set the temperature, since such a network is too sure of itself.
     held = five_folds(X, y, context) == 0
     held &= np.random.default_rng(0).random(len(y)) < 1000 / held.sum()

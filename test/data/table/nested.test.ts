@@ -6,7 +6,7 @@ import { parseList } from "../../../src/data/table/lists.ts";
 import { csvLine } from "../../../src/data/table/rows.ts";
 import { readRows } from "../../../src/problem/index.ts";
 import { PYTHON, ROOT, scratch } from "../../support/basics.ts";
-import { allRows, closing, faultOf, featuresOf, file, read, rolesOf } from "./support.ts";
+import { allRows, closing, faultOf, featuresOf, file, noise, read, rolesOf } from "./support.ts";
 
 const PYTHONPATH = ["validate", "deliver"].map((name) => join(ROOT, "src/python", name)).join(":");
 const python = (code, request, cwd = scratch()) =>
@@ -126,7 +126,7 @@ test("tags between marks are sets, but names, addresses and sentences are not", 
     tags.filter((_, bit) => ((i % 31) + 1) & (1 << bit)).join("|"),
     `Town ${i % 12}, ${"AB"[i % 2]}`,
     `Well, it took ${i} days${i % 2 ? `, or ${i} more` : ""}`,
-    String(i % 2),
+    String(Math.round(noise(i))),
   ]);
   const dataset = await read([["genres", "town", "note", "y"], ...rows].map(csvLine).join(""));
   expect(rolesOf(dataset)).toEqual({ genres: "text", town: "category", note: "text" });
