@@ -8,7 +8,7 @@ import { errorMessage, UserFault } from "../../faults.ts";
 import { oneLine } from "../../text.ts";
 import { type Database, inputPath, literal } from "./database.ts";
 import { arffRows, findDialect, textRows } from "./delimited.ts";
-import { isJson, readJson } from "./json.ts";
+import { flatColumns, isJson, readJson } from "./json.ts";
 import { LIMITS } from "./limits.ts";
 import { columnNames } from "./names.ts";
 import { findHeader, HEAD_ROWS, isCleanSql, isUnits, type Rows, tableText } from "./rows.ts";
@@ -185,9 +185,12 @@ async function openJson({ db, file, request, scratch }: Opening, path: string, h
 }
 
 async function openParquet({ db, file, request }: Opening, path: string): Promise<Source> {
-  const reader = `read_parquet(${inputPath(path)}, hive_partitioning = false)`;
+  const nested = `read_parquet(${inputPath(path)}, hive_partitioning = false)`;
+  const types = await db.types(nested);
+  const flat = flatColumns(types, request);
+  const reader = `(SELECT ${flat.map(({ sql }, i) => `${sql} AS p${i}`)} FROM ${nested} AS j(${types.map((_, i) => `j${i}`)}))`;
   const described = await db.rows<[string, string]>(`DESCRIBE FROM ${reader}`);
-  const stated = described.map(([name]) => name);
+  const stated = flat.map(({ name }) => name);
   const names = columnNames(stated, file, request);
   const typed = (pattern: RegExp) => new Set(described.flatMap(([, type], i) => (pattern.test(type) ? [i] : [])));
   const stored = typed(/^(DOUBLE|U?(TINYINT|SMALLINT|INTEGER|BIGINT))$/);
@@ -203,6 +206,6 @@ async function openParquet({ db, file, request }: Opening, path: string): Promis
     const cell = scale ? `to_microseconds(p${i} ${scale})` : plain;
     return `${cell}::VARCHAR AS c${i}${stored.has(i) ? `, p${i}::DOUBLE AS n${i}` : ""}`;
   });
-  const from = `(SELECT ${cells} FROM ${reader} AS p(${names.map((_, i) => `p${i}`)}))`;
+  const from = `(SELECT ${cells} FROM ${reader})`;
   return { ...SOURCE_DEFAULTS, file, names, from, stored, strings: typed(/^VARCHAR$/) };
 }
