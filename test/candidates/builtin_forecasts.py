@@ -61,4 +61,4 @@ def error(family, params, step, seasons, horizon, loss, rows):
 
 
 candidates = json.loads(sys.argv[1])
-print(json.dumps({name: [error(*one, *case) for one in candidates] for name, case in CASES.items()}))
+print(json.dumps({case: {name: error(*one, *CASES[case]) for name, one in candidates.items()} for case in CASES}))

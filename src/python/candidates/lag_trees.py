@@ -33,14 +33,8 @@ class Features:
         self.z = np.where(smoother.seen > 0, smoother.z, np.nan)
         self.calendar = np.zeros((panel.length + panel.reach, 0))
         if (dates := panel.dates) is not None:
-            parts = [
-                dates.hour,
-                dates.day_of_week,
-                dates.day,
-                dates.day_of_year,
-                days_after_easter(dates).clip(-50, 64),
-            ]
-            self.calendar = np.column_stack(parts)
+            parts = np.array([dates.hour, dates.day_of_week, dates.day, dates.day_of_year])
+            self.calendar = np.column_stack([*parts, days_after_easter(dates).clip(-50, 64)])
 
     def of(self, cells: Cells, numbers: Array, codes: Array) -> Array:
         """Lags are given as their distance from the smoothed forecast, so that all series are on one scale."""
@@ -127,14 +121,17 @@ def fit(
     context: Any,
     memory: float = 3,
     shift: float = 0.05,
-    rows: int = 300_000,
+    cells: int = 100_000,
+    seasons: list[int] | None = None,
     **params: Any,
 ) -> Any:
     deadline = time.monotonic() + context.seconds
     panel = Panel(X, y, context)
+    if seasons is not None:
+        panel.forecast = SimpleNamespace(**vars(panel.forecast) | {"seasons": seasons})
     smoother = Smoother(panel, context, memory, shift)
     features = Features(smoother, X, y, context)
-    backtests = smoother.backtests(min(rows, 3e7 / (30 + sum(part.shape[1] for part in features.known))))
+    backtests = smoother.backtests(min(cells, 3e7 / (30 + sum(part.shape[1] for part in features.known))))
     smoother.learn(backtests)
     objective = "l2" if context.loss.startswith("squared") else "l1"
     fixed = {"objective": objective, "boost_from_average": False, "max_bin": 127, "feature_pre_filter": False}

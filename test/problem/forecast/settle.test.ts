@@ -86,7 +86,7 @@ test.each([
   [{ series: ["shop,item"] }, /--series needs --horizon/],
   [{ series: ["shop"], horizon: 7 }, /1,?260 rows repeat another's "date".*"shop"/],
   [{ series: ["y"], horizon: 7 }, /--series names "y"/],
-  [{ order: "item", horizon: 7 }, /evenly spaced/],
+  [{ order: "promo", horizon: 7 }, /rows repeat another's "promo"/],
   [{ horizon: 7, split: "random" }, /Give only one/],
   [{ horizon: 2000 }, /over ten times the history/],
 ])("%j is refused with the cause", async (options, message) => {

@@ -85,7 +85,7 @@ class Panel:
         cycles = np.pad(self.values, ((0, 0), (-self.length % season, 0)), constant_values=np.nan)
         last = latest(cycles.reshape(len(cycles), -1, season).swapaxes(1, 2))
         filled = np.where(np.isnan(last), np.nan_to_num(latest(self.values))[:, None], last)
-        return filled[:, np.arange(self.reach) % season]
+        return np.asarray(filled[:, np.arange(self.reach) % season])
 
 
 def latest(values: Array) -> Array:
