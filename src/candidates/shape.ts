@@ -1,4 +1,5 @@
 import type { Params } from "../journal/events.ts";
+import type { Forecast } from "../problem/forecast/forecast.ts";
 import type { Metric, TaskKind } from "../problem/metric.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
 import type { Heavy } from "./installs.ts";
@@ -22,8 +23,8 @@ export interface Shape {
   cores: number;
   /** 1 for a single validation split; else 5. */
   folds?: number;
-  /** The steps of its history and of its horizon, and how many columns tell the series apart. */
-  forecast?: { steps: number; horizon: number; keys: number };
+  /** With the steps of its history, and those that its last window is trained on. */
+  forecast?: Forecast & { steps: number; trained: number };
   /** The distinct files of a column of paths, how many of them are images, their median size, or else their kind. */
   files?: { count: number; images: number; pixels: number; bytes?: number; extension?: string | null };
 }

@@ -1,4 +1,4 @@
-import { extent } from "../arrays.ts";
+import { forecastShape } from "../candidates/forecasts.ts";
 import { withNotices } from "../candidates/notices.ts";
 import { spareWork } from "../candidates/schedule.ts";
 import { fileKind } from "../data/files/folder.ts";
@@ -40,11 +40,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
   const run = openRunData(task, dataset, options.seed, options.folder, attemptSeconds);
   const files = dataset.files ? { ...dataset.files.summary(), extension: dataset.schema.files?.extension } : undefined;
   const { split, labels } = run.evaluation;
-  const forecast = labels.forecast && {
-    steps: extent(labels.order ?? []).max + 1,
-    horizon: labels.forecast.horizon,
-    keys: labels.forecast.series.length,
-  };
+  const forecast = forecastShape(run.evaluation);
   const validate = createValidator(run, options.pauseOver);
   let hostData: Promise<string> | undefined;
   let reserved: { after: Attempt | undefined; ms: number } | undefined;
