@@ -9,6 +9,7 @@ const MOST_PAIRS = 30e6;
 const PIVOTS = { most: 250, least: 20, rowsEach: 20, cells: 15e6 };
 /** So many columns of numbers get every aggregate. The rest of a wide table get a mean, extremes and the latest. */
 const MOST_DETAILED = 8;
+const FEWEST_CODES = 8;
 const CALENDAR = [1, 7, 30, 90, 180, 365, 730];
 const AMOUNT = /amount|total|sales|spen[dt]|revenue|value|volume/i;
 const [QUANTITY, PRICE] = [/quantity|qty|units/i, /price/i];
@@ -179,7 +180,7 @@ async function commonLevels(db: Database, plan: Plan, columns: Column[], of: Rec
     const found = await db.rows<[string, number]>(
       `SELECT ${cell(plan, one)} AS level, count(DISTINCT key)::DOUBLE AS keys FROM (${eventsSql(plan)})
       WHERE key % ${step} = 0 AND level IS NOT NULL GROUP BY level
-      HAVING keys >= ${Math.min(keys / 2, Math.max(5, keys / 500))} AND count(*) > 1 ORDER BY keys DESC, level LIMIT ${most}`,
+      HAVING keys >= ${Math.min(keys / 2, Math.max(5, keys / 1000))} AND count(*) > 1 ORDER BY keys DESC, level LIMIT ${most}`,
     );
     // Each column's commonest come before another's hundredth.
     levels.push(...found.map(([level, keys], rank) => ({ column, level, worth: keys / (rank + 1) })));
@@ -204,14 +205,24 @@ function ofCategory(
     columns: [name, ...(summed?.columns ?? [])],
     zero: true,
   }));
-  const commonest = {
-    name: `${name} commonest`,
-    role: "category",
-    sql: "max({size: size, total: total, level: level}).level",
-  } as const;
-  const drafts: Draft[] = [
+  const commonest = "max({size: size, total: total, level: level}).level";
+  const whole: Draft[] = [
+    { name: `${name} commonest`, role: "category", sql: commonest, columns: [name, ...(summed?.columns ?? [])] },
+    { name: `${name} commonest share`, sql: "max(size) / sum(size)" },
+  ];
+  if (!shares) {
+    const sql = "left(array_to_string(list_sort(list(level)), ' + '), 200)";
+    whole.push({ name: `${name} combination`, role: "category", sql });
+  }
+  // Codes such as E11 and E13 are often alike, and their numbers reach the rare ones too.
+  if (levels.length >= FEWEST_CODES && levels.every((level) => /^\D+\d{1,9}$/.test(level))) {
+    const number = String.raw`try_cast(regexp_extract(level, '\d{1,9}$') AS DOUBLE)`;
+    const hows = { min: "min", max: "max", mean: "avg" };
+    whole.push(...Object.entries(hows).map(([how, of]) => ({ name: `${name} code ${how}`, sql: `${of}(${number})` })));
+  }
+  const drafts = [
     { name: `${name} distinct`, sql: "count(*)", zero: true },
-    ...(levels.length > 0 ? [commonest, { name: `${name} commonest share`, sql: "max(size) / sum(size)" }] : []),
+    ...(levels.length > 0 ? whole : []),
     ...pivots,
   ];
   return drafts.map((draft) => ({ columns: [name], ...draft, over }));

@@ -29,17 +29,16 @@ export async function openTables(db: Database, { related = [] }: Joins, folder: 
   }
 }
 
-/** What some of the rows of `rows` know of a table, in an order that tells nothing of its file's. */
+/** What any of the rows of `rows` know of a table. */
 export function knownSql({ features }: Joins, { name, time, asOf }: Related, rows: string): string {
-  const { key, position, before } = linkNames(name);
+  const { key, before } = linkNames(name);
   const feature = (wanted: string) => `f${features.findIndex(({ name }) => name === wanted)}`;
   return `FROM ${storedTable(name)} SEMI JOIN
     (SELECT ${feature(key)} AS " key"${asOf ? `, max(${feature(before)}) AS " before"` : ""} FROM ${rows} GROUP BY 1)
-    ON ${identifier(key)} = " key"${asOf ? ` AND ${identifier(time ?? "")} < " before"` : ""}
-    ORDER BY ${identifier(key)}, ${identifier(position)}`;
+    ON ${identifier(key)} = " key"${asOf ? ` AND ${identifier(time ?? "")} < " before"` : ""}`;
 }
 
-/** For a host, which so never has what happened after a key's last row. */
+/** For a host, which so has neither what happened after a key's last row nor the file's order. */
 export function writeKnown(db: Database, schema: Joins, rows: "train" | "unseen", folder: string): Promise<void> {
-  return write(db, schema, folder, (table) => knownSql(schema, table, rows));
+  return write(db, schema, folder, (table) => `${knownSql(schema, table, rows)} ORDER BY 1, 2`);
 }
