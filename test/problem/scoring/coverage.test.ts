@@ -3,7 +3,7 @@ import { joinColumns } from "../../../src/problem/outputs/columns.ts";
 import { chooseRule, makeEvaluation, SEALED, scoreRows, scoreSealed } from "../../../src/problem/scoring/index.ts";
 import { chance, labelsOf } from "./synthetic.ts";
 
-const [POPULATION, HELD, DRAWS] = [20_000, 200, 200];
+const [POPULATION, HELD, DRAWS] = [8000, 200, 200];
 
 /** Targets that err on the same rows. `shifts` make a label rare, and `spread` makes the weights uneven. */
 function population(classes, shifts, spread) {
@@ -57,6 +57,5 @@ test.each(CASES)("the interval holds the true %s (%i classes, shifts %j, weights
     const { low, high } = scoreSealed({ ...evaluation, split: { ...split, fold } }, predict(rows), rule);
     held += Number(low <= truth && truth <= high);
   }
-  console.log(metric, JSON.stringify(how), held / DRAWS);
   expect(held / DRAWS).toBeGreaterThan(0.9);
 });

@@ -36,7 +36,7 @@ def call(function: Callable[..., Any], context: Any, /, *arguments: Any, **param
 
 def settle_each(settle: Callable[..., Any], X: pd.DataFrame, y: Any, context: Any, **params: Any) -> dict[str, Any]:
     params.pop("each_target", None)
-    found = [
+    found: list[dict[str, Any]] = [
         call(settle, one, X.copy(), column.copy(), **params) if np.ptp(column) else {}
         for column, one in zip(y.T, each_target(context), strict=True)
     ]

@@ -1,0 +1,79 @@
+"""Gives a script the sums, differences, products and ratios of two columns that tell most about the target."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import ExtraTreesRegressor
+
+from nightfit_lib.features import Array
+from nightfit_lib.sampling import subsample
+from nightfit_lib.target import Target
+from nightfit_lib.targets import call
+
+Pair = tuple[np.ufunc, str, str]
+OPERATIONS = (np.add, np.subtract, np.multiply, np.divide)
+MOST_ROWS, MOST_COLUMNS, MOST_PAIRS = 2000, 25, 20
+# A pair that follows the ranks of a column or of a better pair this closely adds nothing.
+ALIKE = 0.97
+
+
+def values(X: pd.DataFrame, pairs: list[Pair]) -> Array:
+    columns = {name: X[name].to_numpy(float) for name in {name for _, *names in pairs for name in names}}
+    with np.errstate(all="ignore"):
+        matrix = np.reshape([operation(columns[a], columns[b]) for operation, a, b in pairs], (-1, len(X))).T
+    return np.where(np.isfinite(matrix), matrix, np.nan)
+
+
+def scaled_ranks(matrix: Array) -> Array:
+    ranks = pd.DataFrame(matrix).rank(na_option="top").to_numpy(np.float32)
+    return np.asarray((ranks - ranks.mean(axis=0)) / (ranks.std(axis=0) + 1e-9))
+
+
+def best_first(ranks: Array, targets: Array) -> Array:
+    forest = ExtraTreesRegressor(60, max_features=0.05, min_samples_leaf=3, random_state=0)
+    return np.argsort(-forest.fit(ranks, targets.squeeze()).feature_importances_)
+
+
+def choose_pairs(X: pd.DataFrame, y: Array, context: Any) -> list[Pair]:
+    X, y = subsample(MOST_ROWS, X, y, context)
+    names = [name for name, role in context.roles.items() if role == "number" and X[name].nunique() > 2]
+    if len(names) < 2:
+        return []
+    targets, known = Target(y, context).matrix(y), scaled_ranks(X[names].to_numpy(float))
+    leading = [names[at] for at in best_first(known, targets)[:MOST_COLUMNS]]
+    pairs: list[Pair] = [(operation, a, b) for a, b in combinations(leading, 2) for operation in OPERATIONS]
+    ranks = scaled_ranks(values(X, pairs))
+    chosen: list[Pair] = []
+    for at in best_first(np.hstack([ranks, known]), targets):
+        if at < len(pairs) and len(chosen) < MOST_PAIRS and np.abs(ranks[:, at] @ known).max() < ALIKE * len(X):
+            chosen.append(pairs[at])
+            known = np.column_stack([known, ranks[:, at]])
+    return chosen
+
+
+def widened(X: pd.DataFrame, context: Any, pairs: list[Pair]) -> tuple[Any, pd.DataFrame]:
+    names = [f"{operation.__name__}({a!r}, {b!r})" for operation, a, b in pairs]
+    added = pd.DataFrame(values(X, pairs), index=X.index, columns=names)
+    return replace(context, roles=context.roles | dict.fromkeys(names, "number")), pd.concat([X, added], axis=1)
+
+
+def with_pairs(script: dict[str, Any]) -> None:
+    """Wraps the functions among a script's globals. Each fit chooses its pairs on its own rows."""
+    inner: dict[str, Callable[..., Any]] = dict(script)
+
+    def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Any:
+        return call(inner["settle"], *widened(X, context, choose_pairs(X, y, context)), y, **params)
+
+    def fit(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Any:
+        pairs = choose_pairs(X, y, context)
+        return pairs, call(inner["fit"], *widened(X, context, pairs), y, **params)
+
+    def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
+        context, X = widened(X, context, model[0])
+        return call(inner["predict"], context, model[1], X)
+
+    script.update({step.__name__: step for step in (settle, fit, predict) if step.__name__ in script})
