@@ -1,5 +1,6 @@
 import type { Params } from "../journal/events.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
+import { withPairs } from "./pairs.ts";
 import { type Candidate, matrixSizes, type Shape } from "./shape.ts";
 import { wordCandidates } from "./text.ts";
 
@@ -109,6 +110,11 @@ function columnCandidates(shape: Shape): Candidate[] {
     gaussian("leaning on few columns", regression ? 1.2 : 0.5, { pull: 1 }),
     gaussian("rough", 0.3, { rough: true, ranked: 1, power: 0.5 }),
     forest("with small leaves", 0.7, {}),
+    ...[
+      gaussian("with uneven noise", 1.5, { pull: 1, uneven: true }),
+      lightgbm("shallow", 1, 1, { num_leaves: 6, min_data_in_leaf: 10, feature_fraction: 0.3 }),
+      forest("with small leaves", regression ? 0.3 : 1, {}),
+    ].map((one) => withPairs(one, shape)),
     network("small", 1, 1, {}),
     network("wide", small ? 0.3 : 1, 4, {
       width: 128,

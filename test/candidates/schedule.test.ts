@@ -43,7 +43,7 @@ test("each candidate runs once, a quick one first, and then tuning goes on", () 
     expect(work).toMatchObject({ source: "tuned", script: state.attempts[work.move.parent - 1].script });
     expect(work.params).toBeUndefined();
   }
-  expect(new Set(works.slice(ideas.length).map(({ script }) => script)).size).toBe(6);
+  expect(new Set(works.slice(ideas.length).map(({ script }) => script)).size).toBe(9);
   expect(spareWork(structuredClone(state), SHAPE, 100)).toEqual(spareWork(state, SHAPE, 100));
 });
 
@@ -55,7 +55,7 @@ test("a table of text gets the text model first, and no other table gets it", ()
 test("one that gave way to the chat comes again; one that failed or could not help does not", () => {
   const timesRun = (outcome) => {
     const { play } = night();
-    const isForest = ({ idea }) => idea.startsWith("Extra trees");
+    const isForest = ({ idea }) => idea === "Extra trees, with small leaves";
     return play(30, (work) => (isForest(work) ? { seconds: 1, ...outcome } : scored(0.7))).filter(isForest).length;
   };
   expect(timesRun({ status: "stopped" })).toBe(3);

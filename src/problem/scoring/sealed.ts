@@ -1,8 +1,8 @@
 import { concat, median, sum } from "../../arrays.ts";
 import { windowNoise } from "../forecast/noise.ts";
-import { builtIn, distanceFromPerfect, gain, type Predictions, readsAnswers, type Scorer } from "../metric.ts";
+import { builtIn, distanceFromPerfect, gain, type Predictions, readsAnswers } from "../metric.ts";
 import { applyRule, type Rule } from "../outputs/rule.ts";
-import { byTarget } from "../outputs/several.ts";
+import { byTarget, eachTarget } from "../outputs/several.ts";
 import { byUnit, checkLength, type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";
 import { chooseRule, measureRows, scoredForm } from "./score.ts";
 import { sealedRows } from "./split.ts";
@@ -41,8 +41,11 @@ export function scoreSealed(
   }
   // Wilson's interval, for as many coin tosses as would be this noisy. Even a perfect score gets a width.
   const share = (score - min) / range;
-  let tosses = noise > 1e-12 ? (share * (1 - share)) / (noise / range) ** 2 : decidingUnits(scorer, sample);
-  if (scorer.hidesNoise) tosses = Math.min(tosses, 1.5 * decidingUnits(scorer, sample));
+  const deciding = decidingUnits(evaluation, sample);
+  let tosses = noise > 1e-12 ? (share * (1 - share)) / (noise / range) ** 2 : deciding;
+  // A target's few positives, or a few heavy rows, show no noise where they happen to fare alike.
+  const onFew = (evaluation.labels.several && scorer.restsOn) || (sample.weights && scorer.reads === "classes");
+  if (scorer.hidesNoise || onFew) tosses = Math.min(tosses, 1.5 * deciding);
   const pull = t ** 2 / tosses;
   const centre = min + (range * (share + pull / 2)) / (1 + pull);
   const half = (range * Math.sqrt(pull * share * (1 - share) + pull ** 2 / 4)) / (1 + pull);
@@ -102,15 +105,22 @@ export function tripsGuard({ gap, noise }: Gap, others: Gap[]): boolean {
   return gap > Math.max(0, usual) + BOUND * Math.max(noise, scatter) + 1e-12;
 }
 
-/** The number of units that a score rests on. A mean over classes rests mostly on the small ones. */
-function decidingUnits({ restsOn }: Scorer, { y, units }: Sample): number {
-  if (!restsOn) return units.count;
-  const classes = new Map<number, Set<number>>();
-  y.forEach((label, i) => {
-    if (restsOn === "classes" || label === 1)
-      classes.set(label, (classes.get(label) ?? new Set<number>()).add(units.of[i]));
+/** The number of units that a score rests on. A mean over classes or targets rests mostly on the small classes. */
+function decidingUnits({ scorer: { restsOn }, labels }: Evaluation, { rows, units, weights }: Sample): number {
+  const targets = eachTarget(labels);
+  // Kish's effective share of the rows.
+  const share = weights ? sum(weights) ** 2 / sum(weights.map((weight) => weight ** 2)) / rows.length : 1;
+  const most = targets.length * units.count;
+  if (!restsOn) return share * most;
+  const sizes = targets.flatMap(({ y }) => {
+    const classes = new Map<number, Set<number>>();
+    rows.forEach((row, i) => {
+      if (restsOn === "classes" || y[row] === 1)
+        classes.set(y[row], (classes.get(y[row]) ?? new Set<number>()).add(units.of[i]));
+    });
+    return [...classes.values()].map(({ size }) => size);
   });
-  return Math.min(units.count, classes.size ** 2 / sum([...classes.values()].map(({ size }) => 1 / size))) || 1;
+  return share * Math.min(most, sizes.length ** 2 / sum(sizes.map((size) => 1 / size))) || 1;
 }
 
 /** The 97.5% point of Student's t, with Satterthwaite's degrees of freedom: few where a few units make the noise. */

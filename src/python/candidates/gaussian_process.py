@@ -8,6 +8,7 @@ from nightfit_lib.features import Array, Params, ScaledEncoder
 from nightfit_lib.sampling import subsample
 from nightfit_lib.target import Target, row_weights, suggest_power
 from scipy.linalg import lapack
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression
 
 PARALLEL = True
@@ -75,6 +76,15 @@ def learn_scales(matrix: Array, targets: Array, rough: bool, steps: int, batch: 
     return np.asarray(np.exp(logs))
 
 
+def relative_noise(matrix: Array, targets: Array, root: Array) -> Array:
+    """For each row, from the errors that leaving out similar rows gives."""
+    errors = root.T @ (root @ targets) / np.einsum("ij,ij->j", root, root)[:, None]
+    forest = ExtraTreesRegressor(40, min_samples_leaf=15, bootstrap=True, oob_score=True, random_state=0)
+    noise = forest.fit(matrix, (errors**2).mean(axis=1)).oob_prediction_
+    noise += 0.2 * noise.mean() + 1e-12
+    return np.asarray(noise * (1 / noise).mean())
+
+
 def evidence(values: Array, priors: Array) -> Array:
     """A regression on class flags gives rough probabilities. One logistic model for all classes corrects them."""
     parts = np.broadcast_arrays(3 * values, np.log(np.hypot(values, 0.03) + values), np.log(priors))
@@ -83,6 +93,7 @@ def evidence(values: Array, priors: Array) -> Array:
 
 def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 30_000, power: float = 0, **params: Any) -> Any:
     params = {"rough": False, "ranked": 0.5, "steps": 40, "batch": 400, "pull": 5.0} | params
+    uneven = params.pop("uneven", False)
     X, y = subsample(rows, X, y, context)
     target, scaled = Target(y, context, power), ScaledEncoder(context, ranked=params.pop("ranked"))
     targets = target.matrix(y)
@@ -95,7 +106,10 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 30_000, power: floa
     for part in parts:
         # A row that counts for less is taken as noisier.
         noise = float(scales[-1]) ** 2 / row_weights(X, context)[part]
-        root = inverse_root(kernel(matrix[part], matrix[part], scales, params["rough"]), noise)
+        gram = kernel(matrix[part], matrix[part], scales, params["rough"])
+        root = inverse_root(gram, noise)
+        if uneven:
+            root = inverse_root(gram, noise * relative_noise(matrix[part], targets[part] - centre, root))
         weights[part] = root.T @ (root @ (targets[part] - centre)) / len(parts)
     # What the committee would say of the last part's rows, had it not seen them.
     left_out = (
@@ -122,6 +136,7 @@ def predict(model: Any, X: pd.DataFrame) -> Any:
 def space(trial: Any, context: Any) -> Params:
     return {
         "rough": trial.suggest_categorical("rough", [True, False]),
+        "uneven": trial.suggest_categorical("uneven", [True, False]),
         "ranked": trial.suggest_float("ranked", 0, 1),
         "steps": trial.suggest_int("steps", 15, 120, log=True),
         "batch": trial.suggest_int("batch", 300, 1200, log=True),
