@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 import traceback
 from pathlib import Path
 
@@ -85,7 +86,8 @@ def skill(family, params, metric, classes, y, names, rows):
         params = params | call(module.settle, context, train, y[:rows], **params)
     model = call(module.fit, context, train, y[:rows], **json.loads(json.dumps(params)))
     found = predictions(module, model, test, context)
-    check_deliverable(module, model, test, found, context, Path.cwd())
+    with tempfile.TemporaryDirectory() as temporary:
+        check_deliverable(module, model, test, found, context, Path.cwd(), Path(temporary))
     truth = np.eye(classes)[y[TRAINING:]] if classes > 2 else y[TRAINING:]
     return 1 - ((found - truth) ** 2).sum() / ((truth - truth.mean(axis=0)) ** 2).sum()
 

@@ -93,7 +93,12 @@ def predict(path, X): return 0.5 + (X.signal + X.other) / int(open(path).read())
 `;
   const told = { status: "failed", reason: expect.stringMatching(/not in globals or files: FileNotFoundError/) };
   expect(await night.run(keeping("None"))).toMatchObject(told);
-  expect(await night.run(keeping("context.cache"))).toMatchObject({ status: "scored" });
+  // The check deletes the step's own files, and none in a folder that the script makes its temporary one.
+  const redirecting = keeping("None")
+    .replace("    descriptor", "    tempfile.tempdir = os.environ['TMPDIR'] = str(context.cache)\n    descriptor")
+    .replace("return path", "return path, os.getcwd()")
+    .replace("open(path)", "open(path[0])");
+  expect(await night.run(redirecting)).toMatchObject({ status: "scored" });
   expect(await night.finish()).toMatchObject({
     sealed: null,
     files: [],

@@ -37,26 +37,29 @@ def save(model: Any, path: Path) -> None:
         raise Fault("The model that fit returned cannot be pickled:") from error
 
 
-def drop_files_named_in(pickled: Path, home: Path) -> None:
+def drop_files_named_in(pickled: Path, home: Path, temporary: Path) -> None:
     """A model may hold a path in the step's folders that it never opens, so the files go and the model is asked."""
     with pickled.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         if content.find(home.name.encode()) < 0:
             return
-    for path in files_in(home, hidden=False) + files_in(Path(tempfile.gettempdir())):
+    for path in files_in(home, hidden=False) + files_in(temporary):
         if path != pickled and path.is_file() and path.suffix not in CHARTS:
             path.unlink()
 
 
 def check_deliverable(
-    module: ModuleType, model: Any, X: pd.DataFrame, expected: Floats, context: Context, home: Path
+    module: ModuleType, model: Any, X: pd.DataFrame, expected: Floats, context: Context, home: Path, temporary: Path
 ) -> float:
-    """Raises a Fault unless the model gives `expected` for X. Returns the seconds to save, send and load it."""
+    """Raises a Fault unless the model gives `expected` for X. Returns the seconds to save, send and load it.
+
+    `home` and `temporary` are the step's own folders, whose files may be deleted.
+    """
     with tempfile.TemporaryDirectory(dir=home) as elsewhere:
         os.chdir(elsewhere)  # files that fit left behind are not delivered
         try:
             started = time.monotonic()
             save(model, Path("model.pkl"))
-            drop_files_named_in(Path(elsewhere, "model.pkl"), home)
+            drop_files_named_in(Path(elsewhere, "model.pkl"), home, temporary)
             fresh = load_script(Path(str(module.__file__)))  # nor are globals that it set
             try:
                 with open("model.pkl", "rb") as file:

@@ -93,6 +93,7 @@ class Attempt:
 
     def run_fold(self, fold: int, threads: int, seconds: float, out: Path) -> dict[str, Any]:
         started, table, params = time.monotonic(), self.table, self.params
+        own = out.parent, Path(os.environ["TMPDIR"])  # read before the script can point TMPDIR at a folder in use
         module = load_script(self.script)
         if self.plan["shuffled"]:
             table.use_labels(np.random.default_rng(0).permutation(table.labels))
@@ -110,7 +111,7 @@ class Attempt:
         values = predictions(module, model, table.frame(asked), context)
         times = {"fit": fitted - started, "predict": time.monotonic() - fitted, "save": 0.0}
         if fold == 0 and not self.plan["shuffled"]:
-            times["save"] = check_deliverable(module, model, table.frame(asked), values, context, out.parent)
+            times["save"] = check_deliverable(module, model, table.frame(asked), values, context, *own)
         table.write(values, out)
         return {"times": times, "params": text, "tunable": callable(getattr(module, "space", None))}
 
