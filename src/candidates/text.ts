@@ -27,7 +27,7 @@ export function wordCandidates(shape: Shape): Candidate[] {
     rows: Math.min(200_000, READ / length, DENSE_CELLS / (curved + width * (1 + 4 * texts))),
     fit: (n) => {
       const grams = 0.4 * n * length + (params.longest === 0 ? 0 : 3.5 * Math.min(SPELT, n * length));
-      return prepare(n) + 0.1 + grams * (1e-7 + 1.2e-7 * width) + (params.trees ? 1e-4 * n * width ** 0.7 : 0);
+      return prepare(n) + 0.1 + grams * (2e-7 + 2e-7 * width ** 0.5) + (params.trees ? 1e-4 * n * width ** 0.7 : 0);
     },
     settle: 0,
     joint: true,

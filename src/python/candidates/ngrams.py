@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 PARALLEL = True
 DEFAULTS = {"longest": 5, "shapes": False, "C": 1.0, "lean": 0.0, "smoothing": 0.02, "trees": False, "rest": 0.3}
 # The most weights of one model on one view of all the text columns.
-WEIGHTS = 1.5e6
+WEIGHTS = 2e6
 # Each target column has a model in each fold, so with more of them there are three folds and not five.
 FEW_COLUMNS = 4
 

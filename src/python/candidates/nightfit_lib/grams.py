@@ -23,6 +23,9 @@ WORD = re.compile(r"[^\W\u3040-\u9fff]+|\S")
 # In characters: how much of a document is read, how much of a table, and how much of that is also spelt out.
 DOCUMENT, READ, SPELT = 20_000, 20_000_000, 4_000_000
 PAIRED = 30
+# The length of a row in each view of a set. Its pairs say the most.
+SET_LENGTHS = (0.7, 0.7, 1.4)
+PLURAL = re.compile(r"(?<=\w{3})(es|s|e)\b")
 CHUNK = 2000
 
 Tokens = tuple[Array, Array]
@@ -103,14 +106,14 @@ def text_views(cells: list[str], longest: int, shapes: bool, spelt: int) -> Iter
 def set_views(cells: list[str], paired: bool) -> Iterator[Iterator[Array]]:
     """Whole items, the words in them, and pairs of those, with which a linear model works like a kernel machine."""
     sets = [items_in(cell) for cell in cells]
-    words = [list(dict.fromkeys(re.findall(r"\w+", " ".join(items)))) for items in sets]
+    words = [list(dict.fromkeys(re.findall(r"\w+", PLURAL.sub("", " ".join(items))))) for items in sets]
     yield from (runs(tokens_of(sets), 1, 1), runs(tokens_of(words), 1, 1))
     if paired:
         yield pairs(tokens_of([some[:PAIRED] for some in words]))
 
 
 class Grams:
-    """Several views of each text column. A view is a sparse matrix of TF-IDF, whose rows have a length of 1 at most."""
+    """Several views of each text column. A view is a sparse matrix of TF-IDF, whose rows have about one length."""
 
     def __init__(self, context: Any, longest: int = 5, shapes: bool = False) -> None:
         """Runs of letters go up to `longest`; with 0 there are none, nor a set's pairs.
@@ -119,7 +122,7 @@ class Grams:
         """
         self.names, self.longest, self.shapes = text_names(context), longest, shapes
 
-    def counts(self, X: pd.DataFrame) -> Iterator[Any]:
+    def counts(self, X: pd.DataFrame) -> Iterator[tuple[Any, float]]:
         for name, is_set in zip(self.names, self.sets, strict=True):
             column, chunks = X[name].fillna("").tolist(), []
             for at in range(0, len(column), CHUNK):
@@ -129,26 +132,27 @@ class Grams:
                 else:
                     views = text_views(cells, self.longest, self.shapes, self.spelt)
                 chunks.append([counted(keys, len(cells)) for keys in views])
-            yield from (sparse.vstack(view, format="csr") for view in zip(*chunks, strict=True))
+            for at, view in enumerate(zip(*chunks, strict=True)):
+                yield sparse.vstack(view, format="csr"), SET_LENGTHS[at] if is_set and self.longest else 1
 
     def fit_transform(self, X: pd.DataFrame, columns: float, fewest: int = 1) -> list[Any]:
         """Keeps up to `columns` n-grams in each view, of those in the `fewest` rows or more."""
         self.sets = [all(map(items_in, X[name].dropna().head(200))) for name in self.names]
         self.rows, self.spelt = len(X), SPELT // (len(X) * len(self.names)) + 20
         views, self.kept = [], []
-        for counts in self.counts(X):
+        for counts, length in self.counts(X):
             found = np.bincount(counts.indices, minlength=1)
             found[0] += fewest * (found.max() < fewest)  # so that no view is empty
             common = np.flatnonzero(found >= fewest)
             common = np.sort(common[np.argsort(-found[common], kind="stable")[: int(columns) + 1]]).astype(np.int32)
             self.kept.append((common, found[common].astype(np.int32)))
-            views.append(self.weigh(counts, common, found[common]))
+            views.append(length * self.weigh(counts, common, found[common]))
         return views
 
     def transform(self, X: pd.DataFrame) -> list[Any]:
         """A new row counts itself among those with an n-gram, as a training row did, so both are scaled alike."""
         views = zip(self.counts(X), self.kept, strict=True)
-        return [self.weigh(counts, common, found + 1) for counts, (common, found) in views]
+        return [length * self.weigh(counts, common, found + 1) for (counts, length), (common, found) in views]
 
     def weigh(self, counts: Any, common: Array, found: Array) -> Any:
         """What is not kept still counts in a row's length, as if that row alone had it."""
