@@ -62,7 +62,8 @@ def predict(model, X):
     join(user.folder, "test"),
     animals(2, (label, i) => `${label}-${i}.png`, 100),
   );
-  user.write("test.csv", "id,file\n1,test/otter-0.png\n2,test/gone.png\n3,test/stoat-1.png\n4,test/heron-0.png\n");
+  user.write("test/torn.png", "x");
+  user.write("test.csv", "id,file\n1,test/otter-0.png\n2,test/torn.png\n3,test/stoat-1.png\n4,test/heron-0.png\n");
   user.write("sample.csv", "id,heron,otter,stoat\n1,0,0,0\n");
   const task = ["train", "--test", "test.csv", "--sample", "sample.csv", "--metric", "log_loss", "--builtin", "off"];
   const { code, all } = await user.nightfit("run", ...task, "--iterations", "1", "--out", "run");

@@ -54,7 +54,7 @@ export const journalLine = (event, line) =>
 
 export const compared = (attempt, difference, noise = 0.005) => {
   const verdict = Math.abs(difference) <= 2 * noise ? "tie" : difference > 0 ? "gain" : "loss";
-  return { versusBest: { attempt, difference, noise, verdict } };
+  return { foldSeconds: [1, 1], versusBest: { attempt, difference, noise, verdict } };
 };
 
 /** The events of a long night, in which every hundredth attempt is a draft and the rest build on it. */

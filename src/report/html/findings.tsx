@@ -145,13 +145,7 @@ function Confusion(props: { title: string; classes: string[]; counts: number[][]
   );
 }
 
-export function Features({
-  insights: { features, joins = [] },
-  metric,
-}: {
-  insights: Insights;
-  metric: string;
-}): VNode {
+export function Features({ insights: { features }, metric }: { insights: Insights; metric: string }): VNode {
   const bars = features
     .slice(0, MOST_FEATURES)
     .map(({ name, importance }) => ({ label: named(name), value: importance, text: figure(importance) }));
@@ -163,7 +157,14 @@ export function Features({
   return (
     <Card title="The features that matter" note={features.length > 0 ? notes.join(" ") : UNMEASURED}>
       <Bars bars={bars} />
-      {joins.map((line) => (
+    </Card>
+  );
+}
+
+export function Joins({ lines }: { lines: string[] }): VNode {
+  return (
+    <Card title="Related tables">
+      {lines.map((line) => (
         <p key={line}>{printable(line)}</p>
       ))}
     </Card>

@@ -74,7 +74,7 @@ function gainOver({ task }: RunState, baseline: Scored, score: number, other: nu
   return {
     text: signed(gained),
     tone: gained > 0 ? "gain" : gained < 0 ? "loss" : "tie",
-    over: `Attempt ${baseline.id} (${ideaText(baseline, 80)}) scored ${figure(other)}, ${how}.`,
+    over: `Attempt ${baseline.id} (${ideaText(baseline, 80)}) scored ${figure(other)} against ${figure(score)}, ${how}.`,
   };
 }
 

@@ -9,7 +9,7 @@ import { costBreakdown } from "../web/costs.ts";
 import { describeTask, scoreChart, scorePoint } from "../web/describe.ts";
 import { chartLibrary, renderHtml } from "../web/document.tsx";
 import { Brand, Card, Spending, Warnings } from "../web/parts.tsx";
-import { Errors, Features, Plot } from "./findings.tsx";
+import { Errors, Features, Joins, Plot } from "./findings.tsx";
 import { HeadlineCard, headline } from "./headline.tsx";
 import { Failures, Ideas, Model } from "./search.tsx";
 import { REPORT_STYLE } from "./style.ts";
@@ -49,6 +49,7 @@ function Report({ state, insights }: { state: RunState; insights: Insights | und
       <Ideas state={state} />
       {insights && <Errors insights={insights} metric={state.task.metric} />}
       {insights && <Features insights={insights} metric={state.task.metric} />}
+      {insights?.joins && <Joins lines={insights.joins} />}
       <Model state={state} />
       {dots.length > 0 && (
         <Card title="Score over time" note={chart.caption}>
