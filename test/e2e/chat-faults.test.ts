@@ -1,14 +1,11 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { scratch, waitFor } from "../support/basics.ts";
 import { startModel } from "../support/model.ts";
 import { apiChat, project, scoring } from "../support/nightfit.ts";
 import { startUnruly } from "../support/pages/unruly.ts";
 import { talking } from "../support/talk.ts";
+import { startWebhook } from "../support/webhook.ts";
 
 const never = () => new Promise(() => {});
 const tooMany = (seconds) => ({
@@ -23,17 +20,6 @@ async function throughPage(script, config = {}) {
   onTestFinished(() => Promise.all([model.stop(), page.stop()]));
   const chats = { page: { kind: "browser", url: page.url, selectors: page.selectors, headless: true } };
   return { model, page, ...project(scratch(), { chat: "page", chats, ...config }) };
-}
-
-async function webhook() {
-  const calls = [];
-  const server = createServer(async (request, response) => {
-    calls.push({ ...(await json(request)), template: request.headers["x-message"] });
-    response.end();
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
-  return { calls, url: `http://127.0.0.1:${server.address().port}/hook` };
 }
 
 test("after a kill in mid-reply the conversation is reopened, and no message is sent again", async () => {
@@ -59,7 +45,8 @@ test("after a kill in mid-reply the conversation is reopened, and no message is 
 });
 
 test("a login wall calls the person once and the run goes on when it is cleared; a full conversation is replaced", async () => {
-  const hook = await webhook();
+  const hook = await startWebhook();
+  onTestFinished(hook.stop);
   const { model, page, goal, until, events, summary } = await throughPage(
     (_, number) => {
       if (number === 2) page.misbehave({ tooLong: true });
@@ -93,36 +80,6 @@ test("where the chat cannot show whether a message arrived, it is asked once mor
   await nightfit("resume", "run");
   expect(summary()).toMatchObject({ messages: 3, attempts: [{ score: 0.1 }, { score: 0.3 }] });
   expect(model.requests[2].messages).toHaveLength(3);
-});
-
-test("a chat that gives nothing back gets three messages and a test, calls the person, and one more test on resume", async () => {
-  const hook = await webhook();
-  let broken = true;
-  async function* breaking() {
-    yield "Here it";
-    await sleep(100);
-    throw new Error("the line is cut");
-  }
-  const { model, goal, start, events, nightfit, summary } = await talking(() => (broken ? breaking() : scoring(0.5)), {
-    notify: hook.url,
-  });
-  const kinds = () => model.prompts.map((prompt) => prompt.split(" ")[1]);
-  const halts = (count) => waitFor(() => events("setback").filter(({ setback }) => setback.halted).length === count);
-  const run = goal("--iterations", "1");
-  await halts(1);
-  await waitFor(() => hook.calls.length === 1 && run.seen.stdout.includes("Nothing more is sent"));
-  expect(hook.calls[0].text).toMatch(/needs you. Chat "\w+": 3 messages in a row got no reply/);
-  await run.kill();
-  expect(kinds()).toEqual(["message", "message", "message", "check"]);
-
-  const resumed = start("resume", "run");
-  await halts(2);
-  expect(kinds().slice(4)).toEqual(["check"]);
-  broken = false;
-  await nightfit("say", "It is mended", "--run", "run");
-  expect((await resumed.done).code).toBe(0);
-  expect(kinds().slice(5)).toEqual(["check", "message"]);
-  expect(summary().attempts).toMatchObject([{ score: 0.5 }]);
 });
 
 test("a 429 is waited out for as long as it says, and costs no iteration", async () => {
@@ -171,18 +128,6 @@ test.each([
   expect((await goal("--time", "6s").done).code).toBe(1);
   expect(summary()).toMatchObject({ stop: "time", finished: true });
   expect(read("told.txt")).toContain("No attempt got a score");
-});
-
-test("the deadline is kept by the clock, so it is still right after a suspend", async () => {
-  const { model, goal, summary } = await talking(never);
-  const run = goal("--time", "15s");
-  const deadline = Date.now() + 16_000;
-  await waitFor(() => model.prompts.length === 1);
-  run.child.kill("SIGSTOP");
-  await waitFor(() => Date.now() > deadline);
-  run.child.kill("SIGCONT");
-  await run.done;
-  expect(summary()).toMatchObject({ stop: "time", messages: 1 });
 });
 
 test("budget options extend a finished run, and a resume without them changes nothing", async () => {

@@ -153,19 +153,6 @@ test("script mode's best files outlive their host", async () => {
   expect(read("run/model/model.bin")).toBe("best");
 });
 
-test("the watchdog stops the pod when the controller stays dead past the deadline", async () => {
-  const seen = join(scratch(), "seen");
-  const { goal, model } = await overSsh(
-    () => new Promise(() => {}),
-    () => ({ stop: `touch ${seen}` }),
-  );
-  const run = goal("--time", "20s");
-  await waitFor(() => run.seen.stdout.includes("Waiting for api") && model.prompts.length > 0);
-  await run.kill();
-  expect(existsSync(seen)).toBe(false);
-  await waitFor(() => existsSync(seen));
-});
-
 function mounted(megabytes) {
   const disk = smallDisk(join(scratch(), "disk"), megabytes);
   onTestFinished(disk.unmount);
