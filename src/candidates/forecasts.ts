@@ -47,6 +47,7 @@ export function withForecasters(shape: Shape, plain: Candidate[]): Candidate[] {
     whole("seasonal_naive", "Seasonal naive", 1, reading),
     whole("smoothed_seasons", "Smoothed seasons, with a level and a trend", 20, backtests),
     whole("exponential_smoothing", "ETS with a damped trend", 10, reading + 2 * smoothing),
+    whole("exponential_smoothing", "ETS, wary of a season seen once", 5, reading + 2 * smoothing, { trust: 0.25 }),
     whole("exponential_smoothing", "The Theta method", 5, reading + 2 * smoothing, { theta: true }),
     ...trees("shallow", 10, 100_000, {}),
     ...trees("deep", 4, 400_000, { num_leaves: 127, min_data_in_leaf: 40, shift: 0.3 }),

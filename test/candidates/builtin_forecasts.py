@@ -9,7 +9,8 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
-sys.path[:0] = [str(Path(__file__).parents[2] / "src/python" / name) for name in ("validate", "candidates")]
+sys.path.insert(0, str(Path(__file__).parents[2] / "src/python/validate"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "src/python/candidates"))
 from contract import Context, call, predictions, typed
 
 random = np.random.default_rng(0)

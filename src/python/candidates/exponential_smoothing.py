@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from nightfit_lib.features import Array
+from nightfit_lib.features import Array, Params
 from nightfit_lib.panel import Panel
-from nightfit_lib.smoothing import Smoother
+from nightfit_lib.smoothing import Smoother, suggest_smoothing
 
 PARALLEL = True
 ALPHAS = (0.01, 0.03, 0.07, 0.15, 0.3, 0.5, 0.75, 1)
@@ -40,7 +40,7 @@ def smooth(values: Array, seen: Array, trends: tuple[tuple[float, float], ...], 
 
 def fit(X: pd.DataFrame, y: Array, context: Any, theta: bool = False, **params: Any) -> Any:
     panel = Panel(X, y, context)
-    smoother = Smoother(panel, context)
+    smoother = Smoother(panel, context, **params)
     outlook, adjusted = smoother.outlook(panel.length, panel.reach)
     centre = smooth(adjusted, smoother.seen, TRENDS[:1] if theta else TRENDS, panel.reach)
     if theta:  # simple smoothing, with half of the long trend as drift
@@ -52,3 +52,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, theta: bool = False, **params: 
 def predict(model: Any, X: pd.DataFrame) -> Any:
     panel, forecasts = model
     return panel.answer(forecasts, X)
+
+
+def space(trial: Any) -> Params:
+    return suggest_smoothing(trial)

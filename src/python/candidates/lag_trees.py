@@ -119,8 +119,6 @@ def fit(
     X: pd.DataFrame,
     y: Array,
     context: Any,
-    memory: float = 3,
-    shift: float = 0.05,
     cells: int = 100_000,
     seasons: list[int] | None = None,
     **params: Any,
@@ -129,7 +127,8 @@ def fit(
     panel = Panel(X, y, context)
     if seasons is not None:
         panel.forecast = SimpleNamespace(**vars(panel.forecast) | {"seasons": seasons})
-    smoother = Smoother(panel, context, memory, shift)
+    smoothing = {name: params.pop(name) for name in ("memory", "shift", "trust") if name in params}
+    smoother = Smoother(panel, context, **smoothing)
     features = Features(smoother, X, y, context)
     backtests = smoother.backtests(min(cells, 3e7 / (30 + sum(part.shape[1] for part in features.known))))
     smoother.learn(backtests)

@@ -10,9 +10,9 @@ from nightfit_lib.smoothing import Smoother, suggest_smoothing
 PARALLEL = True
 
 
-def fit(X: pd.DataFrame, y: Array, context: Any, memory: float = 3, shift: float = 0.05, **params: Any) -> Any:
+def fit(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Any:
     panel = Panel(X, y, context)
-    smoother = Smoother(panel, context, memory, shift)
+    smoother = Smoother(panel, context, **params)
     smoother.learn(smoother.backtests(100_000))
     outlook, _ = smoother.outlook(panel.length, panel.reach)
     return panel, smoother.forecasts(outlook)

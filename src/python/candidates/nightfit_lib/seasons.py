@@ -24,7 +24,7 @@ class Cycle:
     """The steps of history."""
 
 
-def cycles_of(panel: Panel) -> list[Cycle]:
+def cycles_of(panel: Panel, trust: float) -> list[Cycle]:
     """The seasons, broad before sharp, and with dates the days that move within them."""
     days, dates = step_days(panel.forecast), panel.dates
     steps = np.arange(-panel.length, panel.reach)
@@ -32,14 +32,14 @@ def cycles_of(panel: Panel) -> list[Cycle]:
     for season in panel.forecast.seasons:
         if dates is None or season * days < 300:
             widths = [season // 24 * 2 + 1, 1] if season >= 40 else [1]
-            cycles += [Cycle(steps % season, width, 0.6, season) for width in widths]
+            cycles += [Cycle(steps % season, width, trust, season) for width in widths]
             continue
         if 1 <= days < 2:
             phases = np.asarray(31 * dates.month + dates.day - 32)
         else:  # a year is no whole number of weeks
             phases = np.round(steps % (season if days > 30 else 365.2425 / days)).astype(np.int64) % season
         widths = sorted({season // parts // 2 * 2 + 1 for parts in (12, 52, 365)}, reverse=True)
-        year = [Cycle(phases, width, 0.6 if 60 * width >= season else 0.15, season) for width in widths]
+        year = [Cycle(phases, width, trust if 60 * width >= season else trust / 4, season) for width in widths]
         if days <= 7:
             near = days_after_easter(dates) // max(1, int(days)) + (2 if days > 2 else 7)
             year.insert(-1, Cycle(np.where((near >= 0) & (near <= (2 if days > 2 else 14)), near, -1), 1, 0.6, season))

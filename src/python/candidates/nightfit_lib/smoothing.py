@@ -48,9 +48,11 @@ class Cells:
 
 
 class Smoother:
-    """`memory` is the half-life of a season's shape, in the longest seasons. `shift` keeps small values off the log's edge."""
+    """`memory` is the half-life of a season's shape, in the longest seasons. `shift` keeps small values off the log's
+    edge. `trust` is the share of a season that is believed to repeat, until two rounds of it show that.
+    """
 
-    def __init__(self, panel: Panel, context: Any, memory: float = 3, shift: float = 0.05) -> None:
+    def __init__(self, panel: Panel, context: Any, memory: float = 3, shift: float = 0.05, trust: float = 0.6) -> None:
         self.panel, self.loss = panel, context.loss
         values, forecast = panel.values, panel.forecast
         self.seen = (~np.isnan(values)).astype(np.float32)
@@ -68,7 +70,7 @@ class Smoother:
         # Values this far apart are in the same season, so their difference is trend.
         self.lag = short * max(1, round((self.longest if self.longest >= 12 else self.span) / short))
         self.half_life = memory * max(self.longest, 12)
-        self.cycles, self.groupings = cycles_of(panel), groupings_of(panel)
+        self.cycles, self.groupings = cycles_of(panel, trust), groupings_of(panel)
         self.weights = np.concatenate([np.repeat(LASTING, 3), np.repeat(FADING, 3), TREND])
 
     def warp(self, y: Array, series: Array) -> Array:
@@ -220,4 +222,5 @@ def suggest_smoothing(trial: Any) -> dict[str, float]:
     return {
         "memory": trial.suggest_float("memory", 1, 12, log=True),
         "shift": trial.suggest_float("shift", 0.01, 1, log=True),
+        "trust": trial.suggest_float("trust", 0.1, 0.9),
     }
