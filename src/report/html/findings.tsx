@@ -42,7 +42,7 @@ export function Errors({ insights, metric }: { insights: Insights; metric: strin
       typeof score === "number" ? { label: named(name), value: score, text: figure(score) } : [],
     );
   const notes = [
-    `Each one's ${metric} on the ${rows} rows. The run's score is the mean of all ${targets.length}.`,
+    `Each one's ${metric} on the ${rows} rows. The run's score is the mean of the ${targets.length} targets.`,
     charted.length < targets.length ? `The charts below are for the first ${charted.length}.` : "",
   ];
   return (

@@ -57,7 +57,7 @@ export function headline(state: RunState, insights: Insights | undefined): Headl
   // The interval is of one score, not of the difference, so this casts doubt without calling the gain noise.
   if (gained && sealed !== undefined && sealed >= low && sealed <= high && sealed !== score) {
     gained.tone = "tie";
-    gained.over += ` That lies inside the interval. The gain was ${validatedGain?.text} ${scoring(state)}.`;
+    gained.over += ` The baseline lies inside the interval. The gain was ${validatedGain?.text} ${scoring(state)}.`;
   }
   return {
     ...common,
@@ -74,7 +74,7 @@ function gainOver({ task }: RunState, baseline: Scored, score: number, other: nu
   return {
     text: signed(gained),
     tone: gained > 0 ? "gain" : gained < 0 ? "loss" : "tie",
-    over: `Attempt ${baseline.id} (${ideaText(baseline, 80)}) scored ${figure(other)} against ${figure(score)}, ${how}.`,
+    over: `${figure(score)} against ${figure(other)} for attempt ${baseline.id} (${ideaText(baseline, 80)}), ${how}.`,
   };
 }
 
