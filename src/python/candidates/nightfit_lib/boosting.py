@@ -48,7 +48,9 @@ def catboost_params(target: Target, context: Any) -> Params:
     else:
         loss = "MAE" if wants_median(context) else "RMSE"
     quiet = {"allow_writing_files": False, "logging_level": "Silent"}
-    return {"loss_function": loss, "leaf_estimation_iterations": 1, "thread_count": context.threads, **quiet}
+    # Its exact medians of the leaves go wrong with weights.
+    leaves = {"leaf_estimation_method": "Gradient"} if loss == "MAE" and context.weights is not None else {}
+    return {"loss_function": loss, "leaf_estimation_iterations": 1, "thread_count": context.threads, **leaves, **quiet}
 
 
 class StopAt:
