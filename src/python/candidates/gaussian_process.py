@@ -99,13 +99,15 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 30_000, power: floa
     targets = target.matrix(y)
     matrix = scaled.fit_transform(X, targets)
     centre, size = targets.mean(axis=0), float(targets.var(axis=0).mean()) ** 0.5 or 1.0
-    scales = learn_scales(matrix, (targets - centre) / size, **params)
+    # A row that counts for less is less often learnt from here, and is taken as noisier below.
+    counts = row_weights(X, context)
+    telling = np.random.default_rng(0).random(len(y)) * counts.mean() < counts
+    scales = learn_scales(matrix[telling], (targets[telling] - centre) / size, **params)
     # The cost is cubic in the rows, so a large table gets a committee, with a part of the rows each.
     parts = np.array_split(np.random.default_rng(0).permutation(len(y)), -(-len(y) // PART))
     weights = np.zeros_like(targets)
     for part in parts:
-        # A row that counts for less is taken as noisier.
-        noise = float(scales[-1]) ** 2 / row_weights(X, context)[part]
+        noise = float(scales[-1]) ** 2 / counts[part]
         gram = kernel(matrix[part], matrix[part], scales, params["rough"])
         root = inverse_root(gram, noise)
         if uneven:
