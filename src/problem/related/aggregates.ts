@@ -6,7 +6,7 @@ import type { Aggregate, Column, Plan } from "./types.ts";
 
 /** The pairs of a row and an earlier row of the table that are summed up, unless the table itself has more rows. */
 const MOST_PAIRS = 30e6;
-const PIVOTS = { most: 250, least: 20, rowsEach: 20, cells: 15e6 };
+const PIVOTS = { most: 250, least: 20, rowsEach: 20, cells: 5e6 };
 /** So many columns of numbers get every aggregate. The rest of a wide table get a mean, extremes and the latest. */
 const MOST_DETAILED = 8;
 const FEWEST_CODES = 8;
@@ -27,7 +27,7 @@ type Draft = Partial<Omit<Aggregate, "feature">> & { name: string; sql: string; 
 
 /** Gives the plan its aggregates, and what bounds them. `rows` is the size of the relation `asked`. */
 export async function planAggregates(db: Database, plan: Plan, rows: number, share?: Share): Promise<void> {
-  const columns = valueColumns(plan).filter((column) => !plan.many || column !== plan.time);
+  const columns = valueColumns(plan, plan.withheld).filter((column) => !plan.many || column !== plan.time);
   const drafts = plan.many
     ? await summaries(db, plan, columns, rows, share)
     : columns.map((column): Draft => ({ ...column, ...latest(plan, column), name: column.name }));

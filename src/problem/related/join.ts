@@ -15,7 +15,7 @@ import { deriveNew } from "./new-rows.ts";
 import { deriveSql, eventsSql, linkFeatures, prepareSql, recordPlan, storedTable, valueColumns } from "./sql.ts";
 import { isTime } from "./times.ts";
 import type { Plan } from "./types.ts";
-import { type Joined, withholdCopies } from "./withhold.ts";
+import { type Joined, withholdCopies, withholdHistory } from "./withhold.ts";
 
 /** A table that only lay in the folder is left out where one that was asked for is refused. */
 export async function joinTables(
@@ -81,6 +81,7 @@ async function joinTable(subject: Subject, training: Training, join: Join, name:
   const plan: Plan = { ...link, salt, many: true, aggregates: [], withheld: [] };
   await db.rows(`CREATE OR REPLACE TABLE ${storedTable(name)} AS ${prepareSql(plan)}; DROP TABLE cells_read`);
   plan.many = await hasMany(db, plan);
+  if (plan.cutoff) warnings.push(...(await withholdHistory(db, plan, training.targets, join.file)));
   await planAggregates(db, plan, rows, options.share);
   await db.rows(`CREATE OR REPLACE TABLE made AS ${deriveSql(plan)}`);
   const [[matched]] = await db.rows<[number]>('SELECT avg(" matched"::DOUBLE) FROM made');

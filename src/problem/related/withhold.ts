@@ -4,7 +4,7 @@ import { checkNames } from "../../data/table/names.ts";
 import type { Training } from "../../data/table/training.ts";
 import { named } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
-import { linkFeatures, recordPlan, storedTable } from "./sql.ts";
+import { deriveSql, linkFeatures, madeFeature, recordPlan, storedTable, timeSql, valueColumns } from "./sql.ts";
 import type { Aggregate, Plan, Related } from "./types.ts";
 
 /** A column is no copy of the target on the evidence of fewer rows than this, beside those of the commonest label. */
@@ -47,6 +47,28 @@ export async function withholdCopies(db: Database, plan: Plan, targets: Training
   }
   const names = await withhold(db, plan, [...copies]);
   return names.length > 0 ? [`Left out ${named(names)} of ${file}, which holds the target.`] : [];
+}
+
+/** A log of outcomes keeps a row's label from that row, and would show it to the key's later rows. */
+export async function withholdHistory(db: Database, plan: Plan, targets: Training["targets"], file: string) {
+  const columns = valueColumns(plan).filter((column) => column !== plan.time && column.role !== "date");
+  const aggregates = ["<=", ">="].flatMap((sign) =>
+    columns.map((column) => ({
+      feature: madeFeature(plan.name, `${sign} ${column.name}`, column.role),
+      columns: [column.name],
+      sql: `any_value(c${plan.columns.indexOf(column)})`,
+      over: `(SELECT now, events.* FROM moments ASOF JOIN events ON moments.key = events.key AND now ${sign} t)`,
+    })),
+  );
+  // The table's rows next to each row's very time, on either side. `withheld` is still the plan's own.
+  const nearest = {
+    ...plan,
+    aggregates,
+    most: 1,
+    cutoff: plan.cutoff && { ...plan.cutoff, sql: timeSql(plan.cutoff.ours) },
+  };
+  await db.rows(`CREATE OR REPLACE TABLE made AS ${deriveSql(nearest)}`);
+  return withholdCopies(db, nearest, targets, file);
 }
 
 /**

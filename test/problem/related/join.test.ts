@@ -139,6 +139,15 @@ test.each([
   }
 });
 
+test("a log that holds each row's label at its own time does not show it to the key's later rows", async () => {
+  const twice = [...customers, ...customers.map((row, i) => ({ ...row, date: day(100), y: i % 2 }))];
+  const log = [...twice.map(({ customer_id, date, y }) => ({ customer_id, date, outcome: y })), ...orders];
+  const rows = log.map(({ customer_id, date, outcome = "", amount = 1 }) => ({ customer_id, date, outcome, amount }));
+  const dataset = await joined(twice, { "log.csv": rows });
+  expect((await onHost(dataset, "log")).names).toEqual(["log.key", "log.position", "date", "amount"]);
+  expect(Object.keys(await featuresOf(dataset)).join()).not.toContain("outcome");
+});
+
 test("a table whose rows are there only for one outcome goes whole", async () => {
   const leavers = customers.filter(({ y }) => y).map(({ customer_id }, i) => ({ customer_id, fee: i % 5 }));
   const dataset = await joined(customers, { "leavers.csv": leavers });
