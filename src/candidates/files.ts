@@ -20,7 +20,7 @@ export function fileCandidates(state: RunState, shape: Shape): { first: Candidat
   const [each, byte, most] = READING[kind];
   const encoding = count * (each + byte * Math.min(bytes, most));
   if (kind === "other") {
-    const wanted = shape.roles.length > 1 ? /random cuts/ : /quickly|random cuts|^Extra trees|^A linear|of depth 6/;
+    const wanted = /quickly|random cuts|^A linear|of depth 6|few columns/;
     return { first: [], last: onNumbers(shape, SUMMARY, wanted).map((one) => ({ ...one, encoding })) };
   }
   const first = heads(SPECTRA.what, SPECTRA.width, shape, { family: "spectra", params: {}, worth: 3, encoding });
