@@ -65,7 +65,7 @@ TABLES = {
 
 def skill(family, params, metric, classes, y, names, rows):
     """The share of the squared error of guessing the mean that the model removes."""
-    names = ["photo"] if family == "pixels" and metric != "f1" else names
+    names = ["photo"] if family in ("pixels", "textures") and metric != "f1" else names
     columns = {"letter": LETTERS} if family == "documents" else {name: COLUMNS[name] for name in names}
     roles = {name: role for name, (role, _) in columns.items()}
     X = typed(pd.DataFrame({name: cells for name, (_, cells) in columns.items()}), roles)
