@@ -1,6 +1,14 @@
 import { expect, test } from "vitest";
 import { joinColumns } from "../../../src/problem/outputs/columns.ts";
-import { chooseRule, makeEvaluation, SEALED, scoreRows, scoreSealed } from "../../../src/problem/scoring/index.ts";
+import {
+  chooseRule,
+  makeEvaluation,
+  makeSplit,
+  SEALED,
+  scoreRows,
+  scoreSealed,
+  sealedRows,
+} from "../../../src/problem/scoring/index.ts";
 import { chance, labelsOf } from "./synthetic.ts";
 
 const [POPULATION, HELD, DRAWS] = [8000, 200, 200];
@@ -58,4 +66,26 @@ test.each(CASES)("the interval holds the true %s (%i classes, shifts %j, weights
     held += Number(low <= truth && truth <= high);
   }
   expect(held / DRAWS).toBeGreaterThan(0.9);
+});
+
+test("where a few large errors rule the score, the folds show how far off the sealed rows may be", () => {
+  const { uniform, normal } = chance(3);
+  const truth = Math.sqrt(0.99 + 0.01 * 8 ** 2);
+  const held = { alone: 0, withFolds: 0 };
+  for (let seed = 0; seed < DRAWS; seed++) {
+    const y = Array.from({ length: 1200 }, () => (uniform() < 0.01 ? 8 : 1) * normal());
+    const labels = labelsOf(y, 0);
+    const evaluation = makeEvaluation(
+      labels,
+      makeSplit({ ...labels, y: labels.y.map(normal) }, { sealed: 0.15, seed }),
+      "rmse",
+    );
+    const [sealed, oof] = [sealedRows(evaluation.split), evaluation.rows].map(({ length }) => new Float64Array(length));
+    for (const [how, folds] of Object.entries({ alone: undefined, withFolds: oof })) {
+      const { low, high } = scoreSealed(evaluation, sealed, { kind: "value", floor: null }, [], folds);
+      held[how] += Number(low <= truth && truth <= high) / DRAWS;
+    }
+  }
+  expect(held.alone).toBeLessThan(0.85);
+  expect(held.withFolds).toBeGreaterThan(0.9);
 });
