@@ -29,6 +29,8 @@ function finish(evaluation: scoring.Evaluation, attempts: Record<"oof" | "sealed
     evaluation,
     blended((attempt) => attempts[attempt].sealed),
     rule,
+    [],
+    predictions,
   );
   return { sealed, rule, blended };
 }

@@ -209,5 +209,8 @@ function finalScores(run: RunData, state: RunState, { members, predictions }: Bl
   const { score, folds } = scoreAttempt(evaluation, predictions);
   const blend = { members, score, threshold };
   if (run.sealed.length === 0) return { blend, sealed: null };
-  return { blend, sealed: { ...scoreSealed(evaluation, sealed, rule, folds), reused: state.sealedReused } };
+  return {
+    blend,
+    sealed: { ...scoreSealed(evaluation, sealed, rule, folds, predictions), reused: state.sealedReused },
+  };
 }

@@ -4,7 +4,7 @@ import { builtIn, distanceFromPerfect, gain, type Predictions, readsAnswers } fr
 import { applyRule, type Rule } from "../outputs/rule.ts";
 import { byTarget, eachTarget } from "../outputs/several.ts";
 import { byUnit, checkLength, type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";
-import { chooseRule, measureRows, scoredForm } from "./score.ts";
+import { chooseRule, measureAttempt, measureRows, scoredForm } from "./score.ts";
 import { sealedRows } from "./split.ts";
 
 /** Standard errors. A normal variable passes this about three times in a million. */
@@ -12,12 +12,16 @@ export const BOUND = 4.5;
 /** The share of its error by which a model differs between folds, however many rows there are. */
 const FOLD_LUCK = 0.05;
 
-/** The score with its 95% interval. `sealed` is for `sealedRows(split)`, in order, and `folds` are the folds' scores. */
+/**
+ * The score with its 95% interval. `sealed` is for `sealedRows(split)`, in order. `folds` are the folds' scores, and
+ * `oof` their predictions.
+ */
 export function scoreSealed(
   evaluation: Evaluation,
   sealed: Predictions,
   rule: Rule,
   folds: number[] = [],
+  oof?: Predictions,
 ): { score: number; low: number; high: number; rows: number } {
   const { scorer, width } = evaluation;
   const sample = selectRows(evaluation.labels, sealedRows(evaluation.split));
@@ -25,7 +29,8 @@ export function scoreSealed(
   checkLength(sealed, rows, width);
   const { score, influence } = measureRows(evaluation, sample, sealed, rule);
   const within = standardError(sample, influence);
-  const noise = evaluation.labels.forecast ? windowNoise(within, [...folds, score]) : within;
+  const { forecast } = evaluation.labels;
+  const noise = forecast ? windowNoise(within, [...folds, score]) : within;
   const t = studentT(sample, influence);
 
   const { min, max } = scorer;
@@ -34,7 +39,9 @@ export function scoreSealed(
     const error = distanceFromPerfect(evaluation, score);
     if (error <= 0 || error === Infinity) return { score, low: score - t * noise, high: score + t * noise, rows };
     // An error cannot be negative and is skewed upwards, so its interval is even on a log scale.
-    const factor = Math.exp((t * noise) / error);
+    // Rows that lack the rare large errors show little noise too. The folds have more rows, and so meet those.
+    const usual = oof && !forecast ? relativeNoise(evaluation, oof, sample.units.count) : 0;
+    const factor = Math.exp(t * Math.max(noise / error, usual));
     const [least, most] = [error / factor, error * factor];
     const [low, high] = scorer.better === "higher" ? [max - most, max - least] : [min + least, min + most];
     return { score, low, high, rows };
@@ -55,6 +62,13 @@ export function scoreSealed(
     high: Math.min(max, Math.max(score, centre + half)),
     rows,
   };
+}
+
+/** The standard error on so many units, as a share of the error, going by the out-of-fold rows. */
+function relativeNoise(evaluation: Evaluation, oof: Predictions, units: number): number {
+  const { score, influence } = measureAttempt(evaluation, oof);
+  const noise = standardError(evaluation, influence) * Math.sqrt(evaluation.units.count / units);
+  return noise / distanceFromPerfect(evaluation, score) || 0;
 }
 
 /** How much better an attempt did in cross-validation than on the sealed rows. Plain data, never for the model. */
