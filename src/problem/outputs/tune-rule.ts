@@ -124,8 +124,8 @@ export const valueChooser: Chooser = (folds, oof) => {
   const { loss, lopsided } = folds.scorer;
   const floor = loss === "squared_log" || (lopsided && extent(y).min >= 0) ? 0 : null;
   const plain = { kind: "value", floor } as const;
-  // What a forecast missed in a few windows is their luck more than its bias.
-  if (!lopsided && (loss !== "absolute" || labels.forecast)) return () => plain;
+  // Over time, what was missed in a few stretches is their drift more than the model's bias.
+  if (!lopsided && (loss !== "absolute" || labels.order)) return () => plain;
   const error = sum(y.map((truth, i) => Math.abs(truth - oof[i]))) / y.length;
   const relative = Math.min(1, (error * y.length) / sum(y.map(Math.abs)));
   const moves = between(-1.6, 1.6, 20).map((root) => root * Math.abs(root));
