@@ -32,7 +32,7 @@ def embed_files(cache: EmbeddingCache, X: pd.DataFrame, context: Any, load: Call
 
 
 def replace_files(script: dict[str, Any], read: Callable[[pd.DataFrame, Any], Array], role: str) -> None:
-    """Wraps the functions among a table script's globals, so that they get the columns that `read` makes of the paths."""
+    """Wraps the functions among a table script's globals, which then get what `read` makes of the paths."""
 
     def wrap(function: Callable[..., Any], place: int) -> Callable[..., Any]:
         def wrapped(*arguments: Any, context: Any, **params: Any) -> Any:
