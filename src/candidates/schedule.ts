@@ -68,8 +68,8 @@ function nextCandidate(state: RunState, shape: Shape, seconds: number): Proposal
     .filter((candidate) => candidate !== candidates[0] && isRepaid(state, candidate))
     .filter(({ after }) => !after || runs.some((run) => run.idea === after && isScored(run)))
     .flatMap((candidate) => {
-      // The fit on top is its refit, which the finish will need.
-      const refit = (rows: number) => candidate.fit(rows) / (candidate.gpu ? 1 : shape.cores);
+      // The finish fits it twice more: for the sealed score, and for the model.
+      const refit = (rows: number) => (2 * candidate.fit(rows)) / (candidate.gpu ? 1 : shape.cores);
       const needs = (rows: number) => pace * (secondsFor(candidate, rows, shape) + refit(rows));
       let { rows } = candidate;
       while (needs(rows) > seconds && rows >= 2 * FEWEST_ROWS) rows = Math.floor(rows / 2);

@@ -103,10 +103,16 @@ export function blendWithin(run: RunData, state: RunState, allowance: Allowance)
   // The pool holds the best attempts, which may all be slow.
   let chosen = blendAttempts(run, [...new Set([...pool.filter(inTime), ...others.filter(inTime).slice(0, 1)])]);
   const memberIds = ({ members }: Blend) => members.map((member) => member.attempt);
+  const paidFor = currentBlend(run, state);
+  const worth = ({ attempt, weight }: Blend["members"][number]) => weight / (price([attempt]) - price([]) + 1e-3);
   while (price(memberIds(chosen)) > allowed) {
-    const worth = chosen.members.map(({ attempt, weight }) => weight / (price([attempt]) - price([]) + 1e-3));
-    // The heaviest stays, however slow.
-    chosen = blendAttempts(run, memberIds(chosen).toSpliced(worth.indexOf(Math.min(...worth.slice(1)), 1), 1));
+    // The heaviest stays, however slow. Those for which no time was kept back go first.
+    const lighter = chosen.members.slice(1).sort((a, b) => worth(a) - worth(b));
+    const { attempt } = lighter.find((member) => !paidFor.includes(member.attempt)) ?? lighter[0];
+    chosen = blendAttempts(
+      run,
+      memberIds(chosen).filter((id) => id !== attempt),
+    );
   }
   return chosen;
 }
