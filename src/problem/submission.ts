@@ -6,7 +6,7 @@ import type { Source } from "../data/table/source.ts";
 import type { ReadOptions } from "../data/table/types.ts";
 import { named, quoted } from "../data/table/words.ts";
 import { UserFault } from "../faults.ts";
-import { askedFor, glanceAtSample, withSample } from "./folder/glance.ts";
+import { askedFor, glanceAtSample, idFirst, withSample } from "./folder/glance.ts";
 import { metricOf } from "./metric.ts";
 import { OUTPUTS } from "./outputs/index.ts";
 import type { SubmissionColumn } from "./outputs/output.ts";
@@ -25,7 +25,7 @@ export function readLayout(
   const read = async (source: Source) => {
     const head = await glanceAtSample(db, source);
     // Where the sample is its own test file, its answers are not among what is known.
-    const asked = options.test === file ? askedFor(head) : [];
+    const asked = options.test === file ? askedFor(idFirst(head)) : [];
     const known = [...new Set(columns.concat(schema.joinedId?.name ?? []))].filter((name) => !asked.includes(name));
     // A separator at the end of each line makes no column.
     const names = source.names.slice(

@@ -1,7 +1,7 @@
 import type { Database } from "../../data/table/database.ts";
 import { sampleSize } from "../../data/table/limits.ts";
 import { type Head, readHead, sampleCells } from "../../data/table/load.ts";
-import { findName, isUnnamed } from "../../data/table/names.ts";
+import { findName, hasIdName, isUnnamed } from "../../data/table/names.ts";
 import type { Cells } from "../../data/table/reading.ts";
 import { type Source, withSource } from "../../data/table/source.ts";
 import type { ReadOptions } from "../../data/table/types.ts";
@@ -32,6 +32,16 @@ export async function glanceAtSample(db: Database, source: Source): Promise<Glan
   const head = await glance(db, source);
   const whole = head.columns[0].length < sampleSize(head.names.length) || head.names.length > 20;
   return whole ? head : { ...head, cells: await sampleCells(db, source, [...head.names.keys()]) };
+}
+
+/** The sample with its id as the first column, where that stands further on. */
+export function idFirst(sample: Glance): Glance {
+  const { file, names, columns, cells } = sample;
+  const at = names.findIndex(
+    (name, i) => areDistinct(cells[i]) && (i === 0 ? !hasFractions(cells[i]) : hasIdName(name)),
+  );
+  const moved = <T>(all: T[]) => [all[at], ...all.toSpliced(at, 1)];
+  return at > 0 ? { file, names: moved(names), columns: moved(columns), cells: moved(cells) } : sample;
 }
 
 export const has = ({ names }: Pick<Glance, "names">, name: string): boolean => findName(names, name) >= 0;

@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { findName } from "../../data/table/names.ts";
 import { quoted } from "../../data/table/words.ts";
-import { type Metric, metricInGoal } from "../metric.ts";
+import { builtIn, type Metric, metricInGoal } from "../metric.ts";
 import { lackingMetric } from "../metrics/lacking.ts";
 import { sentences } from "./description.ts";
 import { Doubt } from "./doubt.ts";
@@ -42,8 +42,10 @@ export function metricOfDescription(text: string, file: string, weighted: boolea
   const naming = [declared, section, spoken]
     .map((some) => some.filter((one) => namesMetric(one) || lackingMetric(one)))
     .find(({ length }) => length > 0);
-  // Accuracy is also everyday speech.
-  const precise = naming?.filter((sentence) => metricsIn(sentence).join() !== "accuracy" || lackingMetric(sentence));
+  // Some names, such as accuracy, are also everyday speech.
+  const precise = naming?.filter(
+    (sentence) => lackingMetric(sentence) || metricsIn(sentence).some((metric) => !builtIn(metric).everyday),
+  );
   const meant = precise?.length ? precise : (naming ?? [...declared, ...section].slice(0, 1));
   if (meant.length === 0) return undefined;
   const [says, metrics] = [meant[0], metricsIn(meant[0])];
@@ -57,7 +59,7 @@ export function metricOfDescription(text: string, file: string, weighted: boolea
   }
   let rest = says.replace(USUAL, "quadratic");
   if (weighted) rest = rest.replace(/weight(ed|s)?|\bw(?=mae|rmsl?e)/gi, "");
-  if (metrics.includes("rmsle")) rest = rest.replace(/log\w* of/gi, "");
+  if (builtIn(metrics[0]).loss === "squared_log") rest = rest.replace(/log\w* of/gi, "");
   const variant = lackingMetric(rest) ?? VARIANT.exec(rest)?.[0];
   if (variant) {
     const nearest = `--metric ${metrics[0]}${/^weight/i.test(variant) ? " with --weight COL" : ""}`;

@@ -15,6 +15,7 @@ import {
   glance,
   glanceAtSample,
   has,
+  idFirst,
   narrow,
   withSample,
 } from "./glance.ts";
@@ -73,7 +74,7 @@ export async function chooseTables(db: Database, listing: Listing, given: GivenT
     // Two samples with one header ask for the same.
     return left.filter(({ names }, i) => i === 0 || names.join() !== left[0].names.join());
   });
-  const sample = found && (await withSample(db, found.file, given, (source) => glanceAtSample(db, source)));
+  const sample = found && idFirst(await withSample(db, found.file, given, (source) => glanceAtSample(db, source)));
   const asked = given.targets ?? (sample ? askedFor(sample) : []);
   const answers = (table: Table) => asked.some((name) => has(table, name));
   const beside = ({ file }: Table) => sample && dirname(file) === dirname(sample.file);

@@ -6,7 +6,7 @@ import { type Source, withSource } from "../../data/table/source.ts";
 import type { DatasetOptions } from "../../data/table/types.ts";
 import { counted } from "../../text.ts";
 import type { SubmissionColumn } from "../outputs/output.ts";
-import { glanceAtSample, has, withSample } from "./glance.ts";
+import { glanceAtSample, has, idFirst, withSample } from "./glance.ts";
 import { findJoinedId, type JoinedId, keySql } from "./joined-id.ts";
 
 type Options = DatasetOptions & { sample?: string };
@@ -16,7 +16,7 @@ export async function readJoinedId(db: Database, trained: string[], options: Opt
   const { data, sample, test = sample } = options;
   const file = test === sample ? data : test;
   if (sample === undefined || file === undefined || isFolder(file)) return undefined;
-  const head = await withSample(db, sample, options, (source) => glanceAtSample(db, source));
+  const head = idFirst(await withSample(db, sample, options, (source) => glanceAtSample(db, source)));
   if (findName(trained, head.names[0]) >= 0) return undefined;
   const request = { ...options, names: file === data ? [options.target] : [...trained], rows: "new" as const };
   return withSource(db, file, request, (rows) => findJoinedId(db, head, rows, test === sample, options));

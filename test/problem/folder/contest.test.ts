@@ -211,6 +211,15 @@ describe("an id made of several columns", () => {
     rows.close();
   });
 
+  test("may stand last, with a space before it", async () => {
+    const { submission } = await understand({
+      "train.csv": past,
+      "test.csv": csv("shop,item,date", coming, (row) => row),
+      "sample_submission.csv": csv("units, row_id", coming, (row) => [0, ` ${row.join("_")}`]),
+    });
+    expect(submission.slice(0, 3)).toEqual(["units,row_id", `0,1_1_${day(60)}`, `1,1_2_${day(60)}`]);
+  });
+
   test("gives the rows to predict where there is no test table", async () => {
     const asked = csv("shop_item_date,units", coming, (row) => [row.join("_"), 0]);
     const { schema, submission, warnings } = await understand({ "train.csv": past, "sample_submission.csv": asked });
