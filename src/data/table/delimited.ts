@@ -36,7 +36,8 @@ export function findDialect(head: Buffer, file: string, request: TableRequest): 
     })
     .sort((a, b) => b.score - a.score);
   // An odd score is that of a separator which splits every line into as many cells.
-  if (best.even && best.score === second?.score && best.score % 2 === 1) {
+  const tied = best.even && best.score === second?.score && best.score % 2 === 1;
+  if (tied && !(second.separator === " " && head.includes(`${best.separator} `))) {
     throw new UserFault(`${file} splits evenly at ${named([best.separator, second.separator])}. Add --separator.`);
   }
   return best;
