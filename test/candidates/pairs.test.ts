@@ -19,7 +19,7 @@ X["gappy"] = random.choice([0, 1, 2, np.nan], 600)
 
 def error(module, truth, noise, names, **params):
     context = Context(0, "rmse", dict.fromkeys(names, "number"), 1, "cpu", 60, Path())
-    y = (truth + noise * random.normal(size=600)).to_numpy()
+    y = (truth + noise * np.random.default_rng(1).normal(size=600)).to_numpy()
     model = call(module.fit, context, X[names][:400], y[:400], **params)
     found = call(module.predict, context, model, X[names][400:])
     return model, float(abs(found - truth[400:])[X["level"] < 45].mean())
