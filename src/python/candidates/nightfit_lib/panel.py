@@ -10,6 +10,8 @@ from nightfit_lib.spacing import dates_at, step_numbers
 
 # A larger panel loses its oldest steps.
 MOST_CELLS = 20_000_000
+# The rounds of Tukey's median polish.
+POLISHES = 4
 
 
 class Panel:
@@ -65,19 +67,26 @@ class Panel:
         return series, np.where(ahead < self.reach, ahead, self.reach - season + (ahead - self.reach) % season)
 
     def answer(self, forecasts: Array, X: pd.DataFrame) -> Array:
-        """Looks the rows up. A new series gets the median of those that share its most telling key."""
+        """Looks the rows up. A new series gets a guess from those that share a key with it."""
         series, ahead = self.locate(X)
         column = ahead.clip(0)
         past = self.values[series, self.length + ahead.clip(max=-1)]
         answers = np.where((ahead < 0) & ~np.isnan(past), past, forecasts[series, column])
         new = np.flatnonzero(series < 0)
         if len(new):
-            answers[new] = np.median(forecasts, axis=0)[column[new]]
-            codes = self.key_codes(X.take(new))
-            for key in np.argsort([len(known) for known in self.keys], kind="stable"):
-                alike, known = pd.DataFrame(forecasts).groupby(self.codes[:, key]).median(), codes[:, key] >= 0
-                answers[new[known]] = alike.to_numpy()[codes[known, key], column[new[known]]]
+            answers[new] = self.by_keys(forecasts, self.key_codes(X.take(new)), column[new])
         return answers
+
+    def by_keys(self, forecasts: Array, codes: Array, column: Array) -> Array:
+        """The median forecast, scaled by each known key as the series with that key are."""
+        rest = np.arcsinh(forecasts)
+        usual = np.median(rest, axis=0)
+        rest, guess = rest - usual, usual[column]
+        for own, asked in POLISHES * list(zip(self.codes.T, codes.T, strict=True)):
+            effects = pd.DataFrame(rest).groupby(own).median().to_numpy()
+            rest -= effects[own]
+            guess += np.where(asked >= 0, effects[asked, column], 0)
+        return np.asarray(np.sinh(guess).clip(forecasts.min(), forecasts.max()))
 
     def seasonal_naive(self, season: int) -> Array:
         """The latest value at the same point of the season; failing that, the latest of all."""

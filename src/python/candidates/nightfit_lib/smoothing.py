@@ -19,7 +19,7 @@ BACKTEST_CELLS, BACKTESTS = 12e6, (6, 40)
 
 @dataclass
 class Outlook:
-    """What the steps before `origin` say of those after it. A part is what all series share, what a key's do, or neither."""
+    """What the steps before `origin` say of the next. A part is what all series share, what a key's do, or neither."""
 
     origin: int
     seasonal: Array
