@@ -30,13 +30,15 @@ export function scoreSealed(
   const { score, influence } = measureRows(evaluation, sample, sealed, rule);
   const within = standardError(sample, influence);
   const { forecast } = evaluation.labels;
-  const noise = forecast ? windowNoise(within, [...folds, score]) : within;
-  const t = studentT(sample, influence);
+  const error = distanceFromPerfect(evaluation, score);
+  const noise = forecast
+    ? windowNoise(within, [score, ...folds], (one) => distanceFromPerfect(evaluation, one))
+    : within;
+  const t = studentT(sample, influence, forecast ? folds.length : 0);
 
   const { min, max } = scorer;
   const range = max - min;
   if (range === Infinity) {
-    const error = distanceFromPerfect(evaluation, score);
     if (error <= 0 || error === Infinity) return { score, low: score - t * noise, high: score + t * noise, rows };
     // An error cannot be negative and is skewed upwards, so its interval is even on a log scale.
     // Rows that lack the rare large errors show little noise too. The folds have more rows, and so meet those.
@@ -138,10 +140,10 @@ function decidingUnits({ scorer: { restsOn }, labels }: Evaluation, { rows, unit
 }
 
 /** The 97.5% point of Student's t, with Satterthwaite's degrees of freedom: few where a few units make the noise. */
-function studentT(sample: Sample, influence: Float64Array): number {
+function studentT(sample: Sample, influence: Float64Array, windows: number): number {
   const squares = byUnit(sample, influence).map((value) => value ** 2);
   const total = sum(squares);
   const unevenness = total > 0 ? sum(squares.map((square) => (square / total) ** 2)) - 1 / squares.length : 0;
-  const freedom = Math.max(1, Math.min(squares.length - 1, 2 / Math.max(unevenness, 1e-12)));
+  const freedom = windows + Math.max(1, Math.min(squares.length - 1, 2 / Math.max(unevenness, 1e-12)));
   return 1.96 + 2.372 / freedom + 2.823 / freedom ** 2 + 2.556 / freedom ** 3 + 1.59 / freedom ** 4;
 }
