@@ -30,7 +30,7 @@ function withRows(label) {
   return { ...user, submitted: () => column("run/submission.csv", -1), standalone };
 }
 
-test("a night under the user's metric aims at its quantile, and resumes without the file", async () => {
+test("a night under the user's metric aims at its quantile, resumes without the file, and predicts when moved", async () => {
   const user = withRows((x, luck) => (100 * x + 100 * luck).toFixed(2));
   user.write(
     "pinball.py",
@@ -45,6 +45,8 @@ test("a night under the user's metric aims at its quantile, and resumes without 
   expect(user.standalone(0).map(Number)).toEqual(user.submitted().map((cell) => expect.closeTo(Number(cell), 6)));
   rmSync(join(user.folder, "pinball.py"));
   expect(await user.nightfit("resume", "run", "--time", "8s")).toMatchObject({ code: 0 });
+  user.write("run/table/metric-python.txt", join(user.folder, "another-machine/python"));
+  expect(await user.nightfit("predict", "run", "test.csv", "--attempt", "1")).toMatchObject({ code: 0 });
 });
 
 test("a night under qwk answers with the outer grades too", async () => {

@@ -1,9 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { loadDataset } from "../../src/problem/index.ts";
 import { MetricFile } from "../../src/problem/metrics/user-file.ts";
 import { chooseRule, compare, makeEvaluation, scoreAttempt } from "../../src/problem/scoring/index.ts";
+import { weakest } from "../../src/problem/scoring/weakest.ts";
 import { closing, csv, faultOf, file, noise, read } from "../data/table/support.ts";
 import { scratch } from "../support/basics.ts";
 import { PYTHON } from "../support/plain.ts";
@@ -102,4 +103,30 @@ test.each([
   [source("import os; os._exit(1)"), /ended Python/],
 ])("a file that cannot score is refused with the cause (%#)", async (text, cause) => {
   expect(await faultOf(own(SALES, text))).toMatch(cause);
+});
+
+test("rows has numbers where the file has, also in a forecast's series key and in padded codes", async () => {
+  const day = (i) => new Date(Date.UTC(2024, 0, 1 + Math.floor(i / 12))).toISOString().slice(0, 10);
+  const content = csv("day,store,zone,y", 1200, (i) => [day(i), i % 12, `0${i % 3}`, 100 + 50 * noise(i)]);
+  const weights = 'np.where(rows["store"] == 1, 5, 1) * np.where(rows["zone"] == 2, 3, 1)';
+  const metric = source(`return np.average(abs(y_true - y_pred), weights=${weights})`);
+  const evaluation = evaluate(await own(content, metric, { order: "day", series: ["store"], horizon: 7 }));
+  const missed = evaluation.y.map((truth, i) => truth + (evaluation.rows[i] % 12 === 1 ? 1 : 0));
+  expect(scoreAttempt(evaluation, missed).score).toBeCloseTo(5 / (5 + 4 * 3 + 7));
+});
+
+test("many targets share one rule, so the calls do not grow with their number", async () => {
+  const targets = Array.from({ length: 30 }, (_, j) => `y${j}`);
+  const chance = (row, j) => noise(row * 30 + j);
+  const row = (i) => [noise(-i), ...targets.map((_, j) => Number(noise(1e6 + i * 30 + j) < chance(i, j)))];
+  const cost = source("return (4 * (y_true > y_pred) + (y_true < y_pred)).mean()");
+  const dataset = await own(csv(`x,${targets}`, 300, row), cost, { target: "y0", targets });
+  const measure = vi.spyOn(dataset.scorer, "measure");
+  const evaluation = evaluate(dataset);
+  const oof = Float64Array.from([...evaluation.rows].flatMap((i) => targets.map((_, j) => chance(i, j))));
+  // Theory has the threshold at 1 / 5, and the cost there at 0.4.
+  expect(scoreAttempt(evaluation, oof).score).toBeCloseTo(0.4, 1);
+  for (const { threshold } of chooseRule(evaluation, oof).rules) expect(threshold).toBeCloseTo(0.2, 1);
+  expect(weakest(evaluation, oof, [], "samples")).toHaveLength(3);
+  expect(measure.mock.calls.length).toBeLessThan(1000);
 });

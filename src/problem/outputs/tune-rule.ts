@@ -23,7 +23,7 @@ export const thresholdChooser: Chooser = (folds, oof) => {
   if (tuneRule === "score") {
     const sorted = oof.toSorted();
     // Closer together at the ends, where a rare class has its threshold.
-    const places = between(0, Math.PI, 41).map((angle) => Math.round(((1 - Math.cos(angle)) / 2) * (y.length - 1)));
+    const places = between(0, Math.PI, 41).map((angle) => Math.round(((1 - Math.cos(angle)) / 2) * (oof.length - 1)));
     const rules = places.map((place): Rule => ({ kind: "threshold", threshold: sorted[place] }));
     return byScore(folds, oof, even, rules, 1);
   }
@@ -126,6 +126,7 @@ export const valueChooser: Chooser = (folds, oof) => {
   const plain = { kind: "value", floor } as const;
   // Over time, what was missed in a few stretches is their drift more than the model's bias.
   if (!lopsided && (loss !== "absolute" || labels.order)) return () => plain;
+  if (labels.forecast && loss.endsWith("relative")) return () => plain;
   const error = sum(y.map((truth, i) => Math.abs(truth - oof[i]))) / y.length;
   const relative = Math.min(1, (error * y.length) / sum(y.map(Math.abs)));
   const moves = between(-1.6, 1.6, 20).map((root) => root * Math.abs(root));
@@ -155,7 +156,9 @@ function byScore(folds: Folds, oof: Predictions, plain: Rule, rules: Rule[], blu
 
 /** How much better each rule scores in one fold than `plain` does. */
 function gainsIn(folds: Folds, fold: number, oof: Predictions, plain: Rule, rules: Rule[]): Float64Array {
-  const { scorer, starts, width } = folds;
+  const { scorer, starts } = folds;
+  // More than `folds.width` where several targets share the rule.
+  const width = oof.length / folds.rows.length;
   const size = starts[fold + 1] - starts[fold];
   const count = Math.min(size, FOLD_ROWS);
   const at = (i: number) => starts[fold] + Math.floor((i * size) / count);

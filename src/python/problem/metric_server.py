@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 from contract import Floats, read_parquet, typed
 from metric_probe import Probe
-from user_metric import Unusable, UserMetric
+from user_metric import Unusable, UserMetric, with_numbers
 
 REFERENCE_ROWS = 5000
 
@@ -43,8 +43,9 @@ class Server:
     def use_table(self, schema: dict[str, Any], count: int) -> None:
         self.metric.schema = schema
         roles = {feature["name"]: feature["role"] for feature in schema["features"] if feature["role"] != "file"}
-        wanted = self.metric.takes_rows and roles
-        self.rows = typed(read_parquet(self.rows_file), roles) if wanted else pd.DataFrame(index=range(count))
+        self.rows = pd.DataFrame(index=range(count))
+        if self.metric.takes_rows and roles:
+            self.rows = typed(read_parquet(self.rows_file), roles).apply(with_numbers)
 
     def probe(self, y: Floats, weights: Floats | None = None) -> dict[str, Any]:
         return Probe(self.metric, y.reshape(len(self.rows), -1), self.rows, weights).facts()

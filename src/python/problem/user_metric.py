@@ -2,6 +2,7 @@
 
 import inspect
 import runpy
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,16 @@ class UserMetric:
         targets = zip(self.schema.get("several", [self.schema]), values.reshape(len(values), -1).T, strict=True)
         columns = [typed_labels(one)[column.astype(int)] if one["classes"] else column for one, column in targets]
         return flat(np.column_stack(columns))
+
+
+def with_numbers(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A whole column for `rows`. Scripts get some numbers as text, such as a series' key."""
+    if column.dtype.kind == "O":
+        with suppress(ValueError):
+            numbers = pd.to_numeric(column)
+            if numbers.nunique() == column.nunique():
+                return numbers
+    return column
 
 
 def flat(matrix: NDArray[Any]) -> NDArray[Any]:
