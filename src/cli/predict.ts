@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { findRun } from "../app/folders.ts";
+import { metricPython } from "../app/metric-file.ts";
 import { loadConfig } from "../config/config.ts";
 import { loadEnvironment } from "../config/environment.ts";
 import { hostConfig, privatePaths } from "../config/lookup.ts";
@@ -48,6 +49,7 @@ export async function predict(run: string, file: string, given: Record<string, u
       state: { ...state, task: state.task },
       ...{ folder, file: resolve(file), out: resolve(out), attempt, reading, progress },
       joins: join.map((text) => parseJoin(text).file),
+      metricPython: () => metricPython(config, progress),
       openHost: (environment) => createHost("local", hostConfig(config, "local"), { ...options, environment }),
       signal: new AbortController().signal,
     });

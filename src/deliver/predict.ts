@@ -36,6 +36,8 @@ export interface PredictOptions {
   reading?: ReadOptions;
   /** Files to take the places of related tables. */
   joins?: string[];
+  /** Runs the user's metric, where the run has one. */
+  metricPython?(): Promise<string>;
   /** A local host whose Python environment has this name. It is closed here. */
   openHost(environment: string): Host;
   progress: Progress;
@@ -145,7 +147,8 @@ function minor(python: string): string | undefined {
 /** Makes a model folder of one attempt, from the stored table. */
 async function refitAttempt(options: PredictOptions, attempt: number, model: string) {
   const { state, folder, progress, signal } = options;
-  const dataset = await loadDataset(runFiles(folder).table);
+  const python = state.task.custom && (await options.metricPython?.());
+  const dataset = await loadDataset(runFiles(folder).table, python);
   const staging = runFiles(folder).refitStaging(randomUUID());
   try {
     // A file that cannot be read is refused before the refit, not after it.

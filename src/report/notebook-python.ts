@@ -141,9 +141,10 @@ score = np.mean(scores)`;
 function userScoring(schema: Schema): string {
   const targets = `[:, :${targetsOf(schema).length}]`;
   return `
-from user_metric import UserMetric
+from user_metric import UserMetric, with_numbers
 
 metric = UserMetric(Path("table/metric.py"))
 metric.schema = checked.facts["schema"]
+rows = X.apply(with_numbers).take(table.sealed).reset_index(drop=True)
 score = metric.score(known${targets}, blended if metric.needs_probabilities else decided${targets}, rows, weights)`;
 }

@@ -24,6 +24,18 @@ test("a forecast of two targets is drawn against the truth, retrained and served
   expect(await served(run, TEST)).toMatchObject([{ prediction_sales: near(submitted(run, "sales")) }]);
 });
 
+test("the notebook gives the user's metric a series key as the number that it is", async () => {
+  const known = (i) => ({ day: new Date(Date.UTC(2024, 0, 1 + (i >> 1))).toISOString().slice(0, 10), store: i % 2 });
+  const row = (i, draw) => ({ ...known(i), y: (50 * (1 + (i % 2)) + 4 * draw("y")).toFixed(2) });
+  const metric = `GREATER_IS_BETTER = False
+def score(y_true, y_pred, rows):
+    return (abs(y_true - y_pred) * (1 + 4 * (rows["store"] == 1))).mean()`;
+  const files = { "train.csv": table(280, row), "test.csv": table(28, known, 280), "cost.py": metric };
+  const run = await shortRun(files, "train.csv", "--target", "y", "--test", "test.csv", "--metric", "cost.py");
+  expect(run.all).toMatch(/with the weights that it gives the rows.*backtested/s);
+  await expectSameInNotebook(run, 28);
+});
+
 test("related tables, under the user's metric, are retrained and served", async () => {
   const order = (i, draw) => ({ customer: `C${i % 320}`, amount: (((i % 320) % 17) + draw("a")).toFixed(2) });
   const row = (i, draw) => ({ customer: `C${i}`, age: (20 + 40 * draw("age")).toFixed(1), y: (i % 17) + draw("y") });

@@ -1,6 +1,7 @@
 import { deviation, sum, where } from "../../arrays.ts";
 import type { Slicing } from "../labels.ts";
 import { classF1, gain, type Predictions, tally } from "../metric.ts";
+import { sharesRule } from "../outputs/many-targets.ts";
 import { byTarget } from "../outputs/several.ts";
 import type { Evaluation } from "./evaluation.ts";
 import { crossAnswers, measureAttempt } from "./score.ts";
@@ -19,11 +20,12 @@ export function weakest(
   if (evaluation.labels.several) {
     return byTarget(evaluation)
       .map((target) => ({ ...target, score: measureAttempt(target.part, target.take(oof)).score }))
-      .sort((a, b) => gain(evaluation, a.score, b.score))
+      .sort((a, b) => gain(a.part, a.score, b.score))
       .slice(0, 3)
       .map(({ name, part, take, score }) => {
         const [worst] = weakest(part, take(oof), slicings, share);
-        return `target ${oneLine(name)}, which scores ${Number(score.toPrecision(4))}${worst ? ` (${worst})` : ""}`;
+        const scores = sharesRule(evaluation) ? "" : `, which scores ${Number(score.toPrecision(4))}`;
+        return `target ${oneLine(name)}${scores}${worst ? ` (${worst})` : ""}`;
       });
   }
   const answers = crossAnswers(evaluation, oof);
