@@ -56,6 +56,26 @@ export function variance({ y, classes }: Targets): number {
   return 1 - sum(shares.map((share) => share ** 2));
 }
 
+/** For what depends on a column's values alone, and would else be worked out again for each of many targets. */
+export function oncePerColumn<T>(compute: (values: Value[]) => T): (values: Value[]) => T {
+  const known = new WeakMap<Value[], T>();
+  return (values) => {
+    if (!known.has(values)) known.set(values, compute(values));
+    return known.get(values) as T;
+  };
+}
+
+/** For each row the last one before it with its value, or -1; and a row for each number, in their order. */
+const neighbours = oncePerColumn((values) => {
+  const last = new Map<Value, number>();
+  const before = new Int32Array(values.length);
+  for (let row = 0; row < values.length; row++) {
+    before[row] = last.get(values[row]) ?? -1;
+    last.set(values[row], row);
+  }
+  return { before, steps: Int32Array.from(sortedNumbers([...last.keys()]), (value) => last.get(value) ?? 0) };
+});
+
 /**
  * How far apart the labels of neighbours in the column are, where 1 is as far as any two labels: `within` for rows
  * with one value, and `across` from each number to the next. Either is NaN without such neighbours.
@@ -64,14 +84,13 @@ export function disagreement(values: Value[], targets: Targets): { within: numbe
   const { y, classes } = targets;
   const chance = variance(targets);
   const apart = (a: number, b: number) => (classes > 0 ? Number(y[a] !== y[b]) : (y[a] - y[b]) ** 2 / 2) / chance;
-  const last = new Map<Value, number>();
+  const { before, steps } = neighbours(values);
   let [within, pairs, across] = [0, 0, 0];
   for (let row = 0; row < values.length; row++) {
-    const before = last.get(values[row]);
-    if (before !== undefined) [within, pairs] = [within + apart(before, row), pairs + 1];
-    last.set(values[row], row);
+    if (before[row] < 0) continue;
+    within += apart(before[row], row);
+    pairs++;
   }
-  const steps = Array.from(sortedNumbers([...last.keys()]), (value) => last.get(value) ?? 0);
   for (let i = 1; i < steps.length; i++) across += apart(steps[i - 1], steps[i]);
   // Even a copy of the target changes once for each class.
   const unavoidable = Math.min(Math.max(0, classes - 1) / chance, steps.length / 4);

@@ -1,7 +1,16 @@
 import { deviation, sum } from "../../arrays.ts";
 import { sortedNumbers, type Value } from "../../data/table/sample.ts";
 import { tally } from "../../data/table/words.ts";
-import { association, type Column, disagreement, pickTargets, type Table, type Targets, variance } from "./evidence.ts";
+import {
+  association,
+  type Column,
+  disagreement,
+  oncePerColumn,
+  pickTargets,
+  type Table,
+  type Targets,
+  variance,
+} from "./evidence.ts";
 import { MOST_ROWS, pickInputs, quickErrors, quickFolds } from "./quick-model.ts";
 import { isKeyLike, isNumberedKey, type Time } from "./split-columns.ts";
 
@@ -11,6 +20,8 @@ const FEWEST_ROWS = 40;
 const FEWEST_APART = 8;
 /** The disagreement of neighbours' labels up to which a column settles the target, and nearly does. */
 const BOUNDS = { classes: { exact: 0.02, near: 0.05 }, number: { exact: 0.005, near: 0.02 } };
+
+const commonest = oncePerColumn((values): Value => tally(values)[0]?.[0] ?? null);
 
 export interface Leak {
   column: Column;
@@ -46,7 +57,7 @@ export function findLeaks(table: Table, times: Time[]): Leak[] {
     const distinct = rows.length - pairs;
     const measure = typeof values.find((value) => value !== null) === "number" && distinct > 2 * targets.classes + 4;
     if (targets.classes > 0 && pairs >= FEWEST_APART && (within <= near || measure)) {
-      const [placeholder] = tally(values)[0] ?? [null];
+      const placeholder = commonest(values);
       const { both, filled } = marking(values, placeholder, targets.y, counts);
       if (both >= 1 - exact / 2 || (measure && placeholder === 0 && filled >= 0.9)) {
         leaks.push({ column, how: "values", placeholder });
@@ -86,9 +97,10 @@ export function findLeaks(table: Table, times: Time[]): Leak[] {
  */
 function marking(values: Value[], mark: Value, y: Float64Array, counts: [number, number][]) {
   const n = y.length;
-  const others = y.filter((_, row) => values[row] !== mark);
   const closest = { both: 0, filled: 0 };
-  if (Math.min(others.length, n - others.length) < FEWEST_APART) return closest;
+  const marked = values.filter((value) => value === mark).length;
+  if (Math.min(marked, n - marked) < FEWEST_APART) return closest;
+  const others = y.filter((_, row) => values[row] !== mark);
   const together = new Map(tally(others));
   for (const [value, count] of counts) {
     const both = together.get(value) ?? 0;
