@@ -4,6 +4,7 @@ import type { Labels, Target } from "../labels.ts";
 import type { Measure, Predictions, Rows, Scorer } from "../metric.ts";
 import { cutColumns, joinColumns } from "./columns.ts";
 import { OUTPUTS } from "./index.ts";
+import { sharedRuleChooser, sharesRule, standIn } from "./many-targets.ts";
 import type { Folds, Output } from "./output.ts";
 
 type Several = NonNullable<Labels["several"]>;
@@ -31,7 +32,8 @@ export function outputOf({ kind, several }: Labels): Output {
     width: () => sum(widths),
     stratify: continuous ? stratify : () => byRarestClass(several),
     ruleChooser(folds, oof) {
-      const choosers = byTarget(folds).map(({ part, take }) => part.output.ruleChooser(part, take(oof)));
+      const shared = sharedRuleChooser(folds, byTarget(folds), measureTargets, oof);
+      const choosers = byTarget(folds).map(({ part, take }) => shared ?? part.output.ruleChooser(part, take(oof)));
       return (without) => ({ kind: "each", widths, rules: choosers.map((choose) => choose(without)) });
     },
     /** One target's after another's. */
@@ -113,7 +115,8 @@ function cutByTarget(whole: Folds): Part<Folds>[] {
   const [widths, each] = [several.map(widthOf), eachTarget(whole.labels)];
   return several.map(({ name, kind, classes, y: all }, j) => {
     const [output, y] = [OUTPUTS[kind], pick(all, whole.rows)];
-    const scorer = whole.scorer.joint ? besideTheTruth(whole.scorer, several, j) : whole.scorer;
+    const own = whole.scorer.joint ? besideTheTruth(whole.scorer, several, j) : whole.scorer;
+    const scorer = sharesRule(whole) ? standIn(own) : own;
     const part = { ...whole, labels: each[j], output, scorer, y, width: widths[j], counts: countClasses(y, classes) };
     const unit = scorer.loss === "log" ? 1 : lossUnit(part, output) || 1;
     return { name, part, take: (predictions) => cutColumns(predictions, widths, j), unit };
