@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { findName } from "../../data/table/names.ts";
 import type { DatasetOptions, Join } from "../../data/table/types.ts";
+import { quoted } from "../../data/table/words.ts";
+import { UserFault } from "../../faults.ts";
 
 /** `FILE[:KEY,...]`. A path or a key may hold a colon too, so the first cut that leaves a file is taken. */
 export function parseJoin(text: string, exists: (path: string) => boolean = existsSync): Join {
@@ -54,13 +56,26 @@ export function nameTables(joins: readonly Join[] = []): { join: Join; name: str
 
 /** Parts the `--drop` and `--keep` names into the related tables' and the training file's `own`. */
 export function relatedNames(options: Pick<DatasetOptions, "joins" | "drop" | "keep">, columns: string[]) {
-  const tables = nameTables(options.joins).map(({ name }) => name.toLowerCase());
-  const isRelated = (name: string) => findName(columns, name) < 0 && tables.includes(name.split(".")[0].toLowerCase());
+  const tables = nameTables(options.joins).map(({ name }) => name);
+  const bare = (text: string) => (columns.includes(text) ? text : text.replace(/^(table|column):/, ""));
+  const isRelated = (name: string) => {
+    if (bare(name) !== name) return name.startsWith("table:");
+    if (columns.includes(name) && tables.includes(name)) {
+      const ways = `${quoted(`table:${name}`)} or ${quoted(`column:${name}`)}`;
+      throw new UserFault(`${quoted(name)} is both a related table and a column. Give --drop or --keep ${ways}.`);
+    }
+    const [table] = name.split(".");
+    if (tables.includes(table)) return !columns.includes(name);
+    return findName(columns, name) < 0 && findName(tables, table) >= 0;
+  };
   const [drop, keep] = [options.drop, options.keep].map((texts = []) =>
     texts.flatMap((text) =>
-      columns.includes(text) || (isRelated(text) && text.includes(" ")) ? text : text.split(","),
+      columns.includes(bare(text)) || (isRelated(text) && text.includes(" ")) ? text : text.split(","),
     ),
   );
-  const own = { drop: drop.filter((name) => !isRelated(name)), keep: keep.filter((name) => !isRelated(name)) };
-  return { drop: drop.filter(isRelated), keep: keep.filter(isRelated), own };
+  const part = (related: boolean) => {
+    const of = (names: string[]) => names.filter((name) => isRelated(name) === related).map(bare);
+    return { drop: of(drop), keep: of(keep) };
+  };
+  return { ...part(true), own: part(false) };
 }

@@ -94,13 +94,14 @@ async function joinTable(subject: Subject, training: Training, join: Join, name:
     );
   }
 
-  // The test file's own table may number its keys from the start again, so the two are kept apart.
+  // A test file's own table that does not continue this one may number its keys from the start again.
   if (join.test !== undefined) {
-    plan.salt += "new";
+    if (!plan.continued) plan.salt += "new";
     const { columns, sql } = recordPlan(plan, matched);
     await withSource(db, join.test, tableRequest(options, []), async (source) => {
       warnings.push(...(await loadCells(db, source, "cells", columns, options)));
-      await db.rows(`INSERT INTO ${storedTable(name)} BY NAME ${sql.prepare}; DROP TABLE cells_read`);
+      if (!plan.continued) await db.rows(`INSERT INTO ${storedTable(name)} BY NAME ${sql.prepare}`);
+      await db.rows("DROP TABLE cells_read; DROP TABLE IF EXISTS later_read");
     });
   }
   if (test) await deriveNew(db, test, recordPlan({ ...plan, aggregates: [] }, matched), options);

@@ -7,8 +7,8 @@ import { named, quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { judgeColumns, loadCells, tableRequest } from "./cells.ts";
 import { findKeys, givenPair, measureKeys, namesOf, parseKey, possiblePairs } from "./keys.ts";
-import { earliest, eventTime, findCutoff, isTime, rowTimes, shareKnown } from "./times.ts";
-import type { Link, Pair } from "./types.ts";
+import { eventTimes, findCutoff, findMoment, follows, isTime, rowTimes, shareKnown } from "./times.ts";
+import type { Column, Link, Pair } from "./types.ts";
 
 /** With less than this share of its rows before it, a row's date is where they start and not where they end. */
 const LEAST_KNOWN = 0.05;
@@ -49,10 +49,11 @@ export async function linkTable(subject: Subject, join: Join, name: string, warn
   const pairs =
     given.length > 0 ? given : possiblePairs(name, columns, own).filter(({ theirs }) => theirs !== before?.theirs);
   const loose = given.length > 0 ? columns.filter((column) => !given.some(({ theirs }) => theirs === column)) : columns;
-  const time = before?.theirs ?? eventTime(loose, own);
-  const times = before ? [before.ours] : time ? rowTimes(time, own, options.order) : [];
-  const needed = [...new Set([...pairs.map(({ ours }) => ours), ...times])];
-  if (needed.length === 0) {
+  const times = before ? [before.theirs] : eventTimes(loose, own);
+  const alike = before ? [before.ours] : times.flatMap((time) => rowTimes(time, own, options.order));
+  const clocks = times.length > 0 ? eventTimes(own, []) : [];
+  const needed = [...new Set([...pairs.map(({ ours }) => ours), ...alike, ...clocks])];
+  if (pairs.length + alike.length === 0) {
     throw new UserFault(
       `${join.file} shares no column with the training file. Name the keys: --join FILE:THEIRS=OURS.`,
     );
@@ -62,8 +63,8 @@ export async function linkTable(subject: Subject, join: Join, name: string, warn
   const tested = test !== undefined && join.test === undefined;
   await db.rows(`CREATE OR REPLACE VIEW every_row AS FROM asked${tested ? " UNION ALL FROM tested" : ""}`);
 
-  const now = before?.ours ?? (times.length > 0 ? await earliest(db, times) : undefined);
-  const moment = time && now && { theirs: time, ours: now };
+  const { moment, cause } = before ? { moment: before } : await findMoment(db, times, own, options.order);
+  const time = moment?.theirs ?? times.at(0);
   const shared = pairs.filter(({ theirs }) => isTime(theirs));
   const equal = before ? [] : shared.length > 0 || !moment ? shared : [moment];
   const keys = given.length > 0 ? given : await findKeys(db, pairs, equal, "every_row", join.file);
@@ -74,18 +75,42 @@ export async function linkTable(subject: Subject, join: Join, name: string, warn
   }
   const isKey = (column: Feature) => keys.some(({ theirs }) => theirs === column);
   const link: Link = { name, keys, columns: columns.filter((one) => isKey(one) || one === time || !ids.includes(one)) };
-  if (!time || isKey(time) || (fit.unique && !before && keys.length > 0 && (!moment || fit.matched >= DESCRIBES))) {
+  const unused = clocks.filter((clock) => !keys.some(({ ours }) => ours === clock));
+  const dated = moment !== undefined || unused.length > 0;
+  if (!time || isKey(time) || (fit.unique && !before && keys.length > 0 && (!dated || fit.matched >= DESCRIBES))) {
     return link;
   }
   link.time = time;
-  if (!moment || (!before && findName(subject.keep, name) >= 0)) return link;
+  if (!dated || (!before && findName(subject.keep, name) >= 0)) return link;
+  if (!moment) {
+    const why = cause ?? `its ${quoted(time.name)} cannot be compared with the rows' ${named(namesOf(unused))}`;
+    throw new UserFault(
+      `There is no telling what each row knew of ${join.file}, since ${why}. Give both files a date, or name the times: --join 'FILE:KEY,THEIRS<OURS'. If all of it was known, add --keep ${name}.`,
+    );
+  }
   if (!before && (await shareKnown(db, keys, moment)) < LEAST_KNOWN) {
     warnings.push(allLater(join, name, moment, test !== undefined));
     return link;
   }
   const inclusive = (join.keys ?? []).some((text) => parseKey(text).sign === "<=");
-  link.cutoff = await findCutoff(db, moment, { inclusive, tested, horizon: options.horizon });
+  if (join.test !== undefined) link.continued = await addLater(subject, join.test, link, time);
+  const reach = { inclusive, tested: tested || Boolean(test && link.continued), horizon: options.horizon };
+  link.cutoff = await findCutoff(db, moment, reach);
   return link;
+}
+
+/** Adds the test file's own table to `cells`, if it follows in time. It may lack columns that will be withheld. */
+function addLater({ db, options }: Subject, file: string, { columns, keys }: Link, time: Column): Promise<boolean> {
+  return withSource(db, file, tableRequest(options, []), async (source) => {
+    const needed = [time, ...keys.map(({ theirs }) => theirs)];
+    const read = columns.filter((column) => needed.includes(column) || findName(source.names, column.name) >= 0);
+    await loadCells(db, source, "later", read, options);
+    if (!(await follows(db, keys, time))) return false;
+    await db.rows(`DROP VIEW IF EXISTS earlier; ALTER VIEW cells RENAME TO earlier;
+      CREATE VIEW cells AS FROM earlier UNION ALL BY NAME
+      SELECT * REPLACE (" position" + (SELECT count(*) FROM earlier) AS " position") FROM later`);
+    return true;
+  });
 }
 
 /** Such a table stays only beside a test file, which shows whether new rows have it. */

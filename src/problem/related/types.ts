@@ -48,6 +48,8 @@ export interface Link {
   time?: Column;
   /** `sql` is the first time that a row knows nothing of. A table that ends over `slack` before that is out of date. */
   cutoff?: { ours: Feature; sql: string; slack: number };
+  /** The test file's own table continues this one, and the relation `cells` has both. */
+  continued?: boolean;
 }
 
 /** One feature made from a related table. */

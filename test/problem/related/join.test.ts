@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { Database, inputPath } from "../../../src/data/table/database.ts";
 import { loadDataset, readDataset, readRows } from "../../../src/problem/index.ts";
 import { planAggregates } from "../../../src/problem/related/aggregates.ts";
-import { parseJoin, parseJoins } from "../../../src/problem/related/flag.ts";
+import { parseJoin, parseJoins, relatedNames } from "../../../src/problem/related/flag.ts";
 import { parseKey } from "../../../src/problem/related/keys.ts";
 import { deriveSql, prepareSql } from "../../../src/problem/related/sql.ts";
 import { allRows, closing, faultOf, featuresOf, sql } from "../../data/table/support.ts";
@@ -126,6 +126,58 @@ test("where the test rows run on past a table's end, every row looks back from a
 });
 
 test.each([
+  ["<", 30],
+  ["<=", 31],
+])("test rows of one day, a month after the table's end, move every row's %s back by %i days", async (sign, lead) => {
+  const visits = Array.from({ length: 3 * 305 }, (_, i) => ({ store: i % 3, date: day(Math.floor(i / 3)) }));
+  const test = weeks(0, 1).map((row) => ({ ...row, date: "2024-12-01" }));
+  const dataset = await joined(sales.slice(30, 120), { [`visits.csv:store,date${sign}date`]: visits }, { test });
+  const X = await featuresOf(dataset);
+  expect(X["visits.count"]).toEqual(X.date.map((date) => daysBetween(day(0), date) - lead + Number(sign === "<=")));
+  expect((await featuresOf(dataset.test))["visits.count"]).toEqual([305, 305, 305]);
+});
+
+/** Rows with the columns `names`, of which those of time are made from the date. */
+const timed = (rows, ...names) =>
+  rows.map((row, i) => {
+    const [year, month] = row.date.split("-").map(Number);
+    const all = { ...row, year, month, week: daysBetween(day(0), row.date) / 7, sold: i % 4 ? row.date : "" };
+    return Object.fromEntries(names.map((name) => [name, all[name]]));
+  });
+const log = weeks(0, 64).flatMap((row, i) => [i % 5, 7].map((amount) => ({ ...row, amount })));
+
+test.each([
+  ["week", ["week"], ["week", "date"], 60],
+  ["week", ["week", "sold"], ["week", "date"], 60],
+  ["month", ["year", "month"], ["year", "month", "date"], 40],
+  ["year", ["year", "month"], ["year", "month", "date"], 60],
+  ["year", ["year", "month"], ["year", "month"], 60],
+])("the time is the %s where the rows have %j and the table %j, over %i weeks", async (time, ours, theirs, span) => {
+  const train = timed(sales.slice(0, 3 * span), "store", ...ours, "y");
+  const events = timed(log.slice(0, 6 * span), "store", ...theirs, "amount");
+  const dataset = await joined(train, { "log.csv": events });
+  expect((await featuresOf(dataset))["log.count"]).toEqual(
+    train.map((row) => events.filter((one) => one.store === row.store && one[time] < row[time]).length),
+  );
+});
+
+test.each([
+  [["year", "month"], ["date"], /its "date".*"month", "year"/],
+  [["date"], ["week"], /its "week".*"date"/],
+  [["sold"], ["date"], /"sold" is blank in over 10%/],
+  [["month"], ["month", "date"], /"month" starts again/],
+])("rows with %j and a table with %j have no cutoff, and are refused", async (ours, theirs, cause) => {
+  const [train, events] = [timed(sales, "store", ...ours, "y"), timed(log, "store", ...theirs, "amount")];
+  expect(await faultOf(joined(train, { "log.csv": events }))).toMatch(cause);
+  expect((await joined(train, { "log.csv": events }, { keep: ["log"] })).inferred).toContain('log by "store":');
+});
+
+test("a rate or a weekday is not the rows' time", async () => {
+  const train = sales.map(({ store, y }, i) => ({ store, visits_per_week: i % 11, DayOfWeek: i % 7, y }));
+  expect((await joined(train, { "log.csv": log })).inferred).toContain('log by "store":');
+});
+
+test.each([
   ["under its own name", ({ y }) => ({ Y: y })],
   ["under another, for some rows", ({ y }, i) => ({ verdict: i % 2 ? y : "" })],
   ["in other words", ({ y }) => ({ verdict: y ? "gone" : "here" })],
@@ -235,6 +287,43 @@ test("the test file's own table is kept apart, though its keys start again", asy
       (row) => other.orders.filter((one) => one.customer_id === row.customer_id && one.date < row.date).length,
     ),
   );
+});
+
+test("the test file's own table continues the training file's where it follows in time", async () => {
+  const later = unlabelled(customers).map((row) => ({ ...row, date: day(280) }));
+  const [early, late] = [true, false].map((side) => orders.filter(({ date }) => date < day(200) === side));
+  const counts = (rows) => rows.map((row) => ordersOf(row).length);
+  // One that repeats the history is not counted twice.
+  for (const rest of [late, orders]) {
+    const dataset = await joined(customers, { "train_orders.csv": early, "test_orders.csv": rest }, { test: later });
+    expect((await featuresOf(dataset.test))["orders.count"]).toEqual(counts(later));
+  }
+  const folder = scratch();
+  const dataset = await joined(customers, { "train_orders.csv": early, "test_orders.csv": late }, { test: later });
+  await dataset.save(folder);
+  const rows = join(folderOf({ "rows.csv": table(unlabelled(customers)) }), "rows.csv");
+  const X = await featuresOf(closing(await readRows(rows, dataset.schema, undefined, {}, { folder, joins: [] })));
+  expect([X["orders.count"], X]).toEqual([counts(customers), await featuresOf(dataset)]);
+});
+
+test("--drop and --keep take a table's exact name before a column's like one, and ask which of two exact ones", () => {
+  const parted = (columns, name) =>
+    relatedNames({ joins: [{ file: "store.csv" }], drop: [name], keep: [name] }, columns);
+  const [both, neither] = [(name) => ({ drop: [name], keep: [name] }), { drop: [], keep: [] }];
+  expect(parted(["Store"], "store")).toEqual({ ...both("store"), own: neither });
+  expect(parted(["Store"], "Store")).toEqual({ ...neither, own: both("Store") });
+  expect(() => parted(["store"], "store")).toThrow(/"table:store" or "column:store"/);
+  expect(parted(["store"], "table:store")).toEqual({ ...both("store"), own: neither });
+  expect(parted(["store"], "column:store")).toEqual({ ...neither, own: both("store") });
+});
+
+test.each([
+  ["Store", "store"],
+  ["store", "table:store"],
+])("the column %s stays where --drop %s takes the table", async (column, name) => {
+  const train = customers.map(({ store, y }) => ({ [column]: store, y }));
+  const dataset = await joined(train, { "store.csv": stores }, { drop: [name] });
+  expect(Object.keys(await featuresOf(dataset))).toEqual([column]);
 });
 
 test("where a key has too many rows, the latest before each row's time are summed up, and all are counted", async () => {
