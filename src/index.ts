@@ -5,7 +5,7 @@ import { resumeRun } from "./app/resume.ts";
 import { startRun } from "./app/start.ts";
 import type { Chat } from "./chat/chat.ts";
 import type { Host } from "./host/host.ts";
-import type { Metric, TaskKind } from "./problem/metric.ts";
+import type { Metric, TaskKind } from "./problem/metrics/catalog.ts";
 import { buildSummary, type Summary } from "./report/summary.ts";
 
 export type { Answer, Chat, Conversation, Message, Reply, Sending, Setback, Usage } from "./chat/chat.ts";

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { sum } from "../../src/arrays.ts";
-import { builtIn, type Metric } from "../../src/problem/metric.ts";
+import { builtIn, type Metric } from "../../src/problem/metrics/catalog.ts";
 import * as scoring from "../../src/problem/scoring/index.ts";
 import { HARMLESS, judgeCase, MISLEADING, makeCase } from "../../test/problem/cases.ts";
 import { CASES, contest, copied, world } from "../../test/problem/scoring/synthetic.ts";

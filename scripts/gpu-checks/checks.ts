@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import prettyBytes from "pretty-bytes";
+import { candidateScript } from "../../src/candidates/families.ts";
 import { pipRequirement } from "../../src/candidates/installs.ts";
-import { candidateScript } from "../../src/candidates/script.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { loadEnvironment } from "../../src/config/environment.ts";
 import { hostConfig } from "../../src/config/lookup.ts";

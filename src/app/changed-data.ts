@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
+import { checksum } from "../edited-results.ts";
 import { localFiles } from "../host/upload.ts";
 import type { Task } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
-import { checksum } from "../outputs.ts";
 import { shortPath } from "../paths.ts";
 import { joinedFiles } from "../problem/related/flag.ts";
 import { runFiles } from "../run-folder.ts";

@@ -3,8 +3,8 @@ import { resolve } from "node:path";
 import type { Config } from "../config/config.ts";
 import { classFolders, isFolder } from "../data/files/folder.ts";
 import { UserFault } from "../faults.ts";
-import { Doubt } from "../problem/folder/doubt.ts";
-import { type Listing, listFolder, NONE } from "../problem/folder/listing.ts";
+import { Doubt } from "../problem/contest/doubt.ts";
+import { type Listing, listFolder, NONE } from "../problem/contest/file-roles.ts";
 import type { Terminal } from "../report/terminal.ts";
 import { asksForVerified, type Prepared, prepareTask, type TaskFlags } from "./task.ts";
 
@@ -30,7 +30,7 @@ export async function prepareRun(
   const listing = listFolder(resolve(data));
   const secret = (flags.share ?? config.share) === "schema";
   if (flags.mode === "script") {
-    const { readDescription } = await import("../problem/folder/description.ts");
+    const { readDescription } = await import("../problem/contest/description.ts");
     return asGiven(flags.goal || (secret ? "" : await readDescription(listing.descriptions)));
   }
   // A goal alone may ask for anything, unless a sample submission says what.
@@ -41,7 +41,7 @@ export async function prepareRun(
       throw new UserFault(`There is no file or folder ${path}. Check the path.`);
   }
 
-  const { readContest } = await import("../problem/folder/contest.ts");
+  const { readContest } = await import("../problem/contest/contest.ts");
   const { target, weight, id, group, order, series, keep, drop = [], ...rest } = flags;
   const columns = [weight, id, group, order, series, keep, drop].flatMap((names) => names ?? []);
   const taken = [...new Set(columns.flatMap((text) => [text, ...text.split(",")]))];

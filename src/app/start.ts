@@ -10,7 +10,7 @@ import { type Budget, FORMAT, type Task, type Wiring } from "../journal/events.t
 import { Journal, refuseUsed } from "../journal/journal.ts";
 import { fixedMetric } from "../journal/state.ts";
 import { shortPath } from "../paths.ts";
-import { metricOf } from "../problem/metric.ts";
+import { metricOf } from "../problem/metrics/catalog.ts";
 import { duration } from "../report/lines.ts";
 import { Terminal } from "../report/terminal.ts";
 import { runFiles } from "../run-folder.ts";

@@ -7,7 +7,7 @@ import { classFolders, isFolder } from "../data/files/folder.ts";
 import { UserFault } from "../faults.ts";
 import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
 import type { Dataset, ProblemOptions } from "../problem/index.ts";
-import { FALLBACK_METRIC, METRIC_NAMES, metricInGoal, metricNamed } from "../problem/metric.ts";
+import { FALLBACK_METRIC, METRIC_NAMES, metricInGoal, metricNamed } from "../problem/metrics/catalog.ts";
 import { TASK_KINDS } from "../problem/outputs/kinds.ts";
 import { joinedFiles, parseJoins } from "../problem/related/flag.ts";
 import type { Progress } from "../progress.ts";

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
+import { saveNotebook } from "../edited-results.ts";
 import { replaceFile } from "../files.ts";
 import { fenced } from "../markdown.ts";
-import { saveNotebook } from "../outputs.ts";
 import { shipped } from "../paths.ts";
 import { code, markdown, notebook } from "../report/notebook-format.ts";
 import { runFiles } from "../run-folder.ts";

@@ -1,7 +1,7 @@
 import { extent } from "../arrays.ts";
 import type { Params } from "../journal/events.ts";
 import { type Evaluation, foldRows } from "../problem/scoring/index.ts";
-import type { Family } from "./script.ts";
+import type { Family } from "./families.ts";
 import type { Candidate, Shape } from "./shape.ts";
 
 /** The trees learn from backtests of their own, so a fit needs this many times a season to learn with it. */

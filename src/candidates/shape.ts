@@ -1,9 +1,9 @@
 import type { Params } from "../journal/events.ts";
 import type { Forecast } from "../problem/forecast/forecast.ts";
-import type { Metric, TaskKind } from "../problem/metric.ts";
+import type { Metric, TaskKind } from "../problem/metrics/catalog.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
+import type { Family } from "./families.ts";
 import type { Heavy } from "./installs.ts";
-import type { Family } from "./script.ts";
 
 export interface Shape {
   /** The labelled rows. */

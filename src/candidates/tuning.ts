@@ -2,7 +2,7 @@ import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { mersenne } from "pure-rand/generator/mersenne";
 import type { Proposal } from "../journal/events.ts";
 import { isScored, type RunState, type Scored } from "../journal/state.ts";
-import { gain } from "../problem/metric.ts";
+import { gain } from "../problem/metrics/catalog.ts";
 
 /** A script's claim halves after this many trials in a row that did not help, and goes on falling. */
 const PATIENCE = 8;

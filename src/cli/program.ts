@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { joinSshLine } from "../config/ssh-line.ts";
 import { shipped } from "../paths.ts";
-import { METRIC_NAMES } from "../problem/metric.ts";
+import { METRIC_NAMES } from "../problem/metrics/catalog.ts";
 import { TASK_KINDS } from "../problem/outputs/kinds.ts";
 
 const oneOf = (names: readonly string[]) => `${names.slice(0, -1).join(", ")} or ${names.at(-1)}`;

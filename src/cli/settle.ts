@@ -1,5 +1,5 @@
 import { shortPath } from "../paths.ts";
-import { Doubt } from "../problem/folder/doubt.ts";
+import { Doubt } from "../problem/contest/doubt.ts";
 import { printable } from "../text.ts";
 
 /** Asks a person at a terminal what a folder left open, and gives the answer as a flag. Otherwise throws `error`. */

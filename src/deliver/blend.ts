@@ -1,5 +1,5 @@
 import { isScored, type RunState } from "../journal/state.ts";
-import { gain } from "../problem/metric.ts";
+import { gain } from "../problem/metrics/catalog.ts";
 import { type Blend, blendAttempts, type Cost, currentBlend, readRecord } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { planImportance } from "./importance.ts";

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { replaceResult } from "../edited-results.ts";
 import { errorMessage } from "../faults.ts";
 import { replaceFile } from "../files.ts";
 import type { Host } from "../host/host.ts";
 import type { Delivery } from "../journal/events.ts";
 import { type Attempt, getAttempt, type RunState } from "../journal/state.ts";
-import { replaceResult } from "../outputs.ts";
 import {
   chooseRule,
   fitCount,

@@ -1,6 +1,6 @@
 import { aligned } from "../files.ts";
 import type { Host } from "../host/host.ts";
-import { gain } from "../problem/metric.ts";
+import { gain } from "../problem/metrics/catalog.ts";
 import { fitCount, type Rule, scoreRows } from "../problem/scoring/index.ts";
 import type { Cost } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";

@@ -4,7 +4,7 @@ import type { DeliveryEvent, Role } from "../conversation/state.ts";
 import type { Join } from "../data/table/types.ts";
 import type { GpuUse, HostInfo } from "../host/host.ts";
 import type { Comparison } from "../problem/comparison.ts";
-import type { CustomMetric, Metric, TaskKind } from "../problem/metric.ts";
+import type { CustomMetric, Metric, TaskKind } from "../problem/metrics/catalog.ts";
 import type { SplitChoice } from "../problem/split-choice.ts";
 
 export type { Budget, Comparison };

@@ -1,7 +1,7 @@
 import { isHalted } from "../chat/chat.ts";
 import { elapsed, LIMITS, used } from "../conversation/budget.ts";
 import { applyDelivery, applyMessage, applyReply, applyResume, beginConversation } from "../conversation/state.ts";
-import { gain } from "../problem/metric.ts";
+import { gain } from "../problem/metrics/catalog.ts";
 import { type Entry, hostLabel } from "./events.ts";
 import { getAttempt, isScored, type RunState, type Turn } from "./state.ts";
 

@@ -9,7 +9,7 @@ import { errorMessage, UserFault } from "../faults.ts";
 import { aligned } from "../files.ts";
 import { backtestSplit } from "./forecast/backtests.ts";
 import type { Labels } from "./labels.ts";
-import { builtIn } from "./metric.ts";
+import { builtIn } from "./metrics/catalog.ts";
 import { MetricFile } from "./metrics/user-file.ts";
 import { copyFeatures, newRows } from "./new-rows.ts";
 import { leadingTarget, outputOf } from "./outputs/several.ts";

@@ -1,5 +1,5 @@
 import type { Forecast } from "./forecast/forecast.ts";
-import type { TaskKind } from "./metric.ts";
+import type { TaskKind } from "./metrics/catalog.ts";
 
 /** One column to predict. */
 export interface Target {

@@ -9,9 +9,9 @@ import { loadTraining, type Training, trainingRequest } from "../data/table/trai
 import { findVectors } from "../data/table/vectors.ts";
 import { quoted } from "../data/table/words.ts";
 import { counted } from "../text.ts";
+import { withLabels } from "./contest/labels.ts";
+import { inSampleOrder, readJoinedId, rowsToPredict } from "./contest/test-rows.ts";
 import { createDataset } from "./dataset.ts";
-import { withLabels } from "./folder/labels.ts";
-import { inSampleOrder, readJoinedId, rowsToPredict } from "./folder/test-rows.ts";
 import { chooseInputsAndSplit } from "./infer/choose-inputs.ts";
 import { withMetricFile } from "./metrics/probe.ts";
 import { loadUnseen, withNewSource } from "./new-rows.ts";

@@ -1,9 +1,9 @@
 import type { FileStore } from "../data/files/store.ts";
 import type { DatasetOptions, Feature, FileColumn, Share } from "../data/table/types.ts";
-import type { JoinedId } from "./folder/joined-id.ts";
+import type { JoinedId } from "./contest/joined-id.ts";
 import type { Forecast } from "./forecast/forecast.ts";
 import type { Labels, Slicing, Target } from "./labels.ts";
-import type { CustomMetric, Metric, Scorer, TaskKind } from "./metric.ts";
+import type { CustomMetric, Metric, Scorer, TaskKind } from "./metrics/catalog.ts";
 import type { MetricFile } from "./metrics/user-file.ts";
 import type { Output, SubmissionColumn } from "./outputs/output.ts";
 import type { Related } from "./related/types.ts";

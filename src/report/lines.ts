@@ -4,7 +4,7 @@ import prettyMs from "pretty-ms";
 import type { Entry, Steer, Stop } from "../journal/events.ts";
 import { type Attempt, elapsed, getAttempt, messagesSent, type RunState, spent } from "../journal/state.ts";
 import { shortPath } from "../paths.ts";
-import { gain } from "../problem/metric.ts";
+import { gain } from "../problem/metrics/catalog.ts";
 import { counted, figure, oneLine } from "../text.ts";
 
 export type Tone = "plain" | "good" | "bad" | "warning";

@@ -2,7 +2,7 @@
 // they train and predict as it did, whatever the problem.
 import { sum } from "../arrays.ts";
 import type { Schema } from "../problem/index.ts";
-import { metricOf } from "../problem/metric.ts";
+import { metricOf } from "../problem/metrics/catalog.ts";
 import type { SubmissionColumn } from "../problem/outputs/output.ts";
 import { targetsOf } from "../problem/outputs/several.ts";
 import { plainAnswers } from "../problem/submission.ts";

@@ -1,5 +1,5 @@
+import { saveNotebook } from "../edited-results.ts";
 import type { RunState } from "../journal/state.ts";
-import { saveNotebook } from "../outputs.ts";
 import { notebook } from "./notebook-format.ts";
 import { scriptCells } from "./notebook-script.ts";
 

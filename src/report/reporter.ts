@@ -1,9 +1,9 @@
 import pino from "pino";
 import { isHalted } from "../chat/chat.ts";
+import { keepCopy, markWritten } from "../edited-results.ts";
 import { errorMessage } from "../faults.ts";
 import type { Entry } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
-import { keepCopy, markWritten } from "../outputs.ts";
 import { runFiles } from "../run-folder.ts";
 import type { Redact } from "../secrets.ts";
 import { activity, describeSetback, lineFor, standing } from "./lines.ts";

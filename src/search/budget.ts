@@ -10,7 +10,7 @@ import {
 } from "../conversation/budget.ts";
 import type { Budget, Stop } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
-import { gain } from "../problem/metric.ts";
+import { gain } from "../problem/metrics/catalog.ts";
 import type { SearchContext } from "./context.ts";
 
 export const DEFAULT_BUDGET: Budget = { time: 8 * 3_600_000, attemptTime: 20 * 60_000 };

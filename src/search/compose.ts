@@ -4,7 +4,7 @@ import { knownTurns } from "../conversation/exchange.ts";
 import type { Move } from "../journal/events.ts";
 import { fixedMetric, getAttempt, parentIds, type RunState, type Turn } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
-import { METRIC_NAMES, metricOf } from "../problem/metric.ts";
+import { METRIC_NAMES, metricOf } from "../problem/metrics/catalog.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
 import { counted } from "../text.ts";
 import { libraryFiles } from "../validate/library.ts";

@@ -5,7 +5,7 @@ import { hostSlots, seenFrom } from "../host/slots.ts";
 import type { Comparison } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
-import { gain } from "../problem/metric.ts";
+import { gain } from "../problem/metrics/catalog.ts";
 import { counted, figure, oneLine } from "../text.ts";
 import type { SearchContext } from "./context.ts";
 

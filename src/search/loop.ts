@@ -1,13 +1,13 @@
 import { type Coroutine, race, TICK } from "../abort.ts";
 import { timeLeft } from "../conversation/budget.ts";
 import { collect } from "../journal/inbox.ts";
-import { ask, nextAsk } from "./ask.ts";
 import { stopReason } from "./budget.ts";
 import type { SearchContext } from "./context.ts";
 import { finish } from "./finish.ts";
 import { keepAlive } from "./heartbeat.ts";
 import { Pool } from "./pool.ts";
 import { fillSlots } from "./slot.ts";
+import { ask, nextAsk } from "./talk.ts";
 
 /** Runs a night to its end. `interrupt` goes straight to the finish; `abandon` gives that up too. */
 export async function runSearch(context: SearchContext, interrupt: AbortSignal, abandon: AbortSignal): Promise<void> {

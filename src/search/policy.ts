@@ -1,7 +1,7 @@
 import type { Move } from "../journal/events.ts";
 import { type Attempt, getAttempt, isScored, parentIds, type RunState, type Scored } from "../journal/state.ts";
 import { margin } from "../problem/comparison.ts";
-import { distanceFromPerfect, gain } from "../problem/metric.ts";
+import { distanceFromPerfect, gain } from "../problem/metrics/catalog.ts";
 import { chance } from "../random.ts";
 import { budgetUsed } from "./budget.ts";
 

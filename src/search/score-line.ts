@@ -1,4 +1,4 @@
-import { builtIn, METRIC_NAMES, type Metric } from "../problem/metric.ts";
+import { builtIn, METRIC_NAMES, type Metric } from "../problem/metrics/catalog.ts";
 import { oneLine, printable } from "../text.ts";
 
 const VALUE = /^(?:[\w.]+\()?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?![\d]|,\d|\.\d)\s*(%?)/i;

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
 import { type Attempt, fixedMetric, isScored, type RunState, totalUsage, usageFor } from "../journal/state.ts";
-import { gain } from "../problem/metric.ts";
+import { gain } from "../problem/metrics/catalog.ts";
 import { scoreKind } from "../report/summary.ts";
 import { attemptName } from "../run-folder.ts";
 import type { Pairs, Point, Status } from "./client.ts";

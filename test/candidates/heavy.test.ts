@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, test, vi } from "vitest";
+import { candidateScript } from "../../src/candidates/families.ts";
 import { spareWork } from "../../src/candidates/schedule.ts";
-import { candidateScript } from "../../src/candidates/script.ts";
 import { unseenSeconds } from "../../src/validate/attempt.ts";
 import { scratch } from "../support/basics.ts";
 import { makeRows, openNight } from "../validate/night.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { catalog } from "../../src/candidates/catalog.ts";
-import { candidateScript } from "../../src/candidates/script.ts";
+import { candidateScript } from "../../src/candidates/families.ts";
 import { PYTHON, ROOT, scratch } from "../support/basics.ts";
 
 test("every candidate's script learns awkward tables and keeps the contract", async () => {

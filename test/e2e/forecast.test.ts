@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { candidateScript } from "../../src/candidates/script.ts";
+import { candidateScript } from "../../src/candidates/families.ts";
 import { readPredictions } from "../../src/validate/records.ts";
 import { openRunData } from "../../src/validate/run-data.ts";
 import { asCsv, sales, unlabelled } from "../problem/forecast/sales.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { METRIC_NAMES, metricInGoal, metricNamed } from "../../src/problem/metric.ts";
+import { METRIC_NAMES, metricInGoal, metricNamed } from "../../src/problem/metrics/catalog.ts";
 
 test.each([
   ["predict the price", undefined, undefined],

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadDataset } from "../../src/problem/index.ts";
-import { builtIn } from "../../src/problem/metric.ts";
+import { builtIn } from "../../src/problem/metrics/catalog.ts";
 import { cutColumns, joinColumns } from "../../src/problem/outputs/columns.ts";
 import { standardError } from "../../src/problem/scoring/evaluation.ts";
 import * as scoring from "../../src/problem/scoring/index.ts";

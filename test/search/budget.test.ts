@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { iterationsLeft } from "../../src/conversation/budget.ts";
 import { apply } from "../../src/journal/fold.ts";
-import { nextAsk } from "../../src/search/ask.ts";
 import { extended, stopReason } from "../../src/search/budget.ts";
 import { nextWork, wantsMessage } from "../../src/search/schedule.ts";
+import { nextAsk } from "../../src/search/talk.ts";
 import { attemptEvents, folded } from "../support/events.ts";
 
 const HOUR = 3_600_000;

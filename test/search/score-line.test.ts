@@ -19,7 +19,7 @@ test.each([
 test("where the metric is open, the last score line names it", () => {
   expect(readScore("F1_SCORE: 0.5\nF1_MACRO_SCORE: 0.4", undefined)).toEqual({ score: 0.4, metric: "f1_macro" });
   expect(readScore("RMSE_SCORE: 12\nr2 score: 0.9", undefined)).toEqual({ score: 12, metric: "rmse" });
-  expect(readScore("BRIER_SCORE: 3", undefined).problem).toContain("for one of f1, f1_macro");
+  expect(readScore("LIFT_SCORE: 3", undefined).problem).toContain("for one of f1, f1_macro");
 });
 
 test("a number with thousands marks is not read as its first digits", () => {

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { FOR_EACH_TARGET } from "../../src/candidates/script.ts";
+import { FOR_EACH_TARGET } from "../../src/candidates/families.ts";
 import { PYTHON, scratch } from "../support/basics.ts";
 import { linear, makeRows, openNight } from "./night.ts";
 

@@ -1,7 +1,7 @@
 // What the chat is told of the metric, beyond its name.
 import type { Share } from "../../data/table/types.ts";
 import { fenced } from "../../markdown.ts";
-import type { Metric, Scorer } from "../metric.ts";
+import type { Metric, Scorer } from "./catalog.ts";
 
 const MOST_SOURCE = 6000;
 

@@ -1,10 +1,10 @@
 import type { Database } from "../../data/table/database.ts";
 import { writeFeatures } from "../dataset.ts";
-import type { CustomMetric } from "../metric.ts";
 import { joinColumns } from "../outputs/columns.ts";
 import { eachTarget } from "../outputs/several.ts";
 import type { Contents } from "../types.ts";
 import { LOSS_NAMES } from "./advice.ts";
+import type { CustomMetric } from "./catalog.ts";
 import type { MetricFile } from "./user-file.ts";
 
 /** Tries any metric of the user's on the labels, and adds what that shows of it. Throws a UserFault where it fails. */

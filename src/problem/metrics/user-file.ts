@@ -7,7 +7,7 @@ import { bucket, renumber, tabulate } from "../../arrays.ts";
 import { UserFault } from "../../faults.ts";
 import { toBytes } from "../../files.ts";
 import { shipped } from "../../paths.ts";
-import { type CustomMetric, metricOf, type Rows, type Scorer } from "../metric.ts";
+import { type CustomMetric, metricOf, type Rows, type Scorer } from "./catalog.ts";
 
 const SOURCE = "metric.py";
 const ROWS = "metric-rows.parquet";

@@ -5,7 +5,7 @@ import { isMissing } from "../../data/table/numbers.ts";
 import { listed, named, quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
-import { chanceOfTruth, metricOf } from "../metric.ts";
+import { chanceOfTruth, metricOf } from "../metrics/catalog.ts";
 import { mixedLoss } from "../metrics/values.ts";
 import type { Class, Encoded, Folds, Output, TargetColumn } from "./output.ts";
 import { expectedGrades } from "./rule.ts";

@@ -3,7 +3,7 @@ import { quantile } from "../../data/table/sample.ts";
 import { named, rounded } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
-import { type MetricFacts, metricOf } from "../metric.ts";
+import { type MetricFacts, metricOf } from "../metrics/catalog.ts";
 import { mixedLoss, type ValueLoss } from "../metrics/values.ts";
 import type { Output } from "./output.ts";
 import { valueChooser } from "./tune-rule.ts";

@@ -1,5 +1,5 @@
 import type { Labels } from "../labels.ts";
-import type { Judged, Metric, Predictions, Scorer } from "../metric.ts";
+import type { Judged, Metric, Predictions, Scorer } from "../metrics/catalog.ts";
 import type { Rule } from "./rule.ts";
 
 /** A kind of output: all that differs between predicting two classes, many classes and a number. */

@@ -7,7 +7,7 @@ import { isMissing, parseNumber } from "../../data/table/numbers.ts";
 import { type Cells, type NumberReading, numberReading } from "../../data/table/reading.ts";
 import { quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
-import { METRIC_NAMES, METRICS, type Metric, metricInGoal, metricOf } from "../metric.ts";
+import { METRIC_NAMES, METRICS, type Metric, metricInGoal, metricOf } from "../metrics/catalog.ts";
 import type { ProblemOptions } from "../types.ts";
 
 import { MOST_GRADES, NO, someClasses, YES } from "./classes.ts";

@@ -4,7 +4,7 @@ import { named, quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { counted } from "../../text.ts";
 import type { Labels } from "../labels.ts";
-import { metricInGoal, metricOf } from "../metric.ts";
+import { metricInGoal, metricOf } from "../metrics/catalog.ts";
 import type { ProblemOptions, Schema } from "../types.ts";
 import { OUTPUTS } from "./index.ts";
 import { readTarget } from "./read-target.ts";

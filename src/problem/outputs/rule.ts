@@ -1,5 +1,5 @@
 import { countBelow, sum, tabulate } from "../../arrays.ts";
-import type { Predictions } from "../metric.ts";
+import type { Predictions } from "../metrics/catalog.ts";
 import { cutColumns, joinColumns } from "./columns.ts";
 
 /** How predictions become answers. Python's model applies the same rule. */

@@ -2,7 +2,7 @@
 import { findName, folded } from "../../data/table/names.ts";
 import { quoted } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
-import { metricOf } from "../metric.ts";
+import { metricOf } from "../metrics/catalog.ts";
 import type { Schema } from "../types.ts";
 import type { SubmissionColumn } from "./output.ts";
 

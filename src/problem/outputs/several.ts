@@ -1,7 +1,7 @@
 // Several targets as one output. A row's predictions lie side by side, and each target is handled by its own kind.
 import { argmax, sum, tabulate, where } from "../../arrays.ts";
 import type { Labels, Target } from "../labels.ts";
-import type { Measure, Predictions, Rows, Scorer } from "../metric.ts";
+import type { Measure, Predictions, Rows, Scorer } from "../metrics/catalog.ts";
 import { cutColumns, joinColumns } from "./columns.ts";
 import { OUTPUTS } from "./index.ts";
 import { sharedRuleChooser, sharesRule, standIn } from "./many-targets.ts";

@@ -1,7 +1,7 @@
 // Chooses the decision rule on out-of-fold predictions. Each rule has one free number, since more would fit the luck.
 import { createHash } from "node:crypto";
 import { argmax, deviation, extent, sum, tabulate } from "../../arrays.ts";
-import { type Predictions, type Tally, tally } from "../metric.ts";
+import { type Predictions, type Tally, tally } from "../metrics/catalog.ts";
 import type { Folds, Output } from "./output.ts";
 import { applyRule, expectedGrades, type Rule } from "./rule.ts";
 

@@ -1,5 +1,5 @@
 import { argmax } from "../../arrays.ts";
-import { gain, type Predictions } from "../metric.ts";
+import { gain, type Predictions } from "../metrics/catalog.ts";
 import { checkLength, type Evaluation, firstFolds, thinOut } from "./evaluation.ts";
 import { chooseRule, measureAttempt, measureRows, paired } from "./score.ts";
 

@@ -1,7 +1,7 @@
 import { bucket, renumber, tabulate } from "../../arrays.ts";
 import { periodsOf } from "../forecast/noise.ts";
 import type { Labels } from "../labels.ts";
-import { builtIn, type Measure, type Metric, type Predictions, type Scorer } from "../metric.ts";
+import { builtIn, type Measure, type Metric, type Predictions, type Scorer } from "../metrics/catalog.ts";
 import type { Folds, Output } from "../outputs/output.ts";
 import { measureTargets, outputOf } from "../outputs/several.ts";
 import { SEALED, type Split } from "./split.ts";

@@ -1,4 +1,4 @@
-export type { Predictions } from "../metric.ts";
+export type { Predictions } from "../metrics/catalog.ts";
 export { applyRule, type Rule } from "../outputs/rule.ts";
 export { blend, cannotHelp, type Entrant, type Member, mix } from "./blend.ts";
 export { type Evaluation, makeEvaluation } from "./evaluation.ts";

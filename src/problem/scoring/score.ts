@@ -1,6 +1,6 @@
 import { deviation, sum, tabulate } from "../../arrays.ts";
 import { type Comparison, margin } from "../comparison.ts";
-import { gain, type Measure, type Predictions, readsAnswers } from "../metric.ts";
+import { gain, type Measure, type Predictions, readsAnswers } from "../metrics/catalog.ts";
 import { applyRule, type Rule } from "../outputs/rule.ts";
 import { checkLength, type Evaluation, measureSample, type Sample, selectRows, standardError } from "./evaluation.ts";
 

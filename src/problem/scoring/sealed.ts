@@ -1,6 +1,6 @@
 import { concat, median, sum } from "../../arrays.ts";
 import { windowNoise } from "../forecast/noise.ts";
-import { builtIn, distanceFromPerfect, gain, type Predictions, readsAnswers } from "../metric.ts";
+import { builtIn, distanceFromPerfect, gain, type Predictions, readsAnswers } from "../metrics/catalog.ts";
 import { applyRule, type Rule } from "../outputs/rule.ts";
 import { byTarget, eachTarget } from "../outputs/several.ts";
 import { byUnit, checkLength, type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";

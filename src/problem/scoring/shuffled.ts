@@ -1,6 +1,6 @@
 // Under --order, drift too makes cross-validation beat the sealed rows. These tell a leak from it.
 import { argmax, median, sum, tabulate } from "../../arrays.ts";
-import type { Predictions } from "../metric.ts";
+import type { Predictions } from "../metrics/catalog.ts";
 import { byTarget } from "../outputs/several.ts";
 import { type Evaluation, type Sample, selectRows, standardError } from "./evaluation.ts";
 import { BOUND } from "./sealed.ts";

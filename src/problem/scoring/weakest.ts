@@ -1,6 +1,6 @@
 import { deviation, sum, where } from "../../arrays.ts";
 import type { Slicing } from "../labels.ts";
-import { classF1, gain, type Predictions, tally } from "../metric.ts";
+import { classF1, gain, type Predictions, tally } from "../metrics/catalog.ts";
 import { sharesRule } from "../outputs/many-targets.ts";
 import { byTarget } from "../outputs/several.ts";
 import type { Evaluation } from "./evaluation.ts";

@@ -3,8 +3,8 @@ import type { VNode } from "preact";
 import { sum } from "../../arrays.ts";
 import type { Diagnostics, Insights } from "../../deliver/insights.ts";
 import { counted, figure, oneLine, printable } from "../../text.ts";
-import { Bars, Card } from "../web/parts.tsx";
-import type { ChartSpec } from "../web/view.ts";
+import { Bars, Card } from "../shared/parts.tsx";
+import type { ChartSpec } from "../shared/view.ts";
 
 const MOST_CLASSES = 12;
 const MOST_FEATURES = 15;

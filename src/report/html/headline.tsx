@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
 import type { Insights } from "../../deliver/insights.ts";
 import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
-import { gain } from "../../problem/metric.ts";
+import { gain } from "../../problem/metrics/catalog.ts";
 import { describeSplit, runSplit } from "../../problem/split-choice.ts";
 import { counted, figure } from "../../text.ts";
 import { duration, STOPS, scoring } from "../lines.ts";
-import { dollars } from "../web/costs.ts";
-import { ideaText, scoredInOrder, signed } from "../web/describe.ts";
-import { percent } from "../web/parts.tsx";
+import { dollars } from "../shared/costs.ts";
+import { ideaText, scoredInOrder, signed } from "../shared/describe.ts";
+import { percent } from "../shared/parts.tsx";
 
 /** What the report opens with. */
 interface Headline {

@@ -1,8 +1,8 @@
 import type { Comparison } from "../../journal/events.ts";
 import { isScored, type RunState, type Scored } from "../../journal/state.ts";
-import { gain } from "../../problem/metric.ts";
+import { gain } from "../../problem/metrics/catalog.ts";
 import { counted, oneLine, printable } from "../../text.ts";
-import { ideaText, mainComparison, scoredInOrder } from "../web/describe.ts";
+import { ideaText, mainComparison, scoredInOrder } from "../shared/describe.ts";
 
 export interface Idea extends Comparison {
   id: number;

@@ -5,8 +5,8 @@ import { getAttempt, type RunState } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
 import { counted, figure } from "../../text.ts";
 import { scoring } from "../lines.ts";
-import { ideaText, signed } from "../web/describe.ts";
-import { Bars, Card, percent } from "../web/parts.tsx";
+import { ideaText, signed } from "../shared/describe.ts";
+import { Bars, Card, percent } from "../shared/parts.tsx";
 import { groupFailures, type Idea, ideasByVerdict } from "./ideas.ts";
 
 const MOST_SHOWN = 8;

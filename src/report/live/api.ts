@@ -1,6 +1,6 @@
 // What the server tells the page.
 import type { Comparison } from "../../journal/events.ts";
-import type { Costs, Row, ScoreChart, Tile } from "../web/view.ts";
+import type { Costs, Row, ScoreChart, Tile } from "../shared/view.ts";
 
 export type Status = "Setting up" | "Running" | "Paused" | "Finishing" | "Finished" | "Stopped";
 

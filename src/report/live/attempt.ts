@@ -9,8 +9,8 @@ import { margin } from "../../problem/comparison.ts";
 import { attemptFiles } from "../../run-folder.ts";
 import { counted, figure, printable } from "../../text.ts";
 import { duration } from "../lines.ts";
-import { dollars } from "../web/costs.ts";
-import { attemptRow, signed } from "../web/describe.ts";
+import { dollars } from "../shared/costs.ts";
+import { attemptRow, signed } from "../shared/describe.ts";
 import type { AttemptView, Line } from "./api.ts";
 import { isGoing, runStatus } from "./runs.ts";
 

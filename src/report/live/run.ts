@@ -1,11 +1,11 @@
 import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
 import { shortPath } from "../../paths.ts";
-import { gain } from "../../problem/metric.ts";
+import { gain } from "../../problem/metrics/catalog.ts";
 import { counted, figure, printable } from "../../text.ts";
 import { describeSetback, duration, STOPS, scoring } from "../lines.ts";
-import { costBreakdown, dollars } from "../web/costs.ts";
-import { attemptRow, describeTask, ideaText, scoreChart, scoredInOrder } from "../web/describe.ts";
-import type { Tile } from "../web/view.ts";
+import { costBreakdown, dollars } from "../shared/costs.ts";
+import { attemptRow, describeTask, ideaText, scoreChart, scoredInOrder } from "../shared/describe.ts";
+import type { Tile } from "../shared/view.ts";
 import type { RunView, Status } from "./api.ts";
 import { isGoing, runStatus } from "./runs.ts";
 

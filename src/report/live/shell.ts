@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { h } from "preact";
 import { shipped } from "../../paths.ts";
-import { chartLibrary, renderHtml } from "../web/document.tsx";
+import { chartLibrary, renderHtml } from "../shared/document.tsx";
 import { PAGE_STYLE } from "./style.ts";
 
 const LIBRARIES = ["preact", "preact/hooks", "preact/jsx-runtime"];

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { deviation, tabulate } from "../../../src/arrays.ts";
-import { builtIn, METRIC_NAMES, METRICS } from "../../../src/problem/metric.ts";
+import { builtIn, METRIC_NAMES, METRICS } from "../../../src/problem/metrics/catalog.ts";
 import { applyRule } from "../../../src/problem/outputs/rule.ts";
 import { selectRows, standardError } from "../../../src/problem/scoring/evaluation.ts";
 import { PYTHON } from "../../support/plain.ts";

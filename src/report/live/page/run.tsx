@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { draw, erase } from "../../web/charts.ts";
-import { Brand, Card, Spending, Tiles, Warnings } from "../../web/parts.tsx";
+import { draw, erase } from "../../shared/charts.ts";
+import { Brand, Card, Spending, Tiles, Warnings } from "../../shared/parts.tsx";
 import type { RunProps, RunView } from "../api.ts";
 import { address, EVERY, get, usePolled } from "./client.ts";
 import { Detail } from "./detail.tsx";

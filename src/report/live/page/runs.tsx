@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { Brand, Card } from "../../web/parts.tsx";
+import { Brand, Card } from "../../shared/parts.tsx";
 import type { ListedRun } from "../api.ts";
 import { EVERY, get, usePolled } from "./client.ts";
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Steer } from "../../../journal/events.ts";
-import { Card } from "../../web/parts.tsx";
+import { Card } from "../../shared/parts.tsx";
 import type { RunProps, RunView } from "../api.ts";
 import { steer } from "./client.ts";
 

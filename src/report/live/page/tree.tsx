@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { Card } from "../../web/parts.tsx";
-import type { Row } from "../../web/view.ts";
+import { Card } from "../../shared/parts.tsx";
+import type { Row } from "../../shared/view.ts";
 import type { RunProps } from "../api.ts";
 
 /** Only the rows near the view exist, so each has this height in pixels. */

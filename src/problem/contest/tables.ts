@@ -7,6 +7,7 @@ import type { ReadOptions } from "../../data/table/types.ts";
 import { listed } from "../../data/table/words.ts";
 import { UserFault } from "../../faults.ts";
 import { Doubt } from "./doubt.ts";
+import { type Listing, NONE, type Role, stem, words } from "./file-roles.ts";
 import {
   areDistinct,
   askedFor,
@@ -19,7 +20,6 @@ import {
   narrow,
   withSample,
 } from "./glance.ts";
-import { type Listing, NONE, type Role, stem, words } from "./listing.ts";
 
 export type Table = Glance & { role: Role };
 

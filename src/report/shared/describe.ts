@@ -4,7 +4,7 @@ import { listed } from "../../data/table/words.ts";
 import type { Comparison, VerifiedTask } from "../../journal/events.ts";
 import { type Attempt, elapsed, fixedMetric, isScored, type RunState, type Scored } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
-import { gain, metricOf } from "../../problem/metric.ts";
+import { gain, metricOf } from "../../problem/metrics/catalog.ts";
 import { figure, oneLine, printable } from "../../text.ts";
 import { scoring } from "../lines.ts";
 import type { Row, ScoreChart, ScorePoint } from "./view.ts";

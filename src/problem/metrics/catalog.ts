@@ -1,22 +1,13 @@
 // Every metric, with all that is known of it. The command line's help loads this file, so it imports only arithmetic.
-import {
-  balancedAccuracy,
-  classF1,
-  correlation,
-  f1,
-  kappa,
-  macroF1,
-  mcc,
-  meanRecall,
-  type Tally,
-} from "./metrics/classes.ts";
-import { type Measure, mean, type Predictions, type Rows, root } from "./metrics/measure.ts";
-import { auc, averagePrecision, logLoss, reciprocalRank } from "./metrics/probabilities.ts";
-import { meanLoss, r2, type ValueLoss } from "./metrics/values.ts";
-import type { TaskKind } from "./outputs/kinds.ts";
 
-export { classF1, tally } from "./metrics/classes.ts";
-export { chanceOfTruth } from "./metrics/probabilities.ts";
+import type { TaskKind } from "../outputs/kinds.ts";
+import { balancedAccuracy, classF1, correlation, f1, kappa, macroF1, mcc, meanRecall, type Tally } from "./classes.ts";
+import { type Measure, mean, type Predictions, type Rows, root } from "./measure.ts";
+import { auc, averagePrecision, logLoss, reciprocalRank } from "./probabilities.ts";
+import { meanLoss, r2, type ValueLoss } from "./values.ts";
+
+export { classF1, tally } from "./classes.ts";
+export { chanceOfTruth } from "./probabilities.ts";
 export type { Measure, Predictions, Rows, Tally, TaskKind };
 
 /** A name in `METRICS`, `map@K`, or the name of the user's file. */

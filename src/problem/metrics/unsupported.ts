@@ -1,8 +1,8 @@
-import { metricNamed } from "../metric.ts";
+import { metricNamed } from "./catalog.ts";
 
 const KNOWN =
   "f ?1|f ?score|accuracy|auc|roc|log(?:arithmic)? ?loss|r?msl?e|s?mape|mae|(?:root )?mean (?:absolute|squared?)";
-const LACKING = new RegExp(
+const UNSUPPORTED = new RegExp(
   `\\b(${[
     `(?:weighted|normali[sz]ed|micro(?: averaged?)?|partial) (?:(?:multi ?class|mean) )?(?:${KNOWN})(?: \\w+ error| error)?`,
     "balanced log(?:arithmic)? ?loss|w(?:mae|r?msl?e|rmsse|m?ape)|n(?:rmse|wrmsle)|rmspe|rmsse|mase|medae|crps|ndcg",
@@ -14,7 +14,7 @@ const LACKING = new RegExp(
 );
 
 /** The words in which a text names a metric that is not built in, such as "weighted mean absolute error". */
-export function lackingMetric(text: string): string | undefined {
-  const words = LACKING.exec(text.toLowerCase().replace(/[^a-z\d]+/g, " "))?.[1];
+export function unsupportedMetric(text: string): string | undefined {
+  const words = UNSUPPORTED.exec(text.toLowerCase().replace(/[^a-z\d]+/g, " "))?.[1];
   return words && !metricNamed(words) ? words : undefined;
 }

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Doubt } from "../../../src/problem/folder/doubt.ts";
-import { roleOf, stem } from "../../../src/problem/folder/listing.ts";
-import { metricOfDescription } from "../../../src/problem/folder/metric.ts";
+import { Doubt } from "../../../src/problem/contest/doubt.ts";
+import { roleOf, stem } from "../../../src/problem/contest/file-roles.ts";
+import { metricOfDescription } from "../../../src/problem/contest/metric.ts";
 
 const ROLES = {
   train: ["train.csv", "Train_Data.parquet", "X_train.csv", "trainingSet.csv.zip", "application_train.csv"],

@@ -7,8 +7,8 @@ import { named } from "../../data/table/words.ts";
 import { classColumn } from "../submission.ts";
 import { sentences } from "./description.ts";
 import { Doubt } from "./doubt.ts";
+import { words } from "./file-roles.ts";
 import { areDistinct, askedFor, cellsOf, type Glance, narrow } from "./glance.ts";
-import { words } from "./listing.ts";
 
 const MOST_TRIED = 50;
 

@@ -2,8 +2,8 @@
 import { basename } from "node:path";
 import { findName } from "../../data/table/names.ts";
 import { quoted } from "../../data/table/words.ts";
-import { builtIn, type Metric, metricInGoal } from "../metric.ts";
-import { lackingMetric } from "../metrics/lacking.ts";
+import { builtIn, type Metric, metricInGoal } from "../metrics/catalog.ts";
+import { unsupportedMetric } from "../metrics/unsupported.ts";
 import { sentences } from "./description.ts";
 import { Doubt } from "./doubt.ts";
 import { askedFor, cellsOf, hasFractions } from "./glance.ts";
@@ -38,13 +38,13 @@ export function metricOfDescription(text: string, file: string, weighted: boolea
   const declared = all.filter((sentence) => DECLARES.test(sentence));
   const section = [...text.matchAll(SECTION)].flatMap(([, body]) => sentences(body)).filter(Boolean);
   const spoken =
-    declared.length + section.length > 0 ? [] : all.filter((one) => metricInGoal(one) ?? lackingMetric(one));
+    declared.length + section.length > 0 ? [] : all.filter((one) => metricInGoal(one) ?? unsupportedMetric(one));
   const naming = [declared, section, spoken]
-    .map((some) => some.filter((one) => namesMetric(one) || lackingMetric(one)))
+    .map((some) => some.filter((one) => namesMetric(one) || unsupportedMetric(one)))
     .find(({ length }) => length > 0);
   // Some names, such as accuracy, are also everyday speech.
   const precise = naming?.filter(
-    (sentence) => lackingMetric(sentence) || metricsIn(sentence).some((metric) => !builtIn(metric).everyday),
+    (sentence) => unsupportedMetric(sentence) || metricsIn(sentence).some((metric) => !builtIn(metric).everyday),
   );
   const meant = precise?.length ? precise : (naming ?? [...declared, ...section].slice(0, 1));
   if (meant.length === 0) return undefined;
@@ -60,7 +60,7 @@ export function metricOfDescription(text: string, file: string, weighted: boolea
   let rest = says.replace(USUAL, "quadratic");
   if (weighted) rest = rest.replace(/weight(ed|s)?|\bw(?=mae|rmsl?e)/gi, "");
   if (builtIn(metrics[0]).loss === "squared_log") rest = rest.replace(/log\w* of/gi, "");
-  const variant = lackingMetric(rest) ?? VARIANT.exec(rest)?.[0];
+  const variant = unsupportedMetric(rest) ?? VARIANT.exec(rest)?.[0];
   if (variant) {
     const nearest = `--metric ${metrics[0]}${/^weight/i.test(variant) ? " with --weight COL" : ""}`;
     const question = `The metric of ${file} is not plain ${metrics[0]}: ${quoted(says, 160)}`;

@@ -6,8 +6,8 @@ import { findName, folded } from "../../data/table/names.ts";
 import { type Cells, inferReading } from "../../data/table/reading.ts";
 import type { Source } from "../../data/table/source.ts";
 import type { ReadOptions } from "../../data/table/types.ts";
+import { words } from "./file-roles.ts";
 import { areDistinct, type Glance, glance, has } from "./glance.ts";
-import { words } from "./listing.ts";
 
 /** A column's cell, or without `column` the text that stands between two. */
 interface Piece {
