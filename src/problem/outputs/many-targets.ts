@@ -1,10 +1,10 @@
 // Each call of the user's metric is sent all targets, so trying it on each of many alone would take hours.
 import { sum, tabulate } from "../../arrays.ts";
-import { builtIn, type Predictions, type Rows, type Scorer } from "../metrics/catalog.ts";
+import type { Labels } from "../labels.ts";
+import { builtIn, type Measure, type Predictions, type Rows, type Scorer } from "../metric.ts";
 import { joinColumns } from "./columns.ts";
-import type { Folds } from "./output.ts";
+import type { Folds, Output } from "./output.ts";
 import type { Rule } from "./rule.ts";
-import { byTarget, measureTargets } from "./several.ts";
 
 const MOST_OWN_RULES = 4;
 
@@ -24,8 +24,13 @@ export function standIn(scorer: Scorer): Scorer {
 const pooled = new WeakMap<Folds, Folds>();
 
 /** Chooses one rule for the predictions of all targets, where they are many and of one shape. */
-export function sharedRuleChooser(whole: Folds, oof: Predictions): ((without: number) => Rule) | undefined {
-  const parts = byTarget(whole).map(({ part }) => part);
+export function sharedRuleChooser(
+  whole: Folds,
+  targets: { part: Folds & { output: Output } }[],
+  measureTargets: (scorer: Scorer, several: NonNullable<Labels["several"]>, given: Predictions, rows: Rows) => Measure,
+  oof: Predictions,
+): ((without: number) => Rule) | undefined {
+  const parts = targets.map(({ part }) => part);
   const [first] = parts;
   if (!sharesRule(whole) || parts.some(({ counts }) => counts.length !== first.counts.length)) return undefined;
   const measure: Scorer["measure"] = (_y, given, _width, rows) =>
