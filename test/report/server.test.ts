@@ -63,7 +63,7 @@ test("of a run's files it serves only an attempt's pictures and the end of its o
     headers: { "content-type": "image/png", "x-content-type-options": "nosniff" },
   });
   for (const name of ["page.html", "link.png", "../../journal.jsonl"]) expect((await chart(name)).status).toBe(404);
-  for (const path of ["code/..%2Fcli%2Fmain.js", "code/web/none.js"]) expect((await ask(path)).status).toBe(404);
+  for (const path of ["code/..%2Fcli%2Fmain.js", "code/shared/none.js"]) expect((await ask(path)).status).toBe(404);
   for (const path of ["night?run=elsewhere", "night", "attempt?run=runs/one&attempt=2", "attempt?run=runs/one"]) {
     expect((await ask(path)).status, path).toBe(400);
   }

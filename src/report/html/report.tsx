@@ -18,7 +18,7 @@ import { REPORT_STYLE } from "./style.ts";
 export function renderReport(folder: string, state: RunState): string {
   // An extended run still has the file of its earlier finish.
   const insights = state.delivery?.blend ? readInsights(folder) : undefined;
-  const charts = `${readFileSync(shipped("dist/report/web/charts.js"), "utf8")}\ndrawAll();`;
+  const charts = `${readFileSync(shipped("dist/report/shared/charts.js"), "utf8")}\ndrawAll();`;
   return renderHtml({
     title: `${state.name} · nightfit report`,
     style: REPORT_STYLE,

@@ -5,7 +5,7 @@ import { chartLibrary, renderHtml } from "../shared/document.tsx";
 import { PAGE_STYLE } from "./style.ts";
 
 const LIBRARIES = ["preact", "preact/hooks", "preact/jsx-runtime"];
-const OWN_CODE = /^(web|live\/page)\/[\w-]+\.js$/;
+const OWN_CODE = /^(shared|live\/page)\/[\w-]+\.js$/;
 
 /** The page before its code has drawn anything. `run` is the night that it opens on. */
 export function renderShell(run: string): string {
