@@ -1,7 +1,7 @@
 // Each call of the user's metric is sent all targets, so trying it on each of many alone would take hours.
 import { sum, tabulate } from "../../arrays.ts";
 import type { Labels } from "../labels.ts";
-import { builtIn, type Measure, type Predictions, type Rows, type Scorer } from "../metric.ts";
+import { builtIn, type Measure, type Predictions, type Rows, type Scorer } from "../metrics/catalog.ts";
 import { joinColumns } from "./columns.ts";
 import type { Folds, Output } from "./output.ts";
 import type { Rule } from "./rule.ts";
