@@ -58,6 +58,7 @@ def error(family, params, step, seasons, horizon, loss, rows):
     module = importlib.import_module(family)
     model = call(module.fit, context, typed(rows[~late], roles), rows.y[~late].to_numpy(), **params)
     found = predictions(module, model, typed(rows[late], roles), context)
+    assert family == "lag_trees" or not found.ravel()[rows.y[late] == 0].any()
     return np.abs(found.ravel() - rows.y[late]).mean() / rows.y[late].abs().mean()
 
 

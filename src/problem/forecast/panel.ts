@@ -105,6 +105,9 @@ async function findSeriesKeys(table: Table, time: Column, rows: number): Promise
     .sort((a, b) => a.doubt - b.doubt)
     .slice(0, MOST_KEYS)
     .map(({ column }) => column);
+  // An id such as 7_2024-01 parts the rows too, but into series of one row.
+  const counts = await table.db.columns<number>(["0", ...keys.map(({ sql }) => `count(DISTINCT ${sql})`)], "train");
+  keys = keys.filter((_, i) => counts[i + 1][0] <= rows / 2);
   const enough = Math.min(await countDistinct(table, [time, ...keys]), ALONE * rows);
   for (const key of keys.toReversed()) {
     const others = keys.filter((other) => other !== key);

@@ -40,6 +40,13 @@ test("a test file that continues the series gives backtests as long as it is", a
   expect(asked.warnings.join()).toMatch(/take "promo" as known/);
 });
 
+test("an id made of the series and the time is no series key", async () => {
+  const known = (i) => [`${i % 12}_${day(Math.floor(i / 12))}`, i % 12, day(Math.floor(i / 12))];
+  const train = csv("row_id,k,date,y", 1200, (i) => [...known(i), 100 + noise(i)]);
+  const { schema } = await read(train, { test: file(csv("row_id,k,date", 84, (i) => known(1200 + i))) });
+  expect(schema.forecast).toMatchObject({ series: ["k"], horizon: 7 });
+});
+
 test("a short history keeps a whole season to train on, and says what was cut", async () => {
   const weeks = csv("week,k,y", 208, (i) => [day(7 * (i >> 1)), "ab"[i % 2], 100 + noise(i)]);
   const dataset = await read(weeks, { horizon: 39 });

@@ -75,6 +75,8 @@ class Panel:
         new = np.flatnonzero(series < 0)
         if len(new):
             answers[new] = self.by_keys(forecasts, self.key_codes(X.take(new)), column[new])
+        # To smape the least answer above a true 0 is as wrong as any.
+        answers[(series >= 0) & ~np.nan_to_num(self.values).any(axis=1)[series]] = 0
         return answers
 
     def by_keys(self, forecasts: Array, codes: Array, column: Array) -> Array:
