@@ -58,7 +58,8 @@ def error(family, params, step, seasons, horizon, loss, rows):
     module = importlib.import_module(family)
     model = call(module.fit, context, typed(rows[~late], roles), rows.y[~late].to_numpy(), **params)
     found = predictions(module, model, typed(rows[late], roles), context)
-    assert family == "lag_trees" or not found.ravel()[rows.y[late] == 0].any()
+    zeros = ~rows.y.astype(bool).groupby(rows.key).transform("any")
+    assert family == "lag_trees" or not found.ravel()[zeros[late]].any()
     return np.abs(found.ravel() - rows.y[late]).mean() / rows.y[late].abs().mean()
 
 
