@@ -76,8 +76,8 @@ class Panel:
         if len(new):
             answers[new] = self.by_keys(forecasts, self.key_codes(X.take(new)), column[new])
         # To smape the least answer above a true 0 is as wrong as any.
-        answers[(series >= 0) & ~np.nan_to_num(self.values).any(axis=1)[series]] = 0
-        return answers
+        zeros = np.flatnonzero(~np.nan_to_num(self.values).any(axis=1))
+        return np.asarray(np.where(np.isin(series, zeros), 0, answers))
 
     def by_keys(self, forecasts: Array, codes: Array, column: Array) -> Array:
         """The median forecast, scaled by each known key as the series with that key are."""
