@@ -12,6 +12,13 @@ import { isQueueing } from "./schedule.ts";
 
 /** A late model is worth more than none, so a finish may overrun by this much before it is left to `resume`. */
 const OVERRUN = 5 * 60_000;
+/** A slow last attempt can raise the finish's estimate above the time left. The blend is cut to end only this late. */
+const LATE = { share: 0.1, least: 10_000 };
+
+/** The milliseconds that the finish plans for. */
+export function finishAllowance(left: number, estimate: number, budget: number): number {
+  return Math.max(left, Math.min(estimate, Math.max(0, left) + Math.max(LATE.least, LATE.share * budget)));
+}
 
 export async function finish(context: SearchContext, pool: Pool, signal: AbortSignal): Promise<void> {
   const { journal, folder, mode, progress } = context;
@@ -34,7 +41,7 @@ export async function finish(context: SearchContext, pool: Pool, signal: AbortSi
   }
 
   progress.doing("Finishing");
-  const ms = Math.max(timeLeft(state, Date.now()), mode.reserve(state));
+  const ms = finishAllowance(timeLeft(state, Date.now()), mode.reserve(state), state.budget.time);
   const overrun = 3 * mode.reserve(state) + OVERRUN;
   let left = overrun;
   // A refit that hangs has to reach its own limit, so that the next round can leave it out.

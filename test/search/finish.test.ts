@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { TICK } from "../../src/abort.ts";
-import { finish, Unfinished } from "../../src/search/finish.ts";
+import { finish, finishAllowance, Unfinished } from "../../src/search/finish.ts";
 import { prune } from "../../src/search/prune.ts";
 import { scratch } from "../support/basics.ts";
 import { attemptEvents, folded } from "../support/events.ts";
@@ -43,6 +43,15 @@ test("refits that hang reach their own limits, round after round", async () => {
 test("a host that is away, or lets a job outlive its limit, is not waited for without end", async () => {
   await expect(finishing([700], { awaySince: 1 })).rejects.toThrow(Unfinished);
   await expect(finishing([1100])).rejects.toThrow(Unfinished);
+});
+
+test.each([
+  ["all the time left", [50, 20, 60], 50],
+  ["its estimate, where that is a little late", [19, 25, 60], 25],
+  ["no more than 10 s past a short budget", [19, 70, 60], 29],
+  ["a tenth of a night whose time ran out", [-500, 4000, 28_800], 2880],
+])("the finish plans for %s", (_, seconds, planned) => {
+  expect(finishAllowance(...seconds.map((one) => 1000 * one))).toBe(1000 * planned);
 });
 
 test("script mode's best job stays on a pod that has a new address", async () => {
