@@ -1,5 +1,6 @@
 """A linear model on piecewise-linear curves of the numbers and one-hot categories."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,11 @@ import pandas as pd
 from nightfit_lib.features import Array, Params, ScaledEncoder
 from nightfit_lib.sampling import five_folds, subsample
 from nightfit_lib.target import Target, row_weights, suggest_power
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss
+
+warnings.simplefilter("ignore", ConvergenceWarning)  # the iterations are capped to bound the time
 
 PARALLEL = True
 

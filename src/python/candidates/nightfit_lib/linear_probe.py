@@ -1,10 +1,12 @@
 """A linear or kernel model on embeddings, joined with the other columns."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
@@ -13,6 +15,8 @@ from nightfit_lib.embedding_cache import EmbeddingCache
 from nightfit_lib.features import Array, Params, ScaledEncoder
 from nightfit_lib.sampling import five_folds, holdout, subsample
 from nightfit_lib.target import Target, row_weights, suggest_power
+
+warnings.simplefilter("ignore", ConvergenceWarning)  # the iterations are capped to bound the time
 
 Embed = Callable[[pd.DataFrame, Any, Params], Array]
 DEFAULTS = {"rows": 50_000, "kernel": False, "gamma": 0.5, "even": 1.0, "rest": 0.3, "power": 0}
