@@ -78,10 +78,12 @@ test("a blend is delivered, and predicts the same without its host and without n
     "attempt-002",
     "cells.py",
     "contract.py",
+    "joins.py",
     "locate.py",
     "model.json",
     "nested.py",
     "predict.py",
+    "related.py",
     "requirements.txt",
   ];
   expect(readdirSync(model).sort()).toEqual(names);
