@@ -1,11 +1,9 @@
 import type { Params } from "../journal/events.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
 import { withPairs } from "./pairs.ts";
-import { type Candidate, matrixSizes, type Shape } from "./shape.ts";
+import { type Candidate, DENSE_CELLS, matrixSizes, type Shape } from "./shape.ts";
 import { wordCandidates } from "./text.ts";
 
-/** The most numbers in a dense matrix, for each fold that runs at once. */
-const DENSE_CELLS = 2.5e7;
 const TREE_CELLS = 1e8;
 const QUICK_CELLS = 300_000;
 /** With more columns than this, trees look at fewer of them and at fewer cuts. */

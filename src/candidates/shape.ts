@@ -5,6 +5,9 @@ import { OUTPUTS } from "../problem/outputs/index.ts";
 import type { Family } from "./families.ts";
 import type { Heavy } from "./installs.ts";
 
+/** The most numbers in a dense matrix, for each fold that runs at once. */
+export const DENSE_CELLS = 2.5e7;
+
 export interface Shape {
   /** The labelled rows. */
   rows: number;

@@ -1,5 +1,5 @@
 import type { Params } from "../journal/events.ts";
-import { type Candidate, matrixSizes, type Shape } from "./shape.ts";
+import { type Candidate, DENSE_CELLS, matrixSizes, type Shape } from "./shape.ts";
 
 /** As in nightfit_lib/grams.py: the characters of a table that are read, and those that are also spelt out. */
 const READ = 2e7;
@@ -7,7 +7,6 @@ const SPELT = 4e6;
 /** The characters of a cell where the table does not say. */
 const USUAL_LENGTH = 200;
 const QUICK_CHARACTERS = 2e6;
-const DENSE_CELLS = 2.5e7;
 /** A model for each class is too slow for more of them. */
 const MOST_OUTPUTS = 200;
 

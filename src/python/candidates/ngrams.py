@@ -8,7 +8,7 @@ import pandas as pd
 from nightfit_lib.features import Array, Params, ScaledEncoder
 from nightfit_lib.grams import Grams, readable_rows
 from nightfit_lib.sampling import five_folds, subsample
-from nightfit_lib.target import Target
+from nightfit_lib.target import Target, row_weights
 from nightfit_lib.targets import Constant, each_target
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
@@ -95,7 +95,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, **params: 
     contexts = list(each_target(context)) if context.targets else [context]
     X, first = subsample(min(rows, readable_rows(X, context)), X, ys[:, 0], contexts[0])
     ys, part = ys[X.index], five_folds(X, first, context)
-    weights = np.ones(len(X), np.float32) if context.weights is None else context.weights[X.index].astype(np.float32)
+    weights = row_weights(X, context).astype(np.float32)
     each = [Target(column, one) for column, one in zip(ys.T, contexts, strict=True)]
     targets = np.hstack([target.matrix(column) for column, target in zip(ys.T, each, strict=True)])
     grams = Grams(context, params["longest"], params["shapes"])

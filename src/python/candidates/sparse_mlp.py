@@ -7,18 +7,14 @@ import numpy as np
 import pandas as pd
 from nightfit_lib.features import Array, Params, ScaledEncoder
 from nightfit_lib.grams import Grams, readable_rows
+from nightfit_lib.mlp import link
 from nightfit_lib.sampling import five_folds, holdout, subsample
-from nightfit_lib.target import Target
+from nightfit_lib.target import Target, row_weights
 from scipy import sparse
-from scipy.special import expit, softmax
 
 PARALLEL = True
 DEFAULTS = {"width": 256, "rate": 0.003, "dropout": 0.7, "blind": 0.35, "epochs": 16}
 WEIGHTS, BATCH, FEWEST_STEPS = 8e6, 256, 300
-
-
-def link(out: Array, classes: int) -> Any:
-    return out if not classes else softmax(out, axis=1) if out.shape[1] > 1 else expit(out)
 
 
 def forward(net: list[Array], x: Any) -> Array:
@@ -75,7 +71,7 @@ def fit(X: pd.DataFrame, y: Array, context: Any, rows: int = 200_000, **params: 
     X, y = subsample(min(rows, readable_rows(X, context)), X, y, context)
     target, grams = Target(y, context), Grams(context, 0)
     targets = target.matrix(y)
-    weights = np.ones(len(y), np.float32) if context.weights is None else context.weights[X.index].astype(np.float32)
+    weights = row_weights(X, context).astype(np.float32)
     others = {name: role for name, role in context.roles.items() if role != "text"}
     scaled = ScaledEncoder(type(context)(**vars(context) | {"roles": others})) if others else None
     views = grams.fit_transform(X, WEIGHTS / params["width"] / 2 / len(grams.names), fewest=2)

@@ -31,7 +31,7 @@ class Probe:
         self.sample = np.sort(self.random.permutation(len(y))[:SAMPLE_ROWS])
 
     def facts(self) -> dict[str, Any]:
-        """The fields of `CustomMetric` in metric.ts that the file does not declare, and any weights that it implies."""
+        """What the file does not declare of `CustomMetric` in catalog.ts, and any weights that it implies."""
         every = np.arange(len(self.y))
         if self.weights is not None and not (self.metric.takes_rows or self.metric.takes_weights):
             raise Unusable("would ignore --weight, since score takes neither sample_weight nor rows")
