@@ -1,6 +1,7 @@
-import { appendFileSync, chmodSync, existsSync, writeFileSync } from "node:fs";
+import { appendFileSync, chmodSync, closeSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { lockFolder } from "../../src/lock.ts";
 import { scratch, waitFor } from "../support/basics.ts";
 import { attemptEvents } from "../support/events.ts";
 import { startModel } from "../support/model.ts";
@@ -64,10 +65,12 @@ print("second epoch")`;
   await page.getByRole("button", { name: "Pause" }).press("Enter");
   await shows(status, "Paused");
   const hint = page.getByLabel("A hint for the next prompt");
+  await hint.fill("x".repeat(4001));
   await hint.press("Enter");
   await shows(page, "A hint must have from 1 to 4000 characters.");
   await hint.fill(`try ${HOSTILE}`);
-  await hint.press("Enter");
+  await page.getByRole("button", { name: "Send" }).dblclick();
+  await shows(page, "The hint goes into the next message");
   await shows(page.locator(".now"), "waiting");
   user.write("go", "");
   await shows(second.locator(".output"), "second epoch");
@@ -97,6 +100,8 @@ print("second epoch")`;
 
   await page.setViewportSize({ width: 360, height: 740 });
   await waitFor(async () => !(await overflows(page)), "the page to fit a phone");
+  await page.locator("#attempt-1").click();
+  await waitFor(async () => (await page.locator("#detail").boundingBox()).y < 370, "the attempt to come into view");
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const light = await background();
   await page.emulateMedia({ colorScheme: "dark" });
@@ -116,6 +121,38 @@ print("second epoch")`;
   expect(faults).toEqual([expect.stringContaining("400")]);
   expect((await ui.kill("SIGINT")).code).toBe(0);
   await shows(page.getByRole("alert"), "does not answer");
+});
+
+test("a night whose chat is refused does not look well, and warns before a finish with no model", async () => {
+  const model = await startModel([reply("# idea: a slow one\nimport time\ntime.sleep(600)")]);
+  const user = project(scratch(), { chats: { mine: apiChat(model) } });
+  const run = user.goal("--chat", "mine", "--messages", "1", "--time", "2h");
+  onTestFinished(async () => void (await Promise.all([run.kill("SIGINT"), model.stop()])));
+  await user.until("started");
+  const ui = await startUi(user, "run", "--no-open");
+  onTestFinished(async () => void (await ui.kill()));
+  const { page } = await visit(browser, ui.url);
+  await shows(page.locator(".tiles"), /Time left/);
+  await shows(page.locator(".tiles"), /^1h 59m/);
+
+  await page.getByLabel("A hint for the next prompt").fill("too late");
+  await page.getByRole("button", { name: "Send" }).click();
+  await shows(page, "No more messages will be sent");
+  await shows(page.locator(".now"), "not sent");
+  await page.getByRole("button", { name: "Finish now" }).click();
+  await shows(page.getByRole("dialog"), "the night would end without a model");
+
+  const refused = join(user.folder, "runs/refused");
+  const setback = { kind: "blocked", sent: "no", text: "The key was refused." };
+  const asked = { type: "asked", turn: 1, chat: "mine", role: "coder", move: { kind: "draft" }, fresh: true };
+  const events = [{ ...asked, prompt: "", reports: [], hints: 0 }, { type: "setback", turn: 1, setback, retryAt: 0 }];
+  writeJournal(refused, [user.events("host")[0], ...events].map(({ line, at, ...event }) => event));
+  const lock = lockFolder(refused);
+  onTestFinished(() => closeSync(lock));
+  await page.goto(`${ui.url}#run=runs/refused`);
+  await shows(page.getByRole("status", { name: "Status" }), "Chat unavailable");
+  await shows(page.locator(".now"), "The key was refused.");
+  await page.close();
 });
 
 test("past nights are listed, and one of 3,000 attempts draws only what is in view and fetches only what is new", async () => {

@@ -2,7 +2,7 @@
 import type { Comparison } from "../../journal/events.ts";
 import type { Costs, Row, ScoreChart, Tile } from "../shared/view.ts";
 
-export type Status = "Setting up" | "Running" | "Paused" | "Finishing" | "Finished" | "Stopped";
+export type Status = "Setting up" | "Running" | "Chat unavailable" | "Paused" | "Finishing" | "Finished" | "Stopped";
 
 export interface RunView {
   /** The run's folder, as the commands take it. */
@@ -14,12 +14,14 @@ export interface RunView {
   status: Status;
   /** Whether the search is going on, so that it can be steered. */
   searching: boolean;
-  hasChat: boolean;
+  /** What becomes of a hint that is given now. Absent where there is no chat. */
+  hintOutlook?: string;
+  questions: string[];
   tiles: Tile[];
   running: { id: number; idea: string; since: string; skipped: boolean }[];
   /** What else is happening, or how the run ended. */
   news: string[];
-  hints: { text: string; sent: boolean }[];
+  hints: { text: string; state: "sent" | "waiting" | "not sent" }[];
   /** The last attempts that were the best when they ended, the latest first. */
   records: number[];
   chart: ScoreChart;

@@ -1,13 +1,16 @@
+import { isHalted } from "../../chat/chat.ts";
+import { timeLeft } from "../../conversation/budget.ts";
 import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
 import { shortPath } from "../../paths.ts";
 import { gain } from "../../problem/metrics/catalog.ts";
 import { counted, figure, printable } from "../../text.ts";
+import { hintOutlook, messageFollows } from "../hints.ts";
 import { describeSetback, duration, STOPS, scoring } from "../lines.ts";
 import { costBreakdown, dollars } from "../shared/costs.ts";
 import { attemptRow, describeTask, ideaText, scoreChart, scoredInOrder } from "../shared/describe.ts";
 import type { Tile } from "../shared/view.ts";
 import type { RunView, Status } from "./api.ts";
-import { isGoing, runStatus } from "./runs.ts";
+import { chatOutages, isGoing, runStatus } from "./runs.ts";
 
 /** A controller writes at least this often, so a longer silence is one that is only starting. */
 const LONGEST_SILENCE = 65_000;
@@ -19,6 +22,7 @@ export function runView(folder: string, state: RunState, from: number): RunView 
   const { last } = state.clock;
   const now = live ? Math.min(Date.now(), last + LONGEST_SILENCE) : last;
   const told = state.turns[messagesSent(state) - 1]?.hints ?? 0;
+  const unsent = messageFollows(state, live) ? "waiting" : "not sent";
   return {
     run: shortPath(folder),
     id: state.id,
@@ -27,8 +31,9 @@ export function runView(folder: string, state: RunState, from: number): RunView 
     scoring: scoring(state),
     status,
     searching: live && !state.stop,
-    hasChat: state.wiring.chats.length > 0,
-    tiles: summaryTiles(state, now),
+    hintOutlook: state.wiring.chats.length > 0 ? hintOutlook(state, live) : undefined,
+    questions: state.questions.map(({ text }) => printable(text)),
+    tiles: summaryTiles(state, now, live),
     running: (live ? state.running : []).map((attempt) => ({
       id: attempt.id,
       idea: ideaText(attempt),
@@ -36,7 +41,7 @@ export function runView(folder: string, state: RunState, from: number): RunView 
       skipped: attempt.skipped === true,
     })),
     news: currentNews(folder, state, status, now),
-    hints: state.hints.map(({ text }, index) => ({ text: printable(text), sent: index < told })),
+    hints: state.hints.map(({ text }, index) => ({ text: printable(text), state: index < told ? "sent" : unsent })),
     records: recordHolders(state),
     chart: scoreChart(state, now),
     costs: costBreakdown(state, now),
@@ -62,7 +67,7 @@ function seconds(ms: number): string {
   return ms < 1000 ? "0s" : duration(ms - (ms % 1000));
 }
 
-function summaryTiles(state: RunState, now: number): Tile[] {
+function summaryTiles(state: RunState, now: number, live: boolean): Tile[] {
   const { best, budget, task, attempts } = state;
   const sealed = state.delivery?.sealed;
   const [used, usd, iterations, messages] = [
@@ -91,7 +96,12 @@ function summaryTiles(state: RunState, now: number): Tile[] {
         : `${attempts.filter(isScored).length.toLocaleString("en")} scored`,
       share: budget.iterations && iterations / budget.iterations,
     },
-    { label: "Time", value: seconds(used), note: `of ${duration(budget.time)}`, share: used / budget.time },
+    {
+      label: live ? "Time left" : "Time",
+      value: seconds(live ? timeLeft(state, now) : used),
+      note: `${live ? `${seconds(used)} used ` : ""}of ${duration(budget.time)}`,
+      share: used / budget.time,
+    },
     {
       label: "Spend",
       value: dollars(usd),
@@ -116,7 +126,10 @@ function currentNews(folder: string, state: RunState, status: Status, now: numbe
     status === "Setting up" && "The host is being set up.",
     ...state.running.map(({ id, waitsFor }) => waitsFor && `#${id} is in the queue: ${printable(waitsFor)}`),
     status === "Paused" && "Nothing new starts, and the clock goes on.",
-    turn?.setback && `Waiting. ${describeSetback(turn.chat, turn.setback)}`,
+    ...chatOutages(state).map(([chat, { setback, retryAt }]) => {
+      const again = !isHalted(setback) && retryAt > now ? ` Next try in ${seconds(retryAt - now)}.` : "";
+      return printable(describeSetback(chat, setback)) + again;
+    }),
     turn &&
       !turn.setback &&
       !turn.reply &&

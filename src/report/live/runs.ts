@@ -1,6 +1,7 @@
 // Reads the runs that the live page shows, as their journals grow.
 
 import { readFileSync, statSync } from "node:fs";
+import type { Outage } from "../../conversation/state.ts";
 import { UserFault } from "../../faults.ts";
 import { isLive } from "../../journal/inbox.ts";
 import { type Contents, RUN, readAs } from "../../journal/read.ts";
@@ -36,7 +37,14 @@ export function runStatus(folder: string, state: RunState): Status {
   if (state.delivery) return "Finished";
   if (!held(folder)) return "Stopped";
   if (state.stop) return "Finishing";
-  return state.paused ? "Paused" : state.host ? "Running" : "Setting up";
+  if (state.paused) return "Paused";
+  if (!state.host) return "Setting up";
+  return chatOutages(state).length > 0 ? "Chat unavailable" : "Running";
+}
+
+/** A conversation that is merely full or gone is no outage: the next message starts another. */
+export function chatOutages({ outages }: RunState): [chat: string, outage: Outage][] {
+  return [...outages].filter(([, { setback }]) => setback.kind !== "lost" || setback.outage);
 }
 
 export function isGoing(status: Status): boolean {

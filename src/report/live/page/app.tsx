@@ -18,7 +18,7 @@ function App({ first }: { first: string }): VNode {
   const place = new URLSearchParams(hash.slice(1));
   if (place.has("nights")) return <RunList />;
   const run = place.get("run") ?? first;
-  // RunProps an attempt is no step in the history. Browsers limit these calls, so a held key makes only one.
+  // Picking an attempt is no step in the history. Browsers limit these calls, so a held key makes only one.
   const pick = (attempt: number): void => {
     const from = location.hash;
     const to = `#${new URLSearchParams({ run, attempt: String(attempt) })}`;
@@ -27,7 +27,7 @@ function App({ first }: { first: string }): VNode {
     // A link that was followed meanwhile wins.
     pending.current = window.setTimeout(() => location.hash === from && history.replaceState(null, "", to), 200);
   };
-  return <RunPage key={run} run={run} picked={Number(place.get("attempt")) || undefined} pick={pick} />;
+  return <RunPage key={run} run={run} picked={Number(place.get("attempt")) || undefined} move={pick} />;
 }
 
 const page = document.getElementById("page");

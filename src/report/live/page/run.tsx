@@ -18,7 +18,14 @@ async function load(run: string, last: RunView | undefined): Promise<RunView> {
   return { ...night, rows: same ? had : [...had.slice(0, night.from), ...night.rows] };
 }
 
-export function RunPage({ run, picked, pick }: { run: string; picked?: number; pick: RunProps["pick"] }): VNode {
+/** A button may have changed its meaning between the two halves of a double click. */
+function dropSecondClick(event: MouseEvent): void {
+  if (event.detail < 2 || !(event.target as Element).closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+export function RunPage({ run, picked, move }: { run: string; picked?: number; move: RunProps["pick"] }): VNode {
   const { value: night, fault } = usePolled<RunView>(
     run,
     (last) => load(run, last),
@@ -28,9 +35,14 @@ export function RunPage({ run, picked, pick }: { run: string; picked?: number; p
     document.title = night ? `${night.name} · ${night.status} · nightfit` : "nightfit";
   }, [night?.name, night?.status]);
   const shown = night?.rows[(picked ?? 0) - 1]?.id ?? night?.suggested;
+  const pick = (attempt: number): void => {
+    move(attempt);
+    // In one column, the attempt is below the list and out of sight.
+    if (matchMedia("(max-width: 900px)").matches) document.getElementById("detail")?.scrollIntoView();
+  };
 
   return (
-    <main>
+    <main onClickCapture={dropSecondClick}>
       <div class="bar">
         <Brand />
         <nav>
@@ -62,14 +74,25 @@ export function RunPage({ run, picked, pick }: { run: string; picked?: number; p
             {night.searching && <Controls night={night} />}
           </header>
           <Tiles tiles={night.tiles} />
+          {night.questions.length > 0 && (
+            <Card title="The chat asks you" note="The night goes on meanwhile. Answer with a hint.">
+              <ul class="questions">
+                {night.questions.map((text, index) => (
+                  <li key={index}>{text}</li>
+                ))}
+              </ul>
+            </Card>
+          )}
           <div class="split">
             <Scores night={night} pick={pick} />
             <Now night={night} pick={pick} />
           </div>
           {shown && (
             <div class="split attempts">
-              <Tree night={night} pick={pick} shown={shown} />
-              <Detail night={night} id={shown} />
+              <Tree night={night} pick={pick} move={move} shown={shown} />
+              <div id="detail">
+                <Detail night={night} id={shown} />
+              </div>
             </div>
           )}
           <div class="pair">

@@ -19,12 +19,12 @@ export function RunList(): VNode {
     () => 3 * EVERY,
   );
   useEffect(() => {
-    document.title = "RunList · nightfit";
+    document.title = "Nights · nightfit";
   }, []);
   return (
     <main>
       <Brand />
-      <h1>RunList</h1>
+      <h1>Nights</h1>
       <ErrorBanner text={fault} />
       <Card title="The latest first" note={nights ? undefined : "Reading the runs…"}>
         <ul class="nights">

@@ -28,7 +28,7 @@ function useSteering(run: string): [string, (request: Steer, done?: string) => P
   return [said.text, send];
 }
 
-export function Controls({ night: { run, status } }: { night: RunView }): VNode {
+export function Controls({ night: { run, status, best } }: { night: RunView }): VNode {
   const [said, send] = useSteering(run);
   const dialog = useRef<HTMLDialogElement>(null);
   const paused = status === "Paused";
@@ -49,7 +49,11 @@ export function Controls({ night: { run, status } }: { night: RunView }): VNode 
       </button>
       <dialog ref={dialog} aria-labelledby="finish">
         <h2 id="finish">Finish now?</h2>
-        <p>This ends the running attempts, and makes the results from the best so far.</p>
+        {best ? (
+          <p>This ends the running attempts, and makes the results from the best so far.</p>
+        ) : (
+          <p class="failed">No attempt has a score yet, so the night would end without a model.</p>
+        )}
         <div class="actions">
           <button type="button" onClick={() => dialog.current?.close()}>
             Keep searching
@@ -65,14 +69,13 @@ export function Controls({ night: { run, status } }: { night: RunView }): VNode 
 
 /** What is happening, and the person's say in it. */
 export function Now({ night, pick }: RunProps): VNode {
-  const { run, running, news, hints, records, rows, searching, hasChat } = night;
+  const { run, running, news, hints, records, rows, searching, hintOutlook } = night;
   const [said, send] = useSteering(run);
   const [text, setText] = useState("");
   const hint = async (event: Event): Promise<void> => {
     event.preventDefault();
-    const when = searching ? "the next message" : "the first message after nightfit resume";
     setText("");
-    if (!(await send({ kind: "hint", text }, `It goes into ${when}.`))) setText(text);
+    if (!(await send({ kind: "hint", text }, hintOutlook))) setText(text);
   };
   return (
     <Card title="Now">
@@ -97,12 +100,12 @@ export function Now({ night, pick }: RunProps): VNode {
         {news.map((line, index) => (
           <li key={`news ${index}`}>{line}</li>
         ))}
-        {hints.slice(-HINTS_SHOWN).map(({ text, sent }, index) => (
+        {hints.slice(-HINTS_SHOWN).map(({ text, state }, index) => (
           <li key={`hint ${index}`}>
             <q class="clip" title={text}>
               {text}
             </q>
-            <span class="note">{sent ? "sent" : "waiting"}</span>
+            <span class="note">{state}</span>
           </li>
         ))}
         {records.length > 0 && <li class="note lead">The latest records, {night.scoring}</li>}
@@ -115,7 +118,7 @@ export function Now({ night, pick }: RunProps): VNode {
           </li>
         ))}
       </ul>
-      {hasChat && (
+      {hintOutlook && (
         <form class="hint" onSubmit={hint}>
           <input
             aria-label="A hint for the next prompt"
@@ -123,7 +126,7 @@ export function Now({ night, pick }: RunProps): VNode {
             value={text}
             onInput={(event) => setText(event.currentTarget.value)}
           />
-          <button type="submit" class="main">
+          <button type="submit" class="main" disabled={!text.trim()}>
             Send
           </button>
         </form>

@@ -12,7 +12,13 @@ const PAGE = 10;
 const DEEPEST = 6;
 const INDENT = 12;
 
-export function Tree({ night: { rows, best, chart, scoring }, shown, pick }: RunProps & { shown: number }): VNode {
+interface TreeProps extends RunProps {
+  shown: number;
+  /** Picks an attempt, and leaves the page where it is. */
+  move(attempt: number): void;
+}
+
+export function Tree({ night: { rows, best, chart, scoring }, shown, pick, move }: TreeProps): VNode {
   const [order, setOrder] = useState<Order>("tree");
   const [closed, setClosed] = useState<ReadonlySet<number>>(new Set());
   const [top, setTop] = useState(0);
@@ -37,7 +43,7 @@ export function Tree({ night: { rows, best, chart, scoring }, shown, pick }: Run
   };
   const onKeyDown = (event: KeyboardEvent): void => {
     const { row, open } = list[at] ?? {};
-    const go = (index: number): void => pick(list[Math.min(list.length - 1, Math.max(0, index))].row.id);
+    const go = (index: number): void => move(list[Math.min(list.length - 1, Math.max(0, index))].row.id);
     const keys: Partial<Record<string, () => unknown>> = {
       ArrowDown: () => go(at + 1),
       ArrowUp: () => go(at - 1),
@@ -46,7 +52,7 @@ export function Tree({ night: { rows, best, chart, scoring }, shown, pick }: Run
       Home: () => go(0),
       End: () => go(list.length),
       ArrowRight: () => (open ? go(at + 1) : open === false && toggle(shown)),
-      ArrowLeft: () => (open ? toggle(shown) : row?.parent && pick(row.parent)),
+      ArrowLeft: () => (open ? toggle(shown) : row?.parent && move(row.parent)),
     };
     const act = event.altKey || event.metaKey ? undefined : keys[event.key];
     if (act) event.preventDefault();
@@ -54,8 +60,9 @@ export function Tree({ night: { rows, best, chart, scoring }, shown, pick }: Run
   };
   const onClick = ({ target }: MouseEvent): void => {
     const id = Number((target as Element).closest<HTMLElement>(".row")?.dataset.id);
-    if (id && (target as Element).matches("[aria-expanded] > .twist")) toggle(id);
-    if (id) pick(id);
+    const twist = (target as Element).matches("[aria-expanded] > .twist");
+    if (twist) toggle(id);
+    if (id) (twist ? move : pick)(id);
     view.current?.focus({ preventScroll: true });
   };
 
