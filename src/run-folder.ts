@@ -73,6 +73,12 @@ export function attemptFiles(runFolder: string, id: number) {
   };
 }
 
+/** The paths in a look's folder. */
+export function lookFiles(runFolder: string, id: number) {
+  const folder = join(runFolder, "looks", attemptName(id));
+  return { folder, script: join(folder, "script.py"), output: join(folder, "output.txt") };
+}
+
 /** An attempt's id as it appears in folder and job names. */
 export function attemptName(id: number): string {
   return String(id).padStart(3, "0");

@@ -102,6 +102,34 @@ export interface Proposal {
   install?: string[];
   /** The message whose reply held it. */
   turn?: number;
+  /** Which of that reply's ideas it tries, from 1. Features are tried in several attempts, which count as one iteration. */
+  part?: number;
+}
+
+/** One of the independent scripts of a reply in verified mode. */
+export interface Idea {
+  /** A module is scored as it is, features under other learners, and a look only prints. */
+  form: "module" | "features" | "look";
+  /** Its place among the reply's scripts, from 1. */
+  part: number;
+  move: Move;
+  idea: string;
+  script: string;
+  install: string[];
+}
+
+/** A part of a reply that is not run, which the next message says. */
+export type Dropped = { idea: string } & (
+  | { why: "repeat"; of: number }
+  /** `twice`: the same reply holds it again. `over`: it is past the cap. `loose`: it is no script of any form. */
+  | { why: "cut" | "fragment" | "twice" | "over" | "loose" | "question" }
+);
+
+/** What a look printed, fit for the model to read. */
+export interface Sight {
+  ok: boolean;
+  output: string;
+  seconds: number;
 }
 
 /** What verified mode knows of a scored attempt. */
@@ -192,12 +220,15 @@ export type Event =
       prompt: string;
       reports: number[];
       hints: number;
+      /** The looks whose output it carries. */
+      looks?: number[];
     }
   | (DeliveryEvent & { turn: number })
-  /** `worn`: the reply ends its thread. */
-  | { type: "replied"; turn: number; text: string; reading: Reading; worn?: boolean; usage?: Usage }
-  /** A tuned attempt leaves out its script, which is its parent's. */
-  | ({ type: "started"; attempt: number; script?: string; place: Place } & Omit<Proposal, "script">)
+  /** `worn`: the reply ends its thread. `question` is for the person, and nothing waits for the answer. */
+  | { type: "replied"; turn: number; text: string; reading: Reading; worn?: boolean; usage?: Usage; question?: string }
+  /** A tuned attempt leaves out its script, which is its parent's. `rest`: the same idea's other attempts, which come next. */
+  | ({ type: "started"; attempt: number; script?: string; place: Place; rest?: Proposal[] } & Omit<Proposal, "script">)
+  | { type: "looked"; look: number; sight: Sight }
   /** The attempt runs again under a new job name, after an install or a reset of the host. */
   | { type: "rerun"; attempt: number; install: string[] }
   /** What its job waits for in a scheduler's queue, or null once it runs. */
@@ -214,6 +245,8 @@ export type Event =
 /** What a reply turned out to hold. */
 export type Reading =
   | { kind: "script"; script: string; install: string[]; idea: string }
+  /** In verified mode. */
+  | { kind: "ideas"; ideas: Idea[]; dropped: Dropped[] }
   | { kind: "repeat"; of: number }
   | { kind: "plan" | "none" | "cut" | "fragment" };
 

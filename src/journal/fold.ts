@@ -12,6 +12,7 @@ export function begin({ id, name, seed, task, budget, wiring, at, folder, finger
     ...beginConversation<Turn>(id, budget, at),
     ...{ name, seed, task, wiring, startedAt: at, startedIn: folder, fingerprints, allowance: { ...budget } },
     ...{ attempts: [], written: [], running: [], unusableReplies: 0, finishes: 0, sealedReused: false },
+    ...{ queue: [], looks: [], questions: [] },
     ...{ hosts: new Map(), released: new Set(), warnings: [], hints: [], paused: false, steered: new Set() },
   };
 }
@@ -49,6 +50,12 @@ export function apply(state: RunState, entry: Entry): void {
     case "started":
       started(state, entry);
       break;
+    case "looked": {
+      const look = state.looks[entry.look - 1];
+      if (!look) throw new Error(`there is no look ${entry.look}`);
+      look.sight = entry.sight;
+      break;
+    }
     case "rerun": {
       const attempt = getAttempt(state, entry.attempt);
       attempt.reruns++;
@@ -118,30 +125,39 @@ function resumed(state: RunState, { at, budget, wiring, reopens, refits, id }: O
   Object.assign(state, { stop: undefined, delivery: undefined, released: new Set(), unusableReplies: 0 });
 }
 
-function replied(state: RunState, { at, turn: id, text, reading, usage, worn }: Of<"replied">): void {
+function replied(state: RunState, { at, turn: id, text, reading, usage, worn, question }: Of<"replied">): void {
   const turn = getTurn(state, id);
   applyReply(state, turn, { text, reading, usage }, worn);
   turn.waited = at - Math.max(turn.at, state.clock.since);
+  if (question) state.questions.push({ turn: id, text: question, at });
   if (reading.kind === "script") {
     const { script, install, idea } = reading;
-    state.queued = { source: "chat", move: turn.move, turn: id, script, install, idea };
-    state.unusableReplies = 0;
-  } else if (reading.kind !== "plan") {
-    state.unusableReplies++;
+    state.queue.push({ work: { source: "chat", move: turn.move, turn: id, script, install, idea } });
   }
+  const ideas = reading.kind === "ideas" ? reading.ideas : [];
+  for (const { form, move, part, ...rest } of ideas) {
+    if (form === "look") state.looks.push({ ...rest, id: state.looks.length + 1, turn: id });
+    else state.queue.push({ work: { ...rest, source: "chat", move, turn: id, part }, bare: form === "features" });
+  }
+  if (reading.kind === "script" || ideas.length > 0) state.unusableReplies = 0;
+  else if (reading.kind !== "plan") state.unusableReplies++;
 }
 
-function started(state: RunState, { type, at, attempt: id, ...work }: Of<"started">): void {
+function started(state: RunState, { type, at, attempt: id, rest = [], ...work }: Of<"started">): void {
   if (id !== state.attempts.length + 1) throw new Error(`attempt ${id} is out of order`);
   const script = work.move.kind === "tune" ? getAttempt(state, work.move.parent).script : work.script;
   if (script === undefined) throw new Error(`attempt ${id} has no script`);
   const attempt = { ...work, id, script, startedAt: at, reruns: 0 };
   state.attempts.push(attempt);
   state.running.push(attempt);
-  if (work.source === "chat" || state.wiring.chats.length === 0) state.iterations++;
-  if (work.source !== "chat") return;
+  if (work.source !== "chat") {
+    if (state.wiring.chats.length === 0) state.iterations++;
+    return;
+  }
   state.written.push(attempt);
-  state.queued = undefined;
+  const taken = state.queue[0]?.work.turn === work.turn ? state.queue.shift() : undefined;
+  if (!taken?.counted) state.iterations++;
+  state.queue.unshift(...rest.map((next) => ({ work: next, counted: true })));
 }
 
 function steered(state: RunState, { at, id, steer }: Of<"steered">): void {
@@ -165,6 +181,10 @@ function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void
   state.running = state.running.filter((other) => other !== attempt);
   attempt.order = state.attempts.length - state.running.length;
   warn(state, outcome.warnings ?? []);
+  // Features that fail under one learner would fail under the next.
+  if (attempt.source === "chat" && (attempt.skipped || !["scored", "stopped"].includes(outcome.status))) {
+    state.queue = state.queue.filter(({ work }) => work.turn !== attempt.turn || work.part !== attempt.part);
+  }
   if (!isScored(attempt)) return;
   Object.assign(state, { lastScored: attempt, sealedReused: state.finishes > 0, standing: undefined });
   const { metric } = attempt.outcome;

@@ -1,9 +1,22 @@
 import type { Usage } from "../chat/chat.ts";
-import { totalUsage } from "../conversation/budget.ts";
+import { iterationsLeft, totalUsage } from "../conversation/budget.ts";
 import type { BaseTurn, ConversationState } from "../conversation/state.ts";
 import type { HostInfo } from "../host/host.ts";
 import { attemptName } from "../run-folder.ts";
-import type { Budget, Delivery, Move, Outcome, Place, Proposal, Reading, Stop, Task, Wiring } from "./events.ts";
+import type {
+  Budget,
+  Delivery,
+  Idea,
+  Move,
+  Outcome,
+  Place,
+  Proposal,
+  Reading,
+  Sight,
+  Stop,
+  Task,
+  Wiring,
+} from "./events.ts";
 
 export { elapsed, messagesSent, spent, totalUsage } from "../conversation/budget.ts";
 
@@ -26,10 +39,27 @@ export interface Attempt extends Proposal {
 
 export type Scored = Attempt & { outcome: Extract<Outcome, { status: "scored" }> };
 
+/** Work from the chat that has not started yet. */
+export interface Queued {
+  work: Proposal;
+  /** Its script is only `features(X)`. The learners are chosen as it starts. */
+  bare?: boolean;
+  /** Its idea has been counted as an iteration. */
+  counted?: boolean;
+}
+
+/** A script that only inspects and prints. Looks count from 1. */
+export interface Look extends Pick<Idea, "idea" | "script" | "install"> {
+  id: number;
+  turn: number;
+  sight?: Sight;
+}
+
 export interface Turn extends BaseTurn {
   move: Move;
   reports: number[];
   hints: number;
+  looks?: number[];
   reply?: { text: string; reading: Reading; usage?: Usage };
   /** The milliseconds that the reply was waited for. */
   waited?: number;
@@ -74,8 +104,11 @@ export interface RunState extends ConversationState<Turn> {
   released: Set<string>;
   /** The attempts that the chat wrote. */
   written: Attempt[];
-  /** A script from the chat that has not started yet. */
-  queued?: Proposal;
+  /** In the order in which they will start. */
+  queue: Queued[];
+  looks: Look[];
+  /** What the chat has asked the person. */
+  questions: { turn: number; text: string; at: number }[];
   /** Replies in a row that held nothing to run. */
   unusableReplies: number;
 }
@@ -92,12 +125,23 @@ export function parentIds(move: Move): number[] {
   return move.kind === "combine" ? [move.parent, move.other] : [move.parent];
 }
 
-/** An attempt's cost includes its plan, and the replies before it that held no script. */
-export function usageFor({ turns }: RunState, { turn }: Attempt): Usage | undefined {
+/** A reply's cost goes to its first attempt, with that of its plan and of the replies before it that led to none. */
+export function usageFor({ turns, written }: RunState, { id, turn }: Attempt): Usage | undefined {
   if (turn === undefined) return undefined;
-  let first = turn;
-  while (first > 1 && turns[first - 2]?.reply?.reading.kind !== "script") first--;
-  return totalUsage(turns.slice(first - 1, turn));
+  const before = written.findLast((other) => other.id < id && other.turn !== undefined)?.turn ?? 0;
+  return totalUsage(turns.slice(before, turn));
+}
+
+/** The chat's work that starts next. What the iterations do not cover stays in the queue, for a resume. */
+export function nextQueued(state: RunState): Queued | undefined {
+  const [next] = state.queue;
+  return next && (next.counted || iterationsLeft(state) > 0) ? next : undefined;
+}
+
+/** Whether something from the chat runs, or is about to. */
+export function chatAtWork(state: RunState): boolean {
+  const running = state.running.some(({ source }) => source === "chat");
+  return running || nextQueued(state) !== undefined || state.looks.some(({ sight }) => !sight);
 }
 
 /** Undefined while it is left to the first score. */
