@@ -4,6 +4,7 @@ import type { DeliveryEvent, Role } from "../conversation/state.ts";
 import type { Join } from "../data/table/types.ts";
 import type { GpuUse, HostInfo } from "../host/host.ts";
 import type { Comparison } from "../problem/comparison.ts";
+import type { Facts } from "../problem/facts.ts";
 import type { CustomMetric, Metric, TaskKind } from "../problem/metrics/catalog.ts";
 import type { SplitChoice } from "../problem/split-choice.ts";
 
@@ -146,6 +147,7 @@ export interface Validation {
   weakest: string[];
   /** The module has a `space`. */
   tunable: boolean;
+  facts?: Facts;
 }
 
 export type Outcome = {
@@ -156,6 +158,8 @@ export type Outcome = {
   params?: Params;
   /** For the person and the summary, never for the model. */
   warnings?: string[];
+  /** It was interrupted, but got further, and its next start goes on from there. */
+  kept?: true;
 } /** `metric`: the one that it reported, where the task left that open. */ & (
   | { status: "scored"; score: number; output: string; validation?: Validation; metric?: Metric }
   /** `reason` is one sentence and `output` a short excerpt, both fit for the model to read. */
