@@ -32,7 +32,8 @@ export class Session {
       link.close();
       throw error;
     }
-    if (this.awaySince) this.progress.notice(`Connected to ${this.settings.name} again.`);
+    const { name } = this.settings;
+    if (this.awaySince) this.progress.notice(`Connected to ${name} again.`, { kind: "host-away", of: name, over: true });
     this.awaySince = undefined;
     this.reached = true;
     return this.agent;
@@ -43,28 +44,33 @@ export class Session {
     const { name } = this.settings;
     const life = this.life.signal;
     let offline = 0;
+    const index = { kind: "packages", of: name } as const;
+    const done = (result: T): T => {
+      if (offline) this.progress.notice(`${name} reaches its package index again.`, { ...index, over: true });
+      return result;
+    };
     for (let failures = 0; ; failures++) {
       signal.throwIfAborted();
       life.throwIfAborted();
       try {
-        if (this.current) return await work(this.current);
+        if (this.current) return done(await work(this.current));
         this.opening ??= this.open(life).finally(() => {
           this.opening = undefined;
         });
         const agent = await unlessAborted(this.opening, signal);
         if (!offline) failures = Math.min(failures, 2);
-        return await work(agent);
+        return done(await work(agent));
       } catch (error) {
         life.throwIfAborted();
         if (error instanceof Offline) {
-          if (!offline++) this.progress.notice(`${name} cannot reach its package index. Waiting for it.`);
+          if (!offline++) this.progress.notice(`${name} cannot reach its package index. Waiting for it.`, index);
         } else if (!(error instanceof LinkDown)) throw error;
         // A login that once worked is waited for too: a rebooting host may let nobody in for a while.
         else if (!this.reached && (error.refused || !patient))
           throw new (error.refused ? UserFault : Unreachable)(`${error.message}\n${error.fix}`);
         else if (!this.awaySince) {
           this.awaySince = Date.now();
-          this.progress.notice(`Waiting for ${name}. ${error.message}`);
+          this.progress.notice(`Waiting for ${name}. ${error.message}`, { kind: "host-away", of: name });
         }
       }
       await sleep(Math.min(100 * 2 ** failures, offline ? 30_000 : 5000), undefined, { signal }).catch(() => {});

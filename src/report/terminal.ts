@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
 import { createLogUpdate } from "log-update";
-import type { Progress } from "../progress.ts";
+import type { Concern, Progress } from "../progress.ts";
 import type { Redact } from "../secrets.ts";
 import { printable } from "../text.ts";
 import type { Tone } from "./lines.ts";
@@ -20,6 +20,9 @@ export class Terminal implements Progress {
   #doing = { text: "", share: undefined as number | undefined, since: 0, printed: true };
   #tail: string[] = [];
   #burst = { since: 0, lines: 0 };
+  /** The troubles that were told before anyone listened. */
+  #early: [string, Concern][] = [];
+  #onTrouble = (text: string, concern: Concern): void => void this.#early.push([text, concern]);
   /** Gives the live view's last lines. */
   footer: () => string[] = () => [];
   /** Hears each line that stays. */
@@ -48,7 +51,16 @@ export class Terminal implements Progress {
     this.onLine(safe, tone);
   }
 
-  notice = (text: string): void => this.line(text, "warning");
+  notice = (text: string, concern?: Concern): void => {
+    this.line(text, "warning");
+    if (concern) this.#onTrouble(text, concern);
+  };
+
+  /** Hears each notice of a trouble, beginning with those so far. */
+  onTrouble(listener: (text: string, concern: Concern) => void): void {
+    this.#onTrouble = listener;
+    for (const [text, concern] of this.#early.splice(0)) listener(text, concern);
+  }
 
   doing = (text: string, share?: number): void => {
     if (share === undefined) this.#tail = [];
@@ -72,6 +84,7 @@ export class Terminal implements Progress {
   }
 
   close(): void {
+    this.#onTrouble = () => {};
     clearInterval(this.#timer);
     this.#live?.clear();
   }

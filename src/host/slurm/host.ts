@@ -62,6 +62,7 @@ export class SlurmHost extends AgentHost {
     if (bySlurm && end.kind === "timeout") {
       this.options.progress.notice(
         `Slurm ended a job on ${this.name} at its own time limit. Check the host's \`time\` and the partition's limit.`,
+        { kind: "left-out", of: this.name },
       );
     }
     return end;
