@@ -54,7 +54,7 @@ export function lineFor(entry: Entry, state: RunState): Line | undefined {
       return { text: `Attempt ${entry.attempt} needs ${entry.install.join(", ")}: installing it.`, tone: "plain" };
     case "replied": {
       const { reading } = entry;
-      if (reading.kind === "script" || reading.kind === "plan") return undefined;
+      if (reading.kind === "script" || reading.kind === "plan" || reading.kind === "ideas") return undefined;
       const fault = reading.kind === "repeat" ? `repeats attempt ${reading.of}` : NO_SCRIPT[reading.kind];
       return { text: `Reply ${entry.turn} ${fault}.`, tone: "plain" };
     }

@@ -8,6 +8,7 @@ import { runFiles } from "../run-folder.ts";
 import type { Redact } from "../secrets.ts";
 import { activity, describeSetback, lineFor, standing } from "./lines.ts";
 import { type Notify, notify } from "./notify.ts";
+import { replyLines } from "./reply-lines.ts";
 import { writeSummary } from "./summary.ts";
 import type { Terminal } from "./terminal.ts";
 
@@ -102,7 +103,8 @@ export class Reporter {
     const { terminal, journal } = this.#options;
     const { state } = journal;
     const line = lineFor(entry, state);
-    if (line) terminal.line(line.text, line.tone);
+    for (const { text, tone } of [line ?? [], replyLines(entry, state)].flat()) terminal.line(text, tone);
+    if (entry.type === "replied" && entry.question) this.call(`the chat asks: ${entry.question}`);
     for (const text of state.warnings.slice(this.#warnings)) terminal.line(`Warning: ${text}`, "warning");
     this.#warnings = state.warnings.length;
 
