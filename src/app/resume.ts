@@ -56,7 +56,7 @@ export async function resumeRun(
     const services = await createServices(
       {
         ...state,
-        written: [...state.written, state.queued ?? []].flat(),
+        written: [...state.written, ...state.queue, ...state.looks],
         id: copy ?? state.id,
         folder,
         dataset,
