@@ -150,8 +150,8 @@ test("a night whose chat is refused does not look well, and warns before a finis
   const lock = lockFolder(refused);
   onTestFinished(() => closeSync(lock));
   await page.goto(`${ui.url}#run=runs/refused`);
-  await shows(page.getByRole("status", { name: "Status" }), "Chat unavailable");
-  await shows(page.locator(".now"), "The key was refused.");
+  await shows(page.getByRole("status", { name: "Status" }), "Held up");
+  await shows(page.getByRole("alert"), "The key was refused.");
   await page.close();
 });
 

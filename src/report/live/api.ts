@@ -2,13 +2,13 @@
 import type { Comparison } from "../../journal/events.ts";
 import type { Costs, Row, ScoreChart, Tile } from "../shared/view.ts";
 
-export type Status = "Setting up" | "Running" | "Chat unavailable" | "Paused" | "Finishing" | "Finished" | "Stopped";
+export type Status = "Setting up" | "Running" | "Held up" | "Paused" | "Finishing" | "Finished" | "No model" | "Stopped";
 
 export interface RunView {
   /** The run's folder, as the commands take it. */
   run: string;
   id: string;
-  name: string;
+  title: string;
   task: string;
   scoring: string;
   status: Status;
@@ -26,6 +26,8 @@ export interface RunView {
   records: number[];
   chart: ScoreChart;
   costs: Costs;
+  /** The troubles that are going on now. */
+  alerts: string[];
   warnings: string[];
   mlflow?: string;
   best?: number;

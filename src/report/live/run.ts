@@ -1,16 +1,17 @@
-import { isHalted } from "../../chat/chat.ts";
 import { timeLeft } from "../../conversation/budget.ts";
 import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
 import { shortPath } from "../../paths.ts";
 import { gain } from "../../problem/metrics/catalog.ts";
 import { counted, figure, printable } from "../../text.ts";
 import { hintOutlook, messageFollows } from "../hints.ts";
-import { describeSetback, duration, STOPS, scoring } from "../lines.ts";
+import { duration, STOPS, scoring } from "../lines.ts";
 import { costBreakdown, dollars } from "../shared/costs.ts";
 import { attemptRow, describeTask, ideaText, scoreChart, scoredInOrder } from "../shared/describe.ts";
+import { nightTitle } from "../shared/title.ts";
+import { nightTroubles, otherWarnings, type Trouble } from "../shared/troubles.ts";
 import type { Tile } from "../shared/view.ts";
 import type { RunView, Status } from "./api.ts";
-import { chatOutages, isGoing, runStatus } from "./runs.ts";
+import { isGoing, runStatus } from "./runs.ts";
 
 /** A controller writes at least this often, so a longer silence is one that is only starting. */
 const LONGEST_SILENCE = 65_000;
@@ -22,11 +23,13 @@ export function runView(folder: string, state: RunState, from: number): RunView 
   const { last } = state.clock;
   const now = live ? Math.min(Date.now(), last + LONGEST_SILENCE) : last;
   const told = state.turns[messagesSent(state) - 1]?.hints ?? 0;
+  const troubles = nightTroubles(state, now);
+  const isOngoing = ({ ongoing }: Trouble): boolean => live && ongoing;
   const unsent = messageFollows(state, live) ? "waiting" : "not sent";
   return {
     run: shortPath(folder),
     id: state.id,
-    name: state.name,
+    title: nightTitle(state),
     task: describeTask(state),
     scoring: scoring(state),
     status,
@@ -45,7 +48,8 @@ export function runView(folder: string, state: RunState, from: number): RunView 
     records: recordHolders(state),
     chart: scoreChart(state, now),
     costs: costBreakdown(state, now),
-    warnings: state.warnings,
+    alerts: troubles.filter(isOngoing).map(({ text, advice = "" }) => `${text} ${advice}`.trim()),
+    warnings: [...troubles.filter((one) => !isOngoing(one)).map(({ text }) => text), ...otherWarnings(state)],
     best: state.best?.id,
     suggested: ((live ? state.written.at(-1) : undefined) ?? state.best ?? state.attempts.at(-1))?.id,
     from,
@@ -117,19 +121,16 @@ function currentNews(folder: string, state: RunState, status: Status, now: numbe
   if (status === "Stopped")
     return ["It stopped before its finish.", `Go on with: nightfit resume ${shortPath(folder)}`];
   if (status === "Finishing") return [...ended, "The results are being made."];
-  if (status === "Finished") {
-    const files = state.delivery?.files ?? [];
+  if (state.delivery) {
+    const files = state.delivery.files;
     return [...ended, ...(files.length > 0 ? [`${shortPath(folder)} holds ${files.join(" and ")}.`] : [])];
   }
   const turn = state.turns.at(-1);
   const news = [
     status === "Setting up" && "The host is being set up.",
+    ...state.looks.map(({ idea, sight }) => !sight && `Looking: ${printable(idea)}`),
     ...state.running.map(({ id, waitsFor }) => waitsFor && `#${id} is in the queue: ${printable(waitsFor)}`),
     status === "Paused" && "Nothing new starts, and the clock goes on.",
-    ...chatOutages(state).map(([chat, { setback, retryAt }]) => {
-      const again = !isHalted(setback) && retryAt > now ? ` Next try in ${seconds(retryAt - now)}.` : "";
-      return printable(describeSetback(chat, setback)) + again;
-    }),
     turn &&
       !turn.setback &&
       !turn.reply &&

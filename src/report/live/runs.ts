@@ -1,7 +1,6 @@
 // Reads the runs that the live page shows, as their journals grow.
 
 import { readFileSync, statSync } from "node:fs";
-import type { Outage } from "../../conversation/state.ts";
 import { UserFault } from "../../faults.ts";
 import { isLive } from "../../journal/inbox.ts";
 import { type Contents, RUN, readAs } from "../../journal/read.ts";
@@ -9,6 +8,7 @@ import type { RunState } from "../../journal/state.ts";
 import { shortPath } from "../../paths.ts";
 import { runFiles } from "../../run-folder.ts";
 import { figure } from "../../text.ts";
+import { nightTroubles } from "../shared/troubles.ts";
 import { buildSummary, type Summary } from "../summary.ts";
 import type { ListedRun, Status } from "./api.ts";
 
@@ -34,21 +34,16 @@ export function follower(): (folder: string) => RunState {
 }
 
 export function runStatus(folder: string, state: RunState): Status {
-  if (state.delivery) return "Finished";
+  if (state.delivery) return state.best ? "Finished" : "No model";
   if (!held(folder)) return "Stopped";
   if (state.stop) return "Finishing";
   if (state.paused) return "Paused";
   if (!state.host) return "Setting up";
-  return chatOutages(state).length > 0 ? "Chat unavailable" : "Running";
-}
-
-/** A conversation that is merely full or gone is no outage: the next message starts another. */
-export function chatOutages({ outages }: RunState): [chat: string, outage: Outage][] {
-  return [...outages].filter(([, { setback }]) => setback.kind !== "lost" || setback.outage);
+  return nightTroubles(state).some(({ ongoing }) => ongoing) ? "Held up" : "Running";
 }
 
 export function isGoing(status: Status): boolean {
-  return status !== "Finished" && status !== "Stopped";
+  return status !== "Finished" && status !== "No model" && status !== "Stopped";
 }
 
 /** A folder that cannot be written to cannot be locked, by a controller either. */
@@ -67,7 +62,7 @@ export function lister(currentState: (folder: string) => RunState): (folder: str
   function read(folder: string, changed: number): Pick<ListedRun, "status" | "result" | "attempts"> {
     try {
       const summary = finalSummary(folder, changed);
-      if (summary) return { status: "Finished", ...inBrief(summary) };
+      if (summary) return { status: summary.best ? "Finished" : "No model", ...inBrief(summary) };
       const state = currentState(folder);
       return { status: runStatus(folder, state), ...inBrief(buildSummary(state)) };
     } catch {

@@ -24,9 +24,9 @@ dialog .actions { justify-content: end; }
   background: color-mix(in srgb, currentColor 12%, transparent);
 }
 .pill.Running, .pill.gain { color: var(--good); }
-.pill.Paused, .pill.Stopped, .pill.unavailable { color: var(--warn); }
+.pill.Paused, .pill.Stopped, .pill.Held { color: var(--warn); }
 .pill.Finishing, .pill.Finished, .pill.best { color: var(--accent); }
-.pill.Unreadable { color: var(--bad); }
+.pill.Unreadable, .pill.No { color: var(--bad); }
 .trouble { padding: 10px 14px; border: 1px solid var(--warn); border-radius: 8px; background: var(--card); white-space: pre-line; }
 .clip { min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .split { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 1fr); gap: 16px; }
@@ -86,7 +86,7 @@ pre.diff { display: grid; grid-template-columns: minmax(max-content, 1fr); paddi
 .pictures img { display: block; width: 100%; border: 1px solid var(--line); border-radius: 8px; background: #fff; }
 
 .nights { padding: 0; list-style: none; }
-.nights li { display: grid; grid-template-columns: 3fr 9em 3fr 8em 11em; gap: 2px 16px; align-items: center; padding: 10px 0; border-top: 1px solid var(--line); }
+.nights li { display: grid; grid-template-columns: 3fr 7em 3fr 8em 11em; gap: 2px 16px; align-items: center; padding: 10px 0; border-top: 1px solid var(--line); }
 .nights .pill { justify-self: start; }
 @media (max-width: 900px) {
   .split, .split.attempts { grid-template-columns: minmax(0, 1fr); gap: 12px; }

@@ -32,8 +32,8 @@ export function RunPage({ run, picked, move }: { run: string; picked?: number; m
     () => EVERY,
   );
   useEffect(() => {
-    document.title = night ? `${night.name} · ${night.status} · nightfit` : "nightfit";
-  }, [night?.name, night?.status]);
+    document.title = night ? `${night.title} · ${night.status} · nightfit` : "nightfit";
+  }, [night?.title, night?.status]);
   const shown = night?.rows[(picked ?? 0) - 1]?.id ?? night?.suggested;
   const pick = (attempt: number): void => {
     move(attempt);
@@ -64,7 +64,7 @@ export function RunPage({ run, picked, move }: { run: string; picked?: number; m
           <header class="bar">
             <div>
               <div class="title">
-                <h1>{night.name}</h1>
+                <h1>{night.title}</h1>
                 <span class={`pill ${night.status}`} role="status" aria-label="Status">
                   {night.status}
                 </span>
@@ -73,6 +73,9 @@ export function RunPage({ run, picked, move }: { run: string; picked?: number; m
             </div>
             {night.searching && <Controls night={night} />}
           </header>
+          {night.alerts.map((text, index) => (
+            <ErrorBanner key={index} text={text} />
+          ))}
           <Tiles tiles={night.tiles} />
           {night.questions.length > 0 && (
             <Card title="The chat asks you" note="The night goes on meanwhile. Answer with a hint.">
