@@ -21,6 +21,7 @@ import { runFiles } from "../run-folder.ts";
 import { type Blend, readPredictions, readRecord } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { hostResources, jobPaths } from "../validate/runner.ts";
+import { memberAlone } from "./alone.ts";
 import { backtests, blendWithin, deliverySeconds } from "./blend.ts";
 import { computeFindings } from "./findings.ts";
 import { planImportance, readImportance } from "./importance.ts";
@@ -207,7 +208,7 @@ function finalScores(run: RunData, state: RunState, { members, predictions }: Bl
   const { evaluation } = run;
   const threshold = rule.kind === "threshold" ? rule.threshold : undefined;
   const { score, folds } = scoreAttempt(evaluation, predictions);
-  const blend = { members, score, threshold };
+  const blend = { members, score, threshold, alone: memberAlone(run, { members, predictions }) };
   if (run.sealed.length === 0) return { blend, sealed: null };
   return {
     blend,
