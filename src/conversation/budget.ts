@@ -11,6 +11,8 @@ export interface Budget {
   spend?: number;
   until?: number;
   attemptTime: number;
+  /** How long a run may go on without a gain. */
+  patience?: number;
 }
 
 export const LIMITS = ["time", "iterations", "messages", "spend"] as const;

@@ -7,6 +7,8 @@ import type { Comparison } from "../problem/comparison.ts";
 import type { Facts } from "../problem/facts.ts";
 import type { CustomMetric, Metric, TaskKind } from "../problem/metrics/catalog.ts";
 import type { SplitChoice } from "../problem/split-choice.ts";
+import type { Concern } from "../progress.ts";
+import type { BaselineGain, Origin } from "./origin.ts";
 
 export type { Budget, Comparison };
 
@@ -83,7 +85,7 @@ export function hostLabel(name: string): string {
   return name.startsWith("ssh ") ? name.split(" ")[1] : name;
 }
 
-export type Stop = "time" | "iterations" | "messages" | "spend" | "until" | "interrupted" | "exhausted";
+export type Stop = "time" | "iterations" | "messages" | "spend" | "until" | "interrupted" | "exhausted" | "stalled";
 
 export type Move =
   | { kind: "draft" }
@@ -94,13 +96,18 @@ export type Params = Record<string, unknown>;
 
 /** A script that is ready to run. */
 export interface Proposal {
-  source: "chat" | "builtin" | "tuned";
+  /** `given`: by `--from`. */
+  source: "chat" | "given" | "builtin" | "tuned";
   move: Move;
   /** One line on what it tries. */
   idea: string;
   script: string;
   params?: Params;
+  /** As JSON that Python wrote: JavaScript would turn 1.0 into 1. */
+  exactParams?: string;
   install?: string[];
+  /** Its own time limit, where that is under the run's. */
+  seconds?: number;
   /** The message whose reply held it. */
   turn?: number;
   /** Which of that reply's ideas it tries, from 1. Features are tried in several attempts, which count as one iteration. */
@@ -122,8 +129,8 @@ export interface Idea {
 /** A part of a reply that is not run, which the next message says. */
 export type Dropped = { idea: string } & (
   | { why: "repeat"; of: number }
-  /** `twice`: the same reply holds it again. `over`: it is past the cap. `loose`: it is no script of any form. */
-  | { why: "cut" | "fragment" | "twice" | "over" | "loose" | "question" }
+  /** `twice`: in this reply. `over`: past the cap. `loose`: part of no script. `early`: the baseline was asked for. */
+  | { why: "cut" | "fragment" | "twice" | "over" | "loose" | "early" }
 );
 
 /** What a look printed, fit for the model to read. */
@@ -148,6 +155,8 @@ export interface Validation {
   /** The module has a `space`. */
   tunable: boolean;
   facts?: Facts;
+  /** The blend once this attempt had been offered to it, and its smooth loss. */
+  blend?: { members: { attempt: number; weight: number }[]; loss: number };
 }
 
 export type Outcome = {
@@ -168,10 +177,17 @@ export type Outcome = {
 
 export interface Delivery {
   sealed: { score: number; low: number; high: number; rows: number; reused: boolean } | null;
-  blend: { members: { attempt: number; weight: number }[]; score: number; threshold?: number } | null;
+  blend: {
+    members: { attempt: number; weight: number }[];
+    score: number;
+    threshold?: number;
+    /** A member that does as well alone, out of fold. `margin` is the noise of its difference from the blend. */
+    alone?: { attempt: number; score: number; margin: number };
+  } | null;
   /** What was written, relative to the run's folder. */
   files: string[];
   warnings: string[];
+  baseline?: BaselineGain;
 }
 
 /** Where an attempt runs. */
@@ -197,6 +213,7 @@ export type Event =
       /** Where it began, and what its data was like then. */
       folder?: string;
       fingerprints?: string[];
+      from?: Origin;
     }
   | {
       type: "resumed";
@@ -213,6 +230,8 @@ export type Event =
   | { type: "alive" }
   | { type: "host"; name: string; info: HostInfo; pricePerHour: number }
   | { type: "warning"; text: string }
+  /** A notice of a trouble that no other event shows, or of its end. */
+  | ({ type: "trouble"; text: string } & Concern)
   /** Written before the message is sent. `reports` are the attempts whose results it carries, and `hints` counts those given by then. */
   | {
       type: "asked";

@@ -3,28 +3,32 @@ import { elapsed, LIMITS, used } from "../conversation/budget.ts";
 import { applyDelivery, applyMessage, applyReply, applyResume, beginConversation } from "../conversation/state.ts";
 import { gain } from "../problem/metrics/catalog.ts";
 import { type Entry, hostLabel } from "./events.ts";
-import { getAttempt, isScored, type RunState, type Turn } from "./state.ts";
+import { applySpells } from "./spells.ts";
+import { getAttempt, isScored, isWritten, looksInARow, MOST_LOOKING, type RunState, type Turn } from "./state.ts";
 
 type Of<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
 
-export function begin({ id, name, seed, task, budget, wiring, at, folder, fingerprints }: Of<"run">): RunState {
+export function begin({ id, name, seed, task, budget, wiring, at, folder, fingerprints, from }: Of<"run">): RunState {
   return {
     ...beginConversation<Turn>(id, budget, at),
     ...{ name, seed, task, wiring, startedAt: at, startedIn: folder, fingerprints, allowance: { ...budget } },
     ...{ attempts: [], written: [], running: [], unusableReplies: 0, finishes: 0, sealedReused: false },
-    ...{ queue: [], looks: [], questions: [] },
+    ...{ from, queue: from?.modules.map((work) => ({ work, counted: true })) ?? [], looks: [], questions: [] },
     ...{ hosts: new Map(), released: new Set(), warnings: [], hints: [], paused: false, steered: new Set() },
+    spells: { all: [], open: [], chatWait: 0 },
   };
 }
 
 /** Updates the state in place, so that reading a journal is linear. Throws on an event that cannot follow. */
 export function apply(state: RunState, entry: Entry): void {
+  applySpells(state, entry);
   switch (entry.type) {
     case "resumed":
       resumed(state, entry);
       for (const attempt of state.running) attempt.waitsFor = undefined;
       break;
     case "alive":
+    case "trouble":
       break;
     case "host":
       state.host = entry.info;
@@ -139,8 +143,9 @@ function replied(state: RunState, { at, turn: id, text, reading, usage, worn, qu
     if (form === "look") state.looks.push({ ...rest, id: state.looks.length + 1, turn: id });
     else state.queue.push({ work: { ...rest, source: "chat", move, turn: id, part }, bare: form === "features" });
   }
-  if (reading.kind === "script" || ideas.length > 0) state.unusableReplies = 0;
-  else if (reading.kind !== "plan") state.unusableReplies++;
+  if (reading.kind === "plan") return;
+  const usable = reading.kind === "script" || (ideas.length > 0 && looksInARow(state) <= MOST_LOOKING);
+  state.unusableReplies = usable ? 0 : state.unusableReplies + 1;
 }
 
 function started(state: RunState, { type, at, attempt: id, rest = [], ...work }: Of<"started">): void {
@@ -150,7 +155,7 @@ function started(state: RunState, { type, at, attempt: id, rest = [], ...work }:
   const attempt = { ...work, id, script, startedAt: at, reruns: 0 };
   state.attempts.push(attempt);
   state.running.push(attempt);
-  if (work.source !== "chat") {
+  if (!isWritten(attempt)) {
     if (state.wiring.chats.length === 0) state.iterations++;
     return;
   }
@@ -186,7 +191,8 @@ function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void
     state.queue = state.queue.filter(({ work }) => work.turn !== attempt.turn || work.part !== attempt.part);
   }
   if (!isScored(attempt)) return;
-  Object.assign(state, { lastScored: attempt, sealedReused: state.finishes > 0, standing: undefined });
+  const sealedReused = state.finishes > 0 || state.from?.reused !== undefined;
+  Object.assign(state, { lastScored: attempt, sealedReused, standing: undefined });
   const { metric } = attempt.outcome;
   if (metric) state.task = { ...state.task, metric, metricOpen: undefined };
   if (!state.best || gain(state.task, attempt.outcome.score, state.best.outcome.score) > 0) state.best = attempt;

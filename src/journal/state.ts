@@ -17,6 +17,8 @@ import type {
   Task,
   Wiring,
 } from "./events.ts";
+import type { Origin } from "./origin.ts";
+import type { Spells } from "./spell.ts";
 
 export { elapsed, messagesSent, spent, totalUsage } from "../conversation/budget.ts";
 
@@ -44,7 +46,7 @@ export interface Queued {
   work: Proposal;
   /** Its script is only `features(X)`. The learners are chosen as it starts. */
   bare?: boolean;
-  /** Its idea has been counted as an iteration. */
+  /** It costs no iteration, or its idea has been counted as one. */
   counted?: boolean;
 }
 
@@ -74,6 +76,7 @@ export interface RunState extends ConversationState<Turn> {
   startedAt: number;
   startedIn?: string;
   fingerprints?: string[];
+  from?: Origin;
   /** The size that each limit was last given. In `budget`, what was used before then is added. */
   allowance: Budget;
   /** The hosts that have been set up, by name, and the one of them that was last. */
@@ -89,6 +92,7 @@ export interface RunState extends ConversationState<Turn> {
   /** The ids of the person's requests that have been taken. */
   steered: Set<string>;
   warnings: string[];
+  spells: Spells;
   stop?: Stop;
   /** The run's time used when the search last ended. */
   searched?: number;
@@ -102,7 +106,7 @@ export interface RunState extends ConversationState<Turn> {
   standing?: Delivery;
   /** The hosts that are stopped. */
   released: Set<string>;
-  /** The attempts that the chat wrote. */
+  /** The attempts that the chat wrote, or that `--from` gave. */
   written: Attempt[];
   /** In the order in which they will start. */
   queue: Queued[];
@@ -138,10 +142,24 @@ export function nextQueued(state: RunState): Queued | undefined {
   return next && (next.counted || iterationsLeft(state) > 0) ? next : undefined;
 }
 
-/** Whether something from the chat runs, or is about to. */
+/** Looks cost no iteration, so after this many replies in a row with nothing else, more count as having nothing to run. */
+export const MOST_LOOKING = 3;
+
+/** How many replies have held only looks since one held something to score. */
+export function looksInARow({ turns }: RunState): number {
+  const ideas = ({ reply }: Turn): Idea[] => (reply?.reading.kind === "ideas" ? reply.reading.ideas : []);
+  const last = turns.findLastIndex((turn) => ideas(turn).some(({ form }) => form !== "look"));
+  return turns.slice(last + 1).filter((turn) => ideas(turn).length > 0).length;
+}
+
+/** Whether it came from the chat or from `--from`, and not from nightfit's own search. */
+export function isWritten({ source }: Proposal): boolean {
+  return source === "chat" || source === "given";
+}
+
+/** Whether something from the chat or from `--from` runs, or is about to. */
 export function chatAtWork(state: RunState): boolean {
-  const running = state.running.some(({ source }) => source === "chat");
-  return running || nextQueued(state) !== undefined || state.looks.some(({ sight }) => !sight);
+  return state.running.some(isWritten) || nextQueued(state) !== undefined || state.looks.some(({ sight }) => !sight);
 }
 
 /** Undefined while it is left to the first score. */

@@ -14,7 +14,7 @@ const LEFT_OUT: Record<Dropped["why"], string> = {
   fragment: "is only part of a script",
   over: "is one too many",
   loose: "is no whole script",
-  question: "is a second question",
+  early: "comes before the baseline",
 };
 
 /** What the person is told of a reply's question and of what was left out of it, and of a look. */

@@ -5,7 +5,7 @@ import { type GpuUse, type HostInfo, HostReset, type Job, Preempted } from "../h
 import { requirementName } from "../host/requirements.ts";
 import { hostSlots, seenFrom } from "../host/slots.ts";
 import type { Outcome, Place, Proposal } from "../journal/events.ts";
-import { type Attempt, jobName } from "../journal/state.ts";
+import { type Attempt, isWritten, jobName } from "../journal/state.ts";
 import { attemptFiles } from "../run-folder.ts";
 import { printable } from "../text.ts";
 import { excerpt } from "../validate/failure.ts";
@@ -20,10 +20,12 @@ const CANCEL_WITHIN = 20_000;
 /** A script that takes the host down with it this often is the cause, not the victim. */
 const MOST_RESETS = 4;
 
-export function start({ journal }: SearchContext, work: Proposal | undefined, place: Place): Attempt | undefined {
+/** Starts the first of an idea's attempts, and queues the others. */
+export function start({ journal }: SearchContext, [work, ...others]: Proposal[], place: Place): Attempt | undefined {
   if (!work) return undefined;
   const script = work.move.kind === "tune" ? undefined : work.script;
-  journal.record({ type: "started", attempt: journal.state.attempts.length + 1, ...work, script, place });
+  const rest = others.length > 0 ? others : undefined;
+  journal.record({ type: "started", attempt: journal.state.attempts.length + 1, ...work, script, place, rest });
   return journal.state.attempts.at(-1);
 }
 
@@ -111,7 +113,7 @@ async function installFor(
   if (ok) return undefined;
   writeTexts(context, attempt);
   const reason = `Installing ${wanted.join(", ")} failed.`;
-  const warnings = attempt.source === "chat" ? [] : [`${reason} A built-in candidate is left out.`];
+  const warnings = isWritten(attempt) ? [] : [`${reason} A built-in candidate is left out.`];
   return { ...unscored("failed", reason, excerpt(printable(output), 1000)), warnings };
 }
 
@@ -149,8 +151,8 @@ async function run(
   }
 
   // The run's deadline is kept by the loop; the job's own limit only backs it up, so it comes a little later.
-  const seconds =
-    Math.min(journal.state.budget.attemptTime, Math.max(0, searchLeft(context, Date.now())) + 2000) / 1000;
+  const left = Math.max(0, searchLeft(context, Date.now())) + 2000;
+  const seconds = Math.min(attempt.seconds ?? Infinity, Math.min(journal.state.budget.attemptTime, left) / 1000);
   progress.doing("");
   const given = { host, info: seenFrom(whole, slot), name: jobName(attempt), seconds, signal, execute };
   return { ...(await context.mode.run(attempt, journal.state, given)), gpu };

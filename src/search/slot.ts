@@ -1,7 +1,7 @@
 import { type Coroutine, race, TICK } from "../abort.ts";
 import { hostSlots } from "../host/slots.ts";
 import type { Place } from "../journal/events.ts";
-import { type Attempt, nextQueued } from "../journal/state.ts";
+import { type Attempt, isWritten, nextQueued } from "../journal/state.ts";
 import { cutShort, perform, start } from "./attempt.ts";
 import type { SearchContext } from "./context.ts";
 import { PATIENCE, type Pool } from "./pool.ts";
@@ -47,7 +47,7 @@ function nextAttempt(context: SearchContext, pool: Pool, place: Place, slots: nu
   if (own) return own;
   const stranded = waiting.find((attempt) => {
     const worker = pool.named(attempt.place.host);
-    return (!worker || pool.isLost(worker)) && (attempt.source === "chat" || !nextQueued(state));
+    return (!worker || pool.isLost(worker)) && (isWritten(attempt) || !nextQueued(state));
   });
   if (stranded) journal.record({ type: "moved", attempt: stranded.id, place });
   return stranded ?? start(context, nextWork(context, Date.now()), place);

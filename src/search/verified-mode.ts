@@ -82,6 +82,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
       const shape = {
         rows: y.length,
         ...(graded ? ({ kind: "regression", classes: 0, graded } as const) : { kind, classes: classes.length }),
+        ordered: classes.length > 2 && classes.every((name) => Number.isFinite(Number(name))),
         targets: labels.several?.length,
         metric: task.metric,
         roles,

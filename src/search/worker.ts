@@ -54,9 +54,12 @@ export class Worker {
       } catch (error) {
         if (!(error instanceof HostReset)) throw error;
         const { progress } = this.#context;
-        if (error instanceof Preempted) progress.notice(`${error.message}. It is submitted again.`);
+        const of = this.host.name;
+        if (error instanceof Preempted) progress.notice(`${error.message}. It is submitted again.`, { kind: "preempted", of });
         else {
-          progress.notice(`The host was reset (${error.message}). Setting it up again.`);
+          // Another slot may have had it set up again already.
+          const concern = this.#setUp === setUp ? ({ kind: "host-reset", of } as const) : undefined;
+          progress.notice(`The host was reset (${error.message}). Setting it up again.`, concern);
           if (this.#setUp === setUp) this.#setUp = undefined;
         }
         onReset?.(error);
