@@ -15,7 +15,7 @@ export function gpuServes({ hosts }: RunState, name: string): boolean {
 
 /** Those that should end sooner than their rival among the `plain` ones does on the CPU. */
 export function gpuCandidates(state: RunState, shape: Shape, plain: Candidate[]): Candidate[] {
-  const { narrow, oneHot, curved, outputs, prepare, tabular } = matrixSizes(shape);
+  const { narrow, oneHot, outputs, prepare, tabular } = matrixSizes(shape);
   const trees = (effort: number) => ({
     rows: CELLS / (oneHot + 4 * outputs),
     fit: (n: number) => START + prepare(n) + effort * outputs ** 0.8 * (0.5 + 4e-8 * n * (narrow + 20)),
@@ -33,17 +33,6 @@ export function gpuCandidates(state: RunState, shape: Shape, plain: Candidate[])
     { ...trees(2), family: "xgboost_gpu", idea: "XGBoost on the GPU", params: {}, worth: 3, needs: "xgboost" },
     catboost(6, 1.2, 1),
     catboost(8, 0.8, 1.5),
-    {
-      family: "mlp_gpu",
-      idea: "Neural networks on the GPU",
-      params: { power: 0.5 },
-      worth: 1.5,
-      rows: CELLS / (curved + outputs),
-      fit: (n) => 2 * START + 3 * prepare(n) + 0.01 * n ** 0.5,
-      settle: 0,
-      needs: "torch",
-      replaces: "Neural networks, wide",
-    },
   ];
   return all
     .map((candidate) => ({ ...candidate, gpu: true, worth: candidate.worth * tabular }))
