@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DuckDBBitValue } from "@duckdb/node-api";
 import { FileStore } from "../data/files/store.ts";
 import { Database, inputPath, outputPath } from "../data/table/database.ts";
-import { drawSample, PICKED } from "../data/table/sample.ts";
+import { drawSample, PICKED, rowCells } from "../data/table/sample.ts";
 import type { Feature } from "../data/table/types.ts";
 import { errorMessage, UserFault } from "../faults.ts";
 import { aligned } from "../files.ts";
@@ -44,6 +44,7 @@ export function createDataset(db: Database, contents: Contents): Dataset {
     profile: async (rows, share) =>
       [writeProfile(contents, rows, await draw(rows), share), ...(await profileTables(db, schema, share))].join("\n\n"),
     slicings: async () => findSlicings(db, features, await draw(places.map((_, row) => row)), places),
+    cells: (rows) => rowCells(db, features, places, Array.from(rows)),
     writeFeatures: (path, rows) =>
       writeFeatures(
         db,

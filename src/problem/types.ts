@@ -101,6 +101,8 @@ export interface Dataset extends Problem {
   /** Short Markdown for the model, computed on `rows` alone. */
   profile(rows: Int32Array, share: Share): Promise<string>;
   slicings(): Promise<Slicing[]>;
+  /** A few labelled rows: the place of each in the training table, from 0, and its cell of each input as text. */
+  cells(rows: ArrayLike<number>): Promise<{ place: number; cells: (string | null)[] }[]>;
   /** Parquet with the features of `rows`, in that order: DOUBLE, VARCHAR and TIMESTAMP columns, missing as null. */
   writeFeatures(path: string, rows: Int32Array): Promise<void>;
   /** What the training rows know of each related table. */

@@ -2,11 +2,14 @@ import { setImmediate } from "node:timers/promises";
 import { aligned, toBytes } from "../files.ts";
 import type { Outcome, Params } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
+import type { Facts } from "../problem/facts.ts";
 import type { Slicing } from "../problem/labels.ts";
 import * as scoring from "../problem/scoring/index.ts";
 import { attemptFiles } from "../run-folder.ts";
+import { gatherFacts, wantsFacts } from "./facts.ts";
 import { excerpt } from "./failure.ts";
-import { createFoldRunner, type Fold, type FoldsResult, type Plan } from "./folds.ts";
+import { createFoldRunner, type Fold, type FoldsResult, type Plan, type Progress } from "./folds.ts";
+import { claimKept, keep } from "./kept.ts";
 import {
   blendAttempts,
   type Cost,
@@ -18,7 +21,7 @@ import {
   writeAttempt,
 } from "./records.ts";
 import type { RunData } from "./run-data.ts";
-import { type AttemptContext, fetchCharts } from "./runner.ts";
+import { type AttemptContext, fetchCharts, type JobResult } from "./runner.ts";
 
 /** From this many cells, a chat's script is tried on a sample first. A text cell counts as many. */
 const SAMPLE_OVER_CELLS = 500_000;
@@ -42,6 +45,15 @@ const UNCONFINED =
   "has no Landlock, so a script that sets out to can pass labels from fold to fold there. That could win it the ranking, unless the sealed guard catches it.";
 
 type Done = Extract<FoldsResult, { kind: "done" }>;
+
+/** So many folds can show that the rest are not worth their time. */
+const TELLING_FOLDS = 2;
+const NO_JOB: JobResult = { end: { kind: "exited", code: 0, seconds: 0, peakMemory: 0 }, output: "" };
+
+interface Seen {
+  slicings: Slicing[];
+  facts?: Facts;
+}
 
 interface Guarded {
   gap: scoring.Gap | null;
@@ -67,15 +79,20 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
     const parent = tuned ? parentAttempt(attempt, state) : undefined;
     return {
       folds: allFolds,
-      params: [parent ? readRecord(run, parent.id).given : "{}", JSON.stringify(attempt.params ?? {})],
+      params: [
+        parent ? readRecord(run, parent.id).given : (attempt.exactParams ?? "{}"),
+        JSON.stringify(attempt.params ?? {}),
+      ],
       settled: false,
       tune: tuned ? { seed: (state.seed + attempt.id) >>> 0, trials: pastTrials(attempt, state) } : null,
       // A forecast's sample would have none of its lags.
-      sample:
-        attempt.source === "chat" && !dataset.schema.forecast && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
-      pauseOver: state.best ? pauseOver : null,
+      sample: isWritten(attempt) && !dataset.schema.forecast && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
+      // The user's own module is the baseline, so it is scored however poor.
+      pauseOver: state.best && attempt.source !== "given" ? pauseOver : null,
       trusted: isBuiltIn(attempt.script, state),
       shuffled: false,
+      promised: null,
+      movesIn: wantsFacts(attempt, state) ? allFolds.length - 1 : null,
     };
   }
 
@@ -87,31 +104,49 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
       .flatMap(({ point, loss }) => (point ? [{ point, loss }] : []));
   }
 
-  /** Runs the folds that the first job left, unless the first ones show that they cannot help. */
-  async function goOn(first: Done, attempt: Attempt, state: RunState, context: AttemptContext): Promise<FoldsResult> {
-    const { seconds, peakMemory } = first.job.end;
-    const params = JSON.parse(first.header.params);
-    const job = `${context.name}-rest`;
-    const { best } = state;
-    const hopeless = best && scoring.cannotHelp(evaluation, joined(first.folds), readPredictions(run, best.id).oof);
-    // The rest may have begun before a resume, when the best was another. It is then seen to its end.
-    if (hopeless && (await context.host.list(`jobs/${job}`, context.signal)).length === 0) {
-      const folds = `${first.folds.length} of ${allFolds.length} folds`;
-      const reason = `It was stopped after ${folds}: they were clearly worse than attempt ${best.id}'s and added nothing to a blend.`;
-      const output = shown(first.job.output);
-      return { kind: "failed", outcome: { status: "stopped", reason, output, seconds, peakMemory, params } };
+  /** Runs all of an attempt's folds but those that an interrupted one left it, in one job or in two. */
+  async function runAll(attempt: Attempt, state: RunState, context: AttemptContext): Promise<FoldsResult> {
+    const plan = planFolds(attempt, state);
+    const kept = claimKept(run, attempt);
+    const result = kept
+      ? await goOn({ ...kept, kind: "done", job: NO_JOB }, `${context.name}-kept`)
+      : await runFolds(context.name, attempt.script, plan, context);
+    const paused = result.kind === "done" && result.folds.length < allFolds.length;
+    const last = paused ? await goOn(result, `${context.name}-rest`) : result;
+    if (last.kind === "done" || !last.part || !keep(run, attempt, state, last.part)) return last;
+    const further = !kept || last.part.folds.length > kept.folds.length;
+    return further ? { ...last, outcome: { ...last.outcome, kept: true } } : last;
+
+    /** Runs the folds that are left, unless the first ones show that they cannot help. */
+    async function goOn(first: Done, job: string): Promise<FoldsResult> {
+      const { seconds, peakMemory } = first.job.end;
+      const params = JSON.parse(first.header.params);
+      const { best } = state;
+      const telling = first.folds.length >= TELLING_FOLDS;
+      const hopeless =
+        best && telling && scoring.cannotHelp(evaluation, joined(first.folds), readPredictions(run, best.id).oof);
+      // The rest may have begun before a resume, when the best was another. It is then seen to its end.
+      if (hopeless && (await context.host.list(`jobs/${job}`, context.signal)).length === 0) {
+        const folds = `${first.folds.length} of ${allFolds.length} folds`;
+        const reason = `It was stopped after ${folds}: they were clearly worse than attempt ${best.id}'s and added nothing to a blend.`;
+        const output = shown(first.job.output);
+        return { kind: "failed", outcome: { status: "stopped", reason, output, seconds, peakMemory, params } };
+      }
+      const again = planAgain(first, allFolds.slice(first.folds.length), plan.trusted);
+      const more = { ...again, movesIn: plan.movesIn, pauseOver: telling ? null : plan.pauseOver };
+      // After a resume the limit has been cut by the first job already, but the second may be running by then anyway.
+      const rest = { ...context, seconds: Math.max(1, context.seconds - seconds) };
+      const second = await runFolds(job, attempt.script, more, rest);
+      if (second.kind === "failed") {
+        const outcome = { ...second.outcome, seconds: seconds + second.outcome.seconds };
+        // An interrupted one has no params in its outcome, which is how it comes to be started again.
+        if (outcome.status !== "stopped") return { kind: "failed", outcome: { ...outcome, params } };
+        return { kind: "failed", outcome, part: second.part ? together(first, second.part) : first };
+      }
+      const { end, output } = second.job;
+      const both = { ...end, seconds: seconds + end.seconds, peakMemory: Math.max(peakMemory, end.peakMemory) };
+      return { kind: "done", job: { end: both, output: first.job.output || output }, ...together(first, second) };
     }
-    const folds = allFolds.slice(first.folds.length);
-    const plan = planAgain(first, folds, isBuiltIn(attempt.script, state));
-    // After a resume the limit has been cut by the first job already, but the second may be running by then anyway.
-    const rest = { ...context, seconds: Math.max(1, context.seconds - seconds) };
-    const second = await runFolds(job, attempt.script, plan, rest);
-    if (second.kind === "failed") {
-      return { kind: "failed", outcome: { ...second.outcome, seconds: seconds + second.outcome.seconds, params } };
-    }
-    const { end } = second.job;
-    const both = { ...end, seconds: seconds + end.seconds, peakMemory: Math.max(peakMemory, end.peakMemory) };
-    return { ...first, job: { ...first.job, end: both }, folds: [...first.folds, ...second.folds] };
   }
 
   function refitCost({ header, folds }: Done, state: RunState): Cost {
@@ -158,7 +193,7 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
     const usual = earlier.flatMap(({ id }) => readRecord(run, id).gap ?? []);
     if (!scoring.tripsGuard(gap, usual)) return { gap };
     const cheated = { gap, verdict: { status: "disqualified", reason: CHEATED } } as const;
-    if (!evaluation.split.forward) return cheated;
+    if (!evaluation.split.forward && !evaluation.split.newRows) return cheated;
 
     if (!isBuiltIn(attempt.script, state)) {
       const fold = scoring.sharpestFold(
@@ -174,7 +209,7 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
     return { gap, drifts: !evaluation.labels.forecast };
   }
 
-  function judge(done: Done, guarded: Guarded, attempt: Attempt, state: RunState, slicings: Slicing[]): Outcome {
+  function judge(done: Done, guarded: Guarded, attempt: Attempt, state: RunState, seen: Seen): Outcome {
     const { header, folds, job } = done;
     const oof = joined(folds);
     const { seconds, peakMemory } = job.end;
@@ -190,7 +225,8 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
     }
     if (guarded.verdict) return { ...facts, ...guarded.verdict };
 
-    const { members } = blendAttempts(run, currentBlend(run, state), { attempt: attempt.id, predictions: oof });
+    const entrant = { attempt: attempt.id, predictions: oof };
+    const { members, predictions: blended } = blendAttempts(run, currentBlend(run, state), entrant);
     const record = { params: header.params, given: header.given, point: header.point, loss, gap: guarded.gap };
     writeAttempt(
       run,
@@ -209,8 +245,10 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
       versusBest,
       versusParent: parent?.id === state.best?.id ? versusBest : versus(parent),
       blendWeight: members.find((member) => member.attempt === attempt.id)?.weight ?? 0,
-      weakest: scoring.weakest(evaluation, oof, slicings, task.share),
+      blend: { members, loss: scoring.smoothLoss(evaluation, blended) },
+      weakest: scoring.weakest(evaluation, oof, seen.slicings, task.share),
       tunable: header.tunable,
+      facts: seen.facts,
     };
     const exposed = !header.confined && !isBuiltIn(attempt.script, state);
     const warnings = [guarded.drifts ? DRIFTS : [], exposed ? `Host ${attempt.place.host} ${UNCONFINED}` : []].flat();
@@ -218,18 +256,17 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
   }
 
   return async (attempt: Attempt, state: RunState, context: AttemptContext): Promise<Outcome> => {
-    let result = await runFolds(context.name, attempt.script, planFolds(attempt, state), context);
-    if (result.kind === "done" && result.folds.length < allFolds.length) {
-      result = await goOn(result, attempt, state, context);
-    }
-    if (attempt.source === "chat" && !context.signal.aborted) {
+    const result = await runAll(attempt, state, context);
+    if (isWritten(attempt) && !context.signal.aborted) {
       await fetchCharts(context.host, context.name, attemptFiles(run.folder, attempt.id).folder, context.signal);
     }
     if (result.kind === "failed") return result.outcome;
     const guarded = await guard(result, attempt, state, context);
+    const { folds } = result;
+    const facts = wantsFacts(attempt, state) ? await gatherFacts(run, attempt.script, folds, joined(folds)) : undefined;
     // Attempts that end together are judged in turns of the event loop, so that each finds the one before it recorded.
     turn = (turn ?? dataset.slicings()).then((slicings) => setImmediate(slicings));
-    return judge(result, guarded, attempt, state, await turn);
+    return judge(result, guarded, attempt, state, { slicings: await turn, facts });
   };
 }
 
@@ -242,7 +279,20 @@ export function unseenSeconds({ load_seconds: load, row_seconds: each }: Params,
 /** More folds of an attempt, with the params that its first job chose. */
 function planAgain({ header }: Done, folds: number[], trusted: boolean): Plan {
   const params = [trusted ? header.params : header.given];
-  return { folds, params, settled: trusted, tune: null, sample: false, pauseOver: null, trusted, shuffled: false };
+  const plain = { tune: null, sample: false, pauseOver: null, shuffled: false, movesIn: null };
+  return { ...plain, folds, params, settled: trusted, trusted, promised: header.promised };
+}
+
+/** Where the first job ran no fold, all that it knows is how it chose the params. */
+function together(first: Progress, second: Progress): Progress {
+  const { given, point, settle } = first.header;
+  const header = first.folds.length > 0 ? first.header : { ...second.header, given, point, settle };
+  return { header, folds: [...first.folds, ...second.folds] };
+}
+
+/** By the chat or the user, so it has never run before. */
+function isWritten({ source }: Attempt): boolean {
+  return source === "chat" || source === "given";
 }
 
 function parentAttempt({ move }: Attempt, state: RunState): Attempt | undefined {

@@ -26,6 +26,10 @@ export interface Plan {
   trusted: boolean;
   /** The folds are given their labels in shuffled order. */
   shuffled: boolean;
+  /** The most seconds to promise a fold: what the attempt's earlier folds had. */
+  promised: number | null;
+  /** The fold that measures how far each column moves its predictions. */
+  movesIn: number | null;
 }
 
 const TRACEBACK = "Traceback (most recent call last):";
@@ -42,7 +46,8 @@ const Header = z.object({
   settle: z.number(),
   confined: z.boolean(),
   sizes: z.array(z.number()),
-  times: z.array(z.object({ fit: z.number(), predict: z.number(), save: z.number() })).min(1),
+  times: z.array(z.object({ fit: z.number(), predict: z.number(), save: z.number() })),
+  moves: z.array(z.array(z.tuple([z.string(), z.number().nonnegative()]))).catch([]),
 });
 const Crash = z.object({ lead: z.string(), error: z.string(), trace: z.string() });
 
@@ -51,11 +56,19 @@ export interface Fold {
   valid: Predictions;
   sealed: Predictions;
   times: z.infer<typeof Header>["times"][number];
+  /** Each column's name, and how far shuffling it moves the predictions. */
+  moves?: [string, number][];
+}
+
+/** An attempt's params and its first folds, which may be all or none. */
+export interface Progress {
+  header: z.infer<typeof Header>;
+  folds: Fold[];
 }
 
 export type FoldsResult =
-  | { kind: "failed"; outcome: Outcome }
-  | { kind: "done"; job: JobResult; header: z.infer<typeof Header>; folds: Fold[] };
+  /** `part`: how far a cancelled job had come. */
+  { kind: "failed"; outcome: Outcome; part?: Progress } | ({ kind: "done"; job: JobResult } & Progress);
 
 export type RunFolds = (id: string, script: string, plan: Plan, context: AttemptContext) => Promise<FoldsResult>;
 
@@ -99,6 +112,7 @@ export function createFoldRunner(run: RunData): RunFolds {
       valid: take(validRanks[plan.folds[i]]),
       sealed: take(sealedRanks),
       times,
+      moves: header.moves[i],
     }));
     return { header, folds };
   }
@@ -153,9 +167,10 @@ export function createFoldRunner(run: RunData): RunFolds {
       seconds,
       preload: PRELOAD,
     });
-    const ended = job.end.kind === "exited" && job.end.code === 0;
-    const limit = bytesFor(plan.folds) + MAX_TEXT;
-    const result = ended && (await read(`jobs/${id}/result.bin`, limit, (bytes) => parse(bytes, plan), context));
-    return result ? { kind: "done", job, ...result } : { kind: "failed", outcome: await explain(id, job, context) };
+    const [ended, cancelled] = [job.end.kind === "exited" && job.end.code === 0, job.end.kind === "cancelled"];
+    const [path, limit] = [`jobs/${id}/result.bin`, bytesFor(plan.folds) + MAX_TEXT];
+    const result = ended || cancelled ? await read(path, limit, (bytes) => parse(bytes, plan), context) : null;
+    if (result && result.folds.length >= (ended ? 1 : plan.folds.length)) return { kind: "done", job, ...result };
+    return { kind: "failed", outcome: await explain(id, job, context), part: (cancelled && result) || undefined };
   };
 }

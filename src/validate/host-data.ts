@@ -4,11 +4,11 @@ import { createHash, createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { renumber } from "../arrays.ts";
+import { renumber, where } from "../arrays.ts";
 import { replaceFile, toBytes } from "../files.ts";
 import { joinColumns } from "../problem/outputs/columns.ts";
 import { joinedFiles } from "../problem/related/flag.ts";
-import { fitCount, foldRows } from "../problem/scoring/index.ts";
+import { fitCount, foldRows, SEALED } from "../problem/scoring/index.ts";
 import { runFiles } from "../run-folder.ts";
 import { learntFiles } from "./holdout.ts";
 import { hostPositions, type RunData, storeSplit } from "./run-data.ts";
@@ -29,11 +29,22 @@ export function writeLabels(run: RunData, folder: string, set: TrainingSet, posi
   // A weight may give its row's label away, so it is kept with it.
   const columns = [...several.map((target) => target.y), ...(weights ? [weights] : [])];
   const picked = columns.map((values) => new Float64Array(positions).map((position) => values[hostRows[position]]));
-  const bytes = toBytes(joinColumns(picked, positions.length));
+  writeEnciphered(run, join(folder, `train-${set}.labels`), set, toBytes(joinColumns(picked, positions.length)));
+}
+
+/** Enciphers `bytes` in place, under a set's key. Each `use` of one key has its own key stream. */
+export function writeEnciphered(run: RunData, path: string, set: TrainingSet, bytes: Buffer, use = ""): void {
   // Python's standard library has no cipher, but it has SHAKE-256, whose output serves as a key stream.
-  const stream = createHash("shake256", { outputLength: bytes.length }).update(key(run, set)).digest();
+  const stream = createHash("shake256", { outputLength: bytes.length })
+    .update(key(run, set) + use)
+    .digest();
   for (let i = 0; i < bytes.length; i++) bytes[i] ^= stream[i];
-  replaceFile(join(folder, `train-${set}.labels`), bytes);
+  replaceFile(path, bytes);
+}
+
+/** Where the host has the rows of the set "unsealed". */
+export function unsealedPositions({ hostRows, evaluation }: RunData): Int32Array {
+  return where(hostRows.length, (position) => evaluation.split.fold[hostRows[position]] !== SEALED);
 }
 
 /** What a job needs to train on these sets: its stdin, and its plan's part for table.py. */

@@ -1,6 +1,7 @@
 import type { Database } from "./database.ts";
 import { sampleSize } from "./limits.ts";
 import type { Feature } from "./types.ts";
+import { rounded } from "./words.ts";
 
 export type Value = string | number | null;
 
@@ -52,4 +53,18 @@ export function quantile(sorted: Float64Array, share: number): number {
 
 export function moment(milliseconds: number): string {
   return new Date(milliseconds).toISOString().replace(/(T00:00:00)?\.\d+Z$/, "");
+}
+
+/** Each of these labelled rows' place in the table, and its cells as text. */
+export async function rowCells(db: Database, features: Feature[], places: Int32Array, rows: number[]) {
+  const sql = features.map((feature, i) => plainSql(feature, `f${i}`));
+  const drawn = await drawValues(db, sql, places, rows);
+  return rows.map((row) => {
+    const cells = features.map(({ role }, i) => {
+      const value = drawn.columns[i][drawn.rows.indexOf(row)];
+      if (typeof value !== "number") return value;
+      return role === "date" ? moment(value) : rounded(value);
+    });
+    return { place: places[row], cells };
+  });
 }

@@ -1,6 +1,7 @@
 export type { Predictions } from "../metrics/catalog.ts";
 export { applyRule, type Rule } from "../outputs/rule.ts";
-export { blend, cannotHelp, type Entrant, type Member, mix } from "./blend.ts";
+export { blend, cannotHelp, type Entrant, type Member, mix, smoothLoss } from "./blend.ts";
+export * from "./errors.ts";
 export { type Evaluation, makeEvaluation } from "./evaluation.ts";
 export { chooseRule, compare, crossAnswers, type Scores, scoreAttempt, scoreRows } from "./score.ts";
 export { type Gap, scoreSealed, sealedGap, tripsGuard } from "./sealed.ts";

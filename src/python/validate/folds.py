@@ -1,29 +1,30 @@
 """The job that validates script.py: reads plan.json, and writes result.bin or crash.json.
 
-result.bin is a line of JSON, and then each fold's predictions: for its own rows and for the sealed ones.
+result.bin is a line of JSON, and then each fold's predictions: for its own rows and for the sealed ones. A job that is
+told to end writes it too, with the folds that are done.
 """
 
 from __future__ import annotations
 
 import inspect
+import itertools
 import json
 import os
 import signal
-import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import forks
 import numpy as np
 from checks import check_deliverable
 from confine import landlock_version
 from contract import SCRIPT, call, load_script, predictions
-from crashes import Crash
+from moves import measure_moves
 from params import settled, suggest
 from steps import CODE, JOB, SHARED, Step, fold_step
 from table import Table
@@ -32,6 +33,8 @@ SAMPLE_ROWS = 2000
 SAMPLE_SECONDS = 30
 # The share of the time left that is promised to the script; the rest is for predicting and for overruns.
 PROMISED = 0.75
+# Measuring the columns' importance may take this share of the folds' time, within these seconds.
+MOVES_SHARE, MOVES_SECONDS = 0.04, (0.1, 10.0)
 
 
 class NeedsSharedMemory(Exception):
@@ -53,6 +56,8 @@ class Attempt:
         self.params: dict[str, Any] = {}
         for text in plan["params"]:
             self.params.update(json.loads(text))
+        self.header: dict[str, Any] = {}
+        self.done: dict[int, forks.Ended] = {}
 
     def time_for(self, rounds: float) -> float:
         return float(max(0.1, PROMISED * (self.deadline - time.monotonic()) / rounds))
@@ -113,7 +118,11 @@ class Attempt:
         if fold == 0 and not self.plan["shuffled"]:
             times["save"] = check_deliverable(module, model, table.frame(asked), values, context, *own)
         table.write(values, out)
-        return {"times": times, "params": text, "tunable": callable(getattr(module, "space", None))}
+        answer = {"times": times, "params": text, "tunable": callable(getattr(module, "space", None))}
+        allowed = float(np.clip(MOVES_SHARE * (fold + 1) * (fitted - started + times["predict"]), *MOVES_SECONDS))
+        if fold == self.plan["movesIn"] and self.deadline - time.monotonic() > 10 * allowed + 2 * times["predict"]:
+            answer["moves"] = measure_moves(module, model, table.frame(table.valid), context, allowed)
+        return answer
 
     def step(self, run: Callable[[Path], Any], fold: int | None, output: Path | None = None) -> Step:
         """Only a step with no labels may fill the cache that all folds see."""
@@ -122,37 +131,68 @@ class Attempt:
         step = fold_step(run, self.trusted, fold, self.table.files, output=output)
         return replace(step, cache=None) if self.plan["shuffled"] else step
 
-    def run(self, steps: Sequence[Step], threads: int, workers: int = 1, may_end: int = 0) -> list[forks.Ended]:
-        """The steps' ends in the steps' order. The first failure ends the job."""
-        ends: list[forks.Ended] = []
+    def ends(self, steps: Sequence[Step], threads: int, workers: int = 1, may_end: int = 0) -> Iterator[forks.Ended]:
+        """Yields each step's end. The first failure ends the job."""
         with closing(forks.run_steps(self.table, steps, workers, threads)) as running:
             for ended in running:
-                ends.append(ended)
                 if ended.code not in (0, may_end):
                     break
-        last = ends[-1]
-        if last.code == forks.FAILED_WITHOUT_SHM and workers > 1:
+                yield ended
+            else:
+                return
+        if ended.code == forks.FAILED_WITHOUT_SHM and workers > 1:
             raise NeedsSharedMemory
-        if last.code not in (0, may_end):
-            give_up(last.code, last.read())
-        return sorted(ends, key=lambda ended: ended.index)
+        forks.give_up(ended.code, ended.read())
 
-    def run_folds(self, parallel: bool) -> tuple[list[forks.Ended], dict[str, Any]]:
-        """The folds' ends, and how they were run."""
+    def run(self, step: Step, threads: int, may_end: int = 0) -> forks.Ended:
+        (ended,) = self.ends([step], threads, may_end=may_end)
+        return ended
+
+    def run_folds(self, parallel: bool) -> None:
         waiting, pause_over = self.plan["folds"], self.plan["pauseOver"]
         workers, threads = self.workers_and_threads(parallel)
-        promised = self.time_for(len(waiting) / workers)
+        promised = min(self.time_for(len(waiting) / workers), self.plan["promised"] or np.inf)
         first = max(2, workers)
         may_pause = pause_over is not None and len(waiting) >= first + workers
-        done: list[forks.Ended] = []
+        self.done = {}
+        self.header |= {"parallel": parallel, "threads": threads, "promised": promised}
         for batch in [waiting[:first], waiting[first:]] if may_pause else [waiting]:
-            if done and done[-1].seconds * len(batch) / workers > pause_over:
+            if self.done and self.done[max(self.done)].seconds * len(batch) / workers > pause_over:
                 break  # the controller decides whether the rest is worth its time
             steps = [
                 self.step(partial(self.run_fold, fold, threads, promised), fold, output_of(fold)) for fold in batch
             ]
-            done += self.run(steps, threads, workers)
-        return done, {"parallel": parallel, "threads": threads, "promised": promised}
+            for ended in self.ends(steps, threads, workers):
+                self.done[batch[ended.index]] = ended
+
+    def write_result(self) -> None:
+        """Of the folds that are done, up to the first that is not."""
+        folds = list(itertools.takewhile(self.done.__contains__, self.plan["folds"]))
+        answers = [self.done[fold].read() for fold in folds]
+        outputs = [output_of(fold).read_bytes() for fold in folds]
+        header = {
+            **self.header,
+            "params": answers[0]["params"] if answers else json.dumps(self.params),
+            "tunable": bool(answers) and answers[0]["tunable"],
+            "confined": landlock_version() > 0,
+            "start": self.start_seconds,
+            "sizes": [len(output) for output in outputs],
+            "times": [
+                {name: seconds / self.done[fold].crowding for name, seconds in answer["times"].items()}
+                for fold, answer in zip(folds, answers, strict=True)
+            ],
+            "moves": [answer.get("moves", []) for answer in answers],
+        }
+        Path("result.bin").write_bytes(b"".join([json.dumps(header).encode(), b"\n", *outputs]))
+
+    def leave_result(self, *_: object) -> None:
+        """Ends at the host's signal, which has reached the running folds too."""
+        try:
+            if "promised" in self.header:
+                self.write_result()
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            os.kill(os.getpid(), signal.SIGTERM)
 
     def workers_and_threads(self, parallel: bool) -> tuple[int, int]:
         """How many folds run side by side, and the threads of each."""
@@ -164,56 +204,29 @@ def output_of(fold: int) -> Path:
     return JOB / f"fold-{fold}.bin"
 
 
-def give_up(code: int, crash: Crash | None) -> NoReturn:
-    """Ends as the step did, so that the host can tell a kill for memory."""
-    if crash:
-        Path("crash.json").write_text(json.dumps(crash), encoding="utf-8")
-        print(crash["trace"] or crash["lead"], file=sys.stderr, flush=True)
-    if code < 0:
-        os.kill(os.getpid(), -code)
-    sys.exit(code if code > 0 else 1)
-
-
 def validate(attempt: Attempt) -> None:
     plan, table = attempt.plan, attempt.table
     parallel = forks.is_parallel(attempt.tree)
     workers, threads = attempt.workers_and_threads(parallel)
     if plan["sample"]:
-        attempt.run([attempt.step(attempt.try_sample, plan["folds"][0])], plan["cores"], may_end=-signal.SIGALRM)
+        attempt.run(attempt.step(attempt.try_sample, plan["folds"][0]), plan["cores"], may_end=-signal.SIGALRM)
     given, point, started = attempt.params, None, time.monotonic()
     if "def precompute" in attempt.source:
-        attempt.run([attempt.step(attempt.precompute, None)], plan["cores"])
+        attempt.run(attempt.step(attempt.precompute, None), plan["cores"])
     # What a chat's script settles on one fold could hold the others' labels, so each of its folds settles for itself.
     if not plan["settled"] and (plan["tune"] or (attempt.trusted and "settle" in attempt.source)):
         alone = threads if parallel and table.small else plan["cores"]
         choose = partial(attempt.choose_params, alone, len(plan["folds"]) / workers)
-        given, found, point = attempt.run([attempt.step(choose, 0 if attempt.trusted else None)], alone)[0].read()
+        given, found, point = attempt.run(attempt.step(choose, 0 if attempt.trusted else None), alone).read()
         attempt.params = given | found
 
-    settle = time.monotonic() - started
+    attempt.header = {"given": json.dumps(given), "point": point, "settle": time.monotonic() - started}
+    signal.signal(signal.SIGTERM, attempt.leave_result)
     try:
-        done, how = attempt.run_folds(parallel)
+        attempt.run_folds(parallel)
     except NeedsSharedMemory:
-        done, how = attempt.run_folds(False)
-    answers = [ended.read() for ended in done]
-    outputs = [output_of(fold).read_bytes() for fold in plan["folds"][: len(done)]]
-    header = {
-        **how,
-        "params": answers[0]["params"],
-        "given": json.dumps(given),
-        "point": point,
-        "tunable": answers[0]["tunable"],
-        "confined": landlock_version() > 0,
-        "start": attempt.start_seconds,
-        "settle": settle,
-        "sizes": [len(output) for output in outputs],
-        "times": [
-            {name: seconds / ended.crowding for name, seconds in answer["times"].items()}
-            for ended, answer in zip(done, answers, strict=True)
-        ],
-    }
-    with open("result.bin", "wb") as file:
-        file.writelines([json.dumps(header).encode(), b"\n", *outputs])
+        attempt.run_folds(False)
+    attempt.write_result()
 
 
 if __name__ == "__main__":

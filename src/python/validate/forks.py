@@ -26,7 +26,7 @@ from typing import Any, NoReturn
 import confine
 import numpy as np
 from contract import LIBRARY
-from crashes import describe
+from crashes import Crash, describe
 from steps import ANSWER, CODE, JOB, OUTPUT, Folders, Step, open_to_all
 from table import Table
 from threadpoolctl import ThreadpoolController
@@ -115,7 +115,7 @@ def run_steps(table: Table, steps: Sequence[Step], workers: int, threads: int) -
         confine.adopt_orphans()
         confine.clear_strays(())
     # Steps with the same labels have nothing to tell each other.
-    alone = workers == 1 or len({step.labels for step in steps}) == 1
+    alone = (workers == 1 or len({step.labels for step in steps}) == 1) and not any(step.apart for step in steps)
     waiting = list(enumerate(steps))
     running: dict[int, tuple[int, Folders, float, float]] = {}
     now, served = time.monotonic(), 0.0
@@ -151,6 +151,16 @@ def run_steps(table: Table, steps: Sequence[Step], workers: int, threads: int) -
             clear(steps[index], folders, 1)
 
 
+def give_up(code: int, crash: Crash | None) -> NoReturn:
+    """Ends the job as a step did, so that the host can tell a kill for memory."""
+    if crash:
+        Path("crash.json").write_text(json.dumps(crash), encoding="utf-8")
+        print(crash["trace"] or crash["lead"], file=sys.stderr, flush=True)
+    if code < 0:
+        os.kill(os.getpid(), -code)
+    sys.exit(code if code > 0 else 1)
+
+
 def fork(step: Step, folders: Folders, table: Table, threads: int, alone: bool) -> int:
     sys.stdout.flush()
     sys.stderr.flush()
@@ -166,6 +176,7 @@ def be_child(step: Step, folders: Folders, table: Table, threads: int, alone: bo
     code, failure = 1, 1
     try:
         try:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
             limit_threads(threads, "openmp")
             random.seed(0)
             np.random.seed(0)

@@ -44,6 +44,8 @@ class Step:
     reads: Sequence[Path] = ()
     output: Path | None = None
     """Where its output is kept if it succeeds."""
+    apart: bool = False
+    """Other jobs' folds may run beside it, so it gets no /dev/shm that they can see."""
 
 
 def fold_step(run: Callable[[Path], Any], trusted: bool, fold: int, reads: Sequence[Path], **more: Any) -> Step:

@@ -52,16 +52,21 @@ class Table:
         """In a step's process: deciphers one training set (a fold's, `unsealed` or `all`) and wipes every key."""
         self.base = replace(self.base, cache=cache)
         if name is not None:
-            at = KEY_BYTES * self.key_names.index(name)
-            stored = np.fromfile((self.folder if name.isdigit() else self.inputs) / f"train-{name}.labels", np.uint8)
-            stream = np.frombuffer(hashlib.shake_256(self.keys[at : at + KEY_BYTES]).digest(len(stored)), np.uint8)
+            plain = self.decipher((self.folder if name.isdigit() else self.inputs) / f"train-{name}.labels", name)
             if name.isdigit():
                 self.train, self.valid = self.rows(f"train-{name}"), self.rows(f"valid-{name}")
             else:
                 self.train = np.delete(np.arange(len(self.features)), [] if name == "all" else self.sealed)
-            self.labels = (stored ^ stream).view("<f8").reshape(len(self.train), -1)
+            self.labels = plain.view("<f8").reshape(len(self.train), -1)
             self.use_labels(self.labels)
         self.keys[:] = bytes(len(self.keys))
+
+    def decipher(self, path: Path, name: str, use: bytes = b"") -> NDArray[np.uint8]:
+        """A file's bytes, under the key of the training set `name`."""
+        at = KEY_BYTES * self.key_names.index(name)
+        stored = np.fromfile(path, np.uint8)
+        stream = hashlib.shake_256(self.keys[at : at + KEY_BYTES] + use).digest(len(stored))
+        return stored ^ np.frombuffer(stream, np.uint8)
 
     def use_labels(self, labels: Floats) -> None:
         """A row for each training row: every target's label, and then any weight."""
