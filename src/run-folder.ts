@@ -46,6 +46,8 @@ export function runFiles(folder: string) {
     notebookLabels: at("verified", "labels.csv"),
     /** Becomes the jobs' `data/`. */
     hostData: at("verified", "data"),
+    /** The folds of interrupted attempts, until others go on from them. */
+    kept: at("verified", "kept"),
     finish: at("verified", "finish.json"),
     /** Where the finish puts a model together, and where `predict --attempt` does. */
     finishStaging: at("verified", "staging"),
@@ -66,6 +68,8 @@ export function attemptFiles(runFolder: string, id: number) {
     output: at("output.txt"),
     record: at("record.json"),
     predictions: at("predictions.bin"),
+    /** The folds that it took over from an interrupted attempt. */
+    kept: at("kept.bin"),
     /** In script mode, where the attempt was once the best. */
     submission: at("submission.csv"),
     /** Made by `predict --attempt`. */

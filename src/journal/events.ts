@@ -8,7 +8,6 @@ import type { Facts } from "../problem/facts.ts";
 import type { CustomMetric, Metric, TaskKind } from "../problem/metrics/catalog.ts";
 import type { SplitChoice } from "../problem/split-choice.ts";
 import type { Concern } from "../progress.ts";
-import type { BaselineGain, Origin } from "./origin.ts";
 
 export type { Budget, Comparison };
 
@@ -188,6 +187,35 @@ export interface Delivery {
   files: string[];
   warnings: string[];
   baseline?: BaselineGain;
+}
+
+/** What `--from` started a run from. A resume needs neither that file nor that run. */
+export interface Origin {
+  kind: "file" | "run";
+  /** The file's name, or that of the run's folder. */
+  name: string;
+  /** Absolute. It is hidden from scripts, and need not exist any more. */
+  path: string;
+  /** The earlier run's id. */
+  id?: string;
+  /** They run before all else, with the source "given". The first is the baseline. */
+  modules: Proposal[];
+  /** Code that cannot run here as it is. The chat's first script is its adaptation, and the baseline. */
+  adapt?: string;
+  /** What the earlier run's chat tried and how that went, a line each. */
+  ideas?: string[];
+  /** Why the sealed rows are not new, where they are not: a sentence. */
+  reused?: string;
+}
+
+/** The delivered model against the baseline. A positive `difference` is better, whatever the metric. */
+export interface BaselineGain extends Comparison {
+  /** The two scores, on the same rows. */
+  baseline: number;
+  model: number;
+  /** "folds" where nothing is sealed: the model was chosen on those. Scripts' own scores have no `rows` or `noise`. */
+  on: "sealed" | "folds" | "self-reported";
+  rows: number;
 }
 
 /** Where an attempt runs. */

@@ -1,32 +1,8 @@
 // What `--from` started a run from. The journal's first line holds all of it, so a resume needs neither file nor run.
-import type { Comparison, Proposal } from "./events.ts";
+import type { Origin } from "./events.ts";
 import type { Attempt, RunState, Scored } from "./state.ts";
 
-export interface Origin {
-  kind: "file" | "run";
-  /** The file's name, or that of the run's folder. */
-  name: string;
-  /** The earlier run's id. */
-  id?: string;
-  /** They run before all else, with the source "given". The first is the baseline. */
-  modules: Proposal[];
-  /** Code that cannot run here as it is. The chat's first script is its adaptation, and the baseline. */
-  adapt?: string;
-  /** What the earlier run's chat tried and how that went, a line each. */
-  ideas?: string[];
-  /** Why the sealed rows are not new, where they are not: a sentence. */
-  reused?: string;
-}
-
-/** The delivered model against the baseline. A positive `difference` is better, whatever the metric. */
-export interface BaselineGain extends Comparison {
-  /** The two scores, on the same rows. */
-  baseline: number;
-  model: number;
-  /** "folds" where nothing is sealed: the model was chosen on those. Scripts' own scores have no `rows` or `noise`. */
-  on: "sealed" | "folds" | "self-reported";
-  rows: number;
-}
+export type { BaselineGain, Origin } from "./events.ts";
 
 /** The attempt that stands for what the user had: the first to score of it and its repairs, or else the last of them. */
 export function baselineAttempt({ from, attempts }: RunState): Attempt | undefined {

@@ -8,6 +8,7 @@ import type {
   Delivery,
   Idea,
   Move,
+  Origin,
   Outcome,
   Place,
   Proposal,
@@ -17,7 +18,6 @@ import type {
   Task,
   Wiring,
 } from "./events.ts";
-import type { Origin } from "./origin.ts";
 import type { Spells } from "./spell.ts";
 
 export { elapsed, messagesSent, spent, totalUsage } from "../conversation/budget.ts";

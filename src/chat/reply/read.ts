@@ -47,11 +47,11 @@ function isClosed(raw: string): boolean {
 export type ScriptReading =
   { kind: "script"; script: string; install: string[]; idea: string } | { kind: "none" | "cut" | "fragment" };
 
-const LOOKS_LIKE_PYTHON = /^(import \w|from [\w.]+ import |def \w|class \w|print\(|[\w, ]+ = )/m;
-const NOTEBOOK_LINE =
+export const LOOKS_LIKE_PYTHON = /^(import \w|from [\w.]+ import |def \w|class \w|print\(|[\w, ]+ = )/m;
+export const NOTEBOOK_LINE =
   /^([!%]\s?pip3? |pip3? install |!python3? -m pip |%(matplotlib|load_ext|autoreload|config|%time)\b).*\n?/gm;
 const DELIVERS = /_SCORE|^def fit\(/m;
-const LEFT_OUT =
+export const LEFT_OUT =
   /^[ \t]*(\.\.\.[ \t]*)?#[ \t]*[([]?((\.\.\.|…).*\b(unchanged|same|rest|existing|previous|before|above)\b|(the )?(rest|remainder) of (the |your )?(code|script)\b)/im;
 
 /** Finds the script to run in a reply. `cut`: the chat itself said that the reply stops short. */
