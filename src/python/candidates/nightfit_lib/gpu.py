@@ -1,6 +1,6 @@
 """Falls back to the CPU where a package cannot use the GPU."""
 
-import importlib
+import importlib.util
 from collections.abc import Callable
 from typing import Any
 
@@ -25,3 +25,30 @@ def load_torch(context: Any) -> tuple[Any, str]:
     torch = importlib.import_module("torch")
     torch.set_num_threads(context.threads)
     return torch, device_for(context, "torch", lambda: torch.ones(8, device="cuda").sum().item())
+
+
+def may_use_torch(context: Any) -> bool:
+    """Whether there are both a GPU and torch, without the seconds that importing it takes."""
+    return context.device == "cuda" and importlib.util.find_spec("torch") is not None
+
+
+def as_graph(torch: Any, step: Callable[..., None], *harmless: Any) -> Callable[..., None]:
+    """Records a step's kernels once, since launching small ones takes far longer than running them.
+
+    The result takes NumPy arrays like `harmless`, with which the step is run before it is recorded.
+    """
+    inputs = [torch.as_tensor(values, device="cuda") for values in harmless]
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        step(*inputs)
+    torch.cuda.current_stream().wait_stream(stream)
+    with torch.cuda.graph(graph, stream=stream):
+        step(*inputs)
+
+    def replay(*given: Any) -> None:
+        for tensor, values in zip(inputs, given, strict=True):
+            tensor.copy_(torch.from_numpy(values))
+        graph.replay()
+
+    return replay
