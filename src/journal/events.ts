@@ -102,20 +102,20 @@ export interface Proposal {
   idea: string;
   script: string;
   params?: Params;
-  /** As JSON that Python wrote: JavaScript would turn 1.0 into 1. */
-  exactParams?: string;
+  /** Params as Python wrote them, under `params`: JavaScript would turn 1.0 into 1. */
+  given?: string;
   install?: string[];
   /** Its own time limit, where that is under the run's. */
   seconds?: number;
   /** The message whose reply held it. */
   turn?: number;
-  /** Which of that reply's ideas it tries, from 1. Features are tried in several attempts, which count as one iteration. */
+  /** Which of that reply's ideas it tries, from 1. */
   part?: number;
 }
 
 /** One of the independent scripts of a reply in verified mode. */
 export interface Idea {
-  /** A module is scored as it is, features under other learners, and a look only prints. */
+  /** A module is scored as it is, features under another learner, and a look only prints. */
   form: "module" | "features" | "look";
   /** Its place among the reply's scripts, from 1. */
   part: number;
@@ -147,12 +147,16 @@ export interface Validation {
   foldSeconds: number[];
   versusBest?: Comparison;
   versusParent?: Comparison;
+  /** By log loss, where the metric is coarser. */
+  lossVersusParent?: Comparison;
   /** Its weight in the blend of the attempts so far; 0 where it adds nothing. */
   blendWeight: number;
   /** The weakest classes or slices, a phrase each, fit for the model to read. */
   weakest: string[];
   /** The module has a `space`. */
   tunable: boolean;
+  /** Its params before `settle`, as Python wrote them. */
+  given?: string;
   facts?: Facts;
   /** The blend once this attempt had been offered to it, and its smooth loss. */
   blend?: { members: { attempt: number; weight: number }[]; loss: number };
@@ -277,8 +281,8 @@ export type Event =
   | (DeliveryEvent & { turn: number })
   /** `worn`: the reply ends its thread. `question` is for the person, and nothing waits for the answer. */
   | { type: "replied"; turn: number; text: string; reading: Reading; worn?: boolean; usage?: Usage; question?: string }
-  /** A tuned attempt leaves out its script, which is its parent's. `rest`: the same idea's other attempts, which come next. */
-  | ({ type: "started"; attempt: number; script?: string; place: Place; rest?: Proposal[] } & Omit<Proposal, "script">)
+  /** A tuned attempt leaves out its script, which is its parent's. */
+  | ({ type: "started"; attempt: number; script?: string; place: Place } & Omit<Proposal, "script">)
   | { type: "looked"; look: number; sight: Sight }
   /** The attempt runs again under a new job name, after an install or a reset of the host. */
   | { type: "rerun"; attempt: number; install: string[] }

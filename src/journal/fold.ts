@@ -13,7 +13,7 @@ export function begin({ id, name, seed, task, budget, wiring, at, folder, finger
     ...beginConversation<Turn>(id, budget, at),
     ...{ name, seed, task, wiring, startedAt: at, startedIn: folder, fingerprints, allowance: { ...budget } },
     ...{ attempts: [], written: [], running: [], unusableReplies: 0, finishes: 0, sealedReused: false },
-    ...{ from, queue: from?.modules.map((work) => ({ work, counted: true })) ?? [], looks: [], questions: [] },
+    ...{ from, queue: [...(from?.modules ?? [])], looks: [], questions: [] },
     ...{ hosts: new Map(), released: new Set(), warnings: [], hints: [], paused: false, steered: new Set() },
     spells: { all: [], open: [], chatWait: 0 },
   };
@@ -136,33 +136,29 @@ function replied(state: RunState, { at, turn: id, text, reading, usage, worn, qu
   if (question) state.questions.push({ turn: id, text: question, at });
   if (reading.kind === "script") {
     const { script, install, idea } = reading;
-    state.queue.push({ work: { source: "chat", move: turn.move, turn: id, script, install, idea } });
+    state.queue.push({ source: "chat", move: turn.move, turn: id, script, install, idea });
   }
   const ideas = reading.kind === "ideas" ? reading.ideas : [];
   for (const { form, move, part, ...rest } of ideas) {
     if (form === "look") state.looks.push({ ...rest, id: state.looks.length + 1, turn: id });
-    else state.queue.push({ work: { ...rest, source: "chat", move, turn: id, part }, bare: form === "features" });
+    else state.queue.push({ ...rest, source: "chat", move, turn: id, part });
   }
   if (reading.kind === "plan") return;
   const usable = reading.kind === "script" || (ideas.length > 0 && looksInARow(state) <= MOST_LOOKING);
   state.unusableReplies = usable ? 0 : state.unusableReplies + 1;
 }
 
-function started(state: RunState, { type, at, attempt: id, rest = [], ...work }: Of<"started">): void {
+function started(state: RunState, { type, at, attempt: id, ...work }: Of<"started">): void {
   if (id !== state.attempts.length + 1) throw new Error(`attempt ${id} is out of order`);
   const script = work.move.kind === "tune" ? getAttempt(state, work.move.parent).script : work.script;
   if (script === undefined) throw new Error(`attempt ${id} has no script`);
   const attempt = { ...work, id, script, startedAt: at, reruns: 0 };
   state.attempts.push(attempt);
   state.running.push(attempt);
-  if (!isWritten(attempt)) {
-    if (state.wiring.chats.length === 0) state.iterations++;
-    return;
-  }
+  if (isWritten(attempt) ? work.source === "chat" : state.wiring.chats.length === 0) state.iterations++;
+  if (!isWritten(attempt)) return;
   state.written.push(attempt);
-  const taken = state.queue[0]?.work.turn === work.turn ? state.queue.shift() : undefined;
-  if (!taken?.counted) state.iterations++;
-  state.queue.unshift(...rest.map((next) => ({ work: next, counted: true })));
+  state.queue.shift();
 }
 
 function steered(state: RunState, { at, id, steer }: Of<"steered">): void {
@@ -186,10 +182,6 @@ function ended(state: RunState, { at, attempt: id, outcome }: Of<"ended">): void
   state.running = state.running.filter((other) => other !== attempt);
   attempt.order = state.attempts.length - state.running.length;
   warn(state, outcome.warnings ?? []);
-  // Features that fail under one learner would fail under the next.
-  if (attempt.source === "chat" && (attempt.skipped || !["scored", "stopped"].includes(outcome.status))) {
-    state.queue = state.queue.filter(({ work }) => work.turn !== attempt.turn || work.part !== attempt.part);
-  }
   if (!isScored(attempt)) return;
   const sealedReused = state.finishes > 0 || state.from?.reused !== undefined;
   Object.assign(state, { lastScored: attempt, sealedReused, standing: undefined });

@@ -41,15 +41,6 @@ export interface Attempt extends Proposal {
 
 export type Scored = Attempt & { outcome: Extract<Outcome, { status: "scored" }> };
 
-/** Work from the chat that has not started yet. */
-export interface Queued {
-  work: Proposal;
-  /** Its script is only `features(X)`. The learners are chosen as it starts. */
-  bare?: boolean;
-  /** It costs no iteration, or its idea has been counted as one. */
-  counted?: boolean;
-}
-
 /** A script that only inspects and prints. Looks count from 1. */
 export interface Look extends Pick<Idea, "idea" | "script" | "install"> {
   id: number;
@@ -108,8 +99,8 @@ export interface RunState extends ConversationState<Turn> {
   released: Set<string>;
   /** The attempts that the chat wrote, or that `--from` gave. */
   written: Attempt[];
-  /** In the order in which they will start. */
-  queue: Queued[];
+  /** Those of them that have yet to start, in order. */
+  queue: Proposal[];
   looks: Look[];
   /** What the chat has asked the person. */
   questions: { turn: number; text: string; at: number }[];
@@ -137,9 +128,9 @@ export function usageFor({ turns, written }: RunState, { id, turn }: Attempt): U
 }
 
 /** The chat's work that starts next. What the iterations do not cover stays in the queue, for a resume. */
-export function nextQueued(state: RunState): Queued | undefined {
+export function nextQueued(state: RunState): Proposal | undefined {
   const [next] = state.queue;
-  return next && (next.counted || iterationsLeft(state) > 0) ? next : undefined;
+  return next?.source === "given" || iterationsLeft(state) > 0 ? next : undefined;
 }
 
 /** Looks cost no iteration, so after this many replies in a row with nothing else, more count as having nothing to run. */

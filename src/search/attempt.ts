@@ -20,12 +20,10 @@ const CANCEL_WITHIN = 20_000;
 /** A script that takes the host down with it this often is the cause, not the victim. */
 const MOST_RESETS = 4;
 
-/** Starts the first of an idea's attempts, and queues the others. */
-export function start({ journal }: SearchContext, [work, ...others]: Proposal[], place: Place): Attempt | undefined {
+export function start({ journal }: SearchContext, work: Proposal | undefined, place: Place): Attempt | undefined {
   if (!work) return undefined;
   const script = work.move.kind === "tune" ? undefined : work.script;
-  const rest = others.length > 0 ? others : undefined;
-  journal.record({ type: "started", attempt: journal.state.attempts.length + 1, ...work, script, place, rest });
+  journal.record({ type: "started", attempt: journal.state.attempts.length + 1, ...work, script, place });
   return journal.state.attempts.at(-1);
 }
 

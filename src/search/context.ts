@@ -3,10 +3,10 @@ import type { Prompts } from "../conversation/prompts.ts";
 import type { Host, HostInfo } from "../host/host.ts";
 import type { Delivery, Proposal, Sight } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
-import type { RunState } from "../journal/state.ts";
+import type { Look, RunState } from "../journal/state.ts";
 import type { Progress } from "../progress.ts";
 import type { Redact } from "../secrets.ts";
-import type { AttemptContext, Machine, RunAttempt } from "../validate/runner.ts";
+import type { Machine, RunAttempt } from "../validate/runner.ts";
 import type { InstallPolicy } from "./installs.ts";
 
 /** A way to score: all that differs between script mode and verified mode. Any call may throw HostReset. */
@@ -20,7 +20,7 @@ export interface Mode {
   /** Runs and scores an attempt, perhaps beside others. A resume calls it again, so it must do the same again. */
   run: RunAttempt;
   /** Runs a script that only inspects and prints. A resume calls it again. */
-  look?(script: string, state: RunState, context: AttemptContext): Promise<Sight>;
+  look?(look: Look, state: RunState, machine: Machine, signal: AbortSignal): Promise<Sight>;
   /** Work that needs no chat and should fit in `seconds`. A pure function of its arguments. */
   builtinWork(state: RunState, seconds: number): Proposal | undefined;
   /** The milliseconds to keep back for the finish. */

@@ -16,6 +16,7 @@ import type { Progress } from "../progress.ts";
 import { createValidator } from "../validate/attempt.ts";
 import { singleInWords } from "../validate/holdout.ts";
 import { plainLabels, writeHostData } from "../validate/host-data.ts";
+import { runLook } from "../validate/look.ts";
 import { openRunData } from "../validate/run-data.ts";
 import { hostResources, REQUIREMENTS, readersFor } from "../validate/runner.ts";
 import type { Mode } from "./context.ts";
@@ -74,6 +75,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
         .join("\n\n");
     },
     run: withNotices(validate),
+    look: (...given) => runLook(run, ...given),
     builtinWork(state, seconds) {
       const roles = dataset.inputs.map((feature) => feature.role);
       const { kind, classes, y } = eachTarget(labels).reduce((a, b) => (b.classes.length > a.classes.length ? b : a));
