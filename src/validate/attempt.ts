@@ -92,6 +92,7 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
       trusted: isBuiltIn(attempt.script, state),
       shuffled: false,
       promised: null,
+      pace: null,
       movesIn: wantsFacts(attempt, state) ? allFolds.length - 1 : null,
     };
   }
@@ -280,7 +281,9 @@ export function unseenSeconds({ load_seconds: load, row_seconds: each }: Params,
 function planAgain({ header }: Done, folds: number[], trusted: boolean): Plan {
   const params = [trusted ? header.params : header.given];
   const plain = { tune: null, sample: false, pauseOver: null, shuffled: false, movesIn: null };
-  return { ...plain, folds, params, settled: trusted, trusted, promised: header.promised };
+  const last = header.times.at(-1);
+  const pace = last ? last.fit + last.predict : null;
+  return { ...plain, folds, params, settled: trusted, trusted, promised: header.promised, pace };
 }
 
 /** Where the first job ran no fold, all that it knows is how it chose the params. */

@@ -26,8 +26,9 @@ export interface Plan {
   trusted: boolean;
   /** The folds are given their labels in shuffled order. */
   shuffled: boolean;
-  /** The most seconds to promise a fold: what the attempt's earlier folds had. */
+  /** The seconds that the attempt's earlier folds were promised, which is the most for these, and that the last took. */
   promised: number | null;
+  pace: number | null;
   /** The fold that measures how far each column moves its predictions. */
   movesIn: number | null;
 }

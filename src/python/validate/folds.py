@@ -1,7 +1,7 @@
 """The job that validates script.py: reads plan.json, and writes result.bin or crash.json.
 
 result.bin is a line of JSON, and then each fold's predictions: for its own rows and for the sealed ones. A job that is
-told to end writes it too, with the folds that are done.
+told to end writes it too, with the folds that are done. Meanwhile due.txt says when all of them should be.
 """
 
 from __future__ import annotations
@@ -156,6 +156,13 @@ class Attempt:
         may_pause = pause_over is not None and len(waiting) >= first + workers
         self.done = {}
         self.header |= {"parallel": parallel, "threads": threads, "promised": promised}
+        started = time.time()
+
+        def expect(pace: float) -> None:
+            Path("due.txt").write_text(str(started + pace * len(waiting) / workers), encoding="utf-8")
+
+        if self.plan["pace"]:
+            expect(self.plan["pace"])
         for batch in [waiting[:first], waiting[first:]] if may_pause else [waiting]:
             if self.done and self.done[max(self.done)].seconds * len(batch) / workers > pause_over:
                 break  # the controller decides whether the rest is worth its time
@@ -164,6 +171,7 @@ class Attempt:
             ]
             for ended in self.ends(steps, threads, workers):
                 self.done[batch[ended.index]] = ended
+                expect(ended.seconds)
 
     def write_result(self) -> None:
         """Of the folds that are done, up to the first that is not."""

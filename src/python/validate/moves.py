@@ -6,19 +6,19 @@ import functools
 import inspect
 import io
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from types import ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
-from contract import Context, Floats, predictions
+from contract import LIBRARY, Context, Floats, predictions
 
 FEWEST_ROWS, MOST_ROWS = 24, 500
 MOST_CELLS = 2_000_000
-MOST_COLUMNS = 400
 # It is given up after this many times the seconds that it was meant to take.
 OVERRUN = 4
 
@@ -30,28 +30,33 @@ class TooSlow(BaseException):
 def measure_moves(
     module: ModuleType, model: Any, X: pd.DataFrame, context: Context, seconds: float
 ) -> list[tuple[str, float]]:
-    """The mean move for each input, and for each column that the script's `features` adds. Empty where that fails."""
+    """The mean move for each input, and for each column that the script adds. Empty where that fails."""
     moves: list[tuple[str, float]] = []
     deadline = time.monotonic() + seconds
-    with suppress(Exception, TooSlow), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-        with limited(OVERRUN * seconds):
-            X = X.take(np.random.default_rng(0).permutation(len(X))[:MOST_ROWS]).reset_index(drop=True)
-            added: dict[str, None] = {}
-            with after_features(module, lambda frame: added.update(dict.fromkeys(frame.columns.difference(X.columns)))):
-                predictions(module, model, X.head(2).copy(), context)
-            columns = [*context.roles, *added]
-            most = min(len(X), MOST_CELLS // (len(columns) * (len(columns) + 1)))
-            rows = min(len(X), FEWEST_ROWS)
-            # A few rows show what more would cost.
-            while rows <= most and len(columns) <= MOST_COLUMNS:
-                started = time.monotonic()
-                moves = shuffle_each(module, model, X.head(rows), context, columns)
-                now = time.monotonic()
-                more = min(most, int(rows * (deadline - now) / (now - started)))
-                if more < 2 * rows:
-                    break
-                rows = more
+    quiet = io.StringIO()
+    with suppress(Exception, TooSlow), redirect_stdout(quiet), redirect_stderr(quiet), limited(OVERRUN * seconds):
+        X = X.take(np.random.default_rng(0).permutation(len(X))[:MOST_ROWS]).reset_index(drop=True)
+        columns = [*context.roles, *added_columns(module, model, X.head(2), context)]
+        most = min(len(X), MOST_CELLS // (len(columns) * (len(columns) + 1)))
+        # A few rows show what more would cost.
+        rows = min(len(X), FEWEST_ROWS)
+        while rows <= most and len(columns) > 1:
+            started = time.monotonic()
+            moves = shuffle_each(module, model, X.head(rows), context, columns)
+            now = time.monotonic()
+            more = min(most, int(rows * (deadline - now) / (now - started)))
+            if more < 2 * rows:
+                break
+            rows = more
     return moves
+
+
+def added_columns(module: ModuleType, model: Any, X: pd.DataFrame, context: Context) -> list[str]:
+    frames: list[pd.DataFrame] = []
+    if feature_makers(module):
+        with after_features(module, frames.append):
+            predictions(module, model, X.copy(), context)
+    return list({name: None for frame in frames if len(frame) == len(X) for name in frame if name not in X})
 
 
 def shuffle_each(
@@ -61,7 +66,7 @@ def shuffle_each(
     count = len(X)
 
     def shuffle(frame: pd.DataFrame, names: list[str]) -> None:
-        for name in names:
+        for name in (name for name in names if name in frame and len(frame) == len(blocks)):
             order, start = np.arange(len(frame)), count * columns.index(name)
             order[start : start + count] = np.roll(order[start : start + count], 1)
             frame[name] = frame[name].array.take(order)
@@ -76,24 +81,30 @@ def shuffle_each(
     return [(str(name)[:200], float(move)) for name, move in zip(columns, moved, strict=True)]
 
 
+def feature_makers(module: ModuleType) -> list[tuple[dict[str, Any], str]]:
+    """Where added columns pass: a script's own `features`, and the library's way of adding them around a learner."""
+    places = [(module, "features"), (sys.modules.get(f"{LIBRARY}.wrapping"), "as_roles")]
+    return [(vars(owner), name) for owner, name in places if inspect.isfunction(getattr(owner, name, None))]
+
+
 @contextmanager
 def after_features(module: ModuleType, change: Callable[[pd.DataFrame], None]) -> Iterator[None]:
-    """Meanwhile each frame that the script's `features` returns is first given to `change`."""
-    features = getattr(module, "features", None)
+    """Meanwhile each frame with added columns is first given to `change`."""
 
-    def changed(*arguments: Any, **named: Any) -> Any:
-        frame = features(*arguments, **named)  # type: ignore[misc]
-        if isinstance(frame, pd.DataFrame):
-            change(frame)
-        return frame
+    def changing(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def changed(*arguments: Any, **named: Any) -> Any:
+            if isinstance(frame := function(*arguments, **named), pd.DataFrame):
+                change(frame)
+            return frame
 
-    if inspect.isfunction(features):
-        vars(module)["features"] = functools.wraps(features)(changed)
-    try:
+        return changed
+
+    with ExitStack() as undo:
+        for names, name in feature_makers(module):
+            undo.callback(names.update, {name: names[name]})
+            names[name] = changing(names[name])
         yield
-    finally:
-        if inspect.isfunction(features):
-            vars(module)["features"] = features
 
 
 @contextmanager
