@@ -1,4 +1,4 @@
-"""`fit DEVICE ROWS` trains script.py on a made-up table, and `predict FOLDER` loads what that saved."""
+"""`fit DEVICE ROWS PARAMS` trains script.py on a made-up table, and `predict FOLDER` loads what that saved."""
 
 from __future__ import annotations
 
@@ -32,13 +32,13 @@ def context_on(device: str) -> Context:
     )
 
 
-def fit(device: str, rows: str) -> dict[str, float]:
+def fit(device: str, rows: str, given: str) -> dict[str, float]:
     module, context = load_script(Path("script.py").absolute()), context_on(device)
     (X, y), (new, truth) = table(int(rows), 0), table(5000, 1)
-    if hasattr(module, "settle"):
-        call(module.settle, context, X[:2000], y[:2000], learning_rate=0.1)
-    # The same work on both devices.
-    params = {"trees": 300} if hasattr(module, "settle") else {"steps": min(1000, len(y) // 20)}
+    call(module.settle, context, X[:2000], y[:2000], learning_rate=0.1)  # so that the start is not timed
+    params = json.loads(given)
+    if "batch" in params:
+        params["epochs"] = min(200_000, 30 * len(y)) / len(y)
     started = time.monotonic()
     model = call(module.fit, context, X, y, **params)
     seconds = time.monotonic() - started

@@ -14,9 +14,22 @@ import { hostSlots, seenFrom } from "../../src/host/slots.ts";
 import { hostInWords } from "../../src/search/feedback.ts";
 import { jobFailure } from "../../src/validate/failure.ts";
 import { libraryFiles } from "../../src/validate/library.ts";
-import { REQUIREMENTS, runJob, runnerFiles } from "../../src/validate/runner.ts";
+import { runJob, runnerFiles } from "../../src/validate/runner.ts";
 
-const FAMILIES = { XGBoost: "xgboost_gpu", CatBoost: "catboost_gpu", "the network": "mlp_gpu" } as const;
+const TREES = { trees: 300 };
+const NETWORK = { members: 4, width: 128, batch: 256, stop: 1 };
+/** With the params that give both devices the same work. */
+const CANDIDATES = [
+  { name: "XGBoost", family: "xgboost_gpu", needs: "xgboost", params: TREES },
+  { name: "CatBoost", family: "catboost_gpu", needs: "catboost", params: TREES },
+  { name: "RealMLP", family: "realmlp", needs: "torch", params: NETWORK },
+  { name: "TabM", family: "tabm", needs: "torch", params: NETWORK },
+] as const;
+const PACKAGES: Record<string, string> = {
+  torch: pipRequirement("torch"),
+  xgboost: pipRequirement("xgboost"),
+  catboost: "catboost",
+};
 const signal = new AbortController().signal;
 const beside = (name: string) => readFileSync(new URL(name, import.meta.url), "utf8");
 
@@ -25,18 +38,19 @@ function check(what: string, passed: boolean, detail: string): void {
   if (!passed) process.exitCode = 1;
 }
 
-async function runChecks(host: Host, real: boolean, rows: string): Promise<void> {
+async function runChecks(host: Host, real: boolean, rows: string, packages: string[]): Promise<void> {
   await host.connect(signal);
   if (real && (await host.prepare([], signal)).gpus.length === 0) {
     throw new UserFault(`nvidia-smi shows no GPU on ${host.name}. Name another --host, or rehearse with --no-gpu.`);
   }
-  const whole = await host.prepare([...REQUIREMENTS, pipRequirement("torch"), pipRequirement("xgboost")], signal);
+  const basics = ["pandas", "pyarrow", "cloudpickle", "scikit-learn"];
+  const whole = await host.prepare([...basics, ...packages.map((name) => PACKAGES[name])], signal);
   const [slot] = hostSlots(whole);
   const info = seenFrom(whole, slot);
   console.log([hostInWords(info), ...whole.warnings].join("\n"));
   if (real) {
-    const unusable = ["torch", "xgboost", "catboost"].filter((name) => !info.cuda?.[name]);
-    check("the probe", unusable.length === 0, unusable.length ? `not usable: ${unusable}` : "all three builds work");
+    const unusable = packages.filter((name) => !info.cuda?.[name]);
+    check("the probe", unusable.length === 0, unusable.length ? `not usable: ${unusable}` : `usable: ${packages}`);
   }
 
   let count = 0;
@@ -61,20 +75,24 @@ async function runChecks(host: Host, real: boolean, rows: string): Promise<void>
     check(what, learned && (!real || (memory > 0 && busy > 0)), gpu.fault || cpu.fault || figures);
   }
 
-  for (const [name, family] of Object.entries(FAMILIES)) {
+  for (const { name, family, params } of CANDIDATES.filter(({ needs }) => packages.includes(needs))) {
     const script = candidateScript(family);
-    const files = { ...libraryFiles([script]), "contract.py": runnerFiles()["contract.py"], "script.py": script };
+    const files = { ...libraryFiles([script]), ...runnerFiles(), "script.py": script };
     const candidate = (...args: string[]) => run(beside("candidate.py"), args, files);
-    const gpu = await candidate("fit", "cuda", rows);
+    const gpu = await candidate("fit", "cuda", rows, JSON.stringify(params));
     const notice = gpu.output.match(/^Notice: (.*)/m)?.[1];
     check(`${name} ${real ? "stays on the GPU" : "falls back"}`, real === !notice, notice ?? "no notice");
-    compare(`${name} on ${rows} rows`, gpu, await candidate("fit", "cpu", rows));
+    compare(`${name} on ${rows} rows`, gpu, await candidate("fit", "cpu", rows, JSON.stringify(params)));
     const { difference, fault } = await candidate("predict", `../${gpu.id}`);
     check(`${name} predicts with no GPU`, difference < 1e-4, fault || `off by at most ${difference.toExponential(1)}`);
   }
 
+  if (!packages.includes("torch")) return;
   const convolve = (device: string) => run(beside("convolve.py"), [device, real ? "10" : "1"]);
   compare("1,000 steps of a torch script", await convolve(real ? "cuda" : "cpu"), await convolve("cpu"));
+
+  const confined = await run(beside("confined.py"), [real ? "cuda" : "cpu"], runnerFiles());
+  check("a confined script", confined.score > 0, confined.fault || (confined.output.match(/^Confined: (.*)/m)?.[1] ?? ""));
 
   const hoard = real
     ? "held = []\nwhile True: held.append(torch.ones(2**28, device='cuda'))"
@@ -96,6 +114,7 @@ const { values } = parseArgs({
     host: { type: "string", default: "local" },
     config: { type: "string" },
     rows: { type: "string" },
+    only: { type: "string", default: Object.keys(PACKAGES).join() },
     "no-gpu": { type: "boolean", default: false },
   },
 });
@@ -104,6 +123,10 @@ try {
   const real = !values["no-gpu"];
   const rows = values.rows ?? (real ? "500000" : "3000");
   if (!(Number.isInteger(Number(rows)) && Number(rows) >= 2000)) throw new UserFault("Give --rows of 2000 or more.");
+  const packages = values.only.split(",");
+  if (!packages.every((name) => Object.hasOwn(PACKAGES, name))) {
+    throw new UserFault(`--only takes some of ${Object.keys(PACKAGES)}, with commas.`);
+  }
   const config = loadConfig(values.config);
   loadEnvironment(config, "off");
   const progress = { doing: (text: string) => text && console.log(text), notice: console.log };
@@ -112,7 +135,7 @@ try {
     hidden: [],
     progress,
   });
-  await runChecks(host, real, String(Number(rows)));
+  await runChecks(host, real, String(Number(rows)), packages);
 } catch (error) {
   if (!(error instanceof UserFault)) throw error;
   console.error(error.message);
