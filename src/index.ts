@@ -26,6 +26,7 @@ export interface ResumeOptions {
   register?: string;
   time?: string;
   attemptTime?: string;
+  patience?: string;
   iterations?: number;
   messages?: number;
   spend?: number;
@@ -40,6 +41,8 @@ export interface ResumeOptions {
 export interface RunOptions extends ResumeOptions {
   data?: string;
   out?: string;
+  /** An earlier run's folder, or your own .py or .ipynb. */
+  from?: string;
   goal?: string;
   metric?: Metric;
   mode?: "script" | "verified";

@@ -6,16 +6,15 @@ import { localFiles } from "../host/upload.ts";
 import type { Task } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
 import { shortPath } from "../paths.ts";
-import { joinedFiles } from "../problem/related/flag.ts";
 import { runFiles } from "../run-folder.ts";
+import { tablePaths } from "./task.ts";
 
 /** A larger file, like a folder, is known by sizes and times: reading it all would hold up the start. */
 const MOST_HASHED = 100e6;
 
 /** The user's files and folders on this machine that a task reads. */
 export function dataPaths(task: Task): string[] {
-  if (task.mode === "verified")
-    return [task.data, task.test ?? [], task.sample ?? [], task.labels ?? [], joinedFiles(task.joins)].flat();
+  if (task.mode === "verified") return tablePaths(task);
   return task.data && "local" in task.data ? [task.data.local] : [];
 }
 

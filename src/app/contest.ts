@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Config } from "../config/config.ts";
 import { classFolders, isFolder } from "../data/files/folder.ts";
@@ -6,7 +5,7 @@ import { UserFault } from "../faults.ts";
 import { Doubt } from "../problem/contest/doubt.ts";
 import { type Listing, listFolder, NONE } from "../problem/contest/file-roles.ts";
 import type { Terminal } from "../report/terminal.ts";
-import { asksForVerified, type Prepared, prepareTask, type TaskFlags } from "./task.ts";
+import { asksForVerified, checkPaths, type Prepared, prepareTask, type TaskFlags } from "./task.ts";
 
 const ARCHIVE = /\.(zip|7z|rar|tar|tgz|tar\.gz)$/i;
 
@@ -36,10 +35,7 @@ export async function prepareRun(
   // A goal alone may ask for anything, unless a sample submission says what.
   const open = flags.goal !== "" && flags.mode === undefined && !asksForVerified(flags);
   if (!isContest(listing, flags) || (open && !listing.tables.some(({ role }) => role === "sample"))) return asGiven();
-  for (const path of [flags.train, flags.labels, flags.test, flags.sample === NONE ? undefined : flags.sample]) {
-    if (path !== undefined && !existsSync(path))
-      throw new UserFault(`There is no file or folder ${path}. Check the path.`);
-  }
+  checkPaths({ ...flags, data: flags.train, sample: flags.sample === NONE ? undefined : flags.sample });
 
   const { readContest } = await import("../problem/contest/contest.ts");
   const { target, weight, id, group, order, series, keep, drop = [], ...rest } = flags;

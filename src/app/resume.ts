@@ -50,8 +50,13 @@ export async function resumeRun(
 
     const table = state.task.mode === "verified" ? await import("../problem/index.ts") : undefined;
     const python = works && state.task.custom ? await metricPython(config, terminal) : undefined;
-    const dataset = await table?.loadDataset(runFiles(folder).table, python);
+    let dataset = await table?.loadDataset(runFiles(folder).table, python);
     resources.dataset = dataset;
+    // The split is stored only once a host is set up.
+    if (dataset && state.from?.kind === "run") {
+      const { readSeen, sealingNew } = await import("../problem/seen/seen.ts");
+      dataset = sealingNew(dataset, readSeen(folder, dataset.labels.y.length));
+    }
     const copy = isCopy(state.id, folder, state.startedIn) ? newRunId() : undefined;
     const services = await createServices(
       {
@@ -101,9 +106,9 @@ export async function resumeRun(
 
 /** A search that had ended goes on where it was interrupted, or where the options give it more. */
 function resumedBudget(state: RunState, more: Partial<Budget>): { reopens: boolean; budget: Budget } {
-  const { attemptTime, ...limits } = more;
+  const { attemptTime, patience, ...limits } = more;
   if (Object.keys(limits).length === 0) {
-    const reopens = state.delivery !== undefined && (state.stop === "interrupted" || state.stop === "exhausted");
+    const reopens = state.delivery !== undefined && ["interrupted", "exhausted", "stalled"].includes(state.stop ?? "");
     return { reopens, budget: { ...state.budget, ...more } };
   }
   if (state.stop === "spend" && more.spend === undefined) {

@@ -26,6 +26,8 @@ export interface RunSpec {
   own: OwnBackends;
   /** The attempts that a chat wrote before a resume, which may be run again. */
   written?: unknown[];
+  /** What `--from` named. Its code is not nightfit's, and an earlier run's folder holds labels. */
+  from?: { path: string };
 }
 
 /** All that the loop is handed, but for its journal. */
@@ -37,14 +39,14 @@ export type Services = Omit<SearchContext, "journal" | "progress" | "hosts"> & {
 
 /** The hosts, with the run's folder and `files` hidden from scripts. */
 export function createRunHosts(
-  { id, folder, wiring, own, written }: Pick<RunSpec, "id" | "folder" | "wiring" | "own" | "written">,
+  { id, folder, wiring, own, written, from }: Omit<RunSpec, "task" | "dataset">,
   files: string[],
   config: Config,
   progress: Terminal,
 ): WiredHost[] {
   if (own.host) return [{ host: own.host, pricePerHour: 0, stops: true }];
-  const hidden = [...privatePaths(config, wiring.hosts), folder, ...files];
-  const trusted = wiring.chats.length === 0 && !written?.length;
+  const hidden = [...privatePaths(config, wiring.hosts), folder, ...files, ...(from ? [from.path] : [])];
+  const trusted = wiring.chats.length === 0 && !written?.length && !from;
   return createHosts(wiring, config, { run: id, hidden, trusted, progress });
 }
 
@@ -60,7 +62,7 @@ export async function createServices(
   const { loadPrompts } = await import("../conversation/prompts.ts");
   const prompts = loadPrompts(join(config.folder, "prompts"), loadInstructions(config));
   // A contest's folder may hold its answers.
-  const contest = task.mode === "verified" && task.contest ? [task.contest.folder] : [];
+  const contest = task.contest ? [task.contest.folder] : [];
   const hosts =
     made ??
     createRunHosts(spec, [...dataPaths(task), ...contest, ...(dataset?.files?.origins ?? [])], config, progress);
@@ -79,9 +81,10 @@ export async function createServices(
           folder,
           progress,
         });
+  const { withOrigin } = await import("../search/given.ts");
   return {
     ...chats,
-    ...{ folder, hosts, mode, prompts, progress, redact, install: config.install },
+    ...{ folder, hosts, mode: withOrigin(mode), prompts, progress, redact, install: config.install },
     warnings: [...(dataset?.warnings ?? []), ...mode.warnings],
   };
 }

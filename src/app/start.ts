@@ -34,10 +34,12 @@ const runFlags = z.object({
 });
 
 export async function startRun(
-  data: string | undefined,
-  given: Record<string, unknown>,
+  named: string | undefined,
+  typed: Record<string, unknown>,
   invocation: Invocation,
 ): Promise<RunEnd> {
+  const origins = typed.from === undefined ? undefined : await import("./from/origin.ts");
+  const { data, flags: given, source } = origins?.findSource(named, typed) ?? { data: named, flags: typed };
   const flags = readFlags(runFlags, given);
   const config = loadConfig(flags.config);
   const budget = { ...DEFAULT_BUDGET, ...config.budget, ...readFlags(z.object(budgetKeys), given) };
@@ -49,7 +51,8 @@ export async function startRun(
     const name = runName(data ?? flags.remoteData);
     const folder = newRunFolder(name, flags.out);
     refuseUsed(folder);
-    const start = { id: newRunId(), seed: flags.seed, folder, budget, wiring, own: invocation };
+    const start = { id: newRunId(), seed: flags.seed, folder, budget, wiring, own: invocation, from: source };
+    if (source?.taken) terminal.line(`Taken from ${shortPath(source.path)}: ${source.taken}`);
     const files = tableFiles(data, flags);
     resources.hosts = files && createRunHosts(start, files, config, terminal);
     const warming = warmUp(resources.hosts ?? [], start, config);
@@ -60,12 +63,16 @@ export async function startRun(
     const left = Math.min(invocation.began + budget.time - Date.now(), 2 ** 31 - 1);
     const timer = setTimeout(() => late.abort(new UserFault(tooLong)), left);
     const reading = prepareRun(data, flags, config, terminal, late.signal);
-    const { task, dataset } = await reading.finally(() => clearTimeout(timer));
-    resources.dataset = dataset;
+    const prepared = await reading.finally(() => clearTimeout(timer));
+    const { task } = prepared;
+    resources.dataset = prepared.dataset;
     checkWiring(wiring, task);
-    checkFit(task, budget, wiring);
+    checkFit(task, budget, wiring, source !== undefined);
+    if (prepared.dataset) terminal.line(prepared.dataset.inferred);
+    const origin = source && (await origins?.settleOrigin(source, prepared, start, terminal, redact));
+    const { dataset } = origin ?? prepared;
+    resources.dataset = dataset;
     const spec = { ...start, task, dataset };
-    if (dataset) terminal.line(dataset.inferred);
 
     const services = await createServices(spec, config, terminal, redact, resources.hosts);
     resources.services = services;
@@ -77,7 +84,8 @@ export async function startRun(
     await checkChats(services, false, signal);
 
     const header = { type: "run", format: FORMAT, id: spec.id, name, seed: spec.seed, task, budget, wiring } as const;
-    const journal = await Journal.create(folder, { ...header, folder, fingerprints: fingerprints(task) }, redact, {
+    const began = { folder, fingerprints: fingerprints(task), from: origin?.from };
+    const journal = await Journal.create(folder, { ...header, ...began }, redact, {
       at: invocation.began,
       prepare: async () => dataset?.save(runFiles(folder).table),
     });
@@ -106,8 +114,8 @@ function warmUp(
   return Promise.allSettled(local.map(({ host }) => host.warm?.(warming, new AbortController().signal)));
 }
 
-function checkFit(task: Task, { until }: Budget, { chats }: Wiring): void {
-  if (chats.length === 0 && !task.builtin) {
+function checkFit(task: Task, { until }: Budget, { chats }: Wiring, given: boolean): void {
+  if (chats.length === 0 && !task.builtin && !given) {
     throw new UserFault("With --chat none and --builtin off there is nothing to run. Change one of them.");
   }
   const { min, max } = metricOf(task);

@@ -79,10 +79,7 @@ export async function prepareTask(
   signal?: AbortSignal,
   found: Pick<ProblemOptions, "goal" | "joins"> = {},
 ): Promise<Prepared> {
-  for (const path of [data, flags.labels, flags.test, flags.sample]) {
-    if (path !== undefined && !existsSync(path))
-      throw new UserFault(`There is no file or folder ${path}. Check the path.`);
-  }
+  checkPaths({ ...flags, data });
   if (flags.goal.length > MAX_GOAL) throw new UserFault(`--goal is over ${MAX_GOAL} characters long. Shorten it.`);
   const share = flags.share ?? config.share ?? "samples";
   const folders = data !== undefined && hasClassFolders(data, flags);
@@ -139,13 +136,20 @@ export async function prepareTask(
   return { task, dataset };
 }
 
+/** The files and folders that a task on a table reads. Stored runs have a fingerprint for each, in this order. */
+export function tablePaths({ data, test, sample, labels, joins }: Partial<Pick<VerifiedTask, "data" | "test" | "sample" | "labels" | "joins">>): string[] {
+  return [data, test, sample, labels, ...joinedFiles(joins)].filter((path) => path !== undefined);
+}
+
+export function checkPaths(paths: Parameters<typeof tablePaths>[0]): void {
+  const absent = tablePaths(paths).find((path) => !existsSync(path));
+  if (absent !== undefined) throw new UserFault(`There is no file or folder ${absent}. Check the path.`);
+}
+
 /** All the user's files, where the flags name a table that points to no others. */
 export function tableFiles(data: string | undefined, flags: TaskFlags): string[] | undefined {
   if (data === undefined || isFolder(data) || flags.target === undefined || flags.files !== undefined) return undefined;
-  const joined = joinedFiles(parseJoins(flags.join ?? []));
-  return [data, flags.labels, flags.test, flags.sample, ...joined].flatMap((path) =>
-    path === undefined ? [] : resolve(path),
-  );
+  return tablePaths({ ...flags, data, joins: parseJoins(flags.join ?? []) }).map((path) => resolve(path));
 }
 
 /** With a goal, or a target that a table inside may have, only a folder that can hardly be anything else is taken so. */

@@ -19,7 +19,8 @@ function withBudget(command: Command): Command {
     .option("--messages <n>", "messages to send")
     .option("--spend <usd>", "money for API tokens and the host's hours")
     .option("--until <score>", "stop at this score")
-    .option("--attempt-time <duration>", "the limit for one attempt (default: 20m)");
+    .option("--attempt-time <duration>", "the limit for one attempt (default: 20m)")
+    .option("--patience <duration>", "end the search after this long without a gain (default: 2h on a paid host)");
 }
 
 function withWiring(command: Command, tracked = true): Command {
@@ -101,6 +102,7 @@ export function program(exit: (code: number) => void): Command {
   )
     .option("--out <dir>", "the run's folder (default: runs/<date>-<name>)")
     .option("--seed <n>", "the seed of the split and the search (default: 0)")
+    .option("--from <run|file>", "start from an earlier run, or from your own .py or .ipynb as the baseline to beat")
     .optionsGroup("Task:")
     .option("--goal <text>", "the task in words; without --target, scripts report their own score")
     .option("--metric <name>", oneOf([...METRIC_NAMES, "map@K", "your own FILE.py"]))
@@ -200,6 +202,19 @@ export function program(exit: (code: number) => void): Command {
     .option("--attempt <n>", "use this attempt in place of the blend");
   withFileFormat(predict).action(async (name: string, file: string, flags: Flags) =>
     exit(await (await import("./predict.ts")).predict(name, file, flags)),
+  );
+
+  command("runs", "list the nights in runs/, the latest first", "runs").action(async () =>
+    exit((await import("./runs.ts")).runs()),
+  );
+
+  const compare = command(
+    "compare <run> <other> [file]",
+    "say whether one run's model is better, on rows that neither has seen",
+    "compare runs/monday runs/friday labelled.csv",
+  ).option("--join <file>", "a newer related table for the file's rows; may be repeated", repeated);
+  withFileFormat(compare).action(async (one: string, other: string, file: string | undefined, flags: Flags) =>
+    exit(await (await import("./compare.ts")).compare([one, other], file, flags)),
   );
 
   command("say <hint>", "add a hint to a run's next prompt", 'say "try target encoding"')

@@ -34,6 +34,7 @@ export const budgetKeys = {
   spend: numeric("must be an amount of US dollars above 0", (value) => value > 0).optional(),
   until: numeric("must be a number", () => true).optional(),
   attemptTime: duration.optional(),
+  patience: duration.optional(),
 };
 
 const onOff = z.union([z.boolean(), z.enum(["on", "off"]).transform((word) => word === "on")], "must be on or off");

@@ -1,6 +1,6 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { mersenne } from "pure-rand/generator/mersenne";
-import { bucket, extent, renumber, tabulate } from "../../arrays.ts";
+import { bucket, extent, renumber, sum, tabulate } from "../../arrays.ts";
 import type { Labels } from "../labels.ts";
 import { outputOf } from "../outputs/several.ts";
 
@@ -79,6 +79,21 @@ export function deal(grouping: Grouping, kept: Uint8Array, folds: number, sealed
     parts[unit] = best === folds ? SEALED : best;
   }
   return parts;
+}
+
+/** As `deal`, but the sealed share is drawn first, and from the `sealable` rows alone. */
+export function dealSealable(
+  grouping: Grouping,
+  kept: Uint8Array,
+  folds: number,
+  { sealed, seed, sealable }: { sealed: number; seed: number; sealable: Uint8Array },
+): Int8Array {
+  const barred = kept.map((rare, unit) => rare | (1 - sealable[grouping.items[grouping.starts[unit]]]));
+  const share = (sealed * sealable.length) / sum(sealable);
+  // A part with no share at all would be dealt to by dividing by 0.
+  const drawn = deal(grouping, barred, 1, Math.min(share, 1 - 1e-9), seed);
+  const taken = kept.map((rare, unit) => rare | Number(drawn[unit] === SEALED));
+  return deal(grouping, taken, folds, 0, seed).map((part, unit) => (drawn[unit] === SEALED ? SEALED : part));
 }
 
 function dealingOrder({ units, starts }: Grouping, seed: number): Int32Array {

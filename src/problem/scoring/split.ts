@@ -1,7 +1,7 @@
 import { where } from "../../arrays.ts";
 import { UserFault } from "../../faults.ts";
 import type { Labels } from "../labels.ts";
-import { ALWAYS, cutInOrder, deal, groupByUnit, SEALED, unitsPerClass } from "./deal.ts";
+import { ALWAYS, cutInOrder, deal, dealSealable, groupByUnit, SEALED, unitsPerClass } from "./deal.ts";
 
 export { ALWAYS, SEALED };
 
@@ -18,13 +18,16 @@ export interface Split {
   forward: boolean;
   /** One model is fitted, on the ALWAYS rows, and all folds together validate it. */
   single?: boolean;
+  /** Only rows that an earlier run never saw are sealed, so they may differ from the rest as later rows do. */
+  newRows?: boolean;
   /** The classes too rare to validate, by index. */
   rare: number[];
   /** For the person: rare classes by name, fewer folds, nothing sealed. */
   warnings: string[];
 }
 
-export function makeSplit(labels: Labels, options: { sealed: number; seed: number }): Split {
+/** `sealable` marks the only rows that may be sealed, in whole units. Under `--order` they must be the latest. */
+export function makeSplit(labels: Labels, options: { sealed: number; seed: number; sealable?: Uint8Array }): Split {
   const rows = labels.y.length;
   if (rows < FEWEST_ROWS) {
     throw new UserFault(`${rows} labelled rows are too few to validate a model on. Give at least ${FEWEST_ROWS}.`);
@@ -42,7 +45,9 @@ export function makeSplit(labels: Labels, options: { sealed: number; seed: numbe
     for (const sealed of new Set([options.sealed, 0])) {
       const parts = labels.order
         ? cutInOrder(grouping, labels.order, kept, folds, sealed)
-        : deal(grouping, kept, folds, sealed, options.seed);
+        : options.sealable && sealed > 0
+          ? dealSealable(grouping, kept, folds, { ...options, sealable: options.sealable })
+          : deal(grouping, kept, folds, sealed, options.seed);
       const fold = new Int8Array(rows);
       for (let row = 0; row < rows; row++) fold[row] = parts[grouping.unit[row]];
       const split: Split = { fold, folds, forward: labels.order !== null, rare, warnings: [] };
