@@ -80,7 +80,7 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
     return {
       folds: allFolds,
       params: [
-        parent ? readRecord(run, parent.id).given : (attempt.exactParams ?? "{}"),
+        parent ? readRecord(run, parent.id).given : (attempt.given ?? "{}"),
         JSON.stringify(attempt.params ?? {}),
       ],
       settled: false,

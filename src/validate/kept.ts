@@ -10,9 +10,9 @@ import type { Progress } from "./folds.ts";
 import type { RunData } from "./run-data.ts";
 
 /** A trial is given no params, so any later trial of its script may finish it. */
-function workOf({ source, script, params }: Attempt): string {
+function workOf({ source, script, params, given }: Attempt): string {
   return createHash("sha256")
-    .update(JSON.stringify([source, script, params]))
+    .update(JSON.stringify([source, script, params, given]))
     .digest("hex")
     .slice(0, 16);
 }

@@ -62,7 +62,7 @@ export function writeAttempt(
   replaceFile(files.record, JSON.stringify(record));
 }
 
-export function readRecord(run: RunData, attempt: number): AttemptRecord {
+export function readRecord(run: Pick<RunData, "folder">, attempt: number): AttemptRecord {
   return JSON.parse(readFileSync(attemptFiles(run.folder, attempt).record, "utf8"));
 }
 

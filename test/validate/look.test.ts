@@ -26,7 +26,7 @@ def features(X):
 describe("on a table of two classes", () => {
   let night: Awaited<ReturnType<typeof openNight>>;
   beforeAll(async () => {
-    night = await openNight(home, { task: { metric: "logloss" } });
+    night = await openNight(home, { task: { metric: "log_loss" } });
   });
   afterAll(() => night.close());
 
