@@ -1,8 +1,8 @@
 import type { Params } from "../journal/events.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
-import { withPairs } from "./pairs.ts";
 import { type Candidate, DENSE_CELLS, matrixSizes, type Shape } from "./shape.ts";
 import { wordCandidates } from "./text.ts";
+import { inOrder, withGenerated, withPairs } from "./variants.ts";
 
 const TREE_CELLS = 1e8;
 const QUICK_CELLS = 300_000;
@@ -14,7 +14,7 @@ const BOOSTED_CLASSES = 10;
 /** The candidates that suit a table on any host. The first is the quick one that sets the floor. */
 export function catalog(shape: Shape): Candidate[] {
   const { texts, outputs, tabular } = matrixSizes(shape);
-  const [words, columns] = [wordCandidates(shape), columnCandidates(shape)];
+  const [words, columns] = [wordCandidates(shape), [...columnCandidates(shape), ...orderedCandidates(shape)]];
   if (tabular === 1 || texts === 0) return [...columns, ...words];
   // These see only the commonest words of a text.
   if (texts === shape.roles.length) return words;
@@ -22,11 +22,20 @@ export function catalog(shape: Shape): Candidate[] {
   return [...words, ...columns.filter((one) => outputs <= BOOSTED_CLASSES || !isBoosted(one))];
 }
 
+/** A class that is a number has much in common with its neighbours, which only a model of a number makes use of. */
+function orderedCandidates(shape: Shape): Candidate[] {
+  if (!shape.ordered || shape.classes < 3 || shape.targets) return [];
+  return columnCandidates({ ...shape, kind: "regression", classes: 0 })
+    .filter(({ idea }) => /^(LightGBM, with random cuts|A Gaussian process, rough|Extra trees, with small leaves)$/.test(idea))
+    .map((candidate) => inOrder({ ...candidate, worth: Math.min(0.8, 2 * candidate.worth) }));
+}
+
 function columnCandidates(shape: Shape): Candidate[] {
   const { rows, kind } = shape;
   const { narrow, oneHot, curved, outputs, prepare, tabular } = matrixSizes(shape);
   const regression = OUTPUTS[kind].continuous;
   const small = rows < 10_000;
+  const categories = shape.roles.filter((role) => role === "category").length;
 
   const lightgbm = (idea: string, worth: number, effort: number, params: Params): Candidate => ({
     family: "lightgbm_trees",
@@ -102,7 +111,11 @@ function columnCandidates(shape: Shape): Candidate[] {
       power: 0.5,
       learning_rate: small ? 0.03 : 0.05,
     }),
+    lightgbm("nearly additive", small ? 0.5 : 0.15, 1.5, { num_leaves: 3, extra_trees: true, learning_rate: 0.06 }),
     catboost("of depth 6", 1.2, 1, {}),
+    catboost("with its own handling of categories", categories >= 2 ? 1.5 : 0, 3 + Math.min(categories, 20) / 3, {
+      native: true,
+    }),
     catboost(small ? "of depth 4" : "of depth 8", 0.4, small ? 1 : 3, { depth: small ? 4 : 8, power: 0.5 }),
     gaussian("smooth", 1.5, { power: 0.5 }),
     gaussian("leaning on few columns", regression ? 1.2 : 0.5, { pull: 1 }),
@@ -113,6 +126,17 @@ function columnCandidates(shape: Shape): Candidate[] {
       lightgbm("shallow", 1, 1, { num_leaves: 6, min_data_in_leaf: 10, feature_fraction: 0.3 }),
       forest("with small leaves", regression ? 0.3 : 1, {}),
     ].map((one) => withPairs(one, shape)),
+    ...[
+      lightgbm("with random cuts", small ? 1.3 : 2.5, 2, {
+        num_leaves: small ? 24 : 64,
+        min_data_in_leaf: 10,
+        feature_fraction: 0.4,
+        extra_trees: true,
+      }),
+      lightgbm("shallow", 0.4, 1, { num_leaves: 6, min_data_in_leaf: 10, feature_fraction: 0.2, power: 0.5 }),
+      catboost("of depth 6", 0.7, 1, { rsm: 0.2 }),
+      network("small", 0.4, 1, { bends: 2 }),
+    ].map((one) => withGenerated(one, shape)),
     network("small", 1, 1, {}),
     network("wide", small ? 0.3 : 1, 4, {
       width: 128,

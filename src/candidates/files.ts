@@ -20,19 +20,18 @@ export function fileCandidates(state: RunState, shape: Shape): { first: Candidat
   const [each, byte, most] = READING[kind];
   const encoding = count * (each + byte * Math.min(bytes, most));
   if (kind === "other") {
-    const wanted = /quickly|random cuts|^A linear|of depth 6|few columns/;
+    const wanted = /quickly|random cuts$|^A linear|of depth 6$|few columns/;
     return { first: [], last: onNumbers(shape, SUMMARY, wanted).map((one) => ({ ...one, encoding })) };
   }
   const first = heads(SPECTRA.what, SPECTRA.width, shape, { family: "spectra", params: {}, worth: 3, encoding });
-  const others = onNumbers(shape, SPECTRA, /random cuts|^Extra trees|networks, small|process, smooth/);
+  const others = onNumbers(shape, SPECTRA, /random cuts$|small leaves$|networks, small$|process, smooth/);
   return { first, last: others.map((one) => ({ ...one, after: first[0].idea })) };
 }
 
 /** The table's candidates that `wanted` picks, given numbers in place of each file. */
 function onNumbers(shape: Shape, { width, module, what }: typeof SPECTRA, wanted: RegExp): Candidate[] {
   const roles = shape.roles.flatMap((role): Shape["roles"] => (role === "file" ? Array(width).fill("number") : [role]));
-  const suffix = `\n\nfrom nightfit_lib.${module} import read_as_numbers\n\nread_as_numbers(globals())\n`;
   return catalog({ ...shape, roles })
     .filter(({ idea }) => wanted.test(idea))
-    .map((candidate) => ({ ...candidate, idea: `${candidate.idea}, on ${what}`, suffix }));
+    .map((candidate) => ({ ...candidate, idea: `${candidate.idea}, on ${what}`, endings: [`${module}.read_as_numbers`] }));
 }

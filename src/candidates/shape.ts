@@ -2,7 +2,7 @@ import type { Params } from "../journal/events.ts";
 import type { Forecast } from "../problem/forecast/forecast.ts";
 import type { Metric, TaskKind } from "../problem/metrics/catalog.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
-import type { Family } from "./families.ts";
+import type { Ending, Family } from "./families.ts";
 import type { Heavy } from "./installs.ts";
 
 /** The most numbers in a dense matrix, for each fold that runs at once. */
@@ -18,6 +18,8 @@ export interface Shape {
   targets?: number;
   /** The classes are grades, which the candidates learn as a number. `kind` and `classes` are then a number's. */
   graded?: boolean;
+  /** The classes are numbers, such as ratings, whatever the metric makes of that. */
+  ordered?: boolean;
   metric: Metric;
   /** One for each column that `fit` is given. */
   roles: readonly ("number" | "category" | "date" | "text" | "file")[];
@@ -34,8 +36,10 @@ export interface Shape {
 
 export interface Candidate {
   family: Family;
-  /** Python that follows the family's script. */
-  suffix?: string;
+  /** What wraps the family's script, the innermost first. */
+  endings?: Ending[];
+  /** The whole script, where it is made from an attempt. */
+  script?: string;
   /** Unique: the journal knows a candidate by it. */
   idea: string;
   params: Params;
@@ -47,6 +51,8 @@ export interface Candidate {
   fit(rows: number): number;
   /** What its `settle` costs, in fits. */
   settle: number;
+  /** It goes before the others, unless it would take much of the time left. */
+  early?: boolean;
   /** It runs on the GPU, one fold at a time, and `fit` gives its seconds there. */
   gpu?: boolean;
   /** The seconds that it takes to fill the cache, once for all attempts. */
@@ -57,8 +63,6 @@ export interface Candidate {
   after?: string;
   /** The candidate that it does the work of, by its idea. */
   replaces?: string;
-  /** Its script is for one target, and is fitted once for each of several. */
-  forEach?: boolean;
   /** Its script learns several targets together, and `fit` gives the seconds for all. */
   joint?: boolean;
 }

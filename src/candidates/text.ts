@@ -44,7 +44,7 @@ export function wordCandidates(shape: Shape): Candidate[] {
   const quick = ngrams("quickly", mostly ? 1 : 0, { longest: 0 });
   return [
     { ...quick, rows: Math.min(quick.rows, Math.max(1000, QUICK_CHARACTERS / length / width)) },
-    ngrams("as written", 1.5, {}),
+    { ...ngrams("as written", 1.5, {}), early: true },
     ngrams("keeping case and masking digits", 1.2, { shapes: true, lean: 0.5, C: 0.5 }),
     ngrams("joined to the other columns by trees", mostly ? 0.4 : 0.8, { trees: true }),
     network("small", 1, 1, {}),

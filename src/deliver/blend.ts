@@ -1,5 +1,6 @@
 import { isScored, type RunState } from "../journal/state.ts";
 import { gain } from "../problem/metrics/catalog.ts";
+import type { Member } from "../problem/scoring/index.ts";
 import { type Blend, blendAttempts, type Cost, currentBlend, readRecord } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { planImportance } from "./importance.ts";
@@ -15,6 +16,9 @@ const PER_VALUE = 1e-6;
 const PER_TEST_ROW = 3e-6;
 /** What counts as about as quick as the quickest attempt: so many times its seconds, and a few more. */
 const AS_QUICK = { times: 1.5, plus: 5 };
+
+/** Time is kept back for a member under this weight only while the delivery stays within this share of the run. */
+const LIGHT = { weight: 0.08, share: 0.1 };
 
 /** The attempts that the finish chooses from. */
 function blendPool(run: RunData, state: RunState, without: ReadonlySet<number> = new Set()): number[] {
@@ -64,8 +68,19 @@ export function deliverySeconds(run: RunData, costs: Cost[], cores: number): num
   );
 }
 
+/** The members of the current blend for which time is kept back, heaviest first. */
+function reservedFor(run: RunData, { lastScored, budget }: RunState, cores: number): Map<number, Cost> {
+  const costs = new Map<number, Cost>();
+  for (const { attempt, weight } of lastScored ? readRecord(run, lastScored.id).blend : []) {
+    const { cost } = readRecord(run, attempt);
+    const affordable = deliverySeconds(run, [...costs.values(), cost], cores) <= (LIGHT.share * budget.time) / 1000;
+    if (costs.size === 0 || weight >= LIGHT.weight || affordable) costs.set(attempt, cost);
+  }
+  return costs;
+}
+
 export function finishSeconds(run: RunData, state: RunState, cores: number): number {
-  const costs = currentBlend(run, state).map((attempt) => readRecord(run, attempt).cost);
+  const costs = [...reservedFor(run, state, cores).values()];
   const finish = deliverySeconds(run, costs, cores);
   const probe = costs[0] && planImportance(run, costs[0], state.budget.time / 1000);
   return finish + (probe?.seconds ?? 0) + PER_VALUE * predictionCount(run) * blendPool(run, state).length;
@@ -101,18 +116,19 @@ export function blendWithin(run: RunData, state: RunState, allowance: Allowance)
   const allowed = Math.max(seconds, retry ? AS_QUICK.times * quickest + AS_QUICK.plus : quickest) + 0.5;
   const inTime = (id: number) => price([id]) <= allowed;
   // The pool holds the best attempts, which may all be slow.
-  let chosen = blendAttempts(run, [...new Set([...pool.filter(inTime), ...others.filter(inTime).slice(0, 1)])]);
-  const memberIds = ({ members }: Blend) => members.map((member) => member.attempt);
-  const paidFor = currentBlend(run, state);
-  const worth = ({ attempt, weight }: Blend["members"][number]) => weight / (price([attempt]) - price([]) + 1e-3);
-  while (price(memberIds(chosen)) > allowed) {
+  let offered = [...new Set([...pool.filter(inTime), ...others.filter(inTime).slice(0, 1)])];
+  const paidFor = reservedFor(run, state, cores);
+  const worth = ({ attempt, weight }: Member) => weight / (price([attempt]) - price([]) + 1e-3);
+  for (;;) {
+    const chosen = blendAttempts(run, offered);
+    const ids = chosen.members.map(({ attempt }) => attempt);
+    if (price(ids) <= allowed) return chosen;
     // The heaviest stays, however slow. Those for which no time was kept back go first.
-    const lighter = chosen.members.slice(1).sort((a, b) => worth(a) - worth(b));
-    const { attempt } = lighter.find((member) => !paidFor.includes(member.attempt)) ?? lighter[0];
-    chosen = blendAttempts(
-      run,
-      memberIds(chosen).filter((id) => id !== attempt),
-    );
+    const isPaid = ({ attempt }: Member) => Number(paidFor.has(attempt));
+    const lighter = chosen.members.slice(1).sort((a, b) => isPaid(a) - isPaid(b) || worth(a) - worth(b));
+    const kept = new Set(ids);
+    for (const { attempt } of lighter) if (price([...kept]) > allowed) kept.delete(attempt);
+    // One that was paid for may have lost its place to one that has just gone.
+    offered = offered.filter((id) => kept.has(id) || (paidFor.has(id) && !ids.includes(id)));
   }
-  return chosen;
 }

@@ -1,3 +1,4 @@
+import { hasStalled } from "../candidates/stall.ts";
 import {
   affordsMessage,
   extended as extendedBy,
@@ -9,13 +10,15 @@ import {
   used,
 } from "../conversation/budget.ts";
 import type { Budget, Stop } from "../journal/events.ts";
-import type { RunState } from "../journal/state.ts";
+import { chatAtWork, type RunState } from "../journal/state.ts";
 import { gain } from "../problem/metrics/catalog.ts";
 import type { SearchContext } from "./context.ts";
 
 export const DEFAULT_BUDGET: Budget = { time: 8 * 3_600_000, attemptTime: 20 * 60_000 };
 /** This many replies in a row with nothing to run, over four conversations, mean that the chat has no more to give. */
 const MOST_UNUSABLE = 12;
+/** How long a host that costs money works on without a gain, unless --patience says. */
+const PAID_PATIENCE = 2 * 3_600_000;
 
 /** The milliseconds left for the search: the finish's share is kept back. */
 export function searchLeft({ journal: { state }, mode }: SearchContext, now: number): number {
@@ -28,11 +31,19 @@ export function budgetUsed(state: RunState): number {
   return Math.min(1, Math.max(...LIMITS.map((key) => soFar[key] / (state.budget[key] ?? Infinity))));
 }
 
+function stalled({ journal: { state }, hosts, coders }: SearchContext): boolean {
+  const paid = hosts.some(({ pricePerHour, stops }) => pricePerHour > 0 || stops);
+  return hasStalled(state, state.budget.patience ?? (paid ? PAID_PATIENCE : Infinity), coders.length > 0);
+}
+
 /** Why no further message may be sent, if none may. */
-export function chatStop({ journal: { state }, mode }: SearchContext, now: number): Stop | undefined {
+export function chatStop(context: SearchContext, now: number): Stop | undefined {
+  const { journal, mode } = context;
+  const { state } = journal;
   if (iterationsLeft(state) <= 0) return "iterations";
   if (messagesLeft(state) <= 0) return "messages";
   if (state.unusableReplies >= MOST_UNUSABLE) return "exhausted";
+  if (stalled(context)) return "stalled";
   if (state.budget.spend === undefined) return undefined;
   return affordsMessage(state, now + mode.reserve(state)) ? undefined : "spend";
 }
@@ -47,9 +58,10 @@ export function stopReason(context: SearchContext, now: number): Stop | undefine
 
   if (context.coders.length > 0) {
     const waiting = state.awaited && !state.awaited.setback;
-    const busy = state.running.some(({ source }) => source === "chat");
-    return waiting || state.queued || busy ? undefined : chatStop(context, now);
+    return waiting || chatAtWork(state) ? undefined : chatStop(context, now);
   }
+  if (chatAtWork(state)) return undefined;
+  if (stalled(context)) return "stalled";
   if (state.running.length > 0 || !state.host) return undefined;
   if (iterationsLeft(state) <= 0) return "iterations";
   if (context.mode.builtinWork(state, Math.min(left, state.budget.attemptTime) / 1000)) return undefined;

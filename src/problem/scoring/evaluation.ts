@@ -73,19 +73,30 @@ export function firstFolds(evaluation: Evaluation, predictions: Predictions): Ev
   return { ...evaluation, starts: evaluation.starts.slice(0, folds + 1), ...selectRows(evaluation.labels, rows) };
 }
 
-/** At most `most` of the out-of-fold rows, evenly spread and as one fold, with a function that picks their predictions. */
-export function thinOut(whole: Evaluation, most: number): [Evaluation, (oof: Predictions) => Predictions] {
+/** Some of the out-of-fold rows as one fold, with a function that picks their predictions. */
+export type Subset = [Evaluation, (oof: Predictions) => Predictions];
+
+/** `kept` are positions among the out-of-fold rows. */
+export function subset(whole: Evaluation, kept: Int32Array | Float64Array): Subset {
   const { labels, rows, width } = whole;
-  if (rows.length <= most) return [whole, (oof) => oof];
-  const kept = tabulate(most, (i) => Math.floor((i * rows.length) / most));
   const sample = selectRows(
     labels,
-    kept.map((at) => rows[at]),
+    tabulate(kept.length, (i) => rows[kept[i]]),
   );
   return [
-    { ...whole, ...sample, starts: [0, most] },
-    (oof) => tabulate(most * width, (i) => oof[kept[Math.floor(i / width)] * width + (i % width)]),
+    { ...whole, ...sample, starts: [0, kept.length] },
+    (oof) => tabulate(kept.length * width, (i) => oof[kept[Math.floor(i / width)] * width + (i % width)]),
   ];
+}
+
+/** At most `most` of the out-of-fold rows, evenly spread. */
+export function thinOut(whole: Evaluation, most: number): Subset {
+  const { length } = whole.rows;
+  if (length <= most) return [whole, (oof) => oof];
+  return subset(
+    whole,
+    tabulate(most, (i) => Math.floor((i * length) / most)),
+  );
 }
 
 export function checkLength(predictions: Predictions, rows: number, width: number): void {

@@ -1,4 +1,4 @@
-"""CatBoost's symmetric trees on one-hot categories."""
+"""CatBoost's symmetric trees, on one-hot categories or with `native` on its own statistics of them and their pairs."""
 
 import time
 from typing import Any
@@ -15,10 +15,22 @@ PARALLEL = True
 DEFAULTS = {"learning_rate": 0.04, "depth": 6, "border_count": 64, "rsm": 0.4}
 
 
-def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, TableEncoder, Array, Params]:
+class NativeEncoder(TableEncoder):
+    def one_hot(self, numbers: Array, codes: Array) -> Any:
+        """The codes stay whole, as the frame's last columns."""
+        return pd.concat([pd.DataFrame(numbers), pd.DataFrame(codes.astype(np.int32))], axis=1, ignore_index=True)
+
+
+def set_up(X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, TableEncoder, Any, Params]:
     params = {name: value for name, value in (DEFAULTS | params).items() if name not in ("rows", "trees")}
-    target, columns, matrix = tree_inputs(X, y, context, params.pop("power", 0), cells=1e8)
-    return target, columns, matrix, params | catboost_params(target, context)
+    power = params.pop("power", 0)
+    if not params.pop("native", False):
+        target, columns, matrix = tree_inputs(X, y, context, power, cells=1e8)
+        return target, columns, matrix, params | catboost_params(target, context)
+    target, columns = Target(y, context, power), NativeEncoder(context, levels=10_000)
+    numbers, codes = columns.fit_transform(X, target.matrix(y))
+    params |= {"cat_features": [numbers.shape[1] + at for at in range(codes.shape[1])], "max_ctr_complexity": 2}
+    return target, columns, columns.one_hot(numbers, codes), params | catboost_params(target, context)
 
 
 def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
@@ -37,7 +49,8 @@ def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Params:
         if not split:
             return {}
         train, valid = (
-            Pool(matrix[rows], y[rows], weight=weights[rows], thread_count=context.threads) for rows in split
+            Pool(matrix[rows], y[rows], params.get("cat_features"), weight=weights[rows], thread_count=context.threads)
+            for rows in split
         )
         model, stop = CatBoost(fast), StopAt(started + context.seconds / 2)
         model.fit(train, eval_set=valid, callbacks=[stop])

@@ -1,7 +1,5 @@
 """Gives a script the sums, differences, products and ratios of two columns that tell most about the target."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -12,7 +10,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from nightfit_lib.features import Array
 from nightfit_lib.sampling import subsample
 from nightfit_lib.target import Target
-from nightfit_lib.targets import call
+from nightfit_lib.wrapping import Script, add_columns
 
 Pair = tuple[np.ufunc, str, str]
 OPERATIONS = (np.add, np.subtract, np.multiply, np.divide)
@@ -38,7 +36,17 @@ def best_first(ranks: Array, targets: Array) -> Array:
     return np.argsort(-forest.fit(ranks, targets.squeeze()).feature_importances_)
 
 
-def choose_pairs(X: pd.DataFrame, y: Array, context: Any) -> list[Pair]:
+def most_telling(ranks: Array, known: Array, targets: Array, most: int) -> list[int]:
+    """The columns of `ranks` that a small forest makes most use of beside the `known` ones, less those that are alike."""
+    chosen: list[int] = []
+    for at in best_first(np.hstack([ranks, known]), targets):
+        if at < ranks.shape[1] and len(chosen) < most and np.abs(ranks[:, at] @ known).max(initial=0) < ALIKE * len(ranks):
+            chosen.append(at)
+            known = np.column_stack([known, ranks[:, at]])
+    return chosen
+
+
+def choose_pairs(X: pd.DataFrame, y: Array, context: Any, most: int = MOST_PAIRS) -> list[Pair]:
     X, y = subsample(MOST_ROWS, X, y, context)
     names = [name for name, role in context.roles.items() if role == "number" and X[name].nunique() > 2]
     if len(names) < 2:
@@ -46,34 +54,18 @@ def choose_pairs(X: pd.DataFrame, y: Array, context: Any) -> list[Pair]:
     targets, known = Target(y, context).matrix(y), scaled_ranks(X[names].to_numpy(float))
     leading = [names[at] for at in best_first(known, targets)[:MOST_COLUMNS]]
     pairs: list[Pair] = [(operation, a, b) for a, b in combinations(leading, 2) for operation in OPERATIONS]
-    ranks = scaled_ranks(values(X, pairs))
-    chosen: list[Pair] = []
-    for at in best_first(np.hstack([ranks, known]), targets):
-        if at < len(pairs) and len(chosen) < MOST_PAIRS and np.abs(ranks[:, at] @ known).max() < ALIKE * len(X):
-            chosen.append(pairs[at])
-            known = np.column_stack([known, ranks[:, at]])
-    return chosen
+    return [pairs[at] for at in most_telling(scaled_ranks(values(X, pairs)), known, targets, most)]
 
 
-def widened(X: pd.DataFrame, context: Any, pairs: list[Pair]) -> tuple[Any, pd.DataFrame]:
-    names = [f"{operation.__name__}({a!r}, {b!r})" for operation, a, b in pairs]
-    added = pd.DataFrame(values(X, pairs), index=X.index, columns=names)
-    return replace(context, roles=context.roles | dict.fromkeys(names, "number")), pd.concat([X, added], axis=1)
+def pair_columns(pairs: list[Pair], X: pd.DataFrame, _: Any = None) -> pd.DataFrame:
+    return pd.DataFrame(values(X, pairs), columns=[f"{operation.__name__}({a!r}, {b!r})" for operation, a, b in pairs])
 
 
-def with_pairs(script: dict[str, Any]) -> None:
-    """Wraps the functions among a script's globals. Each fit chooses its pairs on its own rows."""
-    inner: dict[str, Callable[..., Any]] = dict(script)
+def with_pairs(script: Script) -> None:
+    """Each fit chooses its pairs on its own rows."""
 
-    def settle(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Any:
-        return call(inner["settle"], *widened(X, context, choose_pairs(X, y, context)), y, **params)
-
-    def fit(X: pd.DataFrame, y: Array, context: Any, **params: Any) -> Any:
+    def learn(X: pd.DataFrame, y: Array, context: Any) -> tuple[list[Pair], pd.DataFrame]:
         pairs = choose_pairs(X, y, context)
-        return pairs, call(inner["fit"], *widened(X, context, pairs), y, **params)
+        return pairs, pair_columns(pairs, X)
 
-    def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
-        context, X = widened(X, context, model[0])
-        return call(inner["predict"], context, model[1], X)
-
-    script.update({step.__name__: step for step in (settle, fit, predict) if step.__name__ in script})
+    add_columns(script, learn, pair_columns)
