@@ -15,27 +15,36 @@ export type Family =
   | "lightgbm_trees"
   | "linear"
   | "mlp"
-  | "mlp_gpu"
   | "ngrams"
   | "pixels"
+  | "realmlp"
   | "seasonal_naive"
   | "smoothed_seasons"
   | "spectra"
   | "sparse_mlp"
+  | "tabm"
   | "text_embeddings"
+  | "text_tuning"
   | "textures"
   | "xgboost_gpu";
 
-const READ_TEXT_FILES = "\n\nfrom nightfit_lib.text_files import read_text_files\n\nread_text_files(globals())\n";
+/** A call that ends a script, as `module.function` of nightfit_lib. A later one wraps the earlier ones. */
+export type Ending = `${string}.${string}`;
 
-/** Ends a script, to learn grades as a number. */
-export const AS_GRADES = "\n\nfrom nightfit_lib.grades import as_grades\n\nas_grades(globals())\n";
+/** Reads the column of paths as a column of text. */
+export const READ_TEXT_FILES: Ending = "text_files.read_text_files";
+/** Lets a script for a number learn grades. */
+export const AS_GRADES: Ending = "grades.as_grades";
+/** Fits a script for one target once for each of several. */
+export const FOR_EACH_TARGET: Ending = "targets.for_each_target";
 
-/** Ends a script for one target, to fit it once for each of several. */
-export const FOR_EACH_TARGET = "\n\nfrom nightfit_lib.targets import for_each_target\n\nfor_each_target(globals())\n";
+/** `more` is Python for the arguments after the script's globals. */
+export function ending(call: Ending, ...more: string[]): string {
+  const [module, name] = call.split(".");
+  return `\n\nfrom nightfit_lib.${module} import ${name}\n\n${name}(${["globals()", ...more].join(", ")})\n`;
+}
 
-/** With `textFiles` it reads the column of paths as a column of text. */
-export function candidateScript(family: Family, textFiles = false): string {
+export function candidateScript(family: Family, endings: readonly Ending[] = []): string {
   const source = readFileSync(shipped("src/python/candidates", `${family}.py`), "utf8");
-  return source.replaceAll("\r\n", "\n") + (textFiles ? READ_TEXT_FILES : "");
+  return source.replaceAll("\r\n", "\n") + endings.map((call) => ending(call)).join("");
 }

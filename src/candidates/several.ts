@@ -1,3 +1,4 @@
+import { FOR_EACH_TARGET } from "./families.ts";
 import { type Candidate, matrixSizes, type Shape } from "./shape.ts";
 
 /** With more targets than this, a model for each is too slow to set the floor. */
@@ -10,7 +11,7 @@ export function forTargets(candidates: Candidate[], shape: Shape): Candidate[] {
   const { targets } = shape;
   if (!targets) return candidates;
   const each = candidates.map((one) =>
-    one.joint ? one : { ...one, forEach: true, fit: (rows: number) => targets * one.fit(rows) },
+    one.joint ? one : { ...one, endings: [...(one.endings ?? []), FOR_EACH_TARGET], fit: (rows: number) => targets * one.fit(rows) },
   );
   if (shape.roles.every((role) => role === "file")) return each;
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -52,12 +52,17 @@ class Context:
     """Of a forecast: time, series, step, every, horizon, season, seasons, end and until."""
     tables: Tables = field(default_factory=Tables)
     """The related tables, each as a DataFrame of what the rows of X know."""
+    columns: tuple[str, ...] = ()
+    """Those of the table itself, whatever a script has since added to X or taken out of `roles`."""
+    Fault: ClassVar[type[Exception]] = Fault
+    """For nightfit_lib, which cannot import this file."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", self.columns or tuple(self.roles))
 
     def with_tables(self, tables: Tables) -> Context:
-        links = set(tables.links)
-        return replace(
-            self, tables=tables, roles={name: role for name, role in self.roles.items() if name not in links}
-        )
+        roles = {name: role for name, role in self.roles.items() if name not in tables.links}
+        return replace(self, tables=tables, roles=roles, columns=(*roles, *tables.links))
 
     def with_classes(self, names: Sequence[str], targets: dict[str, Sequence[str]] | None = None) -> Context:
         """For one target with these classes, or else for several."""

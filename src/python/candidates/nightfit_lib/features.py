@@ -1,12 +1,15 @@
 """Turns a table of any columns into a matrix."""
 
 import re
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import CountVectorizer
+
+from nightfit_lib.columns import as_role, roles_of
 
 Array = NDArray[Any]
 Params = dict[str, Any]
@@ -37,17 +40,18 @@ class TableEncoder:
 
     def __init__(self, context: Any, levels: int = 24, cells: float = 1e12) -> None:
         """`cells` bounds the size of the codes once they are made one-hot."""
-        self.roles = {name: role for name, role in context.roles.items() if role != "file"}
+        self.given = SimpleNamespace(roles=context.roles, columns=getattr(context, "columns", None))
         self.most_levels, self.cells = levels, cells
 
     def fit_transform(self, X: pd.DataFrame, targets: Array) -> tuple[Array, Array]:
+        self.roles = {name: role for name, role in roles_of(X, self.given).items() if role != "file"}
         of_role = {role: [name for name in X if self.roles.get(name) == role] for role in ("category", "text")}
         self.compound = [name for name in of_role["category"] if X[name].nunique() > 30]
         self.words = {}
         for name in of_role["text"]:
             vectorizer = CountVectorizer(binary=True, token_pattern=r"\w+", max_features=60 // len(of_role["text"]) + 4)
             # The made-up row keeps the vocabulary from being empty.
-            self.words[name] = vectorizer.fit([*X[name].fillna("").iloc[:: len(X) // 5000 + 1], "_"])
+            self.words[name] = vectorizer.fit([*as_role(X[name].iloc[:: len(X) // 5000 + 1], "text").fillna(""), "_"])
         numbers, categories = self.expand(X)
         most = min(self.most_levels, max(4, int(self.cells / len(X) / (1 + len(categories)))))
         self.levels, self.means, codes = [], {}, []
@@ -91,7 +95,7 @@ class TableEncoder:
         categories = []
         dates: list[Array] = []
         for name, role in self.roles.items():
-            column = X[name]
+            column = as_role(X[name], role)
             if role == "number":
                 numbers.append(column.to_numpy(float).clip(-1e30, 1e30))
             elif role == "date":
@@ -128,7 +132,7 @@ class ScaledEncoder:
     """A matrix for models that need one scale and no blanks. `bends` adds that many ramps for each number."""
 
     def __init__(self, context: Any, bends: int = 0, ranked: float = 0.5) -> None:
-        self.columns = TableEncoder(context, levels=max(6, min(32, 2000 // len(context.roles))), cells=4e7)
+        self.columns = TableEncoder(context, levels=max(6, min(32, 2000 // max(1, len(context.roles)))), cells=4e7)
         self.bends, self.ranked = bends, ranked
 
     def fit_transform(self, X: pd.DataFrame, targets: Array) -> Array:

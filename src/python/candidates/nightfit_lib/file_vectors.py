@@ -1,15 +1,16 @@
 """Turns a column of paths into numbers, each file once on a host."""
 
 import functools
-import inspect
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from nightfit_lib.embedding_cache import EmbeddingCache, Encode
 from nightfit_lib.features import Array
+from nightfit_lib.wrapping import Script, Step, wrap
 
 
 def file_column(context: Any) -> str:
@@ -31,22 +32,21 @@ def embed_files(cache: EmbeddingCache, X: pd.DataFrame, context: Any, load: Call
     return cache.get(paths, [name_of(path) for path in paths], load)
 
 
-def replace_files(script: dict[str, Any], read: Callable[[pd.DataFrame, Any], Array], role: str) -> None:
-    """Wraps the functions among a table script's globals, which then get what `read` makes of the paths."""
+def replace_files(script: Script, read: Callable[[pd.DataFrame, Any], Array], role: str) -> None:
+    """Ends a script for tables, which then gets what `read` makes of the paths."""
 
-    def wrap(function: Callable[..., Any], place: int) -> Callable[..., Any]:
-        def wrapped(*arguments: Any, context: Any, **params: Any) -> Any:
-            X, name = arguments[place], file_column(context)
-            columns = pd.DataFrame(read(X, context), X.index).add_prefix(f"{name} #")
-            roles = {other: its for other, its in context.roles.items() if other != name}
-            roles |= dict.fromkeys(columns.columns, role)
-            if "context" in inspect.signature(function).parameters:
-                params["context"] = type(context)(**vars(context) | {"roles": roles})
-            X = pd.concat([X.drop(columns=name), columns.astype(float if role == "number" else str)], axis=1)
-            return function(*arguments[:place], X, *arguments[place + 1 :], **params)
+    def replaced(context: Any, X: pd.DataFrame) -> tuple[Any, pd.DataFrame]:
+        name = file_column(context)
+        columns = pd.DataFrame(read(X, context), X.index).add_prefix(f"{name} #")
+        roles = {other: its for other, its in context.roles.items() if other != name}
+        X = pd.concat([X.drop(columns=name), columns.astype(float if role == "number" else str)], axis=1)
+        return replace(context, roles=roles | dict.fromkeys(columns.columns, role)), X
 
-        return wrapped
+    def train(inner: Step, context: Any, X: pd.DataFrame, y: Array, /, **params: Any) -> Any:
+        return inner(*replaced(context, X), y, **params)
 
-    for step, place in (("settle", 0), ("fit", 0), ("predict", 1)):
-        if step in script:
-            script[step] = wrap(script[step], place)
+    def predict(inner: Step, context: Any, model: Any, X: pd.DataFrame) -> Any:
+        context, X = replaced(context, X)
+        return inner(context, model, X)
+
+    wrap(script, settle=train, fit=train, predict=predict)

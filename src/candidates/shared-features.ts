@@ -1,0 +1,277 @@
+// Features that the chat sends alone: each is tried under a learner, and those that help join the shared set.
+import { createHash } from "node:crypto";
+import type { Proposal } from "../journal/events.ts";
+import { type Attempt, isScored, type RunState, type Scored } from "../journal/state.ts";
+import { gain } from "../problem/metrics/catalog.ts";
+import { givenParams, hasModules, importedModules, libraryFiles, modulesOf } from "../validate/library.ts";
+import { candidateScript, ending, FOR_EACH_TARGET } from "./families.ts";
+import { editedFrom, ended, importedAttempts, keptParams, qualified, withImports, writtenCode } from "./imports.ts";
+
+export { importedAttempts, writtenCode };
+
+/** Gains, in standard errors: what is enough under one learner, under two on average, and what rules features out. */
+const CLEAR = 2;
+const CONSISTENT = 1;
+const HARMFUL = -1;
+/** A learner is quick within this many seconds, or this many times the quickest of the leaders'. */
+const QUICK = { seconds: 10, times: 3 };
+/** How many of the best models run again when the set grows. */
+const LEADERS = 4;
+/** With the chat's code in it a model settles in every fold, and the finish must fit it too. */
+const SLOWER = 3;
+const MOST_STARTS = 3;
+const TRIAL = /^# It tries (features_[0-9a-f]{8})\.$/m;
+const NAME = /\bfeatures_[0-9a-f]{8}\b/g;
+const PLAIN = "LightGBM, to try features under";
+
+export interface Features {
+  /** Of its module, from a hash of its code. */
+  name: string;
+  idea: string;
+  code: string;
+  install?: string[];
+  /** Its first trial with a score. */
+  attempt: number;
+}
+
+interface Judged extends Features {
+  trials: Attempt[];
+  verdict: "shared" | "open" | "left out";
+}
+
+export function isFeatures(code: string): boolean {
+  return /^def features\(/m.test(code) && !/^(def (fit|predict)\(|(fit|predict)\b.*=)/m.test(code);
+}
+
+/** Makes a script from the chat ready to run, as the run stands now. */
+export function linked(state: RunState, given: Proposal): Proposal {
+  if (hasModules(given.script)) return given;
+  const work = { ...given, script: qualified(given.script) };
+  if (isFeatures(work.script)) {
+    const [named] = importedAttempts(work.script.match(/^from .* import \*/m)?.[0] ?? "");
+    return trial(state, work, state.attempts[named - 1] ?? learners(state)[0]);
+  }
+  const parent = editedFrom(state, work);
+  const whole = { ...withImports(state, work), given: work.given ?? (parent && keptParams(parent, work.script)) };
+  const hadThem = parent && importedModules(parent.script).some((name) => name.startsWith("features_"));
+  return hadThem || /^SHARED_FEATURES = True\b/m.test(work.script) ? withSet(state, whole) : whole;
+}
+
+/** Without a learner there is nothing to compare it with, so `featureWork` tries it again. */
+function trial(state: RunState, work: Proposal, learner: Attempt | undefined): Proposal {
+  const name = `features_${createHash("sha256").update(work.script.trim()).digest("hex").slice(0, 8)}`;
+  const under = learner ? `attempt_${learner.id}` : "builtin_lightgbm_trees";
+  const code = `# It tries ${name}.\nfrom nightfit_lib.${under} import *${ending("added.with_features", "features")}`;
+  const move = learner ? ({ kind: "improve", parent: learner.id } as const) : ({ kind: "draft" } as const);
+  return withImports(state, { ...work, move, script: ended(work.script, code) });
+}
+
+/** A script never changes, and the loop asks about thousands of them several times a second. */
+function remembered<T>(find: (attempt: Attempt) => T): (attempt: Attempt) => T {
+  const known = new WeakMap<Attempt, T>();
+  return (attempt) => {
+    if (!known.has(attempt)) known.set(attempt, find(attempt));
+    return known.get(attempt) as T;
+  };
+}
+
+const namesIn = remembered(({ script }) => new Set(script.match(NAME)));
+const firstTried = remembered(({ script }) => script.slice(writtenCode(script).length).split("\n")[3]?.match(TRIAL)?.[1]);
+const readsColumns = remembered(({ script }) => usesEncoders(script));
+
+function usesEncoders(script: string): boolean {
+  const { "nightfit_lib/features.py": _, ...library } = libraryFiles([script]);
+  return [script, ...Object.values(library)].some((source) => /(Table|Scaled)Encoder\(/.test(source));
+}
+
+/** The features that this attempt is a trial of. What ran a trial's script again, tuned or widened, is none. */
+function tried(state: RunState, attempt: Attempt): string | undefined {
+  const name = firstTried(attempt);
+  const { move } = attempt;
+  return name && move.kind !== "draft" && firstTried(state.attempts[move.parent - 1]) === name ? undefined : name;
+}
+
+/** The built-in candidate or the chat's module that an attempt is a variation of. */
+function origin(state: RunState, attempt: Attempt): Attempt {
+  let at = attempt;
+  while (at.move.kind !== "draft" && (at.source === "builtin" || at.source === "tuned" || tried(state, at))) {
+    at = state.attempts[at.move.parent - 1];
+  }
+  return at;
+}
+
+/** Built-in candidates of one family share their first line. */
+function family(state: RunState, attempt: Attempt): string {
+  const { source, script, id } = origin(state, attempt);
+  return source === "builtin" ? script.slice(0, script.indexOf("\n")) : `${id}`;
+}
+
+/** A trial's gain over its learner, in standard errors. */
+function evidence({ outcome }: Attempt): number[] {
+  const validation = outcome?.status === "scored" ? outcome.validation : undefined;
+  if (!validation?.versusParent) return [];
+  const [byMetric, byLoss] = [validation.versusParent, validation.lossVersusParent ?? validation.versusParent].map(
+    ({ difference, noise }) => (noise > 0 ? difference / noise : 0),
+  );
+  return [Math.abs(byMetric) >= CLEAR ? byMetric : byLoss];
+}
+
+/** It was stopped for something other than its first folds. */
+const wasCut = ({ outcome, skipped }: Attempt) => outcome?.status === "stopped" && !outcome.params && !skipped;
+
+function verdictOf(trials: Attempt[]): Judged["verdict"] {
+  const [first, second] = trials.flatMap(evidence);
+  if (first >= CLEAR) return "shared";
+  if (first <= HARMFUL) return "left out";
+  if (second === undefined) {
+    const failed = trials.some((one) => one.outcome && !isScored(one) && !wasCut(one));
+    return failed || trials.filter(wasCut).length >= MOST_STARTS ? "left out" : "open";
+  }
+  const isConsistent = Math.min(first, second) > 0 && (first + second) / 2 >= CONSISTENT;
+  return second >= CLEAR || isConsistent ? "shared" : "left out";
+}
+
+function judged(state: RunState): Judged[] {
+  const byName = new Map<string, Attempt[]>();
+  for (const attempt of state.attempts) {
+    const name = tried(state, attempt);
+    const earlier = byName.get(name ?? "");
+    if (earlier) earlier.push(attempt);
+    else if (name && isScored(attempt)) byName.set(name, [attempt]);
+  }
+  return [...byName].map(([name, trials]) => {
+    const [{ id, idea, script, install }] = trials;
+    return { name, idea, code: writtenCode(script), install, attempt: id, trials, verdict: verdictOf(trials) };
+  });
+}
+
+/** The shared set, the oldest first. It only grows. */
+export function sharedFeatures(state: RunState): Features[] {
+  return judged(state).flatMap(({ trials: _, verdict, ...features }) => (verdict === "shared" ? features : []));
+}
+
+/** The sets of features that an attempt has, shared or not. */
+export function featuresOf(state: RunState, attempt: Attempt): Features[] {
+  return judged(state).filter(({ name }) => namesIn(attempt).has(name));
+}
+
+/** For the model: what became of the features that this attempt tried. */
+export function featuresInWords(state: RunState, attempt: Attempt): string | undefined {
+  const found = judged(state).find(({ trials }) => trials.includes(attempt));
+  return (
+    found &&
+    {
+      shared: "These features joined the shared set.",
+      open: "These features are not in the shared set yet: another learner will decide.",
+      "left out": "These features did not help enough to join the shared set.",
+    }[found.verdict]
+  );
+}
+
+function withSet(state: RunState, work: Proposal): Proposal {
+  const lacking = sharedFeatures(state).filter(({ name }) => !work.script.includes(name));
+  if (lacking.length === 0) return work;
+  const names = lacking.map(({ name }) => name);
+  const call = ending("added.with_features", ...names.map((name) => `${name}.features`));
+  const code = `from nightfit_lib import ${names.join(", ")}\n${call.trimStart()}`;
+  const modules = lacking.flatMap(({ name, code, attempt }): [string, string][] => [
+    // Features may import an attempt's helpers, which their trial carries.
+    ...(importedModules(code).length > 0 ? modulesOf(state.attempts[attempt - 1].script) : []),
+    [name, code],
+  ]);
+  const install = [...new Set([work, ...lacking].flatMap(({ install }) => install ?? []))];
+  return { ...work, script: ended(work.script, code, new Map(modules)), ...(install.length > 0 && { install }) };
+}
+
+/** New built-in work, on the shared set where its model reads columns. */
+export function withSharedFeatures(state: RunState, work: Proposal): Proposal {
+  const isOpen = work.move.kind !== "tune" && sharedFeatures(state).length > 0;
+  return isOpen && usesEncoders(work.script) ? withSet(state, work) : work;
+}
+
+/** The scored attempts with no features that were left out, the best first. */
+function ranked(state: RunState): Scored[] {
+  const others = judged(state).filter(({ verdict }) => verdict !== "shared");
+  return state.attempts
+    .filter(isScored)
+    .filter((attempt) => !others.some(({ name }) => namesIn(attempt).has(name)))
+    .sort((a, b) => gain(state.task, b.outcome.score, a.outcome.score));
+}
+
+function bestOfEach(state: RunState, attempts: Scored[]): Scored[] {
+  const best = new Map<string, Scored>();
+  for (const attempt of attempts) if (!best.has(family(state, attempt))) best.set(family(state, attempt), attempt);
+  return [...best.values()];
+}
+
+const hasAll = (set: Features[]) => (attempt: Attempt) => set.every(({ name }) => namesIn(attempt).has(name));
+
+/** The best of each built-in family: first the quick ones, and those that have the shared set. */
+function learners(state: RunState, wanted = (_: Scored) => true): Scored[] {
+  const usable = ranked(state).filter((attempt) => {
+    const root = origin(state, attempt);
+    return root.source === "builtin" && readsColumns(root) && wanted(attempt);
+  });
+  const isWhole = hasAll(sharedFeatures(state));
+  const times = bestOfEach(state, usable).slice(0, LEADERS).map(({ outcome }) => outcome.seconds);
+  const limit = Math.min(Math.max(QUICK.seconds, QUICK.times * Math.min(...times)), state.budget.attemptTime / 1000 / SLOWER);
+  const flaws = (one: Scored) => 2 * Number(one.outcome.seconds > limit) + Number(!isWhole(one));
+  return bestOfEach(state, usable.sort((a, b) => flaws(a) - flaws(b)));
+}
+
+/** A second learner for features that the first left open, or else a leading model on a set that has grown. */
+export function featureWork(state: RunState, seconds: number): Proposal | undefined {
+  const all = judged(state);
+  const fits = ({ outcome }: Scored) => SLOWER * outcome.seconds <= seconds;
+  for (const { verdict, trials, code, idea, install } of all) {
+    if (verdict !== "open" || trials.some(({ outcome }) => !outcome)) continue;
+    if (learners(state).length === 0) return plainLearner(state);
+    const paired = trials.filter((one) => evidence(one).length > 0);
+    const used = new Set(paired.map((one) => family(state, one)));
+    // The best of many tuned trials was lucky on these folds, and any change to it looks worse than it is.
+    const [learner] = learners(state, (one) => one.source !== "tuned" && fits(one) && !used.has(family(state, one)));
+    if (!learner) continue;
+    const work = { source: "builtin", move: learner.move, script: code, install } as const;
+    return trial(state, { ...work, idea: `${idea} (under attempt ${learner.id})` }, learner);
+  }
+
+  const set = all.filter(({ verdict }) => verdict === "shared");
+  if (set.length === 0) return undefined;
+  const current = state.attempts.filter(hasAll(set));
+  const leader = bestOfEach(state, ranked(state))
+    .slice(0, LEADERS)
+    .find((one) => {
+      const root = origin(state, one);
+      if (!fits(one) || (root.source === "builtin" && !readsColumns(root)) || current.includes(one)) return false;
+      const starts = current.filter(({ move }) => move.kind === "improve" && move.parent === one.id);
+      return starts.length < MOST_STARTS && starts.every(wasCut);
+    });
+  if (!leader) return undefined;
+  const { id, script, install } = leader;
+  const idea = `${leader.idea.replace(/, with the shared features$/, "")}, with the shared features`;
+  const move = { kind: "improve", parent: id } as const;
+  return withSet(state, { source: "builtin", move, idea, script, install, given: givenParams(leader) });
+}
+
+function plainLearner(state: RunState): Proposal | undefined {
+  const starts = state.attempts.filter(({ idea }) => idea === PLAIN);
+  if (starts.length >= MOST_STARTS || !starts.every(wasCut)) return undefined;
+  const script = candidateScript("lightgbm_trees", state.task.several ? [FOR_EACH_TARGET] : []);
+  return { source: "builtin", move: { kind: "draft" }, idea: PLAIN, script };
+}
+
+/** Whether tuning should leave this attempt's script: it has features that were left out, or did as well with more. */
+export function isSuperseded(state: RunState, attempt: Scored): boolean {
+  const all = judged(state);
+  if (all.some(({ name, verdict }) => verdict !== "shared" && namesIn(attempt).has(name))) return true;
+  const set = all.filter(({ verdict }) => verdict === "shared");
+  if (hasAll(set)(attempt)) return false;
+  const own = family(state, attempt);
+  return state.attempts.some(
+    (other) =>
+      isScored(other) &&
+      hasAll(set)(other) &&
+      gain(state.task, other.outcome.score, attempt.outcome.score) >= 0 &&
+      family(state, other) === own,
+  );
+}
