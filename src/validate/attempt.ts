@@ -6,10 +6,12 @@ import type { Facts } from "../problem/facts.ts";
 import type { Slicing } from "../problem/labels.ts";
 import * as scoring from "../problem/scoring/index.ts";
 import { attemptFiles } from "../run-folder.ts";
+import { compareByLoss } from "./by-loss.ts";
 import { gatherFacts, wantsFacts } from "./facts.ts";
 import { excerpt } from "./failure.ts";
 import { createFoldRunner, type Fold, type FoldsResult, type Plan, type Progress } from "./folds.ts";
 import { claimKept, keep } from "./kept.ts";
+import { missingModules } from "./library.ts";
 import {
   blendAttempts,
   type Cost,
@@ -245,10 +247,15 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
       foldSeconds: folds.map(({ times }) => times.fit + times.predict),
       versusBest,
       versusParent: parent?.id === state.best?.id ? versusBest : versus(parent),
+      lossVersusParent:
+        parent && attempt.move.kind === "improve"
+          ? compareByLoss(evaluation, parent.id, oof, readPredictions(run, parent.id).oof)
+          : undefined,
       blendWeight: members.find((member) => member.attempt === attempt.id)?.weight ?? 0,
       blend: { members, loss: scoring.smoothLoss(evaluation, blended) },
       weakest: scoring.weakest(evaluation, oof, seen.slicings, task.share),
       tunable: header.tunable,
+      given: header.given === "{}" ? undefined : header.given,
       facts: seen.facts,
     };
     const exposed = !header.confined && !isBuiltIn(attempt.script, state);
@@ -257,6 +264,8 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
   }
 
   return async (attempt: Attempt, state: RunState, context: AttemptContext): Promise<Outcome> => {
+    const reason = missingModules(attempt.script, state);
+    if (reason) return { status: "failed", reason, output: "", seconds: 0 };
     const result = await runAll(attempt, state, context);
     if (isWritten(attempt) && !context.signal.aborted) {
       await fetchCharts(context.host, context.name, attemptFiles(run.folder, attempt.id).folder, context.signal);

@@ -3,6 +3,7 @@ import { aligned, replaceFile, toBytes } from "../files.ts";
 import type { RunState } from "../journal/state.ts";
 import { blend, type Entrant, type Gap, type Member, type Predictions } from "../problem/scoring/index.ts";
 import { attemptFiles } from "../run-folder.ts";
+import { hasModules } from "./library.ts";
 import type { RunData } from "./run-data.ts";
 
 /** What an attempt would cost at the finish, in seconds, going by its folds. */
@@ -41,9 +42,9 @@ export interface AttemptPredictions {
   sealed: Predictions;
 }
 
-/** Whether nightfit wrote this script itself. A tuned attempt has its parent's. */
+/** Whether nightfit wrote all of this script itself. A tuned attempt has its parent's. */
 export function isBuiltIn(script: string, { attempts }: RunState): boolean {
-  return attempts.some((attempt) => attempt.source === "builtin" && attempt.script === script);
+  return !hasModules(script) && attempts.some((attempt) => attempt.source === "builtin" && attempt.script === script);
 }
 
 /** Probabilities are kept in single precision, values in double. */
