@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
+import { quote } from "shell-quote";
 
 /** A file that ships with nightfit, by its path from the package's root. */
 export function shipped(...parts: string[]): string {
@@ -16,4 +17,14 @@ export function stored(...parts: string[]): string {
 export function shortPath(path: string): string {
   const near = relative(process.cwd(), path);
   return near.startsWith("..") ? path : near || ".";
+}
+
+/** The text as one word of a command that the person will paste. */
+export function shellWord(text: string): string {
+  if (process.platform !== "win32") return quote([text]);
+  return /^[\w.:\\-]+$/.test(text) ? text : `"${text}"`;
+}
+
+export function shellPath(path: string): string {
+  return shellWord(shortPath(path).replace(/^-/, "./-"));
 }

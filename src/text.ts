@@ -10,9 +10,14 @@ export function oneLine(text: string, length: number): string {
   return line.length <= length ? line : `${line.slice(0, length - 1).toWellFormed()}…`;
 }
 
+/** With a comma between thousands. */
+export function grouped(value: number, decimals = 0): string {
+  return value.toFixed(decimals).replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+}
+
 export function figure(value: number): string {
   const size = Math.abs(value);
-  if (size >= 1000) return value.toFixed(1);
+  if (size >= 1000) return grouped(value, 1);
   return size > 0 && size < 0.001 ? value.toPrecision(2) : value.toFixed(4);
 }
 

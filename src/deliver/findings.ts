@@ -1,5 +1,5 @@
 import { countBelow, extent, tabulate, where } from "../arrays.ts";
-import { isScored, type RunState } from "../journal/state.ts";
+import { isScored, type RunState, type Scored } from "../journal/state.ts";
 import type { Labels } from "../problem/labels.ts";
 import { byTarget } from "../problem/outputs/several.ts";
 import { describeJoins } from "../problem/related/words.ts";
@@ -7,46 +7,61 @@ import * as scoring from "../problem/scoring/index.ts";
 import { type Blend, readPredictions } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
 import type { Diagnostics, Insights } from "./insights.ts";
+import { findWeakSpots } from "./weak-spots.ts";
 
-const MOST_CURVES = 10;
+const MOST_CURVES = 7;
 const MOST_POINTS = 100;
 const MOST_CURVE_ROWS = 100_000;
 const MOST_RESIDUALS = 2000;
 const MOST_STEPS = 1000;
 const MOST_CHARTED_TARGETS = 6;
 
-/** Where a blend is right and wrong, on the rows that its reported score is from. */
-export function computeFindings(
+/** The simple model that the night began with. */
+export function firstModel({ attempts }: RunState): Scored | undefined {
+  const scored = attempts.filter(isScored);
+  return scored.find(({ source }) => source === "builtin") ?? scored[0];
+}
+
+/** Where a blend is right and wrong. `important` names columns, the one that matters most first. */
+export async function computeFindings(
   runData: RunData,
   state: RunState,
   blend: Blend,
   rule: scoring.Rule,
   onSealed: scoring.Predictions,
-): Omit<Insights, "features"> {
-  const { evaluation } = runData;
+  important: string[],
+): Promise<Omit<Insights, "features">> {
+  const { evaluation, dataset } = runData;
+  const columns = [...new Set([...important, ...dataset.inputs.map(({ name }) => name)])];
+  const cuts = { slicings: await dataset.slicings(), columns };
   const sealed = runData.sealed.length > 0;
   const [rows, predictions] = sealed ? [runData.sealed, onSealed] : [evaluation.rows, blend.predictions];
-  const diagnosed = (part: scoring.Evaluation, own: scoring.Predictions, its: scoring.Rule) =>
-    diagnose(part, rows, own, sealed ? scoring.applyRule(its, own) : scoring.crossAnswers(part, own));
+  const diagnosed = async (part: scoring.Evaluation, its: scoring.Rule, take = (all: scoring.Predictions) => all) => {
+    const own = take(predictions);
+    const answers = sealed ? scoring.applyRule(its, own) : scoring.crossAnswers(part, own);
+    const weak = await findWeakSpots(runData, part, take(blend.predictions), cuts);
+    return { ...diagnose(part, rows, own, answers), weak };
+  };
 
-  const [{ id: attempt, outcome }] = state.attempts.filter(isScored);
+  const { id: attempt, outcome } = firstModel(state) as Scored;
   const first = readPredictions(runData, attempt);
   const score = sealed
     ? scoring.scoreRows(evaluation, rows, first.sealed, scoring.chooseRule(evaluation, first.oof))
     : outcome.score;
   const joins = runData.dataset.schema.related && describeJoins(runData.dataset.schema);
   const facts = { rows: sealed ? "sealed" : "cross-validated", joins, baseline: { attempt, score } } as const;
-  if (rule.kind !== "each") return { ...facts, ...diagnosed(evaluation, predictions, rule) };
+  if (rule.kind !== "each") return { ...facts, ...(await diagnosed(evaluation, rule)) };
 
-  const targets = byTarget(evaluation).map(({ name, part, take }, j) => {
+  const targets: Insights["targets"] = [];
+  for (const [j, { name, part, take }] of byTarget(evaluation).entries()) {
     const [own, its] = [take(predictions), rule.rules[j]];
     const scored = () => (sealed ? scoring.scoreRows(part, rows, own, its) : scoring.scoreAttempt(part, own).score);
-    return {
+    targets.push({
       name,
       score: evaluation.scorer.joint ? undefined : scored(),
-      ...(j < MOST_CHARTED_TARGETS && diagnosed(part, own, its)),
-    };
-  });
+      ...(j < MOST_CHARTED_TARGETS && (await diagnosed(part, its, take))),
+    });
+  }
   return { ...facts, targets };
 }
 

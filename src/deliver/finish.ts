@@ -17,6 +17,7 @@ import {
   scoreAttempt,
   scoreSealed,
 } from "../problem/scoring/index.ts";
+import { LEFT_OUT } from "../progress.ts";
 import { runFiles } from "../run-folder.ts";
 import { type Blend, readPredictions, readRecord } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
@@ -24,9 +25,10 @@ import { hostResources, jobPaths } from "../validate/runner.ts";
 import { memberAlone } from "./alone.ts";
 import { backtests, blendWithin, deliverySeconds } from "./blend.ts";
 import { computeFindings } from "./findings.ts";
-import { planImportance, readImportance } from "./importance.ts";
+import { chooseProbe, readImportance, whyUnmeasured } from "./importance.ts";
 import type { Insights } from "./insights.ts";
 import { digest, type FinishContext, refit } from "./refit.ts";
+import { measureYardsticks } from "./yardsticks.ts";
 
 const FAILURES_A_SCRIPT = 2;
 const READ_WITHIN = 20_000;
@@ -118,10 +120,10 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     // A late model is better than none, so the job is ended only when it is far past its estimate.
     const costs = members.map(({ attempt }) => readRecord(run, attempt).cost);
     const estimate = deliverySeconds(run, costs, cores) * (folds?.length ?? 1);
-    const probe = planImportance(run, costs[0], state.budget.time / 1000);
+    const probe = chooseProbe(run, members, state.budget.time / 1000, seconds - estimate);
     // Nor is it given all of a long night, since a scheduler would keep it waiting for that.
     const ample = costs.reduce((sum, cost) => sum + 2 * cost.promised, 10 * estimate + 600);
-    const limit = Math.max(Math.min(seconds, ample), 3 * estimate + 20);
+    const limit = Math.max(Math.min(seconds, ample), 3 * estimate + 20 + (probe?.seconds ?? 0));
     const staging = join(runFiles(folder).finishStaging, id);
     const order = {
       id,
@@ -159,9 +161,12 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
         return { weight, predictions: onSealed.get(attempt) ?? readPredictions(run, attempt).sealed };
       }),
     );
-    await writeInsights(parts, { job: id, chosen, rule, sealed: blended }, signal);
+    await writeInsights(parts, { job: id, chosen, rule, sealed: blended, probed: probe?.attempt }, signal);
     const warnings = folds ? [FOLD_MODELS, ...warningsAbout(rounds, members)] : warningsAbout(rounds);
-    const scores = finalScores(run, state, chosen, rule, blended);
+    const yardsticks = measureYardsticks(run, state, chosen, (others) =>
+      blendWithin(run, state, { seconds, cores, fitted, without: new Set([...without, ...others]), retry }),
+    );
+    const scores = { ...finalScores(run, state, chosen, rule, blended), yardsticks };
     if (!Number.isNaN(scores.sealed?.score)) return { ...scores, files, warnings };
     warnings.push(`There is no sealed score, since ${run.task.metric} fails on the sealed rows' predictions.`);
     return { ...scores, sealed: null, files, warnings };
@@ -187,7 +192,7 @@ function withTunedCopies(failed: ReadonlySet<number>, state: RunState): Set<numb
 /** The model is delivered by now, so nothing here may fail the finish or hold it up for long. */
 async function writeInsights(
   { run, host, state, progress }: FinishContext,
-  { job, chosen, rule, sealed }: { job: string; chosen: Blend; rule: Rule; sealed: Predictions },
+  { job, chosen, rule, sealed, probed }: { job: string; chosen: Blend; rule: Rule; sealed: Predictions; probed?: number },
   signal: AbortSignal,
 ): Promise<void> {
   const path = runFiles(run.folder).insights;
@@ -195,12 +200,15 @@ async function writeInsights(
   try {
     await rm(path, { force: true });
     const features = await readImportance(run, { host, job, rule }, soon).catch(() => []);
-    replaceFile(
-      path,
-      JSON.stringify({ ...computeFindings(run, state, chosen, rule, sealed), features } satisfies Insights),
-    );
+    const unmeasured = features.length > 0 ? undefined : whyUnmeasured(run, probed !== undefined);
+    if (unmeasured && run.dataset.inputs.length > 1) {
+      progress.notice(`The columns' importance was not measured: ${unmeasured}.`, LEFT_OUT);
+    }
+    const important = features.map(({ name }) => name);
+    const findings = await computeFindings(run, state, chosen, rule, sealed, important);
+    replaceFile(path, JSON.stringify({ ...findings, features, featuresOf: probed, unmeasured } satisfies Insights));
   } catch (error) {
-    progress.notice(`The report will lack its charts of the model: ${errorMessage(error)}`);
+    progress.notice(`The report lacks its charts of the model: ${errorMessage(error)}`, LEFT_OUT);
   }
 }
 

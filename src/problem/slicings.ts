@@ -2,6 +2,7 @@ import { type Database, literal } from "../data/table/database.ts";
 import { moment, plainSql, quantile, type Sample, sortedNumbers, type Value } from "../data/table/sample.ts";
 import type { Feature } from "../data/table/types.ts";
 import { rounded, tally } from "../data/table/words.ts";
+import { oneLine } from "../text.ts";
 import type { Slicing } from "./labels.ts";
 
 const MOST_SLICINGS = 8;
@@ -52,7 +53,7 @@ function chooseCut({ role, link }: Feature, sql: string, column: Value[]): Cut |
   const top = counts.slice(0, MOST_PARTS);
   if (top.reduce((sum, [, count]) => sum + count, blanks) < column.length / 2) return null;
   const equal = top.map(([value]): Cut[number] => [
-    `= ${String(value).replace(/\s+/g, " ").slice(0, 40)}`,
+    `= ${oneLine(String(value), 300)}`,
     `${sql} = ${literal(String(value))}`,
   ]);
   return [...equal, ["other", "true"]];

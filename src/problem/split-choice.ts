@@ -27,7 +27,7 @@ export function runSplit({
 }
 
 export function describeSplit({ kind, columns, why }: SplitChoice): string {
-  const names = columns.map((name) => quoted(name)).join(", ");
+  const names = columns.map((name) => quoted(name, Infinity)).join(", ");
   const how = {
     random: "at random",
     group: `by group (${names}), so scores are for new groups`,

@@ -1,9 +1,7 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import prettyMs from "pretty-ms";
 import type { Entry, Steer, Stop } from "../journal/events.ts";
+import { reuseReason } from "../journal/origin.ts";
 import { type Attempt, elapsed, getAttempt, messagesSent, type RunState, spent } from "../journal/state.ts";
-import { shortPath } from "../paths.ts";
 import { gain } from "../problem/metrics/catalog.ts";
 import { counted, figure, oneLine } from "../text.ts";
 
@@ -84,7 +82,7 @@ export function describeSetback(chat: string, { text }: { text: string }): strin
 }
 
 function describeSteer(steer: Steer): string {
-  if (steer.kind === "hint") return `Your hint goes into the next prompt: ${oneLine(steer.text, 120)}`;
+  if (steer.kind === "hint") return `Your hint is taken: ${oneLine(steer.text, 120)}`;
   if (steer.kind === "skip") return `Skipping attempt ${steer.attempt}.`;
   return { pause: PAUSED, unpause: "Going on.", finish: "Finishing now, as you asked." }[steer.kind];
 }
@@ -156,15 +154,10 @@ export function result(state: RunState): string[] {
   }
   if (delivery?.sealed) {
     const { score, low, high, rows, reused } = delivery.sealed;
-    const seen = reused ? ", which an earlier finish used too" : "";
+    const seen = reused ? `. ${reuseReason(state)}` : "";
     lines.push(
-      `Sealed score: ${task.metric} ${figure(score)} (95% interval ${figure(low)} to ${figure(high)}), verified on ${rows} sealed rows${seen}`,
+      `Sealed score: ${task.metric} ${figure(score)} (95% interval ${figure(low)} to ${figure(high)}), verified on ${counted(rows, "sealed row")}${seen}`,
     );
   }
   return lines;
-}
-
-export function resultFiles(folder: string, state: RunState): string {
-  const written = ["report.html", "notebook.ipynb", "summary.json"].filter((name) => existsSync(join(folder, name)));
-  return `Results: ${shortPath(folder)} (${[...written, ...(state.delivery?.files ?? [])].join(", ")})`;
 }

@@ -4,6 +4,7 @@ import { keepCopy, markWritten } from "../edited-results.ts";
 import { errorMessage } from "../faults.ts";
 import type { Entry } from "../journal/events.ts";
 import type { Journal } from "../journal/journal.ts";
+import { LEFT_OUT } from "../progress.ts";
 import { runFiles } from "../run-folder.ts";
 import type { Redact } from "../secrets.ts";
 import { activity, describeSetback, lineFor, standing } from "./lines.ts";
@@ -13,6 +14,7 @@ import { writeSummary } from "./summary.ts";
 import type { Terminal } from "./terminal.ts";
 
 const SUMMARY_EVERY = 10_000;
+const HOUR = 3_600_000;
 
 interface Options {
   folder: string;
@@ -30,6 +32,9 @@ export class Reporter {
   readonly log: pino.Logger;
   #warnings: number;
   #summarised = 0;
+  #behind = false;
+  #reportedLink: string | undefined;
+  #calledToAnswer = 0;
   #mirror: NodeJS.Timeout | undefined;
   link: string | undefined;
 
@@ -53,7 +58,7 @@ export class Reporter {
     terminal.ring();
     if (!to) return;
     const sent = notify(to, redact(`nightfit ${journal.state.name}: ${text}`));
-    this.#calls.push(sent.catch((error) => terminal.notice(`The notification failed: ${errorMessage(error)}`)));
+    this.#calls.push(sent.catch((error) => terminal.notice(`The notification failed: ${errorMessage(error)}`, LEFT_OUT)));
   }
 
   summarise(): void {
@@ -78,20 +83,39 @@ export class Reporter {
   async writeReports(): Promise<void> {
     const { folder, journal, terminal } = this.#options;
     terminal.doing("Writing the report");
-    const writers = {
-      "report.html": async () => {
-        const { report } = runFiles(folder);
-        const kept = keepCopy(folder, report);
-        (await import("./html/report.tsx")).writeReport(folder, journal.state);
-        markWritten(folder, report);
-        return kept;
-      },
-      "notebook.ipynb": async () => (await import("./notebook.ts")).writeNotebook(folder, journal.state),
-    };
-    for (const [name, write] of Object.entries(writers)) {
-      const text = await write().catch((error) => `${name} could not be written: ${errorMessage(error)}`);
-      if (text) terminal.notice(text);
-    }
+    await this.#write("notebook.ipynb", async () => (await import("./notebook.ts")).writeNotebook(folder, journal.state));
+    await this.#writeReport();
+  }
+
+  /** Brings summary.json and report.html up to date with what happened after them: MLflow's last calls, the hosts' stop. */
+  async catchUp(): Promise<void> {
+    if (!this.#behind && this.#reportedLink === this.link) return;
+    await this.#writeReport();
+    this.summarise();
+  }
+
+  #writeReport(): Promise<void> {
+    const { folder, journal } = this.#options;
+    return this.#write("report.html", async () => {
+      const { writeReport } = await import("./html/report.tsx");
+      const { report } = runFiles(folder);
+      const kept = keepCopy(folder, report);
+      [this.#behind, this.#reportedLink] = [false, this.link];
+      // A server that nightfit started ends with the run.
+      const lasting = !["auto", "host"].includes(journal.state.wiring.mlflow);
+      await writeReport(folder, journal.state, lasting ? this.link : undefined);
+      markWritten(folder, report);
+      return kept;
+    });
+  }
+
+  /** `write` may give a line on a copy that it kept. */
+  async #write(name: string, write: () => Promise<string | undefined>): Promise<void> {
+    const { terminal } = this.#options;
+    await write().then(
+      (kept) => kept && terminal.notice(kept),
+      (error) => terminal.notice(`${name} could not be written: ${errorMessage(error)}`, LEFT_OUT),
+    );
   }
 
   async close(): Promise<void> {
@@ -104,7 +128,8 @@ export class Reporter {
     const { state } = journal;
     const line = lineFor(entry, state);
     for (const { text, tone } of [line ?? [], replyLines(entry, state)].flat()) terminal.line(text, tone);
-    if (entry.type === "replied" && entry.question) this.call(`the chat asks: ${entry.question}`);
+    if (entry.type === "replied" && entry.question) this.#callToAnswer(entry.question, entry.at);
+    if (entry.type === "trouble" || entry.type === "warning") this.#behind = true;
     for (const text of state.warnings.slice(this.#warnings)) terminal.line(`Warning: ${text}`, "warning");
     this.#warnings = state.warnings.length;
 
@@ -125,6 +150,14 @@ export class Reporter {
     } else if (entry.type === "started" && entry.source === "chat") {
       terminal.line(`Running attempt ${entry.attempt}: ${entry.idea}`);
     }
+  }
+
+  /** A person who has not answered is not called again within the hour. */
+  #callToAnswer(question: string, at: number): void {
+    const hinted = this.#options.journal.state.hints.at(-1)?.at ?? 0;
+    if (at - this.#calledToAnswer < HOUR && hinted < this.#calledToAnswer) return;
+    this.#calledToAnswer = at;
+    this.call(`the chat asks: ${question}`);
   }
 
   /** Once for each time that a chat needs the person, however often it is tried meanwhile. */

@@ -3,6 +3,9 @@ import { type Attempt, elapsed, messagesSent, type RunState, spent, totalUsage, 
 import { runSplit } from "../problem/split-choice.ts";
 import { runFiles } from "../run-folder.ts";
 import { scoring } from "./lines.ts";
+import { verdict, whyEnded } from "./shared/answers.ts";
+import { nightTitle } from "./shared/title.ts";
+import { nightTroubles, otherWarnings } from "./shared/troubles.ts";
 
 /** Who computed the run's scores. */
 export function scoreKind({ task }: RunState): "verified" | "self-reported" {
@@ -10,10 +13,14 @@ export function scoreKind({ task }: RunState): "verified" | "self-reported" {
 }
 
 export function buildSummary(state: RunState) {
-  const { best, delivery, task } = state;
+  const { best, delivery, task, from } = state;
+  const troubles = nightTroubles(state);
   const verified = scoreKind(state) === "verified";
   return {
+    title: nightTitle(state),
+    verdict: verdict(state).text,
     stop: state.stop ?? null,
+    stopReason: whyEnded(state) ?? null,
     finished: delivery !== undefined,
     metric: task.metric,
     verified,
@@ -24,11 +31,17 @@ export function buildSummary(state: RunState) {
     best: best ? { attempt: best.id, score: best.outcome.score } : null,
     sealed: delivery?.sealed ?? null,
     blend: delivery?.blend ?? null,
+    guess: delivery?.yardsticks?.guess ?? null,
+    added: { chat: delivery?.yardsticks?.chat ?? null, features: delivery?.yardsticks?.features ?? null },
+    from: from ? { kind: from.kind, name: from.name } : null,
+    baseline: delivery?.baseline ?? null,
+    questions: state.questions.map(({ text }) => text),
     seconds: Math.round(elapsed(state)) / 1000,
     usd: spent(state),
     usage: totalUsage(state.turns),
     attempts: state.attempts.map((attempt) => summariseAttempt(state, attempt)),
-    warnings: state.warnings,
+    troubles: troubles.map(({ label, advice, ongoing, ...facts }) => facts),
+    warnings: [...troubles.map(({ text }) => text), ...otherWarnings(state)],
   };
 }
 

@@ -68,6 +68,7 @@ export function findingPython(transport: Transport, settings: Settings, progress
       if (best.level === CUDA && best.path !== steps[0].path) {
         progress.notice(
           `${python} on ${name} has no torch that can use its GPU, and ${best.path} has. Remove the host's \`python\` to use that.`,
+          { kind: "left-out", of: name },
         );
       }
       return;

@@ -26,6 +26,8 @@ export interface MetricFacts {
    * `ordinal` is the squared error of the expected grade.
    */
   loss: "log" | "ordinal" | ValueLoss;
+  /** What the score says of a model, in plain words that follow its name. The user's own has none. */
+  means?: string;
   /** The answer is this many classes, the likeliest first. */
   top?: number;
   /** Values higher or lower than `loss` would give may score better, so a rule moves them. */
@@ -87,6 +89,7 @@ const DEFINED = {
     ...SHARE,
     ...OF_CLASSES,
     kinds: ["binary"],
+    means: "balances finding the positive rows against raising false alarms",
     named: /(?<!macro (averaged? )?)\bf ?(1|score|measure)\b(?! (score )?macro)/,
     measure: (y, given, width, rows) => f1(y, given, width, rows?.weights, 1),
     sklearn: "f1_score(truth, answers, sample_weight=weights)",
@@ -96,6 +99,7 @@ const DEFINED = {
   f1_macro: {
     ...SHARE,
     ...OF_CLASSES,
+    means: "balances finding a class against raising false alarms, with every class counting alike",
     named: /\b(macro (averaged? )?)?f ?(1|score|measure)( score)?( macro)?\b/,
     measure: (y, given, width, rows) => f1(y, given, width, rows?.weights),
     sklearn: 'f1_score(truth, answers, average="macro", sample_weight=weights)',
@@ -106,6 +110,7 @@ const DEFINED = {
   accuracy: {
     ...SHARE,
     ...OF_CLASSES,
+    means: "is the share of rows that it gets right",
     named: /(?<!balanced )\b(accuracy|acc)\b/,
     everyday: /\bwith (\w+ ){0,3}$/,
     measure: (y, given, _, rows) => mean(y.length, rows?.weights, (i) => (given[i] === y[i] ? 1 : 0)),
@@ -114,6 +119,7 @@ const DEFINED = {
   balanced_accuracy: {
     ...SHARE,
     ...OF_CLASSES,
+    means: "is the share of rows that it gets right, with every class counting alike",
     named: /\b(balanced acc(uracy)?|(macro( averaged?)?|unweighted average) recall|recall macro)\b/,
     measure: (y, given, width, rows) => balancedAccuracy(y, given, width, rows?.weights),
     sklearn: "balanced_accuracy_score(truth, answers, sample_weight=weights)",
@@ -124,6 +130,7 @@ const DEFINED = {
   mcc: {
     ...AGREEMENT,
     ...OF_CLASSES,
+    means: "is the correlation of its answers with the truth",
     named: /\b(mcc|matthew ?s?( correlation( coefficient)?| corrcoef)|matthews)\b/,
     measure: (y, given, width, rows) => mcc(y, given, width, rows?.weights),
     sklearn: "matthews_corrcoef(truth, answers, sample_weight=weights)",
@@ -133,6 +140,7 @@ const DEFINED = {
   qwk: {
     ...AGREEMENT,
     ...OF_CLASSES,
+    means: "is how well its grades agree with the true ones, a near miss costing less than a far one",
     named: /\b(qwk|quadratic(ally)? (weighted )?(cohen ?s? )?kappa|kappa (score )?with quadratic weights)\b/,
     measure: (y, given, _, rows) => kappa(y, given, rows?.weights),
     sklearn:
@@ -143,6 +151,7 @@ const DEFINED = {
   roc_auc: {
     ...SHARE,
     ...OF_PROBABILITIES,
+    means: "is how often it ranks a row of the class above a row that is not",
     named:
       /\b(roc ?auc|auc roc|(?<!(pr|recall) )auc(?! pr\b)|auroc|area under (the )?(roc|curve|receiver)|normali[sz]ed gini|gini(?! impurity))\b/,
     measure: (y, given, width, rows) => auc(y, given, width, rows?.weights),
@@ -154,6 +163,7 @@ const DEFINED = {
   average_precision: {
     ...SHARE,
     ...OF_PROBABILITIES,
+    means: "is how few false alarms come before the true ones, with the rows ranked by their probability",
     named:
       /\b(average precision(?! (at )?(\d|k\b))|(pr|precision recall) ?auc|auc ?pr|auprc|area under (the )?(pr|precision recall))\b/,
     measure: (y, given, width, rows) => averagePrecision(y, given, width, rows?.weights),
@@ -165,6 +175,7 @@ const DEFINED = {
   log_loss: {
     ...ERROR,
     ...OF_PROBABILITIES,
+    means: "is how little probability it gives to the truth, a confident mistake costing most",
     named: /\b(m?log(arithmic)? ?loss|cross ?entropy)\b/,
     measure: (y, given, width, rows) => logLoss(y, given, width, rows?.weights),
     sklearn: "log_loss(truth, predictions, labels=range(len(CLASSES)), sample_weight=weights)",
@@ -172,6 +183,7 @@ const DEFINED = {
   rmsle: {
     ...ERROR,
     ...OF_VALUES,
+    means: "is the typical error as a share of the value: 0.1 is about 10%",
     named:
       /\b((mc)?r?msle|(root )?mean squared? log(arithmic)? error|(root mean squared? error( rmse)?|rmse) (between|of|on) (the )?(natural )?log(arithm)?s?)\b/,
     measure: (y, given, _, rows) => root(meanLoss("squared_log", y, given, rows?.weights)),
@@ -181,6 +193,7 @@ const DEFINED = {
   rmse: {
     ...ERROR,
     ...OF_VALUES,
+    means: "is the typical error in the units of the target, with large errors counting extra",
     named: /\b((mc)?rmse|root (of the )?mean squared? (error|deviation))\b/,
     measure: (y, given, _, rows) => root(meanLoss("squared", y, given, rows?.weights)),
     sklearn: "root_mean_squared_error(truth, answers, sample_weight=weights)",
@@ -188,6 +201,7 @@ const DEFINED = {
   mse: {
     ...ERROR,
     ...OF_VALUES,
+    means: "is the mean of the squared errors",
     named: /(?<!root (of the )?)\b(mse|mean squared? error)\b/,
     measure: (y, given, _, rows) => meanLoss("squared", y, given, rows?.weights),
     sklearn: "mean_squared_error(truth, answers, sample_weight=weights)",
@@ -195,6 +209,7 @@ const DEFINED = {
   mae: {
     ...ERROR,
     ...OF_VALUES,
+    means: "is the average error in the units of the target",
     named: /\b(mae|mean absolute error)\b/,
     measure: (y, given, _, rows) => meanLoss("absolute", y, given, rows?.weights),
     sklearn: "mean_absolute_error(truth, answers, sample_weight=weights)",
@@ -203,6 +218,7 @@ const DEFINED = {
   mape: {
     ...ERROR,
     ...OF_VALUES,
+    means: "is the average error as a share of the true value: 0.1 is 10%",
     named: /(?<!symmetric(al)? )\b(mape|mean absolute percent(age)? error)\b/,
     measure: (y, given, _, rows) => meanLoss("relative", y, given, rows?.weights),
     sklearn:
@@ -214,6 +230,7 @@ const DEFINED = {
     ...ERROR,
     ...OF_VALUES,
     max: 200,
+    means: "is the average error as a percentage of the value",
     named: /\b(smape|symmetric(al)? (mape|mean absolute percent(age)? error))\b/,
     measure: (y, given, _, rows) => meanLoss("symmetric_relative", y, given, rows?.weights),
     sklearn: "np.average(200 * abs(truth - answers) / (abs(truth) + abs(answers)).clip(1e-300), weights=weights)",
@@ -225,6 +242,7 @@ const DEFINED = {
     better: "higher",
     min: -Infinity,
     max: 1,
+    means: "is the share of the variation in the target that it explains",
     named: /\b(r ?2|r squared?|coefficient of determination)\b/,
     measure: (y, given, _, rows) => r2(y, given, rows?.weights),
     sklearn: "r2_score(truth, answers, sample_weight=weights)",
@@ -238,6 +256,7 @@ function meanAveragePrecision(top: number): BuiltIn {
     reads: "ranking",
     loss: "log",
     top,
+    means: `is how high the true class stands among its ${top} answers`,
     named: new RegExp(`\\b(map|(mean )?average precision) ?(at )?${top}\\b`),
     measure: (y, given, width, rows) => reciprocalRank(top, y, given, width, rows?.weights),
     sklearn: `np.average(((-predictions).argsort(kind="stable")[:, :${top}] == truth[:, None]) @ (1 / np.arange(1, min(${top}, len(CLASSES)) + 1)), weights=weights)`,

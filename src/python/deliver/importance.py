@@ -24,12 +24,12 @@ BATCH_CELLS = 2_000_000
 def shuffle_columns(
     table: Table, script: Path, member: dict[str, Any], probe: dict[str, Any], threads: int, seconds: float, out: Path
 ) -> None:
-    """Runs in a process of its own, which ends after `seconds` whatever it has done."""
+    """Runs in a process of its own, which aims at the probe's seconds and ends after `seconds` whatever it has done."""
     signal.setitimer(signal.ITIMER_REAL, seconds)
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     module = load_script(script)
     rows, y = table.sample(round(probe["share"] * len(table.train)))
-    context = table.context(threads, min(member["seconds"], 0.6 * seconds), rows)
+    context = table.context(threads, min(member["seconds"], 0.6 * probe["seconds"]), rows)
     model = call(module.fit, context, table.frame(rows), y, **json.loads(member["params"]))
 
     def predict(frames: list[pd.DataFrame]) -> Floats:
@@ -43,23 +43,30 @@ def shuffle_columns(
     random = np.random.default_rng(0)
     valid = random.permutation(table.valid)
     asked = np.tile(valid[: probe["rows"]["most"]], REPEATS)[: probe["rows"]["most"]]
-    names: list[str | None] = [None, *table.roles]
+    names = list(table.roles)
     # What a call costs whatever its size is left out, since many columns share a call.
     few = min(len(asked), 300)
     fixed = min(timed(1), timed(1))
     per_row = max(timed(few) - fixed, 1e-6) / few
-    count = int(0.7 * (deadline - time.monotonic() - fixed) / per_row / len(names))
-    if count < min(len(valid), probe["rows"]["fewest"]):
-        return
-    asked = asked[:count]
+    count = int(0.7 * (began + probe["seconds"] - time.monotonic() - fixed) / per_row / (len(names) + 1))
+    asked = asked[: max(count, min(len(valid), probe["rows"]["fewest"]))]
     X = table.frame(asked)
 
-    def shuffled(name: str | None) -> pd.DataFrame:
+    def shuffled(name: str) -> pd.DataFrame:
         frame = X.copy()
-        if name is not None:
-            frame[name] = X[name].take(random.permutation(len(X))).reset_index(drop=True)
+        frame[name] = X[name].take(random.permutation(len(X))).reset_index(drop=True)
         return frame
 
+    whole = predict([X]).ravel()
+
+    def predict_shuffled(some: list[str]) -> Floats:
+        try:
+            return predict([shuffled(name) for name in some]).ravel()
+        except Exception:  # A model may refuse rows that cannot occur, and then only that column goes unmeasured.
+            if len(some) == 1:
+                return np.full(len(whole), np.nan)
+            return np.concatenate([predict_shuffled([name]) for name in some])
+
     step = max(1, BATCH_CELLS // X.size)
-    parts = [predict([shuffled(name) for name in names[at : at + step]]).ravel() for at in range(0, len(names), step)]
-    np.concatenate([asked, *parts]).astype("<f8").tofile(out)
+    parts = [predict_shuffled(names[at : at + step]) for at in range(0, len(names), step)]
+    np.concatenate([asked, whole, *parts]).astype("<f8").tofile(out)

@@ -1,145 +1,137 @@
 import type { VNode } from "preact";
+import { firstModel } from "../../deliver/findings.ts";
 import type { Insights } from "../../deliver/insights.ts";
-import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
-import { gain } from "../../problem/metrics/catalog.ts";
-import { describeSplit, runSplit } from "../../problem/split-choice.ts";
+import { reuseReason } from "../../journal/origin.ts";
+import { isScored, type RunState, type Scored } from "../../journal/state.ts";
+import { gain, metricOf } from "../../problem/metrics/catalog.ts";
+import { runSplit } from "../../problem/split-choice.ts";
 import { counted, figure } from "../../text.ts";
-import { duration, STOPS, scoring } from "../lines.ts";
-import { dollars } from "../shared/costs.ts";
-import { ideaText, scoredInOrder, signed } from "../shared/describe.ts";
+import { scoring } from "../lines.ts";
+import { againstGuess, verdict } from "../shared/answers.ts";
+import { ideaText, signed } from "../shared/describe.ts";
 import { percent } from "../shared/parts.tsx";
 
+/** The model's gain over something simpler. */
+interface Gain {
+  title: string;
+  gained: number;
+  verdict: "gain" | "loss" | "tie";
+  text: string;
+  /** The other's score, where it is on the sealed rows. */
+  mark?: { label: string; score: number };
+}
+
 /** What the report opens with. */
-interface Headline {
-  label: string;
-  score?: string;
-  /** How far the score can be trusted. */
-  trust: string;
-  gain?: { text: string; tone: "gain" | "loss" | "tie"; over: string };
-  /** The sealed score with its interval, and the baseline where it was scored on the same rows. */
-  scale?: { score: number; low: number; high: number; baseline?: number };
-  /** Which rows the score describes, and why. */
-  split?: string;
-  cautions: string[];
-  effort: string;
-}
-
-export function headline(state: RunState, insights: Insights | undefined): Headline {
-  const { best, delivery, task } = state;
-  const cautions = delivery ? [] : ["This run has not finished. `nightfit resume` goes on with it if it has stopped."];
-  const split = task.mode === "verified" ? runSplit(task) : undefined;
-  const common = { cautions, effort: describeEffort(state), split: split && describeSplit(split) };
-  if (!best) {
-    const trust = state.attempts.length > 0 ? "No attempt got a score." : "No attempt was run.";
-    return { ...common, label: `Best ${task.metric}`, trust };
-  }
-
-  const named = state.attempts[(insights?.baseline.attempt ?? 0) - 1];
-  const baseline = named && isScored(named) ? named : scoredInOrder(state)[0];
-  const validated = delivery?.blend?.score ?? best.outcome.score;
-  const validatedGain = gainOver(state, baseline, validated, baseline.outcome.score, scoring(state));
-  if (!delivery?.sealed) {
-    const trust = split
-      ? "No sealed rows were scored. This is the best of many noisy scores, so expect less on new data."
-      : `Attempt ${best.id} printed this score itself, and nightfit could not check it.`;
-    const label = `Best ${task.metric}, ${scoring(state)}`;
-    return { ...common, label, score: figure(validated), trust, gain: validatedGain };
-  }
-
-  const { score, low, high, rows, reused } = delivery.sealed;
-  // Under a split by time the baseline's model is older than the blend's, which would swell the gain.
-  const sealed =
-    split?.kind !== "time" && split?.kind !== "forecast" && insights?.rows === "sealed"
-      ? insights.baseline.score
-      : undefined;
-  if (reused) cautions.push("An earlier finish of this run scored the same sealed rows, so they are no longer new.");
-  const gained = sealed === undefined ? validatedGain : gainOver(state, baseline, score, sealed, "on the same rows");
-  // The interval is of one score, not of the difference, so this casts doubt without calling the gain noise.
-  if (gained && sealed !== undefined && sealed >= low && sealed <= high && sealed !== score) {
-    gained.tone = "tie";
-    gained.over += ` The baseline lies inside the interval. The gain was ${validatedGain?.text} ${scoring(state)}.`;
-  }
-  return {
-    ...common,
-    label: `Sealed ${task.metric}`,
-    score: figure(score),
-    trust: `95% interval ${figure(low)} to ${figure(high)}, on ${counted(rows, "row")} that no attempt was trained or chosen on.`,
-    gain: gained,
-    scale: { score, low, high, baseline: sealed },
-  };
-}
-
-function gainOver({ task }: RunState, baseline: Scored, score: number, other: number, how: string): Headline["gain"] {
-  const gained = gain(task, score, other);
-  return {
-    text: signed(gained),
-    tone: gained > 0 ? "gain" : gained < 0 ? "loss" : "tie",
-    over: `${figure(score)} against ${figure(other)} for attempt ${baseline.id} (${ideaText(baseline, 80)}), ${how}.`,
-  };
-}
-
-function describeEffort(state: RunState): string {
-  const [messages, usd] = [messagesSent(state), spent(state)];
-  const work = counted(state.attempts.length, "attempt") + (messages > 0 ? ` and ${counted(messages, "message")}` : "");
-  const end = state.stop ? ` The search ended: ${STOPS[state.stop]}.` : "";
-  return `${work} in ${duration(elapsed(state))}${usd > 0 ? `, for ${dollars(usd)}` : ""}.${end}`;
-}
-
-export function HeadlineCard({ label, score, trust, gain, scale, split, cautions, effort }: Headline): VNode {
+export function Headline({ state, insights }: { state: RunState; insights: Insights | undefined }): VNode {
+  const { tone, text } = verdict(state);
   return (
-    <section class="card answer" aria-label="The answer">
-      <div class="pair">
-        <div>
-          <h2>{label}</h2>
-          <p class="big">{score ?? "None"}</p>
-          <p>{trust}</p>
-        </div>
-        {gain && (
-          <div>
-            <h2>Gain over the first baseline</h2>
-            <p class={`big ${gain.tone}`}>{gain.text}</p>
-            <p>{gain.over}</p>
-          </div>
-        )}
-      </div>
-      {scale && <Interval {...scale} />}
-      {split && <p>{split}</p>}
-      <ul class="warnings">
-        {cautions.map((text) => (
-          <li key={text}>
-            {text.split("`").map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}
-          </li>
-        ))}
-      </ul>
-      <p class="note">{effort}</p>
+    <section class={`card answer ${tone}`} aria-label="The answer">
+      <p class="verdict">{text}</p>
+      {state.best && <Scores state={state} best={state.best} insights={insights} />}
     </section>
   );
 }
 
-/** The sentences above say the same, so a screen reader is spared this. */
-function Interval({ score, low, high, baseline }: NonNullable<Headline["scale"]>): VNode | null {
-  const [from, to] = [Math.min(low, baseline ?? low), Math.max(high, baseline ?? high)];
+function Scores({ state, best, insights }: { state: RunState; best: Scored; insights: Insights | undefined }): VNode {
+  const { delivery, task } = state;
+  const sealed = delivery?.sealed;
+  const validated = delivery?.blend?.score ?? best.outcome.score;
+  const guess = againstGuess(state);
+  const gains: Gain[] = [
+    guess ? { title: "Gain over guessing", ...guess, mark: { label: "guessing", score: guess.score } } : [],
+    overFirst(state, validated, insights),
+  ].flat();
+  const trust = sealed
+    ? `95% interval ${figure(sealed.low)} to ${figure(sealed.high)}, on ${counted(sealed.rows, "row")} that no attempt was trained or chosen on.`
+    : task.mode === "verified"
+      ? "No sealed rows were scored. This is the best of many noisy scores, so expect less on new data."
+      : `Attempt ${best.id} printed this score itself, and nightfit could not check it.`;
+  const marks = gains.flatMap(({ mark }) => mark ?? []);
+  return (
+    <>
+      <div class="scores">
+        <div>
+          <h2>{sealed ? `Sealed ${task.metric}` : `Best ${task.metric}, ${scoring(state)}`}</h2>
+          <p class="big">{figure(sealed?.score ?? validated)}</p>
+          <p>{trust}</p>
+        </div>
+        {gains.map(({ title, gained, verdict, text }) => (
+          <div key={title}>
+            <h2>{title}</h2>
+            <p class={`big ${verdict}`}>{signed(gained)}</p>
+            <p>{text}</p>
+          </div>
+        ))}
+      </div>
+      {sealed && <Interval {...sealed} marks={marks} />}
+      <p class="note">
+        {describeMetric(state)}
+        {sealed && !sealed.reused && " The sealed score is the one to expect on new rows like these."}
+      </p>
+      {sealed?.reused && (
+        <ul class="warnings">
+          <li>{reuseReason(state)}</li>
+        </ul>
+      )}
+    </>
+  );
+}
+
+function describeMetric({ task }: RunState): string {
+  const { means, better, min, max } = metricOf(task);
+  const perfect = better === "higher" ? max : min;
+  const scale = `${better === "higher" ? "Higher" : "Lower"} is better${Number.isFinite(perfect) ? `, and ${perfect} is perfect` : ""}.`;
+  return means ? `${task.metric} ${means}. ${scale}` : scale;
+}
+
+function overFirst(state: RunState, validated: number, insights: Insights | undefined): Gain[] {
+  const { task, delivery, attempts } = state;
+  const named = attempts[(insights?.baseline.attempt ?? 0) - 1];
+  const first = named && isScored(named) ? named : firstModel(state);
+  if (!first) return [];
+  const title = first.source === "builtin" ? "Gain over the first simple model" : "Gain over the first attempt";
+  const which = `attempt ${first.id} (${ideaText(first, Infinity)})`;
+  const members = delivery?.blend?.members.map(({ attempt }) => attempt) ?? [state.best?.id];
+  if (members.every((id) => id === first.id)) {
+    return [{ title, gained: 0, verdict: "tie", text: `Nothing did better than ${which}.` }];
+  }
+  const over = (score: number, other: number, how: string): Gain => {
+    const gained = gain(task, score, other);
+    const verdict = gained > 0 ? "gain" : gained < 0 ? "loss" : "tie";
+    return { title, gained, verdict, text: `${figure(score)} against ${figure(other)} for ${which}, ${how}.` };
+  };
+  const inValidation = over(validated, first.outcome.score, scoring(state));
+  // Under a split by time the first model is older than the blend's, which would swell the gain.
+  const { kind } = runSplit(task);
+  if (!delivery?.sealed || insights?.rows !== "sealed" || kind === "time" || kind === "forecast") return [inValidation];
+
+  const [{ score, low, high }, other] = [delivery.sealed, insights.baseline.score];
+  const found = { ...over(score, other, "on the same rows"), mark: { label: "first model", score: other } };
+  if (other < low || other > high) return [found];
+  // The interval is of one score, not of the difference, so this casts doubt without calling the gain noise.
+  const doubt = `That lies inside the interval. The gain was ${signed(inValidation.gained)} ${scoring(state)}.`;
+  return [{ ...found, verdict: "tie", text: `${found.text} ${doubt}` }];
+}
+
+/** The sentences above say the same, so a screen reader is spared this. Each score has a line of its own. */
+function Interval(props: { score: number; low: number; high: number; marks: { label: string; score: number }[] }): VNode | null {
+  const { score, low, high, marks } = props;
+  const all = [low, high, ...marks.map((mark) => mark.score)];
+  const [from, to] = [Math.min(...all), Math.max(...all)];
   if (!(to > from)) return null;
   const share = (value: number): number => (value - from) / (to - from);
-  const at = (value: number) => ({ left: percent(share(value)) });
   return (
     <div class="interval" aria-hidden="true">
-      <i class="span" style={{ ...at(low), width: percent(share(high) - share(low)) }} />
-      <i class="dot" style={at(score)} />
-      <span class="from" style={at(low)}>
-        {figure(low)}
-      </span>
-      <span class="to" style={at(high)}>
-        {figure(high)}
-      </span>
-      {baseline !== undefined && (
-        <>
-          <i class="tick" style={at(baseline)} />
-          <span class="under" style={at(baseline)}>
-            baseline
-          </span>
-        </>
-      )}
+      {[{ label: "this model", score }, ...marks.toReversed()].map((mark, index) => (
+        <div key={mark.label} class={index === 0 ? "own" : undefined}>
+          <span>{mark.label}</span>
+          <div>
+            {index === 0 && <i class="span" style={{ left: percent(share(low)), width: percent(share(high) - share(low)) }} />}
+            <i class="dot" style={{ left: percent(share(mark.score)) }} />
+          </div>
+          <span class="number">{figure(mark.score)}</span>
+        </div>
+      ))}
     </div>
   );
 }

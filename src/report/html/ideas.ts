@@ -24,7 +24,7 @@ export function ideasByVerdict(state: RunState): Record<Comparison["verdict"], I
     if (!comparison) continue;
     const key = source === "tuned" ? `${comparison.verdict} ${attempt.idea}` : String(id);
     const other = ideas.get(key);
-    const own = { ...comparison, id, text: ideaText(attempt), score: outcome.score };
+    const own = { ...comparison, id, text: ideaText(attempt, Infinity), score: outcome.score };
     const shown = other && gain(task, other.score, own.score) >= 0 ? other : own;
     ideas.set(key, { ...shown, tries: (other?.tries ?? 0) + 1 });
   }
@@ -48,7 +48,7 @@ export function groupFailures({ attempts }: RunState): { reason: string; which: 
   const byReason = new Map<string, number[]>();
   for (const { id, outcome } of attempts) {
     if (!outcome || outcome.status === "scored") continue;
-    const reason = oneLine(printable(outcome.reason), 240);
+    const reason = oneLine(printable(outcome.reason), Infinity);
     const ids = byReason.get(reason) ?? [];
     byReason.set(reason, ids);
     ids.push(id);

@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import { getAttempt, type RunState } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
-import { counted, figure } from "../../text.ts";
+import { counted, figure, grouped } from "../../text.ts";
 import { scoring } from "../lines.ts";
 import { ideaText, signed } from "../shared/describe.ts";
 import { Bars, Card, percent } from "../shared/parts.tsx";
@@ -31,7 +31,7 @@ const WORDS = {
 };
 
 function More({ count }: { count: number }): VNode | null {
-  return count > MOST_SHOWN ? <p class="note">And {count - MOST_SHOWN} more.</p> : null;
+  return count > MOST_SHOWN ? <p class="note">And {grouped(count - MOST_SHOWN)} more.</p> : null;
 }
 
 export function Ideas({ state }: { state: RunState }): VNode | null {
@@ -97,7 +97,7 @@ export function Model({ state }: { state: RunState }): VNode | null {
   const bars = members
     .toSorted((a, b) => b.weight - a.weight)
     .map(({ attempt, weight }) => ({
-      label: `#${attempt} ${ideaText(getAttempt(state, attempt))}`,
+      label: `#${attempt} ${ideaText(getAttempt(state, attempt), Infinity)}`,
       value: weight,
       text: `${Math.round(100 * weight)}%`,
     }));

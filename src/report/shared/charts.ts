@@ -63,14 +63,12 @@ function curves({ curves }: Spec<"curves">): Plot {
   return {
     x: { text: "recall", min: 0, max: 1 },
     y: { text: "precision", min: 0, max: 1 },
-    legend: curves.length > 1,
     series: curves.map(({ label, points }, index) => ({
       ...LINE,
       label,
       pointHitRadius: 6,
-      borderColor: colour(HUES[index % HUES.length]),
-      backgroundColor: colour(HUES[index % HUES.length]),
-      borderDash: index < HUES.length ? [] : [4, 3],
+      borderColor: colour(HUES[index]),
+      backgroundColor: colour(HUES[index]),
       data: points.map(([x, y]) => ({ x, y, label: `${label}: recall ${x.toFixed(2)}, precision ${y.toFixed(2)}` })),
     })),
   };
@@ -91,6 +89,21 @@ function residuals({ points }: Spec<"residuals">): Plot {
     series: [
       { ...LINE, data: zero, borderWidth: 1, borderColor: colour("ink") },
       { data, pointRadius: 2.5, borderWidth: 0, backgroundColor: colour("accent", "88") },
+    ],
+  };
+}
+
+function calibration({ x, y, shares, points }: Spec<"calibration">): Plot {
+  const { format } = new Intl.NumberFormat("en", { maximumSignificantDigits: shares ? 2 : 5 });
+  const data = points.map(([x, y]) => ({ x, y, label: `predicted ${format(x)}, actual ${format(y)}` }));
+  const range = shares ? { min: 0, max: 1 } : {};
+  const ends = shares ? [0, 1] : [Math.min(...points.flat()), Math.max(...points.flat())];
+  return {
+    x: { text: x, ...range },
+    y: { text: y, ...range },
+    series: [
+      { data, pointRadius: 4.5, borderWidth: 0, backgroundColor: colour("accent") },
+      { ...LINE, data: ends.map((x) => ({ x, y: x })), borderWidth: 1, borderColor: colour("soft") },
     ],
   };
 }
@@ -117,6 +130,7 @@ function forecast({ unit, actual, predicted }: Spec<"forecast">): Plot {
 function plotFor(spec: ChartSpec): Plot {
   if (spec.kind === "scores") return scores(spec);
   if (spec.kind === "curves") return curves(spec);
+  if (spec.kind === "calibration") return calibration(spec);
   return spec.kind === "forecast" ? forecast(spec) : residuals(spec);
 }
 
@@ -153,16 +167,16 @@ function chartConfig(spec: ChartSpec, onPick?: (id: number) => void): ChartConfi
   return { type: "scatter", data: { datasets: plot.series.map((series) => ({ ...series, clip: false })) }, options };
 }
 
-/** Draws on the canvas, and again when light turns to dark, until the function that it returns is called. */
+/** Draws on the canvas, and again when light turns to dark or the page is printed, until the function that it returns is called. */
 export function draw(canvas: HTMLCanvasElement, spec: ChartSpec, onPick?: (id: number) => void): () => void {
   Chart.defaults.font.family = getComputedStyle(canvas).fontFamily;
   const paint = (): void => {
     const config = chartConfig(spec, onPick);
     const chart = Chart.getChart(canvas);
-    if (chart) Object.assign(chart, { data: config.data, options: config.options }).update();
+    if (chart) Object.assign(chart, { data: config.data, options: config.options }).update("resize");
     else new Chart(canvas, config);
   };
-  const scheme = matchMedia("(prefers-color-scheme: dark)");
+  const scheme = matchMedia("screen and (prefers-color-scheme: dark)");
   scheme.addEventListener("change", paint);
   paint();
   return () => scheme.removeEventListener("change", paint);

@@ -1,6 +1,8 @@
 import { sum } from "../../arrays.ts";
+import type { Spell } from "../../journal/spell.ts";
+import { waitsForChat } from "../../journal/spells.ts";
 import { type Attempt, elapsed, messagesSent, type RunState, spent, totalUsage } from "../../journal/state.ts";
-import { counted } from "../../text.ts";
+import { counted, grouped } from "../../text.ts";
 import { duration } from "../lines.ts";
 import type { Costs } from "./view.ts";
 
@@ -10,7 +12,7 @@ const UNSCORED = "Attempts without a score";
 const SLACK = 0.02;
 
 export function dollars(usd: number): string {
-  return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 3 : 2)}`;
+  return `$${grouped(usd, usd > 0 && usd < 0.1 ? 3 : 2)}`;
 }
 
 /** Where the time and the money went. */
@@ -22,17 +24,23 @@ export function costBreakdown(state: RunState, now?: number): Costs {
   const attempts = [...Object.values(SOURCES), UNSCORED].map((kind) => {
     const own = state.attempts.filter((attempt) => costKind(attempt) === kind);
     const times = own.map(({ outcome, startedAt }) => (outcome ? 1000 * outcome.seconds : soFar(startedAt)));
-    return { label: `${kind} (${own.length})`, value: sum(times) };
+    return { label: `${kind} (${grouped(own.length)})`, value: sum(times) };
   });
-  const waited = sum(state.turns.map((turn) => turn.waited ?? 0));
+  const until = now ?? state.clock.last;
+  const waited = state.spells.chatWait + (waitsForChat(state) ? until - state.clock.last : 0);
+  const lasted = (which: (spell: Spell) => boolean): number =>
+    sum(state.spells.all.filter(which).map(({ from, to = until }) => to - from));
+  const looks = state.looks.flatMap(({ sight }) => sight?.seconds ?? []);
   const time = [
     { label: "Setting up", value: setUpTime(state) ?? state.searched ?? whole },
-    { label: `Waiting for the chat (${messagesSent(state)})`, value: waited },
+    { label: `Waiting for the chat (${counted(messagesSent(state), "message")})`, value: waited },
+    { label: "Waiting for the host", value: lasted(({ kind }) => kind.startsWith("host-")) },
     ...attempts,
+    { label: `The chat's looks at the data (${grouped(looks.length)})`, value: 1000 * sum(looks) },
     { label: "The finish", value: whole - (state.searched ?? whole) },
   ].filter(({ value }) => value > 0);
   const rest = whole - sum(time.map(({ value }) => value));
-  if (rest > SLACK * whole) time.push({ label: "Starting jobs, waits and the rest", value: rest });
+  if (rest > SLACK * whole) time.push({ label: "Starting jobs, scoring and the rest", value: rest });
   const money = [
     { label: "The chat's tokens", value: state.chatUsd },
     { label: `Host time at ${dollars(state.pricePerHour)} an hour`, value: spent(state, now) - state.chatUsd },

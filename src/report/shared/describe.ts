@@ -9,9 +9,10 @@ import { figure, oneLine, printable } from "../../text.ts";
 import { scoring } from "../lines.ts";
 import type { Row, ScoreChart, ScorePoint } from "./view.ts";
 
-export function describeTask(state: RunState): string {
+/** A goal is cut to `length`. */
+export function describeTask(state: RunState, length = 300): string {
   const { task } = state;
-  const what = printable(task.mode === "verified" ? describeProblem(task) : oneLine(task.goal, 300));
+  const what = printable(task.mode === "verified" ? describeProblem(task) : oneLine(task.goal, length));
   if (!fixedMetric(state)) return what;
   const mean = task.several && !task.custom ? "mean " : "";
   const weighted = task.weight === undefined ? "" : ` weighted by ${task.weight}`;

@@ -17,9 +17,18 @@ export function Brand(): VNode {
   );
 }
 
-export function Card(props: { title: string; note?: string; aside?: VNode; children: ComponentChildren }): VNode {
+interface CardProps {
+  title: string;
+  note?: string;
+  aside?: VNode;
+  /** It has a row to itself. */
+  wide?: boolean;
+  children: ComponentChildren;
+}
+
+export function Card(props: CardProps): VNode {
   return (
-    <section class="card" aria-label={props.title}>
+    <section class={props.wide ? "card wide" : "card"} aria-label={props.title}>
       <div class="heading">
         <h2>{props.title}</h2>
         {props.aside}

@@ -48,7 +48,7 @@ table { width: 100%; border-collapse: collapse; font-size: 14px; }
 th { font-weight: 400; text-align: left; }
 .bars { table-layout: fixed; }
 .bars th { width: 42%; padding: 4px 14px 4px 0; }
-.bars .number { width: 6em; }
+.bars .number { width: 7.5em; }
 .bars + .bars { border-top: 1px solid var(--line); border-collapse: separate; border-spacing: 0; padding-top: 12px; }
 .warnings { display: grid; gap: 8px; padding: 0; list-style: none; font-size: 14px; }
 .warnings:empty { display: none; }
@@ -61,7 +61,7 @@ th { font-weight: 400; text-align: left; }
   .tiles, .pair { gap: 12px; }
   .tiles .value { font-size: 22px; }
   .chart { height: 240px; }
-  .bars th { width: 54%; }
-  .bars .number { width: 4.8em; }
+  .bars th { width: 50%; }
+  .bars .number { width: 6.5em; white-space: normal; }
 }
 `;

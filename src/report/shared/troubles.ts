@@ -79,7 +79,7 @@ function leftOut({ attempts, delivery }: RunState): string[] {
   return [...new Set([...(delivery?.warnings ?? []), ...attempts.flatMap(({ outcome }) => outcome?.warnings ?? [])])];
 }
 
-function grouped<Item>(items: Item[], key: (item: Item) => string): Item[][] {
+function groupBy<Item>(items: Item[], key: (item: Item) => string): Item[][] {
   const groups = new Map<string, Item[]>();
   for (const item of items) groups.get(key(item))?.push(item) ?? groups.set(key(item), [item]);
   return [...groups.values()];
@@ -87,7 +87,7 @@ function grouped<Item>(items: Item[], key: (item: Item) => string): Item[][] {
 
 function ofSpells(state: RunState, now: number, lengthy: (seconds: number) => boolean): Trouble[] {
   const key = ({ kind, of, text }: Spell): string => `${kind} ${of} ${kind in WORDS ? "" : text}`;
-  return grouped(state.spells.all, key).map((spells) => {
+  return groupBy(state.spells.all, key).map((spells) => {
     const { kind, of, text: cause, to } = spells[spells.length - 1];
     const times = spells.length;
     const words = WORDS[kind];
@@ -104,7 +104,7 @@ function ofSpells(state: RunState, now: number, lengthy: (seconds: number) => bo
       `${sentence(of ?? "", ongoing ? "has been" : "was")} for ${duration(ms)}`,
       times > 1 ? ` in all, on ${counted(times, "occasion")}` : "",
       mute && !ongoing ? ", and never answered." : ".",
-      cause && ` Last seen: ${oneLine(cause, 400)}`,
+      cause && ` ${oneLine(cause, 1000)}`,
     ].join("");
     const seconds = ms / 1000;
     const serious = mute || (lengthy(seconds) && kind !== "controller" && kind !== "mlflow");
@@ -141,7 +141,7 @@ function ofAttempts({ attempts, written }: RunState, lengthy: (seconds: number) 
     const last = own.at(-1)?.outcome;
     if (!last || last.status === "scored") return [];
     const seconds = sum(own.map(({ outcome }) => outcome?.seconds ?? 0));
-    const text = `${what}, which cost ${duration(1000 * seconds)}. Last seen: ${oneLine(last.reason, 400)}`;
+    const text = `${what}, which cost ${duration(1000 * seconds)}. ${own.length > 1 ? "The last one: " : ""}${oneLine(last.reason, 1000)}`;
     const advice = kind === "timeout" ? "`--attempt-time` gives each attempt longer." : undefined;
     return [trouble(kind, label, text, { advice, times: own.length, seconds, serious: grave || lengthy(seconds) })];
   };

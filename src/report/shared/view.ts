@@ -21,6 +21,7 @@ export type ChartSpec =
   | { kind: "scores"; chart: ScoreChart; dots: ScorePoint[] }
   | { kind: "curves"; curves: { label: string; points: [number, number][] }[] }
   | { kind: "forecast"; unit: string; actual: [number, number][]; predicted: [number, number][] }
+  | { kind: "calibration"; x: string; y: string; shares: boolean; points: [predicted: number, actual: number][] }
   | { kind: "residuals"; points: [predicted: number, actual: number][] };
 
 export interface Bar {

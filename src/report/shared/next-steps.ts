@@ -1,0 +1,58 @@
+import { describeAlone } from "../../deliver/alone.ts";
+import type { RunState } from "../../journal/state.ts";
+import { shellPath, shellWord } from "../../paths.ts";
+import { nightTroubles } from "./troubles.ts";
+
+export interface Step {
+  text: string;
+  command: string;
+}
+
+/** What the person can do with the night as it stands, the first thing first. */
+export function nextSteps(folder: string, state: RunState): Step[] {
+  const { task, delivery, best, stop } = state;
+  const run = shellPath(folder);
+  const resume = `nightfit resume ${run}`;
+  if (!delivery) return [{ text: "If the run has stopped, this takes it to its finish.", command: resume }];
+
+  const extend = `${resume} --time 1h${stop === "spend" ? " --spend 5" : ""}`;
+  const money = stop === "spend" ? " and $5" : "";
+  const mending = mend(state);
+  if (!delivery.files.includes("model")) {
+    if (best && task.mode === "verified") return [{ text: "Try the finish again.", command: resume }];
+    const more = `${mending.length > 0 ? "Then give" : "Give"} the search another hour${money}.`;
+    const steps = [...mending, { text: more, command: extend }];
+    if (task.mode === "script" || task.builtin) return steps;
+    return [...steps, { text: "Or start anew without `--builtin off`: the built-in models need no chat.", command: "" }];
+  }
+
+  const rows = task.split?.kind === "forecast" ? "the rows to forecast" : "new rows";
+  const predict = {
+    text: `Predict ${rows}: put your file in place of new.csv.`,
+    command: `nightfit predict ${run} new.csv --out predictions.csv`,
+  };
+  const submit = {
+    text: "Send the submission to Kaggle, with the competition's name in place of NAME.",
+    command: `nightfit submit ${run} --competition NAME`,
+  };
+  const answer = {
+    text: "Answer the chat's question before you go on.",
+    command: `nightfit say --run ${run} "your answer"`,
+  };
+  const hinted = state.hints.at(-1)?.at ?? 0;
+  return [
+    task.mode === "verified" ? predict : [],
+    describeAlone(state, run) ?? [],
+    task.contest && delivery.files.includes("submission.csv") ? submit : [],
+    mending,
+    state.questions.some(({ at }) => at > hinted) ? answer : [],
+    { text: `Search for another hour${money}.`, command: extend },
+  ].flat();
+}
+
+/** The check for a chat that spoilt the night. */
+function mend(state: RunState): Step[] {
+  const found = nightTroubles(state).find(({ serious, kind }) => serious && /^chat-(blocked|down|silent|lost)/.test(kind));
+  if (!found?.of) return [];
+  return [{ text: "Find out what is wrong with the chat.", command: `nightfit doctor --chat ${shellWord(found.of)}` }];
+}
