@@ -5,12 +5,14 @@ import { errorMessage, UserFault } from "../faults.ts";
 import { shipped } from "../paths.ts";
 
 const OPENING = ["goal", "data", "metric", "better", "host", "installs", "attemptTime"] as const;
-const RESULT = ["attempt", "time", "output", "idleGpu"] as const;
+const LIMITS = ["mostIdeas", "mostLooks", "canLook", "lookSeconds", "lookCharacters"] as const;
+const REQUEST = ["timeLeft", "ideas", "first", "look", "last"] as const;
+const RESULT = ["attempt", "idea", "time", "output", "idleGpu"] as const;
 
 /** Each prompt file, with the variables that it may use. */
 const VARIABLES = {
   "opening-script": [...OPENING, "tag", "choices"],
-  "opening-verified": [...OPENING, "forecast", "regression", "builtin", "several", "weighted"],
+  "opening-verified": [...OPENING, "forecast", "regression", "builtin", "several", "weighted", ...LIMITS],
   "scored-script": [...RESULT, "metric", "score", "standing"],
   "scored-verified": [
     ...RESULT,
@@ -20,21 +22,26 @@ const VARIABLES = {
     "foldTime",
     "versusBest",
     "versusParent",
+    "lossVersusParent",
+    "facts",
     "logLoss",
     "blendShare",
     "weakest",
   ],
   failed: [...RESULT, "reason"],
-  again: ["cut", "fragment", "repeatOf"],
-  hint: ["hint"],
+  again: ["cut", "fragment", "repeatOf", "verified"],
+  look: ["idea", "ok", "output"],
+  dropped: ["dropped"],
+  standings: ["builtIn", "leader", "best", "blend", "shared", "running"],
+  hint: ["hint", "question"],
   ledger: ["ledger", "best"],
   script: ["attempt", "script", "params"],
   draft: ["first"],
   improve: ["parent", "best", "builtin"],
   repair: ["parent"],
   combine: ["parent", "other"],
-  plan: ["timeLeft"],
-  write: ["plan", "timeLeft"],
+  plan: REQUEST,
+  write: ["plan", ...REQUEST],
 } as const;
 
 type Variables = Record<string, readonly string[]>;

@@ -7,6 +7,7 @@ import { type Attempt, isScored, type RunState, type Scored } from "../journal/s
 import { fenced } from "../markdown.ts";
 import { gain } from "../problem/metrics/catalog.ts";
 import { counted, figure, oneLine } from "../text.ts";
+import { factsInWords } from "../validate/facts.ts";
 import type { SearchContext } from "./context.ts";
 
 /** The packages that a data scientist would ask about; a whole environment would fill the prompt. */
@@ -18,13 +19,14 @@ const WORTH_NAMING = `numpy pandas polars scipy scikit-learn lightgbm xgboost xg
 const IDLE = { share: 0.05, seconds: 10 };
 
 /** What one script has to itself. */
-export function hostsInWords({ hosts }: RunState): string {
+export function hostsInWords({ hosts, task }: RunState): string {
   const infos = [...hosts.values()].map(({ info }) => info);
   const kinds = [...new Set(infos.map((info) => hostInWords(seenFrom(info))))];
   const slots = infos.flatMap(hostSlots).length;
   if (slots <= 1) return kinds.join("");
   const each = kinds.length > 1 ? "Each may get any one of these:" : "Each has";
-  return `Up to ${slots} scripts run side by side, so you may be asked for the next before a result is known. ${each} ${kinds.join(" Or: ")}`;
+  const ahead = task.mode === "script" ? ", so you may be asked for the next before a result is known" : "";
+  return `Up to ${slots} scripts run side by side${ahead}. ${each} ${kinds.join(" Or: ")}`;
 }
 
 export function hostInWords({ cores, memory, gpus, python, packages, cuda = {} }: HostInfo): string {
@@ -43,13 +45,14 @@ export function describeScore(state: RunState, { id, outcome }: Scored): string 
   return `attempt ${id}, ${state.task.metric} ${figure(outcome.score)}`;
 }
 
-/** What the model is told of an attempt that has ended. */
-export function describeResult({ journal: { state }, prompts }: SearchContext, attempt: Attempt): string {
+/** What the model is told of an attempt that has ended. `brief` leaves out what like attempts have in common. */
+export function describeResult({ journal: { state }, prompts }: SearchContext, attempt: Attempt, brief = false): string {
   const { id, outcome } = attempt;
   if (!outcome) return "";
   const facts = {
     idleGpu: outcome.gpu !== undefined && outcome.gpu.busy < IDLE.share && outcome.seconds >= IDLE.seconds,
     attempt: id,
+    idea: state.task.mode === "verified" ? oneLine(attempt.idea, 80) : "",
     time: prettyMs(outcome.seconds * 1000),
     output: outcome.output.trim() && fenced(outcome.output),
   };
@@ -59,7 +62,7 @@ export function describeResult({ journal: { state }, prompts }: SearchContext, a
   const { validation } = outcome;
   if (!validation)
     return prompts.render("scored-script", { ...facts, ...score, standing: standing(state, attempt as Scored) });
-  const { versusBest, versusParent, foldSeconds } = validation;
+  const { versusBest, versusParent, lossVersusParent, foldSeconds } = validation;
   return prompts.render("scored-verified", {
     ...facts,
     ...score,
@@ -67,15 +70,17 @@ export function describeResult({ journal: { state }, prompts }: SearchContext, a
     foldTime: prettyMs((1000 * foldSeconds.reduce((sum, seconds) => sum + seconds, 0)) / foldSeconds.length),
     versusBest: versusBest ? inWords(versusBest) : "",
     versusParent: versusParent && versusParent.attempt !== versusBest?.attempt ? inWords(versusParent) : "",
+    lossVersusParent: lossVersusParent ? inWords(lossVersusParent) : "",
     logLoss: validation.logLoss === undefined ? "" : figure(validation.logLoss),
     blendShare: Math.round(100 * validation.blendWeight),
-    weakest: validation.weakest.join("; "),
+    weakest: brief ? "" : validation.weakest.join("; "),
+    facts: factsInWords(attempt, brief),
   });
 }
 
 function inWords({ attempt, difference, noise, verdict }: Comparison): string {
   const side = difference >= 0 ? "better" : "worse";
-  return `a ${verdict} against attempt ${attempt} (${figure(Math.abs(difference))} ${side}, where the noise is ${figure(noise)})`;
+  return `a ${verdict} against attempt ${attempt} (${figure(Math.abs(difference))} ${side}, noise ${figure(noise)})`;
 }
 
 function standing(state: RunState, attempt: Scored): string {
@@ -89,18 +94,23 @@ function standing(state: RunState, attempt: Scored): string {
   return `That ${difference === 0 ? "only ties with" : `is ${figure(-difference)} worse than`} the best, ${describeScore(state, before)}.`;
 }
 
-function ranked(state: RunState, attempts: Attempt[]): Scored[] {
+/** The params that an attempt ran with, as JSON, or nothing. */
+export function paramsInWords({ task }: RunState, { params, outcome }: Attempt): string {
+  // A script can compute its params from the data, so their text may hold cell values.
+  const shared = ([, value]: [string, unknown]): boolean => task.share === "samples" || typeof value === "number";
+  const entries = Object.entries({ ...params, ...outcome?.params }).filter(shared);
+  const short = (_: string, value: unknown): unknown =>
+    typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(3)) : value;
+  return entries.length > 0 ? JSON.stringify(Object.fromEntries(entries), short) : "";
+}
+
+export function ranked(state: RunState, attempts: Attempt[]): Scored[] {
   return attempts.filter(isScored).sort((a, b) => gain(state.task, b.outcome.score, a.outcome.score));
 }
 
 /** The ideas tried and what each gave: the best ones and the latest, in about `size` lines however long the night. */
 export function ledger(state: RunState, size: number): string {
-  const best = (source: Attempt["source"], count: number): Attempt[] =>
-    ranked(
-      state,
-      state.attempts.filter((attempt) => attempt.source === source),
-    ).slice(0, count);
-  const shown = new Set([...best("chat", size / 3), ...best("builtin", size / 3), ...best("tuned", 1)]);
+  const shown = new Set<Attempt>(ranked(state, state.written).slice(0, size / 3));
   for (const attempt of state.written.slice(-Math.ceil((2 * size) / 3))) shown.add(attempt);
   return [...shown]
     .sort((a, b) => a.id - b.id)

@@ -5,6 +5,7 @@ import { stopReason } from "./budget.ts";
 import type { SearchContext } from "./context.ts";
 import { finish } from "./finish.ts";
 import { keepAlive } from "./heartbeat.ts";
+import { endLooks, serveLooks } from "./looks.ts";
 import { Pool } from "./pool.ts";
 import { fillSlots } from "./slot.ts";
 import { ask, nextAsk } from "./talk.ts";
@@ -24,6 +25,7 @@ export async function runSearch(context: SearchContext, interrupt: AbortSignal, 
     }
   };
 
+  const look: Coroutine = (signal) => serveLooks(context, pool, signal);
   const work = pool.workers.map((worker) => (signal: AbortSignal) => fillSlots(context, pool, worker, signal));
 
   const keepBudget: Coroutine = async (signal) => {
@@ -35,7 +37,8 @@ export async function runSearch(context: SearchContext, interrupt: AbortSignal, 
   };
 
   const searchThenFinish: Coroutine = async (signal) => {
-    if (!state.stop) await race(signal, keepBudget, ...work, ...(context.coders.length > 0 ? [talk] : []));
+    if (!state.stop) await race(signal, keepBudget, look, ...work, ...(context.coders.length > 0 ? [talk] : []));
+    await endLooks(context, pool, signal);
     await finish(context, pool, signal);
   };
   const heartbeat = { journal, time: state.budget.time, left: () => timeLeft(state, Date.now()) };

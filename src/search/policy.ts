@@ -1,23 +1,21 @@
 import type { Move } from "../journal/events.ts";
 import { type Attempt, getAttempt, isScored, parentIds, type RunState, type Scored } from "../journal/state.ts";
-import { margin } from "../problem/comparison.ts";
-import { distanceFromPerfect, gain } from "../problem/metrics/catalog.ts";
+import { gain } from "../problem/metrics/catalog.ts";
 import { chance } from "../random.ts";
 import { budgetUsed } from "./budget.ts";
 
 const MOST_REPAIRS = 3;
 /** A branch is left after this many changes in a row that gained nothing. */
 const STALLED = 3;
-/** No single change is asked to close the gap from a verified error of this many times the best. */
-const OUT_OF_REACH = 1.5;
 
 interface Branch {
   head: Scored;
   misses: number;
 }
 
-/** What to ask the chat for next: a pure, seeded function of the journal. */
+/** What to ask the chat for next: a pure, seeded function of the journal. In verified mode the model chooses. */
 export function nextMove(state: RunState): Move {
+  if (state.task.mode === "verified") return { kind: "draft" };
   const broken = toRepair(state);
   if (broken) return { kind: "repair", parent: broken.id };
 
@@ -25,10 +23,7 @@ export function nextMove(state: RunState): Move {
   const late = budgetUsed(state);
   const all = branches(state);
   const [first] = all;
-  const error = ({ head }: Branch): number => distanceFromPerfect(state.task, head.outcome.score);
-  const near = (branch: Branch): boolean =>
-    !branch.head.outcome.validation || error(branch) <= OUT_OF_REACH * error(first);
-  const live = all.filter((branch) => branch.misses < STALLED && near(branch));
+  const live = all.filter((branch) => branch.misses < STALLED);
   const drafts = state.written.filter((attempt) => attempt.move.kind === "draft").length;
   if (!first || drafts === 0) return { kind: "draft" };
   if (state.written.at(-1)?.move.kind !== "draft" && roll("draft") < 0.7 * (1 - late) ** 2) return { kind: "draft" };
@@ -61,31 +56,20 @@ function toRepair(state: RunState): Attempt | undefined {
   );
 }
 
-/** One branch for each draft or combination, and one for all the built-in work, the best first. */
+/** One branch for each draft or combination, the best first. Self-reported scores have no noise, so any gain counts. */
 function branches(state: RunState): Branch[] {
   const of = new Map<number, Branch>();
-  let builtin: Branch | undefined;
   for (const attempt of state.attempts) {
     if (!attempt.outcome) continue;
     const { move } = findOrigin(state, attempt);
-    const shared = attempt.source === "builtin" ? builtin : undefined;
-    let branch = move.kind === "improve" || move.kind === "tune" ? of.get(move.parent) : shared;
+    let branch = move.kind === "improve" ? of.get(move.parent) : undefined;
     if (isScored(attempt) && !branch) branch = { head: attempt, misses: 0 };
-    else if (isScored(attempt) && branch && beats(state, attempt, branch.head)) {
-      Object.assign(branch, { head: attempt, misses: attempt.source === "chat" ? 0 : branch.misses });
+    else if (isScored(attempt) && branch && gain(state.task, attempt.outcome.score, branch.head.outcome.score) > 0) {
+      Object.assign(branch, { head: attempt, misses: 0 });
     } else if (branch && attempt.move.kind === "improve") branch.misses++;
     if (branch) of.set(attempt.id, branch);
-    if (attempt.source === "builtin") builtin = branch;
   }
   return [...new Set(of.values())].sort((a, b) => gain(state.task, b.head.outcome.score, a.head.outcome.score));
-}
-
-/** A tie does not replace a head. Self-reported scores have no measure of noise, so there any gain counts. */
-function beats(state: RunState, { outcome }: Scored, head: Scored): boolean {
-  const { versusParent, versusBest } = outcome.validation ?? {};
-  const paired = [versusParent, versusBest].find((comparison) => comparison?.attempt === head.id);
-  const noise = (paired ?? versusParent ?? versusBest)?.noise ?? 0;
-  return gain(state.task, outcome.score, head.outcome.score) > margin({ noise });
 }
 
 function combined(state: RunState, one: number, two: number): boolean {

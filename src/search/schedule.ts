@@ -1,7 +1,8 @@
-import { iterationsLeft, messagesLeft } from "../conversation/budget.ts";
+import { linked } from "../candidates/shared-features.ts";
+import { elapsed, iterationsLeft, messagesLeft, messagesSent } from "../conversation/budget.ts";
 import { hostSlots } from "../host/slots.ts";
 import type { Proposal } from "../journal/events.ts";
-import type { Attempt } from "../journal/state.ts";
+import { type Attempt, isWritten, nextQueued, type RunState } from "../journal/state.ts";
 import { chatStop, searchLeft } from "./budget.ts";
 import type { SearchContext } from "./context.ts";
 
@@ -10,15 +11,28 @@ const ASK_AHEAD_AFTER = 30_000;
 /** With no more than this many messages or iterations left, each waits to be informed. */
 const RUNNING_SHORT = 3;
 
-/** A message is sent for each slot that has no script from the chat, and one more ahead of a long job. */
+/**
+ * A message waits for all that the last reply held, unless that is long in coming and messages are plenty. In script
+ * mode a reply fills one slot, so there each free slot is asked for.
+ */
 export function wantsMessage(context: SearchContext, now: number): boolean {
   const { state } = context.journal;
-  if (state.stop || state.paused || state.queued || chatStop(context, now) || searchLeft(context, now) <= 0)
-    return false;
-  const busy = state.running.filter(({ source }) => source === "chat");
-  if (busy.length < Math.max(1, capacity(context).slots)) return true;
-  const plenty = Math.min(iterationsLeft(state), messagesLeft(state)) > RUNNING_SHORT;
-  return plenty && !isQueueing(context) && now - busy[0].startedAt >= ASK_AHEAD_AFTER;
+  const left = searchLeft(context, now);
+  if (state.stop || state.paused || chatStop(context, now) || left <= 0) return false;
+  if (state.queue.length > 0 || state.looks.some(({ sight }) => !sight)) return false;
+  const busy = state.running.filter(isWritten);
+  const verified = state.task.mode === "verified";
+  if (busy.length < (verified ? 1 : Math.max(1, capacity(context).slots))) return true;
+  if (Math.min(iterationsLeft(state), messagesLeft(state)) <= RUNNING_SHORT || isQueueing(context)) return false;
+  if (!verified) return now - busy[0].startedAt >= ASK_AHEAD_AFTER;
+  const round = elapsed(state, now) / Math.max(1, messagesSent(state));
+  return messagesLeft(state) * round > left && busy.every((attempt) => isFarOff(state, attempt, now));
+}
+
+/** It has run for long, and is not about to end as the attempt that it builds on did. */
+function isFarOff({ attempts }: RunState, { startedAt, move }: Attempt, now: number): boolean {
+  const usual = 1000 * (("parent" in move && attempts[move.parent - 1].outcome?.seconds) || 0);
+  return now - startedAt >= ASK_AHEAD_AFTER && Math.abs(now - startedAt - usual) >= ASK_AHEAD_AFTER;
 }
 
 /** Whether a job waits in a scheduler's queue, which is no time at work. */
@@ -30,16 +44,18 @@ export function isQueueing({ hosts }: SearchContext): boolean {
 export function nextWork(context: SearchContext, now: number): Proposal | undefined {
   const { state } = context.journal;
   const left = Math.min(searchLeft(context, now), state.budget.attemptTime);
-  if (state.stop || state.paused || left <= 0 || iterationsLeft(state) <= 0) return undefined;
-  return state.queued ?? context.mode.builtinWork(state, left / 1000);
+  if (state.stop || state.paused || left <= 0) return undefined;
+  const queued = nextQueued(state);
+  if (queued) return queued.source === "chat" && state.task.mode === "verified" ? linked(state, queued) : queued;
+  return iterationsLeft(state) > 0 ? context.mode.builtinWork(state, left / 1000) : undefined;
 }
 
 /** Once there is a score and no slot is free, the built-in attempt that began last gives way to a chat's script. */
 export function givesWay(context: SearchContext, attempt: Attempt): boolean {
-  const { queued, best, paused } = context.journal.state;
-  if (attempt.source === "chat" || !queued || !best || paused) return false;
+  const { state } = context.journal;
+  if (isWritten(attempt) || !nextQueued(state) || !state.best || state.paused) return false;
   const { slots, running } = capacity(context);
-  return running.length >= slots && running.findLast(({ source }) => source !== "chat") === attempt;
+  return running.length >= slots && running.findLast((other) => !isWritten(other)) === attempt;
 }
 
 /** The slots of the hosts that are there now, and what runs in them. */

@@ -1,12 +1,12 @@
-import type { Reply } from "../chat/chat.ts";
-import { readReply } from "../chat/reply/read.ts";
+import { readQuestion } from "../chat/reply/ideas.ts";
 import { messagesLeft, messagesSent } from "../conversation/budget.ts";
 import { awaitedChat, exchange, freeChat, type Recipient } from "../conversation/exchange.ts";
 import type { Reading } from "../journal/events.ts";
-import type { RunState } from "../journal/state.ts";
 import { compose } from "./compose.ts";
 import type { SearchContext } from "./context.ts";
+import { awaitsAdaptation } from "./given.ts";
 import { nextMove } from "./policy.ts";
+import { classifyReply } from "./reading.ts";
 import { wantsMessage } from "./schedule.ts";
 
 /** Whom to ask now, if anyone. */
@@ -16,7 +16,7 @@ export function nextAsk(context: SearchContext, now: number): Recipient | undefi
   if (awaited || !wantsMessage(context, now)) return awaited;
   const planned = state.turns.findLast((turn) => turn.reply)?.role === "planner";
   const mayPlan = context.planner !== undefined && !planned && state.unusableReplies === 0 && messagesLeft(state) > 1;
-  return freeChat(state, context, now, mayPlan && nextMove(state).kind !== "repair");
+  return freeChat(state, context, now, mayPlan && !awaitsAdaptation(state) && nextMove(state).kind !== "repair");
 }
 
 /** One exchange. The message is in the journal before it is sent, and so is whatever comes of it. */
@@ -32,24 +32,8 @@ export async function ask(context: SearchContext, to: Recipient, data: string, s
   if (!reply) return;
   const { text, usage, worn, notice } = reply;
   const reading: Reading = to.role === "planner" ? { kind: "plan" } : classifyReply(state, reply);
-  journal.record({ type: "replied", turn, text, reading, usage, worn });
+  const asked = readQuestion(text);
+  const question = state.questions.some((old) => old.text === asked) ? undefined : asked;
+  journal.record({ type: "replied", turn, text, reading, usage, worn, question });
   if (notice && !state.warnings.includes(notice)) journal.record({ type: "warning", text: notice });
-}
-
-function classifyReply(state: RunState, { text, cut }: Reply): Reading {
-  const reading = readReply(text, cut);
-  if (reading.kind !== "script") return reading;
-  const code = withoutComments(reading.script);
-  const same = state.written.find(
-    ({ script, install = [], outcome }) =>
-      outcome?.status !== "stopped" &&
-      // The same script is worth another run where it now names a package that it lacked.
-      (outcome?.status === "scored" || install.join() === reading.install.join() || reading.install.length === 0) &&
-      withoutComments(script) === code,
-  );
-  return same ? { kind: "repeat", of: same.id } : reading;
-}
-
-function withoutComments(script: string): string {
-  return script.replace(/^[ \t]*(#.*)?\n|[ \t]+$/gm, "");
 }

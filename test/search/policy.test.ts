@@ -38,13 +38,6 @@ test("it explores early and exploits late", () => {
   expect(drafts(3)).toBeLessThan(10);
 });
 
-test("a gain within the noise does not replace its parent, and a real one does", () => {
-  const child = (score) => [score, improve(1), { versusParent: { attempt: 1, noise: 0.02 } }];
-  // One and a half standard errors, which the chat is told is a tie.
-  expect(improved(movesBySeed([[0.5], child(0.53)], 3))).toEqual(new Set([1]));
-  expect(improved(movesBySeed([[0.5], child(0.55)], 3))).toEqual(new Set([2]));
-});
-
 test("a repaired change belongs to the branch that it changed", () => {
   expect(improved(movesBySeed([[0.5], [null, improve(1)], [0.7, repair(2)]], 10))).toEqual(new Set([3]));
 });
@@ -52,12 +45,6 @@ test("a repaired change belongs to the branch that it changed", () => {
 test("a branch that has stalled is left for the next best", () => {
   const stalled = [[0.7], [0.5], ...Array(3).fill([0.6, improve(1)])];
   expect(improved(movesBySeed(stalled, 10))).toEqual(new Set([2]));
-});
-
-test("a verified branch that is far behind is not improved, and one that is near is", () => {
-  const drafts = (second) => [0.9, second].map((score) => [score, { kind: "draft" }, {}]);
-  expect(improved(movesBySeed(drafts(0.8), 10))).toEqual(new Set([1]));
-  expect(improved(movesBySeed(drafts(0.88), 10))).toEqual(new Set([1, 2]));
 });
 
 test("two branches are combined, once", () => {
