@@ -6,7 +6,7 @@ import { chatConfig } from "../config/lookup.ts";
 import type { Chats, PacedChat } from "../conversation/exchange.ts";
 import { Unreachable } from "../faults.ts";
 import type { Wiring } from "../journal/events.ts";
-import type { Progress } from "../progress.ts";
+import { LEFT_OUT, type Progress } from "../progress.ts";
 
 type WiredChats = Chats & { progress: Progress };
 
@@ -69,7 +69,7 @@ export async function checkChats(wired: WiredChats, proven: boolean, signal: Abo
     if (result.status === "fulfilled") continue;
     const spare = covered && wired.coders.includes(chats[index] as PacedChat);
     if (!(result.reason instanceof Unreachable && (spare || proven))) throw result.reason;
-    wired.progress.notice(result.reason.message);
+    wired.progress.notice(result.reason.message, LEFT_OUT);
   }
 }
 

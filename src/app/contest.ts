@@ -44,7 +44,7 @@ export async function prepareRun(
   const given = { ...rest, targets: target, weighted: weight !== undefined, taken, secret };
   const contest = await readContest(listing, given, signal).catch((error) => {
     if (!open || !(error instanceof UserFault) || (error instanceof Doubt && error.flag === "metric")) throw error;
-    terminal.notice(`${error.message.split("\n")[0]}\nSo scripts will report their own scores.`);
+    terminal.notice(`${error.message.split("\n")[0]}\nSo scripts will report their own scores.`, { kind: "left-out" });
   });
   if (!contest) return asGiven();
   const { labels, test, sample, targets, files, goal, joins, understood } = contest;

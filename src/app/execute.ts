@@ -3,8 +3,9 @@ import type { Config } from "../config/config.ts";
 import { errorMessage, UserFault } from "../faults.ts";
 import type { Journal } from "../journal/journal.ts";
 import { messagesSent, type RunState } from "../journal/state.ts";
-import { shortPath } from "../paths.ts";
-import { result, resultFiles } from "../report/lines.ts";
+import { shellPath } from "../paths.ts";
+import { type Concern, LEFT_OUT } from "../progress.ts";
+import { handoverLines, outcomeLines } from "../report/ending.ts";
 import { Reporter } from "../report/reporter.ts";
 import type { Terminal } from "../report/terminal.ts";
 import { runFiles } from "../run-folder.ts";
@@ -50,7 +51,7 @@ export function lacksModel(folder: string, { task, best, delivery }: RunState): 
 /** The way to a model for a run whose search is over, and whose hosts are gone. */
 export function finishLocally({ folder, hosts }: Services, { stop, best, delivery }: RunState): string[] {
   if (!stop || !best || delivery || hosts.some(({ host }) => host.name === "local")) return [];
-  return [`If the host is gone, finish on this computer: nightfit resume ${shortPath(folder)} --host local`];
+  return [`If the host is gone, finish on this computer: nightfit resume ${shellPath(folder)} --host local`];
 }
 
 /** Takes a run whose checks have passed to its end, whatever kind of end that is. */
@@ -63,6 +64,14 @@ export async function execute(
   const { folder, progress: terminal, redact } = services;
   const { state } = journal;
   const reporter = new Reporter({ folder, journal, terminal, redact, notify: config.notify });
+  const recordTrouble = (text: string, concern: Concern): void => {
+    try {
+      journal.record({ type: "trouble", text, ...concern });
+    } catch {
+      // The disk is full, and the terminal has said it.
+    }
+  };
+  terminal.onTrouble(recordTrouble);
   const { interrupt, abandon } = invocation.watch(terminal, reporter);
   const tracker = await track(services, journal, config, reporter);
   const wasFinished = state.delivery !== undefined;
@@ -83,6 +92,7 @@ export async function execute(
     throw fault;
   }
 
+  if (fault !== undefined) recordTrouble(describeFault(fault), { kind: "stopped" });
   reporter.summarise();
   await reporter.writeReports();
   const sendRest = async (): Promise<void> => {
@@ -92,7 +102,7 @@ export async function execute(
       ? AbortSignal.any([interrupt, AbortSignal.timeout(CATCH_UP_WITHIN)])
       : AbortSignal.timeout(abandon.aborted ? 2000 : DRAIN_WITHIN);
     const { missing } = await tracker.close(limit);
-    if (missing > 0) terminal.notice(`MLflow lacks ${missing} of the results. \`nightfit resume\` sends them.`);
+    if (missing > 0) terminal.notice(`MLflow lacks ${missing} of the results. \`nightfit resume\` sends them.`, { kind: "mlflow" });
   };
   const onHost = state.wiring.mlflow === "host";
   if (onHost) {
@@ -103,23 +113,29 @@ export async function execute(
   // The host of a run that had finished before may be at work for another by now.
   const releases = Promise.all(wasFinished ? [] : services.hosts.map((host) => release(host, services, journal)));
   const billing = (await Promise.all([releases, closeChats(services), onHost || sendRest()]))[0].flat().join("\n");
-  if (billing) reporter.summarise();
+  const unstopped = stillBilling(services.hosts);
+  for (const text of wasFinished ? [] : unstopped) recordTrouble(text, LEFT_OUT);
+  await reporter.catchUp();
 
   terminal.doing("");
-  const trouble = fault === undefined ? [] : [describeFault(fault), `Go on with: nightfit resume ${shortPath(folder)}`];
+  const trouble = fault === undefined ? [] : [describeFault(fault), `Go on with: nightfit resume ${shellPath(folder)}`];
   trouble.push(...finishLocally(services, state));
   if (fault !== undefined) reporter.log.error(fault);
-  for (const line of ["", ...result(state), resultFiles(folder, state)]) terminal.line(line);
-  if (reporter.link) terminal.line(`MLflow: ${onHost ? `nightfit ui ${shortPath(folder)}` : reporter.link}`);
+  const outcome = outcomeLines(state);
+  terminal.line("");
+  for (const { text, tone } of outcome) terminal.line(text, tone);
+  for (const line of ["", ...handoverLines(folder, state)]) terminal.line(line);
+  if (reporter.link) terminal.line(`MLflow: ${onHost ? `nightfit ui ${shellPath(folder)}` : reporter.link}`);
   for (const line of tracker?.results() ?? []) terminal.line(line);
   for (const line of trouble) terminal.line(line, "bad");
-  const unstopped = stillBilling(services.hosts);
   for (const { host, stops } of wasFinished ? services.hosts : []) {
     if (!stops || !state.hosts.has(host.name) || state.released.has(host.name)) continue;
     unstopped.push(`This run never saw ${host.name} stop. If it is up and no other run uses it, stop it yourself.`);
   }
   for (const line of unstopped) terminal.notice(line);
-  if (!wasFinished) reporter.call([...trouble, ...result(state), billing || [], unstopped].flat().join("\n"));
+  // A notification may be cut short, so what needs the person comes first.
+  const news = [...trouble, billing || [], unstopped, outcome.map(({ text }) => text)].flat();
+  if (!wasFinished) reporter.call(news.join("\n"));
   await reporter.close();
   const succeeded = Boolean(state.best) && !lacksModel(folder, state);
   return { folder, state, succeeded, interrupted: interrupt.aborted, fault };

@@ -4,7 +4,7 @@ import { Unreachable, UserFault } from "../faults.ts";
 import { createHost, type HostOptions } from "../host/create.ts";
 import type { Billing, Host } from "../host/host.ts";
 import { hostLabel, type Wiring } from "../journal/events.ts";
-import type { Progress } from "../progress.ts";
+import { LEFT_OUT, type Progress } from "../progress.ts";
 import type { PricedHost } from "../search/context.ts";
 
 export interface WiredHost extends PricedHost {
@@ -51,12 +51,12 @@ export async function checkHosts(
   for (const [index, result] of results.entries()) {
     if (result.status === "fulfilled") continue;
     if (!(covered && result.reason instanceof Unreachable)) throw result.reason;
-    progress.notice(result.reason.message);
+    progress.notice(result.reason.message, { kind: "host-away", of: hosts[index].host.name });
     // Should it join the pool later, the night is under way and can only be told.
     hosts[index].host
       .connect(signal, true)
       .then(() => checkBill(hosts[index]))
-      .catch((error) => error instanceof UserFault && progress.notice(error.message));
+      .catch((error) => error instanceof UserFault && progress.notice(error.message, LEFT_OUT));
   }
 }
 
