@@ -28,8 +28,8 @@ wave, noise = np.sin(X["level"] / 8), np.where(X["level"] > 50, 1.5, 0.05)
 even, uneven = (error(gaussian_process, wave, noise, ["level"], uneven=flag)[1] for flag in (False, True))
 with_pairs(vars(linear))
 length = X["end"] - X["start"]
-(pairs, _), paired = error(linear, np.sin(6 * length), 0.01, list(X))
-(none, _), _ = error(linear, wave, 0.01, ["level"])
+(pairs, *_), paired = error(linear, np.sin(6 * length), 0.01, list(X))
+(none, *_), _ = error(linear, wave, 0.01, ["level"])
 print(json.dumps({"best": sorted(pairs[0][1:]), "paired": paired, "none": none, "ratio": uneven / even}))
 `;
 

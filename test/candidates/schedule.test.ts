@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { catalog } from "../../src/candidates/catalog.ts";
+import { networkCandidates } from "../../src/candidates/networks.ts";
 import { spareWork } from "../../src/candidates/schedule.ts";
 
 const SHAPE = { rows: 5000, kind: "binary", classes: 2, metric: "f1", roles: Array(20).fill("number"), cores: 2 };
@@ -12,10 +13,12 @@ const scored = (score, more = {}) => ({
 const chat = (script) => ({ source: "chat", move: { kind: "draft" }, idea: script, script });
 
 function night(builtin = true) {
-  const state = { seed: 1, task: { mode: "verified", metric: "f1", builtin }, attempts: [] };
+  const task = { mode: "verified", metric: "f1", builtin };
+  const state = { seed: 1, task, attempts: [], hosts: new Map(), budget: { time: 3_600_000 } };
   const add = (work, outcome) => {
     state.attempts.push({ ...work, id: state.attempts.length + 1, outcome });
     if (outcome.status === "scored") state.best ??= state.attempts.at(-1);
+    if (outcome.status === "scored") state.lastScored = state.attempts.at(-1);
     return work;
   };
   const play = (count, outcomeOf, shape = SHAPE) =>
@@ -31,7 +34,7 @@ const count = (works, script) => works.filter((work) => work.script === script).
 test("each candidate runs once, a quick one first, and then tuning goes on", () => {
   const { state, play } = night();
   const works = play(300, () => scored(0.7));
-  const ideas = catalog(SHAPE).map(({ idea }) => idea);
+  const ideas = [...catalog(SHAPE), ...networkCandidates(state, SHAPE)].map(({ idea }) => idea);
   expect(works[0].idea).toBe("LightGBM, quickly");
   expect(
     works
@@ -43,7 +46,7 @@ test("each candidate runs once, a quick one first, and then tuning goes on", () 
     expect(work).toMatchObject({ source: "tuned", script: state.attempts[work.move.parent - 1].script });
     expect(work.params).toBeUndefined();
   }
-  expect(new Set(works.slice(ideas.length).map(({ script }) => script)).size).toBe(9);
+  expect(new Set(works.slice(ideas.length).map(({ script }) => script)).size).toBe(14);
   expect(spareWork(structuredClone(state), SHAPE, 100)).toEqual(spareWork(state, SHAPE, 100));
 });
 
@@ -61,6 +64,7 @@ test("one that gave way to the chat comes again; one that failed or could not he
   expect(timesRun({ status: "stopped" })).toBe(3);
   expect(timesRun({ status: "stopped", params: {} })).toBe(1);
   expect(timesRun({ status: "failed" })).toBe(1);
+  expect(timesRun({ status: "stopped", kept: true })).toBeGreaterThan(3);
 });
 
 test("a large table is sampled to fit the time, and nothing but the first model starts without time", () => {
@@ -82,6 +86,7 @@ test("with the built-in candidates off, only the chat's scripts with a space are
     move: { kind: "tune", parent: 2 },
     idea: "Tuned: open",
     script: "open",
+    seconds: 360,
   });
 });
 
@@ -93,4 +98,36 @@ test("tuning favours the best, leaves a stalled branch for one that helps, and d
   expect(count(early, "broken")).toBe(3);
   const late = play(60, ({ script }) => scored(0.5, { blendWeight: script === "other" ? 0.2 : 0 }));
   expect(count(late, "other")).toBeGreaterThan(3 * count(late, "top"));
+});
+
+test("a script whose space is used up is tuned no more", () => {
+  const { state, add, play } = night(false);
+  add(chat("small"), scored(0.9));
+  play(1, () => ({ status: "failed", seconds: 1, reason: "Its space has no point left that is unlike those tried" }));
+  expect(spareWork(state, SHAPE, 100)).toBeUndefined();
+});
+
+test("a text column among others gets n-grams right after the floor", () => {
+  const works = night().play(2, () => scored(0.7), { ...SHAPE, roles: [...SHAPE.roles, "text"] });
+  expect(works.map(({ idea }) => idea)).toEqual(["LightGBM, quickly", "N-grams of the text, as written"]);
+});
+
+test("the family that carries the blend goes first, and its member is averaged over seeds once, more slowly", () => {
+  const ideasWith = (leader) => {
+    const { state, play } = night();
+    return play(60, ({ idea }) => {
+      const found = state.attempts.findIndex((attempt) => attempt.idea === leader);
+      const attempt = idea === leader ? state.attempts.length + 1 : Math.max(found, 0) + 1;
+      const blend = { members: [{ attempt, weight: 1 }], loss: 0.5 };
+      return { ...scored(0.7, { blend, foldSeconds: [1, 1, 1, 1, 1] }), params: { learning_rate: 0.05 } };
+    });
+  };
+  const [boosted, forest] = ["CatBoost, of depth 6", "Extra trees, with small leaves"].map(ideasWith);
+  const place = (works) => works.findIndex(({ idea }) => idea === "CatBoost, of depth 4");
+  expect(place(boosted)).toBeLessThan(place(forest));
+  const averaged = (works) => works.filter(({ idea }) => idea.startsWith("Averaged"));
+  expect(averaged(forest)).toEqual([]);
+  expect(averaged(boosted)).toMatchObject([
+    { script: expect.stringContaining('averaged(globals(), 6, "random_state")'), params: { learning_rate: 0.03 } },
+  ]);
 });

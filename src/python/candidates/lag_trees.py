@@ -4,6 +4,7 @@ It learns on backtests, where each row has only the lags that its origin had.
 """
 
 import time
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -27,7 +28,7 @@ class Features:
         self.smoother, panel = smoother, smoother.panel
         own = (context.forecast.time, *context.forecast.series)
         roles = {name: role for name, role in context.roles.items() if name not in own}
-        self.encoder = TableEncoder(SimpleNamespace(roles=roles))
+        self.encoder = TableEncoder(replace(context, roles=roles))
         self.known = self.encoder.fit_transform(X, y[:, None])
         self.past = [panel.spread(column).astype(np.float32) for column in self.known[0].T[:COMPARED]]
         self.z = np.where(smoother.seen > 0, smoother.z, np.nan)

@@ -47,3 +47,16 @@ test.each([
     if (classes) expect(hopeless(attempt({ blur: 0.3, tilt: 1 }).oof, folds)).toBe(false);
   }
 });
+
+test("entrants that the rows cannot tell apart share the weight, which holds up better on new rows", () => {
+  let gained = 0;
+  for (let seed = 1; seed <= 10; seed++) {
+    const { evaluation, attempt } = contest("log_loss", { rows: 300, classes: 2, seed });
+    const alike = Array.from({ length: 30 }, (_, own) => attempt({ blur: 0.5, seed: own }).oof);
+    const { members } = blend(evaluation, entered(...alike));
+    expect(members.length).toBeLessThanOrEqual(16);
+    // Their noise is independent, so the blend's is the sum of the squared weights.
+    gained += 1 / members.reduce((sum, { weight }) => sum + weight ** 2, 0) / 10;
+  }
+  expect(gained).toBeGreaterThan(5);
+});
