@@ -1,0 +1,104 @@
+// A script that builds on another: by importing it, or as an edited copy.
+import { existsSync } from "node:fs";
+import type { Proposal } from "../journal/events.ts";
+import { type Attempt, isScored, type RunState } from "../journal/state.ts";
+import { shipped } from "../paths.ts";
+import { extended, givenParams, importedModules, type Modules, modulesOf, withoutModules } from "../validate/library.ts";
+import { candidateScript, ending, type Family, FOR_EACH_TARGET } from "./families.ts";
+
+const ADDED = "\n\n# Added by nightfit";
+const PARALLEL = /^PARALLEL(: bool)? = True\b/m;
+/** A script is an edit of another where it has kept this share of its lines. */
+const KEPT = 0.5;
+
+/** A script as its author wrote it. */
+export function writtenCode(script: string): string {
+  return withoutModules(script).split(ADDED, 1)[0];
+}
+
+/** The script with code of nightfit's at its end, which `writtenCode` leaves out. */
+export function ended(script: string, code: string, modules?: Modules): string {
+  return extended(script, `${ADDED}\n${code.trimStart()}`, modules);
+}
+
+/** The numbers of the attempts that this code imports. */
+export function importedAttempts(code: string): number[] {
+  const ids = importedModules(qualified(code)).flatMap((name) => name.match(/^attempt_(\d+)$/)?.[1] ?? []);
+  return ids.map(Number);
+}
+
+/** `import attempt_12` is taken for what it means. */
+export function qualified(code: string): string {
+  return code
+    .replace(/^([ \t]*)import (?=(attempt_\d|builtin_))/gm, "$1from nightfit_lib import ")
+    .replace(/^([ \t]*)from (?=(attempt_\d|builtin_))/gm, "$1from nightfit_lib.");
+}
+
+function sourceOf(state: RunState, name: string): Pick<Proposal, "script" | "given" | "install"> | undefined {
+  const attempt = state.attempts[Number(name.match(/^attempt_(\d+)$/)?.[1]) - 1];
+  if (attempt) return isScored(attempt) ? { ...attempt, given: givenParams(attempt) } : undefined;
+  const family = name.match(/^builtin_(\w+)$/)?.[1];
+  if (!family || !existsSync(shipped("src/python/candidates", `${family}.py`))) return undefined;
+  const plain = candidateScript(family as Family);
+  return { script: state.task.several && !plain.includes("each_target") ? plain + ending(FOR_EACH_TARGET) : plain };
+}
+
+/** The work, carrying all that it imports. What the run does not have is left out, and fails the attempt. */
+export function withImports(state: RunState, work: Proposal): Proposal {
+  const modules: Modules = new Map();
+  const install = new Set(work.install);
+  const names = importedModules(work.script);
+  for (const name of names) {
+    // An edited script may import what its parent carried in from another run.
+    const source = sourceOf(state, name) ?? state.attempts.find(({ script }) => modulesOf(script).has(name));
+    if (!source) continue;
+    const carried = modulesOf(source.script);
+    const own = withoutModules(source.script) + ending("wrapping.as_import", JSON.stringify(source.given ?? "{}"));
+    for (const [other, text] of carried) modules.set(other, text);
+    if (!carried.has(name)) modules.set(name, own);
+    for (const requirement of source.install ?? []) install.add(requirement);
+  }
+  if (modules.size === 0) return work;
+  // The runner reads this from the script's own text.
+  const isParallel = names.every((name) => PARALLEL.test(modules.get(name) ?? ""));
+  const inherits = isParallel && !/^(def fit\b|PARALLEL\b)/m.test(work.script);
+  const script = inherits ? ended(work.script, "PARALLEL = True\n", modules) : extended(work.script, "", modules);
+  return { ...work, script, ...(install.size > 0 && { install: [...install] }) };
+}
+
+const linesOf = (script: string) => writtenCode(script).split("\n").map((line) => line.trim()).filter(Boolean);
+
+/** The attempt that this work is an edited copy of. */
+export function editedFrom(state: RunState, { move, script }: Proposal): Attempt | undefined {
+  if (move.kind === "draft") return undefined;
+  const own = new Set(linesOf(script));
+  const parents = [move.parent, ...(move.kind === "combine" ? [move.other] : [])];
+  return parents
+    .map((id) => state.attempts[id - 1])
+    .find((parent) => {
+      const lines = linesOf(parent.script);
+      return lines.filter((line) => own.has(line)).length >= KEPT * lines.length;
+    });
+}
+
+/** The parent's params, as JSON, but for those on whose lines the author has changed something. */
+export function keptParams(parent: Attempt, script: string): string | undefined {
+  const naming = (text: string, name: string) =>
+    linesOf(text)
+      .filter((line) => line.split(/\W+/).includes(name))
+      .join("\n");
+  // Numbers pass as strings, so that 1.0 stays a float.
+  const quoted = givenParams(parent).replace(/"(?:[^"\\]|\\.)*"|(-?\d[\d.e+-]*)/g, (all, number) =>
+    number ? `"\\u0000${number}"` : all,
+  );
+  const kept = Object.entries(JSON.parse(quoted)).filter(([name]) => naming(script, name) === naming(parent.script, name));
+  return kept.length > 0 ? JSON.stringify(Object.fromEntries(kept)).replace(/"\\u0000([^"]*)"/g, "$1") : undefined;
+}
+
+/** An attempt as work for another run, whose attempts have other numbers. */
+export function carried(state: RunState, attempt: Attempt): Pick<Proposal, "script" | "given" | "install"> {
+  const names = modulesOf(attempt.script);
+  const run = state.startedAt.toString(36);
+  const script = attempt.script.replace(/\battempt_\d+\b/g, (name) => (names.has(name) ? `${name}_${run}` : name));
+  return { script, given: givenParams(attempt), install: attempt.install };
+}
