@@ -56,7 +56,7 @@ for (const { time, attempts, members, validated, held } of points) {
   console.log(`| ${[clock(time), attempts, members, shown(validated), shown(held.score), gain].join(" | ")} |`);
 }
 if (picture) writeFileSync(picture, chart());
-await dataset.close();
+dataset.close();
 
 function chart(): string {
   const { width, height, left, right, top, bottom } = SIZE;

@@ -1,7 +1,7 @@
 // More seeds and slower learning for the members that carry the blend. A mean of seeds cannot be a lucky pick.
 import { sum } from "../arrays.ts";
 import { getAttempt, isScored, type RunState } from "../journal/state.ts";
-import { extended } from "../validate/library.ts";
+import { extended, givenParams } from "../validate/library.ts";
 import { ending, type Family } from "./families.ts";
 import type { Candidate, Shape } from "./shape.ts";
 
@@ -61,7 +61,8 @@ export function averagedCandidates(state: RunState, shape: Shape, members: Weigh
       ...{ family, gpu, needs, rows: shape.rows, settle: settle / copies },
       idea: `${AVERAGED}#${id}, ${attempt.idea}`,
       script: extended(attempt.script, ending("averaging.averaged", ...more)),
-      params: typeof rate === "number" ? { ...params, learning_rate: slower * rate } : params,
+      given: givenParams(attempt),
+      params: typeof rate === "number" ? { learning_rate: slower * rate } : {},
       worth: 2 * weight,
       fit: () => (copies * once) / pace,
     };

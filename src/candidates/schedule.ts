@@ -140,7 +140,7 @@ function wasInterrupted({ outcome, skipped }: Attempt): boolean {
 }
 
 function candidateWork(
-  { family, idea, params, needs, script, endings = [] }: Candidate,
+  { family, idea, params, needs, script, given, endings = [] }: Candidate,
   rows: number,
   shape: Shape,
 ): Proposal {
@@ -156,6 +156,7 @@ function candidateWork(
     idea,
     script: script ?? candidateScript(family, all),
     params: rows < shape.rows ? { ...params, rows } : params,
+    ...(given && { given }),
   };
   return needs ? { ...work, install: [pipRequirement(needs)] } : work;
 }

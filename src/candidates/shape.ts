@@ -38,8 +38,9 @@ export interface Candidate {
   family: Family;
   /** What wraps the family's script, the innermost first. */
   endings?: Ending[];
-  /** The whole script, where it is made from an attempt. */
+  /** Where it is made from an attempt: the whole script, and the JSON of the params that `params` go on top of. */
   script?: string;
+  given?: string;
   /** Unique: the journal knows a candidate by it. */
   idea: string;
   params: Params;
