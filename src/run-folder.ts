@@ -49,6 +49,8 @@ export function runFiles(folder: string) {
     /** The folds of interrupted attempts, until others go on from them. */
     kept: at("verified", "kept"),
     finish: at("verified", "finish.json"),
+    /** The delivered blend's predictions for the sealed rows, which gave the sealed score. */
+    sealedPredictions: at("verified", "sealed.f64"),
     /** Where the finish puts a model together, and where `predict --attempt` does. */
     finishStaging: at("verified", "staging"),
     refitStaging: (id: string) => at("verified", `refit-${id}`),

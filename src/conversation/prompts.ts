@@ -42,6 +42,8 @@ const VARIABLES = {
   combine: ["parent", "other"],
   plan: REQUEST,
   write: ["plan", ...REQUEST],
+  from: ["earlier", "baseline", "score", "ideas"],
+  "from-adapt": ["script", "verified"],
 } as const;
 
 type Variables = Record<string, readonly string[]>;

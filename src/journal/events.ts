@@ -178,7 +178,19 @@ export type Outcome = {
   | { status: "failed" | "timeout" | "disqualified" | "stopped"; reason: string; output: string }
 );
 
+/** The delivered blend against the best one without some of the attempts, on the validation rows. */
+export type Added = Omit<Comparison, "attempt"> & { without: number };
+
+export interface Yardsticks {
+  /** One answer for every row: on the sealed rows, or without any on the validation rows. */
+  guess?: { score: number; answer?: string | number };
+  /** Absent where the model holds none of their attempts, or nothing else scored. */
+  chat?: Added;
+  features?: Added;
+}
+
 export interface Delivery {
+  yardsticks?: Yardsticks;
   sealed: { score: number; low: number; high: number; rows: number; reused: boolean } | null;
   blend: {
     members: { attempt: number; weight: number }[];

@@ -2,6 +2,7 @@ import { type Coroutine, race, TICK } from "../abort.ts";
 import { hostSlots } from "../host/slots.ts";
 import type { Place } from "../journal/events.ts";
 import { type Attempt, isWritten, nextQueued } from "../journal/state.ts";
+import { letFinish } from "../validate/due.ts";
 import { cutShort, perform, start } from "./attempt.ts";
 import type { SearchContext } from "./context.ts";
 import { PATIENCE, type Pool } from "./pool.ts";
@@ -64,8 +65,12 @@ async function seeThrough(
   let ending = false;
   const ender: Coroutine = async (signal) => {
     // A long install that always gave way to a quick chat would never end.
-    while (!attempt.skipped && (worker.installing.has(attempt.id) || !givesWay(context, attempt)))
-      await context.journal.changed(signal, 1000);
+    const stays = () => !attempt.skipped && (worker.installing.has(attempt.id) || !givesWay(context, attempt));
+    do {
+      while (stays()) await context.journal.changed(signal, 1000);
+      const [job] = [...worker.jobs].findLast(([, id]) => id === attempt.id) ?? [];
+      if (job && !attempt.skipped) await letFinish(worker.host, job, attempt.startedAt, signal);
+    } while (stays());
     ending = true;
   };
   const patience = (): number => {

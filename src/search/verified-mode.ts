@@ -3,6 +3,7 @@ import { withNotices } from "../candidates/notices.ts";
 import { spareWork } from "../candidates/schedule.ts";
 import { fileKind } from "../data/files/folder.ts";
 import type { FileColumn } from "../data/table/types.ts";
+import { baselineSeconds } from "../deliver/baseline.ts";
 import { finishSeconds } from "../deliver/blend.ts";
 import { clearFinish, finish } from "../deliver/finish.ts";
 import { seenFrom } from "../host/slots.ts";
@@ -104,7 +105,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
         // The finish goes to the best attempt's host.
         const info = state.hosts.get(state.best?.place.host ?? "")?.info;
         const cores = info ? hostResources(info).cores : 1;
-        reserved = { after, ms: Math.round(1000 * finishSeconds(run, state, cores)) };
+        reserved = { after, ms: Math.round(1000 * (finishSeconds(run, state, cores) + baselineSeconds(run, state, cores))) };
       }
       return reserved.ms;
     },

@@ -51,7 +51,7 @@ test("a printed score changes nothing, --share schema keeps cells out of the pro
   expect(statuses()).toEqual(["failed", "scored", "scored"]);
   expect(summary().best.score).toBeLessThan(0.9);
   expect(model.prompts[1]).toContain("ValueError");
-  expect(model.prompts[2]).toMatch(/spread between folds[\s\S]*weakest on/);
+  expect(model.prompts[2]).toMatch(/Attempt 2 .*: f1 0\.\d+, log loss[\s\S]*weakest on/);
   expect(model.prompts.join()).not.toMatch(/bronze|silver|golden|stayed|C000|sealed/);
 });
 

@@ -39,7 +39,7 @@ export class Repairer {
     const { doubt } = this;
     if (doubt === null) return false;
     const failure = await this.repair(tab, doubt);
-    if (failure) this.progress.notice(doubt);
+    if (failure) this.progress.notice(doubt, { kind: "left-out" });
     [this.doubt, this.spent] = [null, false];
     return !failure;
   }
