@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { replaceResult } from "../edited-results.ts";
 import { errorMessage } from "../faults.ts";
-import { replaceFile } from "../files.ts";
+import { replaceFile, toBytes } from "../files.ts";
 import type { Host } from "../host/host.ts";
 import type { Delivery } from "../journal/events.ts";
 import { type Attempt, getAttempt, type RunState } from "../journal/state.ts";
@@ -23,6 +23,7 @@ import { type Blend, readPredictions, readRecord } from "../validate/records.ts"
 import type { RunData } from "../validate/run-data.ts";
 import { hostResources, jobPaths } from "../validate/runner.ts";
 import { memberAlone } from "./alone.ts";
+import { baselineGain } from "./baseline.ts";
 import { backtests, blendWithin, deliverySeconds } from "./blend.ts";
 import { computeFindings } from "./findings.ts";
 import { chooseProbe, readImportance, whyUnmeasured } from "./importance.ts";
@@ -115,7 +116,8 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     const rule = chooseRule(run.evaluation, chosen.predictions);
 
     const id = `${record.name}-${rounds.round++}-${digest(members)}`;
-    record.jobs = [...new Set([...record.jobs, id])];
+    const baselineJob = `${record.name}-baseline`;
+    record.jobs = [...new Set([...record.jobs, id, baselineJob])];
     writeFinishRecord(folder, record);
     // A late model is better than none, so the job is ended only when it is far past its estimate.
     const costs = members.map(({ attempt }) => readRecord(run, attempt).cost);
@@ -166,7 +168,9 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     const yardsticks = measureYardsticks(run, state, chosen, (others) =>
       blendWithin(run, state, { seconds, cores, fitted, without: new Set([...without, ...others]), retry }),
     );
-    const scores = { ...finalScores(run, state, chosen, rule, blended), yardsticks };
+    replaceFile(runFiles(folder).sealedPredictions, toBytes(new Float64Array(blended)));
+    const baseline = await baselineGain(parts, { job: baselineJob, chosen, rule, sealed: blended, onSealed }, signal);
+    const scores = { ...finalScores(run, state, chosen, rule, blended), yardsticks, baseline };
     if (!Number.isNaN(scores.sealed?.score)) return { ...scores, files, warnings };
     warnings.push(`There is no sealed score, since ${run.task.metric} fails on the sealed rows' predictions.`);
     return { ...scores, sealed: null, files, warnings };

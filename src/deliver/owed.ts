@@ -1,15 +1,26 @@
-// Which attempts the night would have lacked without the chat, or without added columns.
+// Which attempts the night would have lacked without the chat, or without the shared features.
+import { namesIn, sharedFeatures } from "../candidates/shared-features.ts";
 import { baselineAttempt } from "../journal/origin.ts";
 import { type Attempt, parentIds, type RunState } from "../journal/state.ts";
 
-/** The chat's attempts and all that was made from them. Its adaptation of the user's own script is the user's. */
+/** The chat's attempts, and all that use its code. Its adaptation of the user's own script is the user's. */
 export function owedToChat(state: RunState): Set<number> {
   const baseline = baselineAttempt(state);
-  return descendants(state, (attempt) => attempt.source === "chat" && attempt !== baseline);
+  const isChats = (attempt: Attempt): boolean => attempt.source === "chat" && attempt !== baseline;
+  const features = new Set(state.attempts.filter(isChats).flatMap((attempt) => [...namesIn(attempt)]));
+  for (const attempt of state.attempts.filter(({ source }) => source === "given")) {
+    for (const name of namesIn(attempt)) features.delete(name);
+  }
+  return descendants(state, (attempt) => isChats(attempt) || uses(attempt, features));
 }
 
 export function owedToFeatures(state: RunState): Set<number> {
-  return descendants(state, () => false);
+  const features = new Set(sharedFeatures(state).map(({ name }) => name));
+  return descendants(state, (attempt) => uses(attempt, features));
+}
+
+function uses(attempt: Attempt, features: Set<string>): boolean {
+  return [...namesIn(attempt)].some((name) => features.has(name));
 }
 
 function descendants({ attempts }: RunState, isRoot: (attempt: Attempt) => boolean): Set<number> {

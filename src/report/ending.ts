@@ -24,7 +24,7 @@ export function outcomeLines(state: RunState): Line[] {
     ...told(againstGuess(state)?.text),
     ...told(againstBaseline(state)),
     ...told(chat && `From the chat: ${chat}`),
-    ...told(features && `From added columns: ${features}`),
+    ...told(features && `From the shared features: ${features}`),
     ...told(state.stop === "stalled" && whyEnded(state)),
     ...told(troubles.length > 0 && "What went wrong:", "warning"),
     ...troubles.slice(0, MOST_TROUBLES).flatMap(({ text, serious }) => told(`  ${text}`, serious ? "bad" : "warning")),

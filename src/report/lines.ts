@@ -20,6 +20,7 @@ export const STOPS: Record<Stop, string> = {
   until: "the score was reached",
   interrupted: "it was interrupted",
   exhausted: "there is nothing left to try",
+  stalled: "it had stopped gaining",
 };
 
 const PAUSED = "Paused: nothing new starts, and the clock goes on.";

@@ -2,6 +2,7 @@ import { copyFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { sum } from "../../src/arrays.ts";
 import { ideasByVerdict } from "../../src/report/html/ideas.ts";
 import { renderReport, writeReport } from "../../src/report/html/report.tsx";
 import { costBreakdown } from "../../src/report/shared/costs.ts";
@@ -35,14 +36,15 @@ async function opened(state, insights) {
 test("a real run's report is one small file, which gives the answer without scripts and the charts with them", async () => {
   const user = project(scratch());
   user.write("train.csv", churnTable(400));
-  const flags = ["--target", "churn", "--chat", "none", "--iterations", "2", "--out", "run"];
+  const flags = ["--target", "churn", "--chat", "none", "--iterations", "2", "--time", "1m", "--out", "my run"];
   const { code, all } = await user.nightfit("run", "train.csv", ...flags);
   expect(code, all).toBe(0);
   const mailed = join(scratch(), "mailed.html");
-  copyFileSync(join(user.folder, "run/report.html"), mailed);
+  copyFileSync(join(user.folder, "my run/report.html"), mailed);
   expect(statSync(mailed).size).toBeLessThan(300_000);
-  const { score, low, high, rows } = user.summary().sealed;
-  const { baseline, confusion, features } = JSON.parse(user.read("run/insights.json"));
+  const { sealed, guess } = JSON.parse(user.read("my run/summary.json"));
+  const { score, low, high, rows } = sealed;
+  const { baseline, classes, confusion, features, weak } = JSON.parse(user.read("my run/insights.json"));
 
   const plain = (await visit(browser, pathToFileURL(mailed).href, { javaScriptEnabled: false })).page;
   const answer = await plain.getByRole("region").first().textContent();
@@ -51,8 +53,17 @@ test("a real run's report is one small file, which gives the answer without scri
   );
   expect(answer).toContain(`${score < baseline.score ? "−" : "+"}${Math.abs(score - baseline.score).toFixed(4)}`);
   expect(await plain.locator(".matrix tbody td").allTextContents()).toEqual(confusion.flat().map(String));
-  // A busy machine may leave the finish no time to measure them.
   expect(await region(plain, "The features that matter").textContent()).toContain(features[0].name);
+  expect(answer).toContain(`Always answering “${classes[1]}” scores ${guess.score.toFixed(4)}`);
+  const positives = sum(confusion[1]);
+  expect(guess.score).toBeCloseTo((2 * positives) / (positives + rows), 9);
+  expect(await region(plain, "The night in brief").textContent()).toContain(`Positive classchurn = “${classes[1]}”`);
+  expect(await plain.locator("pre").first().textContent()).toBe("nightfit predict 'my run' new.csv --out predictions.csv");
+  expect(all).toContain("\n  nightfit resume 'my run' --time 1h\n");
+  const [{ row, actual }] = weak.rows;
+  expect(user.read("train.csv").split("\n")[row].split(",")).toEqual(expect.arrayContaining([actual]));
+  expect(await region(plain, "The worst rows").textContent()).toContain(`Row ${row} is ${actual}`);
+  expect(sum(weak.calibration.map(({ rows }) => rows))).toBe(400 - rows);
   expect(await region(plain, "What helped, and what did not").textContent()).toContain("#2 against #1");
   expect(await region(plain, "Where the time and money went").textContent()).toMatch(/candidates \(2\).*The finish/);
 
@@ -80,15 +91,16 @@ test("a lower error is a gain, residuals are drawn, and names, ideas and warning
   expect(await page.locator(".big.gain").textContent()).toBe("+8.0000");
   expect(await region(page, "The answer").textContent()).toContain("scored the same sealed rows");
   expect(await waitFor(() => seriesOf(region(page, "Residuals").locator("canvas")))).toEqual([2, 50]);
-  for (const name of ["Really helped", "Warnings"]) expect(await region(page, name).textContent()).toContain(HOSTILE);
+  for (const name of ["Really helped", "What went wrong"]) expect(await region(page, name).textContent()).toContain(HOSTILE);
   expect(await region(page, "The features that matter").textContent()).toContain("<b>area</b>");
   expect(await page.content()).not.toContain("/home/me");
   expect([await page.evaluate(() => window.hit), await overflows(page), faults]).toEqual([undefined, false, []]);
 });
 
 test("many classes fit a phone, and a baseline inside the interval is not shown as a clear gain", async () => {
-  const classes = Array.from({ length: 30 }, (_, index) => `class ${index}`);
+  const classes = Array.from({ length: 30 }, (_, index) => `${"a_long_name_".repeat(8)}${index}`);
   const confusion = classes.map((_, actual) => classes.map((_, predicted) => (actual === predicted ? actual : 1)));
+  const curves = classes.slice(0, 7).map((label) => ({ label, points: [[0, 1]] }));
   const events = [
     ...attemptEvents(1, 0.7),
     ...attemptEvents(2, 0.8, DRAFT, compared(1, 0.1)),
@@ -97,15 +109,21 @@ test("many classes fit a phone, and a baseline inside the interval is not shown 
       blend: { members: [{ attempt: 2, weight: 1 }], score: 0.8 },
     }),
   ];
-  const insights = { rows: "sealed", baseline: { attempt: 1, score: 0.75 }, features: [], classes, confusion };
+  const insights = { rows: "sealed", baseline: { attempt: 1, score: 0.75 }, features: [], classes, confusion, curves };
   const { page } = await opened(folded(events, { task: VERIFIED }), insights);
   expect(await page.locator(".big.tie").textContent()).toBe("+0.0300");
   expect(await region(page, "The answer").textContent()).toContain("The gain was +0.1000 cross-validated.");
-  expect(await region(page, "Confusion matrix").textContent()).toContain(
-    "435 of 1,305 sealed rows right. These are the 12",
-  );
-  expect(await page.locator(".matrix tbody tr").last().textContent()).toBe(`class 29${"1".repeat(11)}2918`);
-  expect(await overflows(page)).toBe(false);
+  expect(await region(page, "Confusion matrix").textContent()).toContain("435 of 1,305 sealed rows right.");
+  expect(await page.locator(".matrix tbody tr").last().textContent()).toBe(`30${"1".repeat(29)}29`);
+  expect(await region(page, "Class by class").textContent()).toContain(`30${classes[29]}5850%50%`);
+  expect(await region(page, "Precision and recall").textContent()).toContain("Only 7 of the 30 classes are drawn");
+  for (const media of ["screen", "print"] as const) {
+    await page.emulateMedia({ media });
+    const clipped = await page.evaluate(
+      () => [...document.querySelectorAll(".card, .fit, td, th")].filter((one) => one.scrollWidth > one.clientWidth + 1).length,
+    );
+    expect([clipped, await overflows(page)]).toEqual([0, false]);
+  }
 });
 
 test.each([
@@ -115,9 +133,9 @@ test.each([
     {},
     /self-reported0\.6000.*\+0\.1000/,
   ],
-  ["an unfinished run", attemptEvents(1, 0.5), { task: VERIFIED }, /cross-validated0\.5000.*has not finished/],
+  ["an unfinished run", attemptEvents(1, 0.5), { task: VERIFIED }, /has not finished.*cross-validated0\.5000.*nightfit resume/],
   ["a run without a score", [...attemptEvents(1, null), ...finished({})], {}, /No attempt got a score.*KeyError/],
-  ["a run without an attempt", [], {}, /No attempt was run/],
+  ["a run without an attempt", finished({}), {}, /There is no model. No attempt was run.*nightfit resume \S+ --time 1h/],
 ])("%s says what it is", (_, events, over, words) => {
   const folder = scratch();
   const stale = { rows: "sealed", baseline: { attempt: 1, score: 0.1 }, features: [{ name: "stale", importance: 1 }] };

@@ -62,7 +62,7 @@ export function Brief({ folder, state }: Props): VNode {
     "The rows": task.mode === "verified" ? describeRows(state) : "Each script split the rows in its own way.",
     "Against your baseline": againstBaseline(state),
     "What the chat added": chatAdded(state) ?? "No chat was used: every attempt is one of nightfit's own.",
-    "What features added": featuresAdded(state),
+    "What the shared features added": featuresAdded(state),
     "What it cost": cost(state),
     "How it ended": whyEnded(state),
   }).filter(([, text]) => text);

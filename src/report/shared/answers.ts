@@ -1,9 +1,10 @@
 // The morning's questions, answered in plain words for the report, the terminal and MLflow.
 import { sum } from "../../arrays.ts";
+import { sharedFeatures } from "../../candidates/shared-features.ts";
+import { stallInWords } from "../../candidates/stall.ts";
 import { owedToChat, owedToFeatures } from "../../deliver/owed.ts";
 import type { Added } from "../../journal/events.ts";
 import { baselineName } from "../../journal/origin.ts";
-import { stallInWords } from "../../journal/stall.ts";
 import { elapsed, isScored, messagesSent, type RunState, spent, totalUsage } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
 import { gain } from "../../problem/metrics/catalog.ts";
@@ -108,11 +109,12 @@ export function chatAdded(state: RunState): string | undefined {
   return `${contribution(state, owedToChat(state), delivery?.yardsticks?.chat, "the chat's work")} ${work}`.trim();
 }
 
-/** Undefined where no added columns were tried. */
+/** Undefined where the shared set is empty. */
 export function featuresAdded(state: RunState): string | undefined {
-  const attempts = owedToFeatures(state);
-  if (attempts.size === 0 || !state.delivery?.blend) return undefined;
-  return contribution(state, attempts, state.delivery.yardsticks?.features, "the added columns");
+  const ideas = sharedFeatures(state).map(({ idea }) => `“${printable(idea)}”`);
+  if (ideas.length === 0) return undefined;
+  const added = contribution(state, owedToFeatures(state), state.delivery?.yardsticks?.features, "them");
+  return `${added} The shared set is ${ideas.join(", ")}.`.trim();
 }
 
 export function cost(state: RunState): string {
