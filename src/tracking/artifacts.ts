@@ -5,7 +5,7 @@ import { lstat, readdir } from "node:fs/promises";
 import { join, sep } from "node:path";
 import { Readable } from "node:stream";
 import pLimit from "p-limit";
-import type { Progress } from "../progress.ts";
+import { LEFT_OUT, type Progress } from "../progress.ts";
 import { attemptFiles, runFiles } from "../run-folder.ts";
 import { type Artifact, type Client, Refusal, type Run } from "./client.ts";
 
@@ -75,7 +75,7 @@ export class Uploader {
     await client.log(run, { tags: { files_left_out: names.join(", ").slice(0, 2000) } });
     const error = passing ?? errors[0];
     if (!this.#told && error instanceof Refusal) {
-      this.#progress.notice(`MLflow does not take some files: ${error.message}. They stay in the run's folder.`);
+      this.#progress.notice(`MLflow does not take some files: ${error.message}. They stay in the run's folder.`, LEFT_OUT);
     }
     this.#told = true;
   }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { errorMessage } from "../faults.ts";
 import type { RunState } from "../journal/state.ts";
-import type { Progress } from "../progress.ts";
+import { LEFT_OUT, type Progress } from "../progress.ts";
 import { Uploader } from "./artifacts.ts";
 import { Client, linkTo } from "./client.ts";
 import { fetchedStore, fetchStore, readLocation, updateLocation } from "./dashboard.ts";
@@ -85,7 +85,7 @@ export function startTracker(options: TrackerOptions): Tracker {
       const last = closing;
       dirty = false;
       const whole = await mirror.step(state(), last);
-      if (warned) progress.notice("MLflow answers again, and is catching up.");
+      if (warned) progress.notice("MLflow answers again, and is catching up.", { kind: "mlflow", over: true });
       warned = false;
       failures = 0;
       if (whole && last) return;
@@ -102,7 +102,8 @@ export function startTracker(options: TrackerOptions): Tracker {
         // One failure is often no more than a stale connection.
         if (++failures > 1 && !warned) {
           warned = true;
-          progress.notice(`MLflow is unavailable, and the run goes on without it for now: ${errorMessage(error)}`);
+          const text = `MLflow is unavailable, and the run goes on without it for now: ${errorMessage(error)}`;
+          progress.notice(text, { kind: "mlflow" });
         }
         if (closing && failures >= LAST_TRIES) return;
         await pause(closing ? FIRST_PAUSE_MS : Math.min(FIRST_PAUSE_MS * 2 ** (failures - 1), LONGEST_PAUSE_MS));
@@ -141,7 +142,7 @@ export function startTracker(options: TrackerOptions): Tracker {
         await fetchStore({ host: target.host, client, experiment: mirror.experiment, folder }, state(), deadline);
       } catch (error) {
         const fix = "`nightfit resume --mlflow auto` rebuilds the dashboard here";
-        progress.notice(`MLflow's store did not come home whole: ${errorMessage(error)}. ${fix}.`);
+        progress.notice(`MLflow's store did not come home whole: ${errorMessage(error)}. ${fix}.`, LEFT_OUT);
       }
     },
 
