@@ -47,6 +47,8 @@ export interface Message extends Attached {
   /** Null starts a fresh conversation. */
   conversation: Conversation | null;
   tools?: Tool[];
+  /** It asks for several scripts, so one's `# end` need not be the reply's. */
+  several?: boolean;
 }
 
 /** A short message for a fresh conversation, whose reply is a script. */

@@ -76,6 +76,7 @@ interface Options<Turn> {
   /** What goes with a turn's prompt. */
   attached?(turn: Turn): Attached;
   tools?: Tool[];
+  several?: boolean;
 }
 
 /**
@@ -85,7 +86,7 @@ interface Options<Turn> {
 export async function exchange<Turn extends BaseTurn>(
   state: ConversationState<Turn>,
   { chat, recovers }: Recipient,
-  { signal, record, attached, tools }: Options<Turn>,
+  { signal, record, attached, tools, several }: Options<Turn>,
 ): Promise<Reply | undefined> {
   const turn = state.awaited as Turn;
   const { handle = null, turns = [] } = state.threads.get(threadKey(turn)) ?? {};
@@ -96,7 +97,7 @@ export async function exchange<Turn extends BaseTurn>(
     ...(old.reply?.calls && { calls: old.reply.calls }),
   }));
   const conversation = handle !== null || history.length > 0 ? { handle, history } : null;
-  const message: Message = { ...attached?.(turn), text: turn.prompt, conversation, ...(tools && { tools }) };
+  const message: Message = { ...attached?.(turn), text: turn.prompt, conversation, ...(tools && { tools }), several };
 
   const onHandle = (handle: string): void => {
     const known = state.threads.get(threadKey(turn))?.handle;

@@ -28,7 +28,8 @@ export async function ask(context: SearchContext, to: Recipient, data: string, s
     const address = { chat: to.chat.name, role: to.role };
     journal.record({ type: "asked", turn, ...address, ...compose(context, { id: turn, ...address }, data) });
   }
-  const reply = await exchange(state, to, { signal, record: (event) => journal.record({ ...event, turn }) });
+  const several = state.task.mode === "verified";
+  const reply = await exchange(state, to, { signal, several, record: (event) => journal.record({ ...event, turn }) });
   if (!reply) return;
   const { text, usage, worn, notice } = reply;
   const reading: Reading = to.role === "planner" ? { kind: "plan" } : classifyReply(state, reply);

@@ -33,7 +33,7 @@ test("two messages carry a look, a question, an import, a repair and features, a
   expect(user.model.prompts[1]).toMatch(/longest 5 of 255[\s\S]*Attempt 1 \(linear\): rmse[\s\S]*Attempt 2 \(digits\).*kode/);
   expect(all).toMatch(/Look 1 .*codes\n.*longest 5 of 255/);
   expect(user.read("run/looks/002/output.txt")).toBe("shape (255,)\n");
-  expect(JSON.stringify(hook.received)).toContain("Is the code known in advance?");
+  expect(JSON.stringify(hook.calls)).toContain("Is the code known in advance?");
   const { attempts, sealed } = user.summary();
   expect(attempts[3].score).toBeCloseTo(attempts[0].score, 6);
   expect(sealed.score).toBeLessThan(attempts[0].score / 3);

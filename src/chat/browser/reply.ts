@@ -36,13 +36,14 @@ interface Watch {
  * How long a reply must stay unchanged to count as over. Where the page says that it is, this only covers its last
  * redraw, or the gap between a preamble and the answer. Where it does not, it must outlast a stall.
  */
-function quietNeeded(tab: Tab, look: Look, shape: Shape, traits: PageTraits): number {
+function quietNeeded(tab: Tab, look: Look, shape: Shape, traits: PageTraits, { several }: Message): number {
   const { unsure } = tab.patience;
   if (look.busy) return look.done ? 1500 : Number.POSITIVE_INFINITY;
   if (look.done) return 150;
   const covered = traits.busyCoversCode || (!look.outran && shape !== "open");
   const signalled = look.worked && !look.drafting && !tab.site.selectors.done && covered;
-  if (!signalled) return { ended: 600, closed: Math.min(5000, unsure), open: unsure, prose: unsure }[shape];
+  const closed = Math.min(5000, unsure);
+  if (!signalled) return { ended: several ? closed : 600, closed, open: unsure, prose: unsure }[shape];
   // A busy page may drop its sign well before it has drawn the last of the code.
   return { ended: 150, closed: 250, open: Math.min(3000, unsure), prose: look.size < 3 ? unsure : 3000 }[shape];
 }
@@ -97,7 +98,7 @@ export async function awaitReply(tab: Tab, message: Message, watch: Watch): Prom
     }
     // A limit often appears beside the last reply that it allows.
     const usable = !setback || shape === "ended" || (setback.kind === "limit" && shape === "closed");
-    if (shape && usable && quietFor >= (setback ? 1000 : quietNeeded(tab, look, shape, traits))) {
+    if (shape && usable && quietFor >= (setback ? 1000 : quietNeeded(tab, look, shape, traits, message))) {
       const worn = look.elements > MOST_ELEMENTS || looks.slow > Math.max(2, looks.all / 2);
       const reply = await read(tab, look, message);
       if (tab.page.url() !== look.url && watch.elsewhere?.(await tab.ask("look"))) return LEFT;

@@ -50,6 +50,14 @@ describe("each turn gets its own reply, and each prompt arrives once", () => {
     expect((await say()).text).toMatch(/^On nightfit message 3/);
   });
 
+  test("when a page with no busy sign rests between two ideas", async () => {
+    const first = "```python\n# idea: a\nx = 1\n# end\n```\n\n";
+    const text = first + first.replace("x = 1", "x = 2").trimEnd();
+    const quirks = { busy: "never", gap: [first.length, 1000] };
+    const { chat, compose } = await setUp({ quirks, replies: [text], patience: { unsure: 1800 } });
+    expect(await chat.send({ ...compose(), several: true }, { signal, onHandle() {} })).toMatchObject(reply(text));
+  });
+
   test("when the click that sends times out", async () => {
     const { page, say } = await setUp({
       quirks: { jam: 2500 },

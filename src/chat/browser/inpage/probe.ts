@@ -11,7 +11,7 @@ import { type Reader, readingTools } from "./reading.ts";
 import { type Turn, type Turns, turnTools } from "./turn.ts";
 import { type Unmatched, unmatchedTools } from "./unmatched.ts";
 
-/** How a reply ends: with no code, in a block, in prose after a block, or with a script's `# end`. */
+/** How a reply ends: with no code, in a block, in prose after a block, or with its last script's `# end`. */
 export type Shape = "prose" | "open" | "closed" | "ended";
 export type Probe = ReturnType<typeof probe>;
 export type Look = ReturnType<Probe["look"]>;
@@ -76,7 +76,8 @@ function probe(
 
   function measureShape(current: Turn): Shape | null {
     const { html, blocks, closed, source } = reader.render(current);
-    if ([source ?? "", ...blocks.map(({ code }) => code)].some((code) => /^# end\s*$/im.test(code))) return "ended";
+    const marks = (source ?? blocks.map(({ code }) => code).join("\n")).match(/^# (end\s*$|idea:|look:)/gim);
+    if (/end/i.test(marks?.at(-1) ?? "")) return "ended";
     if (source) return (source.match(/^ {0,3}(```|~~~)/gm)?.length ?? 0) % 2 ? "open" : "closed";
     if (blocks.length > 0) return closed ? "closed" : "open";
     return /[\p{L}\p{N}]/u.test(html.replace(/<[^>]*>/g, "")) ? "prose" : null;
