@@ -54,8 +54,6 @@ export interface Turn extends BaseTurn {
   hints: number;
   looks?: number[];
   reply?: { text: string; reading: Reading; usage?: Usage };
-  /** The milliseconds that the reply was waited for. */
-  waited?: number;
 }
 
 /** A run, folded from its events. Attempts count from 1. */
