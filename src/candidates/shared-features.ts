@@ -253,6 +253,13 @@ export function featureWork(state: RunState, seconds: number): Proposal | undefi
   return withSet(state, { source: "builtin", move, idea, script, install, given: givenParams(leader) });
 }
 
+/** Whether work on features is running or due. A search that has used its messages waits for it. */
+export function owedWork(state: RunState, seconds = state.budget.attemptTime / 1000): boolean {
+  const isOurs = ({ source, move, script, idea }: Attempt) =>
+    source === "builtin" && (idea === PLAIN || (move.kind === "improve" && hasModules(script)));
+  return state.running.some(isOurs) || featureWork(state, seconds) !== undefined;
+}
+
 function plainLearner(state: RunState): Proposal | undefined {
   const starts = state.attempts.filter(({ idea }) => idea === PLAIN);
   if (starts.length >= MOST_STARTS || !starts.every(wasCut)) return undefined;
@@ -260,18 +267,18 @@ function plainLearner(state: RunState): Proposal | undefined {
   return { source: "builtin", move: { kind: "draft" }, idea: PLAIN, script };
 }
 
-/** Whether tuning should leave this attempt's script: it has features that were left out, or did as well with more. */
+/** Whether tuning should leave this attempt's script: its features are not shared, or it did as well with more. */
 export function isSuperseded(state: RunState, attempt: Scored): boolean {
   const all = judged(state);
-  if (all.some(({ name, verdict }) => verdict !== "shared" && namesIn(attempt).has(name))) return true;
+  const own = attempt.source === "given" ? undefined : tried(state, attempt);
+  if (all.some(({ name, verdict }) => verdict !== "shared" && name === own)) return true;
   const set = all.filter(({ verdict }) => verdict === "shared");
   if (hasAll(set)(attempt)) return false;
-  const own = family(state, attempt);
   return state.attempts.some(
     (other) =>
       isScored(other) &&
       hasAll(set)(other) &&
       gain(state.task, other.outcome.score, attempt.outcome.score) >= 0 &&
-      family(state, other) === own,
+      family(state, other) === family(state, attempt),
   );
 }

@@ -14,7 +14,7 @@ import { storedFacts } from "../problem/stored.ts";
 import { attemptName, runFiles } from "../run-folder.ts";
 import { counted, figure } from "../text.ts";
 import { accessTo } from "../validate/host-data.ts";
-import { LIBRARY, libraryFiles } from "../validate/library.ts";
+import { LIBRARY, libraryFiles, withoutModules } from "../validate/library.ts";
 import { readPredictions, readRecord } from "../validate/records.ts";
 import { openRunData, type RunData } from "../validate/run-data.ts";
 import { predictorFiles, runnerFiles } from "../validate/runner.ts";
@@ -77,7 +77,7 @@ function notebookCells(runData: RunData, state: RunState, best: Scored, facts: M
         `Validation ${plain(task.metric)} ${figure(attempt.outcome.score)}${members.length > 1 ? `, weight ${weight.toFixed(2)} in the blend` : ""}.`,
         lineage(state, attempt),
       ),
-      scriptCell(`${OUTPUT}/${name}.py`, attempt.script),
+      scriptCell(`${OUTPUT}/${name}.py`, withoutModules(attempt.script)),
     ]),
     paragraphs("## Settings", "The params, threads and time limit that each module had in the run."),
     code(python.settings(members)),
@@ -122,7 +122,7 @@ function libraryCells(attempts: Scored[]): object[] {
   const files = Object.entries(libraryFiles(scripts, `${OUTPUT}/`));
   if (files.length === 0) return [];
   return [
-    paragraphs("## The library", "The shared code that the model imports."),
+    paragraphs("## The library", "What the model imports: shared code, and the attempts and features that it builds on."),
     code(`(OUTPUT / "${LIBRARY}").mkdir(exist_ok=True)`),
     ...files.map(([path, source]) => scriptCell(path, source)),
   ];

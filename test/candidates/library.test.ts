@@ -12,7 +12,7 @@ test.each([
   ["import numpy  # no features", []],
   ["import nightfit_lib.gpu as gpu", ["__init__", "gpu"]],
   ["from nightfit_lib import (\n    gpu,\n    hub,\n)", ["__init__", "gpu", "hub"]],
-  ["def fit():\n    from nightfit_lib.target import Target", ["__init__", "features", "target"]],
+  ["def fit():\n    from nightfit_lib.target import Target", ["__init__", "columns", "features", "target"]],
 ])("%j is sent the modules that it imports, and theirs", (script, modules) => {
   expect(Object.keys(libraryFiles([script])).sort()).toEqual(modules.map((name) => `nightfit_lib/${name}.py`));
 });
@@ -31,7 +31,7 @@ def predict(target, X):
 
   const [first, second] = ["first", "second"].map((name) => join(scratch(), name));
   for (const copy of [first, second]) cpSync(join(night.folder, "model"), copy, { recursive: true });
-  expect(readdirSync(join(first, "nightfit_lib")).sort()).toEqual(["__init__.py", "features.py", "target.py"]);
+  expect(readdirSync(join(first, "nightfit_lib")).sort()).toEqual(["__init__.py", "columns.py", "features.py", "target.py"]);
   expect(readFileSync(join(first, "requirements.txt"), "utf8")).toMatch(/^scikit-learn==\d/m);
 
   const release = "SHIFT = 10\nbefore = Target.decode\nTarget.decode = lambda self, raw: before(self, raw) + 100\n";

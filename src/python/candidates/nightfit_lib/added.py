@@ -17,7 +17,7 @@ from nightfit_lib.columns import as_role, role_of
 from nightfit_lib.features import Array
 from nightfit_lib.wrapping import Script, Step, add_columns
 
-PARTS = 10
+PARTS, MOST_PARTS = 10, 50
 CHECKED_ROWS = 40
 # Columns that took more seconds than this are kept in the cache.
 DEAR = 0.5
@@ -77,11 +77,11 @@ def are_alike(one: "pd.Series[Any]", other: "pd.Series[Any]", share: float = 0) 
 
 
 def checked(function: Step, X: pd.DataFrame, known: Known, context: Any) -> pd.DataFrame:
-    """As `made`, once a few of the rows have got the same without the others."""
+    """As `made`, once a few of the rows have got the same values without the others."""
     whole = made(function, X, known, context)
     rows = np.random.default_rng(0).permutation(len(X))[: min(CHECKED_ROWS, max(1, len(X) // 2))]
     few, expected = made(function, X.take(rows), known, context), whole.take(rows)
-    if changed := [name for name in whole if name not in few or not are_alike(expected[name], few[name], 1e-4)]:
+    if changed := [name for name in whole.columns if name not in few or not are_alike(expected[name], few[name], 1e-4)]:
         raise context.Fault(NEIGHBOURS) from ValueError(", ".join(map(str, changed[:8])))
     return whole
 
@@ -89,7 +89,9 @@ def checked(function: Step, X: pd.DataFrame, known: Known, context: Any) -> pd.D
 def held_out(X: pd.DataFrame, context: Any) -> Iterator[tuple[Array, Array]]:
     """Parts of the training rows, each with the rows that it may know of: as far from it as new rows will be."""
     if context.order is not None and np.ptp(order := context.order[X.index]):
-        part = np.searchsorted(np.unique(np.quantile(order, np.arange(PARTS) / PARTS, method="lower")), order)
+        times, rank = np.unique(order, return_inverse=True)
+        horizons = len(times) // context.forecast.horizon if context.forecast else 0
+        part = rank * int(np.clip(horizons, PARTS, MOST_PARTS)) // len(times)
         steps = np.unique(part)
         # Nothing is before the first part, and a function may fail on no rows.
         return ((np.flatnonzero(part == k), np.flatnonzero(part < k if k else part == steps[1])) for k in steps)
@@ -105,7 +107,11 @@ def out_of_fold(function: Step, X: pd.DataFrame, known: Known, context: Any) -> 
         (checked if at == len(parts) - 1 else made)(function, X.take(rows), known.of(others), context)
         for at, (rows, others) in enumerate(parts)
     ]
-    return pd.concat(found, join="inner").take(np.argsort(np.concatenate([rows for rows, _ in parts])))
+    return fresh(pd.concat(found, join="inner").take(np.argsort(np.concatenate([rows for rows, _ in parts]))), X)
+
+
+def fresh(found: pd.DataFrame, X: pd.DataFrame) -> pd.DataFrame:
+    return found[[name for name in found.columns if name not in X or not are_alike(X[name], found[name])]]
 
 
 def cached(function: Step, X: pd.DataFrame, known: Known, context: Any) -> pd.DataFrame:
@@ -116,7 +122,7 @@ def cached(function: Step, X: pd.DataFrame, known: Known, context: Any) -> pd.Da
     with suppress(OSError, ValueError):
         return pd.read_parquet(path, use_threads=False).set_axis(X.index)
     started = time.monotonic()
-    found = checked(function, X, known, context)
+    found = fresh(checked(function, X, known, context), X)
     if time.monotonic() - started > DEAR:
         with suppress(OSError, ValueError, TypeError, NotImplementedError):  # a column of mixed types, or a full disk
             found.to_parquet(part := path.with_suffix(f".{os.getpid()}.incomplete"), index=False)
@@ -139,11 +145,10 @@ def with_features(script: Script, *functions: Step) -> None:
             asked = asked_for(function, context)
             known = Known(own if "train" in asked else None, y if "y" in asked else None)
             found = (out_of_fold if "y" in asked else cached)(function, own, known, context)
-            new = [name for name in found if name not in own or not are_alike(own[name], found[name])]
-            if not new:
+            if found.empty:
                 raise context.Fault("features returned no new column.")
             names = {}
-            for name in new:
+            for name in found.columns:
                 for label in (name, *(f"{name} ({count})" for count in range(2, 100))):
                     rival = X.get(label, added.get(label))
                     if rival is None:

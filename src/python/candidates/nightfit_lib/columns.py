@@ -42,11 +42,11 @@ def as_role(column: "pd.Series[Any]", role: str) -> "pd.Series[Any]":
     if role == "number":
         if column.dtype.kind == "m":
             return column / pd.Timedelta(days=1)
-        numbers = pd.Series(column.to_numpy(float, na_value=np.nan), column.index) if column.dtype != float else column
+        numbers = column if column.dtype == float else pd.to_numeric(column, errors="coerce").astype(float)
         return numbers.where(np.isfinite(numbers)) if np.isinf(numbers.to_numpy()).any() else numbers
     if role == "date":
         return column if column.dtype == "datetime64[us]" else pd.to_datetime(column, utc=True).dt.tz_localize(None)
-    if isinstance(column.dtype, pd.StringDtype):
+    if types.infer_dtype(column) == "string":
         return column
     # Whole numbers become floats where a blank is among them, and must stay the same category.
     words = [f"{one:.15g}" if isinstance(one, float) else str(one) for one in column.astype(object)]

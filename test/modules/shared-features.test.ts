@@ -1,0 +1,88 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { candidateScript } from "../../src/candidates/families.ts";
+import * as shared from "../../src/candidates/shared-features.ts";
+import { apply } from "../../src/journal/fold.ts";
+import { extended, libraryFiles, modulesOf, withoutModules } from "../../src/validate/library.ts";
+import { folded, PLACE } from "../support/events.ts";
+
+const DRAFT = { move: { kind: "draft" }, idea: "an idea" };
+const FEATURES = { ...DRAFT, source: "chat", script: "def features(X):\n    return X.assign(a=1)\n" };
+
+/** A journal with these built-in families scored, each worse than the one before. */
+function night(...families) {
+  const state = folded([], { task: { mode: "verified", metric: "rmse", builtin: true } });
+  /** `gain` is over the parent, in standard errors. */
+  const run = (work, score, { gain = 0, seconds = 1, given } = {}) => {
+    const attempt = state.attempts.length + 1;
+    const versusParent = work.move.parent && { attempt: work.move.parent, difference: gain, noise: 1 };
+    const outcome = { status: "scored", score, seconds, output: "", validation: { versusParent, given } };
+    apply(state, { type: "started", attempt, place: PLACE, at: 0, ...work });
+    apply(state, { type: "ended", attempt, outcome, at: 0 });
+    return state.attempts.at(-1);
+  };
+  for (const [at, family] of families.entries()) {
+    run({ ...DRAFT, source: "builtin", script: candidateScript(family) }, 10 + at, { given: `{"c": ${at}.0}` });
+  }
+  return { state, run };
+}
+
+test.each([
+  [[2.1], true],
+  [[-1.2], false],
+  [[1.2, 0.9], true],
+  [[1.8, -0.1], false],
+  [[0.5, 0.6], false],
+  [[-0.4, 3], true],
+])("gains of %j standard errors join the shared set: %s", (gains, joins) => {
+  const { state, run } = night("seasonal_naive", "lightgbm_trees", "linear");
+  const first = run(shared.linked(state, FEATURES), 11, { gain: gains[0] });
+  expect(first.move).toEqual({ kind: "improve", parent: 2 });
+  if (gains.length > 1) {
+    expect(shared.featuresInWords(state, first)).toContain("another learner");
+    expect(run(shared.featureWork(state, 60), 12, { gain: gains[1] }).move.parent).toBe(3);
+  }
+  expect(shared.sharedFeatures(state).map(({ code }) => code)).toEqual(joins ? [FEATURES.script] : []);
+  expect(shared.owedWork(state)).toBe(joins);
+});
+
+test("when the set grows the leaders run once more with their params, and tuning leaves the old ones", () => {
+  const { state, run } = night("lightgbm_trees", "linear", "seasonal_naive");
+  run(shared.linked(state, FEATURES), 9, { gain: 3 });
+  expect(shared.featureWork(state, 1)).toBeUndefined();
+  const again = run(shared.featureWork(state, 60), 10.5);
+  expect(again).toMatchObject({ move: { parent: 2 }, given: '{"c": 1.0}' });
+  expect(shared.featureWork(state, 60)).toBeUndefined();
+  expect(state.attempts.map((one) => shared.isSuperseded(state, one))).toEqual([true, true, false, false, false]);
+
+  const own = { ...DRAFT, source: "chat", script: "SHARED_FEATURES = True\ndef fit(X, y): ...\n" };
+  expect([...modulesOf(shared.linked(state, own).script).values()]).toEqual([FEATURES.script]);
+});
+
+test("a slow learner is passed over, and with none a plain one is run to compare with", () => {
+  const { state, run } = night();
+  run(shared.linked(state, FEATURES), 5);
+  run(shared.featureWork(state, 60), 6);
+  run({ ...DRAFT, source: "builtin", script: candidateScript("catboost_trees") }, 4, { seconds: 18 });
+  expect(shared.featureWork(state, 60).move).toEqual({ kind: "improve", parent: 2 });
+});
+
+test("an edit keeps the params whose lines it left alone, and another script keeps none", () => {
+  const { state, run } = night();
+  const script = "import a\nimport b\ndef fit(X, y,\n  share=0.5,\n  depth=3):\n  return 1\n";
+  run({ ...DRAFT, source: "chat", script }, 1, { given: '{"share": 1.0, "depth": 7, "name": "2.0"}' });
+  const sent = (script) => shared.linked(state, { source: "chat", move: { kind: "improve", parent: 1 }, script });
+  expect(sent(script.replace("depth=3", "depth=4")).given).toBe('{"share":1.0,"name":"2.0"}');
+  expect(sent("def fit(X, y): ...\n").given).toBeUndefined();
+});
+
+test("a carried module comes back line for line, and cannot take the name of one of the library's", () => {
+  const line = fc.oneof(fc.string(), fc.constantFrom("", "#| x", "#: Imported as nightfit_lib.attempt_2"));
+  const property = fc.property(fc.array(line), (lines) => {
+    const source = `${[...lines, "end"].join("\n")}\n`;
+    const script = extended("own\n", "", new Map([["attempt_1", source]]));
+    expect([withoutModules(script), [...modulesOf(script)]]).toEqual(["own\n", [["attempt_1", source]]]);
+  });
+  fc.assert(property, { seed: 1 });
+  expect(libraryFiles([extended("", "", new Map([["features", "x"]]))])).toEqual({});
+});
