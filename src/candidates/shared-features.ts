@@ -75,7 +75,8 @@ function remembered<T>(find: (attempt: Attempt) => T): (attempt: Attempt) => T {
   };
 }
 
-const namesIn = remembered(({ script }) => new Set(script.match(NAME)));
+/** The modules of features in an attempt's script. */
+export const namesIn = remembered(({ script }) => new Set(script.match(NAME)));
 const firstTried = remembered(({ script }) => script.slice(writtenCode(script).length).split("\n")[3]?.match(TRIAL)?.[1]);
 const readsColumns = remembered(({ script }) => usesEncoders(script));
 
