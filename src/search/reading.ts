@@ -1,5 +1,5 @@
 // What a reply holds for this run: which of its scripts are new, and what each starts from.
-import { isFeatures, writtenCode } from "../candidates/shared-features.ts";
+import { importedAttempts, isFeatures, writtenCode } from "../candidates/shared-features.ts";
 import type { Reply } from "../chat/chat.ts";
 import { readScripts, type Script } from "../chat/reply/ideas.ts";
 import { readReply } from "../chat/reply/read.ts";
@@ -11,7 +11,6 @@ import { awaitsAdaptation } from "./given.ts";
 export const MOST = { ideas: 8, looks: 3 };
 
 const FROM = /^#[ \t]*from:[ \t]*(?:attempts?[ _]?)?#?(\d+)/im;
-const IMPORTED = /^\s*(?:from|import) nightfit_lib\b.*/gm;
 
 type Code = Pick<Script, "script" | "install">;
 
@@ -51,14 +50,13 @@ function faultOf(state: RunState, script: Script, taken: Idea[]): Dropped | unde
   return alike.length < MOST.ideas ? undefined : { idea, why: "over" };
 }
 
-/** An attempt that the script names in its `# from:` line is changed or repaired, and one that it imports is built on. */
+/** A script builds on what it imports, or else changes or repairs the attempt in its `# from:` line. */
 function moveOf(state: RunState, { script }: Script): Move {
-  const imported = [...(script.match(IMPORTED) ?? []).join().matchAll(/\battempt_(\d+)/g)].map(([, id]) => id);
-  const ids = new Set([script.match(FROM)?.[1] ?? [], imported].flat().map(Number));
-  const [parent, other] = [...ids].flatMap((id) => state.attempts[id - 1] ?? []);
-  if (!parent) return { kind: "draft" };
-  if (parent.outcome && !isScored(parent)) return { kind: "repair", parent: parent.id };
-  return other ? { kind: "combine", parent: parent.id, other: other.id } : { kind: "improve", parent: parent.id };
+  const [parent, other] = new Set(importedAttempts(script).filter((id) => state.attempts[id - 1]));
+  if (parent) return other ? { kind: "combine", parent, other } : { kind: "improve", parent };
+  const named = state.attempts[Number(script.match(FROM)?.[1]) - 1];
+  if (!named) return { kind: "draft" };
+  return { kind: named.outcome && !isScored(named) ? "repair" : "improve", parent: named.id };
 }
 
 function repeated(state: RunState, { script, install: wanted }: Code): Attempt | undefined {

@@ -46,7 +46,7 @@ export function nextWork(context: SearchContext, now: number): Proposal | undefi
   const left = Math.min(searchLeft(context, now), state.budget.attemptTime);
   if (state.stop || state.paused || left <= 0) return undefined;
   const queued = nextQueued(state);
-  if (queued) return queued.source === "chat" && state.task.mode === "verified" ? linked(state, queued) : queued;
+  if (queued) return state.task.mode === "verified" ? linked(state, queued) : queued;
   return iterationsLeft(state) > 0 ? context.mode.builtinWork(state, left / 1000) : undefined;
 }
 
