@@ -16,6 +16,11 @@ const TEXT_ENCODERS = [
     each: 0.03,
   },
 ];
+/** `step` is the seconds of one training step on a GPU. */
+const TUNED_ENCODERS = [
+  { name: "MiniLM", params: {}, step: 0.02 },
+  { name: "MPNet", params: { encoder: "sentence-transformers/all-mpnet-base-v2", rate: 3e-5 }, step: 0.06 },
+];
 export const PIXELS = "pixels and edges";
 const SIDES = [224, 160, 112, 64];
 /** The seconds to load an encoder, which two processes do. */
@@ -62,6 +67,7 @@ export function imageCandidates(state: RunState, shape: Shape): Candidate[] {
 
   const cores = gpuServes(state, "torch") ? GPU_CORES : shape.cores;
   let after: string | undefined;
+  const frozen = TEXT_ENCODERS.flatMap| undefined;
   const pretrained = IMAGE_ENCODERS.flatMap(({ name, encoder, width, each }) => {
     const seconds = (side: number) => 2 * LOAD_SECONDS + reading + (count * each * (side / 224) ** 2) / cores;
     // Enlarging an image more than this gains little.
@@ -93,4 +99,24 @@ export function textCandidates(state: RunState, shape: Shape): Candidate[] {
     after = pair[0].idea;
     return pair;
   });
+  return gpuServes(state, "torch") ? [...frozen, ...fineTuned(shape, frozen[0].idea)] : frozen;
+}
+
+/** Each follows the last, and the first follows an attempt that has shown that the model hub answers. */
+function fineTuned(shape: Shape, first: string): Candidate[] {
+  const { prepare, tabular } = matrixSizes(shape);
+  const idea = (name: string) => `${name}, fine-tuned on the GPU`;
+  return TUNED_ENCODERS.map(({ name, params, step }, at) => ({
+    family: "text_tuning",
+    idea: idea(name),
+    params,
+    worth: tabular < 1 ? 6 : 1,
+    rows: 200_000,
+    // Three epochs in batches of 32.
+    fit: (n) => LOAD_SECONDS + prepare(n) + step * Math.max(100, (3 * n) / 32),
+    settle: 0,
+    gpu: true,
+    needs: "sentence-transformers",
+    after: at === 0 ? first : idea(TUNED_ENCODERS[at - 1].name),
+  }));
 }
