@@ -59,7 +59,7 @@ test("a notebook gives its code alone, and its magics do not run", () => {
   ];
   const code = read("mine.ipynb", JSON.stringify({ cells }));
   expect(code.masked).toBe(1);
-  expect(fileOrigin(code, "verified", false).modules).toMatchObject([
+  expect(fileOrigin(code, "verified", { hasChat: false, seconds: 60 }).modules).toMatchObject([
     { source: "given", script: `pass\nword = '[secret]'\n\n${MODULE}`, install: ["lightgbm"] },
   ]);
 });

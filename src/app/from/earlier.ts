@@ -1,5 +1,6 @@
 // `--from RUN`: what an earlier run gives a new one.
 import { basename } from "node:path";
+import { median, sum } from "../../arrays.ts";
 import { carried } from "../../candidates/imports.ts";
 import { sharedFeatures } from "../../candidates/shared-features.ts";
 import { UserFault } from "../../faults.ts";
@@ -12,8 +13,8 @@ import { gain } from "../../problem/metrics/catalog.ts";
 import { figure, oneLine } from "../../text.ts";
 import { readRecord } from "../../validate/records.ts";
 
-/** Its scripts may take this share of the new run's time, going by what they took. */
-const MOST = { modules: 8, time: 0.4, ideas: 24 };
+/** `time`: the share of what they are allowed that its scripts should need, going by what they took. */
+const MOST = { modules: 8, time: 0.6, ideas: 24 };
 
 export interface EarlierRun {
   folder: string;
@@ -26,7 +27,7 @@ export function readEarlierRun(folder: string): EarlierRun {
   throw new UserFault(`--from ${shortPath(folder)} has no attempt with a score, so nothing to start from. Leave --from out.`);
 }
 
-/** `growth`: the new rows for each earlier one. */
+/** Its scripts are allowed `seconds` in all. `growth`: the new rows for each earlier one. */
 export function runOrigin(
   earlier: EarlierRun,
   task: Task,
@@ -57,7 +58,10 @@ export function runOrigin(
   });
   // Each has to earn its place in the shared set again, on the new rows.
   const features = sharedFeatures(state).map(({ idea, code, install }) => given(idea, { script: code, install }));
-  return { ...origin, ideas, modules: [...chosen.map((attempt) => asModule(earlier, attempt)), ...features] };
+  const modules = [...chosen.map((attempt) => asModule(earlier, attempt)), ...features];
+  const took = chosen.map(({ outcome }) => 1 + outcome.seconds);
+  const needs = modules.map((_, rank) => took[rank] ?? median(took));
+  return { ...origin, ideas, modules: modules.map((work, rank) => ({ ...work, seconds: (seconds * needs[rank]) / sum(needs) })) };
 }
 
 /** The best, and then the blend's members by their weight. */

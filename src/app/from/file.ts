@@ -53,13 +53,13 @@ export function whyNotRunnable(code: string, mode: Task["mode"]): string | undef
   return /^(?!def |#)\S.*\b(?:read_\w+|fit)\(/m.test(code) ? "it reads data or trains as it is imported" : undefined;
 }
 
-export function fileOrigin({ path, code }: UserCode, mode: Task["mode"], hasChat: boolean): Origin {
+export function fileOrigin({ path, code }: UserCode, mode: Task["mode"], { hasChat, seconds }: { hasChat: boolean; seconds: number }): Origin {
   const origin = { kind: "file", name: basename(path), path } as const;
   const why = whyNotRunnable(code, mode);
   if (why === undefined) {
     const script = /\.ipynb$/i.test(path) ? code.replace(MAGIC, "$1pass") : code;
     const idea = "The user's own script";
-    return { ...origin, modules: [{ source: "given", move: { kind: "draft" }, idea, script, install: installsIn(code) }] };
+    return { ...origin, modules: [{ source: "given", move: { kind: "draft" }, idea, script, seconds, install: installsIn(code) }] };
   }
   if (hasChat) return { ...origin, modules: [], adapt: code };
   throw new UserFault(

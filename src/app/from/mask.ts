@@ -5,9 +5,9 @@ export const MASK = "[secret]";
 
 const SURELY = String.raw`passw(?:or)?d|passphrase|pwd|secret|credential|(?:api|access|account|private)[_-]?key|(?:access|auth|api|hf|refresh|sas)[_-]?token|authorization`;
 const MAYBE = "key|token|auth|pass|login|sig|dsn";
-/** Up to the value: `name = `, `"name": `, `["name"] = `, `name: str = ` or `("name", `. */
+/** Up to the value, from a name that ends in one of these words: `name = `, `"name": `, `["name"] = `, `name: str = ` or `("name", `. */
 const named = (words: string) =>
-  String.raw`(?:${words})\w{0,40}(?:["']?\]?(?:: ?str)?[ \t]*(?:=(?!=)|:)|(?<=(?:getenv|environ\.\w+|putenv|\.set)\(["'][\w.]{1,80})["'],)\s*\(?\s*`;
+  String.raw`(?:${words})(?:s|_?(?:key|id|str|value|\d+))?(?:["']?\]?(?:: ?str)?[ \t]*(?:=(?!=)|:)|(?<=(?:getenv|environ\.\w+|putenv|\.set)\(["'][\w.]{1,80})["'],)\s*\(?\s*`;
 const STRING = String.raw`[rbfu]{0,2}(?<quote>"""|'''|"|')(?<value>(?:\\.|(?!\k<quote>)[^\\\n])+)\k<quote>`;
 
 const looksRandom = (value: string): boolean => /^[\w+/=.:-]{16,}$/.test(value) && /\d\D+\d\D+\d/.test(value);

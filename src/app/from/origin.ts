@@ -17,8 +17,8 @@ import { type EarlierRun, readEarlierRun, runOrigin } from "./earlier.ts";
 import { fileOrigin, readUserCode } from "./file.ts";
 import { inheritFlags } from "./flags.ts";
 
-/** The baseline may take this share of the run's time, so that a slow one cannot leave it without a model. */
-const BASELINE_SHARE = 0.5;
+/** What `--from` gives may take this share of the run's time, so that it cannot leave the run without a model. */
+const MOST_TIME = 0.5;
 
 export interface Source {
   /** Absolute. */
@@ -60,14 +60,10 @@ export async function settleOrigin(
   redact: Redact,
 ): Promise<{ from: Origin; dataset: Dataset | undefined }> {
   const hasChat = wiring.chats.length > 0;
-  const seconds = budget.time / 1000;
-  const limited = ({ modules, ...origin }: Origin): Origin => ({
-    ...origin,
-    modules: modules.map((module) => ({ ...module, seconds: BASELINE_SHARE * seconds })),
-  });
+  const seconds = (MOST_TIME * budget.time) / 1000;
   if (!source.earlier) {
     const code = readUserCode(shortPath(source.path), redact);
-    const from = limited(fileOrigin(code, task.mode, hasChat));
+    const from = fileOrigin(code, task.mode, { hasChat, seconds });
     terminal.line(`Baseline: ${from.name}, ${from.adapt ? "which the chat adapts first" : "which runs first"}.`);
     if (code.masked > 0) terminal.notice(`Masked ${counted(code.masked, "credential")} in the run's copy of it.`);
     if (hasChat && task.share === "schema") terminal.notice("The chat is shown its code, with any cell value spelt out there.");
@@ -76,7 +72,7 @@ export async function settleOrigin(
 
   const { earlier } = source;
   const rows = dataset && task.mode === "verified" && (await seenRows(earlier, dataset, { sealed: task.sealed, seed }, terminal));
-  const from = limited(runOrigin(earlier, task, { hasChat, seconds, growth: rows ? rows.growth : 1 }));
+  const from = runOrigin(earlier, task, { hasChat, seconds, growth: rows ? rows.growth : 1 });
   const first = from.adapt ? "its best script, which the chat adapts" : counted(from.modules.length, "script");
   terminal.line(`Starting with ${first} and ${counted(from.ideas?.length ?? 0, "idea")} from ${from.name}.`);
   return rows ? { from: { ...from, reused: rows.reused }, dataset: rows.dataset } : { from, dataset };
