@@ -10,7 +10,7 @@ import { lookFiles } from "../run-folder.ts";
 import { printable } from "../text.ts";
 import { excerpt, jobFailure } from "./failure.ts";
 import { accessTo, unsealedPositions, writeEnciphered, writeLabels } from "./host-data.ts";
-import { libraryFiles } from "./library.ts";
+import { libraryFiles, withoutModules } from "./library.ts";
 import { floatArrayType, readPredictions, readRecord } from "./records.ts";
 import { hostPositions, type RunData } from "./run-data.ts";
 import { hostResources, type JobResult, jobPaths, type Machine, PRELOAD, runnerFiles } from "./runner.ts";
@@ -87,7 +87,7 @@ function offeredPredictions(run: RunData, script: string, state: RunState): Map<
   const members = readRecord(run, lastScored.id).blend;
   const blend = () => mix(members.map(({ attempt, weight }) => ({ weight, predictions: oof(attempt)() })));
   const scored = state.attempts.filter(isScored).reverse();
-  const numbers = new Set(script.match(/(?<![\w.])\d+(?![\w.])/g)?.map(Number));
+  const numbers = new Set(withoutModules(script).match(/(?<![\w.])\d+(?![\w.])/g)?.map(Number));
   const room = Math.min(SPARE.attempts, SPARE.numbers / (run.evaluation.rows.length * run.evaluation.width));
   const chosen = [
     ...scored.filter(({ id }) => numbers.has(id)).slice(0, MOST_NAMED),
