@@ -1,4 +1,5 @@
 import { forecastShape } from "../candidates/forecasts.ts";
+import { qualified, withImports } from "../candidates/imports.ts";
 import { withNotices } from "../candidates/notices.ts";
 import { spareWork } from "../candidates/schedule.ts";
 import { fileKind } from "../data/files/folder.ts";
@@ -76,7 +77,10 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
         .join("\n\n");
     },
     run: withNotices(validate),
-    look: (...given) => runLook(run, ...given),
+    look({ id, idea, script }, state, machine, signal) {
+      const whole = withImports(state, { source: "chat", move: { kind: "draft" }, idea, script: qualified(script) });
+      return runLook(run, { id, script: whole.script }, state, machine, signal);
+    },
     builtinWork(state, seconds) {
       const roles = dataset.inputs.map((feature) => feature.role);
       const { kind, classes, y } = eachTarget(labels).reduce((a, b) => (b.classes.length > a.classes.length ? b : a));

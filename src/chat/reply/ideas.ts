@@ -136,7 +136,7 @@ function formOf(piece: Piece): Script["form"] | undefined {
   const whole = names.has("fit") && (names.has("predict") || names.has("*"));
   if (/^def look\(/m.test(piece.code) && !(whole && claimedForm(piece) === "module")) return "look";
   if (names.has("fit")) return whole ? "module" : undefined;
-  if (/^from (attempt|nightfit)[\w.]* import \*/m.test(piece.code)) return "module";
+  if (/^from (nightfit_lib\.)?(attempt|builtin)_\w+ import \*/m.test(piece.code)) return "module";
   return names.has("features") && !names.has("predict") && /^def features\(/m.test(piece.code) ? "features" : undefined;
 }
 
