@@ -207,7 +207,7 @@ function bestOfEach(state: RunState, attempts: Scored[]): Scored[] {
 
 const hasAll = (set: Features[]) => (attempt: Attempt) => set.every(({ name }) => namesIn(attempt).has(name));
 
-/** The best of each built-in family: first the quick ones, and those that have the shared set. */
+/** The best of each built-in family: first the quick ones that keep to no clock, and those that have the shared set. */
 function learners(state: RunState, wanted = (_: Scored) => true): Scored[] {
   const usable = ranked(state).filter((attempt) => {
     const root = origin(state, attempt);
@@ -216,7 +216,7 @@ function learners(state: RunState, wanted = (_: Scored) => true): Scored[] {
   const isWhole = hasAll(sharedFeatures(state));
   const times = bestOfEach(state, usable).slice(0, LEADERS).map(({ outcome }) => outcome.seconds);
   const limit = Math.min(Math.max(QUICK.seconds, QUICK.times * Math.min(...times)), state.budget.attemptTime / 1000 / SLOWER);
-  const flaws = (one: Scored) => 2 * Number(one.outcome.seconds > limit) + Number(!isWhole(one));
+  const flaws = (one: Scored) => 2 * Number(one.outcome.seconds > limit || one.seconds !== undefined) + Number(!isWhole(one));
   return bestOfEach(state, usable.sort((a, b) => flaws(a) - flaws(b)));
 }
 
@@ -251,7 +251,8 @@ export function featureWork(state: RunState, seconds: number): Proposal | undefi
   const { id, script, install } = leader;
   const idea = `${leader.idea.replace(/, with the shared features$/, "")}, with the shared features`;
   const move = { kind: "improve", parent: id } as const;
-  return withSet(state, { source: "builtin", move, idea, script, install, given: givenParams(leader) });
+  const limit = leader.seconds && { seconds: 1.5 * leader.seconds };
+  return withSet(state, { source: "builtin", move, idea, script, install, given: givenParams(leader), ...limit });
 }
 
 /** Whether work on features is running or due. A search that has used its messages waits for it. */

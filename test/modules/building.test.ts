@@ -35,7 +35,7 @@ PARALLEL = True
 class Model: pass
 def settle(X, y, **params): return {"rows": len(X)}
 def fit(X, y, scale=0, rows=0):
-    assert repr(scale) == "1.0" and rows == len(X)
+    assert repr(scale) == "1.0" and rows == len(X) and X.index[0] == 0
     return Model()
 def predict(model, X): return X.get("product", X["signal"])`;
   await run({ ...DRAFT, script: parent, given: '{"scale": 1.0}' });

@@ -9,6 +9,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nightfit_lib.columns import as_roles, roles_of
@@ -69,6 +70,13 @@ def add_columns(
     wrap(script, settle=lambda *given, **params: trained(*given, **params)[1], fit=trained, predict=predict)
 
 
+def renumbered(context: Any, X: pd.DataFrame, y: Any) -> tuple[Any, pd.DataFrame, Any]:
+    """Some of the training rows, as if they were all: counted from 0, with their own weights, groups and order."""
+    arrays = {name: getattr(context, name) for name in ("weights", "groups", "order")}
+    own = {name: values[X.index] for name, values in arrays.items() if values is not None}
+    return replace(context, **own), X.reset_index(drop=True), np.asarray(y)
+
+
 def as_import(script: Script, params: str = "{}") -> None:
     """Ends a script that another imports, which then finds these params (JSON) as its defaults.
 
@@ -91,7 +99,7 @@ def as_import(script: Script, params: str = "{}") -> None:
             return call(script[step], context, *arguments)
         # It is settled by its caller or else in fit, and always on the caller's rows.
         mark = f"{module.__name__.rpartition('.')[2]} is settled"
-        params, (X, y) = defaults | params, arguments
+        params, (context, X, y) = defaults | params, renumbered(context, *arguments)
         if step == "settle":
             params.pop(mark, None)
             return call(script[step], context, X, y, **params) | {mark: True}
