@@ -11,7 +11,7 @@ import { gatherFacts, wantsFacts } from "./facts.ts";
 import { excerpt } from "./failure.ts";
 import { createFoldRunner, type Fold, type FoldsResult, type Plan, type Progress } from "./folds.ts";
 import { claimKept, keep } from "./kept.ts";
-import { missingModules } from "./library.ts";
+import { hasModules, missingModules } from "./library.ts";
 import {
   blendAttempts,
   type Cost,
@@ -126,8 +126,10 @@ export function createValidator(run: RunData, pauseOver = PAUSE_OVER) {
       const params = JSON.parse(first.header.params);
       const { best } = state;
       const telling = first.folds.length >= TELLING_FOLDS;
-      const hopeless =
-        best && telling && scoring.cannotHelp(evaluation, joined(first.folds), readPredictions(run, best.id).oof);
+      const trails = ({ id }: Attempt) => scoring.cannotHelp(evaluation, joined(first.folds), readPredictions(run, id).oof);
+      // Features are judged against their learner, which need not be the best.
+      const learner = hasModules(attempt.script) && attempt.move.kind === "improve" && parentAttempt(attempt, state);
+      const hopeless = best && telling && trails(best) && (!learner || trails(learner));
       // The rest may have begun before a resume, when the best was another. It is then seen to its end.
       if (hopeless && (await context.host.list(`jobs/${job}`, context.signal)).length === 0) {
         const folds = `${first.folds.length} of ${allFolds.length} folds`;
