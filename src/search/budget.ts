@@ -1,3 +1,4 @@
+import { owedWork } from "../candidates/shared-features.ts";
 import { hasStalled } from "../candidates/stall.ts";
 import {
   affordsMessage,
@@ -58,7 +59,9 @@ export function stopReason(context: SearchContext, now: number): Stop | undefine
 
   if (context.coders.length > 0) {
     const waiting = state.awaited && !state.awaited.setback;
-    return waiting || chatAtWork(state) ? undefined : chatStop(context, now);
+    const stop = waiting || chatAtWork(state) ? undefined : chatStop(context, now);
+    // The last message's features still reach the leading models.
+    return stop === "messages" && owedWork(state, Math.min(left, state.budget.attemptTime) / 1000) ? undefined : stop;
   }
   if (chatAtWork(state)) return undefined;
   if (stalled(context)) return "stalled";
