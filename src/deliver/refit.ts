@@ -51,8 +51,8 @@ export interface Refit {
   /** What a script is told that it has at most, and when the job is ended. */
   seconds: number;
   limit: number;
-  /** How to measure the columns' importance to the first member afterwards, if `seconds` are not up by then. */
-  probe?: Probe;
+  /** How to measure the columns' importance to one member afterwards. */
+  probe?: Probe & { attempt: number };
   /** A local folder to work in. The model comes home to its `model/`. */
   staging: string;
 }
@@ -191,7 +191,11 @@ function refitJob(run: RunData, info: HostInfo, state: RunState, order: Refit): 
     ...hostResources(info),
     ...table,
     lastFold,
-    probe: order.probe && { ...order.probe, member: members[0].folder, by: order.seconds },
+    probe: order.probe && {
+      ...order.probe,
+      member: members.find(({ attempt }) => attempt === order.probe?.attempt)?.folder,
+      by: order.seconds,
+    },
     members: slowestFirst.map(({ folder, fold, script, record: { params, cost } }) => ({
       folder,
       labels: String(fold ?? "all"),

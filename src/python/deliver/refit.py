@@ -1,7 +1,7 @@
 """The job that fits a blend's members, tries model/ away from all else, and predicts the test rows with it.
 
 A member is done when its folder has a model.pkl, and has a failure.txt where it failed. Its predictions for the sealed
-rows go to sealed/. Where there is time, the job then measures the columns' importance.
+rows go to sealed/. The job then measures the columns' importance.
 """
 
 from __future__ import annotations
@@ -229,10 +229,9 @@ def main(plan: dict[str, Any]) -> None:
             (refit.table.inputs / (member["folder"] + ".pkl")).rename(MODEL / member["folder"] / "model.pkl")
     refit.fit_all([member for member in members if not (MODEL / member["folder"] / "model.pkl").exists()])
     if not refit.failed and refit.try_model(members) and (probe := plan.get("probe")):
-        seconds = min(probe["seconds"], probe["by"] - (time.monotonic() - started))
+        seconds = max(probe["seconds"], min(probe["most"], probe["by"] - (time.monotonic() - started)))
         (member,) = (member for member in members if member["folder"] == probe["member"])
-        if seconds > 0:
-            refit.measure_importance(member, probe, seconds)
+        refit.measure_importance(member, probe, seconds)
 
 
 if __name__ == "__main__":
