@@ -1,10 +1,12 @@
 /** Makes a notice one of the night's troubles, which the journal keeps for the morning. */
 export interface Concern {
   /** The first four last until a notice says that they are `over`, or a reset host is set up again. */
-  kind: "host-away" | "host-reset" | "packages" | "mlflow" | "preempted" | "left-out" | "stopped";
+  kind: "host-away" | "host-reset" | "packages" | "mlflow" | "preempted" | "left-out" | "stopped" | "asleep";
   /** The host. */
   of?: string;
   over?: true;
+  /** The milliseconds that it took, where it is told only afterwards. */
+  lasted?: number;
 }
 
 /** Something was skipped, lost or cut short. */

@@ -19,7 +19,7 @@ import {
 } from "../problem/scoring/index.ts";
 import { LEFT_OUT } from "../progress.ts";
 import { runFiles } from "../run-folder.ts";
-import { type Blend, readPredictions, readRecord } from "../validate/records.ts";
+import { type Blend, currentBlend, readPredictions, readRecord } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { hostResources, jobPaths } from "../validate/runner.ts";
 import { memberAlone } from "./alone.ts";
@@ -165,6 +165,9 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     );
     await writeInsights(parts, { job: id, chosen, rule, sealed: blended, probed: probe?.attempt }, signal);
     const warnings = folds ? [FOLD_MODELS, ...warningsAbout(rounds, members)] : warningsAbout(rounds);
+    const dropped = currentBlend(run, state).filter((id) => !without.has(id) && !members.some((one) => one.attempt === id));
+    const needed = deliverySeconds(run, [...costs, ...dropped.map((id) => readRecord(run, id).cost)], cores);
+    if (dropped.length > 0 && needed > Math.max(seconds, estimate) + 1) warnings.push(tooSlow(dropped, needed - estimate));
     const yardsticks = measureYardsticks(run, state, chosen, (others) =>
       blendWithin(run, state, { seconds, cores, fitted, without: new Set([...without, ...others]), retry }),
     );
@@ -175,6 +178,11 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     warnings.push(`There is no sealed score, since ${run.task.metric} fails on the sealed rows' predictions.`);
     return { ...scores, sealed: null, files, warnings };
   }
+}
+
+function tooSlow(attempts: number[], seconds: number): string {
+  const which = attempts.length > 1 ? `Attempts ${attempts.join(", ")} were` : `Attempt ${attempts[0]} was`;
+  return `${which} left out of the model: the finish would have needed ${Math.ceil(seconds)} s more.`;
 }
 
 function warningsAbout({ failures }: Rounds, delivered: Member[] = []): string[] {

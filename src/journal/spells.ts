@@ -3,8 +3,8 @@ import type { Entry } from "./events.ts";
 import type { Spell, Spells } from "./spell.ts";
 import type { RunState } from "./state.ts";
 
-/** These have no length. */
-const MOMENTS: Spell["kind"][] = ["preempted", "left-out", "stopped"];
+/** These are over by the time that they are told. */
+const MOMENTS: Spell["kind"][] = ["preempted", "left-out", "stopped", "asleep"];
 
 export const isOfChat = ({ kind }: Pick<Spell, "kind">): boolean => kind.startsWith("chat-");
 
@@ -44,9 +44,9 @@ export function applySpells(state: RunState, entry: Entry): void {
       break;
     }
     case "trouble": {
-      const { kind, of, text, over } = entry;
+      const { kind, of, text, over, lasted = 0 } = entry;
       if (over) close(spells, at, (spell) => spell.kind === kind && spell.of === of);
-      else if (MOMENTS.includes(kind)) spells.all.push({ kind, of, text, from: at, to: at });
+      else if (MOMENTS.includes(kind)) spells.all.push({ kind, of, text, from: at - lasted, to: at });
       else open(spells, { kind, of, text, from: at });
       break;
     }

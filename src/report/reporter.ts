@@ -15,6 +15,8 @@ import type { Terminal } from "./terminal.ts";
 
 const SUMMARY_EVERY = 10_000;
 const HOUR = 3_600_000;
+/** No step of nightfit's own keeps a timer waiting this long. */
+const ASLEEP = 180_000;
 
 interface Options {
   folder: string;
@@ -32,6 +34,7 @@ export class Reporter {
   readonly log: pino.Logger;
   #warnings: number;
   #summarised = 0;
+  readonly #watch: NodeJS.Timeout;
   #behind = false;
   #reportedLink: string | undefined;
   #calledToAnswer = 0;
@@ -51,6 +54,12 @@ export class Reporter {
       ...(this.link ? [`MLflow: ${this.link}`] : []),
     ];
     journal.onEntry((entry) => this.#show(entry));
+    let ticked = Date.now();
+    this.#watch = setInterval(() => {
+      const lasted = Date.now() - ticked;
+      ticked += lasted;
+      if (lasted > ASLEEP) terminal.notice("This computer slept, or nightfit was frozen.", { kind: "asleep", lasted });
+    }, 1000).unref();
   }
 
   call(text: string): void {
@@ -119,6 +128,7 @@ export class Reporter {
   }
 
   async close(): Promise<void> {
+    clearInterval(this.#watch);
     clearInterval(this.#mirror);
     await Promise.all(this.#calls);
   }

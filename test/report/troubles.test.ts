@@ -90,12 +90,14 @@ test("the host's, MLflow's and the controller's outages, and what the finish los
     [10, HOST, trouble("host-away"), trouble("mlflow", { of: undefined })],
     [13, { type: "alive" }],
     [73, RESUMED, ended],
-    [200, finish({ ...MODEL, warnings: ["Attempt 2 was left out."] })],
+    [100, trouble("asleep", { lasted: 15 * 60_000 })],
+    [240, finish({ ...MODEL, warnings: ["Attempt 2 was left out."] })],
     // Going on with a finished run is no outage.
     [900, RESUMED],
   ];
   expect(lengths(night(timeline))).toEqual([
     ["controller", 60, 1],
+    ["asleep", 15, 1],
     ["host-queued", 7, 1],
     ["host-away", 5, 2],
     ["mlflow", 3, 1],

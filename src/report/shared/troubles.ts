@@ -49,6 +49,7 @@ const WORDS: Partial<Record<Spell["kind"], [string, (of: string, was: string) =>
   "host-queued": ["Queued", (of, was) => `The queue of ${of} ${was} holding jobs back`],
   packages: ["No package index", (of, was) => `The host ${of} ${was} cut off from its package index`],
   mlflow: ["MLflow unreachable", (_, was) => `MLflow ${was} out of reach`],
+  asleep: ["Computer asleep", () => "The run stood still", "Keep the computer that runs nightfit awake."],
   controller: ["Stopped and resumed", () => "nightfit was killed or stopped before its finish, and stood still"],
 };
 const MOMENT_LABELS: Partial<Record<Spell["kind"], string>> = { preempted: "Job preempted", stopped: "Stopped" };
