@@ -1,6 +1,6 @@
 import { timeLeft } from "../../conversation/budget.ts";
 import { elapsed, isScored, messagesSent, type RunState, type Scored, spent } from "../../journal/state.ts";
-import { shortPath } from "../../paths.ts";
+import { shellPath, shortPath } from "../../paths.ts";
 import { gain } from "../../problem/metrics/catalog.ts";
 import { counted, figure, printable } from "../../text.ts";
 import { hintOutlook, messageFollows } from "../hints.ts";
@@ -119,7 +119,7 @@ function summaryTiles(state: RunState, now: number, live: boolean): Tile[] {
 function currentNews(folder: string, state: RunState, status: Status, now: number): string[] {
   const ended = state.stop ? [`The search ended: ${STOPS[state.stop]}.`] : [];
   if (status === "Stopped")
-    return ["It stopped before its finish.", `Go on with: nightfit resume ${shortPath(folder)}`];
+    return ["It stopped before its finish.", `Go on with: nightfit resume ${shellPath(folder)}`];
   if (status === "Finishing") return [...ended, "The results are being made."];
   if (state.delivery) {
     const files = state.delivery.files;
