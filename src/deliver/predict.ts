@@ -4,15 +4,17 @@ import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { keepCopy, markWritten } from "../edited-results.ts";
-import { UserFault } from "../faults.ts";
+import { errorMessage, UserFault } from "../faults.ts";
 import { replaceFolder } from "../files.ts";
 import type { Host, HostInfo } from "../host/host.ts";
 import { requirementName } from "../host/requirements.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState } from "../journal/state.ts";
 import { stored } from "../paths.ts";
-import { loadDataset, type NewRows, type ReadOptions, readRows } from "../problem/index.ts";
+import { loadDataset, type NewRows, type Predictions, type ReadOptions, readRows } from "../problem/index.ts";
+import { type Labelled, readLabelled } from "../problem/labelled.ts";
 import { chooseRule } from "../problem/scoring/index.ts";
+import { seenInFile } from "../problem/seen/seen.ts";
 import type { Progress } from "../progress.ts";
 import { attemptFiles, runFiles } from "../run-folder.ts";
 import { counted } from "../text.ts";
@@ -21,6 +23,7 @@ import { writeHostData } from "../validate/host-data.ts";
 import { readPredictions } from "../validate/records.ts";
 import { openRunData } from "../validate/run-data.ts";
 import { REQUIREMENTS, readersFor, runJob } from "../validate/runner.ts";
+import { scoreLines } from "./file-score.ts";
 import { type ModelFacts, memberFolder, readAnswers, readFacts, readPins } from "./model.ts";
 import { digest, refit } from "./refit.ts";
 
@@ -31,7 +34,6 @@ export interface PredictOptions {
   /** The run's folder. */
   folder: string;
   file: string;
-  out: string;
   attempt?: number;
   reading?: ReadOptions;
   /** Files to take the places of related tables. */
@@ -44,8 +46,44 @@ export interface PredictOptions {
   signal: AbortSignal;
 }
 
-/** Writes `out` in the submission's layout, by running the model's own predict.py. Warnings go to `progress`. */
-export async function predictFile(options: PredictOptions): Promise<{ rows: number }> {
+/** A file's rows, with the model's answers. */
+export interface Answered {
+  rows: NewRows;
+  answers: Predictions;
+  /** The file's targets, if it has them. They are closed with the rest. */
+  labelled(): Promise<Labelled | undefined>;
+  close(): void;
+}
+
+/** Writes `out` in the submission's layout, and gives lines on the score where the file has the target. */
+export async function predictFile(options: PredictOptions & { out: string }): Promise<{ rows: number; score: string[] }> {
+  const { state, folder, file, out, attempt, reading, joins, progress } = options;
+  if (statSync(out, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new UserFault(`${out} is a folder. Give --out a file, such as ${join(out, "predictions.csv")}.`);
+  }
+  const answered = await answerFile(options);
+  const { rows, answers } = answered;
+  const score = async (): Promise<string[]> => {
+    const labelled = await answered.labelled();
+    if (!labelled) return [];
+    for (const warning of labelled.warnings) progress.notice(warning);
+    return scoreLines(state, { labelled, answers, attempt, seen: await seenInFile(folder, file, reading, joins) });
+  };
+  try {
+    await mkdir(dirname(out), { recursive: true });
+    const copied = keepCopy(stored(), out);
+    if (copied) progress.notice(copied);
+    await rows.writeSubmission(out, answers);
+    markWritten(stored(), out);
+    // The predictions were asked for, and stand whatever is wrong with the targets.
+    return { rows: rows.count, score: await score().catch((error) => [`There is no score: ${errorMessage(error)}`]) };
+  } finally {
+    answered.close();
+  }
+}
+
+/** Runs the model's own predict.py on the file. Warnings go to `progress`. */
+export async function answerFile(options: PredictOptions): Promise<Answered> {
   const { state, folder, attempt, progress } = options;
   const { model } = attempt === undefined ? runFiles(folder) : attemptFiles(folder, attempt);
   const exists = existsSync(join(model, "model.json"));
@@ -56,27 +94,30 @@ export async function predictFile(options: PredictOptions): Promise<{ rows: numb
     const hint = state.best ? `The best one is ${state.best.id}.` : "No attempt of this run has one.";
     throw new UserFault(`Attempt ${attempt} has no score, so it cannot predict. ${hint}`);
   }
-  if (statSync(options.out, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new UserFault(
-      `${options.out} is a folder. Give --out a file, such as ${join(options.out, "predictions.csv")}.`,
-    );
-  }
   const facts = exists ? await readFacts(model) : await refitAttempt(options, attempt ?? 0, model);
   const rows = await readRows(options.file, facts.schema, progress, options.reading, {
     folder: model,
     joins: options.joins,
   });
+  let labelled: Labelled | undefined;
+  const close = (): void => {
+    labelled?.close();
+    rows.close();
+  };
   try {
     for (const warning of rows.warnings) progress.notice(warning);
-    const answers = await answer(options, model, facts, rows);
-    await mkdir(dirname(options.out), { recursive: true });
-    const copied = keepCopy(stored(), options.out);
-    if (copied) progress.notice(copied);
-    await rows.writeSubmission(options.out, answers);
-    markWritten(stored(), options.out);
-    return { rows: rows.count };
-  } finally {
-    rows.close();
+    return {
+      rows,
+      answers: await answer(options, model, facts, rows),
+      async labelled() {
+        labelled ??= await readLabelled(options.file, rows, facts.schema, { ...options, group: state.task.group });
+        return labelled;
+      },
+      close,
+    };
+  } catch (error) {
+    close();
+    throw error;
   }
 }
 
