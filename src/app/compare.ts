@@ -73,7 +73,9 @@ export function checkAlike(runs: Finished[]): void {
   );
 }
 
-export function verdictOf(evaluation: Evaluation, [one, other]: Measure[]): Verdict {
+export function verdictOf([one, other]: (Measure & { evaluation: Evaluation })[]): Verdict {
+  // Where only one run knows of groups, its larger units give the honest noise.
+  const { evaluation } = other.evaluation.units.count < one.evaluation.units.count ? other : one;
   const rows = evaluation.y.length;
   if (!Number.isFinite(one.score + other.score)) return { rows };
   return { rows, scores: [one.score, other.score], ...paired(evaluation, one, other) };
@@ -110,10 +112,8 @@ export async function compareSealed(runs: Opened[]): Promise<Verdict> {
     const all = kept ? new Float64Array(aligned(readFileSync(runFiles(folder).sealedPredictions))) : blended("sealed");
     const picked = new Float64Array(pairs[side].length * width).map((_, i) => all[pairs[side][Math.floor(i / width)] * width + (i % width)]);
     const sample = selectRows(evaluation.labels, pairs[side].map((i) => data.sealed[i]));
-    const measure = measureRows(evaluation, sample, picked, chooseRule(evaluation, blended("oof")));
-    return { evaluation: { ...evaluation, ...sample }, measure };
+    const { score, influence } = measureRows(evaluation, sample, picked, chooseRule(evaluation, blended("oof")));
+    return { score, influence, evaluation: { ...evaluation, ...sample } };
   });
-  // Where only one run knows of groups, its larger units give the honest noise.
-  const [{ evaluation }] = measured.toSorted((a, b) => a.evaluation.units.count - b.evaluation.units.count);
-  return verdictOf(evaluation, measured.map(({ measure }) => measure));
+  return verdictOf(measured);
 }

@@ -2,15 +2,20 @@ import { z } from "zod";
 import { checkAlike, compareSealed, FEWEST_ROWS, type Finished, type Judged, type Opened, readFinished, type Verdict, verdictOf } from "../app/compare.ts";
 import { findRun } from "../app/folders.ts";
 import { metricPython } from "../app/metric-file.ts";
+import { where } from "../arrays.ts";
 import { loadConfig } from "../config/config.ts";
 import { loadEnvironment } from "../config/environment.ts";
 import { readFlags, readKeys } from "../config/values.ts";
+import { quoted } from "../data/table/words.ts";
+import { answerFile } from "../deliver/predict.ts";
 import { UserFault } from "../faults.ts";
 import { margin } from "../problem/comparison.ts";
 import { loadDataset } from "../problem/index.ts";
+import { seenInFile } from "../problem/seen/seen.ts";
 import { Terminal } from "../report/terminal.ts";
 import { runFiles } from "../run-folder.ts";
 import { counted, figure } from "../text.ts";
+import { predictSetup } from "./predict.ts";
 
 const compareFlags = z.object({ join: z.array(z.string()).default([]), ...readKeys });
 
@@ -24,7 +29,7 @@ export async function compare(names: string[], file: string | undefined, given: 
   const terminal = new Terminal(process.stdout, loadEnvironment(config));
   try {
     const python = runs[0].state.task.custom && (await metricPython(config, terminal));
-    const verdict = file === undefined ? await onSealed(runs, python) : await onFile(runs, file, flags, python, terminal);
+    const verdict = await (file === undefined ? onSealed(runs, python) : onFile(runs, file, flags, terminal));
     terminal.doing("");
     for (const line of verdict.scores ? inWords(runs, verdict, file) : tooFew(runs, verdict.rows, file)) terminal.line(line);
     return verdict.scores ? 0 : 1;
@@ -43,7 +48,36 @@ async function onSealed(runs: Finished[], python: string | undefined): Promise<V
   }
 }
 
-//ONFILE
+async function onFile(runs: Finished[], file: string, flags: z.infer<typeof compareFlags>, terminal: Terminal): Promise<Verdict> {
+  const setups = runs.map(({ folder }) => predictSetup(folder, file, flags, terminal));
+  terminal.doing("Finding the rows that the runs have seen");
+  const seen = await Promise.all(setups.map((one) => seenInFile(one.folder, file, one.reading, one.joins)));
+  const unseen = where(seen[0].length, (row) => !seen[0][row] && !seen[1][row]);
+  if (unseen.length < FEWEST_ROWS) return { rows: unseen.length };
+  const left = seen[0].length - unseen.length;
+  if (left > 0) terminal.line(`Left out ${counted(left, "row")} that a run has seen.`);
+
+  const answered: Awaited<ReturnType<typeof answerFile>>[] = [];
+  try {
+    const sides = [];
+    let rows = unseen;
+    for (const setup of setups) {
+      const one = await answerFile(setup);
+      answered.push(one);
+      const labelled = await one.labelled();
+      const { target } = setup.state.task;
+      if (!labelled) throw new UserFault(`${file} has no values of ${quoted(target)}. Give rows with their targets.`);
+      const places = new Set(labelled.places);
+      rows = rows.filter((row) => places.has(row));
+      sides.push({ labelled, answers: one.answers });
+    }
+    for (const warning of new Set(sides.flatMap(({ labelled }) => labelled.warnings))) terminal.notice(warning);
+    if (rows.length < FEWEST_ROWS) return { rows: rows.length };
+    return verdictOf(sides.map(({ labelled, answers }) => labelled.measure(answers, rows)));
+  } finally {
+    for (const one of answered) one.close();
+  }
+}
 
 function inWords(runs: Finished[], verdict: Judged, file: string | undefined): string[] {
   const { rows, scores, difference } = verdict;
