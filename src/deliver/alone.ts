@@ -1,5 +1,5 @@
 // Whether one member of the blend would do as well alone. The out-of-fold rows judge it, so sealed rows choose nothing.
-import type { RunState } from "../journal/state.ts";
+import type { Delivery, Task } from "../journal/events.ts";
 import { margin } from "../problem/comparison.ts";
 import { measureAttempt, paired } from "../problem/scoring/score.ts";
 import { figure } from "../text.ts";
@@ -22,7 +22,7 @@ export function memberAlone(run: RunData, { members, predictions }: Pick<Blend, 
 }
 
 /** That finding in a sentence, and the command that takes the member alone. `run` is the run's folder, ready for a shell. */
-export function describeAlone({ task, delivery }: Pick<RunState, "task" | "delivery">, run: string) {
+export function describeAlone({ task, delivery }: { task: Task; delivery?: Pick<Delivery, "blend"> }, run: string) {
   const blend = delivery?.blend;
   if (!blend?.alone) return undefined;
   const { attempt, score, margin } = blend.alone;

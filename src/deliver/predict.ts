@@ -10,10 +10,10 @@ import type { Host, HostInfo } from "../host/host.ts";
 import { requirementName } from "../host/requirements.ts";
 import type { VerifiedTask } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState } from "../journal/state.ts";
-import { stored } from "../paths.ts";
+import { shortPath, stored } from "../paths.ts";
 import { loadDataset, type NewRows, type Predictions, type ReadOptions, readRows } from "../problem/index.ts";
 import { type Labelled, readLabelled } from "../problem/labelled.ts";
-import { chooseRule } from "../problem/scoring/index.ts";
+import { chooseRule, scoreAttempt } from "../problem/scoring/index.ts";
 import { seenInFile } from "../problem/seen/seen.ts";
 import type { Progress } from "../progress.ts";
 import { attemptFiles, runFiles } from "../run-folder.ts";
@@ -25,6 +25,7 @@ import { openRunData } from "../validate/run-data.ts";
 import { REQUIREMENTS, readersFor, runJob } from "../validate/runner.ts";
 import { scoreLines } from "./file-score.ts";
 import { type ModelFacts, memberFolder, readAnswers, readFacts, readPins } from "./model.ts";
+import { writeReadme } from "./readme.ts";
 import { digest, refit } from "./refit.ts";
 
 const DAY = 86_400;
@@ -198,12 +199,14 @@ async function refitAttempt(options: PredictOptions, attempt: number, model: str
     const run = openRunData(state.task, dataset, state.seed, folder);
     const delivered = join(runFiles(folder).model, memberFolder(attempt), "model.pkl");
     const fitted = new Map(existsSync(delivered) ? [[attempt, delivered]] : []);
-    const rule = chooseRule(run.evaluation, readPredictions(run, attempt).oof);
+    const { oof } = readPredictions(run, attempt);
+    const rule = chooseRule(run.evaluation, oof);
+    const members = [{ attempt, weight: 1 }];
     await onHost(options, modelRequirements(state, attempt, readersFor(dataset.schema)), async (host, info, id) => {
       await host.useData({ local: await writeHostData(run) }, signal);
       const order = {
         id,
-        members: [{ attempt, weight: 1 }],
+        members,
         rule,
         fitted,
         test: null,
@@ -214,7 +217,10 @@ async function refitAttempt(options: PredictOptions, attempt: number, model: str
       const failure = (await refit({ run, host, info, state, progress }, order, signal)).failures.get(attempt);
       if (failure) throw new UserFault(`Attempt ${attempt} could not be refitted here; try another.\n${failure}`);
     });
+    const blend = { members, score: scoreAttempt(run.evaluation, oof).score };
+    await writeReadme(join(staging, "model"), run, state, { blend, sealed: null });
     await replaceFolder(join(staging, "model"), model);
+    progress.notice(`Attempt ${attempt} alone is now a model of its own: ${shortPath(model)}`);
     return await readFacts(model);
   } finally {
     dataset.close();

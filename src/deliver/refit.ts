@@ -10,6 +10,7 @@ import { meanPredictions } from "../problem/outputs/several.ts";
 import { copyTables } from "../problem/related/store.ts";
 import type { Member, Rule } from "../problem/scoring/index.ts";
 import * as scoring from "../problem/scoring/index.ts";
+import { runSplit } from "../problem/split-choice.ts";
 import type { Progress } from "../progress.ts";
 import { runFiles } from "../run-folder.ts";
 import { counted } from "../text.ts";
@@ -22,13 +23,13 @@ import {
   hostResources,
   type Machine,
   PRELOAD,
-  predictorFiles,
   readWithin,
   runJob,
   runnerFiles,
 } from "../validate/runner.ts";
 import type { Probe } from "./importance.ts";
 import { type ModelFacts, memberFolder, readAnswers } from "./model.ts";
+import { modelFiles } from "./model-files.ts";
 
 export type FinishContext = Machine & {
   run: RunData;
@@ -171,19 +172,24 @@ function refitJob(run: RunData, info: HostInfo, state: RunState, order: Refit): 
     record: readRecord(run, member.attempt),
     script: state.attempts.find(({ id }) => id === member.attempt)?.script ?? "",
   }));
-  const facts: ModelFacts = {
+  const { task } = run;
+  const split = runSplit(task);
+  const facts: Omit<ModelFacts, "members"> = {
     format: 1,
     python: info.python,
-    ...modelFacts(run, order.rule),
-    members: members.map(({ attempt, weight, folder, fold, record }) => ({
-      attempt,
-      weight,
-      folder,
-      fold,
-      params: JSON.parse(record.params),
-    })),
+    training: {
+      rows: run.hostRows.length,
+      order: split.kind === "time" ? split.columns.filter((name) => name !== task.group) : [task.order ?? []].flat(),
+      group: task.group,
+    },
     backtested: order.sealed === "backtest" || undefined,
+    ...modelFacts(run, order.rule),
   };
+  const written = members.map(({ record: { params, cost }, ...member }) => ({
+    ...member,
+    seconds: Math.ceil(cost.promised),
+    params,
+  }));
   const slowestFirst = members.toSorted((a, b) => b.record.cost.fit - a.record.cost.fit);
   const lastFold = scoring.fitCount(run.evaluation.split) - 1;
   const { stdin, table } = accessTo(run, order.folds ?? ["all", "unsealed", lastFold]);
@@ -212,12 +218,8 @@ function refitJob(run: RunData, info: HostInfo, state: RunState, order: Refit): 
   const files = {
     ...runnerFiles("code/"),
     ...libraryFiles(scripts, "code/"),
-    ...libraryFiles(scripts, "model/"),
-    ...Object.fromEntries(
-      members.flatMap(({ folder, script }) => ["fits", "model"].map((copy) => [`${copy}/${folder}/script.py`, script])),
-    ),
-    ...predictorFiles("model/"),
-    "model/model.json": `${JSON.stringify(facts, null, 2)}\n`,
+    ...Object.fromEntries(members.map(({ folder, script }) => [`fits/${folder}/script.py`, script])),
+    ...Object.fromEntries(Object.entries(modelFiles(facts, written)).map(([path, text]) => [`model/${path}`, text])),
     "plan.json": JSON.stringify(plan),
   };
   return { id: order.id, files, argv: ["code/refit.py"], stdin, seconds: order.limit, preload: PRELOAD };
@@ -226,9 +228,9 @@ function refitJob(run: RunData, info: HostInfo, state: RunState, order: Refit): 
 /** What model.json says whichever the members are. The notebook's model has the same. */
 export function modelFacts(run: RunData, rule: Rule) {
   return {
-    schema: run.dataset.schema,
-    loss: run.dataset.scorer.loss,
     rule,
+    loss: run.dataset.scorer.loss,
+    schema: run.dataset.schema,
     fallback: run.dataset.schema.files?.blanks === false ? meanPredictions(run.evaluation.labels) : undefined,
   };
 }

@@ -103,11 +103,11 @@ export function serverAt(address: string): Server {
   };
 }
 
-/** An experiment's page, or the server's first. */
-export function linkTo({ url, workspace }: Server, experiment: string | undefined): string {
+/** An experiment's runs in some `view`, or the server's first page. */
+export function linkTo({ url, workspace }: Server, experiment: string | undefined, view: Pairs = {}): string {
   if (experiment === undefined) return url;
-  const query = workspace ? `?${new URLSearchParams({ workspace })}` : "";
-  return `${url}/#/experiments/${encodeURIComponent(experiment)}/runs${query}`;
+  const query = String(new URLSearchParams({ ...view, ...(workspace && { workspace }) }));
+  return `${url}/#/experiments/${encodeURIComponent(experiment)}/runs${query && `?${query}`}`;
 }
 
 /** Whether the server itself takes and gives these files. */
@@ -164,6 +164,10 @@ export class Client {
   async create(experiment: string, name: string, start: number, tags: Pairs): Promise<Run> {
     const body = { experiment_id: experiment, run_name: name, start_time: Math.round(start), tags: keyValueList(tags) };
     return z.object({ run: runSchema }).parse(await this.call("POST", "runs/create", body)).run;
+  }
+
+  async get(id: string): Promise<Run> {
+    return z.object({ run: runSchema }).parse(await this.call("GET", `runs/get?run_id=${id}`)).run;
   }
 
   /** MLflow stores the params, then the metrics, then the tags. */

@@ -10,7 +10,8 @@ import type { RunState } from "../journal/state.ts";
 import { stored } from "../paths.ts";
 import type { Progress } from "../progress.ts";
 import { runFiles } from "../run-folder.ts";
-import { type Client, linkTo } from "./client.ts";
+import type { Client } from "./client.ts";
+import { nightLink } from "./link.ts";
 import { ofRun } from "./records.ts";
 import { endServer, type FetchedStore, listens, ownServer } from "./server.ts";
 
@@ -77,7 +78,7 @@ export async function fetchStore(
  * which takes some seconds, and throws if that fails. The server of a store that was fetched ends with this process.
  */
 export async function findDashboard(
-  state: Pick<RunState, "wiring">,
+  state: RunState,
   folder: string,
   progress: Progress,
   signal: AbortSignal,
@@ -86,13 +87,13 @@ export async function findDashboard(
   const { url, workspace, experiment } = readLocation(folder);
   if (mlflow === "off") return undefined;
   if (mlflow !== "auto" && mlflow !== "host")
-    return url && mlflow.startsWith(url) ? linkTo({ url, workspace }, experiment) : mlflow;
+    return url && mlflow.startsWith(url) ? nightLink({ url, workspace }, experiment, state) : mlflow;
   // The tunnel of a night that is still running.
-  if (mlflow === "host" && url && (await listens(Number(new URL(url).port)))) return linkTo({ url }, experiment);
+  if (mlflow === "host" && url && (await listens(Number(new URL(url).port)))) return nightLink({ url }, experiment, state);
 
   const fetched = mlflow === "host" ? fetchedStore(folder) : undefined;
   if (mlflow === "host" ? !fetched : !existsSync(stored("mlflow"))) return undefined;
   progress.doing("Starting MLflow");
   const { port } = await ownServer(progress, signal, fetched);
-  return linkTo({ url: `http://127.0.0.1:${port}` }, fetched?.experiment ?? experiment);
+  return nightLink({ url: `http://127.0.0.1:${port}` }, fetched?.experiment ?? experiment, state);
 }

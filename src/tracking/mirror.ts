@@ -1,9 +1,11 @@
+import { digest } from "../deliver/refit.ts";
 import type { RunState } from "../journal/state.ts";
 import { attemptArtifacts, resultArtifacts, type Uploader } from "./artifacts.ts";
 import { type Client, isFinal, type Run, type Status } from "./client.ts";
+import { describeNight } from "./description.ts";
 import { datasetInput } from "./input.ts";
 import { publishModel } from "./model.ts";
-import { attemptRecord, chart, type Ended, finishRecord, ofRun, parentRecord, TAG } from "./records.ts";
+import { attemptRecord, chart, type Ended, endTime, finishRecord, nightStatus, ofRun, parentRecord, TAG } from "./records.ts";
 
 /** The most attempts that are written between two updates of the parent. */
 const BATCH = 20;
@@ -31,6 +33,7 @@ export class Mirror {
   #begun = new Map<number, Run>();
   #uploaded = new Map<string, number>();
   #status: { value: Status; at: number } | undefined;
+  #description: string | undefined;
   #published: { finish: number; lines: string[] } | undefined;
 
   private constructor(connection: Connection, experiment: string, parent: Run, state: RunState) {
@@ -66,7 +69,7 @@ export class Mirror {
 
   /** The number of the last finish that is whole in MLflow, files and model included. */
   get delivered(): number {
-    return this.#status?.value === "FINISHED" ? (this.#published?.finish ?? 0) : 0;
+    return ["FINISHED", "FAILED"].includes(this.#status?.value ?? "") ? (this.#published?.finish ?? 0) : 0;
   }
 
   /** What the person is told of the model. */
@@ -87,11 +90,11 @@ export class Mirror {
       this.#best = best;
       return false;
     }
-    const status = state.delivery ? "FINISHED" : last ? "KILLED" : "RUNNING";
+    const status = nightStatus(state, last);
     if (status !== "RUNNING") await this.#finish(state);
     const stale = Date.now() - (this.#status?.at ?? 0) >= HEARTBEAT_MS;
     if (last || stale || status !== this.#status?.value) await this.#setStatus(status, state);
-    if (status === "FINISHED") await this.#publish(state);
+    await this.#publish(state);
     if (last) await this.#sweep(state);
     return true;
   }
@@ -164,8 +167,20 @@ export class Mirror {
 
   async #setStatus(value: Status, state: RunState): Promise<void> {
     const changed = value !== this.#status?.value && value !== "RUNNING";
+    await this.#describe(describeNight(this.#connection.folder, state, value));
     await this.#connection.client.update(this.#parent, value, changed ? endTime(state) : undefined);
     this.#status = { value, at: Date.now() };
+  }
+
+  /** A description that the user has edited is theirs. */
+  async #describe(text: string): Promise<void> {
+    if (text === this.#description) return;
+    const { client } = this.#connection;
+    const { [TAG.description]: present, [TAG.described]: written } = (await client.get(this.#parent.id)).tags;
+    if (!present || digest(present) === written) {
+      await client.log(this.#parent, { tags: { [TAG.description]: text, [TAG.described]: digest(text) } });
+    }
+    this.#description = text;
   }
 
   /** A stalled server may carry out a create long after it was given up on and made again. */
@@ -180,9 +195,4 @@ export class Mirror {
 
 function countIn(run: Run, tag: string, otherwise = 0): number {
   return Number(run.tags[tag] ?? otherwise);
-}
-
-/** From the journal, so that gaps filled the next day do not lengthen the night. */
-function endTime(state: RunState): number {
-  return state.attempts.findLast((attempt) => attempt.endedAt)?.endedAt ?? state.startedAt;
 }

@@ -42,7 +42,7 @@ async function storeModel(destination: Destination, state: RunState, delivery: D
   if (parent.tags[TAG.model] === stored.uri) return stored;
 
   const ids = { run_id: parent.id, model_id: stored.id };
-  for (const file of await (loadable ? pyfuncFiles(folder, ids) : modelArtifacts(folder))) {
+  for (const file of await (loadable ? pyfuncFiles(folder, ids, state.task.share) : modelArtifacts(folder))) {
     if (logged) await client.upload({ id: parent.id, artifactUri: stored.source }, file);
     else await client.upload(parent, { ...file, name: `${path}/${file.name}` });
   }

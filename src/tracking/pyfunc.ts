@@ -3,17 +3,19 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { stringify } from "yaml";
+import type { Share } from "../data/table/types.ts";
 import type { ModelFacts } from "../deliver/model.ts";
 import { shipped } from "../paths.ts";
 import { runFiles } from "../run-folder.ts";
 import { predictorFiles } from "../validate/runner.ts";
 import { modelArtifacts } from "./artifacts.ts";
 import type { Artifact } from "./client.ts";
+import { signatureOf } from "./signature.ts";
 
 const LOADER = "src/python/tracking/pyfunc";
 
 /** The run's model/ in MLflow's format: the folder as it is under `data/`, with what loads and serves it. */
-export async function pyfuncFiles(folder: string, ids: { run_id: string; model_id?: string }): Promise<Artifact[]> {
+export async function pyfuncFiles(folder: string, ids: { run_id: string; model_id?: string }, share: Share): Promise<Artifact[]> {
   const { model } = runFiles(folder);
   const read = (name: string) => readFileSync(join(model, name), "utf8");
   const facts: ModelFacts = JSON.parse(read("model.json"));
@@ -26,9 +28,10 @@ export async function pyfuncFiles(folder: string, ids: { run_id: string; model_i
   const requirements = ["mlflow", ...read("requirements.txt").split("\n").filter(Boolean)];
   const env = { conda: "conda.yaml", virtualenv: "python_env.yaml" };
   const flavor = { loader_module: loader, code: "code", data: "data", env, python_version: python };
+  const signature = signatureOf(facts, share);
   const texts: Record<string, string> = {
-    // No signature: MLflow would refuse whole numbers in a column of doubles, and the model types its own columns.
-    MLmodel: stringify({ ...ids, flavors: { python_function: flavor } }, { version: "1.1" }),
+    MLmodel: stringify({ ...ids, flavors: { python_function: flavor }, ...signature.entries }, { version: "1.1" }),
+    ...signature.files,
     "requirements.txt": `${requirements.join("\n")}\n`,
     [env.virtualenv]: stringify({ python, build_dependencies: ["pip"], dependencies: ["-r requirements.txt"] }),
     [env.conda]: stringify({
@@ -39,7 +42,7 @@ export async function pyfuncFiles(folder: string, ids: { run_id: string; model_i
     ...Object.fromEntries(code.map(([name, text]) => [`code/${loader}/${name}`, text])),
   };
   // The first release's predict.py leaves the reading of cells to its caller, so today's is served in its place.
-  if (!existsSync(join(model, "cells.py"))) Object.assign(texts, predictorFiles("data/"));
+  if (!["machinery", "cells.py"].some((name) => existsSync(join(model, name)))) Object.assign(texts, predictorFiles("data/"));
   const files = (await modelArtifacts(folder)).map((file) => ({ ...file, name: `data/${file.name}` }));
   return [
     ...files.filter(({ name }) => !(name in texts)),

@@ -5,6 +5,7 @@ import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
 import { type Attempt, fixedMetric, isScored, type RunState, totalUsage, usageFor } from "../journal/state.ts";
 import { gain } from "../problem/metrics/catalog.ts";
+import { nightTitle } from "../report/shared/title.ts";
 import { scoreKind } from "../report/summary.ts";
 import { attemptName } from "../run-folder.ts";
 import type { Pairs, Point, Status } from "./client.ts";
@@ -19,6 +20,9 @@ export const TAG = {
   finishes: "nightfit.finishes",
   /** On the parent: the address of the last model that is whole. */
   model: "model_uri",
+  /** On the parent: its description, and a digest by which the user's own edit of that is known. */
+  description: "mlflow.note.content",
+  described: "nightfit.description",
   parent: "mlflow.parentRunId",
 } as const;
 
@@ -59,7 +63,7 @@ export function parentRecord(state: RunState) {
   const joins = task.joins?.map(({ file }) => basename(file)).join(", ");
   const problem = { target, targets, weight, positive, joins, split: task.split?.kind, group, order, sealed };
   return {
-    name: clip(state.name, 200),
+    name: clip(nightTitle(state), 200),
     identity: { ...commonTags(state), [TAG.kind]: "night" },
     params: pairs({ goal, metric: fixedMetric(state), mode, seed: state.seed, ...problem }),
     // A resume may change these, and a param cannot be changed.
@@ -109,16 +113,28 @@ export function attemptRecord(attempt: Ended, state: RunState) {
   };
 }
 
-/** The parent's points for these attempts, and the best score after them. */
+/** The parent's points for these attempts, and the best score after them. That is its headline until there is a model. */
 export function chart(attempts: Attempt[], state: RunState, bestBefore?: number) {
   const metric = metricKey(state);
   let best = bestBefore;
   const metrics = attempts.flatMap((attempt) => {
     const score = isScored(attempt) ? attempt.outcome.score : undefined;
     if (score !== undefined && (best === undefined || gain(state.task, score, best) > 0)) best = score;
-    return points({ [metric]: score, [`best_${metric}`]: best }, attempt.endedAt ?? attempt.startedAt, attempt.id);
+    const values = { [metric]: best, [`best_${metric}`]: best, [`attempt_${metric}`]: score };
+    return points(values, attempt.endedAt ?? attempt.startedAt, attempt.id);
   });
   return { metrics, best };
+}
+
+/** A night that ended without a model has failed. `last`: the program is ending. */
+export function nightStatus({ delivery }: RunState, last: boolean): Status {
+  if (!delivery) return last ? "KILLED" : "RUNNING";
+  return delivery.files.includes("model") ? "FINISHED" : "FAILED";
+}
+
+/** From the journal, so that gaps filled the next day do not lengthen the night. */
+export function endTime({ attempts, startedAt, searched = 0 }: RunState): number {
+  return attempts.reduce((latest, { endedAt = 0 }) => Math.max(latest, endedAt), startedAt + searched);
 }
 
 export function finishRecord({ sealed, blend }: Delivery, state: RunState) {
@@ -130,12 +146,15 @@ export function finishRecord({ sealed, blend }: Delivery, state: RunState) {
     [`blend_${metric}`]: blend?.score,
     ...usageMetrics(totalUsage(state.turns)),
   };
+  // MLflow shows the point of the highest step, and of those the latest.
+  const headline = points({ [metric]: blend?.score }, endTime(state) + state.finishes, state.attempts.length + 1);
   return {
     params: pairs({ metric: fixedMetric(state) }),
-    metrics: points(values, state.attempts.at(-1)?.endedAt ?? state.startedAt, state.finishes),
+    metrics: [...points(values, endTime(state), state.finishes), ...headline],
     tags: pairs({
       [TAG.finishes]: state.finishes,
       stop: state.stop,
+      members: blend?.members.map(({ attempt }) => attempt).join(", "),
       best_attempt: state.best?.id,
       sealed_reused: sealed?.reused,
     }),

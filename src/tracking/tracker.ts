@@ -3,8 +3,9 @@ import { errorMessage } from "../faults.ts";
 import type { RunState } from "../journal/state.ts";
 import { LEFT_OUT, type Progress } from "../progress.ts";
 import { Uploader } from "./artifacts.ts";
-import { Client, linkTo } from "./client.ts";
+import { Client } from "./client.ts";
 import { fetchedStore, fetchStore, readLocation, updateLocation } from "./dashboard.ts";
+import { nightLink } from "./link.ts";
 import { HEARTBEAT_MS, Mirror } from "./mirror.ts";
 import { locator, type Target } from "./server.ts";
 
@@ -75,13 +76,12 @@ export function startTracker(options: TrackerOptions): Tracker {
     if (earlier.url === server.url) server.workspace ??= earlier.workspace;
     const client = new Client(server, signal);
     mirror = await Mirror.open({ client, uploader, folder }, experiment, state());
-    if (link !== linkTo(server, mirror.experiment)) {
-      link = linkTo(server, mirror.experiment);
-      options.onLink(link);
-      if (!fetched)
-        updateLocation(folder, { url: server.url, workspace: server.workspace, experiment: mirror.experiment });
-    }
+    if (!fetched) updateLocation(folder, { url: server.url, workspace: server.workspace, experiment: mirror.experiment });
     while (true) {
+      // A script's first score may settle the metric that it sorts by.
+      const now = nightLink(server, mirror.experiment, state());
+      if (link !== now) options.onLink(now);
+      link = now;
       const last = closing;
       dirty = false;
       const whole = await mirror.step(state(), last);

@@ -13,9 +13,6 @@ Or from Python, with this folder on sys.path:
 from __future__ import annotations
 
 import argparse
-import csv
-import io
-import json
 import os
 import pickle
 import re
@@ -23,45 +20,33 @@ import sys
 import tempfile
 import warnings
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from cells import PLAIN, Unreadable, folded, read_cells
-from contract import (
-    LIBRARY,
-    SCRIPT,
-    Context,
-    Floats,
-    forecast_in,
-    load_script,
-    predictions,
-    read_parquet,
-    time_of,
-    typed,
-)
-from joins import join_tables, name_tables
-from locate import files_under, locate, loose
-from nested import IS_JSON, json_table
 from numpy.typing import NDArray
+
+sys.path.insert(0, str(Path(__file__).absolute().with_name("machinery")))
+from cells import PLAIN, Unreadable, folded
+from contract import SCRIPT, Floats, load_script, predictions, time_of, typed
+from locate import files_under, loose
+from recipe import Recipe
 from related import Tables
+from rows_file import read_file, read_joins, run_command
+
+# As `hasIdName` of src/data/table/names.ts.
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid)($|[\W_]))|[a-z]I[dD]$|^[A-Z]ID$"
+    r"|(?i:^(row|user|customer|passenger|patient|record|sample|order|client|product|item|account|employee)id$)"
+)
 
 
 def load_member(folder: Path) -> tuple[ModuleType, Any]:
     module = load_script(folder / SCRIPT)
     with (folder / "model.pkl").open("rb") as file:
         return module, pickle.load(file)
-
-
-def use_library(package: ModuleType) -> None:
-    """Each model has its own copy of the library, and another in this process may be of another release."""
-    if sys.modules.get(LIBRARY) is not package:
-        for name in [name for name in list(sys.modules) if name.partition(".")[0] == LIBRARY]:
-            sys.modules.pop(name, None)
-        sys.modules[LIBRARY] = package
 
 
 def answerable(X: pd.DataFrame, facts: dict[str, Any]) -> NDArray[np.bool_]:
@@ -94,110 +79,6 @@ def typed_labels(schema: dict[str, Any]) -> NDArray[Any]:
     return np.array(classes, dtype=object)
 
 
-def read_file(
-    path: Path, schema: dict[str, Any], encoding: str, separator: str | None = None, header: bool = True
-) -> pd.DataFrame:
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return read_parquet(path)
-    return read_csv(path, schema, encoding, separator, header)
-
-
-def read_csv(path: Path, schema: dict[str, Any], encoding: str, separator: str | None, header: bool) -> pd.DataFrame:
-    """CSV or JSON. The header and the separator are those that give the most of the model's columns."""
-    try:
-        text = path.read_bytes().decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError):
-        raise Unreadable(
-            f"{path} is not {encoding} text. Add --encoding, such as cp1252 or utf-16. "
-            "A workbook or an archive needs nightfit predict."
-        ) from None
-    needed = schema["features"] + [column for one in schema.get("related", ()) for column in one["ours"]]
-    wanted = {folded(one["item"]["of"] if "item" in one else one["name"]) for one in needed}
-    if IS_JSON.match(text):
-        try:
-            return json_table(text, lambda names: not wanted.isdisjoint(map(folded, names)))
-        except ValueError as error:
-            raise Unreadable(f"{path} cannot be read as JSON: {error}.") from None
-    csv.field_size_limit(2**31 - 1)
-    separators = [{"tab": "\t", "\\t": "\t"}.get(separator, separator)] if separator else list(",;\t|")
-    starts = [
-        (len(wanted.intersection(map(folded, row))) if header else len(row), -line, -rank, one)
-        for rank, one in enumerate(separators)
-        for line, row in enumerate(islice(csv.reader(io.StringIO(text[:1_000_000], None), delimiter=one), 60))
-        if header or line == 0
-    ]
-    _, above, _, separator = max(starts, default=(0, 0, 0, ","))
-    lines = io.StringIO(text, newline="").readlines()
-    reader = csv.reader(lines, delimiter=separator, strict=True)
-    rows: list[list[str]] = []
-    end = 0
-    try:
-        for place, row in enumerate(reader):
-            start, end = end, reader.line_num
-            if place < -above or (header and rows and repeats_header(row, rows[0])):
-                continue
-            if end - start > 1 and swallows_rows(lines[start:end], len(row), separator):
-                raise Unreadable(
-                    f"Line {start + 1} of {path} opens a quote that its row never closes. Close it, or remove it."
-                )
-            if rows and "".join(row[len(rows[0]) :]).strip():
-                raise csv.Error("it has more cells than the header")
-            if row and ("".join(row).strip() or len(rows[0] if rows else row) == 1):
-                rows.append(row)
-    except csv.Error as error:
-        raise Unreadable(
-            f"Line {reader.line_num} of {path} cannot be read: {error}. Check the quotes up to there."
-        ) from None
-    if not rows:
-        raise Unreadable(f"{path} is empty.")
-    while len(rows) > 2 and is_footer(rows):
-        warnings.warn(f"Left out a last line of {path} as a note or totals: {' '.join(rows.pop())[:60]}", stacklevel=1)
-    width = len(rows[0])
-    body = [(row + [""] * (width - len(row)))[:width] for row in rows[int(header) :]]
-    unasked = schema.get("targets", [schema["target"]]) + ([schema["weight"]] if "weight" in schema else [])
-    lacking = schema.get("width", 0) - width
-    names = told_apart(rows[0]) if header else [str(number + 1) for number in range(width + len(unasked))]
-    if not header and 0 < lacking <= len(unasked):
-        names = [name for name in names if name not in unasked[:lacking]]
-    frame = pd.DataFrame(body, columns=names[:width], dtype=object)
-    frame.attrs["separator"] = separator
-    return frame
-
-
-def repeats_header(row: list[str], header: list[str]) -> bool:
-    """Files that were joined end to end each bring their header, and perhaps a byte order mark before it."""
-    cells = row + [""] * (len(header) - len(row))
-    return all(cell.strip('\ufeff" ') == name.strip('" ') for cell, name in zip(cells, header, strict=False))
-
-
-def swallows_rows(lines: list[str], width: int, separator: str) -> bool:
-    """Whether a row of several lines is really several rows, as `swallowsRows` of delimited.ts judges it."""
-    rows = [line.rstrip("\r\n").split(separator) for line in lines]
-    if width == 1 or any(len(row) != width for row in rows):
-        return False
-    # Prose can have the right count of commas by chance, but hardly a number at one place in each line.
-    alike = any(all(re.fullmatch(r" ?[\d.-]+", row[place]) for row in rows) for place in range(width))
-    return alike or len(lines) + width > 10
-
-
-def is_footer(rows: list[list[str]]) -> bool:
-    """Whether the last row is a line of words without the others' separators, or a Total below a column of numbers."""
-    first = rows[-1][0].strip()
-    if len(rows[-1]) == 1 < len(rows[0]):
-        return not PLAIN.fullmatch(first)
-    return first.lower().rstrip("s:") == "total" and all(PLAIN.fullmatch(row[0]) for row in rows[1:-1])
-
-
-def told_apart(header: list[str]) -> list[str]:
-    """Blank and repeated names as pandas gives them: Unnamed: 3, and amount, amount.1."""
-    names: dict[str, None] = {}
-    for place, cell in enumerate(header):
-        name = cell.strip() or f"Unnamed: {place}"
-        numbered = (f"{name}.{count}" for count in range(1, len(header) + 1))
-        names[next(one for one in numbered if one not in names and one not in header) if name in names else name] = None
-    return list(names)
-
-
 def decide(rule: dict[str, Any], blended: Floats) -> Floats:
     """Each target's value or class's index, and then every class's probability."""
     if rule["kind"] == "each":
@@ -219,7 +100,7 @@ def flattened(matrix: Floats) -> Floats:
     return matrix[:, 0] if matrix.shape[1] == 1 else matrix
 
 
-class Model:
+class Model(Recipe):
     def __init__(
         self,
         folder: str | Path = Path(__file__).parent,
@@ -227,22 +108,10 @@ class Model:
         device: str = "cpu",
         threads: int | None = None,
     ) -> None:
-        folder = Path(folder).absolute()
-        self.facts = json.loads((folder / "model.json").read_text(encoding="utf-8"))
-        self.classes: list[str] = self.facts["schema"]["classes"]
+        super().__init__(folder, device, threads)
+        self.cache = cache
         self.labels = typed_labels(self.facts["schema"])
-        several = self.facts["schema"].get("several", [])
-        self.targets = {f"_{one['name']}": one for one in several} or {"": self.facts["schema"]}
-        """By what their columns' names have after `prediction` and `probability`."""
-        self.roles = {feature["name"]: feature["role"] for feature in self.facts["schema"]["features"]}
-        self.paths = [name for name, role in self.roles.items() if role == "file"]
-        self.forecast = forecast_in(self.facts["schema"])
-        self.tables = Tables(tuple(self.facts["schema"].get("related", ())), folder)
-        self.cache, self.device, self.threads = cache, device, threads or os.cpu_count() or 1
-        self.library = ModuleType(LIBRARY)
-        self.library.__path__ = [str(folder / LIBRARY)]
-        use_library(self.library)
-        self.members = [(member["weight"], *load_member(folder / member["folder"])) for member in self.facts["members"]]
+        self.members = [(one["weight"], *load_member(self.folder / one["folder"])) for one in self.facts["members"]]
 
     def predict(
         self,
@@ -260,13 +129,9 @@ class Model:
         `table` is the rows' name: ids look for their files first in a folder that is called so.
         `tables` take the places of the related tables of those names.
         """
-        own = [feature for feature in self.facts["schema"]["features"] if "from" not in feature]
-        joined, related = join_tables(frame, self.tables, tables or {}, decimal, date_order)
-        cells = pd.concat([read_cells(frame, own, decimal, date_order), *joined], axis=1)
+        cells, related = self.read(frame, Path(folder), decimal, date_order, table, tables or {})
         if self.forecast:
             warn_of_reach(typed(cells, self.roles)[self.forecast.time], self.forecast)
-        for name in self.paths:
-            cells[name] = locate(cells[name], self.facts["schema"]["files"], Path(folder), table)
         answers = self.answers(cells, Path(folder), related)
         chosen = {
             f"prediction{of}": typed_labels(one)[answers[:, j].astype(int)] if one["classes"] else answers[:, j]
@@ -301,20 +166,28 @@ class Model:
         return decide(self.facts["rule"], blended)
 
     def blend(self, X: pd.DataFrame, tables: Tables | None = None) -> Floats:
-        metric, loss = self.facts["schema"]["metric"], self.facts.get("loss", Context.loss)
         parts = []
-        use_library(self.library)
+        self.use_library()
         with tempfile.TemporaryDirectory() as scratch:
-            cache = self.cache or Path(scratch)
-            several = {one["name"]: one["classes"] for one in self.facts["schema"].get("several", [])}
-            context = Context(0, metric, self.roles, self.threads, self.device, 3600, cache, loss=loss)
-            context = context.with_classes(self.classes, several)
-            context = replace(context, forecast=self.forecast).with_tables(tables or self.tables)
+            context = self.context(self.cache or Path(scratch), tables or self.tables)
             for weight, module, model in self.members:
                 sys.modules["script"] = module
                 parts.append(weight * predictions(module, model, X.copy(), context))
         blended: Floats = np.sum(parts, axis=0)
         return blended
+
+
+def naming_columns(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """What tells the rows apart, as the file has it: the id, a forecast's series and time, and the files' paths."""
+    schema = model.facts["schema"]
+    names = {folded(name): name for name in frame.columns}
+    known = {folded(name) for name in [*model.roles, *schema.get("targets", [schema["target"]])]}
+    ids = [schema.get("id") or "", *(one["of"] for one in schema.get("layout") or () if one["holds"] == "copy")]
+    if not any(name and folded(name) in names for name in ids):
+        ids = [name for name in frame.columns if ID_NAME.search(str(name)) and folded(name) not in known][:1]
+    keys = [*model.forecast.series, model.forecast.time] if model.forecast else []
+    kept = [names[folded(name)] for name in [*ids, *keys, *model.paths] if name and folded(name) in names]
+    return frame[list(dict.fromkeys(kept))]
 
 
 def predict_file(arguments: argparse.Namespace) -> None:
@@ -332,12 +205,9 @@ def predict_file(arguments: argparse.Namespace) -> None:
     if out.suffix == ".f64":  # how nightfit itself asks, with cells that it has read
         model.answers(frame, folder, replace(model.tables, folder=folder)).astype("<f8").tofile(out)
         return
-    columns = {"features": [column for one in model.tables.related for column in one["columns"]], "target": ""}
-    tables = name_tables(
-        model.tables, ((path, read_file(path, columns, arguments.encoding)) for path in arguments.join)
-    )
+    tables = read_joins(model.tables, arguments.join, arguments.encoding)
     result = model.predict(frame, folder, arguments.decimal, arguments.date_order, rows.name.partition(".")[0], tables)
-    result = pd.concat([frame.filter(model.paths), result], axis=1)
+    result = pd.concat([naming_columns(frame, model).drop(columns=result.columns, errors="ignore"), result], axis=1)
     if out.suffix == ".parquet":
         result.to_parquet(out, index=False)
         return
@@ -352,18 +222,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Predict with the model in this folder.")
     parser.add_argument("rows", type=Path, help="a CSV, JSON or .parquet file, or a folder of files")
     parser.add_argument("out", type=Path, help="a .csv or .parquet file to write")
-    parser.add_argument("--join", type=Path, action="append", default=[], help="a newer related table")
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--encoding", default="utf-8")
-    parser.add_argument("--separator")
-    parser.add_argument("--no-header", dest="header", action="store_false")
-    parser.add_argument("--decimal", choices=["point", "comma"])
-    parser.add_argument("--date-order", choices=["dmy", "mdy", "ymd"])
-    warnings.showwarning = lambda message, *_: print(message, file=sys.stderr)
-    try:
-        predict_file(parser.parse_args())
-    except (Unreadable, OSError) as error:
-        sys.exit(str(error))
+    run_command(parser, predict_file)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from checks import count_changed, save, tolerance
 from contract import LIBRARY, SCRIPT, Fault, call, load_script, predictions, read_parquet, time_of, typed
 from importance import shuffle_columns
 from predict import Model, answerable, load_member
+from recipe import LEARNERS
 from related import FOLDER, Tables
 from steps import DOWNLOADS, JOB, SHARED, Step, fold_cache
 from table import Table
@@ -149,7 +150,7 @@ class Refit:
             columns = [name for name, role in self.table.roles.items() if role == "file"]
             files = [Path(path) for name in columns for path in self.tried[name].dropna()]
             step = self.predicting(partial(self.try_member, member, threads), [member])
-            return replace(step, reads=[MODEL / member["folder"], *files, self.table.folder / FOLDER])
+            return replace(step, reads=[MODEL / member["folder"], MODEL / LEARNERS, *files, self.table.folder / FOLDER])
 
         def predict_sealed(member: Member, threads: int) -> Step:
             return self.predicting(partial(self.predict_sealed, member, threads), [member], sealed_of(member))

@@ -14,6 +14,7 @@ import predict
 from cells import Unreadable, read_cells
 from contract import read_parquet, typed
 from pyfunc import _load_pyfunc
+from rows_file import read_csv
 
 
 def frames(folder: Path, schema: dict[str, Any]) -> dict[str, pd.DataFrame]:
@@ -25,7 +26,7 @@ def frames(folder: Path, schema: dict[str, Any]) -> dict[str, pd.DataFrame]:
         "nullable types": default.convert_dtypes(),
         "records": pd.DataFrame(default.to_dict("records"), dtype=object),
         "Parquet": pd.read_parquet(io.BytesIO(default.to_parquet())),
-        "predict.py": predict.read_csv(rows, schema, "utf-8", None, True),
+        "predict.py": read_csv(rows, schema, "utf-8", None, True),
     }
 
 

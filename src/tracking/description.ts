@@ -1,0 +1,49 @@
+// The parent run's description: what happened in the night and what to do next, in the report's words.
+import type { RunState } from "../journal/state.ts";
+import { escaped, fenced } from "../markdown.ts";
+import { shortPath } from "../paths.ts";
+import { runSplit, describeSplit } from "../problem/split-choice.ts";
+import { result } from "../report/lines.ts";
+import { againstBaseline, againstGuess, chatAdded, verdict, whyEnded } from "../report/shared/answers.ts";
+import { nextSteps } from "../report/shared/next-steps.ts";
+import { nightTroubles, otherWarnings } from "../report/shared/troubles.ts";
+import { oneLine } from "../text.ts";
+import type { Status } from "./client.ts";
+import { clip } from "./records.ts";
+
+/** Older servers take no longer tag. */
+const MOST_CHARACTERS = 5000;
+const MOST_TROUBLES = 5;
+
+const bullets = (texts: (string | false | undefined)[]): string =>
+  texts.flatMap((text) => (text ? `- ${escaped(oneLine(text, 400))}` : [])).join("\n");
+
+export function describeNight(folder: string, state: RunState, status: Status): string {
+  const where = `The night's folder is ${escaped(folder)}.`;
+  if (status === "RUNNING") return `The night is still running. \`nightfit ui\` shows it live. ${where}`;
+  const { task } = state;
+  const troubles = nightTroubles(state);
+  const [hidden, warnings] = [troubles.length - MOST_TROUBLES, otherWarnings(state).length];
+  const chat = chatAdded(state);
+  const steps = nextSteps(folder, state).flatMap(({ text, command }) => [text, ...(command ? [fenced(command, "sh")] : [])]);
+  const from = shortPath(folder) === folder ? "" : ` The commands start from ${escaped(process.cwd())}.`;
+  const parts = [
+    escaped(verdict(state).text),
+    bullets([
+      ...result(state).toReversed(),
+      againstGuess(state)?.text,
+      againstBaseline(state),
+      task.positive !== undefined && `The positive class is “${task.positive}”.`,
+      task.mode === "verified" && describeSplit(runSplit(task)),
+      chat && `From the chat: ${chat}`,
+      whyEnded(state),
+      ...state.questions.slice(-1).map(({ text }) => `The chat asked: ${text}`),
+    ]),
+    troubles.length > 0 && "**What went wrong**",
+    bullets([...troubles.slice(0, MOST_TROUBLES).map(({ text }) => text), hidden > 0 && `And ${hidden} more.`]),
+    "**What to do next**",
+    ...steps,
+    `report.html, under Artifacts, has the rest${warnings > 0 ? ", with the warnings on the data" : ""}. ${where}${from}`,
+  ];
+  return clip(parts.filter(Boolean).join("\n\n"), MOST_CHARACTERS);
+}
