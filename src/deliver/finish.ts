@@ -28,6 +28,7 @@ import { backtests, blendWithin, deliverySeconds } from "./blend.ts";
 import { computeFindings } from "./findings.ts";
 import { chooseProbe, readImportance, whyUnmeasured } from "./importance.ts";
 import type { Insights } from "./insights.ts";
+import { writeReadme } from "./readme.ts";
 import { digest, type FinishContext, refit } from "./refit.ts";
 import { measureYardsticks } from "./yardsticks.ts";
 
@@ -157,23 +158,25 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
       await replaceResult(folder, join(staging, "submission.csv"), runFiles(folder).submission, progress);
       files.unshift("submission.csv");
     }
-    await replaceResult(folder, join(staging, "model"), runFiles(folder).model, progress);
     const blended = mix(
       members.map(({ attempt, weight }) => {
         return { weight, predictions: onSealed.get(attempt) ?? readPredictions(run, attempt).sealed };
       }),
     );
+    const yardsticks = measureYardsticks(run, state, chosen, (others) =>
+      blendWithin(run, state, { seconds, cores, fitted, without: new Set([...without, ...others]), retry }),
+    );
+    const own = { ...finalScores(run, state, chosen, rule, blended), yardsticks };
+    await writeReadme(join(staging, "model"), run, state, own);
+    await replaceResult(folder, join(staging, "model"), runFiles(folder).model, progress);
     await writeInsights(parts, { job: id, chosen, rule, sealed: blended, probed: probe?.attempt }, signal);
     const warnings = folds ? [FOLD_MODELS, ...warningsAbout(rounds, members)] : warningsAbout(rounds);
     const dropped = currentBlend(run, state).filter((id) => !without.has(id) && !members.some((one) => one.attempt === id));
     const needed = deliverySeconds(run, [...costs, ...dropped.map((id) => readRecord(run, id).cost)], cores);
     if (dropped.length > 0 && needed > Math.max(seconds, estimate) + 1) warnings.push(tooSlow(dropped, needed - estimate));
-    const yardsticks = measureYardsticks(run, state, chosen, (others) =>
-      blendWithin(run, state, { seconds, cores, fitted, without: new Set([...without, ...others]), retry }),
-    );
     replaceFile(runFiles(folder).sealedPredictions, toBytes(new Float64Array(blended)));
     const baseline = await baselineGain(parts, { job: baselineJob, chosen, rule, sealed: blended, onSealed }, signal);
-    const scores = { ...finalScores(run, state, chosen, rule, blended), yardsticks, baseline };
+    const scores = { ...own, baseline };
     if (!Number.isNaN(scores.sealed?.score)) return { ...scores, files, warnings };
     warnings.push(`There is no sealed score, since ${run.task.metric} fails on the sealed rows' predictions.`);
     return { ...scores, sealed: null, files, warnings };
