@@ -1,39 +1,21 @@
 import { existsSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { replaceResult } from "../edited-results.ts";
-import { errorMessage } from "../faults.ts";
-import { replaceFile, toBytes } from "../files.ts";
+import { replaceFile } from "../files.ts";
 import type { Host } from "../host/host.ts";
 import type { Delivery } from "../journal/events.ts";
 import { type Attempt, getAttempt, type RunState } from "../journal/state.ts";
-import {
-  chooseRule,
-  fitCount,
-  type Member,
-  mix,
-  type Predictions,
-  type Rule,
-  scoreAttempt,
-  scoreSealed,
-} from "../problem/scoring/index.ts";
-import { LEFT_OUT } from "../progress.ts";
+import { chooseRule, fitCount, type Member, type Predictions } from "../problem/scoring/index.ts";
 import { runFiles } from "../run-folder.ts";
-import { type Blend, currentBlend, readPredictions, readRecord } from "../validate/records.ts";
+import { readRecord } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { hostResources, jobPaths } from "../validate/runner.ts";
-import { memberAlone } from "./alone.ts";
-import { baselineGain } from "./baseline.ts";
 import { backtests, blendWithin, deliverySeconds } from "./blend.ts";
-import { computeFindings } from "./findings.ts";
-import { chooseProbe, readImportance, whyUnmeasured } from "./importance.ts";
-import type { Insights } from "./insights.ts";
-import { writeReadme } from "./readme.ts";
+import { handOver } from "./hand-over.ts";
+import { chooseProbe } from "./importance.ts";
 import { digest, type FinishContext, refit } from "./refit.ts";
-import { measureYardsticks } from "./yardsticks.ts";
 
 const FAILURES_A_SCRIPT = 2;
-const READ_WITHIN = 20_000;
 const WEEK = 7 * 86_400;
 
 const FOLD_MODELS =
@@ -111,7 +93,8 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     const retry = rounds.round > 0;
     const seconds = retry ? (rounds.deadline - Date.now()) / 1000 : record.seconds;
     const without = withTunedCopies(failed, state);
-    const chosen = blendWithin(run, state, { seconds, cores, fitted, without, retry });
+    const allowance = { seconds, cores, fitted, without, retry };
+    const chosen = blendWithin(run, state, allowance);
     if (!chosen) return undefined;
     const { members } = chosen;
     const rule = chooseRule(run.evaluation, chosen.predictions);
@@ -152,40 +135,10 @@ async function deliver(parts: FinishContext, rounds: Rounds, folds: number[] | u
     }
     if (result.failures.size > 0) continue;
 
-    const files = ["model"];
-    if (dataset.test && result.answers) {
-      await dataset.test.writeSubmission(join(staging, "submission.csv"), result.answers);
-      await replaceResult(folder, join(staging, "submission.csv"), runFiles(folder).submission, progress);
-      files.unshift("submission.csv");
-    }
-    const blended = mix(
-      members.map(({ attempt, weight }) => {
-        return { weight, predictions: onSealed.get(attempt) ?? readPredictions(run, attempt).sealed };
-      }),
-    );
-    const yardsticks = measureYardsticks(run, state, chosen, (others) =>
-      blendWithin(run, state, { seconds, cores, fitted, without: new Set([...without, ...others]), retry }),
-    );
-    const own = { ...finalScores(run, state, chosen, rule, blended), yardsticks };
-    await writeReadme(join(staging, "model"), run, state, own);
-    await replaceResult(folder, join(staging, "model"), runFiles(folder).model, progress);
-    await writeInsights(parts, { job: id, chosen, rule, sealed: blended, probed: probe?.attempt }, signal);
     const warnings = folds ? [FOLD_MODELS, ...warningsAbout(rounds, members)] : warningsAbout(rounds);
-    const dropped = currentBlend(run, state).filter((id) => !without.has(id) && !members.some((one) => one.attempt === id));
-    const needed = deliverySeconds(run, [...costs, ...dropped.map((id) => readRecord(run, id).cost)], cores);
-    if (dropped.length > 0 && needed > Math.max(seconds, estimate) + 1) warnings.push(tooSlow(dropped, needed - estimate));
-    replaceFile(runFiles(folder).sealedPredictions, toBytes(new Float64Array(blended)));
-    const baseline = await baselineGain(parts, { job: baselineJob, chosen, rule, sealed: blended, onSealed }, signal);
-    const scores = { ...own, baseline };
-    if (!Number.isNaN(scores.sealed?.score)) return { ...scores, files, warnings };
-    warnings.push(`There is no sealed score, since ${run.task.metric} fails on the sealed rows' predictions.`);
-    return { ...scores, sealed: null, files, warnings };
+    const made = { order, answers: result.answers, chosen, allowance, onSealed, baselineJob };
+    return handOver(parts, made, warnings, signal);
   }
-}
-
-function tooSlow(attempts: number[], seconds: number): string {
-  const which = attempts.length > 1 ? `Attempts ${attempts.join(", ")} were` : `Attempt ${attempts[0]} was`;
-  return `${which} left out of the model: the finish would have needed ${Math.ceil(seconds)} s more.`;
 }
 
 function warningsAbout({ failures }: Rounds, delivered: Member[] = []): string[] {
@@ -202,39 +155,4 @@ function withTunedCopies(failed: ReadonlySet<number>, state: RunState): Set<numb
   const hopeless = ({ source, script }: Attempt) =>
     source === "tuned" && scripts.filter((other) => other === script).length >= FAILURES_A_SCRIPT;
   return new Set([...failed, ...state.attempts.filter(hopeless).map(({ id }) => id)]);
-}
-
-/** The model is delivered by now, so nothing here may fail the finish or hold it up for long. */
-async function writeInsights(
-  { run, host, state, progress }: FinishContext,
-  { job, chosen, rule, sealed, probed }: { job: string; chosen: Blend; rule: Rule; sealed: Predictions; probed?: number },
-  signal: AbortSignal,
-): Promise<void> {
-  const path = runFiles(run.folder).insights;
-  const soon = AbortSignal.any([signal, AbortSignal.timeout(READ_WITHIN)]);
-  try {
-    await rm(path, { force: true });
-    const features = await readImportance(run, { host, job, rule }, soon).catch(() => []);
-    const unmeasured = features.length > 0 ? undefined : whyUnmeasured(run, probed !== undefined);
-    if (unmeasured && run.dataset.inputs.length > 1) {
-      progress.notice(`The columns' importance was not measured: ${unmeasured}.`, LEFT_OUT);
-    }
-    const important = features.map(({ name }) => name);
-    const findings = await computeFindings(run, state, chosen, rule, sealed, important);
-    replaceFile(path, JSON.stringify({ ...findings, features, featuresOf: probed, unmeasured } satisfies Insights));
-  } catch (error) {
-    progress.notice(`The report lacks its charts of the model: ${errorMessage(error)}`, LEFT_OUT);
-  }
-}
-
-function finalScores(run: RunData, state: RunState, { members, predictions }: Blend, rule: Rule, sealed: Predictions) {
-  const { evaluation } = run;
-  const threshold = rule.kind === "threshold" ? rule.threshold : undefined;
-  const { score, folds } = scoreAttempt(evaluation, predictions);
-  const blend = { members, score, threshold, alone: memberAlone(run, { members, predictions }) };
-  if (run.sealed.length === 0) return { blend, sealed: null };
-  return {
-    blend,
-    sealed: { ...scoreSealed(evaluation, sealed, rule, folds, predictions), reused: state.sealedReused },
-  };
 }

@@ -58,7 +58,7 @@ test("a kill in mid-upload is resumed, and the data arrives whole", async () => 
 
 test("a host that comes back empty is set up again, and the attempt is rerun for no iteration", async () => {
   const gate = gated(scratch());
-  const { sshd, folder, model, goal, statuses } = await overSsh([gate.reply, scoring(0.6, "open('data/a.csv')")]);
+  const { sshd, folder, model, goal, statuses, summary } = await overSsh([gate.reply, scoring(0.6, "open('data/a.csv')")]);
   writeFileSync(join(folder, "a.csv"), "x\n1\n");
   const run = goal("a.csv", "--iterations", "2");
   await gate.started();
@@ -73,6 +73,9 @@ test("a host that comes back empty is set up again, and the attempt is rerun for
   expect((await run.done).code).toBe(0);
   expect(statuses()).toEqual(["scored", "scored"]);
   expect(model.prompts[1]).not.toMatch(/reset|reboot|killed/i);
+  const troubles = summary().troubles.filter(({ of, seconds }) => of === "pod" && seconds > 0);
+  expect(troubles.map(({ kind }) => kind).sort()).toEqual(["host-away", "host-reset"]);
+  expect((await run.done).stdout).toMatch(/What went wrong:[\s\S]*The host pod was out of reach for \d/);
 });
 
 test("a host key that changes in mid-run stops the run resumably, and says how to accept it", async () => {
