@@ -70,7 +70,7 @@ export function runnerFiles(prefix = ""): Record<string, string> {
 /** Those of them that a model/ folder predicts with. */
 export function predictorFiles(prefix = ""): Record<string, string> {
   const runner = runnerFiles();
-  const names = ["predict.py", "contract.py", "cells.py", "joins.py", "locate.py", "nested.py", "related.py"];
+  const names = ["predict.py", "contract.py", "cells.py", "joins.py", "locate.py", "nested.py", "related.py", "recipe.py", "rows_file.py"];
   return Object.fromEntries(names.map((name) => [prefix + name, runner[name]]));
 }
 
