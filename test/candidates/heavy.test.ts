@@ -38,21 +38,30 @@ const ideas = (...args) => started(...args).map(({ idea }) => idea);
 const installs = (...args) => [...new Set(started(...args).flatMap(({ install }) => install ?? []))].sort();
 const onGpu = (list) => list.filter((idea) => idea.includes("GPU"));
 
-test("the GPU is used for a large table only, and in place of the same work on the CPU", () => {
-  expect(ideas(TABLE, { host: GPU })).toEqual(ideas(TABLE));
+test("the GPU takes the networks, and trees for a large table only, in place of the same work on the CPU", () => {
+  const small = ideas(TABLE, { host: GPU });
+  expect(onGpu(small).sort()).toEqual(["RealMLP on the GPU", "TabM on the GPU"]);
+  expect(small.map((idea) => idea.replace(" on the GPU", "")).sort()).toEqual(ideas(TABLE).sort());
   expect(onGpu(ideas(LARGE))).toEqual([]);
   const large = ideas(LARGE, { host: GPU });
-  expect(onGpu(large)).toHaveLength(4);
-  expect(large.filter((idea) => /^CatBoost,|wide$/.test(idea))).toEqual([]);
+  expect(onGpu(large)).toHaveLength(5);
+  expect(large.filter((idea) => /^CatBoost, of depth \d$|^RealMLP$|^TabM$/.test(idea))).toEqual([]);
   expect(installs(LARGE, { host: GPU })).toEqual(["torch>=2.0", "xgboost>=2.0"]);
+});
+
+test("a text encoder is fine-tuned only on a GPU, and once the model hub has answered", () => {
+  const tuned = (...args) => ideas(TEXT, ...args).filter((idea) => idea.includes("fine-tuned"));
+  expect(tuned({ host: GPU })).toEqual(["MiniLM, fine-tuned on the GPU", "MPNet, fine-tuned on the GPU"]);
+  expect(tuned()).toEqual([]);
+  expect(tuned({ host: GPU, outcomeOf: ({ install }) => install && { status: "failed" } })).toEqual([]);
 });
 
 test("the CPU does the work where the build cannot use the GPU, or the GPU's attempt fails", () => {
   const host = { ...GPU, cuda: { catboost: false, torch: true, xgboost: false } };
   const outcomeOf = ({ idea }) => (idea.includes("GPU") ? { status: "failed" } : undefined);
   const list = ideas(LARGE, { host, outcomeOf });
-  expect(onGpu(list)).toEqual(["Neural networks on the GPU"]);
-  expect(list).toEqual(expect.arrayContaining(["CatBoost, of depth 6", "Neural networks, wide"]));
+  expect(onGpu(list).sort()).toEqual(["RealMLP on the GPU", "TabM on the GPU"]);
+  expect(list).toEqual(expect.arrayContaining(["CatBoost, of depth 6", "RealMLP", "TabM"]));
 });
 
 test("torch is installed only where the task needs it and the run can repay it", () => {

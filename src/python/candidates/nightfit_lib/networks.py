@@ -75,9 +75,10 @@ class Network:
         target, inputs, descent, params = self.start(X[split[0]], y[split[0]], context, params)
         held, truth = subsample(MOST_HELD, X[split[1]], y[split[1]], context)
         x, truth, counts = descent.put(inputs.transform(held)), target.matrix(truth), row_weights(held, context)
+        known = np.isfinite(truth[:, 0])  # a held value may lie outside the range of the power or the log
         least, stop, epochs = np.inf, 1.0, params["epochs"]
         for progress, done in descent.run(self.schedule, 1, max(0.01, deadline - time.monotonic())):
-            loss = np.mean(counts * losses(descent.predict(x), truth, context))
+            loss = (counts * losses(descent.predict(x), truth, context))[known].mean()
             if loss < least:
                 least, stop, epochs = loss, progress, done / progress
             if progress > self.patience * stop + 0.07:
