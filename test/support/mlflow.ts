@@ -9,8 +9,8 @@ import { PYTHON, waitFor } from "./plain.ts";
 const byKey = (list = []) => Object.fromEntries(list.map(({ key, value }) => [key, value]));
 
 /** Reads a server back, with none of nightfit's client. */
-export function readMlflow(url, workspace = "") {
-  const headers = { "x-mlflow-workspace": workspace };
+export function readMlflow(url, workspace = "", login = "") {
+  const headers = { "x-mlflow-workspace": workspace, ...(login && { authorization: `Basic ${btoa(login)}` }) };
   /** A GET, or a POST where there is a body. */
   async function api(path, body) {
     const post = {
@@ -77,11 +77,15 @@ export function readMlflow(url, workspace = "") {
   };
 }
 
-/** A real server on loopback with its store in `folder`. `stop` kills it; `start` brings it back as it was. */
-export async function startMlflow(folder, ...options) {
+/**
+ * A real server on loopback with its store in `folder`. `stop` kills it; `start` brings it back as it was. With a
+ * `login`, which is its admin's, it runs MLflow's own sign-in.
+ */
+export async function startMlflow(folder, { options = [], login = "" } = {}) {
   mkdirSync(folder, { recursive: true });
   const port = await sparePort();
-  const reader = readMlflow(`http://127.0.0.1:${port}`);
+  const reader = readMlflow(`http://127.0.0.1:${port}`, "", login);
+  const signIn = login && { MLFLOW_AUTH_ADMIN_PASSWORD: login.split(":")[1], MLFLOW_FLASK_SERVER_SECRET_KEY: "test" };
   const logFile = join(folder, "server.log");
   const answers = () => reader.experiment("Default").then(Boolean, () => false);
   let server: ChildProcess | undefined;
@@ -95,9 +99,9 @@ export async function startMlflow(folder, ...options) {
   async function start() {
     if (server) return;
     const log = openSync(logFile, "a");
-    server = spawn(PYTHON, ["-m", "mlflow", ...serverArguments(String(port)), ...options], {
+    server = spawn(PYTHON, ["-m", "mlflow", ...serverArguments(String(port)), ...options, ...(login ? ["--app-name=basic-auth"] : [])], {
       cwd: folder,
-      env: { PATH: process.env.PATH, HOME: folder, ...SERVER_ENV },
+      env: { PATH: process.env.PATH, HOME: folder, ...SERVER_ENV, ...signIn },
       stdio: ["ignore", log, log],
       detached: true,
     });

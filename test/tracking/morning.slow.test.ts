@@ -125,7 +125,7 @@ test("the server on the host had one link, across a dropped connection", () => {
 
 test("the store came home before the pod stopped, with the report, the notebook and the attempts' files", async () => {
   expect(night.all).toMatch(/pod is stopped[\s\S]*MLflow: nightfit ui run\nMLflow model: models:\/m-\w+\nRegistered: /);
-  expect(link).toBe(`${mlflow.url}/#/experiments/${(await mlflow.experiment("nightfit")).experiment_id}/runs`);
+  expect(link).toContain(`${mlflow.url}/#/experiments/${(await mlflow.experiment("nightfit")).experiment_id}/runs?`);
   const runs = await mlflow.runs("nightfit");
   expect(runs.map(({ status }) => status)).toEqual(["FINISHED", "FINISHED", "FINISHED"]);
   expect(await mlflow.artifact(runs[2].id, "script.py")).toContain("the plan alone");
@@ -168,7 +168,7 @@ test("MLflow's client finds the data set, and its model predicts as nightfit doe
   expect(found).toEqual({
     dataset: ["train.csv", join(user.folder, "train.csv"), 400],
     columns: ["joined", "age", "bill", "plan", "churn"],
-    logged: ["READY", ["blend_f1", "sealed_f1", "sealed_f1_high", "sealed_f1_low"]],
+    logged: ["READY", ["blend_f1", "f1", "sealed_f1", "sealed_f1_high", "sealed_f1_low"]],
     refusal: expect.stringContaining("age"),
     untouched: true,
   });

@@ -6,24 +6,18 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { begin } from "../../src/journal/fold.ts";
 import { attemptFiles } from "../../src/run-folder.ts";
 import { startTracker } from "../../src/tracking/tracker.ts";
+import { header } from "../support/events.ts";
 
 export function makeNight(folder, task = {}) {
-  const state = {
-    id: `o'night ${randomUUID()}`,
-    name: "titanic",
-    seed: 7,
+  const state = begin({
+    ...header({ id: `o'night ${randomUUID()}`, name: "titanic", seed: 7 }),
     task: { mode: "script", goal: "Predict Survived", metric: "f1", data: null, share: "samples", ...task },
-    budget: { attemptTime: 60_000 },
     wiring: { config: null, chats: ["api"], hosts: ["local"], mlflow: "auto" },
-    startedAt: 1_700_000_000_000,
-    attempts: [],
-    turns: [],
-    warnings: [],
-    finishes: 0,
-    released: new Set(),
-  };
+    at: 1_700_000_000_000,
+  });
   const night = {
     state,
     experiment: `night & day ${randomUUID()}`,
@@ -53,9 +47,11 @@ export function makeNight(folder, task = {}) {
     finish(sealed = null) {
       writeFileSync(join(folder, "summary.json"), JSON.stringify({ attempts: state.attempts.length }));
       writeFileSync(join(folder, "submission.csv"), "id,y\n1,0\n");
+      mkdirSync(join(folder, "model"), { recursive: true });
+      writeFileSync(join(folder, "model/script.py"), "best");
       state.finishes++;
       state.stop = "iterations";
-      state.delivery = { sealed, blend: null, files: ["submission.csv"], warnings: [] };
+      state.delivery = { sealed, blend: null, files: ["submission.csv", "model"], warnings: [] };
     },
     track(target) {
       const progress = { doing() {}, notice: (text) => night.notices.push(text) };

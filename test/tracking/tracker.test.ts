@@ -18,7 +18,7 @@ let proxy: Awaited<ReturnType<typeof startProxy>>;
 let folder: string;
 let night: ReturnType<typeof makeNight>;
 beforeAll(async () => {
-  mlflow = await startMlflow(store, "--enable-workspaces");
+  mlflow = await startMlflow(store, { options: ["--enable-workspaces"] });
 }, 600_000);
 afterAll(() => mlflow?.stop());
 beforeEach(async () => {
@@ -45,7 +45,7 @@ async function expectExactlyOnce() {
     expect(await mlflow.artifact(id, "script.py")).toBe(`print(${attempt})`);
     expect(await mlflow.history(id, "seconds")).toHaveLength(1);
   }
-  expect(await mlflow.history(parent.id, "f1")).toEqual(
+  expect(await mlflow.history(parent.id, "attempt_f1")).toEqual(
     attempts.filter(({ outcome }) => outcome.score).map(({ id, outcome }) => ({ step: id, value: outcome.score })),
   );
   return parent;
@@ -55,7 +55,7 @@ test("a night arrives as it goes, with its params, scores, usage and files", asy
   night = makeNight(folder, { data: { remote: "/mnt/sounds" } });
   const tracker = night.track({ url: mlflow.url });
   const usage = { input: 900, cached: 600, output: 80, usd: 0.004 };
-  night.state.turns.push({ id: 1, chat: "api", reply: { usage } });
+  night.state.turns.push({ id: 1, chat: "api", reply: { usage, reading: { kind: "script" } } });
   const files = { "output.txt": "", "図 1?.png": "chart", "oof.bin": "x", "big.pkl": Buffer.alloc(11 * 2 ** 20) };
   const params = { "max depth/../(%)": 3, layers: [1, 2], long: `x${"🌙".repeat(9000)}` };
   night.add(0.7, { source: "chat", turn: 1, idea: `xy${"🌙".repeat(99)}\0`.slice(1), params, files });
@@ -66,7 +66,6 @@ test("a night arrives as it goes, with its params, scores, usage and files", asy
   night.add(null);
   night.add(0.6);
   night.finish();
-  night.state.delivery.files.push("model");
   mkdirSync(join(folder, "model/fold 1"), { recursive: true });
   writeFileSync(join(folder, "model/fold 1/weights.txt"), "saved");
   expect(await tracker.close(signal)).toEqual({ missing: 0 });
@@ -77,10 +76,10 @@ test("a night arrives as it goes, with its params, scores, usage and files", asy
   expect(inputs.dataset_inputs).toMatchObject([{ dataset: { name: "sounds", source: '{"uri":"/mnt/sounds"}' } }]);
   const [, first, second] = await runs();
   expect(parent).toMatchObject({
-    name: "titanic",
+    name: expect.stringMatching(/^titanic · Predict Survived · 1[45] Nov/),
     status: "FINISHED",
     params: { goal: "Predict Survived", metric: "f1" },
-    metrics: { cost_usd: 0.004 },
+    metrics: { f1: 0.7, cost_usd: 0.004 },
     tags: { scoring: "self-reported", stop: "iterations" },
   });
   expect(first).toMatchObject({
@@ -94,12 +93,12 @@ test("a night arrives as it goes, with its params, scores, usage and files", asy
   expect((await mlflow.history(parent.id, "best_f1")).map((point) => point.value)).toEqual([0.7, 0.7, 0.7]);
   expect(await mlflow.artifact(parent.id, "submission.csv")).toBe("id,y\n1,0\n");
   const { experiment_id } = await mlflow.experiment(night.experiment);
-  expect(night.links).toEqual([`${mlflow.url}/#/experiments/${experiment_id}/runs`]);
+  expect(night.links).toEqual([expect.stringContaining(`${mlflow.url}/#/experiments/${experiment_id}/runs?searchFilter=`)]);
   expect(night.notices).toEqual([]);
 });
 
 test("a metric and several targets get names that MLflow takes", async () => {
-  const problem = { metric: "map@3", target: "a", targets: ["a", "b"], weight: "w", split: { kind: "forecast" } };
+  const problem = { metric: "map@3", target: "a", targets: ["a", "b"], weight: "w", split: { kind: "forecast", columns: [] } };
   night = makeNight(folder, { mode: "verified", ...problem, joins: [{ file: "/home/me/stores.csv" }] });
   night.add(0.9);
   night.finish({ score: 0.4, low: 0.3, high: 0.5, reused: false });
@@ -137,6 +136,21 @@ test("a verified night that is extended runs again, and keeps each sealed score"
   expect(await values("sealed_rmse")).toEqual([0.4, 0.35]);
   expect(parent.tags.sealed_reused).toBe("true");
   expect(await mlflow.artifact(parent.id, "summary.json")).toBe("written late");
+});
+
+test("a night with no model has failed and says why, and a description that the user has edited stays", async () => {
+  night.add(null, { idea: "x" });
+  night.state.attempts[0].outcome.reason = "It crashed: ![x](http://127.0.0.1/x)";
+  night.finish();
+  night.state.delivery.files = [];
+  await drain();
+  const [parent] = await runs();
+  expect(parent.status).toBe("FAILED");
+  expect(parent.tags["mlflow.note.content"]).toMatch(/^There is no model[\s\S]*crashed: !\\\[x[\s\S]*nightfit resume/);
+  await mlflow.api("runs/set-tag", { run_id: parent.id, key: "mlflow.note.content", value: "mine" });
+  night.finish();
+  await drain();
+  expect((await runs())[0]).toMatchObject({ status: "FINISHED", tags: { "mlflow.note.content": "mine" } });
 });
 
 test("an attempt that still runs is left for later, and a stopped night is not left running", async () => {
@@ -308,7 +322,7 @@ test("a night goes to MLFLOW_WORKSPACE, and stays there when it is resumed witho
   const [, ...children] = await team.runs(night.experiment);
   expect(await Promise.all(children.map(({ id }) => team.artifact(id, "script.py")))).toEqual(["print(1)", "print(2)"]);
   expect(await runs()).toEqual([]);
-  expect(night.links.at(-1)).toMatch(/\/runs\?workspace=team-a$/);
+  expect(night.links.at(-1)).toMatch(/\/runs\?.*&workspace=team-a$/);
 });
 
 describe("checkMlflow", () => {

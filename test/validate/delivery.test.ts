@@ -21,7 +21,7 @@ function predicted({ folder, state }) {
   cpSync(join(folder, "model"), model, { recursive: true });
   execFileSync(PYTHON, [join(model, "predict.py"), state.task.data, join(model, "out.csv")]);
   const lines = readFileSync(join(model, "out.csv"), "utf8").trim().split("\n");
-  return lines.slice(1).map((line) => line.split(",")[0]);
+  return lines.slice(1).map((line) => line.split(",")[1]);
 }
 
 const tunable = 'def space(trial): return {"C": trial.suggest_float("C", 0.1, 10)}';

@@ -50,8 +50,8 @@ def predict(model, X, context):
   const out = join(home, "out.csv");
   execFileSync(PYTHON, [join(night.folder, "model/predict.py"), night.state.task.test, out]);
   const [columns, ...predicted] = lines(out);
-  expect([columns.length, ...columns.slice(0, 2), columns.at(-1)]).toEqual([
-    ...[7, "prediction_y", "prediction_size", "probability_size_small"],
+  expect([columns.length, ...columns.slice(0, 3), columns.at(-1)]).toEqual([
+    ...[8, "id", "prediction_y", "prediction_size", "probability_size_small"],
   ]);
-  expect(predicted.map((cells) => cells.slice(0, 2))).toEqual(submitted.map((cells) => cells.slice(1)));
+  expect(predicted.map((cells) => cells.slice(0, 3))).toEqual(submitted);
 });

@@ -16,11 +16,11 @@ const python = (code, request, cwd = scratch()) =>
 const delivered = (cases) =>
   JSON.parse(
     python(
-      `import json, pathlib, sys, warnings, cells, contract, predict
+      `import json, pathlib, sys, warnings, cells, contract, rows_file
 warnings.simplefilter("ignore")
 def read(path, schema):
     try:
-        frame = contract.read_parquet(path) if path.suffix == ".parquet" else predict.read_csv(path, schema, "utf-8", None, True)
+        frame = contract.read_parquet(path) if path.suffix == ".parquet" else rows_file.read_csv(path, schema, "utf-8", None, True)
         found = contract.typed(cells.read_cells(frame, schema["features"]), {f["name"]: f["role"] for f in schema["features"]})
     except cells.Unreadable as error:
         return str(error)

@@ -277,10 +277,10 @@ test("predict.py finds the rows that nightfit finds, or stops at the same line",
       (error) => error.message,
     );
   expect(await Promise.all(files.map(count))).toEqual(right);
-  const show = `import json, pathlib, sys, predict
+  const show = `import json, pathlib, sys, rows_file
 def count(path):
-    try: return len(predict.read_csv(pathlib.Path(path), json.loads(sys.argv[1]), "utf-8", None, True))
-    except predict.Unreadable as error: return str(error)
+    try: return len(rows_file.read_csv(pathlib.Path(path), json.loads(sys.argv[1]), "utf-8", None, True))
+    except rows_file.Unreadable as error: return str(error)
 print(json.dumps([count(path) for path in sys.argv[2:]]))`;
   expect(JSON.parse(python(["-c", show, JSON.stringify(schema), ...files]))).toEqual(right);
 }, 60_000);
