@@ -73,25 +73,13 @@ test("a blend is delivered, and predicts the same without its host and without n
 
   const model = join(scratch(), "moved");
   cpSync(join(night.folder, "model"), model, { recursive: true });
-  const names = [
-    "attempt-001",
-    "attempt-002",
-    "cells.py",
-    "contract.py",
-    "joins.py",
-    "locate.py",
-    "model.json",
-    "nested.py",
-    "predict.py",
-    "related.py",
-    "requirements.txt",
-  ];
+  const names = ["README.md", "attempt-001", "attempt-002", "machinery", "model.json", "predict.py", "requirements.txt", "train.py"];
   expect(readdirSync(model).sort()).toEqual(names);
   const pins = readFileSync(join(model, "requirements.txt"), "utf8");
   expect(pins).toMatch(/^scikit-learn==\d/m);
   expect(pins).not.toMatch(/lightgbm|optuna/);
   execFileSync(PYTHON, [join(model, "predict.py"), night.state.task.test, join(model, "out.csv")]);
-  expect(cells(join(model, "out.csv")).map(([label]) => label)).toEqual(submitted(night).map(([, label]) => label));
+  expect(cells(join(model, "out.csv")).map((row) => row.slice(0, 2))).toEqual(submitted(night));
 
   await night.host.remove(["jobs"], signal);
   expect(await predict(night)).toEqual(submitted(night));
