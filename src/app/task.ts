@@ -66,7 +66,7 @@ const VERIFIED_ONLY = [
   "sealed",
 ] as const;
 
-export const asksForVerified = (flags: TaskFlags): boolean => VERIFIED_ONLY.some((name) => flags[name] !== undefined);
+export const asksForVerified = (flags: Record<string, unknown>): boolean => VERIFIED_ONLY.some((name) => flags[name] !== undefined);
 
 export type Prepared = { task: ScriptTask; dataset?: undefined } | { task: VerifiedTask; dataset: Dataset };
 

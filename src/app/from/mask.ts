@@ -3,7 +3,7 @@
 
 export const MASK = "[secret]";
 
-const SURELY = String.raw`passw(?:or)?d|passphrase|pwd|secret|credential|(?:api|access|account|private)[_-]?key|(?:access|auth|api|hf|refresh|sas)[_-]?token|authorization`;
+const SURELY = "passw(?:or)?d|passphrase|pwd|secret|credential|(?:api|access|account|private)[_-]?key|(?:access|auth|api|hf|refresh|sas)[_-]?token|authorization";
 const MAYBE = "key|token|auth|pass|login|sig|dsn";
 /** Up to the value, from a name that ends in one of these words: `name = `, `"name": `, `["name"] = `, `name: str = ` or `("name", `. */
 const named = (words: string) =>
