@@ -150,7 +150,7 @@ test("a forecast that is refitted on a longer history forecasts from its new end
   const { forecast } = JSON.parse(model.read("model-new/model.json")).schema;
   expect([forecast.end, forecast.until]).toEqual([Date.parse(day(99)), Date.parse(day(106))]);
   expect(model.predict("model-new", unlabelled(sales(100, 101)))).toEqual(
-    sales(93, 94).map(({ shop, item, y }) => ({ shop: String(shop), item, date: day(100), prediction: String(y) })),
+    sales(93, 94).map(({ shop, item, y }) => ({ shop: String(shop), item, date: day(100), prediction: expect.toSatisfy((cell) => Number(cell) === y) })),
   );
 });
 

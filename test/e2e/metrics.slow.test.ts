@@ -42,7 +42,7 @@ test("a night under the user's metric aims at its quantile, resumes without the 
   // The true 90% quantile costs 4.5, and the median 12.5.
   expect(sealed.score).toBeLessThan(6.5);
   expect(sealed.low).toBeLessThan(sealed.score);
-  expect(user.standalone(0).map(Number)).toEqual(user.submitted().map((cell) => expect.closeTo(Number(cell), 6)));
+  expect(user.standalone(1).map(Number)).toEqual(user.submitted().map((cell) => expect.closeTo(Number(cell), 6)));
   rmSync(join(user.folder, "pinball.py"));
   expect(await user.nightfit("resume", "run", "--time", "8s")).toMatchObject({ code: 0 });
   user.write("run/table/metric-python.txt", join(user.folder, "another-machine/python"));
@@ -54,12 +54,12 @@ test("a night under qwk answers with the outer grades too", async () => {
   expect(await user.nightfit(...RUN, "--metric", "qwk", "--time", "8s")).toMatchObject({ code: 0 });
   expect(user.summary().sealed.score).toBeGreaterThan(0.8);
   expect(user.submitted()).toEqual(["3", "7"]);
-  expect(user.standalone(0)).toEqual(["3", "7"]);
+  expect(user.standalone(1)).toEqual(["3", "7"]);
 });
 
 test("a night under map@2 answers with two classes a row", async () => {
   const user = withRows((x, luck) => ["low", "mid", "high"][Math.floor(2.2 * x + 0.8 * luck ** 0.7)]);
   expect(await user.nightfit(...RUN, "--metric", "map@2", "--time", "8s")).toMatchObject({ code: 0 });
   expect(user.submitted()).toEqual(["low mid", "high mid"]);
-  expect(user.standalone(1)).toEqual(user.submitted());
+  expect(user.standalone(2)).toEqual(user.submitted());
 });

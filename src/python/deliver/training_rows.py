@@ -62,7 +62,7 @@ def read_training(recipe: Recipe, arguments: argparse.Namespace) -> Rows:
     cells, tables = recipe.read(frame, folder, file.decimal, file.date_order, "train", joins)
     X = typed(cells, recipe.roles, folder)
 
-    lacking = {"no target": np.isnan(y).any(axis=1)}
+    lacking: dict[str, Any] = {"no target": np.isnan(y).any(axis=1)}
     for name in recipe.paths:
         X[name] = X[name].where(X[name].map(lambda path: isinstance(path, str) and os.path.isfile(path)).astype(bool))
         if "fallback" in recipe.facts or X[name].isna().all():

@@ -63,7 +63,7 @@ def leave_cells_to_the_model(description: Path) -> None:
         if function := getattr(sys.modules.get(name), attribute, None):
             if not hasattr(function, "nightfit_schemas"):
                 setattr(sys.modules[name], attribute, function := without_ours(function))
-            function.nightfit_schemas.append(ours)
+            vars(function)["nightfit_schemas"].append(ours)
 
 
 def _load_pyfunc(folder: str) -> Served:
