@@ -1,20 +1,47 @@
 // What `--from` changes in the search: the chat is told of it and adapts it if need be.
+import { writtenCode } from "../candidates/imports.ts";
+import type { Move } from "../journal/events.ts";
 import { baselineAttempt, baselineName, scoredBaseline } from "../journal/origin.ts";
-import type { RunState } from "../journal/state.ts";
+import type { Attempt, RunState } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
 import { gain } from "../problem/metrics/catalog.ts";
 import { figure } from "../text.ts";
 import type { Mode, SearchContext } from "./context.ts";
 
-/** Whether the chat has yet to adapt the user's code. */
-export function awaitsAdaptation({ from, written, queue }: RunState): boolean {
+const MOST_REPAIRS = 3;
+
+function isUnadapted({ from, written, queue }: RunState): boolean {
   return from?.adapt !== undefined && written.length + queue.length === 0;
 }
 
-export function adaptRequest({ journal: { state }, prompts }: SearchContext): string | undefined {
-  if (!state.from?.adapt || !awaitsAdaptation(state)) return undefined;
-  const script = fenced(state.from.adapt, "python");
-  return prompts.render("from-adapt", { script, verified: state.task.mode === "verified" });
+/** In script mode every failed script is repaired in any case. */
+function brokenBaseline(state: RunState): Attempt | undefined {
+  const baseline = state.task.mode === "verified" ? baselineAttempt(state) : undefined;
+  if (baseline?.outcome?.status !== "failed" && baseline?.outcome?.status !== "timeout") return undefined;
+  return state.turns.filter(({ move, reply }) => move.kind === "repair" && reply).length < MOST_REPAIRS ? baseline : undefined;
+}
+
+/** Whether the next message is about the baseline, and needs no plan. */
+export function needsBaseline(state: RunState): boolean {
+  return isUnadapted(state) || brokenBaseline(state) !== undefined;
+}
+
+/** Where the last message asked for the baseline alone: the move that its reply makes. */
+export function baselineMove(state: RunState): Move | undefined {
+  const move = state.turns.at(-1)?.move;
+  return isUnadapted(state) || move?.kind === "repair" ? move : undefined;
+}
+
+/** Asks for the user's code in the form of an attempt, or for the repair of that. */
+export function baselineRequest({ journal: { state }, prompts }: SearchContext, fresh: boolean): { move: Move; text: string } | undefined {
+  if (state.from?.adapt && isUnadapted(state)) {
+    const facts = { script: fenced(state.from.adapt, "python"), verified: state.task.mode === "verified" };
+    return { move: { kind: "draft" }, text: prompts.render("from-adapt", facts) };
+  }
+  const broken = brokenBaseline(state);
+  if (!broken) return undefined;
+  const script = fresh || broken.source === "given" ? fenced(writtenCode(broken.script), "python") : "";
+  return { move: { kind: "repair", parent: broken.id }, text: prompts.render("from-repair", { parent: broken.id, script }) };
 }
 
 /** For a fresh conversation. It names no file, as no other prompt does. */
@@ -54,3 +81,6 @@ export function withOrigin(mode: Mode): Mode {
     },
   };
 }
+
+export const awaitsAdaptation = isUnadapted;
+export const adaptRequest = (context: SearchContext) => (isUnadapted(context.journal.state) ? baselineRequest(context, true)?.text : undefined);
