@@ -67,7 +67,6 @@ export function imageCandidates(state: RunState, shape: Shape): Candidate[] {
 
   const cores = gpuServes(state, "torch") ? GPU_CORES : shape.cores;
   let after: string | undefined;
-  const frozen = TEXT_ENCODERS.flatMap| undefined;
   const pretrained = IMAGE_ENCODERS.flatMap(({ name, encoder, width, each }) => {
     const seconds = (side: number) => 2 * LOAD_SECONDS + reading + (count * each * (side / 224) ** 2) / cores;
     // Enlarging an image more than this gains little.
@@ -86,7 +85,7 @@ export function textCandidates(state: RunState, shape: Shape): Candidate[] {
   if (texts === 0 || (tabular === 1 && elapsed(state) < MINOR_TEXT_AFTER)) return [];
   const cores = gpuServes(state, "torch") ? GPU_CORES : shape.cores;
   let after: string | undefined;
-  return TEXT_ENCODERS.flatMap(({ name, encoder, width, each }) => {
+  const frozen = TEXT_ENCODERS.flatMap(({ name, encoder, width, each }) => {
     const base: Base = {
       family: "text_embeddings",
       params: { encoder },

@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { PYTHON, ROOT } from "../support/basics.ts";
 
-let found;
+const found = {};
 beforeAll(() => {
   const PYTHONPATH = ["validate", "candidates"].map((name) => join(ROOT, "src/python", name)).join(":");
   const script = join(ROOT, "test/candidates/network_tables.py");
-  found = JSON.parse(execFileSync(PYTHON, ["-B", script], { env: { PYTHONPATH, OMP_NUM_THREADS: "1" } }));
+  Object.assign(found, JSON.parse(execFileSync(PYTHON, ["-B", script], { env: { PYTHONPATH, OMP_NUM_THREADS: "1" } })));
 }, 120_000);
 
 describe.each(["RealMLP", "TabM"])("%s", (name) => {

@@ -31,9 +31,11 @@ def dense(net: Layers, x: Any, width: int, params: Params) -> Any:
         w = random.normal(size=(members, width, inputs))
         return np.asarray(w / np.maximum((w @ x).std(axis=2, keepdims=True), 0.1))
 
+    def bias() -> Array:
+        return np.asarray(-np.take_along_axis(out, random.integers(rows, size=(members, width, 5)), 2).mean(2)[..., None])
+
     out = net.linear(x, matrix, inputs**-0.5, inputs**0.5)
-    bend = lambda: np.take_along_axis(out, random.integers(rows, size=(members, width, 5)), 2)  # noqa: E731
-    return net.plus(out, lambda: -bend().mean(axis=2, keepdims=True), 0.1)
+    return net.plus(out, bias, 0.1)
 
 
 def forward(net: Layers, x: Any, params: Params) -> Any:

@@ -13,7 +13,7 @@ from nightfit_lib.networks import priors
 from nightfit_lib.sampling import subsample
 from nightfit_lib.target import Target, row_weights, suggest_power, wants_median
 
-DEFAULTS = {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "rows": 200_000, "epochs": 3, "rate": 1e-4, "seed": 0}
+DEFAULTS: Params = {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "rows": 200_000, "epochs": 3, "rate": 1e-4, "seed": 0}
 BATCH, TOKENS, CHARACTERS, FEWEST_STEPS = 32, 256, 2000, 100
 # The other columns count for this much at the start, and the head learns at this rate.
 REST, HEAD_RATE = 0.3, 2e-3

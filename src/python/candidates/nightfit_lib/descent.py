@@ -46,6 +46,7 @@ class Descent:
         self.shapes, sizes = [w.shape for w in first.weights], [w.size for w in first.weights]
         self.ends = list(accumulate(sizes, initial=0))
 
+        self.xp: Any
         self.xp, device = load_torch(context) if params["gpu"] else (np, "cpu")
         self.on_gpu = device == "cuda"
         if self.on_gpu:
