@@ -29,7 +29,7 @@ def fitted(y, context=PLAIN, ending=None):
     script = {name: getattr(linear, name) for name in ("fit", "predict")}
     if ending:
         ending(script)
-    model = pickle.loads(pickle.dumps(call(script["fit"], context, X[:TRAINING], y[:TRAINING], bends=0)))
+    model = pickle.loads(pickle.dumps(call(script["fit"], context, X[:TRAINING], y[:TRAINING], bends=4)))
     return call(script["predict"], context, model, X[TRAINING:].reset_index(drop=True))
 
 
@@ -81,7 +81,7 @@ def tuned(space):
 noise = random.normal(size=ROWS)
 found = {
     "cross": skills(random.normal(size=(6, 6))[shop, item] + 0.1 * noise),
-    "gap": skills(price - 100 * np.round(price / 100) + 0.1 * noise),
+    "gap": skills(abs(price - 100 * np.round(price / 100)) + 0.1 * noise),
     "noise": skills(noise),
     "plain": moved_by(450),
     "grouped": moved_by(450, groups=np.arange(ROWS) // 30),
