@@ -77,7 +77,7 @@ export type RunFolds = (id: string, script: string, plan: Plan, context: Attempt
 export function createFoldRunner(run: RunData): RunFolds {
   const { evaluation, task } = run;
   const Floats = floatArrayType(run);
-  const files = runnerFiles("code/");
+  const files = runnerFiles("code/", ["validate"]);
   const positions = hostPositions(run);
   const sealedRanks = denseRanks(run.sealed, positions);
   const validRanks = Array.from({ length: fitCount(evaluation.split) }, (_, fold) =>

@@ -48,7 +48,7 @@ export async function runLook(
     await host.put(local, `inputs/${id}`, signal).finally(() => rm(local, { recursive: true, force: true }));
   }
   const files = {
-    ...runnerFiles("code/"),
+    ...runnerFiles("code/", ["validate"]),
     ...libraryFiles([script], "code/"),
     "code/script.py": script,
     "plan.json": JSON.stringify({ ...table, ...hostResources(info), seconds, oof: [...offered.keys()] }),

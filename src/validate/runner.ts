@@ -1,5 +1,5 @@
 // The runner is the Python that a job starts. Here is what its jobs are given, and how their files come home.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileKind } from "../data/files/folder.ts";
 import type { Host, HostInfo, Job, JobEnd } from "../host/host.ts";
@@ -56,8 +56,8 @@ export const PRELOAD = [
 ];
 
 /** The Python that validates, refits and predicts, by file name after `prefix`. On a host it lies in one folder. */
-export function runnerFiles(prefix = ""): Record<string, string> {
-  const folders = ["validate", "deliver", "verified"].map((name) => shipped("src/python", name)).filter(existsSync);
+export function runnerFiles(prefix = "", packages = ["validate", "deliver"]): Record<string, string> {
+  const folders = packages.map((name) => shipped("src/python", name));
   return Object.fromEntries(
     folders.flatMap((folder) =>
       readdirSync(folder)

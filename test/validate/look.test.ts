@@ -41,7 +41,7 @@ def look(oof, y):
     );
     const [first, second, best, blend] = JSON.parse(output);
     expect([first, second, best]).toEqual([...scores, scores[1]].map((score) => expect.closeTo(score, 5)));
-    expect(blend).toBeLessThan(scores[1] + 1e-5);
+    expect(blend).toBeCloseTo(night.state.lastScored.outcome.validation.blend.loss, 4);
     expect((await look(night, "oof[9]")).output).toMatch(/KeyError: .oof has \['best', 'blend', 1, 2\], and not 9/);
   });
 
@@ -74,8 +74,8 @@ print(os.access(${JSON.stringify(night.state.task.data)}, os.R_OK) and open(${JS
     const { importances, added, worst } = validation.facts;
     expect(importances.map(({ name }) => name).sort()).toEqual(["other", "signal"]);
     expect(added).toEqual([
-      { name: "both", share: expect.closeTo(0.42, 0.7) },
-      { name: "is_crimson", share: 0 },
+      { name: "both", share: expect.toSatisfy((share) => share > 0.3 && share < 0.5) },
+      { name: expect.stringMatching(/^is_(crimson|emerald|sapphire)$/), share: 0 },
     ]);
     // The worst rows are those whose cells point most clearly at the other class.
     for (const row of worst) {
@@ -149,7 +149,7 @@ test("under --share schema no look runs, and the facts hold no cell", async () =
   expect(await look(night, "print(X)")).toMatchObject({ ok: false, output: expect.stringMatching(/^It was not run/) });
   const { validation } = await night.run(WITH_FEATURES);
   expect(validation.facts).toMatchObject({ added: [{ name: "both" }], worst: [] });
-  expect(JSON.stringify(validation)).not.toMatch(/crimson|zyes|ano\b/);
+  expect(JSON.stringify(validation)).not.toMatch(/crimson|emerald|sapphire|zyes|ano\b/);
 });
 
 test("with several targets split by time, a look has no prediction for the rows that are only trained on", async () => {

@@ -8,6 +8,7 @@ import glob
 import os
 import shutil
 import signal
+import stat
 import struct
 import sys
 from collections.abc import Collection, Iterable, Iterator
@@ -36,10 +37,28 @@ CAPABILITY_VERSION, DAC_OVERRIDE = 0x20080522, 2
 
 def libc(name: str, *arguments: int | bytes | None) -> int:
     passed = [ctypes.c_long(value) if isinstance(value, int) else value for value in arguments]
-    result: int = getattr(ctypes.CDLL(None, use_errno=True), name)(*passed)
+    result: int = getattr(c_library(), name)(*passed)
     if result < 0:
         raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
     return result
+
+
+@functools.cache
+def c_library() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
+@functools.cache
+def devices() -> list[Path]:
+    return [Path(path) for name in DEVICES for path in glob.glob(f"/dev/{name}")]
+
+
+def prepare() -> None:
+    """In the process that forks the steps: takes in their orphans, and finds once what each of them will need."""
+    adopt_orphans()
+    clear_strays(())
+    if landlock_version():
+        devices()
 
 
 @functools.cache
@@ -84,9 +103,8 @@ def confine(reads: Iterable[Path], writes: Iterable[Path], shm: Path, alone: boo
         libc("capset", struct.pack("Ii", CAPABILITY_VERSION, 0), struct.pack("6I", *[DAC_OVERRIDE] * 2, 0, 0, 0, 0))
     libc("prctl", SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     if landlock_version():
-        devices = [Path(path) for name in DEVICES for path in glob.glob(f"/dev/{name}")]
         # CUDA names its threads through /proc, and does not start if it cannot.
-        restrict(reads, [*writes, *devices, Path("/proc"), *([SHM] if has_shm else [])])
+        restrict(reads, [*writes, *devices(), Path("/proc"), *([SHM] if has_shm else [])])
     return has_shm
 
 
@@ -117,9 +135,10 @@ def restrict(reads: Iterable[Path], writes: Iterable[Path]) -> None:
     for paths, rights in ((reads, READ), (writes, handled & ~MAKE_DEVICES)):
         for path in paths:
             with suppress(OSError):  # What cannot be opened needs no rule.
-                fitting = rights if path.is_dir() else rights & (EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE)
                 descriptor = os.open(path, os.O_PATH)
                 try:
+                    is_folder = stat.S_ISDIR(os.fstat(descriptor).st_mode)
+                    fitting = rights if is_folder else rights & (EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE)
                     libc("syscall", ADD_RULE, ruleset, 1, struct.pack("=Qi", fitting, descriptor), 0)
                 finally:
                     os.close(descriptor)

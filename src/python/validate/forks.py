@@ -34,6 +34,8 @@ from threadpoolctl import ThreadpoolController
 # Importing these starts no thread pool and no CUDA context, so one import can serve every fork.
 FORK_SAFE = {"catboost", "lightgbm", "matplotlib", "pandas", "scipy", "sklearn", "torch", "xgboost"}
 FAILED_WITHOUT_SHM = 77
+# How many steps may wait, ready, for their turn.
+AHEAD = 4
 NUMBERS = itertools.count()
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
@@ -112,43 +114,68 @@ def run_steps(table: Table, steps: Sequence[Step], workers: int, threads: int) -
         limit_threads(threads, "blas")  # in a child this would wake OpenBLAS's threads, which then spin
     if not all(step.trusted for step in steps):
         open_to_all(table.private)  # once for all the forks
-        confine.adopt_orphans()
-        confine.clear_strays(())
+        confine.prepare()
     # Steps with the same labels have nothing to tell each other.
     alone = (workers == 1 or len({step.labels for step in steps}) == 1) and not any(step.apart for step in steps)
     waiting = list(enumerate(steps))
-    running: dict[int, tuple[int, Folders, float, float]] = {}
+    # By pid: every step that has been forked; those that wait at their gates; and when each of the others was let go.
+    forked: dict[int, tuple[int, Folders]] = {}
+    gates: dict[int, int] = {}
+    running: dict[int, tuple[float, float]] = {}
     now, served = time.monotonic(), 0.0
 
-    def clear(step: Step, folders: Folders, code: int) -> Path:
-        if not step.trusted:
-            confine.clear_strays(running)
+    def prepare() -> None:
+        (index, step), folders = waiting.pop(0), Folders()
+        gate, opener = os.pipe()
+        pid = fork()
+        if pid == 0:
+            for descriptor in (opener, *gates.values()):
+                os.close(descriptor)
+            be_child(step, folders, table, threads, alone, gate)
+        os.close(gate)
+        forked[pid], gates[pid] = (index, folders), opener
+
+    def let_go(pid: int) -> None:
+        with contextlib.suppress(BrokenPipeError), open(gates.pop(pid), "wb", buffering=0) as opener:
+            opener.write(b" ")
+        running[pid] = (now, served)
+
+    def clear(pid: int, code: int) -> tuple[int, Path]:
+        index, folders = forked.pop(pid)
+        if not steps[index].trusted:
+            confine.clear_strays(forked)
         answer = JOB / f"answer-{next(NUMBERS)}.json"
-        folders.clear(step, code == 0, answer)
-        return answer
+        folders.clear(steps[index], code == 0, answer)
+        return index, answer
 
     try:
-        while waiting or running:
+        while waiting or forked:
             # The last few start early and share the workers, which would otherwise stand idle beside them.
-            while waiting and (len(running) < workers or len(waiting) < workers):
-                index, step = waiting.pop(0)
-                folders = Folders()
-                running[fork(step, folders, table, threads, alone)] = (index, folders, now, served)
+            while (left := len(waiting) + len(gates)) and (len(running) < workers or left < workers):
+                if not gates:
+                    prepare()
+                let_go(next(iter(gates)))
+            # Forking and confining a step take longer than a quick fold, so they are done while earlier ones run.
+            while waiting and len(gates) < AHEAD:
+                prepare()
             pid, status = os.wait()
             before, now = now, time.monotonic()
+            if pid in gates:  # killed before its turn
+                let_go(pid)
             served += (now - before) * min(1, workers / len(running))
             if pid in running:
-                index, folders, started, served_then = running.pop(pid)
-                code = os.waitstatus_to_exitcode(status)
-                answer = clear(steps[index], folders, code)
-                seconds = served - served_then
+                started, served_then = running.pop(pid)
+                code, seconds = os.waitstatus_to_exitcode(status), served - served_then
+                index, answer = clear(pid, code)
                 yield Ended(index, code or int(not answer.exists()), answer, seconds, (now - started) / seconds)
     finally:
-        while running:
-            pid, (index, folders, _, _) = running.popitem()
+        for pid in forked:
             os.kill(pid, signal.SIGKILL)
+        for pid in list(forked):
             os.waitpid(pid, 0)
-            clear(steps[index], folders, 1)
+            clear(pid, 1)
+        for opener in gates.values():
+            os.close(opener)
 
 
 def give_up(code: int, crash: Crash | None) -> NoReturn:
@@ -161,18 +188,16 @@ def give_up(code: int, crash: Crash | None) -> NoReturn:
     sys.exit(code if code > 0 else 1)
 
 
-def fork(step: Step, folders: Folders, table: Table, threads: int, alone: bool) -> int:
+def fork() -> int:
     sys.stdout.flush()
     sys.stderr.flush()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # about the idle threads of BLAS and Arrow
-        pid = os.fork()
-    if pid == 0:
-        be_child(step, folders, table, threads, alone)
-    return pid
+        return os.fork()
 
 
-def be_child(step: Step, folders: Folders, table: Table, threads: int, alone: bool) -> NoReturn:
+def be_child(step: Step, folders: Folders, table: Table, threads: int, alone: bool, gate: int) -> NoReturn:
+    """None of the script's code runs before the gate is opened."""
     code, failure = 1, 1
     try:
         try:
@@ -182,6 +207,9 @@ def be_child(step: Step, folders: Folders, table: Table, threads: int, alone: bo
             np.random.seed(0)
             confine.adopt_orphans()  # They stay its own for as long as it lives.
             failure = 1 if folders.enter(step, table, alone) else FAILED_WITHOUT_SHM
+            if not os.read(gate, 1):  # The job is gone.
+                os._exit(1)
+            os.close(gate)
             value, failed = step.run(folders.work / OUTPUT), False
         except BaseException as error:
             value, failed = describe(error), True

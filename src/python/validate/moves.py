@@ -56,7 +56,8 @@ def added_columns(module: ModuleType, model: Any, X: pd.DataFrame, context: Cont
     if feature_makers(module):
         with after_features(module, frames.append):
             predictions(module, model, X.copy(), context)
-    return list({name: None for frame in frames if len(frame) == len(X) for name in frame if name not in X})
+    names = (name for frame in frames if len(frame) == len(X) for name in frame if name not in X)
+    return list(dict.fromkeys(name for name in names if isinstance(name, str)))
 
 
 def shuffle_each(
