@@ -52,7 +52,7 @@ export function attemptRow(attempt: Attempt, live: boolean): Row {
   return {
     id,
     parent: "parent" in move ? move.parent : undefined,
-    origin: { chat: move.kind, builtin: "built-in", tuned: "tuned" }[source],
+    origin: { chat: move.kind, given: "given", builtin: "built-in", tuned: "tuned" }[source],
     idea: ideaText(attempt),
     status: outcome?.status ?? (live ? (attempt.waitsFor ? "queued" : "running") : "unfinished"),
     ...(isScored(attempt) && {
