@@ -46,7 +46,7 @@ export function averagedCandidates(state: RunState, shape: Shape, members: Weigh
   const seconds = (some: RunState["attempts"]) => sum(some.map(({ outcome }) => outcome?.seconds ?? 0));
   const done = state.attempts.filter(({ idea }) => idea.startsWith(AVERAGED));
   if (seconds(done) > MOST_TIME * seconds(state.attempts)) return [];
-  return members.flatMap(({ attempt: id, weight, origin: { family, gpu, needs, settle } }) => {
+  return members.flatMap(({ attempt: id, weight, origin: { family, gpu, needs, settle } }): Candidate | [] => {
     const [attempt, chancy] = [getAttempt(state, id), CHANCY[family]];
     if (!chancy || weight < WEIGHTY || !isScored(attempt) || attempt.idea.includes(AVERAGED)) return [];
     const { params = {}, validation } = attempt.outcome;
@@ -60,8 +60,12 @@ export function averagedCandidates(state: RunState, shape: Shape, members: Weigh
     return {
       ...{ family, gpu, needs, rows: shape.rows, settle: settle / copies },
       idea: `${AVERAGED}#${id}, ${attempt.idea}`,
-      script: extended(attempt.script, ending("averaging.averaged", ...more)),
-      given: givenParams(attempt),
+      again: {
+        move: { kind: "improve", parent: id },
+        script: extended(attempt.script, ending("averaging.averaged", ...more)),
+        given: givenParams(attempt),
+        averages: true,
+      },
       params: typeof rate === "number" ? { learning_rate: slower * rate } : {},
       worth: 2 * weight,
       fit: () => (copies * once) / pace,

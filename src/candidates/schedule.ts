@@ -83,7 +83,7 @@ function nextCandidate(state: RunState, shape: Shape, seconds: number): Proposal
       let rows = begun ? Number(begun.params?.rows ?? candidate.rows) : candidate.rows;
       while (needs(rows) > seconds && rows >= 2 * FEWEST_ROWS) rows = Math.floor(rows / 2);
       if (needs(rows) > seconds) return [];
-      const learnt = candidate.script || members.length === 0 ? 1 : familyPromise(candidate, rest, members);
+      const learnt = candidate.again || members.length === 0 ? 1 : familyPromise(candidate, rest, members);
       const worth = (learnt * candidate.worth * Math.sqrt(rows / candidate.rows)) / (1 + wasted(candidate).length);
       const once = (candidate.encoding ?? 0) + installSeconds(state, candidate.needs);
       const ahead = begun !== undefined || (candidate.early === true && needs(rows) <= EARLY_SHARE * seconds);
@@ -96,7 +96,7 @@ function nextCandidate(state: RunState, shape: Shape, seconds: number): Proposal
   const next = offers.find(({ candidate }) => !replaced.has(candidate.idea));
   if (!next) return undefined;
   const plain = candidateWork(next.candidate, next.rows, shape);
-  const work = next.candidate.script ? plain : withSharedFeatures(state, plain);
+  const work = next.candidate.again ? plain : withSharedFeatures(state, plain);
   const paced = PACED.includes(next.candidate.family) && !next.candidate.gpu;
   return paced ? { ...work, seconds: timeLimit(state, next.needs) } : work;
 }
@@ -140,7 +140,7 @@ function wasInterrupted({ outcome, skipped }: Attempt): boolean {
 }
 
 function candidateWork(
-  { family, idea, params, needs, script, given, endings = [] }: Candidate,
+  { family, idea, params, needs, again, endings = [] }: Candidate,
   rows: number,
   shape: Shape,
 ): Proposal {
@@ -154,9 +154,9 @@ function candidateWork(
     source: "builtin",
     move: { kind: "draft" },
     idea,
-    script: script ?? candidateScript(family, all),
+    script: candidateScript(family, all),
     params: rows < shape.rows ? { ...params, rows } : params,
-    ...(given && { given }),
+    ...again,
   };
   return needs ? { ...work, install: [pipRequirement(needs)] } : work;
 }

@@ -1,4 +1,4 @@
-import type { Params } from "../journal/events.ts";
+import type { Params, Proposal } from "../journal/events.ts";
 import type { Forecast } from "../problem/forecast/forecast.ts";
 import type { Metric, TaskKind } from "../problem/metrics/catalog.ts";
 import { OUTPUTS } from "../problem/outputs/index.ts";
@@ -38,9 +38,8 @@ export interface Candidate {
   family: Family;
   /** What wraps the family's script, the innermost first. */
   endings?: Ending[];
-  /** Where it is made from an attempt: the whole script, and the JSON of the params that `params` go on top of. */
-  script?: string;
-  given?: string;
+  /** Where it is made from an attempt: what runs in place of the family's script. */
+  again?: Pick<Proposal, "move" | "script" | "given" | "averages">;
   /** Unique: the journal knows a candidate by it. */
   idea: string;
   params: Params;
