@@ -27,6 +27,7 @@ import {
   isBuiltIn,
   readPredictions,
   readRecord,
+  standsFor,
   writeAttempt,
 } from "./records.ts";
 import type { RunData } from "./run-data.ts";
@@ -142,8 +143,14 @@ export function createValidator(run: RunData, pauseOver?: number) {
     }
     if (guarded.verdict) return { ...facts, ...guarded.verdict };
 
+    const versus = (other?: Attempt) =>
+      other && { attempt: other.id, ...scoring.compare(evaluation, oof, readPredictions(run, other.id).oof) };
+    const parent = parentAttempt(attempt, state);
+    const versusBest = versus(state.best);
+    const versusParent = parent?.id === state.best?.id ? versusBest : versus(parent);
+    const rivals = currentBlend(run, state).filter((id) => id !== standsFor(attempt, versusParent));
     const entrant = { attempt: attempt.id, predictions: oof };
-    const { members, predictions: blended } = blendAttempts(run, currentBlend(run, state), entrant);
+    const { members, predictions: blended } = blendAttempts(run, rivals, entrant);
     const record = { params: header.params, given: header.given, point: header.point, loss, gap: guarded.gap };
     writeAttempt(
       run,
@@ -151,16 +158,12 @@ export function createValidator(run: RunData, pauseOver?: number) {
       { ...record, cost: refitCost(done, state), blend: members },
       { oof, sealed: sealedBy(folds) },
     );
-    const versus = (other?: Attempt) =>
-      other && { attempt: other.id, ...scoring.compare(evaluation, oof, readPredictions(run, other.id).oof) };
-    const parent = parentAttempt(attempt, state);
-    const versusBest = versus(state.best);
     const validation = {
       spread,
       logLoss: evaluation.scorer.loss === "log" ? loss : undefined,
       foldSeconds: folds.map(({ times }) => times.fit + times.predict),
       versusBest,
-      versusParent: parent?.id === state.best?.id ? versusBest : versus(parent),
+      versusParent,
       lossVersusParent:
         parent && attempt.move.kind === "improve"
           ? compareByLoss(evaluation, parent.id, oof, readPredictions(run, parent.id).oof)

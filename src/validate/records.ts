@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { aligned, replaceFile, toBytes } from "../files.ts";
+import type { Comparison, Proposal } from "../journal/events.ts";
 import type { RunState } from "../journal/state.ts";
 import { blend, type Entrant, type Gap, type Member, type Predictions } from "../problem/scoring/index.ts";
 import { attemptFiles } from "../run-folder.ts";
@@ -75,6 +76,11 @@ export function readPredictions(run: RunData, attempt: number): AttemptPredictio
 }
 
 export type Blend = ReturnType<typeof blend>;
+
+/** The attempt whose place in the blend this one takes. A single seed's lead over a mean of seeds is luck, unless it is large. */
+export function standsFor({ averages }: Proposal, versusParent: Comparison | undefined): number | undefined {
+  return averages && versusParent && versusParent.difference >= -3 * versusParent.noise ? versusParent.attempt : undefined;
+}
 
 export function currentBlend(run: RunData, state: RunState): number[] {
   const last = state.lastScored;

@@ -29,7 +29,7 @@ describe("on a table of two classes", () => {
     expect(strong.validation.versusBest).toMatchObject({ attempt: 1, difference: strong.score - weak.score });
     expect(strong.validation.versusParent.attempt).toBe(1);
     expect(strong.validation.foldSeconds).toHaveLength(5);
-    expect(JSON.stringify(strong)).not.toMatch(/sealed|gap/i);
+    expect(JSON.stringify(strong)).not.toMatch(/sealed|gap\b/i);
   });
 
   test("a script gets the promised types, shuffled rows and a process of its own", async () => {

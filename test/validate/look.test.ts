@@ -37,11 +37,10 @@ describe("on a table of two classes", () => {
       night,
       `from sklearn.metrics import log_loss
 def look(oof, y):
-    return [log_loss(y, oof[key]) for key in (1, 2, "best", "blend")]`,
+    return [log_loss(y, oof[key]) for key in (1, 2, "best")] + [(oof["blend"] - oof[1]).std() / (oof[2] - oof[1]).std()]`,
     );
-    const [first, second, best, blend] = JSON.parse(output);
-    expect([first, second, best]).toEqual([...scores, scores[1]].map((score) => expect.closeTo(score, 5)));
-    expect(blend).toBeCloseTo(night.state.lastScored.outcome.validation.blend.loss, 4);
+    const { blendWeight } = night.state.lastScored.outcome.validation;
+    expect(JSON.parse(output)).toEqual([...scores, scores[1], blendWeight].map((value) => expect.closeTo(value, 5)));
     expect((await look(night, "oof[9]")).output).toMatch(/KeyError: .oof has \['best', 'blend', 1, 2\], and not 9/);
   });
 
