@@ -44,6 +44,7 @@ const VARIABLES = {
   write: ["plan", ...REQUEST],
   from: ["earlier", "baseline", "score", "ideas"],
   "from-adapt": ["script", "verified"],
+  "from-repair": ["parent", "script"],
 } as const;
 
 type Variables = Record<string, readonly string[]>;

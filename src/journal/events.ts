@@ -107,6 +107,8 @@ export interface Proposal {
   install?: string[];
   /** Its own time limit, where that is under the run's. */
   seconds?: number;
+  /** It is its parent again, as a mean over seeds. */
+  averages?: true;
   /** The message whose reply held it. */
   turn?: number;
   /** Which of that reply's ideas it tries, from 1. */

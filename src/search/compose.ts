@@ -12,7 +12,7 @@ import { type Briefing, request, results, standings } from "./briefing.ts";
 import { searchLeft } from "./budget.ts";
 import type { SearchContext } from "./context.ts";
 import { describeResult, describeScore, hostsInWords, ledger } from "./feedback.ts";
-import { adaptRequest, originInWords } from "./given.ts";
+import { baselineRequest, originInWords } from "./given.ts";
 import { policyInWords } from "./installs.ts";
 import { nextMove } from "./policy.ts";
 import { MOST } from "./reading.ts";
@@ -53,8 +53,8 @@ export function compose(context: SearchContext, to: Pick<Turn, "id" | "chat" | "
     parts.push(render("again", { cut: reading.kind === "cut", fragment: reading.kind === "fragment", repeatOf, verified }));
     if (!repeatOf) return composed(known.at(-1)?.move ?? move);
   }
-  const adapt = adaptRequest(context);
-  if (adapt) return composed({ kind: "draft" }, adapt);
+  const baseline = baselineRequest(context, fresh);
+  if (baseline) return composed(baseline.move, baseline.text);
 
   const next = verified ? standings(context, known, reports) : { parts: moveInWords(context, known, move), reports: [] };
   parts.push(...next.parts);

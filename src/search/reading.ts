@@ -5,7 +5,7 @@ import { readScripts, type Script } from "../chat/reply/ideas.ts";
 import { readReply } from "../chat/reply/read.ts";
 import type { Dropped, Idea, Move, Reading } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
-import { awaitsAdaptation } from "./given.ts";
+import { baselineMove } from "./given.ts";
 
 /** What one reply may hold in verified mode. */
 export const MOST = { ideas: 8, looks: 3 };
@@ -28,7 +28,7 @@ function classifyIdeas(state: RunState, text: string, cut?: boolean): Reading {
   for (const [index, script] of scripts.entries()) {
     const fault = faultOf(state, script, ideas);
     if (fault) dropped.push(fault);
-    else ideas.push({ ...script, part: index + 1, move: moveOf(state, script) });
+    else ideas.push({ ...script, part: index + 1, move: baselineMove(state) ?? moveOf(state, script) });
   }
   dropped.push(...unread);
   if (ideas.length > 0 || dropped.length > 1) return { kind: "ideas", ideas, dropped };
@@ -46,7 +46,7 @@ function faultOf(state: RunState, script: Script, taken: Idea[]): Dropped | unde
   if (form === "look") return alike.length < MOST.looks ? undefined : { idea, why: "over" };
   const same = repeated(state, script);
   if (same) return { idea, why: "repeat", of: same.id };
-  if (awaitsAdaptation(state) && (alike.length > 0 || isFeatures(script.script))) return { idea, why: "early" };
+  if (baselineMove(state) && (alike.length > 0 || isFeatures(script.script))) return { idea, why: "early" };
   return alike.length < MOST.ideas ? undefined : { idea, why: "over" };
 }
 

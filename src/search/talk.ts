@@ -4,7 +4,7 @@ import { awaitedChat, exchange, freeChat, type Recipient } from "../conversation
 import type { Reading } from "../journal/events.ts";
 import { compose } from "./compose.ts";
 import type { SearchContext } from "./context.ts";
-import { awaitsAdaptation } from "./given.ts";
+import { needsBaseline } from "./given.ts";
 import { nextMove } from "./policy.ts";
 import { classifyReply } from "./reading.ts";
 import { wantsMessage } from "./schedule.ts";
@@ -16,7 +16,7 @@ export function nextAsk(context: SearchContext, now: number): Recipient | undefi
   if (awaited || !wantsMessage(context, now)) return awaited;
   const planned = state.turns.findLast((turn) => turn.reply)?.role === "planner";
   const mayPlan = context.planner !== undefined && !planned && state.unusableReplies === 0 && messagesLeft(state) > 1;
-  return freeChat(state, context, now, mayPlan && !awaitsAdaptation(state) && nextMove(state).kind !== "repair");
+  return freeChat(state, context, now, mayPlan && !needsBaseline(state) && nextMove(state).kind !== "repair");
 }
 
 /** One exchange. The message is in the journal before it is sent, and so is whatever comes of it. */

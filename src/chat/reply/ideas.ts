@@ -44,7 +44,7 @@ export function readScripts(markdown: string, cut = false): { scripts: Script[];
   const { blocks, paragraphs } = splitReply(markdown);
   const parts = blocks.filter(isPython).flatMap(({ code }) => apart(code.replace(NOTEBOOK_LINE, "")));
   const pieces = join(parts, continues);
-  if (!pieces.some(formOf) && pieces.filter(({ code }) => TITLE.test(code)).length < 2) return asOneScript(markdown, cut);
+  if (!pieces.some(formOf) && !pieces.some(claimedForm)) return asOneScript(markdown, cut);
 
   const [lastBlock, last] = [blocks.at(-1) as Block, pieces.at(-1) as Piece];
   const open = !lastBlock.closed && !END_LINE.test(lastBlock.code);
@@ -83,8 +83,7 @@ function asOneScript(markdown: string, cut: boolean): ReturnType<typeof readScri
     return { scripts: [], unread: reading.kind === "none" ? [] : [{ idea: "the script", why: reading.kind }] };
   }
   const { script, install, idea } = reading;
-  const form = claimedForm({ code: script }) ?? "module";
-  return { scripts: [{ form, script, install, idea: titleOf(script, idea) }], unread: [] };
+  return { scripts: [{ form: "module", script, install, idea }], unread: [] };
 }
 
 function isPython({ language, code }: Block): boolean {
@@ -118,7 +117,7 @@ function continues(first: Piece, next: Piece): boolean {
   const leans = lacking(next).some((name) => before.has(name));
   const goesOn = !END_LINE.test(first.code) && (leans || TITLE.test(first.code));
   if (formOf(next)) return formOf(first) ? formOf(first) === "features" && formOf(next) === "module" && goesOn : goesOn;
-  if (!formOf(first)) return true;
+  if (!formOf(first) || (formOf(first) === "look" && goesOn)) return true;
   return [...OPTIONAL, ...lacking(first)].some((name) => after.has(name) && !before.has(name));
 }
 
@@ -135,6 +134,7 @@ function formOf(piece: Piece): Script["form"] | undefined {
   const names = bound(piece);
   const whole = names.has("fit") && (names.has("predict") || names.has("*"));
   if (/^def look\(/m.test(piece.code) && !(whole && claimedForm(piece) === "module")) return "look";
+  if (claimedForm(piece) === "look") return "look";
   if (names.has("fit")) return whole ? "module" : undefined;
   if (/^from (nightfit_lib\.)?(attempt|builtin)_\w+ import \*/m.test(piece.code)) return "module";
   return names.has("features") && !names.has("predict") && /^def features\(/m.test(piece.code) ? "features" : undefined;
