@@ -81,6 +81,3 @@ export function withOrigin(mode: Mode): Mode {
     },
   };
 }
-
-export const awaitsAdaptation = isUnadapted;
-export const adaptRequest = (context: SearchContext) => (isUnadapted(context.journal.state) ? baselineRequest(context, true)?.text : undefined);
