@@ -43,7 +43,7 @@ test.each([
     expect(run(shared.featureWork(state, 60), 12, { gain: gains[1] }).move.parent).toBe(3);
   }
   expect(shared.sharedFeatures(state).map(({ code }) => code)).toEqual(joins ? [FEATURES.script] : []);
-  expect(shared.owedWork(state)).toBe(joins);
+  expect(shared.owedWork(state)).toBe(joins && gains.length === 1);
 });
 
 test("when the set grows the leaders run once more with their params, and tuning leaves the old ones", () => {

@@ -35,7 +35,7 @@ class Known:
     y: Array | None
 
     def of(self, rows: Array) -> "Known":
-        return Known(*(None if one is None else one.take(rows, axis=0) for one in (self.train, self.y)))
+        return Known(None if self.train is None else self.train.take(rows), None if self.y is None else self.y[rows])
 
 
 def asked_for(function: Step, context: Any) -> list[str]:
@@ -159,7 +159,7 @@ def with_features(script: Script, *functions: Step) -> None:
         return kept, pd.DataFrame(added, index=X.index)
 
     def apply(kept: Any, X: pd.DataFrame, context: Any) -> pd.DataFrame:
-        added = {}
+        added: dict[str, pd.Series[Any]] = {}
         for function, (known, names) in zip(functions, kept, strict=True):
             found = made(function, original(X, context), known, context) if names else X
             if absent := [name for name in names if name not in found]:

@@ -45,7 +45,7 @@ class TableEncoder:
 
     def fit_transform(self, X: pd.DataFrame, targets: Array) -> tuple[Array, Array]:
         self.roles = {name: role for name, role in roles_of(X, self.given).items() if role != "file"}
-        of_role = {role: [name for name in X if self.roles.get(name) == role] for role in ("category", "text")}
+        of_role = {role: [name for name in X.columns if self.roles.get(name) == role] for role in ("category", "text")}
         self.compound = [name for name in of_role["category"] if X[name].nunique() > 30]
         self.words = {}
         for name in of_role["text"]:
