@@ -11,15 +11,20 @@ from nightfit_lib.networks import Network, priors
 from nightfit_lib.target import suggest_power
 
 PARALLEL = True
-DEFAULTS = {"depth": 3, "rate": 0.08, "decay": 0.02, "dropout": 0.15, "sigma": 0.1, "forgetting": 0.05, "averaging": 30}
+DEFAULTS = {"depth": 3, "rate": 0.2, "dropout": 0.25, "sigma": 0.1, "forgetting": 0.05, "averaging": 10}
 WAVES, EMBEDDING = 16, 3
 
 
 def defaults(rows: int, gpu: bool) -> Params:
     if gpu:
-        batch = int(np.clip(rows // 200, 256, 2048))
-        return DEFAULTS | {"members": 8, "width": 256, "batch": batch, "epochs": min(256, 30_000 / rows**0.5)}
-    return DEFAULTS | {"members": 1, "width": 128, "batch": 256, "epochs": min(256, 5000 / rows**0.5)}
+        sizes = {"members": 8, "width": 256, "batch": int(np.clip(rows // 200, 256, 2048))}
+    else:
+        sizes = (
+            {"members": 3, "width": 64, "batch": 256} if rows < 20_000 else {"members": 1, "width": 128, "batch": 256}
+        )
+    epochs = min(256, (15_000 if gpu else 3000) / rows**0.5)
+    # The decay acts at every step, so a long schedule needs less of it.
+    return DEFAULTS | sizes | {"epochs": epochs, "decay": 0.05 * min(1, 1000 * sizes["batch"] / epochs / rows) ** 0.5}
 
 
 def dense(net: Layers, x: Any, width: int, params: Params) -> Any:
@@ -32,7 +37,9 @@ def dense(net: Layers, x: Any, width: int, params: Params) -> Any:
         return np.asarray(w / np.maximum((w @ x).std(axis=2, keepdims=True), 0.1))
 
     def bias() -> Array:
-        return np.asarray(-np.take_along_axis(out, random.integers(rows, size=(members, width, 5)), 2).mean(2)[..., None])
+        return np.asarray(
+            -np.take_along_axis(out, random.integers(rows, size=(members, width, 5)), 2).mean(2)[..., None]
+        )
 
     out = net.linear(x, matrix, inputs**-0.5, inputs**0.5)
     return net.plus(out, bias, 0.1)
@@ -46,7 +53,7 @@ def forward(net: Layers, x: Any, params: Params) -> Any:
     h = net.cos(net.plus(h, lambda: random.uniform(-math.pi, math.pi, each), 0.1))
     h = net.linear(h, lambda: random.uniform(-1, 1, (members, numbers, EMBEDDING, WAVES)) / WAVES**0.5, 0.1)
     h = net.join(h, x)
-    h = net.times(h, lambda: np.ones((*h.shape[:2], 1)), 6)
+    h = net.times(h, lambda: np.ones((*h.shape[:2], 1)), 6, 6)
     for _ in range(params["depth"]):
         h = net.dropout(net.mish(dense(net, h, params["width"], params), 0.1))
     width = params["width"]
@@ -78,10 +85,10 @@ def space(trial: Any, context: Any) -> Params:
     return {
         "effort": trial.suggest_float("effort", 0.7, 3, log=True),
         "depth": trial.suggest_int("depth", 2, 4),
-        "rate": trial.suggest_float("rate", 0.02, 0.3, log=True),
-        "decay": trial.suggest_float("decay", 0.002, 0.1, log=True),
+        "rate": trial.suggest_float("rate", 0.04, 0.4, log=True),
+        "decay": trial.suggest_float("decay", 0.005, 0.15, log=True),
         "dropout": trial.suggest_float("dropout", 0, 0.5),
-        "sigma": trial.suggest_float("sigma", 0.02, 10, log=True),
+        "sigma": trial.suggest_float("sigma", 0.02, 3, log=True),
         "ranked": trial.suggest_float("ranked", 0, 1),
         "power": suggest_power(trial, context),
     }

@@ -10,7 +10,7 @@ from nightfit_lib.networks import Network, priors
 from nightfit_lib.target import suggest_power
 
 PARALLEL = True
-DEFAULTS = {"depth": 2, "rate": 0.003, "decay": 0.01, "dropout": 0.1, "bins": 24, "forgetting": 0.002, "averaging": 10}
+DEFAULTS = {"depth": 3, "decay": 0.1, "dropout": 0.1, "bins": 10, "forgetting": 0.002, "averaging": 10}
 # The most inputs that the embeddings make, for each unit of a layer.
 EMBEDDED = 2
 
@@ -18,8 +18,14 @@ EMBEDDED = 2
 def defaults(rows: int, gpu: bool) -> Params:
     if gpu:
         batch = int(np.clip(rows // 100, 128, 1024))
-        return DEFAULTS | {"members": 32, "width": 512, "batch": batch, "epochs": min(150, 15_000 / rows**0.5)}
-    return DEFAULTS | {"members": 8, "width": 96, "batch": 128, "epochs": min(100, 3000 / rows**0.5)}
+        return DEFAULTS | {
+            "members": 32,
+            "width": 512,
+            "batch": batch,
+            "rate": 0.002,
+            "epochs": min(150, 15_000 / rows**0.5),
+        }
+    return DEFAULTS | {"members": 8, "width": 64, "batch": 128, "rate": 0.006, "epochs": min(100, 2000 / rows**0.5)}
 
 
 def embed(net: Layers, x: Any, params: Params) -> Any:
@@ -77,7 +83,7 @@ def space(trial: Any, context: Any) -> Params:
     return {
         "effort": trial.suggest_float("effort", 1, 3, log=True),
         "depth": trial.suggest_int("depth", 1, 4),
-        "rate": trial.suggest_float("rate", 0.0005, 0.008, log=True),
+        "rate": trial.suggest_float("rate", 0.0007, 0.012, log=True),
         "decay": trial.suggest_float("decay", 0.001, 1, log=True),
         "dropout": trial.suggest_float("dropout", 0, 0.5),
         "bins": trial.suggest_int("bins", 2, 64, log=True),

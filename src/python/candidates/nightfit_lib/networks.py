@@ -83,8 +83,8 @@ class Network:
                 least, stop, epochs = loss, progress, done / progress
             if progress > self.patience * stop + 0.07:
                 break
-        # The sizes too, since the length holds only for them, and a later fit may have another device.
-        sizes = {name: params[name] for name in ("members", "width", "batch")}
+        # These too, since the length holds only for them, and a later fit may have another device.
+        sizes = {name: params[name] for name in ("members", "width", "batch", "rate", "decay")}
         return sizes | {"stop": round(stop, 4), "epochs": round(epochs, 2), "effort": 1}
 
     def fit(self, X: pd.DataFrame, y: Array, context: Any, params: Params) -> Any:
