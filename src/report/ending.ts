@@ -16,11 +16,11 @@ const told = (text: string | false | undefined, tone: Tone = "plain"): Line[] =>
 /** How the night went. A notification says the same. */
 export function outcomeLines(state: RunState): Line[] {
   const [chat, features] = [chatAdded(state), featuresAdded(state)];
-  const troubles = nightTroubles(state);
+  const [opening, troubles] = [verdict(state), nightTroubles(state)];
   const [hidden, warnings] = [troubles.length - MOST_TROUBLES, otherWarnings(state).length];
   return [
-    verdict(state),
-    ...result(state).flatMap((text) => told(text)),
+    opening,
+    ...result(state).flatMap((text) => told(!opening.text.includes(text) && text)),
     ...told(againstGuess(state)?.text),
     ...told(againstBaseline(state)),
     ...told(chat && `From the chat: ${chat}`),
@@ -29,7 +29,7 @@ export function outcomeLines(state: RunState): Line[] {
     ...told(troubles.length > 0 && "What went wrong:", "warning"),
     ...troubles.slice(0, MOST_TROUBLES).flatMap(({ text, serious }) => told(`  ${text}`, serious ? "bad" : "warning")),
     ...told(hidden > 0 && `  And ${hidden} more, in report.html.`, "warning"),
-    ...told(warnings > 0 && `report.html repeats the ${counted(warnings, "warning")} above.`, "warning"),
+    ...told(warnings > 0 && `${counted(warnings, "warning")}: see report.html.`, "warning"),
     ...state.questions.slice(-3).flatMap(({ text }) => told(`The chat asked: ${oneLine(text, 400)}`, "warning")),
   ];
 }

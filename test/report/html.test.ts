@@ -59,7 +59,7 @@ test("a real run's report is one small file, which gives the answer without scri
   expect(guess.score).toBeCloseTo((2 * positives) / (positives + rows), 9);
   expect(await region(plain, "The night in brief").textContent()).toContain(`Positive classchurn = “${classes[1]}”`);
   expect(await plain.locator("pre").first().textContent()).toBe("nightfit predict 'my run' new.csv --out predictions.csv");
-  expect(all).toContain("\n  nightfit resume 'my run' --time 1h\n");
+  expect(all).toContain("\n  nightfit resume 'my run' --time 1h --iterations 2\n");
   const [{ row, actual }] = weak.rows;
   expect(user.read("train.csv").split("\n")[row].split(",")).toEqual(expect.arrayContaining([actual]));
   expect(await region(plain, "The worst rows").textContent()).toContain(`Row ${row} is ${actual}`);
@@ -115,7 +115,7 @@ test("many classes fit a phone, and a baseline inside the interval is not shown 
   expect(await region(page, "The answer").textContent()).toContain("The gain was +0.1000 cross-validated.");
   expect(await region(page, "Confusion matrix").textContent()).toContain("435 of 1,305 sealed rows right.");
   expect(await page.locator(".matrix tbody tr").last().textContent()).toBe(`30${"1".repeat(29)}29`);
-  expect(await region(page, "Class by class").textContent()).toContain(`30${classes[29]}5850%50%`);
+  expect(await region(page, "Class by class").textContent()).toContain(`30 ${classes[29]}5850%50%`);
   expect(await region(page, "Precision and recall").textContent()).toContain("Only 7 of the 30 classes are drawn");
   for (const media of ["screen", "print"] as const) {
     await page.emulateMedia({ media });

@@ -48,7 +48,7 @@ test("a chat that is refused all night shows in the verdict, the summary, the te
   expect(nightTroubles(night(early), 45 * 60_000)).toMatchObject([{ ongoing: true, seconds: 2700, of: "mine" }]);
 
   const state = night([...early, [480, finish(MODEL)]]);
-  const text = 'The chat "mine" was refusing messages for 8h, and never answered. 403 Forbidden';
+  const text = 'The chat "mine" was refusing messages for 8h, and never answered. The last notice: 403 Forbidden';
   expect(buildSummary(state)).toMatchObject({
     verdict: "The model is ready. But the night went badly: chat refused.",
     warnings: [text],
@@ -142,6 +142,16 @@ test("the chat is credited with what was tuned from its scripts, and with what u
     start(5, "builtin", { kind: "draft" }, "import features_0123abcd"),
   ]);
   expect([...owedToChat(state)]).toEqual([2, 3, 5]);
+});
+
+test("the command to go on gives each of the run's limits again", () => {
+  const state = night([[0, finish()]], { budget: { ...budget, messages: 15, spend: 2.5 } });
+  expect(nextSteps("run", state)).toEqual([
+    {
+      text: "Search on, for up to an hour, 15 messages and $2.50.",
+      command: "nightfit resume run --time 1h --messages 15 --spend 2.5",
+    },
+  ]);
 });
 
 test("nights on one file have different titles, and large figures have separators", () => {

@@ -9,6 +9,7 @@ import { named, share } from "./words.tsx";
 
 const MOST_IN_MATRIX = 40;
 const MOST_LISTED = 100;
+const MOST_MARKED = 3;
 /** A matrix of no more classes, with no longer names, has room for the names. */
 const ROOMY = { classes: 4, letters: 24 };
 /** As in charts.ts. */
@@ -74,7 +75,7 @@ export function Confusion({ title, classes, counts, rows }: Props): VNode {
   );
 }
 
-/** The classes that the matrix shows, and as many of the others as there is room for. The least found come first. */
+/** The classes that the matrix shows, and as many of the others as there is room for, the least found first. */
 function ClassList({ title, classes, counts, rows, shown }: Props & { shown: Set<number> }): VNode {
   const results = counts.map((own, index) => {
     const [actual, chosen, right] = [sum(own), sum(counts.map((row) => row[index])), own[index]];
@@ -82,22 +83,24 @@ function ClassList({ title, classes, counts, rows, shown }: Props & { shown: Set
     const recall = actual > 0 ? right / actual : undefined;
     return { index, actual, recall, precision: chosen > 0 ? right / chosen : undefined, taken: argmax(wrong), wrong };
   });
-  const ranked = results.sort((a, b) => (a.recall ?? 2) - (b.recall ?? 2));
+  const ranked = results.toSorted((a, b) => (a.recall ?? 2) - (b.recall ?? 2));
   const others = new Set(ranked.filter(({ index }) => !shown.has(index)).slice(0, MOST_LISTED - shown.size));
-  const listed = ranked.filter((result) => shown.has(result.index) || others.has(result));
+  const listed = results.filter((result) => shown.has(result.index) || others.has(result));
+  const worst = ranked.filter(({ recall = 1 }) => recall < 1).slice(0, MOST_MARKED);
   const notes = [
-    `On the ${rows} rows, the worst first. “Found” is the share of a class's rows that got its name (recall),`,
+    `On the ${rows} rows. “Found” is the share of a class's rows that got its name (recall),`,
     "and “right” the share of the rows with that name that belong to it (precision).",
     listed.length < classes.length ? `These are ${listed.length} of ${classes.length} classes: insights.json has all.` : "",
   ];
   return (
     <Card title={title} note={notes.join(" ")} wide>
+      {worst.length > 0 && (
+        <p>Found least often: {worst.map(({ index, recall = 1 }) => `class ${index + 1} (${share(recall)})`).join(", ")}.</p>
+      )}
       <table class="list">
         <thead>
           <tr>
-            <th scope="col" colSpan={2}>
-              Class
-            </th>
+            <th scope="col">Class</th>
             {["Rows", "Found", "Right"].map((head) => (
               <th key={head} scope="col" class="number">
                 {head}
@@ -108,9 +111,8 @@ function ClassList({ title, classes, counts, rows, shown }: Props & { shown: Set
         <tbody>
           {listed.map(({ index, actual, recall, precision, taken, wrong }) => (
             <tr key={index}>
-              <td class="index">{index + 1}</td>
               <th scope="row">
-                {named(classes[index])}
+                <b>{index + 1}</b> {named(classes[index])}
                 {wrong[taken] > 1 && (
                   <div class="note">
                     Taken for class {taken + 1} in {counted(wrong[taken], "row")}
@@ -118,7 +120,7 @@ function ClassList({ title, classes, counts, rows, shown }: Props & { shown: Set
                 )}
               </th>
               <td class="number">{grouped(actual)}</td>
-              <td class="number">{recall === undefined ? "–" : share(recall)}</td>
+              <td class={worst.includes(results[index]) ? "number loss" : "number"}>{recall === undefined ? "–" : share(recall)}</td>
               <td class="number">{precision === undefined ? "–" : share(precision)}</td>
             </tr>
           ))}

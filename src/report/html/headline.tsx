@@ -109,7 +109,7 @@ function overFirst(state: RunState, validated: number, insights: Insights | unde
   const found = { ...over(score, other, "on the same rows"), mark: { label: "first model", score: other } };
   if (other < low || other > high) return [found];
   // The interval is of one score, not of the difference, so this casts doubt without calling the gain noise.
-  const doubt = `That lies inside the interval. The gain was ${signed(inValidation.gained)} ${scoring(state)}.`;
+  const doubt = `That may be luck, since both lie inside the interval. The gain was ${signed(inValidation.gained)} ${scoring(state)}.`;
   return [{ ...found, verdict: "tie", text: `${found.text} ${doubt}` }];
 }
 

@@ -119,6 +119,11 @@ function describeRows({ task, best, delivery }: RunState): string {
     .join(" ");
 }
 
+/** On a narrow page it wraps between words, and never inside a flag. */
+function Command({ text }: { text: string }): VNode {
+  return <pre>{text.split(/(--[a-z]+)/).map((part, index) => (index % 2 ? <span key={index}>{part}</span> : part))}</pre>;
+}
+
 export function Next({ folder, state, mlflow }: Props & { mlflow?: string }): VNode {
   const { task, delivery, turns, wiring } = state;
   const delivered = (name: string): boolean => delivery?.files.includes(name) === true;
@@ -169,7 +174,7 @@ export function Next({ folder, state, mlflow }: Props & { mlflow?: string }): VN
           {[...nextSteps(folder, state), ...(state.attempts.length > 0 ? [browse] : [])].map(({ text, command }) => (
             <li key={text}>
               <Coded text={text} />
-              {command && <pre>{command}</pre>}
+              {command && <Command text={command} />}
             </li>
           ))}
         </ul>

@@ -28,6 +28,7 @@ b { font-weight: 600; }
 .facts dt code { color: var(--ink); }
 .steps, .rows, .legend { display: grid; gap: 10px; padding: 0; list-style: none; font-size: 14px; }
 .steps pre { margin-top: 4px; padding: 7px 10px; border: 1px solid var(--line); border-radius: 6px; background: var(--well); white-space: pre-wrap; user-select: all; }
+.steps pre span { white-space: nowrap; }
 .rows { gap: 0; }
 .rows li { padding: 7px 0; border-top: 1px solid var(--line); }
 .legend { gap: 2px; font-size: 13px; }
@@ -41,7 +42,6 @@ h3 { padding: 4px 0 6px; }
 .list thead th { color: var(--soft); font-size: 13px; vertical-align: bottom; }
 .list .number { width: 1%; padding-left: clamp(8px, 3vw, 28px); }
 .list thead .number { white-space: normal; overflow-wrap: normal; }
-.list .index { width: 1%; padding-right: 8px; color: var(--soft); text-align: right; white-space: nowrap; }
 .whisker { width: 26%; background: linear-gradient(var(--line), var(--line)) center / 1px 100% no-repeat; }
 .whisker.tie { color: var(--soft); }
 .whisker .span { top: -1px; height: 2px; background: currentColor; }
@@ -68,6 +68,12 @@ h3 { padding: 4px 0 6px; }
   .whisker { width: 18%; }
   .ideas .number { width: 5em; }
   .facts > div { grid-template-columns: minmax(0, 1fr); }
+  /* A name has the whole width, and its figures go under it. */
+  .list tr, .bars tr { display: grid; grid-template-columns: repeat(3, 1fr); align-items: center; }
+  .list tbody th, .bars th { grid-column: 1 / -1; width: auto; padding: 6px 0 0; }
+  .list thead th:first-child { display: none; }
+  .list .number { width: auto; padding: 0 0 4px; }
+  .bars tr { grid-template-columns: 1fr auto; }
   .verdict { font-size: 18px; }
   .big { font-size: 28px; }
 }

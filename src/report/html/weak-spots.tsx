@@ -52,7 +52,7 @@ export function Segments({ title, weak: { segments, cutBy, error, count } }: Pro
 export function WorstRows({ title, weak: { rows, columns, count } }: Props): VNode {
   const notes = [
     `The worst of ${counted(count, "validation row")}, each predicted by models that had not seen it.`,
-    "Rows count from 1, without the header. A mistake this large is often a wrong label.",
+    "Rows count from 1, without the header. Look for wrong labels, and for what they have in common.",
     columns.length === 0 ? "Their cells are left out, as --share schema asks." : "",
   ];
   return (

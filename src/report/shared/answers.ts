@@ -8,7 +8,7 @@ import { baselineName } from "../../journal/origin.ts";
 import { elapsed, isScored, messagesSent, type RunState, spent, totalUsage } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
 import { gain } from "../../problem/metrics/catalog.ts";
-import { counted, figure, printable } from "../../text.ts";
+import { counted, figure, grouped, printable } from "../../text.ts";
 import { duration, STOPS, scoring } from "../lines.ts";
 import { dollars } from "./costs.ts";
 import { nightTroubles } from "./troubles.ts";
@@ -105,7 +105,9 @@ export function chatAdded(state: RunState): string | undefined {
   if (replies === 0) return turns.length > 0 ? "Nothing: it never answered." : "Nothing: no message was sent.";
   const own = attempts.filter(({ source }) => source === "chat");
   if (own.length === 0) return `Nothing: its ${counted(replies, "answer")} led to no attempt.`;
-  const work = `Its ${counted(replies, "answer")} led to ${counted(own.length, "attempt")}, of which ${own.filter(isScored).length} scored.`;
+  const [led, scored] = [`${counted(replies, "answer")} led to ${counted(own.length, "attempt")}`, own.filter(isScored)];
+  if (scored.length === 0) return `Nothing: its ${led}, and none got a score.`;
+  const work = `Its ${led}, of which ${grouped(scored.length)} scored.`;
   return `${contribution(state, owedToChat(state), delivery?.yardsticks?.chat, "the chat's work")} ${work}`.trim();
 }
 
@@ -129,5 +131,5 @@ export function cost(state: RunState): string {
 export function whyEnded(state: RunState): string | undefined {
   const { stop } = state;
   if (stop === "stalled") return stallInWords(state);
-  return stop && `The search ended because ${STOPS[stop]}.`;
+  return stop && `The search ended: ${STOPS[stop]}.`;
 }

@@ -52,7 +52,7 @@ export function costBreakdown(state: RunState, now?: number): Costs {
     overlaps && `Some of these ran side by side, so they add up to more than the run's ${duration(whole)}.`,
     usage && `The chat read ${counted(usage.input, "token")} and wrote ${counted(usage.output, "token")}.`,
     usage?.usd === null && "Its price is not known, so it is not counted.",
-    money.length === 0 && "No money was counted: no chat or host with a price was used.",
+    money.length === 0 && usage?.usd !== null && "No money was counted: no chat or host with a price was used.",
   ];
   return {
     time: time.map((bar) => ({ ...bar, text: duration(bar.value) })),

@@ -1,6 +1,8 @@
 import { describeAlone } from "../../deliver/alone.ts";
 import type { RunState } from "../../journal/state.ts";
 import { shellPath, shellWord } from "../../paths.ts";
+import { counted } from "../../text.ts";
+import { dollars } from "./costs.ts";
 import { nightTroubles } from "./troubles.ts";
 
 export interface Step {
@@ -10,18 +12,17 @@ export interface Step {
 
 /** What the person can do with the night as it stands, the first thing first. */
 export function nextSteps(folder: string, state: RunState): Step[] {
-  const { task, delivery, best, stop } = state;
+  const { task, delivery, best, written } = state;
   const run = shellPath(folder);
   const resume = `nightfit resume ${run}`;
   if (!delivery) return [{ text: "If the run has stopped, this takes it to its finish.", command: resume }];
 
-  const extend = `${resume} --time 1h${stop === "spend" ? " --spend 5" : ""}`;
-  const money = stop === "spend" ? " and $5" : "";
+  const extend = searchOn(resume, state);
   const mending = mend(state);
   if (!delivery.files.includes("model")) {
     if (best && task.mode === "verified") return [{ text: "Try the finish again.", command: resume }];
-    const more = `${mending.length > 0 ? "Then give" : "Give"} the search another hour${money}.`;
-    const steps = [...mending, { text: more, command: extend }];
+    const hint = { text: "If you see why the scripts failed, tell the chat.", command: `nightfit say --run ${run} "your hint"` };
+    const steps = [mending, written.some(({ outcome }) => outcome?.status === "failed") ? hint : [], extend].flat();
     if (task.mode === "script" || task.builtin) return steps;
     return [...steps, { text: "Or start anew without `--builtin off`: the built-in models need no chat.", command: "" }];
   }
@@ -46,8 +47,20 @@ export function nextSteps(folder: string, state: RunState): Step[] {
     task.contest && delivery.files.includes("submission.csv") ? submit : [],
     mending,
     state.questions.some(({ at }) => at > hinted) ? answer : [],
-    { text: `Search for another hour${money}.`, command: extend },
+    extend,
   ].flat();
+}
+
+/** Another hour, and each of the run's other limits once more, since any of them would end that hour early. */
+function searchOn(resume: string, { allowance: { iterations, messages, spend } }: RunState): Step {
+  const limits = [
+    ["--time 1h", "an hour"],
+    iterations !== undefined && [`--iterations ${iterations}`, counted(iterations, "iteration")],
+    messages !== undefined && [`--messages ${messages}`, counted(messages, "message")],
+    spend !== undefined && [`--spend ${Number(spend.toFixed(4))}`, dollars(spend)],
+  ].filter((limit) => limit !== false);
+  const more = new Intl.ListFormat("en-GB").format(limits.map(([, words]) => words));
+  return { text: `Search on, for up to ${more}.`, command: [resume, ...limits.map(([flag]) => flag)].join(" ") };
 }
 
 /** The check for a chat that spoilt the night. */

@@ -28,6 +28,7 @@ export interface Trouble {
 const SERIOUS_SHARE = 0.1;
 /** A reply that takes longer is a trouble even in a night that had others. */
 const LONG_SILENCE = 15 * 60_000;
+const FALL_BACK = "`--chat A,B` names a second chat to fall back on.";
 const DOCTOR = "`nightfit doctor` tries it, and names the cause.";
 
 /** For each kind of spell with a length: its label, its sentence from the subject and the tense, and advice. */
@@ -35,14 +36,14 @@ const WORDS: Partial<Record<Spell["kind"], [string, (of: string, was: string) =>
   "chat-limit": [
     "Chat at its limit",
     (of, was) => `The chat "${of}" ${was} at its usage limit`,
-    "`--chat A,B` names a second chat to fall back on.",
+    FALL_BACK,
   ],
   "chat-blocked": [
     "Chat refused",
     (of, was) => `The chat "${of}" ${was} refusing messages`,
     `It may need a sign-in or a new key. ${DOCTOR}`,
   ],
-  "chat-down": ["Chat down", (of, was) => `The chat "${of}" ${was} down`, DOCTOR],
+  "chat-down": ["Chat down", (of, was) => `The chat "${of}" ${was} down`, `${DOCTOR} ${FALL_BACK}`],
   "chat-lost": ["Chat lost its replies", (of, was) => `The chat "${of}" ${was} losing its replies`],
   "host-away": ["Host away", (of, was) => `The host ${of} ${was} out of reach`],
   "host-reset": ["Host reset", (of, was) => `The host ${of} ${was} out of use after a reset`],
@@ -105,7 +106,7 @@ function ofSpells(state: RunState, now: number, lengthy: (seconds: number) => bo
       `${sentence(of ?? "", ongoing ? "has been" : "was")} for ${duration(ms)}`,
       times > 1 ? ` in all, on ${counted(times, "occasion")}` : "",
       mute && !ongoing ? ", and never answered." : ".",
-      cause && ` ${oneLine(cause, 1000)}`,
+      cause && ` The last notice: ${oneLine(cause, 1000)}`,
     ].join("");
     const seconds = ms / 1000;
     const serious = mute || (lengthy(seconds) && kind !== "controller" && kind !== "mlflow");
