@@ -20,6 +20,8 @@ const locationSchema = z.object({
   url: z.url({ protocol: /^https?$/ }).optional(),
   workspace: z.string().optional(),
   experiment: z.string().optional(),
+  /** The experiment has the night's saved view. */
+  view: z.boolean().optional(),
   /** The store that was fetched from the host: the MLflow that wrote it, and the experiment's id in it. */
   home: z.object({ version: z.string().regex(/^\d[\w.]*$/), experiment: z.string() }).optional(),
 });
@@ -84,16 +86,16 @@ export async function findDashboard(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const { mlflow } = state.wiring;
-  const { url, workspace, experiment } = readLocation(folder);
+  const { url, workspace, experiment, view } = readLocation(folder);
   if (mlflow === "off") return undefined;
   if (mlflow !== "auto" && mlflow !== "host")
-    return url && mlflow.startsWith(url) ? nightLink({ url, workspace }, experiment, state) : mlflow;
+    return url && mlflow.startsWith(url) ? nightLink({ url, workspace }, experiment, state, view) : mlflow;
   // The tunnel of a night that is still running.
-  if (mlflow === "host" && url && (await listens(Number(new URL(url).port)))) return nightLink({ url }, experiment, state);
+  if (mlflow === "host" && url && (await listens(Number(new URL(url).port)))) return nightLink({ url }, experiment, state, view);
 
   const fetched = mlflow === "host" ? fetchedStore(folder) : undefined;
   if (mlflow === "host" ? !fetched : !existsSync(stored("mlflow"))) return undefined;
   progress.doing("Starting MLflow");
   const { port } = await ownServer(progress, signal, fetched);
-  return nightLink({ url: `http://127.0.0.1:${port}` }, fetched?.experiment ?? experiment, state);
+  return nightLink({ url: `http://127.0.0.1:${port}` }, fetched?.experiment ?? experiment, state, view);
 }

@@ -4,10 +4,12 @@ import { basename } from "node:path";
 import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
 import { type Attempt, fixedMetric, isScored, type RunState, totalUsage, usageFor } from "../journal/state.ts";
+import { escaped } from "../markdown.ts";
 import { gain } from "../problem/metrics/catalog.ts";
 import { nightTitle } from "../report/shared/title.ts";
 import { scoreKind } from "../report/summary.ts";
 import { attemptName } from "../run-folder.ts";
+import { figure } from "../text.ts";
 import type { Pairs, Point, Status } from "./client.ts";
 
 export const TAG = {
@@ -20,7 +22,7 @@ export const TAG = {
   finishes: "nightfit.finishes",
   /** On the parent: the address of the last model that is whole. */
   model: "model_uri",
-  /** On the parent: its description, and a digest by which the user's own edit of that is known. */
+  /** A run's description, and on the parent a digest by which the user's own edit of that is known. */
   description: "mlflow.note.content",
   described: "nightfit.description",
   parent: "mlflow.parentRunId",
@@ -89,7 +91,8 @@ export function attemptRecord(attempt: Ended, state: RunState) {
     ...usageMetrics(usageFor(state, attempt)),
   };
   return {
-    name: clip(`${attemptName(id)} ${idea}`, 80).trim(),
+    // The name is all of a row that a phone shows.
+    name: clip(`${attemptName(id)} ${scored ? `(${figure(scored.score)}) ` : ""}${idea}`, 120).trim(),
     status: STATUS[outcome.status],
     end,
     tags: pairs({
@@ -99,6 +102,7 @@ export function attemptRecord(attempt: Ended, state: RunState) {
       status: outcome.status,
       idea,
       reason: "reason" in outcome ? outcome.reason : undefined,
+      [TAG.description]: escaped("reason" in outcome ? outcome.reason : idea),
     }),
     params: pairs({
       attempt: id,

@@ -5,7 +5,7 @@ import { LEFT_OUT, type Progress } from "../progress.ts";
 import { Uploader } from "./artifacts.ts";
 import { Client } from "./client.ts";
 import { fetchedStore, fetchStore, readLocation, updateLocation } from "./dashboard.ts";
-import { nightLink } from "./link.ts";
+import { nightLink, saveView } from "./link.ts";
 import { HEARTBEAT_MS, Mirror } from "./mirror.ts";
 import { locator, type Target } from "./server.ts";
 
@@ -76,12 +76,18 @@ export function startTracker(options: TrackerOptions): Tracker {
     if (earlier.url === server.url) server.workspace ??= earlier.workspace;
     const client = new Client(server, signal);
     mirror = await Mirror.open({ client, uploader, folder }, experiment, state());
-    if (!fetched) updateLocation(folder, { url: server.url, workspace: server.workspace, experiment: mirror.experiment });
+    let sortedBy: string | undefined;
     while (true) {
-      // A script's first score may settle the metric that it sorts by.
-      const now = nightLink(server, mirror.experiment, state());
-      if (link !== now) options.onLink(now);
-      link = now;
+      // A script's first score may settle the metric.
+      if (sortedBy !== state().task.metric) {
+        sortedBy = state().task.metric;
+        const { experiment: id } = mirror;
+        const view = await saveView(client, id, state());
+        updateLocation(folder, { view, ...(!fetched && { url: server.url, workspace: server.workspace, experiment: id }) });
+        const now = nightLink(server, id, state(), view);
+        if (link !== now) options.onLink(now);
+        link = now;
+      }
       const last = closing;
       dirty = false;
       const whole = await mirror.step(state(), last);

@@ -57,9 +57,9 @@ describe("--mlflow auto", () => {
 
     const browser = await launch();
     onTestFinished(() => browser.close());
-    const { page } = await visit(browser, link, { viewport: { width: 1440, height: 900 } });
+    const { page } = await visit(browser, link, { viewport: { width: 1600, height: 900 } });
     const cells = (column) => page.locator(`.ag-row [col-id*="${column}"]`);
-    await waitFor(async () => (await cells("log_loss").count()) >= 4, "the scores");
+    await waitFor(async () => (await cells("log_loss").count()) >= 4, "the scores", 60_000);
     const shown = await page.locator(".ag-row").evaluateAll((rows) => rows.map((row) => [+row.getAttribute("row-index"), row.textContent]));
     const lines = [0, 1, 2, 3, 4].map((at) => shown.flatMap(([index, text]) => (index === at ? text : [])).join(" "));
     const ranked = attempts.toSorted((a, b) => a.score - b.score);
@@ -119,7 +119,7 @@ test("MLflow on the host is reached through a tunnel, and its store comes home",
   const wiring = { chat: "api", chats: { api: apiChat(model) }, host: "pod", hosts: { pod: sshd.config } };
   const user = project(scratch(), { ...wiring, mlflow: { on: "host" } });
   const { code, all } = await user.goal("--iterations", "2", "--metric", "f1").done;
-  expect([code, all]).toEqual([0, expect.stringMatching(/MLflow: http:\S+orderByKey[\s\S]*MLflow: nightfit ui run/)]);
+  expect([code, all]).toEqual([0, expect.stringMatching(/MLflow: http:\S+viewStateShareKey[\s\S]*MLflow: nightfit ui run/)]);
   rmSync(sshd.config.workdir, { recursive: true, force: true });
   const query = "SELECT status, value FROM runs JOIN latest_metrics USING (run_uuid) WHERE key = 'f1' ORDER BY start_time";
   const read = `import json, sqlite3; print(json.dumps(sqlite3.connect("run/mlflow/mlflow.db").execute("${query}").fetchall()))`;

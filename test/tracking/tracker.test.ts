@@ -93,7 +93,7 @@ test("a night arrives as it goes, with its params, scores, usage and files", asy
   expect((await mlflow.history(parent.id, "best_f1")).map((point) => point.value)).toEqual([0.7, 0.7, 0.7]);
   expect(await mlflow.artifact(parent.id, "submission.csv")).toBe("id,y\n1,0\n");
   const { experiment_id } = await mlflow.experiment(night.experiment);
-  expect(night.links).toEqual([expect.stringContaining(`${mlflow.url}/#/experiments/${experiment_id}/runs?searchFilter=`)]);
+  expect(night.links).toEqual([expect.stringContaining(`${mlflow.url}/#/experiments/${experiment_id}/runs?viewStateShareKey=`)]);
   expect(night.notices).toEqual([]);
 });
 
@@ -151,6 +151,17 @@ test("a night with no model has failed and says why, and a description that the 
   night.finish();
   await drain();
   expect((await runs())[0]).toMatchObject({ status: "FINISHED", tags: { "mlflow.note.content": "mine" } });
+});
+
+test("where the view cannot be saved, the link still filters and sorts", async () => {
+  proxy.rule = (call, forward) => (call.url.includes("experiment-tag") ? { status: 403, body: "No" } : forward());
+  night.add(0.5);
+  await drain();
+  const query = new URLSearchParams(night.links[0].split("?")[1]);
+  const { experiment_id } = await mlflow.experiment(night.experiment);
+  const { runs } = await mlflow.api("runs/search", { experiment_ids: [experiment_id], filter: query.get("searchFilter") });
+  expect([query.get("orderByKey"), query.get("orderByAsc")]).toEqual(["metrics.`f1`", "false"]);
+  expect(runs.map(({ info }) => info.run_name)).toEqual(["001 (0.5000) idea 1", expect.stringMatching(/^titanic/)]);
 });
 
 test("an attempt that still runs is left for later, and a stopped night is not left running", async () => {
