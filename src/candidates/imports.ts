@@ -8,6 +8,8 @@ import { candidateScript, ending, type Family, FOR_EACH_TARGET } from "./familie
 
 const ADDED = "\n\n# Added by nightfit";
 const PARALLEL = /^PARALLEL(: bool)? = True\b/m;
+/** A script with one of these words decides for itself whether its folds may run side by side. */
+const OWN_WAY = /\b(PARALLEL|n_jobs|device|cuda|torch|tensorflow|jax|\w*transformers)\b/;
 /** A script is an edit of another where it has kept this share of its lines. */
 const KEPT = 0.5;
 
@@ -61,7 +63,7 @@ export function withImports(state: RunState, work: Proposal): Proposal {
   if (modules.size === 0) return work;
   // The runner reads this from the script's own text.
   const isParallel = names.every((name) => PARALLEL.test(modules.get(name) ?? ""));
-  const inherits = isParallel && !/^(def fit\b|PARALLEL\b)/m.test(work.script);
+  const inherits = isParallel && !OWN_WAY.test(writtenCode(work.script));
   const script = inherits ? ended(work.script, "PARALLEL = True\n", modules) : extended(work.script, "", modules);
   return { ...work, script, ...(install.size > 0 && { install: [...install] }) };
 }

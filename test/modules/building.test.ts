@@ -40,7 +40,6 @@ def fit(X, y, scale=0, rows=0):
 def predict(model, X): return X.get("product", X["signal"])`;
   await run({ ...DRAFT, script: parent, given: '{"scale": 1.0}' });
   const child = await send(`import attempt_1 as base
-PARALLEL = True
 def fit(X, y, context): return base.fit(X[5:], y[5:], context)
 def predict(model, X, context): return base.predict(model, X.assign(product=X.signal * X.other), context=context)`);
   expect(child).toMatchObject({ status: "scored", score: expect.closeTo(0, 3) });

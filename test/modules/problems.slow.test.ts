@@ -11,7 +11,7 @@ async function night(replies, files, ...flags) {
   const fixed = ["--test", "test.csv", "--builtin", "off", "--messages", `${replies.length}`, "--out", "run"];
   const { code, all } = await user.nightfit("run", "train.csv", ...flags, ...fixed);
   expect(code, all).toBe(0);
-  return { ...user, all };
+  return user;
 }
 
 test("features of a related table are shared, imported, retrained and served, and a refusal shows no cell", async () => {
@@ -30,7 +30,6 @@ def fit(X, y, context): return base.fit(X, y, context, min_data_in_leaf=3, featu
 def predict(model, X, context): return base.predict(model, X, context)`,
   ];
   const run = await night(replies, files, "--target", "y", "--join", "orders.csv", "--share", "schema");
-  console.log(run.all, run.model.prompts.slice(1).join("\n=======\n"));
   expect(run.model.prompts[1]).toContain("features(X, train)");
   expect(run.model.prompts.join()).not.toMatch(/Oslo|Lima/);
   expect(run.statuses().filter((status) => status === "failed")).toHaveLength(1);
@@ -47,7 +46,6 @@ test("a forecast of two targets gets features from earlier labels, and is served
     phase = lambda rows: rows.day.dt.day_of_year % 5
     return X.assign(usual=phase(X).map(train.assign(sales=y[:, 0]).groupby(phase(train)).sales.mean()))`;
   const run = await night([features], files, "--target", "sales", "--target", "visits");
-  console.log(run.all);
   expect(run.statuses()).not.toContain("failed");
   expect(run.read("run/report.html")).toMatch(/shared/i);
   expect(await served(run, TEST)).toMatchObject([{ prediction_sales: near(submitted(run, "sales")) }]);
