@@ -127,7 +127,7 @@ function columnCandidates(shape: Shape): Candidate[] {
       forest("with small leaves", regression ? 0.3 : 1, {}),
     ].map((one) => withPairs(one, shape)),
     ...[
-      lightgbm("with random cuts", small ? 1.3 : 2.5, 2, {
+      lightgbm("with random cuts", small ? 1 : 2.5, 2, {
         num_leaves: small ? 24 : 64,
         min_data_in_leaf: 10,
         feature_fraction: 0.4,

@@ -23,14 +23,15 @@ export function withPairs(candidate: Candidate, shape: Shape): Candidate {
 /** The candidate, given pairs of numbers, and counts and means within categories and their crosses. */
 export function withGenerated(candidate: Candidate, shape: Shape): Candidate {
   const columns = countOf(shape, "number") + countOf(shape, "category");
-  const growth = 1 + Math.min(70, 8 * columns) / (matrixSizes(shape).narrow + 20);
+  const { narrow, outputs } = matrixSizes(shape);
+  const growth = 1 + Math.min(70, 8 * columns) / (narrow + 20);
   return {
     ...candidate,
     idea: `${candidate.idea}, on generated features`,
     endings: ["generated.with_generated"],
     worth: columns >= 2 ? candidate.worth : 0,
     rows: candidate.rows / growth,
-    fit: (n) => growth * candidate.fit(n) + choosingPairs(n, shape) + 0.3 + 2e-5 * n,
+    fit: (n) => growth * candidate.fit(n) + choosingPairs(n, shape) + 0.1 + 2e-4 * Math.min(n, 2000) * outputs ** 0.5 + 2e-5 * n,
   };
 }
 

@@ -1,7 +1,7 @@
 import { isScored, type RunState } from "../journal/state.ts";
 import { gain } from "../problem/metrics/catalog.ts";
 import type { Member } from "../problem/scoring/index.ts";
-import { type Blend, blendAttempts, type Cost, currentBlend, readRecord } from "../validate/records.ts";
+import { type Blend, blendAttempts, type Cost, currentBlend, readRecord, standsFor } from "../validate/records.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { planImportance } from "./importance.ts";
 
@@ -29,8 +29,10 @@ function blendPool(run: RunData, state: RunState, without: ReadonlySet<number> =
     .filter(({ outcome }) => outcome.validation?.blendWeight)
     .slice(-WIDER)
     .map(({ id }) => id);
+  const averaged = new Set(scored.map((attempt) => standsFor(attempt, attempt.outcome.validation?.versusParent)));
+  const wider = [...best, ...former].filter((id) => !averaged.has(id));
   // The first attempts are the quick ones, which a finish that is short of time falls back on.
-  const pool = [...new Set([...current, ...scored.slice(0, 1).map(({ id }) => id), ...best, ...former])];
+  const pool = [...new Set([...current, ...scored.slice(0, 1).map(({ id }) => id), ...wider])];
   return pool.slice(0, Math.max(current.length + 2, POOL_VALUES / predictionCount(run)));
 }
 

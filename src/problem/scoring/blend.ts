@@ -5,12 +5,12 @@ import { gain, type Predictions } from "../metrics/catalog.ts";
 import { checkLength, type Evaluation, firstFolds, type Subset, subset, thinOut } from "./evaluation.ts";
 import { chooseRule, measureAttempt, measureRows, paired } from "./score.ts";
 
-/** One selection's weights are multiples of one over at most this. */
-const PICKS = 25;
+/** A selection's weights are multiples of one over at most this. The mean of several is fine enough with fewer. */
+const PICKS = { alone: 25, bagged: 14 };
 /** More rows than this would not change the weights. */
 const MOST_ROWS = 100_000;
 /** The rows are cut in two up to this many times, while that costs no more than MOST_ROWS do, where they have so many units. */
-const HALVINGS = { most: 8, units: 40 };
+const HALVINGS = { most: 6, units: 40 };
 /** A member is refitted, stored and asked for every prediction, which a smaller weight does not repay. */
 const LEAST_WEIGHT = 0.025;
 const MOST_MEMBERS = 16;
@@ -102,6 +102,7 @@ function baggedWeights(evaluation: Evaluation, entrants: Entrant[]): Float64Arra
     greedyWeights(
       bag,
       entrants.map(({ predictions }) => bag.output.lossInput(bag, pick(predictions))),
+      bags.length > 1 ? PICKS.bagged : PICKS.alone,
     ),
   );
   return tabulate(entrants.length, (i) => sum(chosen.map((weights) => weights[i])) / bags.length);
@@ -132,11 +133,11 @@ function halves(whole: Evaluation, seed: number): Subset[] {
 }
 
 /** Caruana's ensemble selection: add whichever input lowers the loss most, repeats allowed, and keep the best step. */
-function greedyWeights(sample: Evaluation, inputs: Float64Array[]): Float64Array {
+function greedyWeights(sample: Evaluation, inputs: Float64Array[], steps: number): Float64Array {
   const mixed = new Float64Array(inputs[0].length);
   const picks = new Float64Array(inputs.length);
   let best = { loss: Infinity, weights: picks.map((_, i) => (i === 0 ? 1 : 0)) };
-  for (let step = 1; step <= PICKS && inputs.length > 1; step++) {
+  for (let step = 1; step <= steps && inputs.length > 1; step++) {
     const merits = inputs.map((added) => -sample.output.blendLoss(sample, mixed, added, 1 / step));
     const pick = argmax(merits);
     picks[pick]++;
