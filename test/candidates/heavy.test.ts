@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, test, vi } from "vitest";
-import { candidateScript } from "../../src/candidates/families.ts";
+import { candidateScript, READ_TEXT_FILES } from "../../src/candidates/families.ts";
 import { spareWork } from "../../src/candidates/schedule.ts";
 import { unseenSeconds } from "../../src/validate/attempt.ts";
 import { scratch } from "../support/basics.ts";
@@ -89,7 +89,7 @@ test("images start from their pixels, and no embedding follows one that failed",
 test("text files get the candidates for text, sounds their own, and other files add to a table's", () => {
   const files = (extension) => ({ ...IMAGES, files: { count: 5000, images: 0, pixels: 0, extension } });
   expect(ideas(files(".txt"))).toEqual(ideas(TEXT));
-  expect(started(files(".txt"))[0].script).toBe(candidateScript("ngrams", true));
+  expect(started(files(".txt"))[0].script).toBe(candidateScript("ngrams", [READ_TEXT_FILES]));
   expect(ideas(files(".wav"))[0]).toBe("A linear model on the sounds' spectra");
   expect(ideas(files(".xyz"))[0]).toBe("LightGBM, quickly, on the files' summary numbers");
   const beside = ideas({ ...files(".xyz"), roles: [...TABLE.roles, "file"] });

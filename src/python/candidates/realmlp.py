@@ -19,9 +19,8 @@ def defaults(rows: int, gpu: bool) -> Params:
     if gpu:
         sizes = {"members": 8, "width": 256, "batch": int(np.clip(rows // 200, 256, 2048))}
     else:
-        sizes = (
-            {"members": 3, "width": 64, "batch": 256} if rows < 20_000 else {"members": 1, "width": 128, "batch": 256}
-        )
+        members, width = (3, 64) if rows < 20_000 else (1, 128)
+        sizes = {"members": members, "width": width, "batch": 256}
     epochs = min(256, (15_000 if gpu else 3000) / rows**0.5)
     # The decay acts at every step, so a long schedule needs less of it.
     return DEFAULTS | sizes | {"epochs": epochs, "decay": 0.05 * min(1, 1000 * sizes["batch"] / epochs / rows) ** 0.5}
@@ -37,9 +36,8 @@ def dense(net: Layers, x: Any, width: int, params: Params) -> Any:
         return np.asarray(w / np.maximum((w @ x).std(axis=2, keepdims=True), 0.1))
 
     def bias() -> Array:
-        return np.asarray(
-            -np.take_along_axis(out, random.integers(rows, size=(members, width, 5)), 2).mean(2)[..., None]
-        )
+        picked = random.integers(rows, size=(members, width, 5))
+        return np.asarray(-np.take_along_axis(out, picked, 2).mean(axis=2, keepdims=True))
 
     out = net.linear(x, matrix, inputs**-0.5, inputs**0.5)
     return net.plus(out, bias, 0.1)

@@ -17,14 +17,8 @@ EMBEDDED = 2
 
 def defaults(rows: int, gpu: bool) -> Params:
     if gpu:
-        batch = int(np.clip(rows // 100, 128, 1024))
-        return DEFAULTS | {
-            "members": 32,
-            "width": 512,
-            "batch": batch,
-            "rate": 0.002,
-            "epochs": min(150, 15_000 / rows**0.5),
-        }
+        batch, epochs = int(np.clip(rows // 100, 128, 1024)), min(150, 15_000 / rows**0.5)
+        return DEFAULTS | {"members": 32, "width": 512, "batch": batch, "rate": 0.002, "epochs": epochs}
     return DEFAULTS | {"members": 8, "width": 64, "batch": 128, "rate": 0.006, "epochs": min(100, 2000 / rows**0.5)}
 
 

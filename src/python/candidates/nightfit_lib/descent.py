@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nightfit_lib.features import Array, Params
-from nightfit_lib.gpu import as_graph, load_torch
+from nightfit_lib.gpu import as_graph
 from nightfit_lib.layers import Layers
 from nightfit_lib.target import wants_median
 
@@ -35,9 +35,11 @@ def outputs(forward: Forward, weights: list[Any], x: Any, classes: int, params: 
 
 
 class Descent:
-    """Its model is a moving average of the weights."""
+    """Its model is a moving average of the weights. Given `torch`, it trains on the GPU."""
 
-    def __init__(self, forward: Forward, x: Array, y: Array, counts: Array, context: Any, params: Params) -> None:
+    def __init__(
+        self, forward: Forward, x: Array, y: Array, counts: Array, context: Any, params: Params, torch: Any
+    ) -> None:
         self.forward, self.context, self.params = forward, context, params
         self.random = np.random.default_rng(params["seed"])
         first = Layers([])
@@ -46,14 +48,10 @@ class Descent:
         self.shapes, sizes = [w.shape for w in first.weights], [w.size for w in first.weights]
         self.ends = list(accumulate(sizes, initial=0))
 
-        self.xp: Any
-        self.xp, device = load_torch(context) if params["gpu"] else (np, "cpu")
-        self.on_gpu = device == "cuda"
-        if self.on_gpu:
-            self.xp.manual_seed(params["seed"])
-            self.xp.set_float32_matmul_precision("high")
-        else:
-            self.xp = np
+        self.xp, self.on_gpu = torch or np, torch is not None
+        if torch:
+            torch.manual_seed(params["seed"])
+            torch.set_float32_matmul_precision("high")
         self.x, self.y, self.counts = map(self.put, (x, y, counts))
         self.rates, self.decays = (self.put(np.repeat(shares, sizes)) for shares in zip(*first.shares, strict=True))
         self.flat = self.put(np.concatenate([w.ravel() for w in first.weights]))
@@ -88,7 +86,9 @@ class Descent:
         error = link(xp, out, self.context.classes) - self.y[rows].T
         error = error.clip(-0.1, 0.1) if wants_median(self.context) else error
         slope = layers.backward(error * self.counts[rows]) / len(rows)
-        self.moment += quick * (slope + 1e-14 - self.moment)  # the small terms keep out denormal numbers, which are slow
+        self.moment += quick * (
+            slope + 1e-14 - self.moment
+        )  # the small terms keep out denormal numbers, which are slow
         self.square += slow * (slope * slope + 1e-16 - self.square)
         self.flat -= rate * self.rates * (self.moment / xp.sqrt(self.square + 1e-16) + decay * self.decays * self.flat)
         self.mean += averaging * (self.flat - self.mean)

@@ -27,9 +27,12 @@ def load_torch(context: Any) -> tuple[Any, str]:
     return torch, device_for(context, "torch", lambda: torch.ones(8, device="cuda").sum().item())
 
 
-def may_use_torch(context: Any) -> bool:
-    """Whether there are both a GPU and torch, without the seconds that importing it takes."""
-    return context.device == "cuda" and importlib.util.find_spec("torch") is not None
+def torch_on_gpu(context: Any) -> Any:
+    """None unless torch is there and can use the GPU."""
+    if context.device != "cuda" or not importlib.util.find_spec("torch"):
+        return None
+    torch, device = load_torch(context)
+    return torch if device == "cuda" else None
 
 
 def as_graph(torch: Any, step: Callable[..., None], *harmless: Any) -> Callable[..., None]:

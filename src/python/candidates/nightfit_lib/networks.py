@@ -10,7 +10,7 @@ import pandas as pd
 
 from nightfit_lib.descent import Descent, Forward, Schedule, outputs
 from nightfit_lib.features import Array, Params, ScaledEncoder
-from nightfit_lib.gpu import may_use_torch
+from nightfit_lib.gpu import torch_on_gpu
 from nightfit_lib.sampling import five_folds, holdout, subsample
 from nightfit_lib.target import Target, row_weights, wants_median
 
@@ -55,16 +55,15 @@ class Network:
     patience: float
     """Training ends at this many times the length that was best."""
 
-    def start(
-        self, X: pd.DataFrame, y: Array, context: Any, params: Params
-    ) -> tuple[Target, Inputs, Descent, Params]:
-        gpu = may_use_torch(context)
-        params = DEFAULTS | self.defaults(len(y), gpu) | params
+    def start(self, X: pd.DataFrame, y: Array, context: Any, params: Params) -> tuple[Target, Inputs, Descent, Params]:
+        torch = torch_on_gpu(context) if params.get("gpu", True) else None
+        params = DEFAULTS | self.defaults(len(y), torch is not None) | params
         params["epochs"] *= params["effort"]
         target, inputs = Target(y, context, params["power"]), Inputs()
         x = inputs.fit_transform(X, target.matrix(y), context, params)
-        params |= {"numbers": inputs.numbers, "classes": context.classes, "gpu": gpu}
-        return target, inputs, Descent(self.forward, x, target.matrix(y), row_weights(X, context), context, params), params
+        params |= {"numbers": inputs.numbers, "classes": context.classes}
+        descent = Descent(self.forward, x, target.matrix(y), row_weights(X, context), context, params, torch)
+        return target, inputs, descent, params
 
     def settle(self, X: pd.DataFrame, y: Array, context: Any, params: Params) -> Params:
         deadline = time.monotonic() + 0.7 * context.seconds
@@ -99,4 +98,6 @@ class Network:
 
     def predict(self, model: Any, X: pd.DataFrame) -> Any:
         target, inputs, weights, params = model
-        return target.predict(X, lambda rows: outputs(self.forward, weights, inputs.transform(rows), target.classes, params))
+        return target.predict(
+            X, lambda rows: outputs(self.forward, weights, inputs.transform(rows), target.classes, params)
+        )
