@@ -45,7 +45,7 @@ test("a notebook is adapted, repaired and beaten; the next night goes on from th
 
   user.write("train.csv", churnTable(660));
   const grown = await succeeds("run", "--from", "one", "--builtin", "off", "--iterations", "1", "--out", "runs/two");
-  expect(grown).toContain("Found 600 of its 600 rows here, and 60 new rows");
+  expect(grown).toContain("Found 600 rows of the 600 in runs/one, and 60 new rows");
   expect(user.model.prompts[3]).toMatch(/Attempt 1 is what the user had[\s\S]*What the earlier run tried/);
   expect(summary("two")).toMatchObject({ metric: "roc_auc", sealed: { rows: 60, reused: false }, baseline: { attempt: 1 } });
   expect(await user.nightfit("compare", "one", "two")).toMatchObject({ code: 1, stdout: expect.stringContaining("no rows") });

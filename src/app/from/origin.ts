@@ -73,8 +73,9 @@ export async function settleOrigin(
   const { earlier } = source;
   const rows = dataset && task.mode === "verified" && (await seenRows(earlier, dataset, { sealed: task.sealed, seed }, terminal));
   const from = runOrigin(earlier, task, { hasChat, seconds, growth: rows ? rows.growth : 1 });
-  const first = from.adapt ? "its best script, which the chat adapts" : counted(from.modules.length, "script");
-  terminal.line(`Starting with ${first} and ${counted(from.ideas?.length ?? 0, "idea")} from ${from.name}.`);
+  const first = from.adapt ? "a script to adapt" : counted(from.modules.length, "script");
+  const ideas = hasChat && from.ideas?.length ? ` and ${counted(from.ideas.length, "idea")}` : "";
+  terminal.line(`${from.name} gives ${first}${ideas}.`);
   return rows ? { from: { ...from, reused: rows.reused }, dataset: rows.dataset } : { from, dataset };
 }
 
@@ -109,10 +110,10 @@ async function seenRows(
   const reused =
     next.found === undefined
       ? "The earlier run has no column in common with this table, so the rows that it saw cannot be told from new ones."
-      : `The earlier run trained or chose on ${again === sealed.length ? "all" : again} of the ${counted(sealed.length, "sealed row")}, since the data has not gained ${needed}.`;
+      : `The earlier run trained or chose on ${again === sealed.length ? "all" : again.toLocaleString("en")} of the ${counted(sealed.length, "sealed row")}, since the data has not gained ${needed}.`;
   if (next.found !== undefined) {
-    const sealing = again > 0 || sealed.length === 0 ? "" : ` Only new rows are sealed: ${sealed.length}.`;
-    terminal.line(`Found ${next.found} of its ${counted(had, "row")} here, and ${counted(fresh, "new row")}.${sealing}`);
+    const sealing = again > 0 || sealed.length === 0 ? "" : " Only new rows are sealed.";
+    terminal.line(`Found ${counted(next.found, "row")} of the ${had.toLocaleString("en")} in ${name}, and ${counted(fresh, "new row")}.${sealing}`);
   }
   if (again > 0) terminal.notice(`The sealed score will be marked as reused. ${reused}`);
   return { dataset: next.dataset, growth: total / had, reused: again > 0 ? reused : undefined };
