@@ -21,7 +21,7 @@ export async function saveView(client: Client, experiment: string, state: RunSta
     ...search(state),
     selectedColumns: [...scores, DESCRIPTION],
     columnOrder: [NAME, "runDateAndNestInfo", ...scores, DESCRIPTION, "duration"],
-    columnWidths: { [NAME]: 280, [DESCRIPTION]: 900 },
+    columnWidths: { [NAME]: 250, [scores[1]]: 130, [DESCRIPTION]: 900 },
   };
   const saved = { name: parentRecord(state).name, createdAt: state.startedAt, state: JSON.stringify(view) };
   const tag = { key: `mlflow.sharedViewState.${viewKey(state)}`, value: JSON.stringify(saved) };

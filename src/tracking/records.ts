@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import type { Usage } from "../chat/chat.ts";
 import type { Delivery, Outcome } from "../journal/events.ts";
 import { type Attempt, fixedMetric, isScored, type RunState, totalUsage, usageFor } from "../journal/state.ts";
-import { escaped } from "../markdown.ts";
+import { inlineCode } from "../markdown.ts";
 import { gain } from "../problem/metrics/catalog.ts";
 import { nightTitle } from "../report/shared/title.ts";
 import { scoreKind } from "../report/summary.ts";
@@ -102,7 +102,8 @@ export function attemptRecord(attempt: Ended, state: RunState) {
       status: outcome.status,
       idea,
       reason: "reason" in outcome ? outcome.reason : undefined,
-      [TAG.description]: escaped("reason" in outcome ? outcome.reason : idea),
+      // A table shows its Markdown as it is, and the run's page renders it.
+      [TAG.description]: "reason" in outcome ? inlineCode(clip(outcome.reason, 1000)) : undefined,
     }),
     params: pairs({
       attempt: id,
