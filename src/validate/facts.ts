@@ -10,7 +10,7 @@ import { figure, oneLine } from "../text.ts";
 import type { Fold } from "./folds.ts";
 import type { RunData } from "./run-data.ts";
 
-const MOST = { importances: 10, added: 20, classes: 7, rows: 4, cells: 8 };
+const MOST = { importances: 10, added: 20, classes: 7, rows: 4, sifted: 500, cells: 8 };
 /** A column with less than this share is not worth its words. */
 const LEAST_SHARE = 0.005;
 
@@ -59,7 +59,10 @@ async function worstInWords(
   answers: Float64Array,
   importances: Importance[],
 ): Promise<string[]> {
-  const worst = worstRows(evaluation, evaluation.rows, oof, answers, MOST.rows);
+  // The very worst are often all of the rarest class, so each class has at most half of the places.
+  const worst = worstRows(evaluation, evaluation.rows, oof, answers, MOST.sifted)
+    .filter(({ truth }, i, all) => all.slice(0, i).filter((other) => other.truth === truth).length < MOST.rows / 2)
+    .slice(0, MOST.rows);
   const shares = new Map(importances.map(({ name, share }) => [name, share]));
   const columns = dataset.inputs
     .map((input, at) => ({ ...input, at, share: shares.get(input.name) ?? 0 }))
@@ -112,7 +115,7 @@ export function leaderInWords(state: RunState): string {
   const { id, idea, outcome } = leader;
   const weak = outcome.validation?.weakest.join("; ");
   return [
-    `The leading built-in model is attempt ${id} (${oneLine(idea, 120)}), with ${state.task.metric} ${figure(outcome.score)}.`,
+    `A leading built-in model is attempt ${id} (${oneLine(idea, 120)}), with ${state.task.metric} ${figure(outcome.score)}.`,
     weak && `- It is weakest on: ${weak}.`,
     factsInWords(leader),
   ]

@@ -13,7 +13,9 @@ const HOST_MEMORY = /^[\w.]*MemoryError\b|std::bad_alloc|DefaultCPUAllocator: ca
 /** The start and the end of an output, short enough for a prompt. */
 export function excerpt(output: string, tail = TAIL): string {
   // Where the job's folder and the packages lie on the host is of no use to the model.
-  const text = output.replace(/(?<=File ")[^"\n]*\/(jobs\/[^/"\n]+|site-packages)\//g, "").trim();
+  const short = output.replace(/(?<=File ")[^"\n]*\/(jobs\/[^/"\n]+|site-packages)\//g, "");
+  // The first line's indent stays, since it may be a table's heading.
+  const text = short.replace(/^\s*\n/, "").trimEnd();
   return text.length <= HEAD + tail ? text : `${text.slice(0, HEAD)}\n[…]\n${text.slice(-tail)}`;
 }
 

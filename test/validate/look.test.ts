@@ -90,7 +90,7 @@ print(os.access(${JSON.stringify(night.state.task.data)}, os.R_OK) and open(${JS
     expect(leaderInWords(night.state)).toBe("");
     night.state.wiring.chats = ["chat"];
     await builtin("# beside a chat");
-    expect(leaderInWords(night.state)).toMatch(/^The leading built-in model is attempt \d+ \(Linear\).*rest on: /s);
+    expect(leaderInWords(night.state)).toMatch(/^A leading built-in model is attempt \d+ \(Linear\).*rest on: /s);
   });
 
   /** It fits so many folds after each start, and then waits to be interrupted. */
@@ -166,5 +166,5 @@ print(oof["best"].shape == y.shape, known[0], known[-1], np.corrcoef(oof["best"]
 test("only an attempt that is nearly done is waited for, and never for long", () => {
   expect(graceFor(20_000, 5000)).toBeGreaterThan(5000);
   expect([graceFor(4000, 5000), graceFor(3_600_000, 60_000), graceFor(4000, Number.NaN)]).toEqual([0, 0, 0]);
-  expect(graceFor(4000, -1e9)).toBeLessThan(1000);
+  expect([graceFor(6000, -1000), graceFor(3_600_000, 0), graceFor(4000, -1e9)]).toEqual([4000, 20_000, 0]);
 });
