@@ -1,7 +1,7 @@
 // Follows, event by event, when each outage began and ended.
 import type { Entry } from "./events.ts";
 import type { Spell, Spells } from "./spell.ts";
-import type { RunState } from "./state.ts";
+import { chatAtWork, type RunState } from "./state.ts";
 
 /** These are over by the time that they are told. */
 const MOMENTS: Spell["kind"][] = ["preempted", "left-out", "stopped", "asleep"];
@@ -9,9 +9,11 @@ const MOMENTS: Spell["kind"][] = ["preempted", "left-out", "stopped", "asleep"];
 export const isOfChat = ({ kind }: Pick<Spell, "kind">): boolean => kind.startsWith("chat-");
 
 /** Whether the time until the next event is spent waiting for a chat. */
-export function waitsForChat({ stop, paused, awaited, turns, running, spells }: RunState): boolean {
+export function waitsForChat(state: RunState): boolean {
+  const { stop, paused, awaited, turns, running, spells } = state;
   if (stop || paused || turns.length === 0) return false;
-  return Boolean(awaited || turns.at(-1)?.setback) || (running.length === 0 && spells.open.every(isOfChat));
+  if (awaited || turns.at(-1)?.setback) return true;
+  return running.length === 0 && !chatAtWork(state) && !spells.open.some(({ kind }) => kind.startsWith("host-"));
 }
 
 /** Takes an entry that the rest of the state has not seen yet. */

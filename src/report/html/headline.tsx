@@ -81,7 +81,8 @@ function describeMetric({ task }: RunState): string {
   const { means, better, min, max } = metricOf(task);
   const perfect = better === "higher" ? max : min;
   const scale = `${better === "higher" ? "Higher" : "Lower"} is better${Number.isFinite(perfect) ? `, and ${perfect} is perfect` : ""}.`;
-  return means ? `${task.metric} ${means}. ${scale}` : scale;
+  const mean = task.several ? ` Here it is the mean over ${task.targets?.length} targets.` : "";
+  return means ? `${task.metric} ${means}.${mean} ${scale}` : scale;
 }
 
 function overFirst(state: RunState, validated: number, insights: Insights | undefined): Gain[] {

@@ -71,6 +71,7 @@ h3 { padding: 4px 0 6px; }
   /* A name has the whole width, and its figures go under it. */
   .list tr, .bars tr { display: grid; grid-template-columns: repeat(3, 1fr); align-items: center; }
   .list tbody th, .bars th { grid-column: 1 / -1; width: auto; padding: 6px 0 0; }
+  .list thead { position: sticky; top: 0; background: var(--card); }
   .list thead th:first-child { display: none; }
   .list .number { width: auto; padding: 0 0 4px; }
   .bars tr { grid-template-columns: 1fr auto; }

@@ -35,7 +35,7 @@ export function Segments({ title, weak: { segments, cutBy, error, count } }: Pro
             {segments.map(({ column, part, rows, inside, outside }) => (
               <tr key={column}>
                 <th scope="row">
-                  <b>{named(column)}</b> {named(part)}
+                  <b>{named(column)}</b> {part.startsWith("=") ? named(part) : part.replace(/(?<![.\d])\d{5,}/g, (edge) => grouped(Number(edge)))}
                 </th>
                 <td class="number">{grouped(rows)}</td>
                 <td class="number loss">{worded(inside)}</td>
