@@ -6,7 +6,7 @@ export interface Spell {
   kind: `chat-${Setback["kind"]}` | Concern["kind"] | "host-queued" | "controller";
   /** The chat or the host. */
   of?: string;
-  /** The latest word on its cause. */
+  /** Its cause: the first word on it, or a chat's latest. */
   text: string;
   from: number;
   /** Absent while it lasts. */

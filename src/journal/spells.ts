@@ -78,8 +78,8 @@ export function applySpells(state: RunState, entry: Entry): void {
 
 function open(spells: Spells, spell: Spell): void {
   const same = spells.open.find(({ kind, of }) => kind === spell.kind && of === spell.of);
-  if (same) same.text = spell.text;
-  else for (const list of [spells.all, spells.open]) list.push(spell);
+  if (!same) for (const list of [spells.all, spells.open]) list.push(spell);
+  else if (isOfChat(spell)) same.text = spell.text;
 }
 
 function close(spells: Spells, at: number, which: (spell: Spell) => boolean): void {

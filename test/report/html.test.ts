@@ -133,6 +133,15 @@ test.each([
     {},
     /self-reported0\.6000.*\+0\.1000/,
   ],
+  [
+    "a run from the user's script",
+    [
+      ...attemptEvents(1, 0.6),
+      ...finished({ baseline: { baseline: 0.4, model: 0.6, difference: 0.2, noise: 0, verdict: "gain", on: "self-reported" } }),
+    ],
+    { from: { kind: "file", name: "train.py", modules: [] } },
+    /Gain over your baseline\+0\.2000.*0\.6000 against 0\.4000 for train\.py/,
+  ],
   ["an unfinished run", attemptEvents(1, 0.5), { task: VERIFIED }, /has not finished.*cross-validated0\.5000.*nightfit resume/],
   ["a run without a score", [...attemptEvents(1, null), ...finished({})], {}, /No attempt got a score.*KeyError/],
   ["a run without an attempt", finished({}), {}, /There is no model. No attempt was run.*nightfit resume \S+ --time 1h/],

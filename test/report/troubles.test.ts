@@ -48,7 +48,7 @@ test("a chat that is refused all night shows in the verdict, the summary, the te
   expect(nightTroubles(night(early), 45 * 60_000)).toMatchObject([{ ongoing: true, seconds: 2700, of: "mine" }]);
 
   const state = night([...early, [480, finish(MODEL)]]);
-  const text = 'The chat "mine" was refusing messages for 8h, and never answered. The last notice: 403 Forbidden';
+  const text = 'The chat "mine" was refusing messages for 8h, and never answered. Notice: 403 Forbidden';
   expect(buildSummary(state)).toMatchObject({
     verdict: "The model is ready. But the night went badly: chat refused.",
     warnings: [text],

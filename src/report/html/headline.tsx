@@ -7,7 +7,7 @@ import { gain, metricOf } from "../../problem/metrics/catalog.ts";
 import { runSplit } from "../../problem/split-choice.ts";
 import { counted, figure } from "../../text.ts";
 import { scoring } from "../lines.ts";
-import { againstGuess, verdict } from "../shared/answers.ts";
+import { againstBaseline, againstGuess, verdict } from "../shared/answers.ts";
 import { ideaText, signed } from "../shared/describe.ts";
 import { percent } from "../shared/parts.tsx";
 
@@ -40,6 +40,7 @@ function Scores({ state, best, insights }: { state: RunState; best: Scored; insi
   const gains: Gain[] = [
     guess ? { title: "Gain over guessing", ...guess, mark: { label: "guessing", score: guess.score } } : [],
     overFirst(state, validated, insights),
+    overBaseline(state),
   ].flat();
   const trust = sealed
     ? `95% interval ${figure(sealed.low)} to ${figure(sealed.high)}, on ${counted(sealed.rows, "row")} that no attempt was trained or chosen on.`
@@ -83,6 +84,14 @@ function describeMetric({ task }: RunState): string {
   const scale = `${better === "higher" ? "Higher" : "Lower"} is better${Number.isFinite(perfect) ? `, and ${perfect} is perfect` : ""}.`;
   const mean = task.several ? ` Here it is the mean over ${task.targets?.length} targets.` : "";
   return means ? `${task.metric} ${means}.${mean} ${scale}` : scale;
+}
+
+function overBaseline(state: RunState): Gain[] {
+  const [baseline, text] = [state.delivery?.baseline, againstBaseline(state)];
+  if (!baseline || !text) return [];
+  const mark = baseline.on === "sealed" && baseline.model === state.delivery?.sealed?.score;
+  const gained = { title: "Gain over your baseline", gained: baseline.difference, verdict: baseline.verdict, text };
+  return [{ ...gained, mark: mark ? { label: "your baseline", score: baseline.baseline } : undefined }];
 }
 
 function overFirst(state: RunState, validated: number, insights: Insights | undefined): Gain[] {

@@ -26,7 +26,7 @@ export function Troubles({ state }: { state: RunState }): VNode {
   const warnings = otherWarnings(state);
   return (
     <Card title="What went wrong">
-      {troubles.length === 0 && <p>No outage, no limit reached on the way, and no step skipped.</p>}
+      {troubles.length === 0 && <p>The night's journal shows no outage, and no step that was skipped.</p>}
       <ul class="warnings">
         {troubles.map(({ text, advice, serious }) => (
           <li key={text} class={serious ? "serious" : undefined}>
@@ -60,8 +60,8 @@ export function Brief({ folder, state }: Props): VNode {
   const answers = Object.entries({
     "Positive class": positiveClasses(folder),
     "The rows": task.mode === "verified" ? describeRows(state) : "Each script split the rows in its own way.",
-    "Against your baseline": againstBaseline(state),
-    "What the chat added": chatAdded(state) ?? "No chat was used: every attempt is one of nightfit's own.",
+    "Your baseline": !state.delivery?.baseline ? againstBaseline(state) : undefined,
+    "What the chat added": chatAdded(state) ?? "No chat was used.",
     "What the shared features added": featuresAdded(state),
     "What it cost": cost(state),
     "How it ended": whyEnded(state),

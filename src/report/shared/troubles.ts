@@ -49,7 +49,7 @@ const WORDS: Partial<Record<Spell["kind"], [string, (of: string, was: string) =>
   "host-reset": ["Host reset", (of, was) => `The host ${of} ${was} out of use after a reset`],
   "host-queued": ["Queued", (of, was) => `The queue of ${of} ${was} holding jobs back`],
   packages: ["No package index", (of, was) => `The host ${of} ${was} cut off from its package index`],
-  mlflow: ["MLflow unreachable", (_, was) => `MLflow ${was} out of reach`],
+  mlflow: ["MLflow unreachable", (_, was) => `MLflow ${was} out of reach`, "`nightfit resume` sends it whatever it lacks."],
   asleep: ["Computer asleep", () => "The run stood still", "Keep the computer that runs nightfit awake."],
   controller: ["Stopped and resumed", () => "nightfit was killed or stopped before its finish, and stood still"],
 };
@@ -106,7 +106,7 @@ function ofSpells(state: RunState, now: number, lengthy: (seconds: number) => bo
       `${sentence(of ?? "", ongoing ? "has been" : "was")} for ${duration(ms)}`,
       times > 1 ? ` in all, on ${counted(times, "occasion")}` : "",
       mute && !ongoing ? ", and never answered." : ".",
-      cause && ` The last notice: ${oneLine(cause, 1000)}`,
+      cause && ` Notice: ${oneLine(cause, 1000)}`,
     ].join("");
     const seconds = ms / 1000;
     const serious = mute || (lengthy(seconds) && kind !== "controller" && kind !== "mlflow");
