@@ -71,7 +71,7 @@ export function describeResult({ journal: { state }, prompts }: SearchContext, a
     versusBest: versusBest ? inWords(versusBest) : "",
     versusParent: versusParent && versusParent.attempt !== versusBest?.attempt ? inWords(versusParent) : "",
     lossVersusParent: lossVersusParent ? inWords(lossVersusParent) : "",
-    logLoss: validation.logLoss === undefined ? "" : figure(validation.logLoss),
+    logLoss: validation.logLoss === undefined || state.task.metric === "log_loss" ? "" : figure(validation.logLoss),
     blendShare: Math.round(100 * validation.blendWeight),
     weakest: brief ? "" : validation.weakest.join("; "),
     facts: factsInWords(attempt, brief),

@@ -1,3 +1,4 @@
+import { sum } from "../arrays.ts";
 import { linked } from "../candidates/shared-features.ts";
 import { elapsed, iterationsLeft, messagesLeft, messagesSent } from "../conversation/budget.ts";
 import { hostSlots } from "../host/slots.ts";
@@ -19,7 +20,7 @@ export function wantsMessage(context: SearchContext, now: number): boolean {
   const { state } = context.journal;
   const left = searchLeft(context, now);
   if (state.stop || state.paused || chatStop(context, now) || left <= 0) return false;
-  if (state.queue.length > 0 || state.looks.some(({ sight }) => !sight)) return false;
+  if (state.queue.length > 0 || state.looks.some(({ sight }) => !sight) || owesBuiltIns(context, now)) return false;
   const busy = state.running.filter(isWritten);
   const verified = state.task.mode === "verified";
   if (busy.length < (verified ? 1 : Math.max(1, capacity(context).slots))) return true;
@@ -27,6 +28,15 @@ export function wantsMessage(context: SearchContext, now: number): boolean {
   if (!verified) return now - busy[0].startedAt >= ASK_AHEAD_AFTER;
   const round = elapsed(state, now) / Math.max(1, messagesSent(state));
   return messagesLeft(state) * round > left && busy.every((attempt) => isFarOff(state, attempt, now));
+}
+
+/** A quick chat would keep the built-in candidates off the host, and have nothing strong to build on. */
+function owesBuiltIns(context: SearchContext, now: number): boolean {
+  const { attempts, running } = context.journal.state;
+  const seconds = (source: Attempt["source"]): number =>
+    sum(attempts.map((one) => (one.source === source ? (one.outcome?.seconds ?? (now - one.startedAt) / 1000) : 0)));
+  if (seconds("builtin") >= seconds("chat")) return false;
+  return running.some(({ source }) => source === "builtin") || nextWork(context, now)?.source === "builtin";
 }
 
 /** It has run for long, and is not about to end as the attempt that it builds on did. */

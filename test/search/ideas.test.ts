@@ -68,6 +68,19 @@ test("the next message waits for every idea and look, and then tells each once",
   expect(ask().match(/^Attempt \d|sight|THE DATA|def fit/gm)).toEqual(["Attempt 3", "Attempt 4", "Attempt 5"]);
 });
 
+test("a message waits until untried built-in candidates have had as much time as the chat's ideas, but not for tuning", () => {
+  const { context, exchange, run, start } = night();
+  exchange(idea(1) + idea(2));
+  run(0.5, 0.4);
+  const spare = (source) => ({ source, move: { kind: "draft" }, idea: "trees", script: "" });
+  const wanted = ["tuned", "builtin"].map((source) => {
+    context.mode.builtinWork = () => spare(source);
+    return wantsMessage(context, 0);
+  });
+  start();
+  expect([...wanted, wantsMessage(context, 1999), wantsMessage(context, 2000)]).toEqual([true, false, false, true]);
+});
+
 test("a long idea is asked ahead of only where the messages would outlast the time", () => {
   const ahead = (budget) => {
     const { context, exchange, start } = night(budget);
