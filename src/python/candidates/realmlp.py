@@ -33,7 +33,8 @@ def dense(net: Layers, x: Any, width: int, params: Params) -> Any:
 
     def matrix() -> Array:
         w = random.normal(size=(members, width, inputs))
-        return np.asarray(w / np.maximum((w @ x).std(axis=2, keepdims=True), 0.1))
+        spread = (w @ x).std(axis=2, keepdims=True)
+        return np.asarray(w / np.where(spread > 0.01, spread, inputs**0.5))
 
     def bias() -> Array:
         picked = random.integers(rows, size=(members, width, 5))
