@@ -15,7 +15,7 @@ import { targetsOf } from "../problem/outputs/several.ts";
 import { describeJoins } from "../problem/related/words.ts";
 import { describeSplit, runSplit } from "../problem/split-choice.ts";
 import { counted, figure, oneLine } from "../text.ts";
-import { modulesOf } from "../validate/library.ts";
+import { givenParams, modulesOf } from "../validate/library.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { describeAlone } from "./alone.ts";
 import { learnerOf, sharedSources } from "./model-files.ts";
@@ -27,6 +27,7 @@ const ROLES = { number: "Numbers", date: "Dates", category: "Categories", text: 
 type Scores = Pick<Delivery, "blend" | "sealed" | "yardsticks">;
 
 const codes = (names: string[], most: number): string => listed(names.map(inlineCode), most);
+const sentence = (idea: string): string => escaped(oneLine(idea, 300).replace(/\.?$/, "."));
 const bullets = (lines: string[]): string => lines.map((line) => `- ${line}`).join("\n");
 
 export async function writeReadme(model: string, run: RunData, state: RunState, scores: Scores): Promise<void> {
@@ -121,11 +122,13 @@ function recipe({ members }: ModelFacts, state: RunState): string[] {
     const alone = isScored(attempt) ? ` Alone it scores ${figure(attempt.outcome.score)} in validation.` : "";
     const learner = learnerOf(attempt.script, learners);
     const imported = [...modulesOf(attempt.script).keys()].filter((name) => !name.startsWith("features_"));
+    const bases = imported.flatMap((name) => state.attempts[Number(name.match(/^attempt_(\d+)$/)?.[1]) - 1] ?? []);
     const code = [`${folder}/script.py`, ...(learner ? [`learners/${learner}`] : []), ...imported.map((name) => `nightfit_lib/${name}.py`)];
     const added = featuresOf(state, attempt).map(({ name }) => `set ${1 + features.findIndex((one) => one.name === name)}`);
     const lines = [
-      `**${weight}%, attempt ${attempt.id}**: ${escaped(oneLine(attempt.idea, 300).replace(/\.?$/, "."))}${alone}`,
-      `Params: ${paramsInWords(params)}`,
+      `**${weight}%, attempt ${attempt.id}**: ${sentence(attempt.idea)}${alone}`,
+      ...bases.map((base) => `Built on attempt ${base.id}: ${sentence(base.idea)} Its params: ${paramsInWords(JSON.parse(givenParams(base)))}`),
+      ...(bases.length > 0 && shownParams(params).length === 0 ? [] : [`Params: ${paramsInWords(params)}`]),
       ...(added.length > 0 ? [`Added features: ${added.join(", ")}`] : []),
       ...(fold === undefined ? [] : [`It is the mean of ${counted(own.length, "model")}, each fitted on one fold.`]),
       `Code: ${codes(code, 6)}`,
@@ -141,9 +144,14 @@ function recipe({ members }: ModelFacts, state: RunState): string[] {
   ];
 }
 
+/** Without the marks by which an imported attempt knows that it has settled. */
+function shownParams(params: unknown): [string, unknown][] {
+  return Object.entries(params ?? {}).filter(([name]) => !name.endsWith(" is settled"));
+}
+
 function paramsInWords(params: unknown): string {
   const short = (_: string, value: unknown) => (typeof value === "number" ? Number(value.toPrecision(Number.isInteger(value) ? 21 : 3)) : value);
-  const pairs = Object.entries(params ?? {}).map(([name, value]) => `${name}=${oneLine(JSON.stringify(value, short), 60)}`);
+  const pairs = shownParams(params).map(([name, value]) => `${name}=${oneLine(JSON.stringify(value, short), 60)}`);
   return pairs.length > 0 ? codes(pairs, MOST.params) : "the defaults in its code";
 }
 

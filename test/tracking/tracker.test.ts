@@ -101,7 +101,7 @@ test("a metric and several targets get names that MLflow takes", async () => {
   const problem = { metric: "map@3", target: "a", targets: ["a", "b"], weight: "w", split: { kind: "forecast", columns: [] } };
   night = makeNight(folder, { mode: "verified", ...problem, joins: [{ file: "/home/me/stores.csv" }] });
   night.add(0.9);
-  night.finish({ score: 0.4, low: 0.3, high: 0.5, reused: false });
+  night.finish({ score: 0.4, low: 0.3, high: 0.5, rows: 40, reused: false });
   await drain();
   expect(await runs()).toMatchObject([
     {
@@ -116,14 +116,14 @@ test("a verified night that is extended runs again, and keeps each sealed score"
   night = makeNight(folder, { mode: "verified", metric: "rmse", target: "price", sealed: 0.2 });
   night.add(0.9);
   night.add(0.3);
-  night.finish({ score: 0.4, low: 0.3, high: 0.5, reused: false });
+  night.finish({ score: 0.4, low: 0.3, high: 0.5, rows: 40, reused: false });
   await drain();
   await drain();
   night.state.delivery = undefined;
   const tracker = night.track({ url: mlflow.url });
   await waitFor(async () => (await runs())[0].status === "RUNNING");
   night.add(0.5);
-  night.finish({ score: 0.35, low: 0.3, high: 0.5, reused: true });
+  night.finish({ score: 0.35, low: 0.3, high: 0.5, rows: 40, reused: true });
   tracker.changed();
   await waitFor(async () => (await runs())[0].status === "FINISHED");
   writeFileSync(join(folder, "summary.json"), "written late");
