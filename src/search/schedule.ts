@@ -32,10 +32,10 @@ export function wantsMessage(context: SearchContext, now: number): boolean {
 
 /** A quick chat would keep the built-in candidates off the host, and have nothing strong to build on. */
 function owesBuiltIns(context: SearchContext, now: number): boolean {
-  const { attempts, running } = context.journal.state;
+  const { attempts, running, task } = context.journal.state;
   const seconds = (source: Attempt["source"]): number =>
     sum(attempts.map((one) => (one.source === source ? (one.outcome?.seconds ?? (now - one.startedAt) / 1000) : 0)));
-  if (seconds("builtin") >= seconds("chat")) return false;
+  if (!task.builtin || seconds("builtin") >= seconds("chat")) return false;
   return running.some(({ source }) => source === "builtin") || nextWork(context, now)?.source === "builtin";
 }
 
