@@ -11,7 +11,9 @@ test("every candidate's script learns awkward tables and keeps the contract", as
   const folder = scratch();
   const shape = { rows: 200, kind: "binary", classes: 2, metric: "f1", roles: ["text", "number"], cores: 1 };
   const candidates = catalog(shape).map(({ family, params }) => ({ family, params }));
-  for (const family of ["xgboost_gpu", "catboost_gpu", "pixels", "textures"]) candidates.push({ family, params: {} });
+  for (const family of ["realmlp", "tabm", "xgboost_gpu", "catboost_gpu", "pixels", "textures"]) {
+    candidates.push({ family, params: {} });
+  }
   candidates.push({ family: "pixels", params: { kernel: true } });
   for (const { family } of candidates) writeFileSync(join(folder, `${family}.py`), candidateScript(family));
   writeFileSync(join(folder, "documents.py"), candidateScript("ngrams", [READ_TEXT_FILES]));
@@ -25,7 +27,7 @@ test("every candidate's script learns awkward tables and keeps the contract", as
     { cwd: folder, env: { ...process.env, OMP_NUM_THREADS: "1", OPENBLAS_NUM_THREADS: "1", CUDA_VISIBLE_DEVICES: "" } },
   );
   const results = JSON.parse(stdout.trim().split("\n").at(-1));
-  expect(new Set(results.map(({ family }) => family)).size).toBe(15);
+  expect(new Set(results.map(({ family }) => family)).size).toBe(17);
   for (const name of ["xgboost", "catboost"]) expect(stdout).toContain(`Notice: ${name} cannot use the GPU`);
   // Each image is read once for all the fits, and those that are absent count as one.
   const encoded = [...stdout.matchAll(/^Encoded (\d+) of \1 /gm)].reduce((sum, [, count]) => sum + Number(count), 0);
