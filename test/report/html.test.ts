@@ -137,7 +137,7 @@ test.each([
     "a run from the user's script",
     [
       ...attemptEvents(1, 0.6),
-      ...finished({ baseline: { baseline: 0.4, model: 0.6, difference: 0.2, noise: 0, verdict: "gain", on: "self-reported" } }),
+      ...finished({ baseline: { baseline: 0.4, model: 0.6, difference: 0.2, noise: 0, verdict: "gain", on: "self-reported", rows: 0 } }),
     ],
     { from: { kind: "file", name: "train.py", modules: [] } },
     /Gain over your baseline\+0\.2000.*0\.6000 against 0\.4000 for train\.py/,
