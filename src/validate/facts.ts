@@ -10,7 +10,7 @@ import { figure, oneLine } from "../text.ts";
 import type { Fold } from "./folds.ts";
 import type { RunData } from "./run-data.ts";
 
-const MOST = { importances: 10, added: 20, classes: 7, rows: 4, sifted: 500, cells: 8 };
+const MOST = { importances: 10, added: 6, classes: 7, rows: 4, sifted: 500, cells: 8 };
 /** A column with less than this share is not worth its words. */
 const LEAST_SHARE = 0.005;
 
@@ -22,6 +22,8 @@ export function wantsFacts({ source }: Attempt, { wiring, best }: RunState): boo
 export async function gatherFacts(run: RunData, script: string, folds: Fold[], oof: Predictions): Promise<Facts> {
   const { evaluation, task } = run;
   const { importances, added } = readMoves(run, script, folds.at(-1)?.moves ?? []);
+  const others = added.slice(MOST.added);
+  const rest = { name: `the other ${others.length} together`, share: sum(others.map(({ share }) => share)) };
   const [target] = evaluation.labels.several ? weakestTargets(evaluation, oof) : [];
   const [part, own] = target ? [target.part, target.take(oof)] : [evaluation, oof];
   const answers = crossAnswers(part, own);
@@ -30,7 +32,7 @@ export async function gatherFacts(run: RunData, script: string, folds: Fold[], o
     fit: sum(folds.map(({ times }) => times.fit)) / folds.length,
     predict: sum(folds.map(({ times }) => times.predict)) / folds.length,
     importances: importances.filter(({ share }) => share >= LEAST_SHARE).slice(0, MOST.importances),
-    added: added.length > MOST.added ? [...added.slice(0, MOST.added - 5), ...added.slice(-5)] : added,
+    added: others.length > 1 ? [...added.slice(0, MOST.added), rest] : added,
     classes: target ? [] : classPhrases(part, answers, task.share).others.slice(0, MOST.classes),
     worst: worst.map((phrase) => (target ? `${oneLine(target.name, 60)} ${phrase}` : phrase)),
   };
@@ -86,7 +88,7 @@ async function worstInWords(
   });
 }
 
-/** Lines of a Markdown list. `brief` leaves out the classes and the rows, which differ little between like attempts. */
+/** Lines of a Markdown list. `brief` leaves out what differs little between like attempts. */
 export function factsInWords({ outcome }: Attempt, brief = false): string {
   const facts = outcome?.status === "scored" ? outcome.validation?.facts : undefined;
   if (!facts) return "";
@@ -95,8 +97,8 @@ export function factsInWords({ outcome }: Attempt, brief = false): string {
     columns.map(({ name, share }) => `${oneLine(name, 60)} ${percent(share)}`).join(", ");
   const time = (seconds: number) => `${Number(seconds.toPrecision(2))} s`;
   return [
-    importances.length > 0 && `- Its predictions rest on: ${shares(importances)}.`,
-    added.length > 0 && `- And on its added columns: ${shares(added)}.`,
+    importances.length > 0 && !(brief && added.length > 0) && `- Its predictions rest on: ${shares(importances)}.`,
+    added.length > 0 && `- Its predictions rest on these added columns: ${shares(added)}.`,
     !brief && classes.length > 0 && `- Its other classes: ${classes.join("; ")}.`,
     !brief && worst.length > 0 && ["- Its worst rows:", ...worst].join("\n  - "),
     fit + predict >= 1 && `- A fold takes ${time(fit)} to fit and ${time(predict)} to predict.`,
@@ -105,7 +107,7 @@ export function factsInWords({ outcome }: Attempt, brief = false): string {
     .join("\n");
 }
 
-/** The same of the best built-in candidate that has facts, under a line that names it. Empty until there is one. */
+/** The same, briefly, of the best built-in candidate that has facts, under a line that names it. Empty until there is one. */
 export function leaderInWords(state: RunState): string {
   const [leader] = state.attempts
     .filter(isScored)
@@ -117,7 +119,7 @@ export function leaderInWords(state: RunState): string {
   return [
     `A leading built-in model is attempt ${id} (${oneLine(idea, 120)}), with ${state.task.metric} ${figure(outcome.score)}.`,
     weak && `- It is weakest on: ${weak}.`,
-    factsInWords(leader),
+    factsInWords(leader, true),
   ]
     .filter(Boolean)
     .join("\n");

@@ -81,6 +81,12 @@ describe("on a table of two classes", () => {
     expect(output).not.toMatch(/folds\.py|contract\.py|forks\.py/);
   });
 
+  test("nor does it show how the library came to call the script", async () => {
+    const ending = "from nightfit_lib.wrapping import add_columns\nadd_columns(globals(), lambda X, *_: X.absent + 1, None)";
+    const { output } = await night.run(linear() + ending);
+    expect(output).toMatch(/^Traceback.*\n {2}File "script.py", line \d+, in <lambda>\n.*X.absent.*\n {2}File "pandas/);
+  });
+
   test("a script that runs too long times out", async () => {
     expect((await night.run(linear({ fit: "import time; time.sleep(600)" }), {}, 1)).status).toBe("timeout");
   });

@@ -51,7 +51,8 @@ export function classPhrases(evaluation: Evaluation, answers: Float64Array, shar
 }
 
 function className({ labels }: Evaluation, index: number, share: Share): string {
-  return share === "samples" ? `class ${index} (${oneLine(labels.classes[index])})` : `class ${index}`;
+  const name = labels.classes[index];
+  return share === "samples" && name !== String(index) ? `class ${index} (${oneLine(name)})` : `class ${index}`;
 }
 
 export function percent(share: number): string {
