@@ -25,7 +25,7 @@ const VARIABLES = {
     "lossVersusParent",
     "facts",
     "logLoss",
-    "blendShare",
+    "blendGain", "blendShare",
     "weakest",
   ],
   failed: [...RESULT, "reason"],

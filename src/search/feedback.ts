@@ -72,6 +72,7 @@ export function describeResult({ journal: { state }, prompts }: SearchContext, a
     versusParent: versusParent && versusParent.attempt !== versusBest?.attempt ? inWords(versusParent) : "",
     lossVersusParent: lossVersusParent ? inWords(lossVersusParent) : "",
     logLoss: validation.logLoss === undefined || state.task.metric === "log_loss" ? "" : figure(validation.logLoss),
+    blendGain: blendGain(state, attempt),
     blendShare: Math.round(100 * validation.blendWeight),
     weakest: brief ? "" : validation.weakest.join("; "),
     facts: factsInWords(attempt, brief),
@@ -126,4 +127,14 @@ function gave({ outcome }: Attempt): string {
   if (outcome.status !== "scored") return `${outcome.status}: ${oneLine(outcome.reason, 90)}`;
   const verdict = outcome.validation?.versusParent;
   return figure(outcome.score) + (verdict ? ` (a ${verdict.verdict} against ${verdict.attempt})` : "");
+}
+
+/** The per cent that an attempt took off the blend's loss, where that is known. */
+function blendGain({ attempts }: RunState, attempt: Attempt): string {
+  const [own, before] = attempts
+    .filter(isScored)
+    .filter(({ order = 0 }) => order <= (attempt.order ?? 0))
+    .sort((a, b) => (b.order ?? 0) - (a.order ?? 0))
+    .map(({ outcome }) => outcome.validation?.blend?.loss);
+  return own !== undefined && before ? Math.max(0, 100 * (1 - own / before)).toFixed(1) : "";
 }

@@ -26,6 +26,8 @@ export function wantsMessage(context: SearchContext, now: number): boolean {
   if (busy.length < (verified ? 1 : Math.max(1, capacity(context).slots))) return true;
   if (Math.min(iterationsLeft(state), messagesLeft(state)) <= RUNNING_SHORT || isQueueing(context)) return false;
   if (!verified) return now - busy[0].startedAt >= ASK_AHEAD_AFTER;
+  // Where no slot would stand idle, a message without the results gains nothing.
+  if (state.task.builtin && busy.length >= capacity(context).slots) return false;
   const round = elapsed(state, now) / Math.max(1, messagesSent(state));
   return messagesLeft(state) * round > left && busy.every((attempt) => isFarOff(state, attempt, now));
 }

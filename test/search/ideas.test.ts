@@ -81,15 +81,29 @@ test("a message waits until untried built-in candidates have had as much time as
   expect([...wanted, wantsMessage(context, 1999), wantsMessage(context, 2000)]).toEqual([true, false, false, true]);
 });
 
-test("a long idea is asked ahead of only where the messages would outlast the time", () => {
-  const ahead = (budget) => {
-    const { context, exchange, start } = night(budget);
+test("the model is told what an idea took off the blend's loss", () => {
+  const { record, ask, exchange, start, state } = night();
+  exchange(idea(1) + idea(2));
+  for (const loss of [0.5, 0.49]) {
+    start();
+    const validation = { ...VALIDATION, blendWeight: 0.5, blend: { members: [], loss } };
+    const outcome = { status: "scored", score: loss, output: "", seconds: 1, validation };
+    record({ type: "ended", attempt: state.attempts.length, outcome });
+  }
+  expect(ask().match(/of the blend.*/g)).toEqual(["of the blend.", "of the blend, whose loss fell by 2.0%."]);
+});
+
+test("a long idea is asked ahead of only where the messages would outlast the time, and the host would be idle", () => {
+  const ahead = (budget, builtin = false) => {
+    const { state, context, exchange, start } = night(budget);
+    state.task = { ...state.task, builtin };
     exchange(idea(1));
     start();
     return [5000, 40_000].map((now) => wantsMessage(context, now));
   };
-  expect([ahead({}), ahead({ messages: 15 })]).toEqual([
+  expect([ahead({}), ahead({ messages: 15 }), ahead({}, true)]).toEqual([
     [false, true],
+    [false, false],
     [false, false],
   ]);
 });
