@@ -1,12 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Config } from "../config/config.ts";
 import { hostConfig } from "../config/lookup.ts";
 import { UserFault } from "../faults.ts";
 import { createHost } from "../host/create.ts";
 import { runToEnd } from "../host/host.ts";
 import { MetricFile } from "../problem/metrics/user-file.ts";
+import { storedFacts } from "../problem/stored.ts";
 import type { Progress } from "../progress.ts";
+import { runFiles } from "../run-folder.ts";
 
 /** What the file may import, beside any packages of the local host's own `python`. */
 const REQUIREMENTS = ["numpy", "pandas>=2.2", "pyarrow", "scikit-learn>=1.4"];
@@ -16,7 +19,10 @@ export async function openMetricFile(file: string, config: Config, progress = QU
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) {
     throw new UserFault(`There is no file ${file}. Check the path after --metric.`);
   }
-  return MetricFile.open(file, await metricPython(config, progress));
+  // A run's copy keeps the name that the user gave it.
+  const run = resolve(file, "..", "..");
+  const isCopy = runFiles(run).metricSource === resolve(file) && existsSync(runFiles(run).tableFacts);
+  return MetricFile.open(file, await metricPython(config, progress), isCopy ? storedFacts(run).schema.metric : undefined);
 }
 
 /** The Python for the user's metric. Its environment is its own, since a chat may install into the one that trains. */

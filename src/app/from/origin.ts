@@ -75,7 +75,7 @@ export async function settleOrigin(
   const from = runOrigin(earlier, task, { hasChat, seconds, growth: rows ? rows.growth : 1 });
   const first = from.adapt ? "a script to adapt" : counted(from.modules.length, "script");
   const ideas = hasChat && from.ideas?.length ? ` and ${counted(from.ideas.length, "idea")}` : "";
-  terminal.line(`${from.name} gives ${first}${ideas}.`);
+  terminal.line(`${shortPath(from.path)} gives ${first}${ideas}.`);
   return rows ? { from: { ...from, reused: rows.reused }, dataset: rows.dataset } : { from, dataset };
 }
 

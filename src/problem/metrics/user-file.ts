@@ -41,10 +41,10 @@ export class MetricFile {
   ) {}
 
   /** Works on a copy, so that a later edit changes no score. */
-  static open(file: string, python: string): MetricFile {
+  static open(file: string, python: string, name = basename(file)): MetricFile {
     const folder = mkdtempSync(join(tmpdir(), "nightfit-metric-"));
     copyFileSync(file, join(folder, SOURCE));
-    const opened = new MetricFile(basename(file).replace(/[^\p{L}\p{N}.-]+/gu, "_"), python, folder, true);
+    const opened = new MetricFile(name.replace(/[^\p{L}\p{N}.-]+/gu, "_"), python, folder, true);
     try {
       opened.#start();
       return opened;
