@@ -96,7 +96,10 @@ function nextCandidate(state: RunState, shape: Shape, seconds: number): Proposal
   const next = offers.find(({ candidate }) => !replaced.has(candidate.idea));
   if (!next) return undefined;
   const plain = candidateWork(next.candidate, next.rows, shape);
-  const work = next.candidate.again ? plain : withSharedFeatures(state, plain);
+  // Folds that were kept serve only the same script, though the shared set may have grown since.
+  const begun = next.candidate.starts.findLast(({ outcome }) => outcome?.kept);
+  const fresh = next.candidate.again ? plain : withSharedFeatures(state, plain);
+  const work = begun ? { ...fresh, script: begun.script, install: begun.install, given: begun.given } : fresh;
   const paced = PACED.includes(next.candidate.family) && !next.candidate.gpu;
   return paced ? { ...work, seconds: timeLimit(state, next.needs) } : work;
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { PYTHON, ROOT } from "../support/basics.ts";
 
-let found;
+let found = {};
 beforeAll(() => {
   const PYTHONPATH = ["validate", "candidates"].map((name) => join(ROOT, "src/python", name)).join(":");
   const script = join(ROOT, "test/candidates/generated_tables.py");
