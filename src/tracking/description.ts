@@ -30,7 +30,7 @@ export function describeNight(folder: string, state: RunState, status: Status): 
   const parts = [
     escaped(verdict(state).text),
     bullets([
-      ...result(state).toReversed(),
+      ...(state.best ? result(state).toReversed() : result(state).slice(0, 1)),
       againstGuess(state)?.text,
       againstBaseline(state),
       task.positive !== undefined && `The positive class is “${task.positive}”.`,
