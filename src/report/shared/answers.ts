@@ -80,6 +80,7 @@ export function againstBaseline({ from, delivery }: RunState): string | undefine
     folds: "on the validation rows",
     "self-reported": "both self-reported",
   }[baseline.on];
+  if (baseline.difference === 0) return `The model does no better than ${name}: both score ${figure(baseline.model)}.`;
   const scores = `${figure(baseline.model)} against ${figure(baseline.baseline)}`;
   return `The model is ${betterOrWorse(baseline)}: ${scores} for ${name}, ${on}.`;
 }
