@@ -17,7 +17,7 @@ import { readPredictions } from "../../src/validate/records.ts";
 import { openRunData } from "../../src/validate/run-data.ts";
 
 const POINTS = 12;
-const SIZE = { width: 640, height: 300, left: 64, right: 24, top: 36, bottom: 40 };
+const SIZE = { width: 640, height: 300, left: 64, right: 32, top: 36, bottom: 40 };
 
 const [folder, picture] = process.argv.slice(2);
 const state = folder === undefined ? undefined : readJournal(folder)?.state;
