@@ -1,0 +1,27 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { readEarlierRun } from "../../src/app/from/earlier.ts";
+import { inheritFlags } from "../../src/app/from/flags.ts";
+import { ROOT, scratch } from "../support/basics.ts";
+
+const stored = scratch();
+execFileSync("tar", ["-xzf", join(ROOT, "test/stored/format-1.tar.gz"), "-C", stored]);
+const { folder, state } = readEarlierRun(join(stored, "finished"));
+
+function inherited(given, task = {}) {
+  return inheritFlags(folder, { ...state, task: { ...state.task, ...task } }, "grown.csv", given).flags;
+}
+
+test("an earlier run fills in the task, but not the test file of other data", () => {
+  const flags = inherited({}, { share: "schema", group: "shop", drop: ["age"] });
+  expect(flags).toMatchObject({ target: ["churn"], metric: "f1", positive: "yes", share: "schema", group: "shop", drop: ["age"] });
+  expect(flags.test).toBeUndefined();
+});
+
+test("a flag replaces the earlier run's, `none` takes it away, and another target takes nothing of the task", () => {
+  const task = { group: "shop", drop: ["age", "bill"] };
+  expect(inherited({ metric: "mcc", keep: ["age"] }, task)).toMatchObject({ metric: "mcc", drop: ["bill"] });
+  expect(inherited({ drop: ["none"], split: "random" }, task)).toEqual({ ...inherited({}), split: "random" });
+  expect(inherited({ target: ["age"] }, task)).toEqual({ target: ["age"] });
+});
