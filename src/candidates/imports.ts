@@ -1,15 +1,17 @@
 // A script that builds on another: by importing it, or as an edited copy.
 import { existsSync } from "node:fs";
-import type { Proposal } from "../journal/events.ts";
+import type { Params, Proposal } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
 import { shipped } from "../paths.ts";
 import { extended, givenParams, importedModules, type Modules, modulesOf, withoutModules } from "../validate/library.ts";
+import { isBuiltIn } from "../validate/records.ts";
 import { candidateScript, ending, type Family, FOR_EACH_TARGET } from "./families.ts";
 
 const ADDED = "\n\n# Added by nightfit";
 const PARALLEL = /^PARALLEL(: bool)? = True\b/m;
 /** A script with one of these words decides for itself whether its folds may run side by side. */
 const OWN_WAY = /\b(PARALLEL|n_jobs|device|cuda|torch|tensorflow|jax|\w*transformers)\b/;
+const SETTLED = /^keep_settled\(globals\(\), ".*", (".*")\)$/gm;
 /** A script is an edit of another where it has kept this share of its lines. */
 const KEPT = 0.5;
 
@@ -97,10 +99,31 @@ export function keptParams(parent: Attempt, script: string): string | undefined 
   return kept.length > 0 ? JSON.stringify(Object.fromEntries(kept)).replace(/"\\u0000([^"]*)"/g, "$1") : undefined;
 }
 
+/** What a built-in candidate's own `settle` found. One that ran beside the chat's code could have kept labels. */
+export function settledBy(state: RunState, attempt: Attempt): Params | undefined {
+  const given = JSON.parse(givenParams(attempt));
+  if (isBuiltIn(attempt.script, state)) {
+    const found = Object.entries(attempt.outcome?.params ?? {}).filter(
+      ([name, value]) => JSON.stringify(value) !== JSON.stringify(given[name]),
+    );
+    return found.length > 0 ? Object.fromEntries(found) : undefined;
+  }
+  // Averaging ends a script after this, and changes its params.
+  const [, handedOn] = [...(withoutModules(attempt.script).trimEnd().split("\n").at(-1) ?? "").matchAll(SETTLED)][0] ?? [];
+  const isOurs = handedOn && attempt.source !== "tuned" && !writtenCode(attempt.script).includes("keep_settled");
+  return isOurs ? JSON.parse(JSON.parse(handedOn)) : undefined;
+}
+
+/** Spares a script its `settle` for these params, so that it differs from its parent only by what was added. */
+export function settledEnding(given: string, settled: Params): string {
+  return ending("wrapping.keep_settled", JSON.stringify(given), JSON.stringify(JSON.stringify(settled)));
+}
+
 /** An attempt as work for another run, whose attempts have other numbers. */
 export function carried(state: RunState, attempt: Attempt): Pick<Proposal, "script" | "given" | "install"> {
   const names = modulesOf(attempt.script);
   const run = state.startedAt.toString(36);
-  const script = attempt.script.replace(/\battempt_\d+\b/g, (name) => (names.has(name) ? `${name}_${run}` : name));
+  // What was settled on the earlier rows does not hold for the new ones.
+  const script = attempt.script.replace(SETTLED, "").replace(/\battempt_\d+\b/g, (name) => (names.has(name) ? `${name}_${run}` : name));
   return { script, given: givenParams(attempt), install: attempt.install };
 }

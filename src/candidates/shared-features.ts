@@ -5,7 +5,17 @@ import { type Attempt, isScored, type RunState, type Scored } from "../journal/s
 import { gain } from "../problem/metrics/catalog.ts";
 import { givenParams, hasModules, importedModules, libraryFiles, modulesOf } from "../validate/library.ts";
 import { candidateScript, ending, FOR_EACH_TARGET } from "./families.ts";
-import { editedFrom, ended, importedAttempts, keptParams, qualified, withImports, writtenCode } from "./imports.ts";
+import {
+  editedFrom,
+  ended,
+  importedAttempts,
+  keptParams,
+  qualified,
+  settledBy,
+  settledEnding,
+  withImports,
+  writtenCode,
+} from "./imports.ts";
 
 export { importedAttempts, writtenCode };
 
@@ -23,6 +33,9 @@ const MOST_STARTS = 3;
 const TRIAL = /^# It tries (features_[0-9a-f]{8})\.$/m;
 const NAME = /\bfeatures_[0-9a-f]{8}\b/g;
 const PLAIN = "LightGBM, to try features under";
+const PLAIN_ROWS = 100_000;
+/** The candidates that set the floor learn too little for features to show. */
+const FLOOR = /, quickly\b/;
 
 export interface Features {
   /** Of its module, from a hash of its code. */
@@ -63,7 +76,9 @@ function trial(state: RunState, work: Proposal, learner: Attempt | undefined): P
   const under = learner ? `attempt_${learner.id}` : "builtin_lightgbm_trees";
   const code = `# It tries ${name}.\nfrom nightfit_lib.${under} import *${ending("added.with_features", "features")}`;
   const move = learner ? ({ kind: "improve", parent: learner.id } as const) : ({ kind: "draft" } as const);
-  return withImports(state, { ...work, move, script: ended(work.script, code) });
+  const settled = learner && settledBy(state, learner);
+  const kept = settled ? settledEnding("{}", { ...settled, [`${under} is settled`]: true }) : "";
+  return withImports(state, { ...work, move, script: ended(work.script, code + kept) });
 }
 
 /** A script never changes, and the loop asks about thousands of them several times a second. */
@@ -78,7 +93,7 @@ function remembered<T>(find: (attempt: Attempt) => T): (attempt: Attempt) => T {
 /** The modules of features in an attempt's script. */
 export const namesIn = remembered(({ script }) => new Set(script.match(NAME)));
 const firstTried = remembered(({ script }) => script.slice(writtenCode(script).length).split("\n")[3]?.match(TRIAL)?.[1]);
-const readsColumns = remembered(({ script }) => usesEncoders(script));
+const readsColumns = remembered(({ script, idea }) => !FLOOR.test(idea) && usesEncoders(script));
 
 function usesEncoders(script: string): boolean {
   const { "nightfit_lib/features.py": _, ...library } = libraryFiles([script]);
@@ -239,11 +254,12 @@ export function featureWork(state: RunState, seconds: number): Proposal | undefi
   const set = all.filter(({ verdict }) => verdict === "shared");
   if (set.length === 0) return undefined;
   const current = state.attempts.filter(hasAll(set));
-  const leader = bestOfEach(state, ranked(state))
+  const takesColumns = (root: Attempt) => root.source !== "builtin" || readsColumns(root);
+  const contenders = ranked(state).filter((one) => takesColumns(origin(state, one)));
+  const leader = bestOfEach(state, contenders)
     .slice(0, LEADERS)
     .find((one) => {
-      const root = origin(state, one);
-      if (!fits(one) || (root.source === "builtin" && !readsColumns(root)) || current.includes(one)) return false;
+      if (!fits(one) || current.includes(one)) return false;
       const starts = current.filter(({ move }) => move.kind === "improve" && move.parent === one.id);
       return starts.length < MOST_STARTS && starts.every(wasCut);
     });
@@ -252,7 +268,9 @@ export function featureWork(state: RunState, seconds: number): Proposal | undefi
   const idea = `${leader.idea.replace(/, with the shared features$/, "")}, with the shared features`;
   const move = { kind: "improve", parent: id } as const;
   const limit = leader.seconds && { seconds: 1.5 * leader.seconds };
-  return withSet(state, { source: "builtin", move, idea, script, install, given: givenParams(leader), ...limit });
+  const [given, settled] = [givenParams(leader), settledBy(state, leader)];
+  const work = withSet(state, { source: "builtin", move, idea, script, install, given, ...limit });
+  return settled ? { ...work, script: ended(work.script, settledEnding(given, settled)) } : work;
 }
 
 /** Whether work on features is running or due. A search that has used its messages waits for it. */
@@ -262,11 +280,19 @@ export function owedWork(state: RunState, seconds = state.budget.attemptTime / 1
   return state.running.some(isOurs) || featureWork(state, seconds) !== undefined;
 }
 
-function plainLearner(state: RunState): Proposal | undefined {
+/** Whether this work is features that have no learner yet, and one is on its way. */
+export function awaitsLearner(state: RunState, { script }: Proposal): boolean {
+  if (state.task.mode !== "verified" || hasModules(script) || !isFeatures(script)) return false;
+  const isComing = state.running.some(({ idea }) => idea === PLAIN) || plainLearner(state) !== undefined;
+  return isComing && learners(state).length === 0;
+}
+
+/** Undefined once it has run, or while it does. */
+export function plainLearner(state: RunState): Proposal | undefined {
   const starts = state.attempts.filter(({ idea }) => idea === PLAIN);
   if (starts.length >= MOST_STARTS || !starts.every(wasCut)) return undefined;
   const script = candidateScript("lightgbm_trees", state.task.several ? [FOR_EACH_TARGET] : []);
-  return { source: "builtin", move: { kind: "draft" }, idea: PLAIN, script };
+  return { source: "builtin", move: { kind: "draft" }, idea: PLAIN, script, params: { rows: PLAIN_ROWS } };
 }
 
 /** Whether tuning should leave this attempt's script: its features are not shared, or it did as well with more. */

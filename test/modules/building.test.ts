@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { candidateScript } from "../../src/candidates/families.ts";
 import { carried } from "../../src/candidates/imports.ts";
-import { linked, sharedFeatures, withSharedFeatures } from "../../src/candidates/shared-features.ts";
+import { featureWork, linked, sharedFeatures, withSharedFeatures } from "../../src/candidates/shared-features.ts";
 import { isBuiltIn } from "../../src/validate/records.ts";
 import { PYTHON, ROOT, scratch } from "../support/basics.ts";
 import { makeRows, openNight } from "../validate/night.ts";
@@ -49,6 +49,19 @@ def predict(model, X, context): return base.predict(model, X.assign(product=X.si
   const moved = carried(night.state, night.state.attempts[1]);
   expect(moved.script).not.toMatch(/\battempt_1\b/);
   expect(await run({ ...DRAFT, ...moved })).toMatchObject({ score: child.score });
+});
+
+test("a built-in learner's trial and rerun keep what it settled, which an importer settles anew", async () => {
+  const { night, run, send } = await open();
+  const script = `PARALLEL = True
+def settle(X, y, **params): return {"width": X.shape[1]}
+def fit(X, y, width, power): return width
+def predict(width, X): return X.get("product", X["signal"]) + width - 5  # as a TableEncoder() would`;
+  await run({ ...DRAFT, source: "builtin", script, given: '{"power": 1.0}' });
+  await run({ ...DRAFT, source: "builtin", script: `# Another\n${script} `.replace("- 5", "- 5.5"), params: { power: 2 } });
+  expect((await send("def features(X): return X.assign(product=X.signal * X.other)")).score).toBeCloseTo(0, 3);
+  expect(await run(featureWork(night.state, 600))).toMatchObject({ params: { power: 2, width: 5 } });
+  expect((await send("from attempt_3 import *")).score).toBeCloseTo(1, 3);
 });
 
 test("features that help reach later candidates, which are then confined, and the model predicts alone", async () => {

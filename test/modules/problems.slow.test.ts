@@ -25,7 +25,7 @@ test("features of a related table are shared, imported, retrained and served, an
     orders = context.tables["orders"]
     middle = orders.note.str.split().str[1].astype(float).groupby(orders["orders.key"]).last()
     return X.assign(middle=X["orders.key"].map(middle))`,
-    `from nightfit_lib import attempt_2 as base
+    `from nightfit_lib import attempt_3 as base
 def fit(X, y, context): return base.fit(X, y, context, min_data_in_leaf=3, feature_fraction=1.0)
 def predict(model, X, context): return base.predict(model, X, context)`,
   ];

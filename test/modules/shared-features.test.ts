@@ -59,12 +59,14 @@ test("when the set grows the leaders run once more with their params, and tuning
   expect([...modulesOf(shared.linked(state, own).script).values()]).toEqual([FEATURES.script]);
 });
 
-test("a slow learner is passed over, and with none a plain one is run to compare with", () => {
+test("features wait for a learner that is not the floor, and pass over a slow one", () => {
   const { state, run } = night();
-  run(shared.linked(state, FEATURES), 5);
-  run(shared.featureWork(state, 60), 6);
+  run({ ...DRAFT, source: "builtin", idea: "LightGBM, quickly", script: candidateScript("lightgbm_trees") }, 1);
+  expect(shared.awaitsLearner(state, FEATURES)).toBe(true);
+  run(shared.plainLearner(state), 6);
   run({ ...DRAFT, source: "builtin", script: candidateScript("catboost_trees") }, 4, { seconds: 18 });
-  expect(shared.featureWork(state, 60).move).toEqual({ kind: "improve", parent: 2 });
+  expect(shared.awaitsLearner(state, FEATURES)).toBe(false);
+  expect(shared.linked(state, FEATURES).move).toEqual({ kind: "improve", parent: 2 });
 });
 
 test("an edit keeps the params whose lines it left alone, and another script keeps none", () => {

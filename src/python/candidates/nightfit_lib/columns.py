@@ -41,7 +41,7 @@ def as_role(column: "pd.Series[Any]", role: str) -> "pd.Series[Any]":
     """In the type that the table's own columns of that role have."""
     if role == "number":
         if column.dtype.kind == "m":
-            return column.dt.total_seconds() / 86400
+            return pd.Series(column.dt.total_seconds().to_numpy() / 86400, column.index)
         numbers = column if column.dtype == float else pd.to_numeric(column, errors="coerce").astype(float)
         return numbers.where(np.isfinite(numbers)) if np.isinf(numbers.to_numpy()).any() else numbers
     if role == "date":

@@ -70,6 +70,16 @@ def add_columns(
     wrap(script, settle=lambda *given, **params: trained(*given, **params)[1], fit=trained, predict=predict)
 
 
+def keep_settled(script: Script, given: str, found: str) -> None:
+    """Ends a script, whose `settle` then gives `found` for the params `given` (both JSON). An importer settles anew."""
+
+    def settle(inner: Step, context: Any, /, *arguments: Any, **params: Any) -> Any:
+        return json.loads(found) if params == json.loads(given) else inner(context, *arguments, **params)
+
+    if script["__name__"] == "script":
+        wrap(script, settle=settle)
+
+
 def renumbered(context: Any, X: pd.DataFrame, y: Any) -> tuple[Any, pd.DataFrame, Any]:
     """Some of the training rows, as if they were all: counted from 0, with their own weights, groups and order."""
     arrays = {name: getattr(context, name) for name in ("weights", "groups", "order")}
