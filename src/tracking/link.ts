@@ -1,7 +1,7 @@
 // A night's link. An address can filter and sort MLflow's table, but only a saved view can show a score's column.
 import type { RunState } from "../journal/state.ts";
 import { metricOf } from "../problem/metrics/catalog.ts";
-import { type Client, isFinal, linkTo, type Server } from "./client.ts";
+import { type Client, isFinal, linkTo, type Pairs, type Server } from "./client.ts";
 import { metricKey, ofRun, parentRecord, runKey } from "./records.ts";
 
 const [NAME, DESCRIPTION] = ["attributes.`Run Name`", "attributes.`Description`"];
@@ -37,6 +37,6 @@ export async function saveView(client: Client, experiment: string, state: RunSta
 /** `saved`: the server has the night's view. Without it the scores are in the attempts' names alone. */
 export function nightLink(server: Server, experiment: string | undefined, state: RunState, saved = false): string {
   const { orderByAsc, ...rest } = search(state);
-  const view = saved ? { viewStateShareKey: viewKey(state) } : { ...rest, orderByAsc: String(orderByAsc) };
+  const view: Pairs = saved ? { viewStateShareKey: viewKey(state) } : { ...rest, orderByAsc: String(orderByAsc) };
   return linkTo(server, experiment, { ...view, workflowType: "machine_learning" });
 }

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { FOR_EACH_TARGET } from "../../src/candidates/families.ts";
+import { ending, FOR_EACH_TARGET } from "../../src/candidates/families.ts";
 import { PYTHON, scratch } from "../support/basics.ts";
 import { linear, makeRows, openNight } from "./night.ts";
 
@@ -39,7 +39,7 @@ def predict(model, X, context):
 
   const settling = 'def settle(X, y, context): return {"C": float(context.classes)}';
   const fit = 'assert y.ndim == 1 and params["C"] == context.classes and abs(context.weights.mean() - 1) < 0.2';
-  const outcome = await night.run(linear({ top: settling, fit }) + FOR_EACH_TARGET);
+  const outcome = await night.run(linear({ top: settling, fit }) + ending(FOR_EACH_TARGET));
   expect(outcome).toMatchObject({ status: "scored", params: { each_target: [{ C: 2 }, { C: 3 }] } });
   expect(outcome.validation.weakest.join()).toMatch(/target (y|size), which scores 0\.\d+/);
 
