@@ -1,5 +1,5 @@
 import { sum } from "../arrays.ts";
-import { linked } from "../candidates/shared-features.ts";
+import { awaitsLearner, linked, plainLearner } from "../candidates/shared-features.ts";
 import { elapsed, iterationsLeft, messagesLeft, messagesSent } from "../conversation/budget.ts";
 import { hostSlots } from "../host/slots.ts";
 import type { Proposal } from "../journal/events.ts";
@@ -58,6 +58,7 @@ export function nextWork(context: SearchContext, now: number): Proposal | undefi
   const left = Math.min(searchLeft(context, now), state.budget.attemptTime);
   if (state.stop || state.paused || left <= 0) return undefined;
   const queued = nextQueued(state);
+  if (queued && awaitsLearner(state, queued)) return plainLearner(state);
   if (queued) return state.task.mode === "verified" ? linked(state, queued) : queued;
   return iterationsLeft(state) > 0 ? context.mode.builtinWork(state, left / 1000) : undefined;
 }
@@ -65,7 +66,8 @@ export function nextWork(context: SearchContext, now: number): Proposal | undefi
 /** Once there is a score and no slot is free, the built-in attempt that began last gives way to a chat's script. */
 export function givesWay(context: SearchContext, attempt: Attempt): boolean {
   const { state } = context.journal;
-  if (isWritten(attempt) || !nextQueued(state) || !state.best || state.paused) return false;
+  const queued = nextQueued(state);
+  if (isWritten(attempt) || !queued || !state.best || state.paused || awaitsLearner(state, queued)) return false;
   const { slots, running } = capacity(context);
   return running.length >= slots && running.findLast((other) => !isWritten(other)) === attempt;
 }

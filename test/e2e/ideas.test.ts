@@ -15,7 +15,7 @@ test("two messages carry a look, a question, an import, a repair and features, a
       block("look: codes", "print('longest', X['code'].str.len().max(), 'of', len(X))") +
       block("idea: linear", wrapped("builtin_linear")) +
       block("idea: digits", "def features(X):\n    return X.assign(size=X['kode'].map(lambda s: s[4] + s[3]).astype(float))"),
-    block("idea: digits", "# from: 2\ndef features(X):\n    return X.assign(size=X['code'].map(lambda s: s[4] + s[3]).astype(float))") +
+    block("idea: digits", "# from: 3\ndef features(X):\n    return X.assign(size=X['code'].map(lambda s: s[4] + s[3]).astype(float))") +
       block("look: errors", "print('shape', oof[1].shape)") +
       block("idea: on top", wrapped("attempt_1")),
   ];
@@ -30,12 +30,12 @@ test("two messages carry a look, a question, an import, a repair and features, a
   const { code, all } = await user.nightfit("run", "train.csv", ...flags);
 
   expect(code, all).toBe(0);
-  expect(user.statuses().slice(0, 4), all).toEqual(["scored", "failed", "scored", "scored"]);
-  expect(user.model.prompts[1]).toMatch(/longest 6 of 255[\s\S]*Attempt 1 \(linear\): rmse[\s\S]*Attempt 2 \(digits\).*kode/);
+  expect(user.statuses().slice(0, 5), all).toEqual(["scored", "scored", "failed", "scored", "scored"]);
+  expect(user.model.prompts[1]).toMatch(/longest 6 of 255[\s\S]*Attempt 1 \(linear\): rmse[\s\S]*Attempt 3 \(digits\).*kode/);
   expect(all).toMatch(/Look 1 .*codes\n.*longest 6 of 255/);
   expect(user.read("run/looks/002/output.txt")).toBe("shape (255,)\n");
   expect(JSON.stringify(hook.calls)).toContain("Is the code known in advance?");
   const { attempts, sealed } = user.summary();
-  expect(attempts[3].score).toBeCloseTo(attempts[0].score, 6);
+  expect(attempts[4].score).toBeCloseTo(attempts[0].score, 6);
   expect(sealed.score).toBeLessThan(attempts[0].score / 3);
 });
