@@ -17,6 +17,7 @@ const FOREIGN = [
   "--user-data-dir",
   "--artifacts-destination",
   "--env-manager",
+  "--only",
   "--rows",
   "--no-gpu",
 ];
