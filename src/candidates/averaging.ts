@@ -1,6 +1,6 @@
 // More seeds and slower learning for the members that carry the blend. A mean of seeds cannot be a lucky pick.
 import { sum } from "../arrays.ts";
-import { getAttempt, isScored, type RunState } from "../journal/state.ts";
+import { builtInRoot, getAttempt, isScored, type RunState } from "../journal/state.ts";
 import { extended, givenParams } from "../validate/library.ts";
 import { ending, type Family } from "./families.ts";
 import type { Candidate, Shape } from "./shape.ts";
@@ -34,9 +34,8 @@ export interface Weighted {
 /** The present blend's members that come from these candidates. */
 export function builtInMembers(state: RunState, candidates: Candidate[]): Weighted[] {
   return (state.lastScored?.outcome.validation?.blend?.members ?? []).flatMap((member) => {
-    const { source, idea } = getAttempt(state, member.attempt);
-    const named = source === "builtin" || source === "tuned" ? candidates.filter((one) => idea.includes(one.idea)) : [];
-    const [origin] = named.sort((a, b) => b.idea.length - a.idea.length);
+    const root = builtInRoot(state, getAttempt(state, member.attempt));
+    const origin = candidates.find(({ idea }) => idea === root?.idea);
     return origin ? { ...member, origin } : [];
   });
 }

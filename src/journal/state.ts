@@ -146,6 +146,13 @@ export function isWritten({ source }: Proposal): boolean {
   return source === "chat" || source === "given";
 }
 
+/** The built-in candidate that nightfit's own search made this attempt from. Undefined where that began as another's code. */
+export function builtInRoot(state: RunState, attempt: Attempt): Attempt | undefined {
+  let at = attempt;
+  while (!isWritten(at) && at.move.kind !== "draft") at = getAttempt(state, at.move.parent);
+  return at.source === "builtin" ? at : undefined;
+}
+
 /** Whether something from the chat or from `--from` runs, or is about to. */
 export function chatAtWork(state: RunState): boolean {
   return state.running.some(isWritten) || nextQueued(state) !== undefined || state.looks.some(({ sight }) => !sight);

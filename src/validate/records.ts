@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { aligned, replaceFile, toBytes } from "../files.ts";
 import type { Comparison, Proposal } from "../journal/events.ts";
-import type { RunState } from "../journal/state.ts";
+import { type Attempt, builtInRoot, type RunState } from "../journal/state.ts";
 import { blend, type Entrant, type Gap, type Member, type Predictions } from "../problem/scoring/index.ts";
 import { attemptFiles } from "../run-folder.ts";
 import { hasModules } from "./library.ts";
@@ -44,8 +44,9 @@ export interface AttemptPredictions {
 }
 
 /** Whether nightfit wrote all of this script itself. A tuned attempt has its parent's. */
-export function isBuiltIn(script: string, { attempts }: RunState): boolean {
-  return !hasModules(script) && attempts.some((attempt) => attempt.source === "builtin" && attempt.script === script);
+export function isBuiltIn(script: string, state: RunState): boolean {
+  const isOurs = (attempt: Attempt) => attempt.source === "builtin" && attempt.script === script;
+  return !hasModules(script) && state.attempts.some((attempt) => isOurs(attempt) && builtInRoot(state, attempt));
 }
 
 /** Probabilities are kept in single precision, values in double. */

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { builtInMembers } from "../../src/candidates/averaging.ts";
 import { ending } from "../../src/candidates/families.ts";
+import { isBuiltIn } from "../../src/validate/records.ts";
 import { scratch } from "../support/basics.ts";
 import { linear, openNight } from "../validate/night.ts";
 
@@ -19,3 +21,18 @@ test("a mean of seeds takes its original's place in the blend, unless it is clea
     await night.close();
   }
 }, 60_000);
+
+test("a chat's module is never taken for a built-in one, whatever its title and whoever runs it again", () => {
+  const attempts = [
+    { source: "builtin", move: { kind: "draft" }, idea: "TabM", script: "ours" },
+    { source: "chat", move: { kind: "improve", parent: 1 }, idea: "TabM", script: "theirs" },
+    { source: "tuned", move: { kind: "tune", parent: 1 }, idea: "Tuned: TabM", script: "ours" },
+    { source: "tuned", move: { kind: "tune", parent: 2 }, idea: "Tuned: TabM", script: "theirs" },
+    { source: "builtin", move: { kind: "improve", parent: 3 }, idea: "again", script: "ours again" },
+    { source: "builtin", move: { kind: "improve", parent: 4 }, idea: "TabM", script: "theirs again" },
+  ];
+  const members = attempts.map((_, at) => ({ attempt: at + 1, weight: 1 / 6 }));
+  const state = { attempts, lastScored: { outcome: { validation: { blend: { members } } } } };
+  expect(builtInMembers(state, [{ idea: "TabM" }]).map(({ attempt }) => attempt)).toEqual([1, 3, 5]);
+  expect(attempts.map(({ script }) => isBuiltIn(script, state))).toEqual([true, false, true, false, true, false]);
+});
