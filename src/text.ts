@@ -17,7 +17,7 @@ export function grouped(value: number, decimals = 0): string {
 
 export function figure(value: number): string {
   const size = Math.abs(value);
-  if (size >= 1000) return grouped(value, 1);
+  if (size >= 10) return grouped(value, size >= 100 ? 1 : 2);
   return size > 0 && size < 0.001 ? value.toPrecision(2) : value.toFixed(4);
 }
 

@@ -31,7 +31,7 @@ export function describeAlone({ task, delivery }: { task: Task; delivery?: Pick<
       ? "is within the noise of the blend"
       : "does better than the blend";
   return {
-    text: `Attempt ${attempt} alone ${verdict}: ${task.metric} ${figure(score)} against ${figure(blend.score)} in validation, where the noise is ${figure(margin)}.`,
+    text: `Attempt ${attempt} alone ${verdict}: ${task.metric} ${figure(score)} against ${figure(blend.score)} in validation, where this comparison's noise is ±${figure(margin)}.`,
     command: `nightfit predict ${run} new.csv --attempt ${attempt}`,
   };
 }

@@ -73,7 +73,7 @@ function droppedForTime(run: RunData, state: RunState, { chosen, allowance }: Ma
   const [paid, needed] = [price(kept), price([...kept, ...dropped])];
   if (needed <= Math.max(allowance.seconds, paid) + 1) return [];
   const which = dropped.length > 1 ? `Attempts ${dropped.join(", ")} were` : `Attempt ${dropped[0]} was`;
-  return [`${which} left out of the model: the finish would have needed ${Math.ceil(needed - paid)} s more.`];
+  return [`${which} left out of the model: the final refit would have needed ${Math.ceil(needed - paid)} s more.`];
 }
 
 /** The model is delivered by now, so nothing here may fail the finish or hold it up for long. */

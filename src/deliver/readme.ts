@@ -2,6 +2,7 @@
 import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { sum } from "../arrays.ts";
+import { candidateScript } from "../candidates/families.ts";
 import { featuresOf } from "../candidates/shared-features.ts";
 import { listed, rounded } from "../data/table/words.ts";
 import type { Delivery } from "../journal/events.ts";
@@ -15,7 +16,7 @@ import { targetsOf } from "../problem/outputs/several.ts";
 import { describeJoins } from "../problem/related/words.ts";
 import { describeSplit, runSplit } from "../problem/split-choice.ts";
 import { counted, figure, oneLine } from "../text.ts";
-import { givenParams, modulesOf } from "../validate/library.ts";
+import { givenParams, modulesOf, withoutModules } from "../validate/library.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { describeAlone } from "./alone.ts";
 import { learnerOf, sharedSources } from "./model-files.ts";
@@ -36,6 +37,7 @@ export async function writeReadme(model: string, run: RunData, state: RunState, 
   const parts = [
     `# A model of ${codes(schema.targets ?? [schema.target], MOST.targets)}`,
     `nightfit made it from ${counted(run.hostRows.length, "row")} of ${inlineCode(basename(run.task.data))}.`,
+    ...keptRows(facts, state),
     ...["## What it predicts", ...predicts(facts)],
     ...["## From what", ...inputs(schema)],
     ...["## How well", ...quality(run, scores)],
@@ -44,6 +46,20 @@ export async function writeReadme(model: string, run: RunData, state: RunState, 
     "`model.json` has every weight and param, and `train.py` reads them from there. `nightfit_lib/` has what the members import. `machinery/` only reads files and calls the members.",
   ];
   await writeFile(join(model, "README.md"), `${parts.join("\n\n")}\n`);
+}
+
+/** A Gaussian process predicts from its training rows, and so does a `features` that asks for them. */
+export function holdsRows(script: string): boolean {
+  const [gaussian] = candidateScript("gaussian_process").split("\n");
+  return [withoutModules(script), ...modulesOf(script).values()].some(
+    (source) => source.includes(gaussian) || /^def features\([^)]*\btrain\b/m.test(source),
+  );
+}
+
+function keptRows({ members }: ModelFacts, state: RunState): string[] {
+  const files = members.filter(({ attempt }) => holdsRows(getAttempt(state, attempt).script)).map(({ folder }) => `${folder}/model.pkl`);
+  if (files.length === 0) return [];
+  return [`**This model holds training rows**, in ${codes(files, MOST.params)}. Share it only as you would share the data.`];
 }
 
 function predicts({ schema, rule }: ModelFacts): string[] {

@@ -24,7 +24,7 @@ export function outcomeLines(state: RunState): Line[] {
     ...told(againstGuess(state)?.text),
     ...told(againstBaseline(state)),
     ...told(chat && `From the chat: ${chat}`),
-    ...told(features && `From the shared features: ${features}`),
+    ...told(features && `Shared features: ${features}`),
     ...told(state.stop === "stalled" && whyEnded(state)),
     ...told(troubles.length > 0 && "What went wrong:", "warning"),
     ...troubles.slice(0, MOST_TROUBLES).flatMap(({ text, serious }) => told(`  ${text}`, serious ? "bad" : "warning")),
@@ -39,8 +39,6 @@ export function handoverLines(folder: string, state: RunState): string[] {
   const written = ["report.html", "notebook.ipynb", "summary.json"].filter((name) => existsSync(join(folder, name)));
   return [
     `Results: ${shortPath(folder)} (${[...written, ...(state.delivery?.files ?? [])].join(", ")})`,
-    ...(state.delivery ? nextSteps(folder, state) : []).flatMap(({ text, command }) =>
-      command ? [text, `  ${command}`] : text,
-    ),
+    ...(state.delivery ? nextSteps(folder, state) : []).flatMap(({ text, command }) => [text, `  ${command}`]),
   ];
 }

@@ -13,10 +13,10 @@ export interface Line {
 }
 
 export const STOPS: Record<Stop, string> = {
-  time: "the time is used",
-  iterations: "the iterations are used",
-  messages: "the messages are used",
-  spend: "the money is used",
+  time: "the time limit was reached",
+  iterations: "the iteration limit was reached",
+  messages: "the message limit was reached",
+  spend: "the spending limit was reached",
   until: "the score was reached",
   interrupted: "it was interrupted",
   exhausted: "there is nothing left to try",
@@ -37,6 +37,21 @@ export function scoring({ task, best }: RunState): string {
   if (task.mode === "script") return "self-reported";
   if (task.split?.kind === "forecast") return "backtested";
   return best?.outcome.validation?.foldSeconds.length === 1 ? "on the validation split" : "cross-validated";
+}
+
+/** Why an attempt has no score. The journal's words for one that gave way are too terse for a person. */
+export function whyUnscored({ reason }: { reason: string }): string {
+  return reason === "It gave way to the chat's script."
+    ? "Routine, not a failure: it was stopped so that the chat's new script could run at once."
+    : reason;
+}
+
+/** Where the best attempt scored better than the blend, why the blend is the model all the same. */
+export function whyBlend({ best, delivery, task }: RunState): string | undefined {
+  const blend = delivery?.blend;
+  if (!best || !blend || blend.members.length < 2 || gain(task, blend.score, best.outcome.score) >= 0) return undefined;
+  const absent = blend.members.some(({ attempt }) => attempt === best.id) ? "" : " and is not in the blend";
+  return `#${best.id} scored better${absent}, but the best of many scores is partly luck, and a blend tends to hold up better.`;
 }
 
 function score(state: RunState, value: number): string {
@@ -96,7 +111,7 @@ function attemptLine(state: RunState, attempt: Attempt): Line | undefined {
   const time = duration(outcome.seconds * 1000);
   if (outcome.status !== "scored") {
     const tone = outcome.status === "stopped" ? "plain" : "bad";
-    return { text: `${head} ${outcome.status} after ${time}  ${oneLine(outcome.reason, 160)}`, tone };
+    return { text: `${head} ${outcome.status} after ${time}  ${oneLine(whyUnscored(outcome), 160)}`, tone };
   }
   const best = state.best?.id === id;
   return {
@@ -149,15 +164,15 @@ export function result(state: RunState): string[] {
   lines.push(best ? `Best attempt: #${best.id}, ${score(state, best.outcome.score)}` : "No attempt got a score.");
   if (delivery?.blend && delivery.blend.members.length > 1) {
     const { members, score: value } = delivery.blend;
-    const behind = best && gain(task, value, best.outcome.score) < 0;
-    const why = behind ? " (chosen on a steadier loss: the best of many scores is partly luck)" : "";
-    lines.push(`Blend of ${counted(members.length, "attempt")}: ${score(state, value)}${why}`);
+    const why = whyBlend(state);
+    lines.push(`Blend of ${counted(members.length, "attempt")}: ${score(state, value)}${why ? `. ${why}` : ""}`);
   }
   if (delivery?.sealed) {
     const { score, low, high, rows, reused } = delivery.sealed;
+    const mean = task.several && !task.custom ? "mean " : "";
     const seen = reused ? `. ${reuseReason(state)}` : "";
     lines.push(
-      `Sealed score: ${task.metric} ${figure(score)} (95% interval ${figure(low)} to ${figure(high)}), verified on ${counted(rows, "sealed row")}${seen}`,
+      `Sealed score: ${mean}${task.metric} ${figure(score)} (95% interval ${figure(low)} to ${figure(high)}), verified on ${counted(rows, "sealed row")}${seen}`,
     );
   }
   return lines;

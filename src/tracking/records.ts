@@ -6,6 +6,7 @@ import type { Delivery, Outcome } from "../journal/events.ts";
 import { type Attempt, fixedMetric, isScored, type RunState, totalUsage, usageFor } from "../journal/state.ts";
 import { inlineCode } from "../markdown.ts";
 import { gain } from "../problem/metrics/catalog.ts";
+import { whyUnscored } from "../report/lines.ts";
 import { nightTitle } from "../report/shared/title.ts";
 import { scoreKind } from "../report/summary.ts";
 import { attemptName } from "../run-folder.ts";
@@ -103,7 +104,7 @@ export function attemptRecord(attempt: Ended, state: RunState) {
       idea,
       reason: "reason" in outcome ? outcome.reason : undefined,
       // A table shows its Markdown as it is, and the run's page renders it.
-      [TAG.description]: "reason" in outcome ? inlineCode(clip(outcome.reason, 1000)) : undefined,
+      [TAG.description]: "reason" in outcome ? inlineCode(clip(whyUnscored(outcome), 1000)) : undefined,
     }),
     params: pairs({
       attempt: id,

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { candidateScript, FOR_EACH_TARGET } from "../../src/candidates/families.ts";
 import { memberAlone } from "../../src/deliver/alone.ts";
+import { holdsRows } from "../../src/deliver/readme.ts";
 import { modelFiles } from "../../src/deliver/model-files.ts";
 import { predictFile } from "../../src/deliver/predict.ts";
 import { checksum } from "../../src/edited-results.ts";
@@ -128,6 +129,12 @@ describe("a blend of two classes", () => {
       expect.stringContaining(`Sealed score: accuracy ${night.state.delivery.sealed.score.toFixed(4)} (95% interval`),
     ]);
   });
+});
+
+test("the README knows which members hold training rows", () => {
+  const features = (args) => `def features(${args}):\n    return X\n`;
+  const scripts = [candidateScript("gaussian_process"), features("X, train, y"), features("X"), candidateScript("linear")];
+  expect(scripts.map(holdsRows)).toEqual([true, true, false, false]);
 });
 
 test("a built-in family is stored once, and a member keeps its own ending", () => {

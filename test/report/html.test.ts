@@ -83,12 +83,15 @@ test("a lower error is a gain, residuals are drawn, and names, ideas and warning
       warnings: [HOSTILE],
     }),
   ];
+  const segments = ["promo", "<b>area</b>"].map((column) => ({ column, part: "= 1", rows: 9, inside: 40, outside: 10 }));
   const task = { ...VERIFIED, metric: "rmse", kind: "regression", target: HOSTILE };
   const { page, faults } = await opened(folded(events, { task, name: HOSTILE }), {
-    ...{ rows: "sealed", baseline: { attempt: 1, score: 29 }, features: [{ name: "<b>area</b>", importance: 4 }] },
+    ...{ rows: "sealed", baseline: { attempt: 1, score: 29 }, features: [{ name: "<b>area</b>", importance: 4 }, { name: "promo", importance: 0 }] },
     residuals: Array.from({ length: 50 }, (_, row) => [row, row + (row % 3)]),
+    weak: { count: 50, rows: [], columns: [], cutBy: ["promo"], error: "error", calibration: [], segments },
   });
   expect(await page.locator(".big.gain").textContent()).toBe("+8.0000");
+  expect(await page.locator("th", { hasText: "The model makes no use of this column" }).textContent()).toMatch(/^promo/);
   expect(await region(page, "The answer").textContent()).toContain("scored the same sealed rows");
   expect(await waitFor(() => seriesOf(region(page, "Residuals").locator("canvas")))).toEqual([2, 50]);
   for (const name of ["Really helped", "What went wrong"]) expect(await region(page, name).textContent()).toContain(HOSTILE);
@@ -112,7 +115,7 @@ test("many classes fit a phone, and a baseline inside the interval is not shown 
   const insights = { rows: "sealed", baseline: { attempt: 1, score: 0.75 }, features: [], classes, confusion, curves };
   const { page } = await opened(folded(events, { task: VERIFIED }), insights);
   expect(await page.locator(".big.tie").textContent()).toBe("+0.0300");
-  expect(await region(page, "The answer").textContent()).toContain("The gain was +0.1000 cross-validated.");
+  expect(await region(page, "The answer").textContent()).toContain("which judge the ideas below, the gain was +0.1000.");
   expect(await region(page, "Confusion matrix").textContent()).toContain("435 of 1,305 sealed rows right.");
   expect(await page.locator(".matrix tbody tr").last().textContent()).toBe(`30${"1".repeat(29)}29`);
   expect(await region(page, "Class by class").textContent()).toContain(`30 ${classes[29]}5850%50%`);

@@ -144,6 +144,15 @@ test("the chat is credited with what was tuned from its scripts, and with what u
   expect([...owedToChat(state)]).toEqual([2, 3, 5]);
 });
 
+test("a blend that trails the best attempt says why, and a tie with the chat claims no share", () => {
+  const blend = { members: [2, 3].map((attempt) => ({ attempt, weight: 0.5 })), score: 0.8 };
+  const chat = { difference: 0.01, noise: 0.01, verdict: "tie", without: 0.79 };
+  const attempts = [0.82, 0.7, 0.75].flatMap((score, i) => attemptEvents(i + 1, score));
+  const state = night([[0, attempts, finish({ ...MODEL, blend, yardsticks: { chat } })]]);
+  expect(outcomeLines(state).map(({ text }) => text).join()).toContain("#1 scored better and is not in the blend, but");
+  expect(chatAdded(state)).toMatch(/^No clear gain\.[^%]*0\.7900 for a blend made without the chat's work[^%]*$/);
+});
+
 test("the command to go on gives each of the run's limits again", () => {
   const state = night([[0, finish()]], { budget: { ...budget, messages: 15, spend: 2.5 } });
   expect(nextSteps("run", state)).toEqual([
@@ -160,5 +169,5 @@ test("nights on one file have different titles, and large figures have separator
     ["test-2", "y"],
     ["test (mine)", "y"],
   ]);
-  expect([1234567.89, -1000, 999.5].map(figure)).toEqual(["1,234,567.9", "-1,000.0", "999.5000"]);
+  expect([1234567.89, -1000, 693.9003, 96.3509, 9.5].map(figure)).toEqual(["1,234,567.9", "-1,000.0", "693.9", "96.35", "9.5000"]);
 });

@@ -155,7 +155,7 @@ test("a short finish leaves out what would not fit, and nothing scored delivers 
     sealed: null,
     blend: { members: [{ attempt: 1 }] },
     files: ["model"],
-    warnings: [expect.stringMatching(/^Attempt 2 was left out of the model: the finish would have needed 90\d s more/)],
+    warnings: [expect.stringMatching(/^Attempt 2 was left out of the model: the final refit would have needed 90\d s more/)],
   });
   const baseline = { attempt: 1, score: first.score };
   expect(readInsights(night.folder)).toMatchObject({ rows: "cross-validated", features: [], baseline });

@@ -5,16 +5,20 @@ import { counted, figure, printable } from "../../text.ts";
 import { Bars, Card } from "../shared/parts.tsx";
 import { Confusion, Curves } from "./classes.tsx";
 import { Plot } from "./plot.tsx";
-import { Calibration, Segments, WorstRows } from "./weak-spots.tsx";
+import { Calibration, Segments, type Unused, WorstRows } from "./weak-spots.tsx";
 import { named } from "./words.tsx";
 
 const MOST_FEATURES = 15;
 const MOST_TARGETS = 40;
 
-export function Errors({ insights, metric }: { insights: Insights; metric: string }): VNode {
-  const { targets } = insights;
+export function Errors({ insights, metric, blended }: { insights: Insights; metric: string; blended: boolean }): VNode {
+  const { targets, features, featuresOf } = insights;
+  const unused = {
+    columns: features.filter(({ importance }) => importance === 0).map(({ name }) => name),
+    by: blended ? `The model's ${featuresOf ? `member #${featuresOf}` : "heaviest member"}` : "The model",
+  };
   const rows = insights.rows === "sealed" ? "sealed" : "validation";
-  if (!targets) return <Charts of={insights} rows={rows} title={(what) => what} />;
+  if (!targets) return <Charts of={insights} rows={rows} unused={unused} title={(what) => what} />;
   const charted = targets.filter(({ confusion, residuals }) => confusion ?? residuals);
   const bars = targets
     .slice(0, MOST_TARGETS)
@@ -33,7 +37,7 @@ export function Errors({ insights, metric }: { insights: Insights; metric: strin
         </Card>
       )}
       {charted.map((target) => (
-        <Charts key={target.name} of={target} rows={rows} title={(what) => `${what}: ${named(target.name)}`} />
+        <Charts key={target.name} of={target} rows={rows} unused={unused} title={(what) => `${what}: ${named(target.name)}`} />
       ))}
       {charted.length < targets.length && (
         <p class="note">
@@ -44,7 +48,8 @@ export function Errors({ insights, metric }: { insights: Insights; metric: strin
   );
 }
 
-function Charts({ of, rows, title }: { of: Diagnostics; rows: string; title(what: string): string }): VNode {
+function Charts(props: { of: Diagnostics; rows: string; unused: Unused; title(what: string): string }): VNode {
+  const { of, rows, unused, title } = props;
   const { classes, confusion, residuals = [], forecast, weak } = of;
   return (
     <div class="findings">
@@ -72,7 +77,7 @@ function Charts({ of, rows, title }: { of: Diagnostics; rows: string; title(what
       {weak && (
         <>
           <Calibration title={title("Calibration")} weak={weak} classes={classes} />
-          <Segments title={title("The weakest segments")} weak={weak} />
+          <Segments title={title("The weakest segments")} weak={weak} unused={unused} />
           <WorstRows title={title("The worst rows")} weak={weak} />
         </>
       )}

@@ -7,7 +7,7 @@ import { gain, metricOf } from "../../problem/metrics/catalog.ts";
 import { runSplit } from "../../problem/split-choice.ts";
 import { counted, figure } from "../../text.ts";
 import { scoring } from "../lines.ts";
-import { againstBaseline, againstGuess, verdict } from "../shared/answers.ts";
+import { againstBaseline, againstGuess, eachTarget, verdict } from "../shared/answers.ts";
 import { ideaText, signed } from "../shared/describe.ts";
 import { percent } from "../shared/parts.tsx";
 
@@ -47,13 +47,16 @@ function Scores({ state, best, insights }: { state: RunState; best: Scored; insi
     : task.mode === "verified"
       ? "No sealed rows were scored. This is the best of many noisy scores, so expect less on new data."
       : `Attempt ${best.id} printed this score itself, and nightfit could not check it.`;
+  const metric = task.several && !task.custom ? `${task.metric}, the mean of ${task.targets?.length} targets` : task.metric;
+  const each = eachTarget(insights);
   const marks = gains.flatMap(({ mark }) => mark ?? []);
   return (
     <>
       <div class="scores">
         <div>
-          <h2>{sealed ? `Sealed ${task.metric}` : `Best ${task.metric}, ${scoring(state)}`}</h2>
+          <h2>{sealed ? `Sealed ${metric}` : `Best ${metric}, ${scoring(state)}`}</h2>
           <p class="big">{figure(sealed?.score ?? validated)}</p>
+          {each && <p>{each}</p>}
           <p>{trust}</p>
         </div>
         {gains.map(({ title, gained, verdict, text }) => (
@@ -67,7 +70,7 @@ function Scores({ state, best, insights }: { state: RunState; best: Scored; insi
       {sealed && <Interval {...sealed} marks={marks} />}
       <p class="note">
         {describeMetric(state)}
-        {sealed && !sealed.reused && " The sealed score is the one to expect on new rows like these."}
+        {sealed && !sealed.reused && ` ${each ? "Each target's" : "The"} sealed score is the one to expect on new rows like these.`}
       </p>
       {sealed?.reused && (
         <ul class="warnings">
@@ -82,8 +85,7 @@ function describeMetric({ task }: RunState): string {
   const { means, better, min, max } = metricOf(task);
   const perfect = better === "higher" ? max : min;
   const scale = `${better === "higher" ? "Higher" : "Lower"} is better${Number.isFinite(perfect) ? `, and ${perfect} is perfect` : ""}.`;
-  const mean = task.several ? ` Here it is the mean over ${task.targets?.length} targets.` : "";
-  return means ? `${task.metric} ${means}.${mean} ${scale}` : scale;
+  return means ? `${task.metric} ${means}. ${scale}` : scale;
 }
 
 function overBaseline(state: RunState): Gain[] {
@@ -108,18 +110,20 @@ function overFirst(state: RunState, validated: number, insights: Insights | unde
   const over = (score: number, other: number, how: string): Gain => {
     const gained = gain(task, score, other);
     const verdict = gained > 0 ? "gain" : gained < 0 ? "loss" : "tie";
-    return { title, gained, verdict, text: `${figure(score)} against ${figure(other)} for ${which}, ${how}.` };
+    return { title, gained, verdict, text: `${how}: ${figure(score)} against ${figure(other)} for ${which}.` };
   };
-  const inValidation = over(validated, first.outcome.score, scoring(state));
   // Under a split by time the first model is older than the blend's, which would swell the gain.
   const { kind } = runSplit(task);
+  const where = kind === "forecast" ? "In the backtests" : "On the validation rows";
+  const how = task.mode === "script" ? "Self-reported" : `${where}${delivery?.sealed ? ", not the sealed rows" : ""}`;
+  const inValidation = over(validated, first.outcome.score, how);
   if (!delivery?.sealed || insights?.rows !== "sealed" || kind === "time" || kind === "forecast") return [inValidation];
 
   const [{ score, low, high }, other] = [delivery.sealed, insights.baseline.score];
-  const found = { ...over(score, other, "on the same rows"), mark: { label: "first model", score: other } };
+  const found = { ...over(score, other, "On the sealed rows"), mark: { label: "first model", score: other } };
   if (other < low || other > high) return [found];
   // The interval is of one score, not of the difference, so this casts doubt without calling the gain noise.
-  const doubt = `That may be luck, since both lie inside the interval. The gain was ${signed(inValidation.gained)} ${scoring(state)}.`;
+  const doubt = `These rows are too few to rule out luck. On the validation rows, which judge the ideas below, the gain was ${signed(inValidation.gained)}.`;
   return [{ ...found, verdict: "tie", text: `${found.text} ${doubt}` }];
 }
 

@@ -2,6 +2,7 @@ import type { Comparison } from "../../journal/events.ts";
 import { isScored, type RunState, type Scored } from "../../journal/state.ts";
 import { gain } from "../../problem/metrics/catalog.ts";
 import { counted, oneLine, printable } from "../../text.ts";
+import { whyUnscored } from "../lines.ts";
 import { ideaText, mainComparison, scoredInOrder } from "../shared/describe.ts";
 
 export interface Idea extends Comparison {
@@ -48,7 +49,7 @@ export function groupFailures({ attempts }: RunState): { reason: string; which: 
   const byReason = new Map<string, number[]>();
   for (const { id, outcome } of attempts) {
     if (!outcome || outcome.status === "scored") continue;
-    const reason = oneLine(printable(outcome.reason), Infinity);
+    const reason = oneLine(printable(whyUnscored(outcome)), Infinity);
     const ids = byReason.get(reason) ?? [];
     byReason.set(reason, ids);
     ids.push(id);

@@ -62,7 +62,7 @@ export function Brief({ folder, state }: Props): VNode {
     "The rows": task.mode === "verified" ? describeRows(state) : "Each script split the rows in its own way.",
     "Your baseline": !state.delivery?.baseline ? againstBaseline(state) : undefined,
     "What the chat added": chatAdded(state) ?? "No chat was used.",
-    "What the shared features added": featuresAdded(state),
+    "Shared features": featuresAdded(state),
     "What it cost": cost(state),
     "How it ended": whyEnded(state),
   }).filter(([, text]) => text);
@@ -174,7 +174,7 @@ export function Next({ folder, state, mlflow }: Props & { mlflow?: string }): VN
           {[...nextSteps(folder, state), ...(state.attempts.length > 0 ? [browse] : [])].map(({ text, command }) => (
             <li key={text}>
               <Coded text={text} />
-              {command && <Command text={command} />}
+              <Command text={command} />
             </li>
           ))}
         </ul>

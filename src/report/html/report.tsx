@@ -37,6 +37,7 @@ export async function writeReport(folder: string, state: RunState, mlflow?: stri
 
 function Report(props: { folder: string; state: RunState; insights?: Insights; mlflow?: string }): VNode {
   const { folder, state, insights, mlflow } = props;
+  const blended = state.delivery?.blend?.members.length !== 1;
   const chart = scoreChart(state);
   const dots = state.attempts.filter(isScored).map(scorePoint);
   return (
@@ -54,7 +55,7 @@ function Report(props: { folder: string; state: RunState; insights?: Insights; m
       <Brief folder={folder} state={state} />
       <Next folder={folder} state={state} mlflow={mlflow} />
       {insights && <h2>Where the model is right and wrong</h2>}
-      {insights && <Errors insights={insights} metric={state.task.metric} />}
+      {insights && <Errors insights={insights} metric={state.task.metric} blended={blended} />}
       {state.delivery?.blend && <h2>What the model is made of</h2>}
       {insights && <Features insights={insights} metric={state.task.metric} />}
       {insights?.joins && <Joins lines={insights.joins} />}

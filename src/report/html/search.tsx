@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import { getAttempt, type RunState } from "../../journal/state.ts";
 import { margin } from "../../problem/comparison.ts";
 import { counted, figure, grouped } from "../../text.ts";
-import { scoring } from "../lines.ts";
+import { scoring, whyBlend } from "../lines.ts";
 import { ideaText, signed } from "../shared/describe.ts";
 import { Bars, Card, percent } from "../shared/parts.tsx";
 import { groupFailures, type Idea, ideasByVerdict } from "./ideas.ts";
@@ -17,8 +17,8 @@ const WORDS = {
     tie: "Only noise",
     loss: "Did worse",
     note:
-      "Each idea is compared row by row with its parent, or with the best attempt before it. A gain above 0 is better, " +
-      "and the line through it spans two standard errors each way. About one useless idea in forty clears that by luck.",
+      "Each idea is compared on the validation rows with its parent, or with the best attempt before it. A gain above 0 is better, " +
+      "and ± is the noise between those two: two standard errors. About one useless idea in forty clears that by luck.",
   },
   script: {
     gain: "Improved the score",
@@ -44,7 +44,7 @@ export function Ideas({ state }: { state: RunState }): VNode | null {
   const group = (verdict: Idea["verdict"]): VNode => (
     <section aria-label={words[verdict]}>
       <h3 class={verdict}>{words[verdict]}</h3>
-      {ideas[verdict].length === 0 && <p class="note">No idea did.</p>}
+      {ideas[verdict].length === 0 && <p class="note">None of the ideas.</p>}
       <table class="ideas">
         <tbody>
           {ideas[verdict].slice(0, MOST_SHOWN).map((idea) => (
@@ -104,6 +104,7 @@ export function Model({ state }: { state: RunState }): VNode | null {
   const notes = [
     members.length > 1 ? `A blend of ${counted(members.length, "attempt")},` : "One attempt,",
     `refitted on all rows. Its ${state.task.metric} is ${figure(score)}, ${scoring(state)}.`,
+    whyBlend(state) ?? "",
     threshold === undefined ? "" : `The decision threshold is ${threshold.toFixed(3)}.`,
   ];
   return (

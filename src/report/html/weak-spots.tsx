@@ -12,7 +12,14 @@ interface Props {
   weak: WeakSpots;
 }
 
-export function Segments({ title, weak: { segments, cutBy, error, count } }: Props): VNode | null {
+/** The columns whose shuffling costs nothing, and the model or member for which that was measured. */
+export interface Unused {
+  columns: string[];
+  by: string;
+}
+
+export function Segments({ title, weak, unused }: Props & { unused: Unused }): VNode | null {
+  const { segments, cutBy, error, count } = weak;
   if (cutBy.length === 0) return null;
   const searched = `The ${counted(count, "validation row")} were cut by ${cutBy.map(named).join(", ")}.`;
   return (
@@ -36,6 +43,9 @@ export function Segments({ title, weak: { segments, cutBy, error, count } }: Pro
               <tr key={column}>
                 <th scope="row">
                   <b>{named(column)}</b> {part.startsWith("=") ? named(part) : part.replace(/(?<![.\d])\d{5,}/g, (edge) => grouped(Number(edge)))}
+                  {unused.columns.includes(column) && (
+                    <div class="note">{unused.by} makes no use of this column. One that does may do better here.</div>
+                  )}
                 </th>
                 <td class="number">{grouped(rows)}</td>
                 <td class="number loss">{worded(inside)}</td>
@@ -52,7 +62,7 @@ export function Segments({ title, weak: { segments, cutBy, error, count } }: Pro
 export function WorstRows({ title, weak: { rows, columns, count } }: Props): VNode {
   const notes = [
     `The worst of ${counted(count, "validation row")}, each predicted by models that had not seen it.`,
-    "Rows count from 1, without the header. Look for wrong labels, and for what they have in common.",
+    "Rows count from 1, without the header. Look for what they have in common, such as a weak segment, and then for wrong labels.",
     columns.length === 0 ? "Their cells are left out, as --share schema asks." : "",
   ];
   return (
@@ -62,7 +72,7 @@ export function WorstRows({ title, weak: { rows, columns, count } }: Props): VNo
         {rows.map(({ row, actual, predicted, chance, cells }) => (
           <li key={row}>
             Row {grouped(row)} is <b>{worded(actual)}</b>, and was predicted as <b>{worded(predicted)}</b>.
-            {chance !== undefined && ` The truth was given ${chance < 0.01 ? "under 1%" : share(chance)}.`}
+            {chance !== undefined && ` The right class got a probability of ${chance < 0.01 ? "under 1%" : share(chance)}.`}
             <div class="note">
               {cells.map((cell, index) => `${named(columns[index])}: ${named(cell) || "blank"}`).join(" · ")}
             </div>

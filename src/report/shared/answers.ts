@@ -2,6 +2,7 @@
 import { sum } from "../../arrays.ts";
 import { sharedFeatures } from "../../candidates/shared-features.ts";
 import { stallInWords } from "../../candidates/stall.ts";
+import type { Insights } from "../../deliver/insights.ts";
 import { owedToChat, owedToFeatures } from "../../deliver/owed.ts";
 import type { Added } from "../../journal/events.ts";
 import { baselineName } from "../../journal/origin.ts";
@@ -12,6 +13,8 @@ import { counted, figure, grouped, printable } from "../../text.ts";
 import { duration, STOPS, scoring } from "../lines.ts";
 import { dollars } from "./costs.ts";
 import { nightTroubles } from "./troubles.ts";
+
+const MOST_TARGETS = 6;
 
 export type Verdict = { tone: "good" | "warning" | "bad"; text: string };
 
@@ -61,8 +64,17 @@ export function againstGuess({ delivery, task }: RunState) {
   return { score, gained, verdict, text: `${what} scores ${figure(score)} on the same rows.` } as const;
 }
 
+/** Each of several targets' own score, since their mean may mix units. */
+export function eachTarget(insights: Insights | undefined): string | undefined {
+  const scores = (insights?.targets ?? []).flatMap(({ name, score }) =>
+    typeof score === "number" ? `${printable(name)} ${figure(score)}` : [],
+  );
+  const more = scores.length > MOST_TARGETS ? `, and ${scores.length - MOST_TARGETS} more` : "";
+  return scores.length > 0 ? `By target: ${scores.slice(0, MOST_TARGETS).join(", ")}${more}.` : undefined;
+}
+
 const beyondNoise = ({ verdict, noise }: Omit<Added, "without">): string =>
-  noise > 0 ? `, ${verdict === "tie" ? "within" : "beyond"} the noise of ±${figure(margin({ noise }))}` : "";
+  noise > 0 ? `, ${verdict === "tie" ? "within" : "beyond"} this comparison's noise of ±${figure(margin({ noise }))}` : "";
 
 function betterOrWorse(added: Omit<Added, "without">): string {
   const { difference } = added;
@@ -91,11 +103,11 @@ function contribution(state: RunState, attempts: Set<number>, added: Added | und
   if (!blend) return "";
   const weight = sum(blend.members.map(({ attempt, weight }) => (attempts.has(attempt) ? weight : 0)));
   if (weight === 0) return "Nothing: none of that work made it into the model.";
-  const share = `${Math.round(100 * weight)}% of the model rests on ${it}.`;
+  const share = `${Math.round(100 * weight)}% of the model uses ${it}.`;
   if (!added) return share;
-  const opening = added.verdict === "gain" ? "A real gain." : "No clear gain.";
-  const scores = `${figure(blend.score)} against ${figure(added.without)} without, ${scoring(state)}`;
-  return `${opening} With ${it} the model is ${betterOrWorse(added)}: ${scores}. ${share}`;
+  const scores = `${figure(blend.score)} against ${figure(added.without)} for a blend made without ${it}, ${scoring(state)}`;
+  const found = `The model is ${betterOrWorse(added)}: ${scores}.`;
+  return added.verdict === "gain" ? `A real gain. ${found} ${share}` : `No clear gain. ${found}`;
 }
 
 /** Undefined in a run without a chat. */
@@ -116,8 +128,10 @@ export function chatAdded(state: RunState): string | undefined {
 export function featuresAdded(state: RunState): string | undefined {
   const ideas = sharedFeatures(state).map(({ idea }) => `“${printable(idea)}”`);
   if (ideas.length === 0) return undefined;
-  const added = contribution(state, owedToFeatures(state), state.delivery?.yardsticks?.features, "them");
-  return `${added} The shared set is ${ideas.join(", ")}.`.trim();
+  const { chat, features } = state.delivery?.yardsticks ?? {};
+  const told = features && features.without === chat?.without;
+  const added = told ? "The chat's figures are theirs too." : contribution(state, owedToFeatures(state), features, "them");
+  return `New columns that were passed on to other attempts: ${ideas.join(", ")}. ${added}`.trim();
 }
 
 export function cost(state: RunState): string {

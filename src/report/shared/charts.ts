@@ -139,7 +139,7 @@ function chartConfig(spec: ChartSpec, onPick?: (id: number) => void): ChartConfi
   const axis = ({ text, ...range }: Plot["y"]) => ({
     ...range,
     title: { display: true, text, color: colour("soft") },
-    ticks: { color: colour("soft"), maxTicksLimit: 9, includeBounds: false, maxRotation: 0 },
+    ticks: { color: colour("soft"), maxTicksLimit: 9, includeBounds: false, maxRotation: 0, autoSkipPadding: 14 },
     grid: { color: colour("line", "99"), tickColor: "transparent" },
     border: { display: false },
   });

@@ -37,7 +37,7 @@ export function costBreakdown(state: RunState, now?: number): Costs {
     { label: "Waiting for the host", value: lasted(({ kind }) => kind.startsWith("host-")) },
     ...attempts,
     { label: `The chat's looks at the data (${grouped(looks.length)})`, value: 1000 * sum(looks) },
-    { label: "The finish", value: whole - (state.searched ?? whole) },
+    { label: "The finish: making the model", value: whole - (state.searched ?? whole) },
   ].filter(({ value }) => value > 0);
   const rest = whole - sum(time.map(({ value }) => value));
   if (rest > SLACK * whole) time.push({ label: "Starting jobs, scoring and the rest", value: rest });

@@ -73,7 +73,7 @@ export function scoreChart(state: RunState, now?: number): ScoreChart {
     `Each dot is an attempt's ${metric}, ${scoring(state)}, and the line is the best so far.`,
     noise === undefined
       ? scored.length > 1 && "Such scores have no measure of noise."
-      : `The band of ±${figure(noise)} is the usual noise: a dot inside it is probably a tie.`,
+      : `The band of ±${figure(noise)} is the usual noise between two attempts: a dot inside it is probably a tie.`,
     edge !== undefined && "Triangles are far worse than the scale.",
   ];
   return {

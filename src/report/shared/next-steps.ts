@@ -15,16 +15,17 @@ export function nextSteps(folder: string, state: RunState): Step[] {
   const { task, delivery, best, written } = state;
   const run = shellPath(folder);
   const resume = `nightfit resume ${run}`;
-  if (!delivery) return [{ text: "If the run has stopped, this takes it to its finish.", command: resume }];
+  if (!delivery) return [{ text: "If the run has stopped, resume it.", command: resume }];
 
   const extend = searchOn(resume, state);
   const mending = mend(state);
   if (!delivery.files.includes("model")) {
-    if (best && task.mode === "verified") return [{ text: "Try the finish again.", command: resume }];
+    if (best && task.mode === "verified") return [{ text: "Try again to make the model.", command: resume }];
     const hint = { text: "If you see why the scripts failed, tell the chat.", command: `nightfit say --run ${run} "your hint"` };
     const steps = [mending, written.some(({ outcome }) => outcome?.status === "failed") ? hint : [], extend].flat();
     if (task.mode === "script" || task.builtin) return steps;
-    return [...steps, { text: "Or start anew without `--builtin off`: the built-in models need no chat.", command: "" }];
+    const anew = `nightfit run --from ${run} --builtin on --chat none --time 1h`;
+    return [...steps, { text: "Or let the built-in models try, which need no chat.", command: anew }];
   }
 
   const rows = task.split?.kind === "forecast" ? "the rows to forecast" : "new rows";

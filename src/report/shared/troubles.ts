@@ -51,7 +51,7 @@ const WORDS: Partial<Record<Spell["kind"], [string, (of: string, was: string) =>
   packages: ["No package index", (of, was) => `The host ${of} ${was} cut off from its package index`],
   mlflow: ["MLflow unreachable", (_, was) => `MLflow ${was} out of reach`, "`nightfit resume` sends it whatever it lacks."],
   asleep: ["Computer asleep", () => "The run stood still", "Keep the computer that runs nightfit awake."],
-  controller: ["Stopped and resumed", () => "nightfit was killed or stopped before its finish, and stood still"],
+  controller: ["Stopped and resumed", () => "nightfit was stopped during the night, and later resumed. It stood still"],
 };
 const MOMENT_LABELS: Partial<Record<Spell["kind"], string>> = { preempted: "Job preempted", stopped: "Stopped" };
 
