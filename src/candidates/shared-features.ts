@@ -82,10 +82,10 @@ function trial(state: RunState, work: Proposal, learner: Attempt | undefined): P
 }
 
 /** A script never changes, and the loop asks about thousands of them several times a second. */
-function remembered<T>(find: (attempt: Attempt) => T): (attempt: Attempt) => T {
+function remembered<T, More extends unknown[]>(find: (attempt: Attempt, ...more: More) => T): typeof find {
   const known = new WeakMap<Attempt, T>();
-  return (attempt) => {
-    if (!known.has(attempt)) known.set(attempt, find(attempt));
+  return (attempt, ...more) => {
+    if (!known.has(attempt)) known.set(attempt, find(attempt, ...more));
     return known.get(attempt) as T;
   };
 }
@@ -117,10 +117,10 @@ function origin(state: RunState, attempt: Attempt): Attempt {
 }
 
 /** Built-in candidates of one family share their first line. */
-function family(state: RunState, attempt: Attempt): string {
+const family = remembered((attempt, state: RunState): string => {
   const { source, script, id } = origin(state, attempt);
   return source === "builtin" ? script.slice(0, script.indexOf("\n")) : `${id}`;
-}
+});
 
 /** A trial's gain over its learner, in standard errors. */
 function evidence({ outcome }: Attempt): number[] {
@@ -207,28 +207,32 @@ export function withSharedFeatures(state: RunState, work: Proposal): Proposal {
 
 /** The scored attempts with no features that were left out, the best first. */
 function ranked(state: RunState): Scored[] {
-  const others = judged(state).filter(({ verdict }) => verdict !== "shared");
+  const others = new Set(judged(state).flatMap(({ name, verdict }) => (verdict === "shared" ? [] : name)));
   return state.attempts
     .filter(isScored)
-    .filter((attempt) => !others.some(({ name }) => namesIn(attempt).has(name)))
+    .filter((attempt) => ![...namesIn(attempt)].some((name) => others.has(name)))
     .sort((a, b) => gain(state.task, b.outcome.score, a.outcome.score));
 }
 
 function bestOfEach(state: RunState, attempts: Scored[]): Scored[] {
   const best = new Map<string, Scored>();
-  for (const attempt of attempts) if (!best.has(family(state, attempt))) best.set(family(state, attempt), attempt);
+  for (const attempt of attempts) if (!best.has(family(attempt, state))) best.set(family(attempt, state), attempt);
   return [...best.values()];
 }
 
 const hasAll = (set: Features[]) => (attempt: Attempt) => set.every(({ name }) => namesIn(attempt).has(name));
 
-/** The best of each built-in family: first the quick ones that keep to no clock, and those that have the shared set. */
-function learners(state: RunState, wanted = (_: Scored) => true): Scored[] {
-  const usable = ranked(state).filter((attempt) => {
+/** The attempts that features can be tried under, the best first. */
+function possibleLearners(state: RunState): Scored[] {
+  return ranked(state).filter((attempt) => {
     const root = origin(state, attempt);
-    return root.source === "builtin" && readsColumns(root) && wanted(attempt);
+    return root.source === "builtin" && readsColumns(root);
   });
-  const isWhole = hasAll(sharedFeatures(state));
+}
+
+/** The best of each built-in family: first the quick ones that keep to no clock, and those that have the shared set. */
+function learners(state: RunState, usable = possibleLearners(state), set = sharedFeatures(state)): Scored[] {
+  const isWhole = hasAll(set);
   const times = bestOfEach(state, usable).slice(0, LEADERS).map(({ outcome }) => outcome.seconds);
   const limit = Math.min(Math.max(QUICK.seconds, QUICK.times * Math.min(...times)), state.budget.attemptTime / 1000 / SLOWER);
   const flaws = (one: Scored) => 2 * Number(one.outcome.seconds > limit || one.seconds !== undefined) + Number(!isWhole(one));
@@ -239,19 +243,22 @@ function learners(state: RunState, wanted = (_: Scored) => true): Scored[] {
 export function featureWork(state: RunState, seconds: number): Proposal | undefined {
   const all = judged(state);
   const fits = ({ outcome }: Scored) => SLOWER * outcome.seconds <= seconds;
-  for (const { verdict, trials, code, idea, install } of all) {
-    if (verdict !== "open" || trials.some(({ outcome }) => !outcome)) continue;
-    if (learners(state).length === 0) return plainLearner(state);
+  const set = all.filter(({ verdict }) => verdict === "shared");
+  const open = all.filter(({ verdict, trials }) => verdict === "open" && trials.every(({ outcome }) => outcome));
+  const possible = open.length > 0 ? possibleLearners(state) : [];
+  if (open.length > 0 && possible.length === 0) return plainLearner(state);
+  // The best of many tuned trials was lucky on these folds, and any change to it looks worse than it is.
+  const untuned = possible.filter((one) => one.source !== "tuned" && fits(one));
+  for (const { trials, code, idea, install } of open) {
     const paired = trials.filter((one) => evidence(one).length > 0);
-    const used = new Set(paired.map((one) => family(state, one)));
-    // The best of many tuned trials was lucky on these folds, and any change to it looks worse than it is.
-    const [learner] = learners(state, (one) => one.source !== "tuned" && fits(one) && !used.has(family(state, one)));
+    const used = new Set(paired.map((one) => family(one, state)));
+    const unused = untuned.filter((one) => !used.has(family(one, state)));
+    const [learner] = learners(state, unused, set);
     if (!learner) continue;
     const work = { source: "builtin", move: learner.move, script: code, install } as const;
     return trial(state, { ...work, idea: `${idea} (under attempt ${learner.id})` }, learner);
   }
 
-  const set = all.filter(({ verdict }) => verdict === "shared");
   if (set.length === 0) return undefined;
   const current = state.attempts.filter(hasAll(set));
   const takesColumns = (root: Attempt) => root.source !== "builtin" || readsColumns(root);
@@ -295,18 +302,19 @@ export function plainLearner(state: RunState): Proposal | undefined {
   return { source: "builtin", move: { kind: "draft" }, idea: PLAIN, script, params: { rows: PLAIN_ROWS } };
 }
 
-/** Whether tuning should leave this attempt's script: its features are not shared, or it did as well with more. */
-export function isSuperseded(state: RunState, attempt: Scored): boolean {
+/** Tells whether tuning should leave an attempt's script: its features are not shared, or it did as well with more. */
+export function superseded(state: RunState): (attempt: Scored) => boolean {
   const all = judged(state);
-  const own = attempt.source === "given" ? undefined : tried(state, attempt);
-  if (all.some(({ name, verdict }) => verdict !== "shared" && name === own)) return true;
-  const set = all.filter(({ verdict }) => verdict === "shared");
-  if (hasAll(set)(attempt)) return false;
-  return state.attempts.some(
-    (other) =>
-      isScored(other) &&
-      hasAll(set)(other) &&
-      gain(state.task, other.outcome.score, attempt.outcome.score) >= 0 &&
-      family(state, other) === family(state, attempt),
-  );
+  const others = new Set(all.flatMap(({ name, verdict }) => (verdict === "shared" ? [] : name)));
+  const isWhole = hasAll(all.filter(({ verdict }) => verdict === "shared"));
+  const isAsGood = (one: Scored, other: Scored) => gain(state.task, one.outcome.score, other.outcome.score) >= 0;
+  const bestWhole = new Map<string, Scored>();
+  for (const one of state.attempts.filter(isScored).filter(isWhole)) {
+    if (isAsGood(one, bestWhole.get(family(one, state)) ?? one)) bestWhole.set(family(one, state), one);
+  }
+  return (attempt) => {
+    if (attempt.source !== "given" && others.has(tried(state, attempt) ?? "")) return true;
+    const rival = bestWhole.get(family(attempt, state));
+    return !isWhole(attempt) && rival !== undefined && isAsGood(rival, attempt);
+  };
 }

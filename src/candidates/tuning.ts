@@ -3,7 +3,7 @@ import { mersenne } from "pure-rand/generator/mersenne";
 import type { Proposal } from "../journal/events.ts";
 import { isScored, type RunState, type Scored } from "../journal/state.ts";
 import { gain } from "../problem/metrics/catalog.ts";
-import { isSuperseded } from "./shared-features.ts";
+import { superseded } from "./shared-features.ts";
 
 /** A script's claim halves after this many trials in a row that did not help, and goes on falling. */
 const PATIENCE = 8;
@@ -42,9 +42,10 @@ export function timeLimit({ budget }: RunState, usual: number): number {
 /** Shares the time among scripts with a `space` by their promise, so none is starved and a stalled one gets little. */
 export function nextTuning(state: RunState, seconds: number, builtin: boolean): Proposal | undefined {
   const { task } = state;
+  const isSuperseded = superseded(state);
   const ranked = tuningBranches(state)
     .filter(({ best }) => best.outcome.validation?.tunable && (builtin || best.source !== "builtin"))
-    .filter(({ best }) => !isSuperseded(state, best))
+    .filter(({ best }) => !isSuperseded(best))
     .sort((a, b) => gain(task, b.best.outcome.score, a.best.outcome.score));
   const random = mersenne(state.seed + state.attempts.length);
   let chosen: { branch: Branch; turn: number } | undefined;
@@ -70,6 +71,7 @@ function tuningBranches({ attempts, task }: RunState): Branch[] {
   const byScript = new Map<string, Branch>();
   const byAttempt = new Map<number, Branch>();
   let blendLoss = Infinity;
+  let allSpent = 0;
   for (const attempt of attempts) {
     const { outcome, move } = attempt;
     if (!outcome) continue;
@@ -79,10 +81,11 @@ function tuningBranches({ attempts, task }: RunState): Branch[] {
     if (!branch) {
       if (tuned || !isScored(attempt)) continue;
       // A late script starts level with the others, or it would take all the time until it had caught up.
-      const level = [...byScript.values()].reduce((total, other) => total + other.spent, 0) / (byScript.size + 1);
+      const level = allSpent / (byScript.size + 1);
       const { seconds } = outcome;
       branch = { best: attempt, weight: 0, seconds, usual: seconds, misses: 0, failures: 0, spent: level / 2 };
       byScript.set(attempt.script, branch);
+      allSpent += branch.spent;
     }
     byAttempt.set(attempt.id, branch);
 
@@ -104,7 +107,9 @@ function tuningBranches({ attempts, task }: RunState): Branch[] {
     const usedUp = outcome.status === "failed" && outcome.reason.includes(USED_UP);
     if (outcome.status === "disqualified" || usedUp) branch.failures = MOST_FAILURES;
     branch.misses = helped ? 0 : branch.misses + 1;
-    branch.spent += Math.max(0.05, outcome.seconds) * (1 + branch.misses / PATIENCE);
+    const cost = Math.max(0.05, outcome.seconds) * (1 + branch.misses / PATIENCE);
+    branch.spent += cost;
+    allSpent += cost;
   }
   return [...byScript.values()];
 }

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { candidateScript } from "../../src/candidates/families.ts";
 import * as shared from "../../src/candidates/shared-features.ts";
+import { nextTuning } from "../../src/candidates/tuning.ts";
 import { apply } from "../../src/journal/fold.ts";
 import { extended, libraryFiles, modulesOf, withoutModules } from "../../src/validate/library.ts";
 import { folded, PLACE } from "../support/events.ts";
@@ -16,7 +17,7 @@ function night(...families) {
   const run = (work, score, { gain = 0, seconds = 1, given } = {}) => {
     const attempt = state.attempts.length + 1;
     const versusParent = work.move.parent && { attempt: work.move.parent, difference: gain, noise: 1 };
-    const outcome = { status: "scored", score, seconds, output: "", validation: { versusParent, given } };
+    const outcome = { status: "scored", score, seconds, output: "", validation: { versusParent, given, tunable: true } };
     apply(state, { type: "started", attempt, place: PLACE, at: 0, ...work });
     apply(state, { type: "ended", attempt, outcome, at: 0 });
     return state.attempts.at(-1);
@@ -53,7 +54,7 @@ test("when the set grows the leaders run once more with their params, and tuning
   const again = run(shared.featureWork(state, 60), 10.5);
   expect(again).toMatchObject({ move: { parent: 2 }, given: '{"c": 1.0}' });
   expect(shared.featureWork(state, 60)).toBeUndefined();
-  expect(state.attempts.map((one) => shared.isSuperseded(state, one))).toEqual([true, true, false, false, false]);
+  expect(state.attempts.map(shared.superseded(state))).toEqual([true, true, false, false, false]);
 
   const own = { ...DRAFT, source: "chat", script: "SHARED_FEATURES = True\ndef fit(X, y): ...\n" };
   expect([...modulesOf(shared.linked(state, own).script).values()]).toEqual([FEATURES.script]);
@@ -87,4 +88,26 @@ test("a carried module comes back line for line, and cannot take the name of one
   });
   fc.assert(property, { seed: 1 });
   expect(libraryFiles([extended("", "", new Map([["features", "x"]]))])).toEqual({});
+});
+
+test("the choice of work goes through the attempts as often in a long night as in a short one", () => {
+  const passes = (ideas) => {
+    const { state, run } = night("lightgbm_trees");
+    run(shared.linked(state, FEATURES), 9, { gain: 3 });
+    for (let idea = 0; idea < ideas; idea++) {
+      run(shared.linked(state, { ...FEATURES, script: FEATURES.script.replace("a=1", `b=${idea}`) }), 9, { gain: 0.5 });
+      run({ ...DRAFT, source: "chat", script: `def fit(X, y): return ${idea}\n` }, 20 + idea);
+    }
+    let count = 0;
+    const last = `${state.attempts.length - 1}`;
+    const get = (attempts, key) => {
+      if (key === last) count++;
+      return attempts[key];
+    };
+    const watched = { ...state, attempts: new Proxy(state.attempts, { get }) };
+    expect(shared.featureWork(watched, 1)).toBeUndefined();
+    expect(nextTuning(watched, 60, true).source).toBe("tuned");
+    return count;
+  };
+  expect(passes(12)).toBe(passes(2));
 });
