@@ -42,7 +42,7 @@ export async function resumeRun(
     const config = loadConfig(flags.config ?? state.wiring.config);
     redact = loadEnvironment(config, flags.mlflow);
     const wiring = resolveWiring(flags, config, state.wiring, invocation);
-    checkWiring(wiring, state.task);
+    checkWiring(wiring, state.task, state.from);
     const { reopens, budget } = resumedBudget(state, more);
     const searches = reopens || !state.stop;
     const refits = !searches && lacksModel(folder, state);

@@ -5,7 +5,7 @@ import { chatConfig, chatNames, hostConfig, hostNames } from "../config/lookup.t
 import { mlflowWord } from "../config/values.ts";
 import { UserFault } from "../faults.ts";
 import type { Host } from "../host/host.ts";
-import type { Task, Wiring } from "../journal/events.ts";
+import type { Origin, Task, Wiring } from "../journal/events.ts";
 import type { Target } from "../tracking/server.ts";
 
 const text = z.string().optional();
@@ -62,8 +62,14 @@ export function trackingTarget(mlflow: string, host: Host): Target {
 /** MLflow's database holds no longer name. */
 const LONGEST_NAME = 256;
 
-/** Refuses now what script mode cannot do, and what the registry would refuse at the run's end. */
-export function checkWiring({ chats, register: name }: Wiring, task: Task): void {
+/** Refuses now what script mode or --share schema cannot do, and what the registry would refuse at the run's end. */
+export function checkWiring({ chats, register: name }: Wiring, task: Task, from?: Origin): void {
+  if (chats.length > 0 && task.share === "schema" && from?.sawCells) {
+    throw new UserFault(
+      `This run started from ${from.name}, with scripts and ideas from a chat that was shown cell values. They may hold some, which --share schema rules out.\n` +
+        "Resume it with --chat none.",
+    );
+  }
   const script = task.mode === "script";
   if (script && chats.length === 0) {
     throw new UserFault(

@@ -222,6 +222,8 @@ export interface Origin {
   adapt?: string;
   /** What the earlier run's chat tried and how that went, a line each. */
   ideas?: string[];
+  /** A chat was shown cell values in the earlier run or one before it, so `modules` and `ideas` may hold some. */
+  sawCells?: boolean;
   /** Why the sealed rows are not new, where they are not: a sentence. */
   reused?: string;
 }

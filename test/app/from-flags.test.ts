@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readEarlierRun } from "../../src/app/from/earlier.ts";
+import { readEarlierRun, runOrigin } from "../../src/app/from/earlier.ts";
 import { inheritFlags } from "../../src/app/from/flags.ts";
+import { checkWiring } from "../../src/app/wiring.ts";
 import { ROOT, scratch } from "../support/basics.ts";
 
 const stored = scratch();
@@ -24,4 +25,16 @@ test("a flag replaces the earlier run's, `none` takes it away, and another targe
   expect(inherited({ metric: "mcc", keep: ["age"] }, task)).toMatchObject({ metric: "mcc", drop: ["bill"] });
   expect(inherited({ drop: ["none"], split: "random" }, task)).toEqual({ ...inherited({}), split: "random" });
   expect(inherited({ target: ["age"] }, task)).toEqual({ target: ["age"] });
+});
+
+test("what a chat wrote with cells in view reaches no chat under --share schema, by a resume or through later runs", () => {
+  const task = { ...state.task, share: "schema" };
+  const start = (earlier, hasChat) => runOrigin({ folder, state: { ...state, ...earlier } }, task, { hasChat, seconds: 60, growth: 1 });
+  const first = { task: { ...task, share: "samples" }, turns: [{}] };
+  const second = { task, turns: [], from: start(first, false) };
+  const third = { task, turns: [], from: start(second, false) };
+  for (const earlier of [first, second, third]) expect(() => start(earlier, true)).toThrow("--chat none");
+  expect(() => checkWiring({ chats: ["one"] }, task, second.from)).toThrow("--chat none");
+  expect(() => checkWiring({ chats: [] }, task, second.from)).not.toThrow();
+  expect(() => checkWiring({ chats: ["one"] }, task, start({ ...first, task }, true))).not.toThrow();
 });

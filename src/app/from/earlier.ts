@@ -34,11 +34,12 @@ export function runOrigin(
   { hasChat, seconds, growth }: { hasChat: boolean; seconds: number; growth: number },
 ): Origin {
   const { folder, state } = earlier;
-  const origin = { kind: "run", name: basename(folder), path: folder, id: state.id } as const;
+  const sawCells = state.from?.sawCells || (state.task.share !== "schema" && state.turns.length > 0);
+  const origin = { kind: "run", name: basename(folder), path: folder, id: state.id, sawCells } as const;
   const named = `--from ${shortPath(folder)}`;
-  if (hasChat && task.share === "schema" && state.task.share !== "schema" && state.written.length > 0) {
+  if (hasChat && task.share === "schema" && sawCells) {
     throw new UserFault(
-      `${named} was shown cell values, so its scripts and ideas may hold some, which --share schema rules out.\n` +
+      `${named} has scripts and ideas from a chat that was shown cell values. They may hold some, which --share schema rules out.\n` +
         "Add --chat none, or give --from one of its scripts that you have read.",
     );
   }
