@@ -19,9 +19,9 @@ export function wantsFacts({ source }: Attempt, { wiring, best }: RunState): boo
   return source === "chat" || (source === "builtin" && wiring.chats.length > 0 && best !== undefined);
 }
 
-export async function gatherFacts(run: RunData, script: string, folds: Fold[], oof: Predictions): Promise<Facts> {
+export async function gatherFacts(run: RunData, spelt: Set<string>, folds: Fold[], oof: Predictions): Promise<Facts> {
   const { evaluation, task } = run;
-  const { importances, added } = readMoves(run, script, folds.at(-1)?.moves ?? []);
+  const { importances, added } = readMoves(run, spelt, folds.at(-1)?.moves ?? []);
   const others = added.slice(MOST.added);
   const rest = { name: `the other ${others.length} together`, share: sum(others.map(({ share }) => share)) };
   const [target] = evaluation.labels.several ? weakestTargets(evaluation, oof) : [];
@@ -38,8 +38,8 @@ export async function gatherFacts(run: RunData, script: string, folds: Fold[], o
   };
 }
 
-/** A script names its new columns, perhaps after cells. So under `--share schema` only names in its source are kept. */
-function readMoves({ dataset, task }: RunData, script: string, moves: NonNullable<Fold["moves"]>) {
+/** A script names its new columns, perhaps after cells. So under `--share schema` only those that the chat `spelt` are kept. */
+function readMoves({ dataset, task }: RunData, spelt: Set<string>, moves: NonNullable<Fold["moves"]>) {
   const total = sum(moves.map(([, move]) => move));
   const inputs = new Set(dataset.inputs.map(({ name }) => name));
   const all = (total > 0 ? moves : [])
@@ -48,7 +48,7 @@ function readMoves({ dataset, task }: RunData, script: string, moves: NonNullabl
   return {
     importances: all.filter(({ name }) => inputs.has(name)),
     added: all
-      .filter(({ name }) => !inputs.has(name) && (task.share === "samples" || script.includes(name)))
+      .filter(({ name }) => !inputs.has(name) && (task.share === "samples" || spelt.has(name)))
       .map(({ name, share }) => ({ name: oneLine(name, 60), share })),
   };
 }

@@ -1,0 +1,16 @@
+import { expect, test } from "vitest";
+import { ended } from "../../src/candidates/imports.ts";
+import { speltNames } from "../../src/validate/spelt-names.ts";
+
+test("a column's name counts as known to the chat only where it spelt all of it, as a string or a keyword", () => {
+  const own = `# it's "no"\nS = 1\ndef features(X):\n    X["a (b"] = f(X == 1, 'it\\'s')\n    C = 2\n    return X.assign(größe=S)\n`;
+  const helper = 'def helper(X): return X["kept"]\n';
+  const modules = new Map([
+    ["attempt_1", 'MODE = "auto"'],
+    ["attempt_2", `${helper}\nas_import(globals(), "{}")`],
+    ["features_0123abcd", "X.assign(shared=1)"],
+  ]);
+  const script = ended(own, 'ours("Q")\n', modules);
+  const written = [script, helper, 'other("male")'].map((script) => ({ source: "chat", script }));
+  expect([...speltNames(script, { written })]).toEqual(["a (b", "it\\'s", "größe", "kept", "shared"]);
+});
