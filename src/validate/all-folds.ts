@@ -1,5 +1,6 @@
 // Which jobs an attempt's folds run in: the first, one that goes on from kept folds, and one for the rest after a pause.
 import { aligned, toBytes } from "../files.ts";
+import { baselineAttempt } from "../journal/origin.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
 import { cannotHelp, fitCount, type Predictions } from "../problem/scoring/index.ts";
 import { wantsFacts } from "./facts.ts";
@@ -45,8 +46,7 @@ export function createAllFolds(run: RunData, runFolds: RunFolds, pauseOver = PAU
       tune: tuned ? { seed: (state.seed + attempt.id) >>> 0, trials: pastTrials(attempt, state) } : null,
       // A forecast's sample would have none of its lags.
       sample: isWritten(attempt) && !dataset.schema.forecast && rows >= SAMPLE_OVER_ROWS && cells >= SAMPLE_OVER_CELLS,
-      // The user's own module is the baseline, so it is scored however poor.
-      pauseOver: state.best && attempt.source !== "given" ? pauseOver : null,
+      pauseOver: mayStopEarly(attempt, state) ? pauseOver : null,
       trusted: isBuiltIn(attempt.script, state),
       shuffled: false,
       promised: null,
@@ -109,6 +109,11 @@ export function createAllFolds(run: RunData, runFolds: RunFolds, pauseOver = PAU
     const further = !kept || last.part.folds.length > kept.folds.length;
     return further ? { ...last, outcome: { ...last.outcome, kept: true } } : last;
   };
+}
+
+/** What `--from` gave is scored however poor, and so is the chat's adaptation or repair that stands as the baseline. */
+export function mayStopEarly({ id, source }: Attempt, state: RunState): boolean {
+  return state.best !== undefined && source !== "given" && id !== baselineAttempt(state)?.id;
 }
 
 interface Work {

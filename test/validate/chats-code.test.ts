@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { ended } from "../../src/candidates/imports.ts";
+import { mayStopEarly } from "../../src/validate/all-folds.ts";
 import { speltNames } from "../../src/validate/spelt-names.ts";
 
 test("a column's name counts as known to the chat only where it spelt all of it, as a string or a keyword", () => {
@@ -13,4 +14,14 @@ test("a column's name counts as known to the chat only where it spelt all of it,
   const script = ended(own, 'ours("Q")\n', modules);
   const written = [script, helper, 'other("male")'].map((script) => ({ source: "chat", script }));
   expect([...speltNames(script, { written })]).toEqual(["a (b", "it\\'s", "größe", "kept", "shared"]);
+});
+
+test("the chat's adaptation of a baseline runs all of its folds, and so does its repair", () => {
+  const attempts = ["builtin", "chat", "chat"].map((source, at) => ({ id: at + 1, source, move: { kind: "draft" } }));
+  const stoppable = (from) => attempts.map((one) => mayStopEarly(one, { attempts, from, best: attempts[0] }));
+  expect(stoppable(undefined)).toEqual([true, true, true]);
+  expect(stoppable({ adapt: "code" })).toEqual([true, false, true]);
+  attempts[1].outcome = { status: "failed" };
+  attempts[2].move = { kind: "repair", parent: 2 };
+  expect(stoppable({ adapt: "code" })[2]).toBe(false);
 });
