@@ -127,3 +127,23 @@ export function carried(state: RunState, attempt: Attempt): Pick<Proposal, "scri
   const script = attempt.script.replace(SETTLED, "").replace(/\battempt_\d+\b/g, (name) => (names.has(name) ? `${name}_${run}` : name));
   return { script, given: givenParams(attempt), install: attempt.install };
 }
+
+/** The script's own code and that of the carried modules whose `fit` it uses, as against their helpers. */
+export function fittingCode(script: string): string[] {
+  const modules = modulesOf(script);
+  const sources = new Set([withoutModules(script)]);
+  for (const source of sources) {
+    for (const name of importedModules(source)) if (usesFit(source, name)) sources.add(modules.get(name) ?? "");
+  }
+  return [...sources];
+}
+
+function usesFit(source: string, module: string): boolean {
+  const code = source.replace(/#.*/g, "");
+  const has = (pattern: string) => new RegExp(pattern, "m").test(code);
+  const alias = code.match(new RegExp(`\\b${module} as (\\w+)`))?.[1] ?? module;
+  const keepsFit = !has("^def fit\\(") || has("=\\s*fit\\b");
+  return (
+    has(`\\b${alias}\\.fit\\b|\\b${module} import (\\([^)]*|.*)\\bfit\\b`) || (keepsFit && has(`\\b${module} import \\*`))
+  );
+}

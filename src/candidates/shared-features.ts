@@ -3,11 +3,12 @@ import { createHash } from "node:crypto";
 import type { Proposal } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { gain } from "../problem/metrics/catalog.ts";
-import { givenParams, hasModules, importedModules, libraryFiles, modulesOf } from "../validate/library.ts";
+import { givenParams, hasModules, importedModules, libraryFiles, modulesOf, withoutModules } from "../validate/library.ts";
 import { candidateScript, ending, FOR_EACH_TARGET } from "./families.ts";
 import {
   editedFrom,
   ended,
+  fittingCode,
   importedAttempts,
   keptParams,
   qualified,
@@ -67,7 +68,8 @@ export function linked(state: RunState, given: Proposal): Proposal {
   const parent = editedFrom(state, work);
   const whole = { ...withImports(state, work), given: work.given ?? (parent && keptParams(parent, work.script)) };
   const hadThem = parent && importedModules(parent.script).some((name) => name.startsWith("features_"));
-  return hadThem || /^SHARED_FEATURES = True\b/m.test(work.script) ? withSet(state, whole) : whole;
+  if (/^SHARED_FEATURES = True\b/m.test(work.script)) return withSet(state, whole, []);
+  return hadThem ? withSet(state, whole) : whole;
 }
 
 /** Without a learner there is nothing to compare it with, so `featureWork` tries it again. */
@@ -90,8 +92,13 @@ function remembered<T, More extends unknown[]>(find: (attempt: Attempt, ...more:
   };
 }
 
-/** The modules of features in an attempt's script. */
-export const namesIn = remembered(({ script }) => new Set(script.match(NAME)));
+/** The modules of features that nightfit has put around this code. */
+function addedTo(code: string): string[] {
+  return withoutModules(code).slice(writtenCode(code).length).match(NAME) ?? [];
+}
+
+/** The modules of features whose columns an attempt's model gets. */
+export const namesIn = remembered(({ script }) => new Set(fittingCode(script).flatMap(addedTo)));
 const firstTried = remembered(({ script }) => script.slice(writtenCode(script).length).split("\n")[3]?.match(TRIAL)?.[1]);
 const readsColumns = remembered(({ script, idea }) => !FLOOR.test(idea) && usesEncoders(script));
 
@@ -184,8 +191,9 @@ export function featuresInWords(state: RunState, attempt: Attempt): string | und
   );
 }
 
-function withSet(state: RunState, work: Proposal): Proposal {
-  const lacking = sharedFeatures(state).filter(({ name }) => !work.script.includes(name));
+/** `had`: the features that it needs no more of. Columns that reach a model twice count once. */
+function withSet(state: RunState, work: Proposal, had = fittingCode(work.script).flatMap(addedTo)): Proposal {
+  const lacking = sharedFeatures(state).filter(({ name }) => !had.includes(name));
   if (lacking.length === 0) return work;
   const names = lacking.map(({ name }) => name);
   const call = ending("added.with_features", ...names.map((name) => `${name}.features`));

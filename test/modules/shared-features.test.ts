@@ -111,3 +111,19 @@ test("the choice of work goes through the attempts as often in a long night as i
   };
   expect(passes(12)).toBe(passes(2));
 });
+
+test.each([
+  ["from nightfit_lib.attempt_2 import features\ndef fit(X, y): ...", false],
+  ["from nightfit_lib.attempt_2 import *\ndef fit(X, y): ...", false],
+  ["from nightfit_lib.attempt_2 import *", true],
+  ["from nightfit_lib.attempt_2 import predict, fit", true],
+  ["from nightfit_lib import attempt_2 as base\ndef fit(X, y, context): return base.fit(X, y, context)", true],
+])("a module has an attempt's features with its fit or on request, and not with a helper: %j", (code, has) => {
+  const { state, run } = night("lightgbm_trees");
+  run(shared.linked(state, FEATURES), 9, { gain: 3 });
+  const sent = (script) => run(shared.linked(state, { ...DRAFT, source: "chat", script }), 8);
+  expect(shared.featuresOf(state, sent(`${code}\n`))).toHaveLength(Number(has));
+  const asking = sent(`SHARED_FEATURES = True\n${code}\n`);
+  expect(withoutModules(asking.script)).toMatch(/^with_features\(globals\(\), features_\w+\.features\)$/m);
+  expect(shared.featuresOf(state, asking)).toHaveLength(1);
+});
