@@ -147,3 +147,12 @@ function usesFit(source: string, module: string): boolean {
     has(`\\b${alias}\\.fit\\b|\\b${module} import (\\([^)]*|.*)\\bfit\\b`) || (keepsFit && has(`\\b${module} import \\*`))
   );
 }
+
+/** Only what the author of an attempt wrote, with the modules that it imports, as a script for another run. */
+export function carriedCode(state: RunState, attempt: Attempt): string {
+  const [code, all] = [writtenCode(attempt.script), modulesOf(attempt.script)];
+  const names = new Set(importedModules(code));
+  for (const name of names) for (const other of importedModules(all.get(name) ?? "")) names.add(other);
+  const script = extended(code, "", new Map([...all].filter(([name]) => names.has(name))));
+  return carried(state, { ...attempt, script }).script;
+}

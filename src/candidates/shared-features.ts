@@ -57,9 +57,14 @@ export function isFeatures(code: string): boolean {
   return /^def features\(/m.test(code) && !/^(def (fit|predict)\(|(fit|predict)\b.*=)/m.test(code);
 }
 
+/** Features that are under no learner yet. Those of an earlier run may carry what they import. */
+function isUntried(script: string): boolean {
+  return isFeatures(script) && writtenCode(script) === withoutModules(script);
+}
+
 /** Makes a script from the chat ready to run, as the run stands now. */
 export function linked(state: RunState, given: Proposal): Proposal {
-  if (hasModules(given.script)) return given;
+  if (hasModules(given.script) && !isUntried(given.script)) return given;
   const work = { ...given, script: qualified(given.script) };
   if (isFeatures(work.script)) {
     const [named] = importedAttempts(work.script.match(/^from .* import \*/m)?.[0] ?? "");
@@ -74,7 +79,7 @@ export function linked(state: RunState, given: Proposal): Proposal {
 
 /** Without a learner there is nothing to compare it with, so `featureWork` tries it again. */
 function trial(state: RunState, work: Proposal, learner: Attempt | undefined): Proposal {
-  const name = `features_${createHash("sha256").update(work.script.trim()).digest("hex").slice(0, 8)}`;
+  const name = `features_${createHash("sha256").update(withoutModules(work.script).trim()).digest("hex").slice(0, 8)}`;
   const under = learner ? `attempt_${learner.id}` : "builtin_lightgbm_trees";
   const code = `# It tries ${name}.\nfrom nightfit_lib.${under} import *${ending("added.with_features", "features")}`;
   const move = learner ? ({ kind: "improve", parent: learner.id } as const) : ({ kind: "draft" } as const);
@@ -297,7 +302,7 @@ export function owedWork(state: RunState, seconds = state.budget.attemptTime / 1
 
 /** Whether this work is features that have no learner yet, and one is on its way. */
 export function awaitsLearner(state: RunState, { script }: Proposal): boolean {
-  if (state.task.mode !== "verified" || hasModules(script) || !isFeatures(script)) return false;
+  if (state.task.mode !== "verified" || !isUntried(script)) return false;
   const isComing = state.running.some(({ idea }) => idea === PLAIN) || plainLearner(state) !== undefined;
   return isComing && learners(state).length === 0;
 }

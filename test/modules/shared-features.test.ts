@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { candidateScript } from "../../src/candidates/families.ts";
+import { carriedCode } from "../../src/candidates/imports.ts";
 import * as shared from "../../src/candidates/shared-features.ts";
 import { nextTuning } from "../../src/candidates/tuning.ts";
 import { apply } from "../../src/journal/fold.ts";
-import { extended, libraryFiles, modulesOf, withoutModules } from "../../src/validate/library.ts";
+import { extended, libraryFiles, missingModules, modulesOf, withoutModules } from "../../src/validate/library.ts";
 import { folded, PLACE } from "../support/events.ts";
 
 const DRAFT = { move: { kind: "draft" }, idea: "an idea" };
@@ -126,4 +127,19 @@ test.each([
   const asking = sent(`SHARED_FEATURES = True\n${code}\n`);
   expect(withoutModules(asking.script)).toMatch(/^with_features\(globals\(\), features_\w+\.features\)$/m);
   expect(shared.featuresOf(state, asking)).toHaveLength(1);
+});
+
+test("features that import an attempt take it into another run, and are tried there under each learner", () => {
+  const old = night("lightgbm_trees");
+  old.run({ ...DRAFT, source: "chat", script: "def helper(X): return X\ndef fit(X, y): ...\n" }, 20);
+  const features = { ...FEATURES, script: `from nightfit_lib.attempt_2 import helper\n${FEATURES.script}` };
+  const script = carriedCode(old.state, old.run(shared.linked(old.state, features), 9, { gain: 3 }));
+  const { state, run } = night("lightgbm_trees", "linear");
+  const first = run(shared.linked(state, { ...DRAFT, source: "given", script }), 9, { gain: 1.5 });
+  const second = run(shared.featureWork(state, 60), 9, { gain: 1.5 });
+  expect([first.move.parent, second.move.parent, shared.sharedFeatures(state).length]).toEqual([1, 2, 1]);
+  for (const { script } of [first, second]) {
+    expect(missingModules(script, state)).toBeUndefined();
+    expect(modulesOf(script).get(script.match(/(\w+) import helper/)[1])).toContain("def helper");
+  }
 });

@@ -1,7 +1,7 @@
 // `--from RUN`: what an earlier run gives a new one.
 import { basename } from "node:path";
 import { median, sum } from "../../arrays.ts";
-import { carried } from "../../candidates/imports.ts";
+import { carried, carriedCode } from "../../candidates/imports.ts";
 import { sharedFeatures } from "../../candidates/shared-features.ts";
 import { UserFault } from "../../faults.ts";
 import { requirementName } from "../../host/requirements.ts";
@@ -58,7 +58,9 @@ export function runOrigin(
     return true;
   });
   // Each has to earn its place in the shared set again, on the new rows.
-  const features = sharedFeatures(state).map(({ idea, code, install }) => given(idea, { script: code, install }));
+  const features = sharedFeatures(state).map(({ idea, attempt, install }) =>
+    given(idea, { script: carriedCode(state, getAttempt(state, attempt)), install }),
+  );
   const modules = [...chosen.map((attempt) => asModule(earlier, attempt)), ...features];
   const took = chosen.map(({ outcome }) => 1 + outcome.seconds);
   const needs = modules.map((_, rank) => took[rank] ?? median(took));
