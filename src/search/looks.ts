@@ -34,9 +34,10 @@ export async function serveLooks(context: SearchContext, pool: Pool, signal: Abo
   }
 }
 
-/** One that reads predictions waits for the first, where an attempt is on its way to them. */
-function nextLook(state: RunState): Look | undefined {
-  const coming = !state.best && (state.running.length > 0 || nextQueued(state) !== undefined);
+/** One that reads predictions waits for the first, but only for the chat's own attempts: no message goes meanwhile. */
+export function nextLook(state: RunState): Look | undefined {
+  const ahead = [...state.running, ...(nextQueued(state) ? state.queue : [])];
+  const coming = !state.best && ahead.some(({ source }) => source === "chat");
   const due = state.looks.find(({ sight, script }) => !sight && !(coming && script.includes("oof[")));
   return state.paused ? undefined : due;
 }

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { ended } from "../../src/candidates/imports.ts";
+import { nextLook } from "../../src/search/looks.ts";
 import { mayStopEarly } from "../../src/validate/all-folds.ts";
 import { speltNames } from "../../src/validate/spelt-names.ts";
 
@@ -24,4 +25,10 @@ test("the chat's adaptation of a baseline runs all of its folds, and so does its
   attempts[1].outcome = { status: "failed" };
   attempts[2].move = { kind: "repair", parent: 2 };
   expect(stoppable({ adapt: "code" })[2]).toBe(false);
+});
+
+test("a look at predictions waits only for the chat's own attempts", () => {
+  const looks = [{ id: 1, script: 'print(oof["best"])' }];
+  const beside = (source) => nextLook({ looks, running: [{ source }], queue: [], written: [], attempts: [], turns: [], budget: {} })?.id;
+  expect(["builtin", "given", "chat"].map(beside)).toEqual([1, 1, undefined]);
 });
