@@ -58,7 +58,7 @@ test("a notebook is adapted, repaired and beaten; the next night goes on from th
   user.write("runs/broken/journal.jsonl", "?\n");
   expect((await succeeds("runs")).split("\n").slice(1, -1)).toEqual([
     expect.stringMatching(/^broken .*Unreadable/),
-    expect.stringMatching(/^two +train.csv → churn +roc_auc +0\.\d+ \(.*1 message +Finished: the iterations are used$/),
+    expect.stringMatching(/^two +train.csv → churn +roc_auc +0\.\d+ \(.*1 message +Finished: the iteration limit was reached$/),
     expect.stringMatching(/^weak /),
   ]);
 });
