@@ -132,7 +132,7 @@ export function createApiChat(name: string, config: ApiChatConfig, { needsPrice 
     unbilled = 0;
     if (!counted && !saidEstimated && !reply.notice) {
       saidEstimated = true;
-      reply.notice = `Chat "${name}" reports no usage, so its tokens and cost are estimated from the text.`;
+      reply.notice = `Chat "${name}" reports no usage, so its tokens are estimated from the text.`;
     }
     return reply;
   }
