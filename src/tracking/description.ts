@@ -38,9 +38,9 @@ export function describeNight(folder: string, state: RunState, status: Status): 
     bullets([
       headline,
       delivery?.blend ? eachTarget(readInsights(folder)) : undefined,
+      againstGuess(state)?.text,
       ...others,
       delivery?.blend ? `Under Metrics, ${key} is the model's validation score, and best_${key} the best single attempt's.` : undefined,
-      againstGuess(state)?.text,
       againstBaseline(state),
       task.positive !== undefined && `The positive class is “${task.positive}”.`,
       task.mode === "verified" && describeSplit(runSplit(task)),

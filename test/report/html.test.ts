@@ -3,10 +3,12 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { sum } from "../../src/arrays.ts";
+import { readJournal } from "../../src/journal/read.ts";
 import { ideasByVerdict } from "../../src/report/html/ideas.ts";
 import { renderReport, writeReport } from "../../src/report/html/report.tsx";
 import { costBreakdown } from "../../src/report/shared/costs.ts";
 import { scoreChart } from "../../src/report/shared/describe.ts";
+import { nextSteps } from "../../src/report/shared/next-steps.ts";
 import { scratch, waitFor } from "../support/basics.ts";
 import { attemptEvents, folded, header } from "../support/events.ts";
 import { project } from "../support/nightfit.ts";
@@ -60,6 +62,11 @@ test("a real run's report is one small file, which gives the answer without scri
   expect(await region(plain, "The night in brief").textContent()).toContain(`Positive classchurn = “${classes[1]}”`);
   expect(await plain.locator("pre").first().textContent()).toBe("nightfit predict 'my run' new.csv --out predictions.csv");
   expect(all).toContain("\n  nightfit resume 'my run' --time 1h --iterations 2\n");
+  const { state } = readJournal(join(user.folder, "my run"));
+  const barren = { ...state, best: undefined, task: { ...state.task, builtin: false }, delivery: { files: [], warnings: [] } };
+  expect(nextSteps(join(user.folder, "my run"), barren).at(-1).command).toMatch(
+    /^nightfit run \S*train\.csv --target churn --metric f1 --positive left --builtin on --chat none/,
+  );
   const [{ row, actual }] = weak.rows;
   expect(user.read("train.csv").split("\n")[row].split(",")).toEqual(expect.arrayContaining([actual]));
   expect(await region(plain, "The worst rows").textContent()).toContain(`Row ${row} is ${actual}`);

@@ -21,7 +21,8 @@ test("several weighted targets, of two and three classes, each get a score, a ma
   expect((targets[0].score + targets[1].score) / 2).toBeCloseTo(score, 9);
   expect(run.report).toContain("Predict size, sold from train.csv · mean roc_auc weighted by w, higher is better");
   expect(run.report).toContain(`Score by targetsize${targets[0].score.toFixed(4)}sold${targets[1].score.toFixed(4)}`);
-  expect(run.report).toContain(`the mean of 2 targets${score.toFixed(4)}By target: size ${targets[0].score.toFixed(4)}, sold`);
+  expect(run.report).toContain(`the mean of 2 targets${score.toFixed(4)}`);
+  expect(run.report).toContain(`By target: size ${targets[0].score.toFixed(4)}, sold`);
   expect(run.report).toContain("Confusion matrix: sold");
   await expectSameInNotebook(run, 20);
 });

@@ -56,8 +56,8 @@ function Scores({ state, best, insights }: { state: RunState; best: Scored; insi
         <div>
           <h2>{sealed ? `Sealed ${metric}` : `Best ${metric}, ${scoring(state)}`}</h2>
           <p class="big">{figure(sealed?.score ?? validated)}</p>
-          {each && <p>{each}</p>}
           <p>{trust}</p>
+          {each && <p>{each}</p>}
         </div>
         {gains.map(({ title, gained, verdict, text }) => (
           <div key={title}>

@@ -1,6 +1,9 @@
+import { existsSync } from "node:fs";
+import { inheritFlags } from "../../app/from/flags.ts";
 import { describeAlone } from "../../deliver/alone.ts";
 import type { RunState } from "../../journal/state.ts";
 import { shellPath, shellWord } from "../../paths.ts";
+import { runFiles } from "../../run-folder.ts";
 import { counted } from "../../text.ts";
 import { dollars } from "./costs.ts";
 import { nightTroubles } from "./troubles.ts";
@@ -23,9 +26,8 @@ export function nextSteps(folder: string, state: RunState): Step[] {
     if (best && task.mode === "verified") return [{ text: "Try again to make the model.", command: resume }];
     const hint = { text: "If you see why the scripts failed, tell the chat.", command: `nightfit say --run ${run} "your hint"` };
     const steps = [mending, written.some(({ outcome }) => outcome?.status === "failed") ? hint : [], extend].flat();
-    if (task.mode === "script" || task.builtin) return steps;
-    const anew = `nightfit run --from ${run} --builtin on --chat none --time 1h`;
-    return [...steps, { text: "Or let the built-in models try, which need no chat.", command: anew }];
+    const untried = task.mode === "verified" && !task.builtin && existsSync(runFiles(folder).tableFacts);
+    return untried ? [...steps, withBuiltin(folder, state)] : steps;
   }
 
   const rows = task.split?.kind === "forecast" ? "the rows to forecast" : "new rows";
@@ -50,6 +52,17 @@ export function nextSteps(folder: string, state: RunState): Step[] {
     state.questions.some(({ at }) => at > hinted) ? answer : [],
     extend,
   ].flat();
+}
+
+/** The same task as a new run. `--from` would refuse a night without a score. */
+function withBuiltin(folder: string, state: RunState): Step {
+  const { data = "", flags } = inheritFlags(folder, state, undefined, {});
+  const { mode, goal, ...task } = flags;
+  const words = Object.entries(task).flatMap(([name, value]) =>
+    [value].flat().map((one) => `--${name} ${shellWord(String(one))}`),
+  );
+  const command = ["nightfit run", shellPath(data), ...words, "--builtin on --chat none --time 1h"].join(" ");
+  return { text: "Or let the built-in models try, which need no chat.", command };
 }
 
 /** Another hour, and each of the run's other limits once more, since any of them would end that hour early. */
