@@ -17,7 +17,8 @@ export const MEANINGS: Record<string, string> = {
     spend: "US dollars for API tokens and the hosts' hours.",
     until: "The score at which to stop.",
     attemptTime: "The limit for one attempt. The default is 20m.",
-    patience: "Ends the search after this long without a gain. The default is 2h on a paid host, and no limit on any other.",
+    patience:
+      "Ends the search after this long without a gain. The default is 2h on a paid host, and no limit on any other.",
   }),
   steps: "For `nightfit ask`: the replies that may run something, for each question.",
   builtin: "The built-in candidates of verified mode: on (the default) or off.",

@@ -38,7 +38,10 @@ const points = times.flatMap((time) => {
   const allowance = { seconds: Infinity, cores: 1, fitted: new Map(), without: new Set<number>(), retry: false };
   const blend = blendWithin(run, { ...state, attempts, lastScored: attempts.at(-1) }, allowance);
   if (!blend) return [];
-  const parts = blend.members.map(({ attempt, weight }) => ({ weight, predictions: readPredictions(run, attempt).sealed }));
+  const parts = blend.members.map(({ attempt, weight }) => ({
+    weight,
+    predictions: readPredictions(run, attempt).sealed,
+  }));
   const held = measureRows(evaluation, sealed, mix(parts), chooseRule(evaluation, blend.predictions));
   const validated = scoreAttempt(evaluation, blend.predictions).score;
   return { time, attempts: attempts.length, members: parts.length, validated, held };
@@ -48,7 +51,9 @@ const clock = (ms: number) => prettyMs(ms, { unitCount: ms < 60_000 ? 1 : 2, sec
 const shown = (score: number) => score.toPrecision(4);
 const final = points[points.length - 1];
 console.log(`${task.metric} on ${evaluation.rows.length} cross-validated and ${sealed.y.length} held-out rows\n`);
-console.log("| Time | Scored attempts | Members | Cross-validated | Held out | The last blend's gain on it, held out |");
+console.log(
+  "| Time | Scored attempts | Members | Cross-validated | Held out | The last blend's gain on it, held out |",
+);
 console.log("| --- | ---: | ---: | ---: | ---: | ---: |");
 for (const { time, attempts, members, validated, held } of points) {
   const lead = paired({ ...evaluation, ...sealed }, final.held, held);

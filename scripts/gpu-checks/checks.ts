@@ -92,7 +92,11 @@ async function runChecks(host: Host, real: boolean, rows: string, packages: stri
   compare("1,000 steps of a torch script", await convolve(real ? "cuda" : "cpu"), await convolve("cpu"));
 
   const confined = await run(beside("confined.py"), [real ? "cuda" : "cpu"], runnerFiles());
-  check("a confined script", confined.score > 0, confined.fault || (confined.output.match(/^Confined: (.*)/m)?.[1] ?? ""));
+  check(
+    "a confined script",
+    confined.score > 0,
+    confined.fault || (confined.output.match(/^Confined: (.*)/m)?.[1] ?? ""),
+  );
 
   const hoard = real
     ? "held = []\nwhile True: held.append(torch.ones(2**28, device='cuda'))"

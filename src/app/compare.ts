@@ -41,9 +41,12 @@ export function readFinished(folder: string): Finished {
   const name = shortPath(folder);
   const state = readJournal(folder)?.state;
   if (state?.task.mode !== "verified") {
-    throw new UserFault(`${name} is no verified run. Its scripts report their own scores, so there are no rows to compare on.`);
+    throw new UserFault(
+      `${name} is no verified run. Its scripts report their own scores, so there are no rows to compare on.`,
+    );
   }
-  if (!state.delivery) throw new UserFault(`${name} is not finished. Wait for it, or go on with: nightfit resume ${name}`);
+  if (!state.delivery)
+    throw new UserFault(`${name} is not finished. Wait for it, or go on with: nightfit resume ${name}`);
   if (!state.delivery.blend) throw new UserFault(`${name} has no model to compare.`);
   return { folder, name, state: { ...state, task: state.task }, members: state.delivery.blend.members };
 }
@@ -67,7 +70,8 @@ export function checkAlike(runs: Finished[]): void {
   const at = a.findIndex(([, text, exact], i) => (exact ?? text.toLowerCase()) !== (b[i][2] ?? b[i][1].toLowerCase()));
   if (at < 0) return;
   const [first, second] = runs.map(({ name }) => name);
-  const fix = at === 0 ? "" : `\nFor two that can, search again with the first one's task: nightfit run --from ${first}`;
+  const fix =
+    at === 0 ? "" : `\nFor two that can, search again with the first one's task: nightfit run --from ${first}`;
   throw new UserFault(
     `The runs differ in their ${a[at][0]}: ${a[at][1]} in ${first}, and ${b[at][1]} in ${second}. So their scores cannot be compared.${fix}`,
   );
@@ -94,9 +98,16 @@ export async function compareSealed(runs: Opened[]): Promise<Verdict> {
   if (sides.some(({ unseen }) => unseen.length === 0)) return { rows: 0 };
   const pairs = await withScratch(async (scratch) => {
     const [a, b] = await Promise.all(
-      sides.map(({ dataset, data, unseen }, side) => rowFile(dataset, join(scratch, `${side}.parquet`), unseen.map((i) => data.sealed[i]))),
+      sides.map(({ dataset, data, unseen }, side) =>
+        rowFile(
+          dataset,
+          join(scratch, `${side}.parquet`),
+          unseen.map((i) => data.sealed[i]),
+        ),
+      ),
     );
-    const { earlier = new Int32Array() } = (await matchRows(a, b, joinedColumns(...runs.map(({ dataset }) => dataset.schema)))) ?? {};
+    const { earlier = new Int32Array() } =
+      (await matchRows(a, b, joinedColumns(...runs.map(({ dataset }) => dataset.schema)))) ?? {};
     const agreed = where(earlier.length, (row) => earlier[row] >= 0 && a.labels?.[earlier[row]] === b.labels?.[row]);
     return [agreed.map((row) => sides[0].unseen[earlier[row]]), agreed.map((row) => sides[1].unseen[row])];
   });
@@ -110,8 +121,13 @@ export async function compareSealed(runs: Opened[]): Promise<Verdict> {
     const blended = (part: "oof" | "sealed") =>
       mix(members.map(({ attempt, weight }) => ({ weight, predictions: readPredictions(data, attempt)[part] })));
     const all = kept ? new Float64Array(aligned(readFileSync(runFiles(folder).sealedPredictions))) : blended("sealed");
-    const picked = new Float64Array(pairs[side].length * width).map((_, i) => all[pairs[side][Math.floor(i / width)] * width + (i % width)]);
-    const sample = selectRows(evaluation.labels, pairs[side].map((i) => data.sealed[i]));
+    const picked = new Float64Array(pairs[side].length * width).map(
+      (_, i) => all[pairs[side][Math.floor(i / width)] * width + (i % width)],
+    );
+    const sample = selectRows(
+      evaluation.labels,
+      pairs[side].map((i) => data.sealed[i]),
+    );
     const { score, influence } = measureRows(evaluation, sample, picked, chooseRule(evaluation, blended("oof")));
     return { score, influence, evaluation: { ...evaluation, ...sample } };
   });

@@ -102,7 +102,8 @@ export async function execute(
       ? AbortSignal.any([interrupt, AbortSignal.timeout(CATCH_UP_WITHIN)])
       : AbortSignal.timeout(abandon.aborted ? 2000 : DRAIN_WITHIN);
     const { missing } = await tracker.close(limit);
-    if (missing > 0) terminal.notice(`MLflow lacks ${missing} of the results. \`nightfit resume\` sends them.`, { kind: "mlflow" });
+    if (missing > 0)
+      terminal.notice(`MLflow lacks ${missing} of the results. \`nightfit resume\` sends them.`, { kind: "mlflow" });
   };
   const onHost = state.wiring.mlflow === "host";
   if (onHost) {

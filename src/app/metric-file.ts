@@ -22,7 +22,11 @@ export async function openMetricFile(file: string, config: Config, progress = QU
   // A run's copy keeps the name that the user gave it.
   const run = resolve(file, "..", "..");
   const isCopy = runFiles(run).metricSource === resolve(file) && existsSync(runFiles(run).tableFacts);
-  return MetricFile.open(file, await metricPython(config, progress), isCopy ? storedFacts(run).schema.metric : undefined);
+  return MetricFile.open(
+    file,
+    await metricPython(config, progress),
+    isCopy ? storedFacts(run).schema.metric : undefined,
+  );
 }
 
 /** The Python for the user's metric. Its environment is its own, since a chat may install into the one that trains. */

@@ -66,7 +66,8 @@ const VERIFIED_ONLY = [
   "sealed",
 ] as const;
 
-export const asksForVerified = (flags: Record<string, unknown>): boolean => VERIFIED_ONLY.some((name) => flags[name] !== undefined);
+export const asksForVerified = (flags: Record<string, unknown>): boolean =>
+  VERIFIED_ONLY.some((name) => flags[name] !== undefined);
 
 export type Prepared = { task: ScriptTask; dataset?: undefined } | { task: VerifiedTask; dataset: Dataset };
 
@@ -137,7 +138,13 @@ export async function prepareTask(
 }
 
 /** The files and folders that a task on a table reads. Stored runs have a fingerprint for each, in this order. */
-export function tablePaths({ data, test, sample, labels, joins }: Partial<Pick<VerifiedTask, "data" | "test" | "sample" | "labels" | "joins">>): string[] {
+export function tablePaths({
+  data,
+  test,
+  sample,
+  labels,
+  joins,
+}: Partial<Pick<VerifiedTask, "data" | "test" | "sample" | "labels" | "joins">>): string[] {
   return [data, test, sample, labels, ...joinedFiles(joins)].filter((path) => path !== undefined);
 }
 

@@ -26,7 +26,9 @@ export function catalog(shape: Shape): Candidate[] {
 function orderedCandidates(shape: Shape): Candidate[] {
   if (!shape.ordered || shape.classes < 3 || shape.targets) return [];
   return columnCandidates({ ...shape, kind: "regression", classes: 0 })
-    .filter(({ idea }) => /^(LightGBM, with random cuts|A Gaussian process, rough|Extra trees, with small leaves)$/.test(idea))
+    .filter(({ idea }) =>
+      /^(LightGBM, with random cuts|A Gaussian process, rough|Extra trees, with small leaves)$/.test(idea),
+    )
     .map((candidate) => inOrder({ ...candidate, worth: Math.min(0.8, 2 * candidate.worth) }));
 }
 

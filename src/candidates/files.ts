@@ -33,5 +33,9 @@ function onNumbers(shape: Shape, { width, module, what }: typeof SPECTRA, wanted
   const roles = shape.roles.flatMap((role): Shape["roles"] => (role === "file" ? Array(width).fill("number") : [role]));
   return catalog({ ...shape, roles })
     .filter(({ idea }) => wanted.test(idea))
-    .map((candidate) => ({ ...candidate, idea: `${candidate.idea}, on ${what}`, endings: [`${module}.read_as_numbers`] }));
+    .map((candidate) => ({
+      ...candidate,
+      idea: `${candidate.idea}, on ${what}`,
+      endings: [`${module}.read_as_numbers`],
+    }));
 }

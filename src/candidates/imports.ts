@@ -3,7 +3,14 @@ import { existsSync } from "node:fs";
 import type { Params, Proposal } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
 import { shipped } from "../paths.ts";
-import { extended, givenParams, importedModules, type Modules, modulesOf, withoutModules } from "../validate/library.ts";
+import {
+  extended,
+  givenParams,
+  importedModules,
+  type Modules,
+  modulesOf,
+  withoutModules,
+} from "../validate/library.ts";
 import { isBuiltIn } from "../validate/records.ts";
 import { candidateScript, ending, type Family, FOR_EACH_TARGET } from "./families.ts";
 
@@ -70,7 +77,11 @@ export function withImports(state: RunState, work: Proposal): Proposal {
   return { ...work, script, ...(install.size > 0 && { install: [...install] }) };
 }
 
-const linesOf = (script: string) => writtenCode(script).split("\n").map((line) => line.trim()).filter(Boolean);
+const linesOf = (script: string) =>
+  writtenCode(script)
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 
 /** The attempt that this work is an edited copy of. */
 export function editedFrom(state: RunState, { move, script }: Proposal): Attempt | undefined {
@@ -95,7 +106,9 @@ export function keptParams(parent: Attempt, script: string): string | undefined 
   const quoted = givenParams(parent).replace(/"(?:[^"\\]|\\.)*"|(-?\d[\d.e+-]*)/g, (all, number) =>
     number ? `"\\u0000${number}"` : all,
   );
-  const kept = Object.entries(JSON.parse(quoted)).filter(([name]) => naming(script, name) === naming(parent.script, name));
+  const kept = Object.entries(JSON.parse(quoted)).filter(
+    ([name]) => naming(script, name) === naming(parent.script, name),
+  );
   return kept.length > 0 ? JSON.stringify(Object.fromEntries(kept)).replace(/"\\u0000([^"]*)"/g, "$1") : undefined;
 }
 
@@ -109,7 +122,8 @@ export function settledBy(state: RunState, attempt: Attempt): Params | undefined
     return found.length > 0 ? Object.fromEntries(found) : undefined;
   }
   // Averaging ends a script after this, and changes its params.
-  const [, handedOn] = [...(withoutModules(attempt.script).trimEnd().split("\n").at(-1) ?? "").matchAll(SETTLED)][0] ?? [];
+  const [, handedOn] =
+    [...(withoutModules(attempt.script).trimEnd().split("\n").at(-1) ?? "").matchAll(SETTLED)][0] ?? [];
   const isOurs = handedOn && attempt.source !== "tuned" && !writtenCode(attempt.script).includes("keep_settled");
   return isOurs ? JSON.parse(JSON.parse(handedOn)) : undefined;
 }
@@ -124,7 +138,9 @@ export function carried(state: RunState, attempt: Attempt): Pick<Proposal, "scri
   const names = modulesOf(attempt.script);
   const run = state.startedAt.toString(36);
   // What was settled on the earlier rows does not hold for the new ones.
-  const script = attempt.script.replace(SETTLED, "").replace(/\battempt_\d+\b/g, (name) => (names.has(name) ? `${name}_${run}` : name));
+  const script = attempt.script
+    .replace(SETTLED, "")
+    .replace(/\battempt_\d+\b/g, (name) => (names.has(name) ? `${name}_${run}` : name));
   return { script, given: givenParams(attempt), install: attempt.install };
 }
 
@@ -144,7 +160,8 @@ function usesFit(source: string, module: string): boolean {
   const alias = code.match(new RegExp(`\\b${module} as (\\w+)`))?.[1] ?? module;
   const keepsFit = !has("^def fit\\(") || has("=\\s*fit\\b");
   return (
-    has(`\\b${alias}\\.fit\\b|\\b${module} import (\\([^)]*|.*)\\bfit\\b`) || (keepsFit && has(`\\b${module} import \\*`))
+    has(`\\b${alias}\\.fit\\b|\\b${module} import (\\([^)]*|.*)\\bfit\\b`) ||
+    (keepsFit && has(`\\b${module} import \\*`))
   );
 }
 

@@ -54,7 +54,14 @@ function candidatesFor(state: RunState, shape: Shape): Candidate[] {
   const networks = table.roles.some((role) => role !== "text") ? networkCandidates(state, table) : [];
   const { first, last } = fileCandidates(state, shape);
   if (!state.host) return [...first, ...plain, ...networks, ...last];
-  return [...first, ...plain, ...networks, ...last, ...gpuCandidates(state, table, plain), ...textCandidates(state, table)];
+  return [
+    ...first,
+    ...plain,
+    ...networks,
+    ...last,
+    ...gpuCandidates(state, table, plain),
+    ...textCandidates(state, table),
+  ];
 }
 
 function nextCandidate(state: RunState, shape: Shape, seconds: number): Proposal | undefined {

@@ -11,7 +11,9 @@ export function forTargets(candidates: Candidate[], shape: Shape): Candidate[] {
   const { targets } = shape;
   if (!targets) return candidates;
   const each = candidates.map((one) =>
-    one.joint ? one : { ...one, endings: [...(one.endings ?? []), FOR_EACH_TARGET], fit: (rows: number) => targets * one.fit(rows) },
+    one.joint
+      ? one
+      : { ...one, endings: [...(one.endings ?? []), FOR_EACH_TARGET], fit: (rows: number) => targets * one.fit(rows) },
   );
   if (shape.roles.every((role) => role === "file")) return each;
 

@@ -3,7 +3,14 @@ import { createHash } from "node:crypto";
 import type { Proposal } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { gain } from "../problem/metrics/catalog.ts";
-import { givenParams, hasModules, importedModules, libraryFiles, modulesOf, withoutModules } from "../validate/library.ts";
+import {
+  givenParams,
+  hasModules,
+  importedModules,
+  libraryFiles,
+  modulesOf,
+  withoutModules,
+} from "../validate/library.ts";
 import { candidateScript, ending, FOR_EACH_TARGET } from "./families.ts";
 import {
   editedFrom,
@@ -104,7 +111,9 @@ function addedTo(code: string): string[] {
 
 /** The modules of features whose columns an attempt's model gets. */
 export const namesIn = remembered(({ script }) => new Set(fittingCode(script).flatMap(addedTo)));
-const firstTried = remembered(({ script }) => script.slice(writtenCode(script).length).split("\n")[3]?.match(TRIAL)?.[1]);
+const firstTried = remembered(
+  ({ script }) => script.slice(writtenCode(script).length).split("\n")[3]?.match(TRIAL)?.[1],
+);
 const readsColumns = remembered(({ script, idea }) => !FLOOR.test(idea) && usesEncoders(script));
 
 function usesEncoders(script: string): boolean {
@@ -246,10 +255,19 @@ function possibleLearners(state: RunState): Scored[] {
 /** The best of each built-in family: first the quick ones that keep to no clock, and those that have the shared set. */
 function learners(state: RunState, usable = possibleLearners(state), set = sharedFeatures(state)): Scored[] {
   const isWhole = hasAll(set);
-  const times = bestOfEach(state, usable).slice(0, LEADERS).map(({ outcome }) => outcome.seconds);
-  const limit = Math.min(Math.max(QUICK.seconds, QUICK.times * Math.min(...times)), state.budget.attemptTime / 1000 / SLOWER);
-  const flaws = (one: Scored) => 2 * Number(one.outcome.seconds > limit || one.seconds !== undefined) + Number(!isWhole(one));
-  return bestOfEach(state, usable.sort((a, b) => flaws(a) - flaws(b)));
+  const times = bestOfEach(state, usable)
+    .slice(0, LEADERS)
+    .map(({ outcome }) => outcome.seconds);
+  const limit = Math.min(
+    Math.max(QUICK.seconds, QUICK.times * Math.min(...times)),
+    state.budget.attemptTime / 1000 / SLOWER,
+  );
+  const flaws = (one: Scored) =>
+    2 * Number(one.outcome.seconds > limit || one.seconds !== undefined) + Number(!isWhole(one));
+  return bestOfEach(
+    state,
+    usable.sort((a, b) => flaws(a) - flaws(b)),
+  );
 }
 
 /** A second learner for features that the first left open, or else a leading model on a set that has grown. */

@@ -31,7 +31,8 @@ export function withGenerated(candidate: Candidate, shape: Shape): Candidate {
     endings: ["generated.with_generated"],
     worth: columns >= 2 ? candidate.worth : 0,
     rows: candidate.rows / growth,
-    fit: (n) => growth * candidate.fit(n) + choosingPairs(n, shape) + 0.1 + 2e-4 * Math.min(n, 2000) * outputs ** 0.5 + 2e-5 * n,
+    fit: (n) =>
+      growth * candidate.fit(n) + choosingPairs(n, shape) + 0.1 + 2e-4 * Math.min(n, 2000) * outputs ** 0.5 + 2e-5 * n,
   };
 }
 

@@ -1,5 +1,15 @@
 import { z } from "zod";
-import { checkAlike, compareSealed, FEWEST_ROWS, type Finished, type Judged, type Opened, readFinished, type Verdict, verdictOf } from "../app/compare.ts";
+import {
+  checkAlike,
+  compareSealed,
+  FEWEST_ROWS,
+  type Finished,
+  type Judged,
+  type Opened,
+  readFinished,
+  type Verdict,
+  verdictOf,
+} from "../app/compare.ts";
 import { findRun } from "../app/folders.ts";
 import { metricPython } from "../app/metric-file.ts";
 import { where } from "../arrays.ts";
@@ -20,7 +30,11 @@ import { predictSetup } from "./predict.ts";
 const compareFlags = z.object({ join: z.array(z.string()).default([]), ...readKeys });
 
 /** Exits with 1 where there are too few rows to compare on. */
-export async function compare(names: string[], file: string | undefined, given: Record<string, unknown>): Promise<number> {
+export async function compare(
+  names: string[],
+  file: string | undefined,
+  given: Record<string, unknown>,
+): Promise<number> {
   const flags = readFlags(compareFlags, given);
   const runs = names.map((name) => readFinished(findRun(name)));
   if (runs[0].folder === runs[1].folder) throw new UserFault(`Both names are of ${runs[0].name}. Name two runs.`);
@@ -31,7 +45,8 @@ export async function compare(names: string[], file: string | undefined, given: 
     const python = runs[0].state.task.custom && (await metricPython(config, terminal));
     const verdict = await (file === undefined ? onSealed(runs, python) : onFile(runs, file, flags, terminal));
     terminal.doing("");
-    for (const line of verdict.scores ? inWords(runs, verdict, file) : tooFew(runs, verdict.rows, file)) terminal.line(line);
+    for (const line of verdict.scores ? inWords(runs, verdict, file) : tooFew(runs, verdict.rows, file))
+      terminal.line(line);
     return verdict.scores ? 0 : 1;
   } finally {
     terminal.close();
@@ -48,7 +63,12 @@ async function onSealed(runs: Finished[], python: string | undefined): Promise<V
   }
 }
 
-async function onFile(runs: Finished[], file: string, flags: z.infer<typeof compareFlags>, terminal: Terminal): Promise<Verdict> {
+async function onFile(
+  runs: Finished[],
+  file: string,
+  flags: z.infer<typeof compareFlags>,
+  terminal: Terminal,
+): Promise<Verdict> {
   const setups = runs.map(({ folder }) => predictSetup(folder, file, flags, terminal));
   terminal.doing("Finding the rows that the runs have seen");
   const seen = await Promise.all(setups.map((one) => seenInFile(one.folder, file, one.reading, one.joins)));
@@ -97,9 +117,17 @@ function inWords(runs: Finished[], verdict: Judged, file: string | undefined): s
 
 function tooFew([one, other]: Finished[], rows: number, file: string | undefined): string[] {
   const some = rows === 0 ? "no rows" : `only ${counted(rows, "row")}`;
-  const why = rows >= FEWEST_ROWS ? `, and ${one.state.task.metric} gives no score on those` : rows > 0 ? `, and ${FEWEST_ROWS} are needed` : "";
+  const why =
+    rows >= FEWEST_ROWS
+      ? `, and ${one.state.task.metric} gives no score on those`
+      : rows > 0
+        ? `, and ${FEWEST_ROWS} are needed`
+        : "";
   if (file !== undefined) {
-    return [`${file} has ${some} with a target that neither run has seen${why}.`, "Give a file of newer rows, with their targets."];
+    return [
+      `${file} has ${some} with a target that neither run has seen${why}.`,
+      "Give a file of newer rows, with their targets.",
+    ];
   }
   return [
     `There are ${some} that neither run has seen${why}. Their sealed scores are for different rows, so the gap between those says little.`,

@@ -30,8 +30,18 @@ export function runs(): number {
 function cells(folder: string, state: RunState): string[] {
   const usd = spent(state);
   const messages = messagesSent(state);
-  const cost = [duration(elapsed(state)), messages > 0 ? counted(messages, "message") : [], usd > 0 ? `$${usd.toFixed(2)}` : []];
-  return [dataInWords(state), state.task.metricOpen ? "-" : state.task.metric, scoreInWords(state), cost.flat().join(", "), endInWords(folder, state)];
+  const cost = [
+    duration(elapsed(state)),
+    messages > 0 ? counted(messages, "message") : [],
+    usd > 0 ? `$${usd.toFixed(2)}` : [],
+  ];
+  return [
+    dataInWords(state),
+    state.task.metricOpen ? "-" : state.task.metric,
+    scoreInWords(state),
+    cost.flat().join(", "),
+    endInWords(folder, state),
+  ];
 }
 
 function dataInWords({ task }: RunState): string {
@@ -46,18 +56,30 @@ function scoreInWords({ task, delivery, best }: RunState): string {
     const { score, low, high, reused } = delivery.sealed;
     return `${figure(score)} (${figure(low)} to ${figure(high)})${reused ? " reused" : ""}`;
   }
-  return best ? `none; ${figure(best.outcome.score)} ${task.mode === "script" ? "self-reported" : "in validation"}` : "none";
+  return best
+    ? `none; ${figure(best.outcome.score)} ${task.mode === "script" ? "self-reported" : "in validation"}`
+    : "none";
 }
 
 function endInWords(folder: string, state: RunState): string {
   const status = runStatus(folder, state);
   const serious = nightTroubles(state).filter((trouble) => trouble.serious || (trouble.ongoing && isGoing(status)));
-  const how = status === "Stopped" ? "Killed before its finish" : state.delivery && state.stop ? `${status}: ${STOPS[state.stop]}` : status;
+  const how =
+    status === "Stopped"
+      ? "Killed before its finish"
+      : state.delivery && state.stop
+        ? `${status}: ${STOPS[state.stop]}`
+        : status;
   return [how, ...new Set(serious.map(({ label }) => label))].join(". ");
 }
 
 function aligned(rows: string[][]): string[] {
   const plain = rows.map((row) => row.map((cell) => printable(cell).replace(/\s/g, " ")));
   const widths = HEAD.map((_, column) => Math.max(...plain.map((row) => stringWidth(row[column]))));
-  return plain.map((row) => row.map((cell, column) => cell + " ".repeat(widths[column] - stringWidth(cell))).join("  ").trimEnd());
+  return plain.map((row) =>
+    row
+      .map((cell, column) => cell + " ".repeat(widths[column] - stringWidth(cell)))
+      .join("  ")
+      .trimEnd(),
+  );
 }

@@ -42,7 +42,8 @@ export async function baselineGain(
   const { oof, sealed: byFolds } = readPredictions(run, attempt);
   const rule = chooseRule(evaluation, oof);
   const own =
-    delivered.onSealed.get(attempt) ?? (backtests(run) ? await backtest(parts, attempt, rule, delivered.job, signal) : byFolds);
+    delivered.onSealed.get(attempt) ??
+    (backtests(run) ? await backtest(parts, attempt, rule, delivered.job, signal) : byFolds);
 
   const sample = own?.length ? selectRows(evaluation.labels, run.sealed) : evaluation;
   const [model, baseline] = own?.length
@@ -64,5 +65,7 @@ async function backtest(parts: FinishContext, attempt: number, rule: Rule, id: s
   const order = { id, members: [{ attempt, weight: 1 }], rule, fitted: new Map(), test: null, limit, staging };
   parts.onRefit?.(limit);
   const progress = { notice: parts.progress.notice, doing: () => parts.progress.doing("Scoring the baseline") };
-  return (await refit({ ...parts, progress }, { ...order, seconds: limit, sealed: "backtest" }, signal)).sealed.get(attempt);
+  return (await refit({ ...parts, progress }, { ...order, seconds: limit, sealed: "backtest" }, signal)).sealed.get(
+    attempt,
+  );
 }

@@ -1,8 +1,8 @@
 // What `nightfit predict` says of a file that has the target.
 import type { RunState } from "../journal/state.ts";
+import { margin } from "../problem/comparison.ts";
 import type { Predictions } from "../problem/index.ts";
 import type { Labelled } from "../problem/labelled.ts";
-import { margin } from "../problem/comparison.ts";
 import { gain } from "../problem/metrics/catalog.ts";
 import { standardError } from "../problem/scoring/evaluation.ts";
 import { counted, figure } from "../text.ts";
@@ -13,7 +13,12 @@ const FEWEST_ROWS = 20;
 /** The file's score beside the sealed one. `seen` marks the rows that the model was trained on, which are scored apart. */
 export function scoreLines(
   { task, delivery }: Pick<RunState, "task" | "delivery">,
-  { labelled, answers, seen, attempt }: { labelled: Labelled; answers: Predictions; seen: Uint8Array; attempt?: number },
+  {
+    labelled,
+    answers,
+    seen,
+    attempt,
+  }: { labelled: Labelled; answers: Predictions; seen: Uint8Array; attempt?: number },
 ): string[] {
   const [fresh, old] = [0, 1].map((mark) => labelled.places.filter((row) => seen[row] === mark));
   const [onFresh, onOld] = [fresh, old].map((rows) => (rows.length > 0 ? labelled.measure(answers, rows) : undefined));

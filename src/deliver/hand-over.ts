@@ -34,7 +34,12 @@ interface Made {
   baselineJob: string;
 }
 
-export async function handOver(parts: FinishContext, made: Made, earlier: string[], signal: AbortSignal): Promise<Delivery> {
+export async function handOver(
+  parts: FinishContext,
+  made: Made,
+  earlier: string[],
+  signal: AbortSignal,
+): Promise<Delivery> {
   const { run, state, progress } = parts;
   const { folder, dataset } = run;
   const { order, answers, chosen, allowance, onSealed } = made;
@@ -69,7 +74,12 @@ export async function handOver(parts: FinishContext, made: Made, earlier: string
 function droppedForTime(run: RunData, state: RunState, { chosen, allowance }: Made): string[] {
   const kept = chosen.members.map(({ attempt }) => attempt);
   const dropped = currentBlend(run, state).filter((id) => !allowance.without.has(id) && !kept.includes(id));
-  const price = (ids: number[]) => deliverySeconds(run, ids.map((id) => readRecord(run, id).cost), allowance.cores);
+  const price = (ids: number[]) =>
+    deliverySeconds(
+      run,
+      ids.map((id) => readRecord(run, id).cost),
+      allowance.cores,
+    );
   const [paid, needed] = [price(kept), price([...kept, ...dropped])];
   if (needed <= Math.max(allowance.seconds, paid) + 1) return [];
   const which = dropped.length > 1 ? `Attempts ${dropped.join(", ")} were` : `Attempt ${dropped[0]} was`;
@@ -79,7 +89,13 @@ function droppedForTime(run: RunData, state: RunState, { chosen, allowance }: Ma
 /** The model is delivered by now, so nothing here may fail the finish or hold it up for long. */
 async function writeInsights(
   { run, host, state, progress }: FinishContext,
-  { job, chosen, rule, sealed, probed }: { job: string; chosen: Blend; rule: Rule; sealed: Predictions; probed?: number },
+  {
+    job,
+    chosen,
+    rule,
+    sealed,
+    probed,
+  }: { job: string; chosen: Blend; rule: Rule; sealed: Predictions; probed?: number },
   signal: AbortSignal,
 ): Promise<void> {
   const path = runFiles(run.folder).insights;

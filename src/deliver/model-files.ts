@@ -16,7 +16,9 @@ export type Written = ModelFacts["members"][number] & { script: string; params: 
 export function modelFiles(facts: Omit<ModelFacts, "members">, members: Written[]): Record<string, string> {
   const runner = runnerFiles();
   const code = [...Object.keys(predictorFiles()), ...TRAINER];
-  const lines = members.map(({ script, params, ...rest }) => `    ${JSON.stringify(rest).slice(0, -1)},"params":${params}}`);
+  const lines = members.map(
+    ({ script, params, ...rest }) => `    ${JSON.stringify(rest).slice(0, -1)},"params":${params}}`,
+  );
   const learners = sharedSources(members);
   return {
     ...Object.fromEntries(code.map((name) => [COMMANDS.includes(name) ? name : `machinery/${name}`, runner[name]])),

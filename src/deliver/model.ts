@@ -52,7 +52,9 @@ export function answerColumns({ schema, rule }: Pick<ModelFacts, "schema" | "rul
   return [
     ...targets.map((target) => ({ name: `prediction${target.of}`, type: labelType(target) })),
     ...("top" in rule && rule.top ? [{ name: "ranking", type: "string" }] : []),
-    ...targets.flatMap(({ of, classes }) => classes.map((name) => ({ name: `probability${of}_${name}`, type: "double" }))),
+    ...targets.flatMap(({ of, classes }) =>
+      classes.map((name) => ({ name: `probability${of}_${name}`, type: "double" })),
+    ),
   ];
 }
 

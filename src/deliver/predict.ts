@@ -57,7 +57,9 @@ export interface Answered {
 }
 
 /** Writes `out` in the submission's layout, and gives lines on the score where the file has the target. */
-export async function predictFile(options: PredictOptions & { out: string }): Promise<{ rows: number; score: string[] }> {
+export async function predictFile(
+  options: PredictOptions & { out: string },
+): Promise<{ rows: number; score: string[] }> {
   const { state, folder, file, out, attempt, reading, joins, progress } = options;
   if (statSync(out, { throwIfNoEntry: false })?.isDirectory()) {
     throw new UserFault(`${out} is a folder. Give --out a file, such as ${join(out, "predictions.csv")}.`);

@@ -19,8 +19,8 @@ import { counted, figure, oneLine } from "../text.ts";
 import { givenParams, modulesOf, withoutModules } from "../validate/library.ts";
 import type { RunData } from "../validate/run-data.ts";
 import { describeAlone } from "./alone.ts";
-import { learnerOf, sharedSources } from "./model-files.ts";
 import { answerColumns, inputColumns, type ModelFacts, readFacts } from "./model.ts";
+import { learnerOf, sharedSources } from "./model-files.ts";
 
 const MOST = { columns: 30, classes: 12, targets: 6, params: 12 };
 const ROLES = { number: "Numbers", date: "Dates", category: "Categories", text: "Text", file: "Paths of files" };
@@ -57,9 +57,13 @@ export function holdsRows(script: string): boolean {
 }
 
 function keptRows({ members }: ModelFacts, state: RunState): string[] {
-  const files = members.filter(({ attempt }) => holdsRows(getAttempt(state, attempt).script)).map(({ folder }) => `${folder}/model.pkl`);
+  const files = members
+    .filter(({ attempt }) => holdsRows(getAttempt(state, attempt).script))
+    .map(({ folder }) => `${folder}/model.pkl`);
   if (files.length === 0) return [];
-  return [`**This model holds training rows**, in ${codes(files, MOST.params)}. Share it only as you would share the data.`];
+  return [
+    `**This model holds training rows**, in ${codes(files, MOST.params)}. Share it only as you would share the data.`,
+  ];
 }
 
 function predicts({ schema, rule }: ModelFacts): string[] {
@@ -92,8 +96,13 @@ function inputs(schema: Schema): string[] {
     const names = columns.filter((column) => column.role === role).map(({ name }) => name);
     return names.length > 0 ? `${label}: ${codes(names, MOST.columns)}` : [];
   });
-  const joins = describeJoins(schema).map((line) => `${escaped(line)} That table is in \`related/\`; \`--join FILE\` gives a newer one.`);
-  return [bullets([...byRole, ...joins]), "Write cells as the training file does. Any may be blank, and other columns are ignored."];
+  const joins = describeJoins(schema).map(
+    (line) => `${escaped(line)} That table is in \`related/\`; \`--join FILE\` gives a newer one.`,
+  );
+  return [
+    bullets([...byRole, ...joins]),
+    "Write cells as the training file does. Any may be blank, and other columns are ignored.",
+  ];
 }
 
 function quality({ task }: RunData, { sealed, blend, yardsticks }: Scores): string[] {
@@ -105,7 +114,9 @@ function quality({ task }: RunData, { sealed, blend, yardsticks }: Scores): stri
     return [`${metric} is **${figure(blend?.score ?? Number.NaN)}** in validation. ${caveat}`, split];
   }
   const { score, low, high, rows, reused } = sealed;
-  const unseen = reused ? "held back from this search, but used before, which may flatter it" : "that the search never saw";
+  const unseen = reused
+    ? "held back from this search, but used before, which may flatter it"
+    : "that the search never saw";
   return [
     `${metric} is **${figure(score)}** on ${counted(rows, "row")} ${unseen}. The 95% interval is ${figure(low)} to ${figure(high)}.${guess}`,
     split,
@@ -129,8 +140,12 @@ function calls({ python, schema, training }: ModelFacts): string[] {
 
 function recipe({ members }: ModelFacts, state: RunState): string[] {
   const attempts = [...new Set(members.map(({ attempt }) => attempt))].map((id) => getAttempt(state, id));
-  const learners = sharedSources(members.map(({ attempt }) => ({ attempt, script: getAttempt(state, attempt).script })));
-  const features = [...new Map(attempts.flatMap((one) => featuresOf(state, one)).map((one) => [one.name, one])).values()];
+  const learners = sharedSources(
+    members.map(({ attempt }) => ({ attempt, script: getAttempt(state, attempt).script })),
+  );
+  const features = [
+    ...new Map(attempts.flatMap((one) => featuresOf(state, one)).map((one) => [one.name, one])).values(),
+  ];
   const items = attempts.map((attempt, i) => {
     const own = members.filter((member) => member.attempt === attempt.id);
     const [{ folder, params, fold }] = own;
@@ -139,11 +154,20 @@ function recipe({ members }: ModelFacts, state: RunState): string[] {
     const learner = learnerOf(attempt.script, learners);
     const imported = [...modulesOf(attempt.script).keys()].filter((name) => !name.startsWith("features_"));
     const bases = imported.flatMap((name) => state.attempts[Number(name.match(/^attempt_(\d+)$/)?.[1]) - 1] ?? []);
-    const code = [`${folder}/script.py`, ...(learner ? [`learners/${learner}`] : []), ...imported.map((name) => `nightfit_lib/${name}.py`)];
-    const added = featuresOf(state, attempt).map(({ name }) => `set ${1 + features.findIndex((one) => one.name === name)}`);
+    const code = [
+      `${folder}/script.py`,
+      ...(learner ? [`learners/${learner}`] : []),
+      ...imported.map((name) => `nightfit_lib/${name}.py`),
+    ];
+    const added = featuresOf(state, attempt).map(
+      ({ name }) => `set ${1 + features.findIndex((one) => one.name === name)}`,
+    );
     const lines = [
       `**${weight}%, attempt ${attempt.id}**: ${sentence(attempt.idea)}${alone}`,
-      ...bases.map((base) => `Built on attempt ${base.id}: ${sentence(base.idea)} Its params: ${paramsInWords(JSON.parse(givenParams(base)))}`),
+      ...bases.map(
+        (base) =>
+          `Built on attempt ${base.id}: ${sentence(base.idea)} Its params: ${paramsInWords(JSON.parse(givenParams(base)))}`,
+      ),
       ...(bases.length > 0 && shownParams(params).length === 0 ? [] : [`Params: ${paramsInWords(params)}`]),
       ...(added.length > 0 ? [`Added features: ${added.join(", ")}`] : []),
       ...(fold === undefined ? [] : [`It is the mean of ${counted(own.length, "model")}, each fitted on one fold.`]),
@@ -152,9 +176,13 @@ function recipe({ members }: ModelFacts, state: RunState): string[] {
     const number = `${i + 1}. `;
     return number + lines.join(`\n${" ".repeat(number.length)}- `);
   });
-  const sets = features.map(({ name, idea }, i) => `Set ${i + 1}: ${escaped(oneLine(idea, 300))} (\`nightfit_lib/${name}.py\`)`);
+  const sets = features.map(
+    ({ name, idea }, i) => `Set ${i + 1}: ${escaped(oneLine(idea, 300))} (\`nightfit_lib/${name}.py\`)`,
+  );
   return [
-    attempts.length > 1 ? `The weighted mean of ${attempts.length} models, each given all the columns above.` : "One model, given all the columns above.",
+    attempts.length > 1
+      ? `The weighted mean of ${attempts.length} models, each given all the columns above.`
+      : "One model, given all the columns above.",
     items.join("\n"),
     ...(sets.length > 0 ? ["The added features are made from those columns:", bullets(sets)] : []),
   ];
@@ -166,7 +194,8 @@ function shownParams(params: unknown): [string, unknown][] {
 }
 
 function paramsInWords(params: unknown): string {
-  const short = (_: string, value: unknown) => (typeof value === "number" ? Number(value.toPrecision(Number.isInteger(value) ? 21 : 3)) : value);
+  const short = (_: string, value: unknown) =>
+    typeof value === "number" ? Number(value.toPrecision(Number.isInteger(value) ? 21 : 3)) : value;
   const pairs = shownParams(params).map(([name, value]) => `${name}=${oneLine(JSON.stringify(value, short), 60)}`);
   return pairs.length > 0 ? codes(pairs, MOST.params) : "the defaults in its code";
 }
@@ -174,5 +203,8 @@ function paramsInWords(params: unknown): string {
 function alone({ task, folder }: RunData, { blend }: Scores): string[] {
   const found = describeAlone({ task, delivery: { blend } }, shellPath(folder));
   if (!found) return [];
-  return [`${escaped(found.text)} This makes a folder like this one of it, in the run's \`attempts/\`, and predicts with it:`, fenced(found.command, "sh")];
+  return [
+    `${escaped(found.text)} This makes a folder like this one of it, in the run's \`attempts/\`, and predicts with it:`,
+    fenced(found.command, "sh"),
+  ];
 }

@@ -19,14 +19,7 @@ import { accessTo, writeLabels } from "../validate/host-data.ts";
 import { libraryFiles } from "../validate/library.ts";
 import { floatArrayType, isBuiltIn, readRecord } from "../validate/records.ts";
 import { denseRanks, hostPositions, inRowOrder, type RunData } from "../validate/run-data.ts";
-import {
-  hostResources,
-  type Machine,
-  PRELOAD,
-  readWithin,
-  runJob,
-  runnerFiles,
-} from "../validate/runner.ts";
+import { hostResources, type Machine, PRELOAD, readWithin, runJob, runnerFiles } from "../validate/runner.ts";
 import type { Probe } from "./importance.ts";
 import { type ModelFacts, memberFolder, readAnswers } from "./model.ts";
 import { modelFiles } from "./model-files.ts";

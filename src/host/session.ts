@@ -33,7 +33,8 @@ export class Session {
       throw error;
     }
     const { name } = this.settings;
-    if (this.awaySince) this.progress.notice(`Connected to ${name} again.`, { kind: "host-away", of: name, over: true });
+    if (this.awaySince)
+      this.progress.notice(`Connected to ${name} again.`, { kind: "host-away", of: name, over: true });
     this.awaySince = undefined;
     this.reached = true;
     return this.agent;

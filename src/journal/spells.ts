@@ -59,8 +59,11 @@ export function applySpells(state: RunState, entry: Entry): void {
     case "moved":
     case "ended": {
       const of = state.attempts[entry.attempt - 1]?.place.host;
-      const others = state.running.some(({ id, place, waitsFor }) => id !== entry.attempt && place.host === of && waitsFor);
-      if (entry.type === "queued" && entry.reason) open(spells, { kind: "host-queued", of, text: entry.reason, from: at });
+      const others = state.running.some(
+        ({ id, place, waitsFor }) => id !== entry.attempt && place.host === of && waitsFor,
+      );
+      if (entry.type === "queued" && entry.reason)
+        open(spells, { kind: "host-queued", of, text: entry.reason, from: at });
       else if (!others) close(spells, at, (spell) => spell.kind === "host-queued" && spell.of === of);
       break;
     }

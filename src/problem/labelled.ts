@@ -52,7 +52,13 @@ export async function readLabelled(
   options: LabelledOptions,
 ): Promise<Labelled | undefined> {
   const read = await Database.holding(async (db) => {
-    const found = await withNewSource(db, file, schema, (source) => readLabels(db, source, schema, options), options.reading);
+    const found = await withNewSource(
+      db,
+      file,
+      schema,
+      (source) => readLabels(db, source, schema, options),
+      options.reading,
+    );
     db.close();
     return found;
   });
@@ -134,7 +140,15 @@ async function readLabels(db: Database, source: Source, schema: Schema, { group,
   const labelled = where(count, (row) => each.every((y) => !Number.isNaN(y[row])));
   const places = weights ? labelled.filter((row) => weights[row] > 0) : labelled;
   const several = schema.several?.map((target, j) => ({ ...target, y: each[j] }));
-  const labels: Labels = { kind: schema.kind, classes: schema.classes, y: each[0], units, order: null, weights, several };
+  const labels: Labels = {
+    kind: schema.kind,
+    classes: schema.classes,
+    y: each[0],
+    units,
+    order: null,
+    weights,
+    several,
+  };
   const lacking = strays.size > 0 ? `, or a class that training lacks (${named([...strays], 3)})` : "";
   const warnings = [
     places.length < count &&

@@ -122,7 +122,10 @@ function libraryCells(attempts: Scored[]): object[] {
   const files = Object.entries(libraryFiles(scripts, `${OUTPUT}/`));
   if (files.length === 0) return [];
   return [
-    paragraphs("## The library", "What the model imports: shared code, and the attempts and features that it builds on."),
+    paragraphs(
+      "## The library",
+      "What the model imports: shared code, and the attempts and features that it builds on.",
+    ),
     code(`(OUTPUT / "${LIBRARY}").mkdir(exist_ok=True)`),
     ...files.map(([path, source]) => scriptCell(path, source)),
   ];

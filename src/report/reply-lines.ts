@@ -27,13 +27,18 @@ export function replyLines(entry: Entry, state: RunState): Line[] {
     const shown = [...lines.slice(0, MOST_LINES), ...(lines.length > MOST_LINES ? [more] : [])];
     const idea = oneLine(state.looks[entry.look - 1].idea, 80);
     return [
-      { text: `Look ${entry.look} ${ok ? "took" : "failed after"} ${duration(1000 * seconds)}  ${idea}`, tone: ok ? "plain" : "bad" },
+      {
+        text: `Look ${entry.look} ${ok ? "took" : "failed after"} ${duration(1000 * seconds)}  ${idea}`,
+        tone: ok ? "plain" : "bad",
+      },
       ...shown.map((line) => plain(`  | ${line}`)),
     ];
   }
   if (entry.type !== "replied") return [];
   const dropped = entry.reading.kind === "ideas" ? entry.reading.dropped : [];
-  const lines = dropped.map(({ idea, why }) => plain(`Reply ${entry.turn}: "${oneLine(idea, 60)}" ${LEFT_OUT[why]}, and is left out.`));
+  const lines = dropped.map(({ idea, why }) =>
+    plain(`Reply ${entry.turn}: "${oneLine(idea, 60)}" ${LEFT_OUT[why]}, and is left out.`),
+  );
   if (!entry.question) return lines;
   const answer = 'The search goes on. To answer: nightfit say "…"';
   return [...lines, { text: `The chat asks: ${entry.question}`, tone: "warning" }, plain(answer)];

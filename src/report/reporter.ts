@@ -67,7 +67,9 @@ export class Reporter {
     terminal.ring();
     if (!to) return;
     const sent = notify(to, redact(`nightfit ${journal.state.name}: ${text}`));
-    this.#calls.push(sent.catch((error) => terminal.notice(`The notification failed: ${errorMessage(error)}`, LEFT_OUT)));
+    this.#calls.push(
+      sent.catch((error) => terminal.notice(`The notification failed: ${errorMessage(error)}`, LEFT_OUT)),
+    );
   }
 
   summarise(): void {
@@ -92,7 +94,9 @@ export class Reporter {
   async writeReports(): Promise<void> {
     const { folder, journal, terminal } = this.#options;
     terminal.doing("Writing the report");
-    await this.#write("notebook.ipynb", async () => (await import("./notebook.ts")).writeNotebook(folder, journal.state));
+    await this.#write("notebook.ipynb", async () =>
+      (await import("./notebook.ts")).writeNotebook(folder, journal.state),
+    );
     await this.#writeReport();
   }
 

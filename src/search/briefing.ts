@@ -53,7 +53,9 @@ export function results(context: SearchContext, known: Turn[], role: Turn["role"
   const [order, look] = [reported.map(({ order = 0 }) => order), earlier.flatMap(({ looks = [] }) => looks)].map(
     (ids) => latest(ids) - Number(fresh),
   );
-  const attempts = state.written.filter((attempt) => attempt.outcome && (attempt.order ?? 0) > order).slice(-3 * MOST.ideas);
+  const attempts = state.written
+    .filter((attempt) => attempt.outcome && (attempt.order ?? 0) > order)
+    .slice(-3 * MOST.ideas);
   const looks = state.looks.filter(({ id, sight }) => sight && id > look).slice(-MOST.looks);
   const [top] = ranked(state, attempts);
   const reading = state.turns.findLast((turn) => turn.reply && turn.role === "coder")?.reply?.reading;
@@ -63,13 +65,24 @@ export function results(context: SearchContext, known: Turn[], role: Turn["role"
     ...attempts.map((attempt) =>
       [describeResult(context, attempt, attempt !== top), featuresInWords(state, attempt) ?? []].flat().join("\n- "),
     ),
-    dropped.length > 0 ? render("dropped", { dropped: dropped.slice(0, 3 * MOST.ideas).map(droppedInWords).join("\n") }) : "",
+    dropped.length > 0
+      ? render("dropped", {
+          dropped: dropped
+            .slice(0, 3 * MOST.ideas)
+            .map(droppedInWords)
+            .join("\n"),
+        })
+      : "",
   ];
   return { parts, reports: attempts.map(({ id }) => id), looks: looks.map(({ id }) => id) };
 }
 
 function describeLook({ prompts }: SearchContext, { idea, sight }: Look): string {
-  return prompts.render("look", { idea, ok: sight?.ok ?? false, output: sight?.output.trim() ? fenced(sight.output) : "" });
+  return prompts.render("look", {
+    idea,
+    ok: sight?.ok ?? false,
+    output: sight?.output.trim() ? fenced(sight.output) : "",
+  });
 }
 
 function droppedInWords(dropped: Dropped): string {
@@ -84,7 +97,10 @@ export function standings(context: SearchContext, known: Turn[], told: number[])
   const { best, lastScored } = state;
   const heard = known.flatMap(({ reports }) => reports).map((id) => getAttempt(state, id));
   const members = lastScored?.outcome.validation?.blend?.members.toSorted((a, b) => b.weight - a.weight) ?? [];
-  const own = leaders(state, members.slice(0, LEADERS).map(({ attempt }) => getAttempt(state, attempt)));
+  const own = leaders(
+    state,
+    members.slice(0, LEADERS).map(({ attempt }) => getAttempt(state, attempt)),
+  );
   const news = own.filter((attempt) => !heard.includes(attempt));
   const shared = sharedFeatures(state);
   const untold = state.written.some(({ id, outcome }) => outcome && !told.includes(id));
@@ -94,9 +110,15 @@ export function standings(context: SearchContext, known: Turn[], told: number[])
       builtIn: news.map((attempt) => leaderLine(state, attempt)).join("\n"),
       leader: heard.every(isWritten) && news.length > 0 ? leaderInWords(state) : "",
       best: best ? describeScore(state, best) : "",
-      blend: members.length > 1 ? members.map(({ attempt, weight }) => `${attempt} (${Math.round(100 * weight)}%)`).join(", ") : "",
+      blend:
+        members.length > 1
+          ? members.map(({ attempt, weight }) => `${attempt} (${Math.round(100 * weight)}%)`).join(", ")
+          : "",
       shared: shared.map(({ attempt }) => attempt).join(", "),
-      running: state.running.filter(isWritten).map(({ id, idea }) => `attempt ${id} (${oneLine(idea, 60)})`).join(", "),
+      running: state.running
+        .filter(isWritten)
+        .map(({ id, idea }) => `attempt ${id} (${oneLine(idea, 60)})`)
+        .join(", "),
     }),
   ];
   const broken = told.filter((id) => !isScored(getAttempt(state, id)));
@@ -116,7 +138,10 @@ export function standings(context: SearchContext, known: Turn[], told: number[])
 /** The best of nightfit's own attempts, one for each script, and those that weigh most in the blend. */
 function leaders(state: RunState, members: Attempt[]): Attempt[] {
   const best: Attempt[] = [];
-  for (const attempt of ranked(state, state.attempts.filter((one) => !isWritten(one)))) {
+  for (const attempt of ranked(
+    state,
+    state.attempts.filter((one) => !isWritten(one)),
+  )) {
     if (best.length < LEADERS && best.every(({ script }) => script !== attempt.script)) best.push(attempt);
   }
   return [...new Set([...best, ...members.filter((attempt) => !isWritten(attempt))])];

@@ -40,7 +40,11 @@ export function compose(context: SearchContext, to: Pick<Turn, "id" | "chat" | "
 
   const parts = [`nightfit message ${to.id} (run ${state.id})`];
   if (fresh) parts.push(opening(context, data), ...originInWords(context));
-  const { parts: news, reports, looks } = verified ? results(context, known, to.role) : scriptResults(context, known, move);
+  const {
+    parts: news,
+    reports,
+    looks,
+  } = verified ? results(context, known, to.role) : scriptResults(context, known, move);
   parts.push(...news);
   const composed = (move: Move, last = ""): Composed => {
     const prompt = [...parts, ...hintsFor(context, known), last].filter(Boolean).join("\n\n");
@@ -50,17 +54,24 @@ export function compose(context: SearchContext, to: Pick<Turn, "id" | "chat" | "
   const reading = known.at(-1)?.reply?.reading;
   if (reading && reading.kind !== "script" && reading.kind !== "ideas" && reading.kind !== "plan") {
     const repeatOf = reading.kind === "repeat" ? reading.of : 0;
-    parts.push(render("again", { cut: reading.kind === "cut", fragment: reading.kind === "fragment", repeatOf, verified }));
+    parts.push(
+      render("again", { cut: reading.kind === "cut", fragment: reading.kind === "fragment", repeatOf, verified }),
+    );
     if (!repeatOf) return composed(known.at(-1)?.move ?? move);
   }
   const baseline = baselineRequest(context, fresh);
   if (baseline) return composed(baseline.move, baseline.text);
 
-  const next = verified ? standings(context, known, reports) : { parts: moveInWords(context, known, move), reports: [] };
+  const next = verified
+    ? standings(context, known, reports)
+    : { parts: moveInWords(context, known, move), reports: [] };
   parts.push(...next.parts);
   reports.push(...next.reports);
   const wanted = { ...(verified ? request(state) : ONE_SCRIPT), timeLeft: leftInWords(context) };
-  return composed(move, to.role === "planner" ? render("plan", wanted) : render("write", { ...wanted, plan: plan ?? "" }));
+  return composed(
+    move,
+    to.role === "planner" ? render("plan", wanted) : render("write", { ...wanted, plan: plan ?? "" }),
+  );
 }
 
 function opening({ journal: { state }, prompts, install }: SearchContext, data: string): string {
@@ -112,7 +123,8 @@ function leftInWords(context: SearchContext): string {
   const { state } = context.journal;
   const time = prettyMs(Math.max(0, searchLeft(context, Date.now())), { unitCount: 2, secondsDecimalDigits: 0 });
   const [ideas, messages] = [iterationsLeft(state), messagesLeft(state)];
-  const limits = state.task.mode === "verified" ? { idea: ideas, message: messages } : { script: Math.min(ideas, messages) };
+  const limits =
+    state.task.mode === "verified" ? { idea: ideas, message: messages } : { script: Math.min(ideas, messages) };
   const counts = Object.entries(limits).flatMap(([noun, left]) => (Number.isFinite(left) ? counted(left, noun) : []));
   return [time, ...counts].join(" and ");
 }
@@ -125,7 +137,11 @@ function scriptResults(context: SearchContext, known: Turn[], move: Move): Brief
     .sort((a, b) => (a.order ?? 0) - (b.order ?? 0));
   const repairs = (id: number): boolean => move.kind === "repair" && move.parent === id;
   const told = news.filter(({ id }, index) => index >= news.length - (known.length === 0 ? 1 : 3) || repairs(id));
-  return { parts: told.map((attempt) => describeResult(context, attempt)), reports: told.map(({ id }) => id), looks: [] };
+  return {
+    parts: told.map((attempt) => describeResult(context, attempt)),
+    reports: told.map(({ id }) => id),
+    looks: [],
+  };
 }
 
 /** In script mode: what was tried, the scripts that the move needs, and the move. */
@@ -134,7 +150,9 @@ function moveInWords({ journal: { state }, prompts: { render } }: SearchContext,
   const [fresh, first] = [known.length === 0, state.written.length === 0];
   const parts: string[] = [];
   if (!first && (fresh || move.kind !== "repair")) {
-    parts.push(render("ledger", { ledger: ledger(state, fresh ? 30 : 12), best: best ? describeScore(state, best) : "" }));
+    parts.push(
+      render("ledger", { ledger: ledger(state, fresh ? 30 : 12), best: best ? describeScore(state, best) : "" }),
+    );
   }
   for (const attempt of new Set([...parentIds(move), ...(fresh && best ? [best.id] : [])])) {
     const script = fenced(getAttempt(state, attempt).script, "python");

@@ -46,7 +46,11 @@ export function describeScore(state: RunState, { id, outcome }: Scored): string 
 }
 
 /** What the model is told of an attempt that has ended. `brief` leaves out what like attempts have in common. */
-export function describeResult({ journal: { state }, prompts }: SearchContext, attempt: Attempt, brief = false): string {
+export function describeResult(
+  { journal: { state }, prompts }: SearchContext,
+  attempt: Attempt,
+  brief = false,
+): string {
   const { id, outcome } = attempt;
   if (!outcome) return "";
   const facts = {

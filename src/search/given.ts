@@ -18,7 +18,9 @@ function isUnadapted({ from, written, queue }: RunState): boolean {
 function brokenBaseline(state: RunState): Attempt | undefined {
   const baseline = state.task.mode === "verified" ? baselineAttempt(state) : undefined;
   if (baseline?.outcome?.status !== "failed" && baseline?.outcome?.status !== "timeout") return undefined;
-  return state.turns.filter(({ move, reply }) => move.kind === "repair" && reply).length < MOST_REPAIRS ? baseline : undefined;
+  return state.turns.filter(({ move, reply }) => move.kind === "repair" && reply).length < MOST_REPAIRS
+    ? baseline
+    : undefined;
 }
 
 /** Whether the next message is about the baseline, and needs no plan. */
@@ -33,7 +35,10 @@ export function baselineMove(state: RunState): Move | undefined {
 }
 
 /** Asks for the user's code in the form of an attempt, or for the repair of that. */
-export function baselineRequest({ journal: { state }, prompts }: SearchContext, fresh: boolean): { move: Move; text: string } | undefined {
+export function baselineRequest(
+  { journal: { state }, prompts }: SearchContext,
+  fresh: boolean,
+): { move: Move; text: string } | undefined {
   if (state.from?.adapt && isUnadapted(state)) {
     const facts = { script: fenced(state.from.adapt, "python"), verified: state.task.mode === "verified" };
     return { move: { kind: "draft" }, text: prompts.render("from-adapt", facts) };
@@ -41,7 +46,10 @@ export function baselineRequest({ journal: { state }, prompts }: SearchContext, 
   const broken = brokenBaseline(state);
   if (!broken) return undefined;
   const script = fresh || broken.source === "given" ? fenced(writtenCode(broken.script), "python") : "";
-  return { move: { kind: "repair", parent: broken.id }, text: prompts.render("from-repair", { parent: broken.id, script }) };
+  return {
+    move: { kind: "repair", parent: broken.id },
+    text: prompts.render("from-repair", { parent: broken.id, script }),
+  };
 }
 
 /** For a fresh conversation. It names no file, as no other prompt does. */

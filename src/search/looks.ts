@@ -45,7 +45,8 @@ export function nextLook(state: RunState): Look | undefined {
 async function see(context: SearchContext, look: Look, machine: Machine, signal: AbortSignal): Promise<Sight> {
   const once = async (install: string[]): Promise<Sight> => {
     const done = install.length > 0 ? await machine.host.install(install, signal) : undefined;
-    if (done && !done.ok) return blind(`${excerpt(printable(done.output), 1000)}\nInstalling ${install.join(", ")} failed.`);
+    if (done && !done.ok)
+      return blind(`${excerpt(printable(done.output), 1000)}\nInstalling ${install.join(", ")} failed.`);
     return (await context.mode.look?.(look, context.journal.state, machine, signal)) ?? blind("It was not run.");
   };
   const sight = await once(allowed(context.install, look.install));

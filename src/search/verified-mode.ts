@@ -109,7 +109,10 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
         // The finish goes to the best attempt's host.
         const info = state.hosts.get(state.best?.place.host ?? "")?.info;
         const cores = info ? hostResources(info).cores : 1;
-        reserved = { after, ms: Math.round(1000 * (finishSeconds(run, state, cores) + baselineSeconds(run, state, cores))) };
+        reserved = {
+          after,
+          ms: Math.round(1000 * (finishSeconds(run, state, cores) + baselineSeconds(run, state, cores))),
+        };
       }
       return reserved.ms;
     },

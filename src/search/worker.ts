@@ -55,7 +55,8 @@ export class Worker {
         if (!(error instanceof HostReset)) throw error;
         const { progress } = this.#context;
         const of = this.host.name;
-        if (error instanceof Preempted) progress.notice(`${error.message}. It is submitted again.`, { kind: "preempted", of });
+        if (error instanceof Preempted)
+          progress.notice(`${error.message}. It is submitted again.`, { kind: "preempted", of });
         else {
           // Another slot may have had it set up again already.
           const concern = this.#setUp === setUp ? ({ kind: "host-reset", of } as const) : undefined;

@@ -75,7 +75,10 @@ export class Uploader {
     await client.log(run, { tags: { files_left_out: names.join(", ").slice(0, 2000) } });
     const error = passing ?? errors[0];
     if (!this.#told && error instanceof Refusal) {
-      this.#progress.notice(`MLflow does not take some files: ${error.message}. They stay in the run's folder.`, LEFT_OUT);
+      this.#progress.notice(
+        `MLflow does not take some files: ${error.message}. They stay in the run's folder.`,
+        LEFT_OUT,
+      );
     }
     this.#told = true;
   }

@@ -91,7 +91,8 @@ export async function findDashboard(
   if (mlflow !== "auto" && mlflow !== "host")
     return url && mlflow.startsWith(url) ? nightLink({ url, workspace }, experiment, state, view) : mlflow;
   // The tunnel of a night that is still running.
-  if (mlflow === "host" && url && (await listens(Number(new URL(url).port)))) return nightLink({ url }, experiment, state, view);
+  if (mlflow === "host" && url && (await listens(Number(new URL(url).port))))
+    return nightLink({ url }, experiment, state, view);
 
   const fetched = mlflow === "host" ? fetchedStore(folder) : undefined;
   if (mlflow === "host" ? !fetched : !existsSync(stored("mlflow"))) return undefined;

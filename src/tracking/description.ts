@@ -3,7 +3,7 @@ import { readInsights } from "../deliver/insights.ts";
 import type { RunState } from "../journal/state.ts";
 import { escaped, inlineCode } from "../markdown.ts";
 import { shortPath } from "../paths.ts";
-import { runSplit, describeSplit } from "../problem/split-choice.ts";
+import { describeSplit, runSplit } from "../problem/split-choice.ts";
 import { result } from "../report/lines.ts";
 import { againstBaseline, againstGuess, chatAdded, eachTarget, verdict, whyEnded } from "../report/shared/answers.ts";
 import { nextSteps } from "../report/shared/next-steps.ts";
@@ -40,7 +40,9 @@ export function describeNight(folder: string, state: RunState, status: Status): 
       delivery?.blend ? eachTarget(readInsights(folder)) : undefined,
       againstGuess(state)?.text,
       ...others,
-      delivery?.blend ? `Under Metrics, ${key} is the model's validation score, and best_${key} the best single attempt's.` : undefined,
+      delivery?.blend
+        ? `Under Metrics, ${key} is the model's validation score, and best_${key} the best single attempt's.`
+        : undefined,
       againstBaseline(state),
       task.positive !== undefined && `The positive class is “${task.positive}”.`,
       task.mode === "verified" && describeSplit(runSplit(task)),

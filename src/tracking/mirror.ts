@@ -5,7 +5,17 @@ import { type Client, isFinal, type Run, type Status } from "./client.ts";
 import { describeNight } from "./description.ts";
 import { datasetInput } from "./input.ts";
 import { publishModel } from "./model.ts";
-import { attemptRecord, chart, type Ended, endTime, finishRecord, nightStatus, ofRun, parentRecord, TAG } from "./records.ts";
+import {
+  attemptRecord,
+  chart,
+  type Ended,
+  endTime,
+  finishRecord,
+  nightStatus,
+  ofRun,
+  parentRecord,
+  TAG,
+} from "./records.ts";
 
 /** The most attempts that are written between two updates of the parent. */
 const BATCH = 20;

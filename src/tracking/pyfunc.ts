@@ -15,7 +15,11 @@ import { signatureOf } from "./signature.ts";
 const LOADER = "src/python/tracking/pyfunc";
 
 /** The run's model/ in MLflow's format: the folder as it is under `data/`, with what loads and serves it. */
-export async function pyfuncFiles(folder: string, ids: { run_id: string; model_id?: string }, share: Share): Promise<Artifact[]> {
+export async function pyfuncFiles(
+  folder: string,
+  ids: { run_id: string; model_id?: string },
+  share: Share,
+): Promise<Artifact[]> {
   const { model } = runFiles(folder);
   const read = (name: string) => readFileSync(join(model, name), "utf8");
   const facts: ModelFacts = JSON.parse(read("model.json"));
@@ -42,7 +46,8 @@ export async function pyfuncFiles(folder: string, ids: { run_id: string; model_i
     ...Object.fromEntries(code.map(([name, text]) => [`code/${loader}/${name}`, text])),
   };
   // The first release's predict.py leaves the reading of cells to its caller, so today's is served in its place.
-  if (!["machinery", "cells.py"].some((name) => existsSync(join(model, name)))) Object.assign(texts, predictorFiles("data/"));
+  if (!["machinery", "cells.py"].some((name) => existsSync(join(model, name))))
+    Object.assign(texts, predictorFiles("data/"));
   const files = (await modelArtifacts(folder)).map((file) => ({ ...file, name: `data/${file.name}` }));
   return [
     ...files.filter(({ name }) => !(name in texts)),

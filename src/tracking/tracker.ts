@@ -83,7 +83,10 @@ export function startTracker(options: TrackerOptions): Tracker {
         sortedBy = state().task.metric;
         const { experiment: id } = mirror;
         const view = await saveView(client, id, state());
-        updateLocation(folder, { view, ...(!fetched && { url: server.url, workspace: server.workspace, experiment: id }) });
+        updateLocation(folder, {
+          view,
+          ...(!fetched && { url: server.url, workspace: server.workspace, experiment: id }),
+        });
         const now = nightLink(server, id, state(), view);
         if (link !== now) options.onLink(now);
         link = now;

@@ -69,7 +69,8 @@ export function createAllFolds(run: RunData, runFolds: RunFolds, pauseOver = PAU
     const params = JSON.parse(first.header.params);
     const { best } = state;
     const telling = first.folds.length >= TELLING_FOLDS;
-    const trails = ({ id }: Attempt) => cannotHelp(evaluation, outOfFold(run, first.folds), readPredictions(run, id).oof);
+    const trails = ({ id }: Attempt) =>
+      cannotHelp(evaluation, outOfFold(run, first.folds), readPredictions(run, id).oof);
     // Features are judged against their learner, which need not be the best.
     const learner = hasModules(attempt.script) && attempt.move.kind === "improve" && parentAttempt(attempt, state);
     const hopeless = best && telling && trails(best) && (!learner || trails(learner));

@@ -191,7 +191,9 @@ export function createValidator(run: RunData, pauseOver?: number) {
     if (result.kind === "failed") return result.outcome;
     const guarded = await guard(result, attempt, state, context);
     const { folds } = result;
-    const facts = wantsFacts(attempt, state) ? await gatherFacts(run, speltNames(attempt.script, state), folds, outOfFold(run, folds)) : undefined;
+    const facts = wantsFacts(attempt, state)
+      ? await gatherFacts(run, speltNames(attempt.script, state), folds, outOfFold(run, folds))
+      : undefined;
     // Attempts that end together are judged in turns of the event loop, so that each finds the one before it recorded.
     turn = (turn ?? dataset.slicings()).then((slicings) => setImmediate(slicings));
     return judge(result, guarded, attempt, state, { slicings: await turn, facts });

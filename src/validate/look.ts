@@ -87,7 +87,11 @@ function offeredPredictions(run: RunData, script: string, state: RunState): Map<
   const members = readRecord(run, lastScored.id).blend;
   const blend = () => mix(members.map(({ attempt, weight }) => ({ weight, predictions: oof(attempt)() })));
   const scored = state.attempts.filter(isScored).reverse();
-  const numbers = new Set(withoutModules(script).match(/(?<![\w.])\d+(?![\w.])/g)?.map(Number));
+  const numbers = new Set(
+    withoutModules(script)
+      .match(/(?<![\w.])\d+(?![\w.])/g)
+      ?.map(Number),
+  );
   const room = Math.min(SPARE.attempts, SPARE.numbers / (run.evaluation.rows.length * run.evaluation.width));
   const chosen = [
     ...scored.filter(({ id }) => numbers.has(id)).slice(0, MOST_NAMED),

@@ -80,7 +80,9 @@ export type Blend = ReturnType<typeof blend>;
 
 /** The attempt whose place in the blend this one takes. A single seed's lead over a mean of seeds is luck, unless it is large. */
 export function standsFor({ averages }: Proposal, versusParent: Comparison | undefined): number | undefined {
-  return averages && versusParent && versusParent.difference >= -3 * versusParent.noise ? versusParent.attempt : undefined;
+  return averages && versusParent && versusParent.difference >= -3 * versusParent.noise
+    ? versusParent.attempt
+    : undefined;
 }
 
 export function currentBlend(run: RunData, state: RunState): number[] {

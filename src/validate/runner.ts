@@ -70,7 +70,17 @@ export function runnerFiles(prefix = "", packages = ["validate", "deliver"]): Re
 /** Those of them that a model/ folder predicts with. */
 export function predictorFiles(prefix = ""): Record<string, string> {
   const runner = runnerFiles();
-  const names = ["predict.py", "contract.py", "cells.py", "joins.py", "locate.py", "nested.py", "related.py", "recipe.py", "rows_file.py"];
+  const names = [
+    "predict.py",
+    "contract.py",
+    "cells.py",
+    "joins.py",
+    "locate.py",
+    "nested.py",
+    "related.py",
+    "recipe.py",
+    "rows_file.py",
+  ];
   return Object.fromEntries(names.map((name) => [prefix + name, runner[name]]));
 }
 

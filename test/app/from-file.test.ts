@@ -54,7 +54,11 @@ test("masks a token by its look, and leaves ordinary code as it is", () => {
 test("a notebook gives its code alone, and its magics do not run", () => {
   const cells = [
     { cell_type: "markdown", source: ["Alice left"] },
-    { cell_type: "code", source: ["%pip install lightgbm\n", "word = 'from-dotenv'"], outputs: [{ text: "Bob stayed" }] },
+    {
+      cell_type: "code",
+      source: ["%pip install lightgbm\n", "word = 'from-dotenv'"],
+      outputs: [{ text: "Bob stayed" }],
+    },
     { cell_type: "code", source: MODULE },
   ];
   const code = read("mine.ipynb", JSON.stringify({ cells }));

@@ -16,7 +16,14 @@ function inherited(given, task = {}) {
 
 test("an earlier run fills in the task, but not the test file of other data", () => {
   const flags = inherited({}, { share: "schema", group: "shop", drop: ["age"] });
-  expect(flags).toMatchObject({ target: ["churn"], metric: "f1", positive: "yes", share: "schema", group: "shop", drop: ["age"] });
+  expect(flags).toMatchObject({
+    target: ["churn"],
+    metric: "f1",
+    positive: "yes",
+    share: "schema",
+    group: "shop",
+    drop: ["age"],
+  });
   expect(flags.test).toBeUndefined();
 });
 
@@ -29,7 +36,8 @@ test("a flag replaces the earlier run's, `none` takes it away, and another targe
 
 test("what a chat wrote with cells in view reaches no chat under --share schema, by a resume or through later runs", () => {
   const task = { ...state.task, share: "schema" };
-  const start = (earlier, hasChat) => runOrigin({ folder, state: { ...state, ...earlier } }, task, { hasChat, seconds: 60, growth: 1 });
+  const start = (earlier, hasChat) =>
+    runOrigin({ folder, state: { ...state, ...earlier } }, task, { hasChat, seconds: 60, growth: 1 });
   const first = { task: { ...task, share: "samples" }, turns: [{}] };
   const second = { task, turns: [], from: start(first, false) };
   const third = { task, turns: [], from: start(second, false) };

@@ -1,4 +1,4 @@
-"""Prints what the generated features, the wrappers of seeds and of ordered classes, and the tuner do on small tables."""
+"""Prints what the generated features, seeds, ordered classes and the tuner do on small tables."""
 
 import json
 import pickle

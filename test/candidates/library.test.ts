@@ -31,7 +31,12 @@ def predict(target, X):
 
   const [first, second] = ["first", "second"].map((name) => join(scratch(), name));
   for (const copy of [first, second]) cpSync(join(night.folder, "model"), copy, { recursive: true });
-  expect(readdirSync(join(first, "nightfit_lib")).sort()).toEqual(["__init__.py", "columns.py", "features.py", "target.py"]);
+  expect(readdirSync(join(first, "nightfit_lib")).sort()).toEqual([
+    "__init__.py",
+    "columns.py",
+    "features.py",
+    "target.py",
+  ]);
   expect(readFileSync(join(first, "requirements.txt"), "utf8")).toMatch(/^scikit-learn==\d/m);
 
   const release = "SHIFT = 10\nbefore = Target.decode\nTarget.decode = lambda self, raw: before(self, raw) + 100\n";

@@ -93,7 +93,9 @@ test("with the built-in candidates off, only the chat's scripts with a space are
 test("tuning favours the best, leaves a stalled branch for one that helps, and drops one that keeps failing", () => {
   const { add, play } = night(false);
   for (const [script, score] of Object.entries({ top: 0.9, other: 0.8, broken: 0.7 })) add(chat(script), scored(score));
-  const early = play(60, ({ script }) => (script === "broken" ? { status: "failed", seconds: 1, reason: "" } : scored(0.5)));
+  const early = play(60, ({ script }) =>
+    script === "broken" ? { status: "failed", seconds: 1, reason: "" } : scored(0.5),
+  );
   expect(count(early, "top")).toBeGreaterThan(count(early, "other"));
   expect(count(early, "broken")).toBe(3);
   const late = play(60, ({ script }) => scored(0.5, { blendWeight: script === "other" ? 0.2 : 0 }));

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { candidateScript, FOR_EACH_TARGET } from "../../src/candidates/families.ts";
 import { memberAlone } from "../../src/deliver/alone.ts";
-import { holdsRows } from "../../src/deliver/readme.ts";
 import { modelFiles } from "../../src/deliver/model-files.ts";
 import { predictFile } from "../../src/deliver/predict.ts";
+import { holdsRows } from "../../src/deliver/readme.ts";
 import { checksum } from "../../src/edited-results.ts";
 import { blendAttempts } from "../../src/validate/records.ts";
 import { openRunData } from "../../src/validate/run-data.ts";
@@ -33,10 +33,20 @@ function takeAway(night) {
   };
   const predict = (model, rows) => {
     succeeds(`${model}/predict.py`, file(rows, "new.csv"), "out.csv");
-    const [names, ...lines] = read("out.csv").trim().split("\n").map((line) => line.split(","));
+    const [names, ...lines] = read("out.csv")
+      .trim()
+      .split("\n")
+      .map((line) => line.split(","));
     return lines.map((cells) => Object.fromEntries(names.map((name, i) => [name, cells[i]])));
   };
-  return { cwd, python, read, file, predict, train: (rows, ...args) => succeeds("model/train.py", file(rows), ...args) };
+  return {
+    cwd,
+    python,
+    read,
+    file,
+    predict,
+    train: (rows, ...args) => succeeds("model/train.py", file(rows), ...args),
+  };
 }
 
 async function finished(options, script) {
@@ -111,7 +121,13 @@ describe("a blend of two classes", () => {
     expect(refusal(rows, "model")).toContain("add --replace");
     expect(refusal(unlabelled(rows), "other")).toContain('no single column for "y"');
     expect(refusal([...rows, { ...rows[0], y: "maybe" }], "other")).toContain('holds "maybe"');
-    expect(refusal(rows.filter((_, i) => i % 20 === 0), "model", "--replace")).toContain("nothing was written");
+    expect(
+      refusal(
+        rows.filter((_, i) => i % 20 === 0),
+        "model",
+        "--replace",
+      ),
+    ).toContain("nothing was written");
     expect(checksum(join(model.cwd, "model"))).toBe(before);
     expect(readdirSync(model.cwd).filter((name) => /other|^\.|before/.test(name))).toEqual([]);
   });
@@ -133,16 +149,29 @@ describe("a blend of two classes", () => {
 
 test("the README knows which members hold training rows", () => {
   const features = (args) => `def features(${args}):\n    return X\n`;
-  const scripts = [candidateScript("gaussian_process"), features("X, train, y"), features("X"), candidateScript("linear")];
+  const scripts = [
+    candidateScript("gaussian_process"),
+    features("X, train, y"),
+    features("X"),
+    candidateScript("linear"),
+  ];
   expect(scripts.map(holdsRows)).toEqual([true, true, false, false]);
 });
 
 test("a built-in family is stored once, and a member keeps its own ending", () => {
   const members = [[], [FOR_EACH_TARGET]].map((endings, attempt) => {
-    return { attempt, weight: 0.5, folder: `m${attempt}`, params: '{"a": 1.0}', script: candidateScript("linear", endings) };
+    return {
+      attempt,
+      weight: 0.5,
+      folder: `m${attempt}`,
+      params: '{"a": 1.0}',
+      script: candidateScript("linear", endings),
+    };
   });
   const files = modelFiles({ format: 1 }, members);
-  expect(Object.keys(files).filter((name) => files[name].includes(candidateScript("linear")))).toEqual(["learners/linear.py"]);
+  expect(Object.keys(files).filter((name) => files[name].includes(candidateScript("linear")))).toEqual([
+    "learners/linear.py",
+  ]);
   expect(files["m1/script.py"]).toMatch(/include\("linear.py", globals\(\)\)[\s\S]*for_each_target\(globals\(\)\)/);
   expect(files["model.json"]).toContain('{"a": 1.0}');
   expect(JSON.parse(files["model.json"])).toMatchObject({ format: 1, members: { length: 2 } });
@@ -151,28 +180,50 @@ test("a built-in family is stored once, and a member keeps its own ending", () =
 test("a forecast that is refitted on a longer history forecasts from its new end", async () => {
   const task = { order: "date", series: ["shop", "item"], horizon: 7 };
   const model = await finished({ rows: sales(0, 70), task }, candidateScript("seasonal_naive"));
-  expect(model.read("model/README.md")).toContain(`It forecasts 7 days ahead for each \`shop\`, \`item\`: after ${day(69)}`);
+  expect(model.read("model/README.md")).toContain(
+    `It forecasts 7 days ahead for each \`shop\`, \`item\`: after ${day(69)}`,
+  );
   const longer = sales(0, 100);
   model.train(longer.toReversed());
   const { forecast } = JSON.parse(model.read("model-new/model.json")).schema;
   expect([forecast.end, forecast.until]).toEqual([Date.parse(day(99)), Date.parse(day(106))]);
   expect(model.predict("model-new", unlabelled(sales(100, 101)))).toEqual(
-    sales(93, 94).map(({ shop, item, y }) => ({ shop: String(shop), item, date: day(100), prediction: expect.toSatisfy((cell) => Number(cell) === y) })),
+    sales(93, 94).map(({ shop, item, y }) => ({
+      shop: String(shop),
+      item,
+      date: day(100),
+      prediction: expect.toSatisfy((cell) => Number(cell) === y),
+    })),
   );
 });
 
 test("several targets are refitted with their weights and groups, and with a newer related table", async () => {
   const { customers, stores } = shop(150);
-  const rows = customers.map((row, i) => ({ ...row, y: i + 0.5, z: (i % 7) + 0.25, w: 1 + (i % 2), town: `T${i % 30}` }));
+  const rows = customers.map((row, i) => ({
+    ...row,
+    y: i + 0.5,
+    z: (i % 7) + 0.25,
+    w: 1 + (i % 2),
+    town: `T${i % 30}`,
+  }));
   const file = writeCsv(join(scratch(), "stores.csv"), stores);
   const task = { targets: ["y", "z"], weight: "w", group: "town", joins: [{ file }], drop: ["date", "customer_id"] };
   const script = `import numpy as np
 def fit(X, y, context): return np.average(y[:, 0], weights=context.weights), len(set(context.groups))
 def predict(model, X): return np.column_stack([np.full(len(X), model[0]), model[1] + X["stores.size"].fillna(0)])`;
   const model = await finished({ rows, task }, script);
-  const newer = model.file(stores.map((row) => ({ ...row, size: 1000 })), "stores.csv");
-  model.train(rows.slice(0, 20).map((row, i) => ({ ...row, y: i, w: Number(i >= 8) })), "--join", newer);
-  expect(model.predict("model-new", rows.slice(0, 1))).toMatchObject([{ prediction_y: "13.5", prediction_z: "1012.0" }]);
+  const newer = model.file(
+    stores.map((row) => ({ ...row, size: 1000 })),
+    "stores.csv",
+  );
+  model.train(
+    rows.slice(0, 20).map((row, i) => ({ ...row, y: i, w: Number(i >= 8) })),
+    "--join",
+    newer,
+  );
+  expect(model.predict("model-new", rows.slice(0, 1))).toMatchObject([
+    { prediction_y: "13.5", prediction_z: "1012.0" },
+  ]);
   writeFileSync(join(model.cwd, "model-new/notes.txt"), "mine");
   model.train(rows, "model-new", "--replace");
   expect(existsSync(join(model.cwd, "model-new-before-1/notes.txt"))).toBe(true);

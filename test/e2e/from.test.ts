@@ -47,8 +47,15 @@ test("a notebook is adapted, repaired and beaten; the next night goes on from th
   const grown = await succeeds("run", "--from", "one", "--builtin", "off", "--iterations", "1", "--out", "runs/two");
   expect(grown).toContain("Found 600 rows of the 600 in runs/one, and 60 new rows");
   expect(user.model.prompts[3]).toMatch(/Attempt 1 is what the user had[\s\S]*What the earlier run tried/);
-  expect(summary("two")).toMatchObject({ metric: "roc_auc", sealed: { rows: 60, reused: false }, baseline: { attempt: 1 } });
-  expect(await user.nightfit("compare", "one", "two")).toMatchObject({ code: 1, stdout: expect.stringContaining("no rows") });
+  expect(summary("two")).toMatchObject({
+    metric: "roc_auc",
+    sealed: { rows: 60, reused: false },
+    baseline: { attempt: 1 },
+  });
+  expect(await user.nightfit("compare", "one", "two")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("no rows"),
+  });
   user.write("later.csv", churnTable(800));
   expect(await succeeds("compare", "two", "weak", "later.csv")).toMatch(/On 140 rows[\s\S]*runs\/two is better/);
 
@@ -58,7 +65,9 @@ test("a notebook is adapted, repaired and beaten; the next night goes on from th
   user.write("runs/broken/journal.jsonl", "?\n");
   expect((await succeeds("runs")).split("\n").slice(1, -1)).toEqual([
     expect.stringMatching(/^broken .*Unreadable/),
-    expect.stringMatching(/^two +train.csv → churn +roc_auc +0\.\d+ \(.*1 message +Finished: the iteration limit was reached$/),
+    expect.stringMatching(
+      /^two +train.csv → churn +roc_auc +0\.\d+ \(.*1 message +Finished: the iteration limit was reached$/,
+    ),
     expect.stringMatching(/^weak /),
   ]);
 });

@@ -58,7 +58,10 @@ test("a kill in mid-upload is resumed, and the data arrives whole", async () => 
 
 test("a host that comes back empty is set up again, and the attempt is rerun for no iteration", async () => {
   const gate = gated(scratch());
-  const { sshd, folder, model, goal, statuses, summary } = await overSsh([gate.reply, scoring(0.6, "open('data/a.csv')")]);
+  const { sshd, folder, model, goal, statuses, summary } = await overSsh([
+    gate.reply,
+    scoring(0.6, "open('data/a.csv')"),
+  ]);
   writeFileSync(join(folder, "a.csv"), "x\n1\n");
   const run = goal("a.csv", "--iterations", "2");
   await gate.started();

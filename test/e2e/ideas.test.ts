@@ -14,8 +14,14 @@ test("two messages carry a look, a question, an import, a repair and features, a
     "Question for the user: Is the code known in advance?\n\n" +
       block("look: codes", "print('longest', X['code'].str.len().max(), 'of', len(X))") +
       block("idea: linear", wrapped("builtin_linear")) +
-      block("idea: digits", "def features(X):\n    return X.assign(size=X['kode'].map(lambda s: s[4] + s[3]).astype(float))"),
-    block("idea: digits", "# from: 3\ndef features(X):\n    return X.assign(size=X['code'].map(lambda s: s[4] + s[3]).astype(float))") +
+      block(
+        "idea: digits",
+        "def features(X):\n    return X.assign(size=X['kode'].map(lambda s: s[4] + s[3]).astype(float))",
+      ),
+    block(
+      "idea: digits",
+      "# from: 3\ndef features(X):\n    return X.assign(size=X['code'].map(lambda s: s[4] + s[3]).astype(float))",
+    ) +
       block("look: errors", "print('shape', oof[1].shape)") +
       block("idea: on top", wrapped("attempt_1")),
   ];
@@ -24,14 +30,32 @@ test("two messages carry a look, a question, an import, a repair and features, a
   const user = await talking(replies, { notify: hook.url });
   // Only the code's last two digits, read backwards, tell the target.
   const digits = (i) => String(100 + ((i * 37) % 97)).slice(1);
-  const rows = Array.from({ length: 300 }, (_, i) => `k${i % 7}-${digits(i)}x,${(i * 13) % 17},${[...digits(i)].reverse().join("")}.5\n`);
+  const rows = Array.from(
+    { length: 300 },
+    (_, i) => `k${i % 7}-${digits(i)}x,${(i * 13) % 17},${[...digits(i)].reverse().join("")}.5\n`,
+  );
   user.write("train.csv", `code,a,y\n${rows.join("")}`);
-  const flags = ["--target", "y", "--keep", "code", "--metric", "rmse", "--builtin", "off", "--messages", "2", "--out", "run"];
+  const flags = [
+    "--target",
+    "y",
+    "--keep",
+    "code",
+    "--metric",
+    "rmse",
+    "--builtin",
+    "off",
+    "--messages",
+    "2",
+    "--out",
+    "run",
+  ];
   const { code, all } = await user.nightfit("run", "train.csv", ...flags);
 
   expect(code, all).toBe(0);
   expect(user.statuses().slice(0, 5), all).toEqual(["scored", "scored", "failed", "scored", "scored"]);
-  expect(user.model.prompts[1]).toMatch(/longest 6 of 255[\s\S]*Attempt 1 \(linear\): rmse[\s\S]*Attempt 3 \(digits\).*kode/);
+  expect(user.model.prompts[1]).toMatch(
+    /longest 6 of 255[\s\S]*Attempt 1 \(linear\): rmse[\s\S]*Attempt 3 \(digits\).*kode/,
+  );
   expect(all).toMatch(/Look 1 .*codes\n.*longest 6 of 255/);
   expect(user.read("run/looks/002/output.txt")).toBe("shape (255,)\n");
   expect(JSON.stringify(hook.calls)).toContain("Is the code known in advance?");

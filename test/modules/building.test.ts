@@ -58,7 +58,12 @@ def settle(X, y, **params): return {"width": X.shape[1]}
 def fit(X, y, width, power): return width
 def predict(width, X): return X.get("product", X["signal"]) + width - 5  # as a TableEncoder() would`;
   await run({ ...DRAFT, source: "builtin", script, given: '{"power": 1.0}' });
-  await run({ ...DRAFT, source: "builtin", script: `# Another\n${script} `.replace("- 5", "- 5.5"), params: { power: 2 } });
+  await run({
+    ...DRAFT,
+    source: "builtin",
+    script: `# Another\n${script} `.replace("- 5", "- 5.5"),
+    params: { power: 2 },
+  });
   expect((await send("def features(X): return X.assign(product=X.signal * X.other)")).score).toBeCloseTo(0, 3);
   expect(await run(featureWork(night.state, 600))).toMatchObject({ params: { power: 2, width: 5 } });
   expect((await send("from attempt_3 import *")).score).toBeCloseTo(1, 3);

@@ -18,7 +18,13 @@ function night(...families) {
   const run = (work, score, { gain = 0, seconds = 1, given } = {}) => {
     const attempt = state.attempts.length + 1;
     const versusParent = work.move.parent && { attempt: work.move.parent, difference: gain, noise: 1 };
-    const outcome = { status: "scored", score, seconds, output: "", validation: { versusParent, given, tunable: true } };
+    const outcome = {
+      status: "scored",
+      score,
+      seconds,
+      output: "",
+      validation: { versusParent, given, tunable: true },
+    };
     apply(state, { type: "started", attempt, place: PLACE, at: 0, ...work });
     apply(state, { type: "ended", attempt, outcome, at: 0 });
     return state.attempts.at(-1);

@@ -43,7 +43,10 @@ test.each([
   ["a renamed column", (n, { size, ...rest } = row(n)) => ({ area: size, ...rest })],
 ])("only new rows are sealed, with %s", async (_, changed) => {
   const numbers = range(0, 400).sort((a, b) => chance("order", a) - chance("order", b));
-  const next = await night(numbers.map((n) => changed(n)), await night(range(0, 300).map(row)));
+  const next = await night(
+    numbers.map((n) => changed(n)),
+    await night(range(0, 300).map(row)),
+  );
   expect(next.seen).toEqual(numbers.map((n) => Number(n < 300)));
   expect(next.sealed.length).toBeCloseTo(60, -1);
   expect(next.sealed.filter((at) => next.seen[at])).toEqual([]);
@@ -73,8 +76,12 @@ test("where rows repeat by chance, as many count as seen as there were", async (
 
 test("a group with a seen row is not sealed", async () => {
   const options = { group: "shop" };
-  const grouped = (n) => ({ ...row(n), shop: `s${n < 400 ? n % 50 : n % 20 + 50}` });
-  const next = await night(range(0, 500).map(grouped), await night(range(0, 300).map(grouped), undefined, options), options);
+  const grouped = (n) => ({ ...row(n), shop: `s${n < 400 ? n % 50 : (n % 20) + 50}` });
+  const next = await night(
+    range(0, 500).map(grouped),
+    await night(range(0, 300).map(grouped), undefined, options),
+    options,
+  );
   expect(next.sealed.length).toBeCloseTo(75, -1);
   expect(Math.min(...next.sealed)).toBeGreaterThanOrEqual(400);
 });

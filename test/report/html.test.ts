@@ -60,10 +60,17 @@ test("a real run's report is one small file, which gives the answer without scri
   const positives = sum(confusion[1]);
   expect(guess.score).toBeCloseTo((2 * positives) / (positives + rows), 9);
   expect(await region(plain, "The night in brief").textContent()).toContain(`Positive classchurn = “${classes[1]}”`);
-  expect(await plain.locator("pre").first().textContent()).toBe("nightfit predict 'my run' new.csv --out predictions.csv");
+  expect(await plain.locator("pre").first().textContent()).toBe(
+    "nightfit predict 'my run' new.csv --out predictions.csv",
+  );
   expect(all).toContain("\n  nightfit resume 'my run' --time 1h --iterations 2\n");
   const { state } = readJournal(join(user.folder, "my run"));
-  const barren = { ...state, best: undefined, task: { ...state.task, builtin: false }, delivery: { files: [], warnings: [] } };
+  const barren = {
+    ...state,
+    best: undefined,
+    task: { ...state.task, builtin: false },
+    delivery: { files: [], warnings: [] },
+  };
   expect(nextSteps(join(user.folder, "my run"), barren).at(-1).command).toMatch(
     /^nightfit run \S*train\.csv --target churn --metric f1 --positive left --builtin on --chat none/,
   );
@@ -90,18 +97,34 @@ test("a lower error is a gain, residuals are drawn, and names, ideas and warning
       warnings: [HOSTILE],
     }),
   ];
-  const segments = ["promo", "<b>area</b>"].map((column) => ({ column, part: "= 1", rows: 9, inside: 40, outside: 10 }));
+  const segments = ["promo", "<b>area</b>"].map((column) => ({
+    column,
+    part: "= 1",
+    rows: 9,
+    inside: 40,
+    outside: 10,
+  }));
   const task = { ...VERIFIED, metric: "rmse", kind: "regression", target: HOSTILE };
   const { page, faults } = await opened(folded(events, { task, name: HOSTILE }), {
-    ...{ rows: "sealed", baseline: { attempt: 1, score: 29 }, features: [{ name: "<b>area</b>", importance: 4 }, { name: "promo", importance: 0 }] },
+    ...{
+      rows: "sealed",
+      baseline: { attempt: 1, score: 29 },
+      features: [
+        { name: "<b>area</b>", importance: 4 },
+        { name: "promo", importance: 0 },
+      ],
+    },
     residuals: Array.from({ length: 50 }, (_, row) => [row, row + (row % 3)]),
     weak: { count: 50, rows: [], columns: [], cutBy: ["promo"], error: "error", calibration: [], segments },
   });
   expect(await page.locator(".big.gain").textContent()).toBe("+8.0000");
-  expect(await page.locator("th", { hasText: "The model makes no use of this column" }).textContent()).toMatch(/^promo/);
+  expect(await page.locator("th", { hasText: "The model makes no use of this column" }).textContent()).toMatch(
+    /^promo/,
+  );
   expect(await region(page, "The answer").textContent()).toContain("scored the same sealed rows");
   expect(await waitFor(() => seriesOf(region(page, "Residuals").locator("canvas")))).toEqual([2, 50]);
-  for (const name of ["Really helped", "What went wrong"]) expect(await region(page, name).textContent()).toContain(HOSTILE);
+  for (const name of ["Really helped", "What went wrong"])
+    expect(await region(page, name).textContent()).toContain(HOSTILE);
   expect(await region(page, "The features that matter").textContent()).toContain("<b>area</b>");
   expect(await page.content()).not.toContain("/home/me");
   expect([await page.evaluate(() => window.hit), await overflows(page), faults]).toEqual([undefined, false, []]);
@@ -122,7 +145,9 @@ test("many classes fit a phone, and a baseline inside the interval is not shown 
   const insights = { rows: "sealed", baseline: { attempt: 1, score: 0.75 }, features: [], classes, confusion, curves };
   const { page } = await opened(folded(events, { task: VERIFIED }), insights);
   expect(await page.locator(".big.tie").textContent()).toBe("+0.0300");
-  expect(await region(page, "The answer").textContent()).toContain("which judge the ideas below, the gain was +0.1000.");
+  expect(await region(page, "The answer").textContent()).toContain(
+    "which judge the ideas below, the gain was +0.1000.",
+  );
   expect(await region(page, "Confusion matrix").textContent()).toContain("435 of 1,305 sealed rows right.");
   expect(await page.locator(".matrix tbody tr").last().textContent()).toBe(`30${"1".repeat(29)}29`);
   expect(await region(page, "Class by class").textContent()).toContain(`30 ${classes[29]}5850%50%`);
@@ -130,7 +155,9 @@ test("many classes fit a phone, and a baseline inside the interval is not shown 
   for (const media of ["screen", "print"] as const) {
     await page.emulateMedia({ media });
     const clipped = await page.evaluate(
-      () => [...document.querySelectorAll(".card, .fit, td, th")].filter((one) => one.scrollWidth > one.clientWidth + 1).length,
+      () =>
+        [...document.querySelectorAll(".card, .fit, td, th")].filter((one) => one.scrollWidth > one.clientWidth + 1)
+          .length,
     );
     expect([clipped, await overflows(page)]).toEqual([0, false]);
   }
@@ -147,14 +174,34 @@ test.each([
     "a run from the user's script",
     [
       ...attemptEvents(1, 0.6),
-      ...finished({ baseline: { baseline: 0.4, model: 0.6, difference: 0.2, noise: 0, verdict: "gain", on: "self-reported", rows: 0 } }),
+      ...finished({
+        baseline: {
+          baseline: 0.4,
+          model: 0.6,
+          difference: 0.2,
+          noise: 0,
+          verdict: "gain",
+          on: "self-reported",
+          rows: 0,
+        },
+      }),
     ],
     { from: { kind: "file", name: "train.py", modules: [] } },
     /Gain over your baseline\+0\.2000.*0\.6000 against 0\.4000 for train\.py/,
   ],
-  ["an unfinished run", attemptEvents(1, 0.5), { task: VERIFIED }, /has not finished.*cross-validated0\.5000.*nightfit resume/],
+  [
+    "an unfinished run",
+    attemptEvents(1, 0.5),
+    { task: VERIFIED },
+    /has not finished.*cross-validated0\.5000.*nightfit resume/,
+  ],
   ["a run without a score", [...attemptEvents(1, null), ...finished({})], {}, /No attempt got a score.*KeyError/],
-  ["a run without an attempt", finished({}), {}, /There is no model. No attempt was run.*nightfit resume \S+ --time 1h/],
+  [
+    "a run without an attempt",
+    finished({}),
+    {},
+    /There is no model. No attempt was run.*nightfit resume \S+ --time 1h/,
+  ],
 ])("%s says what it is", (_, events, over, words) => {
   const folder = scratch();
   const stale = { rows: "sealed", baseline: { attempt: 1, score: 0.1 }, features: [{ name: "stale", importance: 1 }] };

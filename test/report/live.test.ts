@@ -145,8 +145,14 @@ test("a night whose chat is refused does not look well, and warns before a finis
   const refused = join(user.folder, "runs/refused");
   const setback = { kind: "blocked", sent: "no", text: "The key was refused." };
   const asked = { type: "asked", turn: 1, chat: "mine", role: "coder", move: { kind: "draft" }, fresh: true };
-  const events = [{ ...asked, prompt: "", reports: [], hints: 0 }, { type: "setback", turn: 1, setback, retryAt: 0 }];
-  writeJournal(refused, [user.events("host")[0], ...events].map(({ line, at, ...event }) => event));
+  const events = [
+    { ...asked, prompt: "", reports: [], hints: 0 },
+    { type: "setback", turn: 1, setback, retryAt: 0 },
+  ];
+  writeJournal(
+    refused,
+    [user.events("host")[0], ...events].map(({ line, at, ...event }) => event),
+  );
   const lock = lockFolder(refused);
   onTestFinished(() => closeSync(lock));
   await page.goto(`${ui.url}#run=runs/refused`);

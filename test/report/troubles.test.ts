@@ -37,7 +37,8 @@ const night = (timeline, over = { task: VERIFIED }) =>
     timeline.flatMap(([minute, ...events]) => events.flat().map((event) => ({ ...event, at: 60_000 * minute }))),
     over,
   );
-const lengths = (state, now?) => nightTroubles(state, now).map(({ kind, seconds, times }) => [kind, seconds / 60, times]);
+const lengths = (state, now?) =>
+  nightTroubles(state, now).map(({ kind, seconds, times }) => [kind, seconds / 60, times]);
 
 test("a chat that is refused all night shows in the verdict, the summary, the terminal and the costs", () => {
   const refused = [asked, setback("blocked", "403 Forbidden")];
@@ -110,7 +111,9 @@ test("whatever the order of events, no outage is negative or longer than the nig
   const kinds = ["host-away", "host-reset", "packages", "mlflow"];
   const moves = [
     ...["limit", "down", "blocked", "lost"].map((kind) => [asked, setback(kind)]),
-    ...kinds.flatMap((kind) => [true, undefined].map((over) => ({ type: "trouble", kind, of: "local", text: "", over }))),
+    ...kinds.flatMap((kind) =>
+      [true, undefined].map((over) => ({ type: "trouble", kind, of: "local", text: "", over })),
+    ),
     ...[HOST, RESUMED],
   ];
   for (let seed = 0; seed < 100; seed++) {
@@ -133,7 +136,15 @@ test.each([
 });
 
 test("the chat is credited with what was tuned from its scripts, and with what uses its features", () => {
-  const start = (attempt, source, move, script = "") => ({ type: "started", attempt, source, move, script, idea: "", place: PLACE });
+  const start = (attempt, source, move, script = "") => ({
+    type: "started",
+    attempt,
+    source,
+    move,
+    script,
+    idea: "",
+    place: PLACE,
+  });
   const state = folded([
     start(1, "builtin", { kind: "draft" }),
     start(2, "chat", { kind: "improve", parent: 1 }, "features_0123abcd"),
@@ -149,7 +160,11 @@ test("a blend that trails the best attempt says why, and a tie with the chat cla
   const chat = { difference: 0.01, noise: 0.01, verdict: "tie", without: 0.79 };
   const attempts = [0.82, 0.7, 0.75].flatMap((score, i) => attemptEvents(i + 1, score));
   const state = night([[0, attempts, finish({ ...MODEL, blend, yardsticks: { chat } })]]);
-  expect(outcomeLines(state).map(({ text }) => text).join()).toContain("#1 scored better and is not in the blend, but");
+  expect(
+    outcomeLines(state)
+      .map(({ text }) => text)
+      .join(),
+  ).toContain("#1 scored better and is not in the blend, but");
   expect(chatAdded(state)).toMatch(/^No clear gain\.[^%]*0\.7900 for a blend made without the chat's work[^%]*$/);
 });
 
@@ -164,10 +179,19 @@ test("the command to go on gives each of the run's limits again", () => {
 });
 
 test("nights on one file have different titles, and large figures have separators", () => {
-  const title = (folder) => nightTitle(folded([], { task: VERIFIED, folder })).split(" · ").slice(0, 2);
+  const title = (folder) =>
+    nightTitle(folded([], { task: VERIFIED, folder }))
+      .split(" · ")
+      .slice(0, 2);
   expect(["runs/2026-01-02-test-2", "/tmp/mine"].map(title)).toEqual([
     ["test-2", "y"],
     ["test (mine)", "y"],
   ]);
-  expect([1234567.89, -1000, 693.9003, 96.3509, 9.5].map(figure)).toEqual(["1,234,567.9", "-1,000.0", "693.9", "96.35", "9.5000"]);
+  expect([1234567.89, -1000, 693.9003, 96.3509, 9.5].map(figure)).toEqual([
+    "1,234,567.9",
+    "-1,000.0",
+    "693.9",
+    "96.35",
+    "9.5000",
+  ]);
 });

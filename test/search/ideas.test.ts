@@ -10,7 +10,8 @@ import { folded, PLACE } from "../support/events.ts";
 
 const TASK = { mode: "verified", goal: "", metric: "rmse", kind: "regression", share: "samples", builtin: true };
 const block = (title, code) => `\`\`\`python\n# ${title}\n${code}\n# end\n\`\`\`\n`;
-const idea = (n, top = "") => block(`idea: number ${n}`, `${top}def fit(X, y): return ${n}\ndef predict(model, X): return X.a`);
+const idea = (n, top = "") =>
+  block(`idea: number ${n}`, `${top}def fit(X, y): return ${n}\ndef predict(model, X): return X.a`);
 const look = (n = 1) => block(`look: shape ${n}`, `print(X.shape, ${n})`);
 const VALIDATION = { spread: 0, foldSeconds: [1], blendWeight: 0, weakest: [], tunable: false };
 
@@ -57,7 +58,9 @@ test("the next message waits for every idea and look, and then tells each once",
     return wantsMessage(context, 1000);
   });
   expect([wanted, state.iterations]).toEqual([[false, false, false, true], 2]);
-  expect(ask()).toMatch(/sight 1[\s\S]*Attempt 1 \(number 1\): rmse 0.5000[\s\S]*Attempt 2 \(number 2\) has no score.*KeyError/);
+  expect(ask()).toMatch(
+    /sight 1[\s\S]*Attempt 1 \(number 1\): rmse 0.5000[\s\S]*Attempt 2 \(number 2\) has no score.*KeyError/,
+  );
   answer(idea(3, "# from: 2\n") + idea(4, "from nightfit_lib import attempt_1 as base\n") + idea(5));
   run(0.4, 0.3, 0.2);
   expect(state.attempts.slice(2).map(({ move }) => move)).toEqual([
@@ -123,7 +126,9 @@ test("the model is told of each idea that was not run", () => {
   run(0.5);
   exchange([1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10].map((n) => idea(n)).join("") + [1, 2, 3, 4].map(look).join(""));
   expect([state.queue.length, state.looks.length]).toEqual([8, 3]);
-  expect(ask()).toMatch(/number 1: it is the same as attempt 1\n- number 2: .*twice\n- number 10: .*8 ideas.*\n- shape 4: /);
+  expect(ask()).toMatch(
+    /number 1: it is the same as attempt 1\n- number 2: .*twice\n- number 10: .*8 ideas.*\n- shape 4: /,
+  );
 });
 
 test("each reply's usage is counted once", () => {
@@ -148,7 +153,13 @@ test("a chat that only looks comes to count as having nothing to run", () => {
 
 test("a fresh thread gets the last results, the ledger, what to import and the question that a hint answers", () => {
   const { record, ask, answer, exchange, start, end, run } = night();
-  start({ source: "builtin", move: { kind: "draft" }, idea: "Trees", script: "LONG SOURCE", params: { rate: 0.012345 } });
+  start({
+    source: "builtin",
+    move: { kind: "draft" },
+    idea: "Trees",
+    script: "LONG SOURCE",
+    params: { rate: 0.012345 },
+  });
   end(0.6);
   exchange(idea(1) + idea(2));
   run(0.5, 0.7);
@@ -156,7 +167,12 @@ test("a fresh thread gets the last results, the ledger, what to import and the q
   run(0.8, null);
   record({ type: "steered", id: "a", steer: { kind: "hint", text: "No." } });
   const prompt = ask("other");
-  for (const part of ["THE DATA", "- 3: number 2 → 0.7000", "Attempt 4 (number 3)", '→ 0.6000 in 1 s, with {"rate":0.0123}'])
+  for (const part of [
+    "THE DATA",
+    "- 3: number 2 → 0.7000",
+    "Attempt 4 (number 3)",
+    '→ 0.6000 in 1 s, with {"rate":0.0123}',
+  ])
     expect(prompt).toContain(part);
   expect(prompt.match(/return \d$/gm)).toEqual(["return 1", "return 4"]);
   expect(prompt).toMatch(/Is tip known\?\n.*No\./);

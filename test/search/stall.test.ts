@@ -19,7 +19,8 @@ function night({ budget, host = { pricePerHour: 2 }, chat = false, minutes = 5 }
       const outcome = { status: "scored", score: 0.8, seconds: 1, validation: { blend: { loss: lossOf(attempt) } } };
       const work = { source, move: { kind: "draft" }, idea: "", script: "" };
       const [asked, replied, started] = attemptEvents(attempt, 0.8);
-      const events = source === "chat" ? [asked, replied, started] : [{ type: "started", attempt, place: PLACE, ...work }];
+      const events =
+        source === "chat" ? [asked, replied, started] : [{ type: "started", attempt, place: PLACE, ...work }];
       for (const event of events) record(event);
       record({ type: "ended", attempt, outcome }, minutes);
       if (stopReason(context, state.clock.last) === "stalled") return state.clock.last / MINUTE;

@@ -99,12 +99,16 @@ export async function startMlflow(folder, { options = [], login = "" } = {}) {
   async function start() {
     if (server) return;
     const log = openSync(logFile, "a");
-    server = spawn(PYTHON, ["-m", "mlflow", ...serverArguments(String(port)), ...options, ...(login ? ["--app-name=basic-auth"] : [])], {
-      cwd: folder,
-      env: { PATH: process.env.PATH, HOME: folder, ...SERVER_ENV, ...signIn },
-      stdio: ["ignore", log, log],
-      detached: true,
-    });
+    server = spawn(
+      PYTHON,
+      ["-m", "mlflow", ...serverArguments(String(port)), ...options, ...(login ? ["--app-name=basic-auth"] : [])],
+      {
+        cwd: folder,
+        env: { PATH: process.env.PATH, HOME: folder, ...SERVER_ENV, ...signIn },
+        stdio: ["ignore", log, log],
+        detached: true,
+      },
+    );
     closeSync(log);
     process.once("exit", kill);
     const ready = () => {

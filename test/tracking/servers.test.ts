@@ -18,21 +18,27 @@ import { linear } from "../validate/night.ts";
 import { makeNight } from "./night.ts";
 
 const { signal } = new AbortController();
-const python = async (code, options, ...args) => (await promisify(execFile)(PYTHON, ["-c", code, ...args], options)).stdout;
+const python = async (code, options, ...args) =>
+  (await promisify(execFile)(PYTHON, ["-c", code, ...args], options)).stdout;
 
 describe("--mlflow auto", () => {
   /** Whole numbers, dates with the day first, and a blank of each kind. */
   const table = (...args) =>
     churnTable(...args)
       .replace("id,", "id,joined,visits,")
-      .replace(/^C(\d+),/gm, (id, row) => `${id}${row % 9 ? `${1 + (row % 28)}/3/2024` : ""},${[" ", 1, 2, 30][row % 4]},`);
+      .replace(
+        /^C(\d+),/gm,
+        (id, row) => `${id}${row % 9 ? `${1 + (row % 28)}/3/2024` : ""},${[" ", 1, 2, 30][row % 4]},`,
+      );
   const user = project(scratch(), { mlflow: "auto" });
   let link: string;
   let mlflow: ReturnType<typeof readMlflow>;
   let parent: { id: string; name: string; tags: Record<string, string>; metrics: Record<string, number> };
 
   beforeAll(async () => {
-    const ideas = [["bill"], ["age"], ["age", "bill"]].map((columns) => reply(`# idea: only ${columns}\n${linear({ columns })}`));
+    const ideas = [["bill"], ["age"], ["age", "bill"]].map((columns) =>
+      reply(`# idea: only ${columns}\n${linear({ columns })}`),
+    );
     const model = await startModel(ideas);
     user.write("config.yaml", JSON.stringify({ mlflow: "auto", chat: "api", chats: { api: apiChat(model) } }));
     user.write("train.csv", table(300));
@@ -53,14 +59,19 @@ describe("--mlflow auto", () => {
     other.add(0.001);
     await other.track({ url: mlflow.url }).close(signal);
     const { attempts, blend, sealed } = user.summary();
-    expect(parent).toMatchObject({ status: "FINISHED", metrics: { log_loss: blend.score, sealed_log_loss: sealed.score } });
+    expect(parent).toMatchObject({
+      status: "FINISHED",
+      metrics: { log_loss: blend.score, sealed_log_loss: sealed.score },
+    });
 
     const browser = await launch();
     onTestFinished(() => browser.close());
     const { page } = await visit(browser, link, { viewport: { width: 1600, height: 900 } });
     const cells = (column) => page.locator(`.ag-row [col-id*="${column}"]`);
     await waitFor(async () => (await cells("log_loss").count()) >= 4, "the scores", 60_000);
-    const shown = await page.locator(".ag-row").evaluateAll((rows) => rows.map((row) => [+row.getAttribute("row-index"), row.textContent]));
+    const shown = await page
+      .locator(".ag-row")
+      .evaluateAll((rows) => rows.map((row) => [+row.getAttribute("row-index"), row.textContent]));
     const lines = [0, 1, 2, 3, 4].map((at) => shown.flatMap(([index, text]) => (index === at ? text : [])).join(" "));
     const ranked = attempts.toSorted((a, b) => a.score - b.score);
     expect(lines.filter((line) => line && !line.includes(parent.name))).toEqual(
@@ -72,7 +83,12 @@ describe("--mlflow auto", () => {
   });
 
   test("the model has a signature and an example with no cell in it, and answers in Python and through serve", async () => {
-    const env = { PATH: `${join(ROOT, ".venv/bin")}:${process.env.PATH}`, HOME: scratch(), ...SERVER_ENV, MLFLOW_TRACKING_URI: mlflow.url };
+    const env = {
+      PATH: `${join(ROOT, ".venv/bin")}:${process.env.PATH}`,
+      HOME: scratch(),
+      ...SERVER_ENV,
+      MLFLOW_TRACKING_URI: mlflow.url,
+    };
     const [port, uri] = [await sparePort(), parent.tags.model_uri];
     const args = ["-m", "mlflow", "models", "serve", "-m", uri, "--env-manager", "local", "--port", String(port)];
     const server = spawn(PYTHON, args, { cwd: scratch(), env, detached: true, stdio: "ignore" });
@@ -94,11 +110,23 @@ print(json.dumps({
     });
 
     const ask = async (type, body) => {
-      const answer = await fetch(`http://127.0.0.1:${port}/invocations`, { method: "POST", headers: { "content-type": type }, body });
+      const answer = await fetch(`http://127.0.0.1:${port}/invocations`, {
+        method: "POST",
+        headers: { "content-type": type },
+        body,
+      });
       expect(answer.status, await answer.clone().text()).toBe(200);
       return (await answer.json()).predictions;
     };
-    await waitFor(() => fetch(`http://127.0.0.1:${port}/ping`).then(({ ok }) => ok, () => false), "serve", 170_000);
+    await waitFor(
+      () =>
+        fetch(`http://127.0.0.1:${port}/ping`).then(
+          ({ ok }) => ok,
+          () => false,
+        ),
+      "serve",
+      170_000,
+    );
     const submitted = user.read("run/submission.csv").trim().split("\n").slice(1);
     const chances = (await ask("text/csv", user.read("test.csv"))).map((row) => Object.values(row).at(-1));
     expect(chances).toEqual(submitted.map((line) => expect.closeTo(Number(line.split(",")[1]), 9)));
@@ -119,9 +147,13 @@ test("MLflow on the host is reached through a tunnel, and its store comes home",
   const wiring = { chat: "api", chats: { api: apiChat(model) }, host: "pod", hosts: { pod: sshd.config } };
   const user = project(scratch(), { ...wiring, mlflow: { on: "host" } });
   const { code, all } = await user.goal("--iterations", "2", "--metric", "f1").done;
-  expect([code, all]).toEqual([0, expect.stringMatching(/MLflow: http:\S+viewStateShareKey[\s\S]*MLflow: nightfit ui run/)]);
+  expect([code, all]).toEqual([
+    0,
+    expect.stringMatching(/MLflow: http:\S+viewStateShareKey[\s\S]*MLflow: nightfit ui run/),
+  ]);
   rmSync(sshd.config.workdir, { recursive: true, force: true });
-  const query = "SELECT status, value FROM runs JOIN latest_metrics USING (run_uuid) WHERE key = 'f1' ORDER BY start_time";
+  const query =
+    "SELECT status, value FROM runs JOIN latest_metrics USING (run_uuid) WHERE key = 'f1' ORDER BY start_time";
   const read = `import json, sqlite3; print(json.dumps(sqlite3.connect("run/mlflow/mlflow.db").execute("${query}").fetchall()))`;
   expect(JSON.parse(await python(read, { cwd: user.folder }))).toEqual([0.7, 0.6, 0.7].map((f1) => ["FINISHED", f1]));
   expect(existsSync(join(user.folder, "run/mlflow/artifacts"))).toBe(true);
@@ -133,7 +165,9 @@ test("a server with a login takes a night from a user who is no admin, and names
   await mlflow.api("users/create", { username: "ann", password: "planted@night:1" });
   const as = (password) => mlflow.url.replace("//", `//ann:${encodeURIComponent(password)}@`);
   const night = makeNight(scratch());
-  await expect(checkMlflow(as("wrong"), night.experiment, signal)).rejects.toThrow(/401[\s\S]*MLFLOW_TRACKING_PASSWORD/);
+  await expect(checkMlflow(as("wrong"), night.experiment, signal)).rejects.toThrow(
+    /401[\s\S]*MLFLOW_TRACKING_PASSWORD/,
+  );
   night.add(0.5);
   night.finish();
   const tracker = night.track({ url: as("planted@night:1") });

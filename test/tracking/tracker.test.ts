@@ -93,12 +93,20 @@ test("a night arrives as it goes, with its params, scores, usage and files", asy
   expect((await mlflow.history(parent.id, "best_f1")).map((point) => point.value)).toEqual([0.7, 0.7, 0.7]);
   expect(await mlflow.artifact(parent.id, "submission.csv")).toBe("id,y\n1,0\n");
   const { experiment_id } = await mlflow.experiment(night.experiment);
-  expect(night.links).toEqual([expect.stringContaining(`${mlflow.url}/#/experiments/${experiment_id}/runs?viewStateShareKey=`)]);
+  expect(night.links).toEqual([
+    expect.stringContaining(`${mlflow.url}/#/experiments/${experiment_id}/runs?viewStateShareKey=`),
+  ]);
   expect(night.notices).toEqual([]);
 });
 
 test("a metric and several targets get names that MLflow takes", async () => {
-  const problem = { metric: "map@3", target: "a", targets: ["a", "b"], weight: "w", split: { kind: "forecast", columns: [] } };
+  const problem = {
+    metric: "map@3",
+    target: "a",
+    targets: ["a", "b"],
+    weight: "w",
+    split: { kind: "forecast", columns: [] },
+  };
   night = makeNight(folder, { mode: "verified", ...problem, joins: [{ file: "/home/me/stores.csv" }] });
   night.add(0.9);
   night.finish({ score: 0.4, low: 0.3, high: 0.5, rows: 40, reused: false });
@@ -159,7 +167,10 @@ test("where the view cannot be saved, the link still filters and sorts", async (
   await drain();
   const query = new URLSearchParams(night.links[0].split("?")[1]);
   const { experiment_id } = await mlflow.experiment(night.experiment);
-  const { runs } = await mlflow.api("runs/search", { experiment_ids: [experiment_id], filter: query.get("searchFilter") });
+  const { runs } = await mlflow.api("runs/search", {
+    experiment_ids: [experiment_id],
+    filter: query.get("searchFilter"),
+  });
   expect([query.get("orderByKey"), query.get("orderByAsc")]).toEqual(["metrics.`f1`", "false"]);
   expect(runs.map(({ info }) => info.run_name)).toEqual(["001 (0.5000) idea 1", expect.stringMatching(/^titanic/)]);
 });

@@ -82,7 +82,8 @@ describe("on a table of two classes", () => {
   });
 
   test("nor does it show how the library came to call the script", async () => {
-    const ending = "from nightfit_lib.wrapping import add_columns\nadd_columns(globals(), lambda X, *_: X.absent + 1, None)";
+    const ending =
+      "from nightfit_lib.wrapping import add_columns\nadd_columns(globals(), lambda X, *_: X.absent + 1, None)";
     const { output } = await night.run(linear() + ending);
     expect(output).toMatch(/^Traceback.*\n {2}File "script.py", line \d+, in <lambda>\n.*X.absent.*\n {2}File "pandas/);
   });

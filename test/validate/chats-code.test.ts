@@ -29,6 +29,7 @@ test("the chat's adaptation of a baseline runs all of its folds, and so does its
 
 test("a look at predictions waits only for the chat's own attempts", () => {
   const looks = [{ id: 1, script: 'print(oof["best"])' }];
-  const beside = (source) => nextLook({ looks, running: [{ source }], queue: [], written: [], attempts: [], turns: [], budget: {} })?.id;
+  const beside = (source) =>
+    nextLook({ looks, running: [{ source }], queue: [], written: [], attempts: [], turns: [], budget: {} })?.id;
   expect(["builtin", "given", "chat"].map(beside)).toEqual([1, 1, undefined]);
 });

@@ -73,7 +73,16 @@ test("a blend is delivered, and predicts the same without its host and without n
 
   const model = join(scratch(), "moved");
   cpSync(join(night.folder, "model"), model, { recursive: true });
-  const names = ["README.md", "attempt-001", "attempt-002", "machinery", "model.json", "predict.py", "requirements.txt", "train.py"];
+  const names = [
+    "README.md",
+    "attempt-001",
+    "attempt-002",
+    "machinery",
+    "model.json",
+    "predict.py",
+    "requirements.txt",
+    "train.py",
+  ];
   expect(readdirSync(model).sort()).toEqual(names);
   const pins = readFileSync(join(model, "requirements.txt"), "utf8");
   expect(pins).toMatch(/^scikit-learn==\d/m);
@@ -155,7 +164,9 @@ test("a short finish leaves out what would not fit, and nothing scored delivers 
     sealed: null,
     blend: { members: [{ attempt: 1 }] },
     files: ["model"],
-    warnings: [expect.stringMatching(/^Attempt 2 was left out of the model: the final refit would have needed 90\d s more/)],
+    warnings: [
+      expect.stringMatching(/^Attempt 2 was left out of the model: the final refit would have needed 90\d s more/),
+    ],
   });
   const baseline = { attempt: 1, score: first.score };
   expect(readInsights(night.folder)).toMatchObject({ rows: "cross-validated", features: [], baseline });

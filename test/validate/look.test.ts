@@ -81,7 +81,9 @@ print(os.access(${JSON.stringify(night.state.task.data)}, os.R_OK) and open(${JS
       const cell = (name) => Number(new RegExp(`${name}=(-?[\\d.]+)`).exec(row)?.[1]);
       expect((cell("signal") + cell("other")) * (row.startsWith("is class 1") ? -1 : 1)).toBeGreaterThan(1);
     }
-    expect(factsInWords(night.state.attempts.at(-1))).toMatch(/added columns: both \d+%.*class \d.*rows:(\n {2}- .*){4}/s);
+    expect(factsInWords(night.state.attempts.at(-1))).toMatch(
+      /added columns: both \d+%.*class \d.*rows:(\n {2}- .*){4}/s,
+    );
   });
 
   test("a built-in candidate has facts only where a chat will read them", async () => {
@@ -152,7 +154,10 @@ test("under --share schema no look runs, and the facts hold no cell", async () =
 });
 
 test("with several targets split by time, a look has no prediction for the rows that are only trained on", async () => {
-  const rows = makeRows(300, (level) => level.toFixed(3)).map((row) => ({ ...row, z: 2 * Number(row.other) + Number(row.y) }));
+  const rows = makeRows(300, (level) => level.toFixed(3)).map((row) => ({
+    ...row,
+    z: 2 * Number(row.other) + Number(row.y),
+  }));
   const night = await openNight(home, { rows, task: { targets: ["y", "z"], order: "day" } });
   onTestFinished(() => night.close());
   const { validation } = await night.run(linear());

@@ -24,7 +24,9 @@ export interface EarlierRun {
 export function readEarlierRun(folder: string): EarlierRun {
   const state = readJournal(folder)?.state;
   if (state?.best) return { folder, state: { ...state, best: state.best } };
-  throw new UserFault(`--from ${shortPath(folder)} has no attempt with a score, so nothing to start from. Leave --from out.`);
+  throw new UserFault(
+    `--from ${shortPath(folder)} has no attempt with a score, so nothing to start from. Leave --from out.`,
+  );
 }
 
 /** Its scripts are allowed `seconds` in all. `growth`: the new rows for each earlier one. */
@@ -49,7 +51,9 @@ export function runOrigin(
   const ideas = ideasOf(earlier);
   if (task.mode !== state.task.mode) {
     if (hasChat) return { ...origin, ideas, modules: [], adapt: state.best.script };
-    throw new UserFault(`${named} ran in script mode, and only a chat can make a module of its script. Name one with --chat.`);
+    throw new UserFault(
+      `${named} ran in script mode, and only a chat can make a module of its script. Name one with --chat.`,
+    );
   }
   let left = MOST.time * seconds;
   const chosen = bestAttempts(earlier).filter(({ outcome }, rank) => {
@@ -64,13 +68,18 @@ export function runOrigin(
   const modules = [...chosen.map((attempt) => asModule(earlier, attempt)), ...features];
   const took = chosen.map(({ outcome }) => 1 + outcome.seconds);
   const needs = modules.map((_, rank) => took[rank] ?? median(took));
-  return { ...origin, ideas, modules: modules.map((work, rank) => ({ ...work, seconds: (seconds * needs[rank]) / sum(needs) })) };
+  return {
+    ...origin,
+    ideas,
+    modules: modules.map((work, rank) => ({ ...work, seconds: (seconds * needs[rank]) / sum(needs) })),
+  };
 }
 
 /** The best, and then the blend's members by their weight. */
 function bestAttempts({ folder, state }: EarlierRun): Scored[] {
   const { task, best, delivery, lastScored = best } = state;
-  const members = task.mode === "script" ? [] : (delivery?.blend?.members ?? readRecord({ folder }, lastScored.id).blend);
+  const members =
+    task.mode === "script" ? [] : (delivery?.blend?.members ?? readRecord({ folder }, lastScored.id).blend);
   const blended = members.toSorted((a, b) => b.weight - a.weight).map(({ attempt }) => getAttempt(state, attempt));
   return [...new Set([best, ...blended.filter(isScored)])].slice(0, MOST.modules);
 }
@@ -85,12 +94,19 @@ function asModule({ state }: EarlierRun, attempt: Scored): Proposal {
 }
 
 function given(idea: string, work: Pick<Proposal, "script" | "given" | "install">): Proposal {
-  return { source: "given", move: { kind: "draft" }, idea: `Earlier: ${idea.replace(/^(Earlier: |Tuned: )+/, "")}`, ...work };
+  return {
+    source: "given",
+    move: { kind: "draft" },
+    idea: `Earlier: ${idea.replace(/^(Earlier: |Tuned: )+/, "")}`,
+    ...work,
+  };
 }
 
 /** The chat's best ideas and its latest, and then what the runs before it passed on. */
 function ideasOf({ state }: EarlierRun): string[] {
-  const tried = state.written.filter(({ source, outcome }) => source === "chat" && outcome && outcome.status !== "stopped");
+  const tried = state.written.filter(
+    ({ source, outcome }) => source === "chat" && outcome && outcome.status !== "stopped",
+  );
   const ranked = tried.filter(isScored).sort((a, b) => gain(state.task, b.outcome.score, a.outcome.score));
   const told = new Set<Attempt>([...ranked.slice(0, MOST.ideas / 2), ...tried.toReversed()]);
   const line = ({ idea, outcome }: Attempt): string => {

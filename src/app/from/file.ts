@@ -31,7 +31,9 @@ export function readUserCode(file: string, redact: Redact): UserCode {
   const plain = (/\.ipynb$/i.test(file) ? codeCells(file, text) : text).replace(/\r\n?/g, "\n").trim();
   if (!plain) throw new UserFault(`--from ${file} holds no code. Give the script or notebook that trains the model.`);
   if (plain.length > MOST.characters) {
-    throw tooMuch(`has ${counted(plain.length, "character")} of code, and the limit is ${counted(MOST.characters, "character")}`);
+    throw tooMuch(
+      `has ${counted(plain.length, "character")} of code, and the limit is ${counted(MOST.characters, "character")}`,
+    );
   }
   const code = `${maskCredentials(redact(plain))}\n`;
   return { path: resolve(file), code, masked: code.split(MASK).length - plain.split(MASK).length };
@@ -53,13 +55,20 @@ export function whyNotRunnable(code: string, mode: Task["mode"]): string | undef
   return /^(?!def |#)\S.*\b(?:read_\w+|fit)\(/m.test(code) ? "it reads data or trains as it is imported" : undefined;
 }
 
-export function fileOrigin({ path, code }: UserCode, mode: Task["mode"], { hasChat, seconds }: { hasChat: boolean; seconds: number }): Origin {
+export function fileOrigin(
+  { path, code }: UserCode,
+  mode: Task["mode"],
+  { hasChat, seconds }: { hasChat: boolean; seconds: number },
+): Origin {
   const origin = { kind: "file", name: basename(path), path } as const;
   const why = whyNotRunnable(code, mode);
   if (why === undefined) {
     const script = /\.ipynb$/i.test(path) ? code.replace(MAGIC, "$1pass") : code;
     const idea = "The user's own script";
-    return { ...origin, modules: [{ source: "given", move: { kind: "draft" }, idea, script, seconds, install: installsIn(code) }] };
+    return {
+      ...origin,
+      modules: [{ source: "given", move: { kind: "draft" }, idea, script, seconds, install: installsIn(code) }],
+    };
   }
   if (hasChat) return { ...origin, modules: [], adapt: code };
   throw new UserFault(

@@ -3,7 +3,8 @@
 
 export const MASK = "[secret]";
 
-const SURELY = "passw(?:or)?d|passphrase|pwd|secret|credential|(?:api|access|account|private)[_-]?key|(?:access|auth|api|hf|refresh|sas)[_-]?token|authorization";
+const SURELY =
+  "passw(?:or)?d|passphrase|pwd|secret|credential|(?:api|access|account|private)[_-]?key|(?:access|auth|api|hf|refresh|sas)[_-]?token|authorization";
 const MAYBE = "key|token|auth|pass|login|sig|dsn";
 /** Up to the value, from a name that ends in one of these words: `name = `, `"name": `, `["name"] = `, `name: str = ` or `("name", `. */
 const named = (words: string) =>
@@ -23,13 +24,25 @@ const PATTERNS: [string, string, (value: string) => boolean][] = [
   [String.raw`auth\w{0,20}(?:\s*=\s*)?\(\s*["'][^"'\n]*["'],\s*${STRING}`, "i", always],
   // Addresses, connection strings, headers and shell lines.
   [String.raw`://[^\s/:@"']*:(?<value>[^\s/"']+)@`, "", always],
-  [String.raw`[?&;"' ](?:${SURELY}|token|key|sig)=(?<value>[^\s&;"']+)(?<=["'][^"'\n]{0,500})(?<=(?:[?&;]|(?:pwd|password)=)[^\s"']*)(?=[^"'\n]*["'])`, "i", (value) => !/[()]/.test(value)],
+  [
+    String.raw`[?&;"' ](?:${SURELY}|token|key|sig)=(?<value>[^\s&;"']+)(?<=["'][^"'\n]{0,500})(?<=(?:[?&;]|(?:pwd|password)=)[^\s"']*)(?=[^"'\n]*["'])`,
+    "i",
+    (value) => !/[()]/.test(value),
+  ],
   [String.raw`\b(?:Bearer|Basic) (?<value>[\w+/=.-]{16,})`, "", always],
   [String.raw`^[ \t]*(?:[!%#]|export ).*?(?:${SURELY}|token|key)\w*=(?<value>[^\s"']+)`, "im", always],
-  [String.raw`^[ \t]*[!%].*(?:--(?:${SURELY}|token|key)|login|%env \w*(?:${SURELY}|token|key)\w*) +(?<value>[^\s"'-]\S*)`, "im", always],
+  [
+    String.raw`^[ \t]*[!%].*(?:--(?:${SURELY}|token|key)|login|%env \w*(?:${SURELY}|token|key)\w*) +(?<value>[^\s"'-]\S*)`,
+    "im",
+    always,
+  ],
   [String.raw`#.*?\b(?:${SURELY}|token|key)(?::| is) *(?<value>(?=\S*\d)\S{6,})`, "i", always],
   // Keys that say whose they are.
-  [String.raw`\b(?<value>(?:sk-|hf_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|dapi|AIza|eyJ)(?=[\w.-]*[\dA-Z])(?![a-z\d_]*_[a-z\d]{1,12}\b)[\w.-]{20,}|A[KS]IA[A-Z\d]{16})`, "", always],
+  [
+    String.raw`\b(?<value>(?:sk-|hf_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|dapi|AIza|eyJ)(?=[\w.-]*[\dA-Z])(?![a-z\d_]*_[a-z\d]{1,12}\b)[\w.-]{20,}|A[KS]IA[A-Z\d]{16})`,
+    "",
+    always,
+  ],
   [String.raw`(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?<value>[\w/-]+)`, "", always],
 ];
 

@@ -66,12 +66,14 @@ export async function settleOrigin(
     const from = fileOrigin(code, task.mode, { hasChat, seconds });
     terminal.line(`Baseline: ${from.name}, ${from.adapt ? "which the chat adapts first" : "which runs first"}.`);
     if (code.masked > 0) terminal.notice(`Masked ${counted(code.masked, "credential")} in the run's copy of it.`);
-    if (hasChat && task.share === "schema") terminal.notice("The chat is shown its code, with any cell value spelt out there.");
+    if (hasChat && task.share === "schema")
+      terminal.notice("The chat is shown its code, with any cell value spelt out there.");
     return { from, dataset };
   }
 
   const { earlier } = source;
-  const rows = dataset && task.mode === "verified" && (await seenRows(earlier, dataset, { sealed: task.sealed, seed }, terminal));
+  const rows =
+    dataset && task.mode === "verified" && (await seenRows(earlier, dataset, { sealed: task.sealed, seed }, terminal));
   const from = runOrigin(earlier, task, { hasChat, seconds, growth: rows ? rows.growth : 1 });
   const first = from.adapt ? "a script to adapt" : counted(from.modules.length, "script");
   const ideas = hasChat && from.ideas?.length ? ` and ${counted(from.ideas.length, "idea")}` : "";
@@ -106,14 +108,20 @@ async function seenRows(
   const again = sealed.filter((row) => next.seen[row]).length;
 
   const { forecast, order } = dataset.labels;
-  const needed = forecast ? "a whole horizon after its last step" : order ? "enough rows later than all of its own" : "enough new rows or groups";
+  const needed = forecast
+    ? "a whole horizon after its last step"
+    : order
+      ? "enough rows later than all of its own"
+      : "enough new rows or groups";
   const reused =
     next.found === undefined
       ? "The earlier run has no column in common with this table, so the rows that it saw cannot be told from new ones."
       : `The earlier run trained or chose on ${again === sealed.length ? "all" : again.toLocaleString("en")} of the ${counted(sealed.length, "sealed row")}, since the data has not gained ${needed}.`;
   if (next.found !== undefined) {
     const sealing = again > 0 || sealed.length === 0 ? "" : " Only new rows are sealed.";
-    terminal.line(`Found ${counted(next.found, "row")} of the ${had.toLocaleString("en")} in ${name}, and ${counted(fresh, "new row")}.${sealing}`);
+    terminal.line(
+      `Found ${counted(next.found, "row")} of the ${had.toLocaleString("en")} in ${name}, and ${counted(fresh, "new row")}.${sealing}`,
+    );
   }
   if (again > 0) terminal.notice(`The sealed score will be marked as reused. ${reused}`);
   return { dataset: next.dataset, growth: total / had, reused: again > 0 ? reused : undefined };

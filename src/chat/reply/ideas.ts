@@ -170,7 +170,9 @@ function withBorrowed(piece: Piece, earlier: Piece[], lent: Set<Piece>): string 
     if (taken.size > 0) lent.add(other);
     for (const name of names) wanted.delete(name);
     const code = other.statements.filter((one) => taken.has(one)).map(({ code }) => code);
-    borrowed.unshift(...code.map((text) => text.replace(/^#[ \t]*(end\.?[ \t]*$|(idea|look|from)( \d+)?:.*)/gim, "").trimEnd()));
+    borrowed.unshift(
+      ...code.map((text) => text.replace(/^#[ \t]*(end\.?[ \t]*$|(idea|look|from)( \d+)?:.*)/gim, "").trimEnd()),
+    );
   }
   return `${[...borrowed.filter(Boolean), piece.code].join("\n").replace(/^\n+/, "")}\n`;
 }

@@ -15,7 +15,8 @@ const TEXT = /#.*|[fF]?("""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\
 const NAME = /(?<![\w.])[A-Za-z_]\w*/g;
 const IMPORT = /^[ \t]*(?:from [\w.]+ )?import\b(.*)/gm;
 const GOES_ON = /^([\s)\]}]|$|(else|elif|except|finally)\b)/;
-const INNER = /\bdef \w+\(.*|\blambda [^:]*|\bfor [\w, ()]+? in\b|\bas \w+|^ +(?:(?:import|from) .*|[\w, ()]+(?==[^=]))/gm;
+const INNER =
+  /\bdef \w+\(.*|\blambda [^:]*|\bfor [\w, ()]+? in\b|\bas \w+|^ +(?:(?:import|from) .*|[\w, ()]+(?==[^=]))/gm;
 
 export function statements(code: string): Statement[] {
   const lines = code.split("\n");
@@ -48,7 +49,9 @@ function names(bare: string): Omit<Statement, "code"> {
   const defined = bare.match(/^(?:def|class) (\w+)/m)?.[1];
   if (defined) return { binds: [defined], changes: [], uses };
   const lines = /^(if|try|for|with)\b/.test(bare) ? bare : bare.replace(/\n/g, " ");
-  const imported = [...lines.matchAll(IMPORT)].flatMap(([, list]) => list.split(",").flatMap((one) => lastName(one) ?? []));
+  const imported = [...lines.matchAll(IMPORT)].flatMap(([, list]) =>
+    list.split(",").flatMap((one) => lastName(one) ?? []),
+  );
   const binds = [...imported, ...namesIn(lines, /^[ \t]*[\w, ]+(?=(:[^=\n]+)?=[^=])/gm)];
   return { binds, changes: namesIn(lines, /^[ \t]*\w+(?=[.[]| [-+|]=)/gm), uses };
 }

@@ -35,10 +35,22 @@ export async function matchRows(before: RowFile, after: RowFile, ignored: string
     if (shared.length === 0) return undefined;
     const hash = (side: number, cells: string[]) => db.numbers(`hash(${cells}) >> ${64 - BITS}`, tables[side]);
     const both = (pairs: Column[][], rough: boolean) =>
-      Promise.all([0, 1].map((side) => hash(side, pairs.map((pair) => cellSql(pair, side, rough)))));
+      Promise.all(
+        [0, 1].map((side) =>
+          hash(
+            side,
+            pairs.map((pair) => cellSql(pair, side, rough)),
+          ),
+        ),
+      );
 
     const exact = await both(shared, false);
-    const kinds = distinct(await hash(0, [...ours.values()].map(({ sql }) => sql)));
+    const kinds = distinct(
+      await hash(
+        0,
+        [...ours.values()].map(({ sql }) => sql),
+      ),
+    );
     const matcher = new Matcher(exact[0].length, exact[1].length);
     // Where rows repeat by chance, equal ones can stand for each other, and only as many as there were have been seen.
     if (kinds < exact[0].length / 2 && distinct(exact[0]) >= TELLING * kinds) {
@@ -55,8 +67,15 @@ export async function matchRows(before: RowFile, after: RowFile, ignored: string
     const count = Math.min(GROUPS, shared.length);
     const groups: Float64Array[][] = [];
     for (let group = 0; group < count; group++)
-      groups.push(await both(shared.filter((_, i) => i % count === group), true));
-    const whole = [0, 1].map((side) => groups.map((one) => one[side]).reduce((a, b) => a.map((key, row) => key + b[row])));
+      groups.push(
+        await both(
+          shared.filter((_, i) => i % count === group),
+          true,
+        ),
+      );
+    const whole = [0, 1].map((side) =>
+      groups.map((one) => one[side]).reduce((a, b) => a.map((key, row) => key + b[row])),
+    );
     for (const group of [undefined, ...groups]) {
       const keys = group ? whole.map((sums, side) => sums.map((key, row) => key - group[side][row])) : whole;
       if (distinct(keys[0]) >= TELLING * distinct(exact[0]) && distinct(keys[0]) > 1) matcher.pair(keys);
@@ -77,7 +96,8 @@ async function columnsOf(db: Database, table: string, ignored: string[]): Promis
   const columns = new Map<string, Column>();
   for (const [name, type] of await db.types(table)) {
     const plain = name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-    if (!ignored.includes(name)) columns.set(columns.has(plain) ? ` ${name}` : plain, { sql: identifier(name), type: String(type) });
+    if (!ignored.includes(name))
+      columns.set(columns.has(plain) ? ` ${name}` : plain, { sql: identifier(name), type: String(type) });
   }
   return columns;
 }
@@ -118,9 +138,13 @@ class Matcher {
 
   /** Takes the further copies of a row for it too, on both sides. */
   spread([before, after]: Float64Array[]): void {
-    const { slotOf, rows } = indexBy(before, where(before.length, (row) => this.#found[row] === 1));
+    const { slotOf, rows } = indexBy(
+      before,
+      where(before.length, (row) => this.#found[row] === 1),
+    );
     for (let row = 0; row < before.length; row++) this.#found[row] ||= Number(slotOf(before[row]) >= 0);
-    for (let row = 0; row < after.length; row++) if (this.#earlier[row] < 0) this.#earlier[row] = rows[slotOf(after[row])] ?? -1;
+    for (let row = 0; row < after.length; row++)
+      if (this.#earlier[row] < 0) this.#earlier[row] = rows[slotOf(after[row])] ?? -1;
   }
 
   result(): Matches {

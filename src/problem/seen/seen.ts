@@ -55,7 +55,11 @@ export function joinedColumns(...schemas: Schema[]): string[] {
 
 function earlierFiles(folder: string): string[] {
   const kept = join(runFiles(folder).table, EARLIER);
-  return existsSync(kept) ? readdirSync(kept).sort().map((name) => join(kept, name)) : [];
+  return existsSync(kept)
+    ? readdirSync(kept)
+        .sort()
+        .map((name) => join(kept, name))
+    : [];
 }
 
 /**
@@ -113,7 +117,12 @@ export function readSeen(folder: string, count: number): Uint8Array {
 }
 
 /** Which rows of a file, as its model reads it, a run has seen. */
-export async function seenInFile(folder: string, file: string, reading: ReadOptions = {}, joins?: string[]): Promise<Uint8Array> {
+export async function seenInFile(
+  folder: string,
+  file: string,
+  reading: ReadOptions = {},
+  joins?: string[],
+): Promise<Uint8Array> {
   const { table } = runFiles(folder);
   const dataset = await loadDataset(table);
   try {

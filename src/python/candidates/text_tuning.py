@@ -13,7 +13,13 @@ from nightfit_lib.networks import priors
 from nightfit_lib.sampling import subsample
 from nightfit_lib.target import Target, row_weights, suggest_power, wants_median
 
-DEFAULTS: Params = {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "rows": 200_000, "epochs": 3, "rate": 1e-4, "seed": 0}
+DEFAULTS: Params = {
+    "encoder": "sentence-transformers/all-MiniLM-L6-v2",
+    "rows": 200_000,
+    "epochs": 3,
+    "rate": 1e-4,
+    "seed": 0,
+}
 BATCH, TOKENS, CHARACTERS, FEWEST_STEPS = 32, 256, 2000, 100
 # The other columns count for this much at the start, and the head learns at this rate.
 REST, HEAD_RATE = 0.3, 2e-3
@@ -26,7 +32,9 @@ class Reader:
         import transformers
 
         transformers.logging.disable_progress_bar()
-        self.tokenizer = from_hub(name, lambda here: transformers.AutoTokenizer.from_pretrained(name, local_files_only=here))
+        self.tokenizer = from_hub(
+            name, lambda here: transformers.AutoTokenizer.from_pretrained(name, local_files_only=here)
+        )
         encoder = from_hub(name, lambda here: transformers.AutoModel.from_pretrained(name, local_files_only=here))
         head = torch.nn.Linear(encoder.config.hidden_size + others, outputs)
         self.network = torch.nn.ModuleDict({"encoder": encoder, "head": head}).float().to(self.device)
@@ -42,14 +50,18 @@ class Reader:
         self.network.eval()
         order = np.argsort([len(text) for text in texts])  # so that little is padding
         with torch.no_grad():
-            out = torch.cat([self.outputs(texts[part], rest[part]) for part in np.array_split(order, len(order) // 64 + 1)])
+            out = torch.cat(
+                [self.outputs(texts[part], rest[part]) for part in np.array_split(order, len(order) // 64 + 1)]
+            )
         out = out if not classes else out.sigmoid() if out.shape[1] == 1 else out.softmax(dim=1)
         return np.asarray(out.cpu().numpy()[np.argsort(order)])
 
 
 def texts_of(X: pd.DataFrame, context: Any) -> Array:
     columns = [X[name].fillna("") for name, role in context.roles.items() if role == "text"]
-    return np.array([" | ".join(text[: CHARACTERS // len(row)] for text in row) for row in zip(*columns, strict=True)], object)
+    return np.array(
+        [" | ".join(text[: CHARACTERS // len(row)] for text in row) for row in zip(*columns, strict=True)], object
+    )
 
 
 def losses(out: Any, truth: Any, context: Any) -> Any:
@@ -101,7 +113,9 @@ def predict(model: Any, X: pd.DataFrame, context: Any) -> Any:
     reader = Reader(name, len(scaled.centre[scaled.used]), len(weights["head.bias"]), context)
     for part, values in reader.network.named_parameters():
         values.data.copy_(torch.tensor(weights[part]))
-    return target.predict(X, lambda rows: reader.predict(texts_of(rows, context), scaled.transform(rows), target.classes))
+    return target.predict(
+        X, lambda rows: reader.predict(texts_of(rows, context), scaled.transform(rows), target.classes)
+    )
 
 
 def space(trial: Any, context: Any) -> Params:

@@ -80,7 +80,9 @@ def read_training(recipe: Recipe, arguments: argparse.Namespace) -> Rows:
 
     extras: dict[str, Any] = {}
     if training["order"]:
-        order = ranks(X[name] if recipe.roles.get(name) in ("number", "date") else file.times(name) for name in training["order"])
+        order = ranks(
+            X[name] if recipe.roles.get(name) in ("number", "date") else file.times(name) for name in training["order"]
+        )
         rows = rows[np.argsort(order[rows], kind="stable")]
         extras["order"] = order[rows]
     if "group" in training:
@@ -92,7 +94,9 @@ def read_training(recipe: Recipe, arguments: argparse.Namespace) -> Rows:
     if recipe.forecast:
         schema["forecast"] |= new_reach(recipe.forecast, X)
         recipe.forecast = forecast_in(schema)
-    return Rows(X, (y if "several" in schema else y[:, 0]).astype(np.int64 if recipe.classes else np.float64), extras, tables)
+    return Rows(
+        X, (y if "several" in schema else y[:, 0]).astype(np.int64 if recipe.classes else np.float64), extras, tables
+    )
 
 
 def usable_rows(lacking: dict[str, NDArray[np.bool_]], y: Floats) -> NDArray[np.intp]:
@@ -129,7 +133,9 @@ class Columns:
         return pd.Series([None if blank else spelled(cell).strip() or None for cell, blank in cells], dtype=object)
 
     def read(self, name: str, role: str, form: str) -> pd.Series[Any]:
-        return read_cells(self.frame, [{"name": name, "role": role, "format": form}], self.decimal, self.date_order)[name]
+        return read_cells(self.frame, [{"name": name, "role": role, "format": form}], self.decimal, self.date_order)[
+            name
+        ]
 
     def numbers(self, name: str) -> Floats:
         values = self.read(name, "number", "point").to_numpy(float)
@@ -149,7 +155,9 @@ class Columns:
     def classes(self, name: str, classes: list[str]) -> Floats:
         texts, parse = self.texts(name), category_parser({"categories": classes})
         spellings = {cell: cell if cell in classes else parse(cell)[0] for cell in texts.dropna().unique()}
-        if new := [cell for cell, one in spellings.items() if one not in (None, *classes) and cell.lower() not in MISSING]:
+        if new := [
+            cell for cell, one in spellings.items() if one not in (None, *classes) and cell.lower() not in MISSING
+        ]:
             raise Unreadable(
                 f'The target "{name}" holds {some(new)}, and this model knows only {some(classes, 8)}. '
                 "Remove those rows, or search anew with nightfit run --from."
@@ -192,7 +200,7 @@ def ranks(columns: Iterable[pd.Series[Any]]) -> NDArray[np.int64]:
 
 
 def new_reach(forecast: SimpleNamespace, X: pd.DataFrame) -> dict[str, float]:
-    """The `end` and `until` of a forecast from this history, as `timeAfter` of src/problem/forecast/spacing.ts has it."""
+    """The `end` and `until` of a forecast from this history, as in `timeAfter` of src/problem/forecast/spacing.ts."""
     keys = [forecast.time, *forecast.series]
     if (repeats := X.duplicated(keys).sum()) > 0.01 * len(X):
         raise Unreadable(f"{repeats:,} rows repeat another's {some(keys, 8)}. Give one row for each series and time.")

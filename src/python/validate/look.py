@@ -29,7 +29,9 @@ class OutOfFold(dict[Any, Any]):
     """Each attempt's predictions for the open rows, shaped as `predict` returns them."""
 
     def __missing__(self, key: Any) -> Any:
-        raise KeyError(f"oof has {list(self)}, and not {key!r}. Write a scored attempt's number out to be sent its own.")
+        raise KeyError(
+            f"oof has {list(self)}, and not {key!r}. Write a scored attempt's number out to be sent its own."
+        )
 
 
 def widths(context: Context) -> list[int]:

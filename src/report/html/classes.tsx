@@ -28,7 +28,10 @@ export function Confusion({ title, classes, counts, rows }: Props): VNode {
   const kept = new Set(all.toSorted((a, b) => totals[b] - totals[a]).slice(0, MOST_IN_MATRIX));
   const [shown, rest] = [all.filter((index) => kept.has(index)), all.filter((index) => !kept.has(index))];
   const roomy = all.length <= ROOMY.classes && classes.every(({ length }) => length <= ROOMY.letters);
-  const heads = [...shown.map((index) => (roomy ? named(classes[index]) : `${index + 1}`)), ...rest.slice(0, 1).map(() => "…")];
+  const heads = [
+    ...shown.map((index) => (roomy ? named(classes[index]) : `${index + 1}`)),
+    ...rest.slice(0, 1).map(() => "…"),
+  ];
   const cells = shown.map((actual) => [
     ...shown.map((predicted) => counts[actual][predicted]),
     ...rest.slice(0, 1).map(() => sum(rest.map((predicted) => counts[actual][predicted]))),
@@ -48,7 +51,10 @@ export function Confusion({ title, classes, counts, rows }: Props): VNode {
     <>
       <Card title={title} note={notes.join(" ")} wide={!roomy}>
         <div class="fit">
-          <table class={roomy ? "matrix" : "matrix dense"} style={{ "--columns": heads.length + 1, "--letters": letters }}>
+          <table
+            class={roomy ? "matrix" : "matrix dense"}
+            style={{ "--columns": heads.length + 1, "--letters": letters }}
+          >
             <thead>
               <tr>
                 <td class="note corner">{roomy && "actual ↓ predicted →"}</td>
@@ -70,7 +76,13 @@ export function Confusion({ title, classes, counts, rows }: Props): VNode {
           </table>
         </div>
       </Card>
-      {!roomy && <ClassList title={title.replace("Confusion matrix", "Class by class")} {...{ classes, counts, rows }} shown={kept} />}
+      {!roomy && (
+        <ClassList
+          title={title.replace("Confusion matrix", "Class by class")}
+          {...{ classes, counts, rows }}
+          shown={kept}
+        />
+      )}
     </>
   );
 }
@@ -90,12 +102,16 @@ function ClassList({ title, classes, counts, rows, shown }: Props & { shown: Set
   const notes = [
     `On the ${rows} rows. “Found” is the share of a class's rows that got its name (recall),`,
     "and “right” the share of the rows with that name that belong to it (precision).",
-    listed.length < classes.length ? `These are ${listed.length} of ${classes.length} classes: insights.json has all.` : "",
+    listed.length < classes.length
+      ? `These are ${listed.length} of ${classes.length} classes: insights.json has all.`
+      : "",
   ];
   return (
     <Card title={title} note={notes.join(" ")} wide>
       {worst.length > 0 && (
-        <p>Found least often: {worst.map(({ index, recall = 1 }) => `class ${index + 1} (${share(recall)})`).join(", ")}.</p>
+        <p>
+          Found least often: {worst.map(({ index, recall = 1 }) => `class ${index + 1} (${share(recall)})`).join(", ")}.
+        </p>
       )}
       <table class="list">
         <thead>
@@ -120,7 +136,9 @@ function ClassList({ title, classes, counts, rows, shown }: Props & { shown: Set
                 )}
               </th>
               <td class="number">{grouped(actual)}</td>
-              <td class={worst.includes(results[index]) ? "number loss" : "number"}>{recall === undefined ? "–" : share(recall)}</td>
+              <td class={worst.includes(results[index]) ? "number loss" : "number"}>
+                {recall === undefined ? "–" : share(recall)}
+              </td>
               <td class="number">{precision === undefined ? "–" : share(precision)}</td>
             </tr>
           ))}

@@ -37,7 +37,13 @@ export function Errors({ insights, metric, blended }: { insights: Insights; metr
         </Card>
       )}
       {charted.map((target) => (
-        <Charts key={target.name} of={target} rows={rows} unused={unused} title={(what) => `${what}: ${named(target.name)}`} />
+        <Charts
+          key={target.name}
+          of={target}
+          rows={rows}
+          unused={unused}
+          title={(what) => `${what}: ${named(target.name)}`}
+        />
       ))}
       {charted.length < targets.length && (
         <p class="note">
@@ -94,7 +100,9 @@ export function Features({ insights, metric }: { insights: Insights; metric: str
   const notes = [
     `How much ${metric} worsens when a column is shuffled, for ${member} on rows that it did not train on.`,
     "Columns that say the same thing can hide each other.",
-    features.length > MOST_FEATURES ? `These are the first ${MOST_FEATURES} of ${features.length}: insights.json has all.` : "",
+    features.length > MOST_FEATURES
+      ? `These are the first ${MOST_FEATURES} of ${features.length}: insights.json has all.`
+      : "",
   ];
   const missing = `They were not measured${unmeasured ? `: ${unmeasured}` : ""}.`;
   return (

@@ -47,7 +47,8 @@ function Scores({ state, best, insights }: { state: RunState; best: Scored; insi
     : task.mode === "verified"
       ? "No sealed rows were scored. This is the best of many noisy scores, so expect less on new data."
       : `Attempt ${best.id} printed this score itself, and nightfit could not check it.`;
-  const metric = task.several && !task.custom ? `${task.metric}, the mean of ${task.targets?.length} targets` : task.metric;
+  const metric =
+    task.several && !task.custom ? `${task.metric}, the mean of ${task.targets?.length} targets` : task.metric;
   const each = eachTarget(insights);
   const marks = gains.flatMap(({ mark }) => mark ?? []);
   return (
@@ -70,7 +71,9 @@ function Scores({ state, best, insights }: { state: RunState; best: Scored; insi
       {sealed && <Interval {...sealed} marks={marks} />}
       <p class="note">
         {describeMetric(state)}
-        {sealed && !sealed.reused && ` ${each ? "Each target's" : "The"} sealed score is the one to expect on new rows like these.`}
+        {sealed &&
+          !sealed.reused &&
+          ` ${each ? "Each target's" : "The"} sealed score is the one to expect on new rows like these.`}
       </p>
       {sealed?.reused && (
         <ul class="warnings">
@@ -128,7 +131,12 @@ function overFirst(state: RunState, validated: number, insights: Insights | unde
 }
 
 /** The sentences above say the same, so a screen reader is spared this. Each score has a line of its own. */
-function Interval(props: { score: number; low: number; high: number; marks: { label: string; score: number }[] }): VNode | null {
+function Interval(props: {
+  score: number;
+  low: number;
+  high: number;
+  marks: { label: string; score: number }[];
+}): VNode | null {
   const { score, low, high, marks } = props;
   const all = [low, high, ...marks.map((mark) => mark.score)];
   const [from, to] = [Math.min(...all), Math.max(...all)];
@@ -140,7 +148,9 @@ function Interval(props: { score: number; low: number; high: number; marks: { la
         <div key={mark.label} class={index === 0 ? "own" : undefined}>
           <span>{mark.label}</span>
           <div>
-            {index === 0 && <i class="span" style={{ left: percent(share(low)), width: percent(share(high) - share(low)) }} />}
+            {index === 0 && (
+              <i class="span" style={{ left: percent(share(low)), width: percent(share(high) - share(low)) }} />
+            )}
             <i class="dot" style={{ left: percent(share(mark.score)) }} />
           </div>
           <span class="number">{figure(mark.score)}</span>

@@ -7,9 +7,9 @@ import { shellPath, shortPath } from "../../paths.ts";
 import { OUTPUTS } from "../../problem/outputs/index.ts";
 import { targetsOf } from "../../problem/outputs/several.ts";
 import { describeSplit, runSplit } from "../../problem/split-choice.ts";
+import type { Schema } from "../../problem/types.ts";
 import { runFiles } from "../../run-folder.ts";
 import { counted, jsonIn, printable } from "../../text.ts";
-import type { Schema } from "../../problem/types.ts";
 import { againstBaseline, chatAdded, cost, featuresAdded, whyEnded } from "../shared/answers.ts";
 import { nextSteps } from "../shared/next-steps.ts";
 import { Card } from "../shared/parts.tsx";
@@ -121,7 +121,9 @@ function describeRows({ task, best, delivery }: RunState): string {
 
 /** On a narrow page it wraps between words, and never inside a flag. */
 function Command({ text }: { text: string }): VNode {
-  return <pre>{text.split(/(--[a-z]+)/).map((part, index) => (index % 2 ? <span key={index}>{part}</span> : part))}</pre>;
+  return (
+    <pre>{text.split(/(--[a-z]+)/).map((part, index) => (index % 2 ? <span key={index}>{part}</span> : part))}</pre>
+  );
 }
 
 export function Next({ folder, state, mlflow }: Props & { mlflow?: string }): VNode {

@@ -42,7 +42,10 @@ export function Segments({ title, weak, unused }: Props & { unused: Unused }): V
             {segments.map(({ column, part, rows, inside, outside }) => (
               <tr key={column}>
                 <th scope="row">
-                  <b>{named(column)}</b> {part.startsWith("=") ? named(part) : part.replace(/(?<![.\d])\d{5,}/g, (edge) => grouped(Number(edge)))}
+                  <b>{named(column)}</b>{" "}
+                  {part.startsWith("=")
+                    ? named(part)
+                    : part.replace(/(?<![.\d])\d{5,}/g, (edge) => grouped(Number(edge)))}
                   {unused.columns.includes(column) && (
                     <div class="note">{unused.by} makes no use of this column. One that does may do better here.</div>
                   )}
@@ -72,7 +75,8 @@ export function WorstRows({ title, weak: { rows, columns, count } }: Props): VNo
         {rows.map(({ row, actual, predicted, chance, cells }) => (
           <li key={row}>
             Row {grouped(row)} is <b>{worded(actual)}</b>, and was predicted as <b>{worded(predicted)}</b>.
-            {chance !== undefined && ` The right class got a probability of ${chance < 0.01 ? "under 1%" : share(chance)}.`}
+            {chance !== undefined &&
+              ` The right class got a probability of ${chance < 0.01 ? "under 1%" : share(chance)}.`}
             <div class="note">
               {cells.map((cell, index) => `${named(columns[index])}: ${named(cell) || "blank"}`).join(" · ")}
             </div>
@@ -100,7 +104,10 @@ export function Calibration({ title, weak, classes }: Props & Pick<Diagnostics, 
   const points = bins.map(({ predicted, actual }): [number, number] => [predicted, actual]);
   return (
     <Card title={title} note={notes.join(" ")}>
-      <Plot spec={{ kind: "calibration", x, y, shares: Boolean(classes), points }} label="What came true against what was predicted" />
+      <Plot
+        spec={{ kind: "calibration", x, y, shares: Boolean(classes), points }}
+        label="What came true against what was predicted"
+      />
     </Card>
   );
 }

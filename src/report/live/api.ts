@@ -2,7 +2,8 @@
 import type { Comparison } from "../../journal/events.ts";
 import type { Costs, Row, ScoreChart, Tile } from "../shared/view.ts";
 
-export type Status = "Setting up" | "Running" | "Held up" | "Paused" | "Finishing" | "Finished" | "No model" | "Stopped";
+export type Status =
+  "Setting up" | "Running" | "Held up" | "Paused" | "Finishing" | "Finished" | "No model" | "Stopped";
 
 export interface RunView {
   /** The run's folder, as the commands take it. */

@@ -8,7 +8,7 @@ import { type Attempt, isScored, type RunState, usageFor } from "../../journal/s
 import { margin } from "../../problem/comparison.ts";
 import { attemptFiles } from "../../run-folder.ts";
 import { counted, figure, printable } from "../../text.ts";
-import { duration } from "../lines.ts";
+import { duration, whyUnscored } from "../lines.ts";
 import { dollars } from "../shared/costs.ts";
 import { attemptRow, signed } from "../shared/describe.ts";
 import type { AttemptView, Line } from "./api.ts";
@@ -37,7 +37,7 @@ export function attemptView(folder: string, state: RunState, attempt: Attempt): 
   return {
     ...attemptRow(attempt, isGoing(runStatus(folder, state))),
     facts: attemptFacts(state, attempt),
-    reason: outcome && outcome.status !== "scored" ? printable(outcome.reason) : undefined,
+    reason: outcome && outcome.status !== "scored" ? printable(whyUnscored(outcome)) : undefined,
     comparisons: others.slice(0, others[0]?.attempt === others[1]?.attempt ? 1 : 2).map(describeComparison),
     params: params.length > 0 ? params : marked("same", formatParams(attempt)),
     changes: parent && changes(printable(parent.script), printable(script), 3),

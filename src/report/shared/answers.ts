@@ -74,7 +74,9 @@ export function eachTarget(insights: Insights | undefined): string | undefined {
 }
 
 const beyondNoise = ({ verdict, noise }: Omit<Added, "without">): string =>
-  noise > 0 ? `, ${verdict === "tie" ? "within" : "beyond"} this comparison's noise of ±${figure(margin({ noise }))}` : "";
+  noise > 0
+    ? `, ${verdict === "tie" ? "within" : "beyond"} this comparison's noise of ±${figure(margin({ noise }))}`
+    : "";
 
 function betterOrWorse(added: Omit<Added, "without">): string {
   const { difference } = added;
@@ -118,7 +120,10 @@ export function chatAdded(state: RunState): string | undefined {
   if (replies === 0) return turns.length > 0 ? "Nothing: it never answered." : "Nothing: no message was sent.";
   const own = attempts.filter(({ source }) => source === "chat");
   if (own.length === 0) return `Nothing: its ${counted(replies, "answer")} led to no attempt.`;
-  const [led, scored] = [`${counted(replies, "answer")} led to ${counted(own.length, "attempt")}`, own.filter(isScored)];
+  const [led, scored] = [
+    `${counted(replies, "answer")} led to ${counted(own.length, "attempt")}`,
+    own.filter(isScored),
+  ];
   if (scored.length === 0) return `Nothing: its ${led}, and none got a score.`;
   const work = `Its ${led}, of which ${grouped(scored.length)} scored.`;
   return `${contribution(state, owedToChat(state), delivery?.yardsticks?.chat, "the chat's work")} ${work}`.trim();
@@ -130,7 +135,9 @@ export function featuresAdded(state: RunState): string | undefined {
   if (ideas.length === 0) return undefined;
   const { chat, features } = state.delivery?.yardsticks ?? {};
   const told = features && features.without === chat?.without;
-  const added = told ? "The chat's figures are theirs too." : contribution(state, owedToFeatures(state), features, "them");
+  const added = told
+    ? "The chat's figures are theirs too."
+    : contribution(state, owedToFeatures(state), features, "them");
   return `New columns that were passed on to other attempts: ${ideas.join(", ")}. ${added}`.trim();
 }
 

@@ -6,7 +6,12 @@ import { counted, grouped } from "../../text.ts";
 import { duration } from "../lines.ts";
 import type { Costs } from "./view.ts";
 
-const SOURCES = { chat: "The chat's scripts", given: "What --from gave", builtin: "Built-in candidates", tuned: "Tuning" };
+const SOURCES = {
+  chat: "The chat's scripts",
+  given: "What --from gave",
+  builtin: "Built-in candidates",
+  tuned: "Tuning",
+};
 const UNSCORED = "Attempts without a score";
 /** The share of the time by which the parts may miss the whole without a word. */
 const SLACK = 0.02;

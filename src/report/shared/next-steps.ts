@@ -24,7 +24,10 @@ export function nextSteps(folder: string, state: RunState): Step[] {
   const mending = mend(state);
   if (!delivery.files.includes("model")) {
     if (best && task.mode === "verified") return [{ text: "Try again to make the model.", command: resume }];
-    const hint = { text: "If you see why the scripts failed, tell the chat.", command: `nightfit say --run ${run} "your hint"` };
+    const hint = {
+      text: "If you see why the scripts failed, tell the chat.",
+      command: `nightfit say --run ${run} "your hint"`,
+    };
     const steps = [mending, written.some(({ outcome }) => outcome?.status === "failed") ? hint : [], extend].flat();
     const untried = task.mode === "verified" && !task.builtin && existsSync(runFiles(folder).tableFacts);
     return untried ? [...steps, withBuiltin(folder, state)] : steps;
@@ -79,7 +82,9 @@ function searchOn(resume: string, { allowance: { iterations, messages, spend } }
 
 /** The check for a chat that spoilt the night. */
 function mend(state: RunState): Step[] {
-  const found = nightTroubles(state).find(({ serious, kind }) => serious && /^chat-(blocked|down|silent|lost)/.test(kind));
+  const found = nightTroubles(state).find(
+    ({ serious, kind }) => serious && /^chat-(blocked|down|silent|lost)/.test(kind),
+  );
   if (!found?.of) return [];
   return [{ text: "Find out what is wrong with the chat.", command: `nightfit doctor --chat ${shellWord(found.of)}` }];
 }

@@ -33,11 +33,7 @@ const DOCTOR = "`nightfit doctor` tries it, and names the cause.";
 
 /** For each kind of spell with a length: its label, its sentence from the subject and the tense, and advice. */
 const WORDS: Partial<Record<Spell["kind"], [string, (of: string, was: string) => string, string?]>> = {
-  "chat-limit": [
-    "Chat at its limit",
-    (of, was) => `The chat "${of}" ${was} at its usage limit`,
-    FALL_BACK,
-  ],
+  "chat-limit": ["Chat at its limit", (of, was) => `The chat "${of}" ${was} at its usage limit`, FALL_BACK],
   "chat-blocked": [
     "Chat refused",
     (of, was) => `The chat "${of}" ${was} refusing messages`,
@@ -49,7 +45,11 @@ const WORDS: Partial<Record<Spell["kind"], [string, (of: string, was: string) =>
   "host-reset": ["Host reset", (of, was) => `The host ${of} ${was} out of use after a reset`],
   "host-queued": ["Queued", (of, was) => `The queue of ${of} ${was} holding jobs back`],
   packages: ["No package index", (of, was) => `The host ${of} ${was} cut off from its package index`],
-  mlflow: ["MLflow unreachable", (_, was) => `MLflow ${was} out of reach`, "`nightfit resume` sends it whatever it lacks."],
+  mlflow: [
+    "MLflow unreachable",
+    (_, was) => `MLflow ${was} out of reach`,
+    "`nightfit resume` sends it whatever it lacks.",
+  ],
   asleep: ["Computer asleep", () => "The run stood still", "Keep the computer that runs nightfit awake."],
   controller: ["Stopped and resumed", () => "nightfit was stopped during the night, and later resumed. It stood still"],
 };
@@ -138,7 +138,8 @@ function ofReplies(state: RunState, now: number): Trouble[] {
 
 /** A script of the chat's that fails is part of the work, until most of them do. */
 function ofAttempts({ attempts, written }: RunState, lengthy: (seconds: number) => boolean): Trouble[] {
-  const hasFailed = ({ outcome }: Attempt): boolean => outcome?.status === "failed" || outcome?.status === "disqualified";
+  const hasFailed = ({ outcome }: Attempt): boolean =>
+    outcome?.status === "failed" || outcome?.status === "disqualified";
   const tell = (kind: Trouble["kind"], label: string, own: Attempt[], what: string, grave = false): Trouble[] => {
     const last = own.at(-1)?.outcome;
     if (!last || last.status === "scored") return [];

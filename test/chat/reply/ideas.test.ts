@@ -62,7 +62,8 @@ test("a block of helpers goes with each idea that uses it, and with no other", (
 });
 
 test("an idea gets from an earlier one only what leads to the names that it lacks", () => {
-  const needed = 'import re\nRANKS = {\n"a": 1,\n}\nRANKS["b"] = 2\ndef rank(s):\n    """Of\nfit"""\n    return RANKS[re.sub("x", "", s)]';
+  const needed =
+    'import re\nRANKS = {\n"a": 1,\n}\nRANKS["b"] = 2\ndef rank(s):\n    """Of\nfit"""\n    return RANKS[re.sub("x", "", s)]';
   const second = titled("b", features("X.a.map(rank)"));
   const reply = blocks(titled("a", `import os\n${needed}\n${MODULE}`), second);
   expect([forms(reply), codes(reply)[1]]).toEqual([["module a", "features b"], `${needed}\n${second}`]);

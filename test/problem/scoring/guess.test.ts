@@ -9,7 +9,10 @@ function guess(metric, kind, classes, values, fresh = values) {
   const labels = { kind, classes, y, units: Int32Array.from(y.keys()), order: null };
   const fold = Int8Array.from(y.keys(), (row) => (row < values.length ? 0 : SEALED));
   const evaluation = makeEvaluation(labels, { fold, folds: 1, rare: [] }, metric);
-  return scoreGuess(evaluation, Int32Array.from(fresh.keys(), (i) => values.length + i));
+  return scoreGuess(
+    evaluation,
+    Int32Array.from(fresh.keys(), (i) => values.length + i),
+  );
 }
 
 test("the guess is the best single answer for the metric, chosen without the rows that score it", () => {

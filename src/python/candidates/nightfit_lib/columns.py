@@ -33,7 +33,9 @@ def roles_of(X: pd.DataFrame, context: Any = None) -> dict[str, str]:
     """
     declared = context.roles if context else {}
     table = set(getattr(context, "columns", None) or X.columns) if context else set()
-    names = [name for name in declared if name in X] + [name for name in X if name not in declared and name not in table]
+    names = [name for name in declared if name in X] + [
+        name for name in X if name not in declared and name not in table
+    ]
     return {name: role_of(X[name], declared.get(name)) for name in names}
 
 

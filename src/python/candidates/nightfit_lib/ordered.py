@@ -20,7 +20,7 @@ def for_a_number(context: Any) -> Any:
 
 
 def in_order(script: Script) -> None:
-    """The model is the mean of five fits. What its value says of the classes is learnt on the rows that each left out."""
+    """The model is the mean of five fits. What its value says of the classes is learnt out of fold."""
     predict_number = script["predict"]
 
     def value(model: Any, X: pd.DataFrame, context: Any) -> Array:

@@ -37,10 +37,14 @@ def best_first(ranks: Array, targets: Array) -> Array:
 
 
 def most_telling(ranks: Array, known: Array, targets: Array, most: int) -> list[int]:
-    """The columns of `ranks` that a small forest makes most use of beside the `known` ones, less those that are alike."""
+    """The columns of `ranks` that a small forest uses most beside the `known` ones, less those that are alike."""
     chosen: list[int] = []
     for at in best_first(np.hstack([ranks, known]), targets):
-        if at < ranks.shape[1] and len(chosen) < most and np.abs(ranks[:, at] @ known).max(initial=0) < ALIKE * len(ranks):
+        if (
+            at < ranks.shape[1]
+            and len(chosen) < most
+            and np.abs(ranks[:, at] @ known).max(initial=0) < ALIKE * len(ranks)
+        ):
             chosen.append(at)
             known = np.column_stack([known, ranks[:, at]])
     return chosen

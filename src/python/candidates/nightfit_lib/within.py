@@ -95,7 +95,9 @@ class Within:
         matrix = np.zeros((len(X), len(self.statistics)))
         for at, one in enumerate(self.statistics):
             cell, cells = pd.factorize(hashes[one.key])
-            values = np.asarray(targets[:, one.of] if one.kind == "target" else weights if one.of is None else X[one.of])
+            values = np.asarray(
+                targets[:, one.of] if one.kind == "target" else weights if one.of is None else X[one.of]
+            )
             for asked, known in fits:
                 table = by_cell(one.kind, cell[known], len(cells), values[known], weights[known])
                 matrix[asked, at] = table[cell[asked]]
@@ -145,7 +147,9 @@ def choose_statistics(X: pd.DataFrame, y: Array, context: Any, targets: Array) -
     groupings = [name for name in leading if name in categories or sizes[name] <= FEW_VALUES][:AGGREGATED]
     measures = [name for name in leading if name in numbers and sizes[name] > 2][:AGGREGATED]
     pool += [
-        Statistic(kind, coarse(name), of) for name, of, kind in product(groupings, measures, ("mean", "gap")) if name != of
+        Statistic(kind, coarse(name), of)
+        for name, of, kind in product(groupings, measures, ("mean", "gap"))
+        if name != of
     ]
     return [pool[at] for at in most_telling(ranks_of(pool), known, targets[judged], MOST_CHOSEN)] if pool else []
 

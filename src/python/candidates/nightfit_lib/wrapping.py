@@ -1,4 +1,4 @@
-"""Puts code around a script's functions. Every ending of a script, such as `as_grades(globals())`, is made with this."""
+"""Puts code around a script's functions. Every ending of a script, such as `as_grades(globals())`, uses this."""
 
 import inspect
 import json
@@ -53,7 +53,7 @@ def add_columns(
 ) -> None:
     """Gives a script more columns, whose roles follow from their types.
 
-    `learn(X, y, context)` returns what the model must keep and the training rows' new columns. `apply(kept, X, context)`
+    `learn(X, y, context)` returns what the model keeps and the training rows' new columns. `apply(kept, X, context)`
     returns those of other rows.
     """
 
