@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PYTHON, ROOT, scratch } from "../support/basics.ts";
 
-const SCRIPT = `import json, types, numpy as np, pandas as pd, soundfile, textures
+const SCRIPT = `import dataclasses, json, numpy as np, pandas as pd, soundfile, textures
 from PIL import Image
 from nightfit_lib.sounds import BANDS, describe_sound
 from nightfit_lib.summaries import BUCKETS, read_as_numbers
@@ -12,7 +12,7 @@ def loudest_band(hertz, rate):
     soundfile.write("tone.wav", 0.3 * np.sin(2 * np.pi * hertz * np.arange(rate) / rate), rate)
     return int(describe_sound("tone.wav")[:BANDS].argmax())
 
-context = types.SimpleNamespace(cache=".", threads=1, roles={"size": "number", "path": "file"})
+context = dataclasses.make_dataclass("Context", ["cache", "threads", "roles"])(".", 1, {"size": "number", "path": "file"})
 stripes = np.tile(np.uint8([[40], [40], [200], [200]]), (8, 32))
 for name, pixels in {"across": stripes, "down": stripes.T, "plain": np.sort(stripes, axis=0)}.items():
     Image.fromarray(pixels).save(name + ".png")
