@@ -199,7 +199,7 @@ export function featuresInWords(state: RunState, attempt: Attempt): string | und
     found &&
     {
       shared: "These features joined the shared set.",
-      open: "These features are not in the shared set yet: another learner will decide.",
+      open: "These features are not in the shared set unless another learner confirms them.",
       "left out": "These features did not help enough to join the shared set.",
     }[found.verdict]
   );

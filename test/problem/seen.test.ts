@@ -67,6 +67,12 @@ test("a chain remembers the rows that a run in its middle lacked", async () => {
   expect((await night(all.map(row), second)).seen).toEqual(all.map((n) => Number(n < 300)));
 });
 
+test("new rows that have only one cell in common with earlier ones are new", async () => {
+  const narrow = (n) => ({ size: row(n % 200).size, ratio: row(n).ratio, y: row(n).y });
+  const first = await night(range(0, 200).map(narrow));
+  expect([...(await seenInFile(first.folder, table(range(200, 400).map(narrow))))]).toEqual(Array(200).fill(0));
+});
+
 test("where rows repeat by chance, as many count as seen as there were", async () => {
   const coarse = (n) => ({ plan: row(n).plan, long: row(n).days > 400 ? "long" : "short", y: row(n).y });
   const next = await night(range(0, 500).map(coarse), await night(range(0, 300).map(coarse)));

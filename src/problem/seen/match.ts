@@ -76,7 +76,8 @@ export async function matchRows(before: RowFile, after: RowFile, ignored: string
     const whole = [0, 1].map((side) =>
       groups.map((one) => one[side]).reduce((a, b) => a.map((key, row) => key + b[row])),
     );
-    for (const group of [undefined, ...groups]) {
+    // One column alone, such as a date, does not make two rows the same.
+    for (const group of [undefined, ...(count > 2 ? groups : [])]) {
       const keys = group ? whole.map((sums, side) => sums.map((key, row) => key - group[side][row])) : whole;
       if (distinct(keys[0]) >= TELLING * distinct(exact[0]) && distinct(keys[0]) > 1) matcher.pair(keys);
     }
