@@ -78,7 +78,7 @@ export function RunPage({ run, picked, move }: { run: string; picked?: number; m
           ))}
           <Tiles tiles={night.tiles} />
           {night.questions.length > 0 && (
-            <Card title="The chat asks you" note="The night goes on meanwhile. Answer with a hint.">
+            <Card title="The chat asks you" note="Answer with a hint. The night does not wait for it.">
               <ul class="questions">
                 {night.questions.map((text, index) => (
                   <li key={index}>{text}</li>
