@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { ended } from "../../src/candidates/imports.ts";
 import { owedToChat } from "../../src/deliver/owed.ts";
 import { chance } from "../../src/random.ts";
 import { outcomeLines } from "../../src/report/ending.ts";
@@ -136,6 +137,7 @@ test.each([
 });
 
 test("the chat is credited with what was tuned from its scripts, and with what uses its features", () => {
+  const withFeatures = ended("", "from nightfit_lib import features_0123abcd\n");
   const start = (attempt, source, move, script = "") => ({
     type: "started",
     attempt,
@@ -147,10 +149,10 @@ test("the chat is credited with what was tuned from its scripts, and with what u
   });
   const state = folded([
     start(1, "builtin", { kind: "draft" }),
-    start(2, "chat", { kind: "improve", parent: 1 }, "features_0123abcd"),
+    start(2, "chat", { kind: "improve", parent: 1 }, withFeatures),
     start(3, "tuned", { kind: "tune", parent: 2 }),
     start(4, "tuned", { kind: "tune", parent: 1 }),
-    start(5, "builtin", { kind: "draft" }, "import features_0123abcd"),
+    start(5, "builtin", { kind: "draft" }, withFeatures),
   ]);
   expect([...owedToChat(state)]).toEqual([2, 3, 5]);
 });
