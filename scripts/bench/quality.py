@@ -91,9 +91,7 @@ def main() -> None:
                     found = error(task, labels, system(task, Path(work), options.seconds))
                 errors.setdefault(name, []).append(found)
                 took = time.monotonic() - began
-                print(
-                    f"{task['name']}, split {fifth}, {name}: error {found:.5f} in {took:.1f} s", flush=True
-                )
+                print(f"{task['name']}, split {fifth}, {name}: error {found:.5f} in {took:.1f} s", flush=True)
         if options.autogluon:
             ratios.append(fmean(errors["nightfit"]) / fmean(errors["autogluon"]))
     if ratios:

@@ -2,10 +2,11 @@ import { resolve } from "node:path";
 import type { Config } from "../config/config.ts";
 import { classFolders, isFolder } from "../data/files/folder.ts";
 import { UserFault } from "../faults.ts";
+import { asksForVerified } from "../journal/task-flags.ts";
 import { Doubt } from "../problem/contest/doubt.ts";
 import { type Listing, listFolder, NONE } from "../problem/contest/file-roles.ts";
 import type { Terminal } from "../report/terminal.ts";
-import { asksForVerified, checkPaths, type Prepared, prepareTask, type TaskFlags } from "./task.ts";
+import { checkPaths, type Prepared, prepareTask, type TaskFlags } from "./task.ts";
 
 const ARCHIVE = /\.(zip|7z|rar|tar|tgz|tar\.gz)$/i;
 

@@ -6,6 +6,7 @@ import { count, readKeys, taskKeys } from "../config/values.ts";
 import { classFolders, isFolder } from "../data/files/folder.ts";
 import { UserFault } from "../faults.ts";
 import type { ScriptTask, VerifiedTask } from "../journal/events.ts";
+import { asksForVerified, VERIFIED_ONLY } from "../journal/task-flags.ts";
 import type { Dataset, ProblemOptions } from "../problem/index.ts";
 import { FALLBACK_METRIC, METRIC_NAMES, metricInGoal, metricNamed } from "../problem/metrics/catalog.ts";
 import { TASK_KINDS } from "../problem/outputs/kinds.ts";
@@ -43,31 +44,6 @@ export const taskFlags = z.object({
 });
 
 export type TaskFlags = z.infer<typeof taskFlags>;
-
-const VERIFIED_ONLY = [
-  "target",
-  "weight",
-  "positive",
-  "train",
-  "labels",
-  "test",
-  "sample",
-  "id",
-  "files",
-  "group",
-  "order",
-  "series",
-  "horizon",
-  "split",
-  "drop",
-  "keep",
-  "join",
-  "task",
-  "sealed",
-] as const;
-
-export const asksForVerified = (flags: Record<string, unknown>): boolean =>
-  VERIFIED_ONLY.some((name) => flags[name] !== undefined);
 
 export type Prepared = { task: ScriptTask; dataset?: undefined } | { task: VerifiedTask; dataset: Dataset };
 

@@ -4,28 +4,24 @@ import type { Params, Proposal } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
 import { shipped } from "../paths.ts";
 import {
+  ADDED,
   extended,
   givenParams,
   importedModules,
   type Modules,
   modulesOf,
   withoutModules,
+  writtenCode,
 } from "../validate/library.ts";
 import { isBuiltIn } from "../validate/records.ts";
 import { candidateScript, ending, type Family, FOR_EACH_TARGET } from "./families.ts";
 
-const ADDED = "\n\n# Added by nightfit";
 const PARALLEL = /^PARALLEL(: bool)? = True\b/m;
 /** A script with one of these words decides for itself whether its folds may run side by side. */
 const OWN_WAY = /\b(PARALLEL|n_jobs|device|cuda|torch|tensorflow|jax|\w*transformers)\b/;
 const SETTLED = /^keep_settled\(globals\(\), ".*", (".*")\)$/gm;
 /** A script is an edit of another where it has kept this share of its lines. */
 const KEPT = 0.5;
-
-/** A script as its author wrote it. */
-export function writtenCode(script: string): string {
-  return withoutModules(script).split(ADDED, 1)[0];
-}
 
 /** The script with code of nightfit's at its end, which `writtenCode` leaves out. */
 export function ended(script: string, code: string, modules?: Modules): string {

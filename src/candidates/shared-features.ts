@@ -1,4 +1,5 @@
 // Features that the chat sends alone: each is tried under a learner, and those that help join the shared set.
+
 import { createHash } from "node:crypto";
 import type { Proposal } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState, type Scored } from "../journal/state.ts";
@@ -10,6 +11,7 @@ import {
   libraryFiles,
   modulesOf,
   withoutModules,
+  writtenCode,
 } from "../validate/library.ts";
 import { candidateScript, ending, FOR_EACH_TARGET } from "./families.ts";
 import {
@@ -22,10 +24,9 @@ import {
   settledBy,
   settledEnding,
   withImports,
-  writtenCode,
 } from "./imports.ts";
 
-export { importedAttempts, writtenCode };
+export { importedAttempts };
 
 /** Gains, in standard errors: what is enough under one learner, under two on average, and what rules features out. */
 const CLEAR = 2;

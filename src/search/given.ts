@@ -1,11 +1,12 @@
 // What `--from` changes in the search: the chat is told of it and adapts it if need be.
-import { writtenCode } from "../candidates/imports.ts";
+
 import type { Move } from "../journal/events.ts";
 import { baselineAttempt, baselineName, scoredBaseline } from "../journal/origin.ts";
 import type { Attempt, RunState } from "../journal/state.ts";
 import { fenced } from "../markdown.ts";
 import { gain } from "../problem/metrics/catalog.ts";
 import { figure } from "../text.ts";
+import { writtenCode } from "../validate/library.ts";
 import type { Mode, SearchContext } from "./context.ts";
 
 const MOST_REPAIRS = 3;

@@ -1,10 +1,12 @@
 // What a reply holds for this run: which of its scripts are new, and what each starts from.
-import { importedAttempts, isFeatures, writtenCode } from "../candidates/shared-features.ts";
+
+import { importedAttempts, isFeatures } from "../candidates/shared-features.ts";
 import type { Reply } from "../chat/chat.ts";
 import { readScripts, type Script } from "../chat/reply/ideas.ts";
 import { readReply } from "../chat/reply/read.ts";
 import type { Dropped, Idea, Move, Reading } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState } from "../journal/state.ts";
+import { writtenCode } from "../validate/library.ts";
 import { baselineMove } from "./given.ts";
 
 /** What one reply may hold in verified mode. */

@@ -90,3 +90,11 @@ export function libraryFiles(scripts: string[], prefix = ""): Record<string, str
   }
   return Object.fromEntries([...modules].map(([name, source]) => [`${prefix}${LIBRARY}/${name}.py`, source]));
 }
+
+/** What follows this in a script is nightfit's own code. */
+export const ADDED = "\n\n# Added by nightfit";
+
+/** A script as its author wrote it. */
+export function writtenCode(script: string): string {
+  return withoutModules(script).split(ADDED, 1)[0];
+}

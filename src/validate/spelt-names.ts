@@ -1,7 +1,6 @@
 // A script may name its new columns after cells. A name that the chat spelt out itself tells it nothing.
-import { writtenCode } from "../candidates/imports.ts";
 import type { RunState } from "../journal/state.ts";
-import { modulesOf } from "./library.ts";
+import { modulesOf, writtenCode } from "./library.ts";
 
 const TOKEN = /#[^\n]*|("""|'''|"|')((?:\\.|[^\\])*?)\1|([\p{L}\p{N}_]+)\s*=(?!=)|[()]/gsu;
 

@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readEarlierRun, runOrigin } from "../../src/app/from/earlier.ts";
-import { inheritFlags } from "../../src/app/from/flags.ts";
 import { checkWiring } from "../../src/app/wiring.ts";
+import { inheritFlags } from "../../src/journal/task-flags.ts";
 import { ROOT, scratch } from "../support/basics.ts";
 
 const stored = scratch();

@@ -5,6 +5,7 @@ import { z } from "zod";
 import { readFlags } from "../../config/values.ts";
 import { UserFault } from "../../faults.ts";
 import type { Budget, Origin, Wiring } from "../../journal/events.ts";
+import { inheritFlags } from "../../journal/task-flags.ts";
 import { shortPath } from "../../paths.ts";
 import type { Dataset } from "../../problem/index.ts";
 import type { Terminal } from "../../report/terminal.ts";
@@ -15,7 +16,6 @@ import { findRun } from "../folders.ts";
 import type { Prepared } from "../task.ts";
 import { type EarlierRun, readEarlierRun, runOrigin } from "./earlier.ts";
 import { fileOrigin, readUserCode } from "./file.ts";
-import { inheritFlags } from "./flags.ts";
 
 /** What `--from` gives may take this share of the run's time, so that it cannot leave the run without a model. */
 const MOST_TIME = 0.5;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { inheritFlags } from "../../app/from/flags.ts";
 import { describeAlone } from "../../deliver/alone.ts";
 import type { RunState } from "../../journal/state.ts";
+import { inheritFlags } from "../../journal/task-flags.ts";
 import { shellPath, shellWord } from "../../paths.ts";
 import { runFiles } from "../../run-folder.ts";
 import { counted } from "../../text.ts";

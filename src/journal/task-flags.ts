@@ -1,16 +1,40 @@
-// The flags that `--from RUN` fills in: those that say what the task is, and none of the budget or the wiring.
+// The flags that say what a run's task is, for `--from RUN` and for a command to start anew. None is of the budget or the wiring.
 import { existsSync } from "node:fs";
-import type { ScriptTask, VerifiedTask } from "../../journal/events.ts";
-import type { RunState } from "../../journal/state.ts";
-import { shortPath } from "../../paths.ts";
-import { NONE } from "../../problem/contest/file-roles.ts";
-import { runSplit } from "../../problem/split-choice.ts";
-import { storedFacts } from "../../problem/stored.ts";
-import { runFiles } from "../../run-folder.ts";
-import { oneLine } from "../../text.ts";
-import { asksForVerified } from "../task.ts";
+import { shortPath } from "../paths.ts";
+import { NONE } from "../problem/contest/file-roles.ts";
+import { runSplit } from "../problem/split-choice.ts";
+import { storedFacts } from "../problem/stored.ts";
+import { runFiles } from "../run-folder.ts";
+import { oneLine } from "../text.ts";
+import type { ScriptTask, VerifiedTask } from "./events.ts";
+import type { RunState } from "./state.ts";
 
 type Flags = Record<string, unknown>;
+
+export const VERIFIED_ONLY = [
+  "target",
+  "weight",
+  "positive",
+  "train",
+  "labels",
+  "test",
+  "sample",
+  "id",
+  "files",
+  "group",
+  "order",
+  "series",
+  "horizon",
+  "split",
+  "drop",
+  "keep",
+  "join",
+  "task",
+  "sealed",
+] as const;
+
+export const asksForVerified = (flags: Record<string, unknown>): boolean =>
+  VERIFIED_ONLY.some((name) => flags[name] !== undefined);
 
 export interface Inherited {
   data: string | undefined;
