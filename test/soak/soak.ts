@@ -173,5 +173,5 @@ async function checkMlflow(mlflow, { attempts }) {
     attempts.map(({ id, score }) => [id, night.id, score]),
   );
   const points = attempts.filter(({ score }) => score !== null).map(({ id, score }) => ({ step: id, value: score }));
-  assert.deepEqual(await mlflow.history(night.id, "f1"), points);
+  assert.deepEqual(await mlflow.history(night.id, "attempt_f1"), points);
 }
