@@ -13,6 +13,9 @@ export type { Budget, Comparison };
 
 export const FORMAT = 1;
 
+/** The reason of built-in work that was stopped for the chat's. The views know it by these words. */
+export const GAVE_WAY = "It gave way to the chat's script.";
+
 /** What only a verified task has may be read of any task, and is absent from a script's. */
 type VerifiedOnly = Exclude<keyof VerifiedTask, "mode" | "goal" | "metric" | "metricOpen" | "data" | "share">;
 

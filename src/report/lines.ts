@@ -1,5 +1,5 @@
 import prettyMs from "pretty-ms";
-import type { Entry, Steer, Stop } from "../journal/events.ts";
+import { type Entry, GAVE_WAY, type Steer, type Stop } from "../journal/events.ts";
 import { reuseReason } from "../journal/origin.ts";
 import { type Attempt, elapsed, getAttempt, messagesSent, type RunState, spent } from "../journal/state.ts";
 import { gain } from "../problem/metrics/catalog.ts";
@@ -41,7 +41,7 @@ export function scoring({ task, best }: RunState): string {
 
 /** Why an attempt has no score. The journal's words for one that gave way are too terse for a person. */
 export function whyUnscored({ reason }: { reason: string }): string {
-  return reason === "It gave way to the chat's script."
+  return reason === GAVE_WAY
     ? "Routine, not a failure: it was stopped so that the chat's new script could run at once."
     : reason;
 }

@@ -4,7 +4,7 @@ import { replaceFile } from "../files.ts";
 import { type GpuUse, type HostInfo, HostReset, type Job, Preempted } from "../host/host.ts";
 import { requirementName } from "../host/requirements.ts";
 import { hostSlots, seenFrom } from "../host/slots.ts";
-import type { Outcome, Place, Proposal } from "../journal/events.ts";
+import { GAVE_WAY, type Outcome, type Place, type Proposal } from "../journal/events.ts";
 import { type Attempt, isWritten, jobName } from "../journal/state.ts";
 import { attemptFiles } from "../run-folder.ts";
 import { printable } from "../text.ts";
@@ -79,7 +79,7 @@ export async function cutShort(
     }));
   if (outcome.status === "stopped") {
     if (attempt.skipped) outcome.reason = "The user skipped it.";
-    else if (!context.journal.state.stop) outcome.reason = "It gave way to the chat's script.";
+    else if (!context.journal.state.stop) outcome.reason = GAVE_WAY;
   }
   if (!confirmed) outcome.warnings = [`The host did not answer, so attempt ${attempt.id} may run on until its limit.`];
   context.journal.record({ type: "ended", attempt: attempt.id, outcome });

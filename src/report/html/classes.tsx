@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { argmax, sum } from "../../arrays.ts";
 import type { Diagnostics } from "../../deliver/insights.ts";
 import { counted, grouped, oneLine } from "../../text.ts";
-import { Card } from "../shared/parts.tsx";
+import { Card, ListHead } from "../shared/parts.tsx";
 import { Plot } from "./plot.tsx";
 import { named, share } from "./words.tsx";
 
@@ -114,16 +114,7 @@ function ClassList({ title, classes, counts, rows, shown }: Props & { shown: Set
         </p>
       )}
       <table class="list">
-        <thead>
-          <tr>
-            <th scope="col">Class</th>
-            {["Rows", "Found", "Right"].map((head) => (
-              <th key={head} scope="col" class="number">
-                {head}
-              </th>
-            ))}
-          </tr>
-        </thead>
+        <ListHead first="Class" numbers={["Rows", "Found", "Right"]} />
         <tbody>
           {listed.map(({ index, actual, recall, precision, taken, wrong }) => (
             <tr key={index}>

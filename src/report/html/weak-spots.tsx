@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { sum } from "../../arrays.ts";
 import type { Diagnostics, WeakSpots } from "../../deliver/insights.ts";
 import { counted, grouped } from "../../text.ts";
-import { Card } from "../shared/parts.tsx";
+import { Card, ListHead } from "../shared/parts.tsx";
 import { Plot } from "./plot.tsx";
 import { named, share, worded } from "./words.tsx";
 
@@ -28,16 +28,7 @@ export function Segments({ title, weak, unused }: Props & { unused: Unused }): V
         <p>No part of these columns does clearly worse than the rest.</p>
       ) : (
         <table class="list">
-          <thead>
-            <tr>
-              <th scope="col">Where</th>
-              {["Rows", `${error[0].toUpperCase()}${error.slice(1)}`, "Elsewhere"].map((head) => (
-                <th key={head} scope="col" class="number">
-                  {head}
-                </th>
-              ))}
-            </tr>
-          </thead>
+          <ListHead first="Where" numbers={["Rows", `${error[0].toUpperCase()}${error.slice(1)}`, "Elsewhere"]} />
           <tbody>
             {segments.map(({ column, part, rows, inside, outside }) => (
               <tr key={column}>

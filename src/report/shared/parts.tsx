@@ -100,3 +100,19 @@ export function Warnings({ warnings }: { warnings: string[] }): VNode {
     </Card>
   );
 }
+
+/** The head of a table with a column of names, and then columns of numbers. */
+export function ListHead({ first, numbers }: { first: string; numbers: string[] }): VNode {
+  return (
+    <thead>
+      <tr>
+        <th scope="col">{first}</th>
+        {numbers.map((head) => (
+          <th key={head} scope="col" class="number">
+            {head}
+          </th>
+        ))}
+      </tr>
+    </thead>
+  );
+}
