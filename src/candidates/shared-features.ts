@@ -4,16 +4,21 @@ import { createHash } from "node:crypto";
 import type { Proposal } from "../journal/events.ts";
 import { type Attempt, isScored, type RunState, type Scored } from "../journal/state.ts";
 import { gain } from "../problem/metrics/catalog.ts";
+import { givenParams, hasModules, importedModules, modulesOf, withoutModules } from "../validate/library.ts";
+import { ending } from "./families.ts";
 import {
-  givenParams,
-  hasModules,
-  importedModules,
-  libraryFiles,
-  modulesOf,
-  withoutModules,
-  writtenCode,
-} from "../validate/library.ts";
-import { candidateScript, ending, FOR_EACH_TARGET } from "./families.ts";
+  addedTo,
+  evidence,
+  family,
+  isFeatures,
+  isUntried,
+  judged,
+  MOST_STARTS,
+  origin,
+  sharedFeatures,
+  tried,
+  wasCut,
+} from "./feature-trials.ts";
 import {
   editedFrom,
   ended,
@@ -25,50 +30,19 @@ import {
   settledEnding,
   withImports,
 } from "./imports.ts";
-
-export { importedAttempts };
-
-/** Gains, in standard errors: what is enough under one learner, under two on average, and what rules features out. */
-const CLEAR = 2;
-const CONSISTENT = 1;
-const HARMFUL = -1;
-/** A learner is quick within this many seconds, or this many times the quickest of the leaders'. */
-const QUICK = { seconds: 10, times: 3 };
-/** How many of the best models run again when the set grows. */
-const LEADERS = 4;
-/** With the chat's code in it a model settles in every fold, and the finish must fit it too. */
-const SLOWER = 3;
-const MOST_STARTS = 3;
-const TRIAL = /^# It tries (features_[0-9a-f]{8})\.$/m;
-const NAME = /\bfeatures_[0-9a-f]{8}\b/g;
-const PLAIN = "LightGBM, to try features under";
-const PLAIN_ROWS = 100_000;
-/** The candidates that set the floor learn too little for features to show. */
-const FLOOR = /, quickly\b/;
-
-export interface Features {
-  /** Of its module, from a hash of its code. */
-  name: string;
-  idea: string;
-  code: string;
-  install?: string[];
-  /** Its first trial with a score. */
-  attempt: number;
-}
-
-interface Judged extends Features {
-  trials: Attempt[];
-  verdict: "shared" | "open" | "left out";
-}
-
-export function isFeatures(code: string): boolean {
-  return /^def features\(/m.test(code) && !/^(def (fit|predict)\(|(fit|predict)\b.*=)/m.test(code);
-}
-
-/** Features that are under no learner yet. Those of an earlier run may carry what they import. */
-function isUntried(script: string): boolean {
-  return isFeatures(script) && writtenCode(script) === withoutModules(script);
-}
+import {
+  bestOfEach,
+  hasAll,
+  LEADERS,
+  learners,
+  PLAIN,
+  plainLearner,
+  possibleLearners,
+  ranked,
+  readsColumns,
+  SLOWER,
+  usesEncoders,
+} from "./learners.ts";
 
 /** Makes a script from the chat ready to run, as the run stands now. */
 export function linked(state: RunState, given: Proposal): Proposal {
@@ -96,116 +70,6 @@ function trial(state: RunState, work: Proposal, learner: Attempt | undefined): P
   return withImports(state, { ...work, move, script: ended(work.script, code + kept) });
 }
 
-/** A script never changes, and the loop asks about thousands of them several times a second. */
-function remembered<T, More extends unknown[]>(find: (attempt: Attempt, ...more: More) => T): typeof find {
-  const known = new WeakMap<Attempt, T>();
-  return (attempt, ...more) => {
-    if (!known.has(attempt)) known.set(attempt, find(attempt, ...more));
-    return known.get(attempt) as T;
-  };
-}
-
-/** The modules of features that nightfit has put around this code. */
-function addedTo(code: string): string[] {
-  return withoutModules(code).slice(writtenCode(code).length).match(NAME) ?? [];
-}
-
-/** The modules of features whose columns an attempt's model gets. */
-export const namesIn = remembered(({ script }) => new Set(fittingCode(script).flatMap(addedTo)));
-const firstTried = remembered(
-  ({ script }) => script.slice(writtenCode(script).length).split("\n")[3]?.match(TRIAL)?.[1],
-);
-const readsColumns = remembered(({ script, idea }) => !FLOOR.test(idea) && usesEncoders(script));
-
-function usesEncoders(script: string): boolean {
-  const { "nightfit_lib/features.py": _, ...library } = libraryFiles([script]);
-  return [script, ...Object.values(library)].some((source) => /(Table|Scaled)Encoder\(/.test(source));
-}
-
-/** The features that this attempt is a trial of. What ran a trial's script again, tuned or widened, is none. */
-function tried(state: RunState, attempt: Attempt): string | undefined {
-  const name = firstTried(attempt);
-  const { move } = attempt;
-  return name && move.kind !== "draft" && firstTried(state.attempts[move.parent - 1]) === name ? undefined : name;
-}
-
-/** The built-in candidate or the chat's module that an attempt is a variation of. */
-function origin(state: RunState, attempt: Attempt): Attempt {
-  let at = attempt;
-  while (at.move.kind !== "draft" && (at.source === "builtin" || at.source === "tuned" || tried(state, at))) {
-    at = state.attempts[at.move.parent - 1];
-  }
-  return at;
-}
-
-/** Built-in candidates of one family share their first line. */
-const family = remembered((attempt, state: RunState): string => {
-  const { source, script, id } = origin(state, attempt);
-  return source === "builtin" ? script.slice(0, script.indexOf("\n")) : `${id}`;
-});
-
-/** A trial's gain over its learner, in standard errors. */
-function evidence({ outcome }: Attempt): number[] {
-  const validation = outcome?.status === "scored" ? outcome.validation : undefined;
-  if (!validation?.versusParent) return [];
-  const [byMetric, byLoss] = [validation.versusParent, validation.lossVersusParent ?? validation.versusParent].map(
-    ({ difference, noise }) => (noise > 0 ? difference / noise : 0),
-  );
-  return [Math.abs(byMetric) >= CLEAR ? byMetric : byLoss];
-}
-
-/** It was stopped for something other than its first folds. */
-const wasCut = ({ outcome, skipped }: Attempt) => outcome?.status === "stopped" && !outcome.params && !skipped;
-
-function verdictOf(trials: Attempt[]): Judged["verdict"] {
-  const [first, second] = trials.flatMap(evidence);
-  if (first >= CLEAR) return "shared";
-  if (first <= HARMFUL) return "left out";
-  if (second === undefined) {
-    const failed = trials.some((one) => one.outcome && !isScored(one) && !wasCut(one));
-    return failed || trials.filter(wasCut).length >= MOST_STARTS ? "left out" : "open";
-  }
-  const isConsistent = Math.min(first, second) > 0 && (first + second) / 2 >= CONSISTENT;
-  return second >= CLEAR || isConsistent ? "shared" : "left out";
-}
-
-function judged(state: RunState): Judged[] {
-  const byName = new Map<string, Attempt[]>();
-  for (const attempt of state.attempts) {
-    const name = tried(state, attempt);
-    const earlier = byName.get(name ?? "");
-    if (earlier) earlier.push(attempt);
-    else if (name && isScored(attempt)) byName.set(name, [attempt]);
-  }
-  return [...byName].map(([name, trials]) => {
-    const [{ id, idea, script, install }] = trials;
-    return { name, idea, code: writtenCode(script), install, attempt: id, trials, verdict: verdictOf(trials) };
-  });
-}
-
-/** The shared set, the oldest first. It only grows. */
-export function sharedFeatures(state: RunState): Features[] {
-  return judged(state).flatMap(({ trials: _, verdict, ...features }) => (verdict === "shared" ? features : []));
-}
-
-/** The sets of features that an attempt has, shared or not. */
-export function featuresOf(state: RunState, attempt: Attempt): Features[] {
-  return judged(state).filter(({ name }) => namesIn(attempt).has(name));
-}
-
-/** For the model: what became of the features that this attempt tried. */
-export function featuresInWords(state: RunState, attempt: Attempt): string | undefined {
-  const found = judged(state).find(({ trials }) => trials.includes(attempt));
-  return (
-    found &&
-    {
-      shared: "These features joined the shared set.",
-      open: "These features are not in the shared set unless another learner confirms them.",
-      "left out": "These features did not help enough to join the shared set.",
-    }[found.verdict]
-  );
-}
-
 /** `had`: the features that it needs no more of. Columns that reach a model twice count once. */
 function withSet(state: RunState, work: Proposal, had = fittingCode(work.script).flatMap(addedTo)): Proposal {
   const lacking = sharedFeatures(state).filter(({ name }) => !had.includes(name));
@@ -226,49 +90,6 @@ function withSet(state: RunState, work: Proposal, had = fittingCode(work.script)
 export function withSharedFeatures(state: RunState, work: Proposal): Proposal {
   const isOpen = work.move.kind !== "tune" && sharedFeatures(state).length > 0;
   return isOpen && usesEncoders(work.script) ? withSet(state, work) : work;
-}
-
-/** The scored attempts with no features that were left out, the best first. */
-function ranked(state: RunState): Scored[] {
-  const others = new Set(judged(state).flatMap(({ name, verdict }) => (verdict === "shared" ? [] : name)));
-  return state.attempts
-    .filter(isScored)
-    .filter((attempt) => ![...namesIn(attempt)].some((name) => others.has(name)))
-    .sort((a, b) => gain(state.task, b.outcome.score, a.outcome.score));
-}
-
-function bestOfEach(state: RunState, attempts: Scored[]): Scored[] {
-  const best = new Map<string, Scored>();
-  for (const attempt of attempts) if (!best.has(family(attempt, state))) best.set(family(attempt, state), attempt);
-  return [...best.values()];
-}
-
-const hasAll = (set: Features[]) => (attempt: Attempt) => set.every(({ name }) => namesIn(attempt).has(name));
-
-/** The attempts that features can be tried under, the best first. */
-function possibleLearners(state: RunState): Scored[] {
-  return ranked(state).filter((attempt) => {
-    const root = origin(state, attempt);
-    return root.source === "builtin" && readsColumns(root);
-  });
-}
-
-/** The best of each built-in family: first the quick ones that keep to no clock, and those that have the shared set. */
-function learners(state: RunState, usable = possibleLearners(state), set = sharedFeatures(state)): Scored[] {
-  const isWhole = hasAll(set);
-  const times = bestOfEach(state, usable)
-    .slice(0, LEADERS)
-    .map(({ outcome }) => outcome.seconds);
-  const limit = Math.min(
-    Math.max(QUICK.seconds, QUICK.times * Math.min(...times)),
-    state.budget.attemptTime / 1000 / SLOWER,
-  );
-  const flaws = (one: Scored) =>
-    2 * Number(one.outcome.seconds > limit || one.seconds !== undefined) + Number(!isWhole(one));
-  return bestOfEach(
-    state,
-    usable.sort((a, b) => flaws(a) - flaws(b)),
-  );
 }
 
 /** A second learner for features that the first left open, or else a leading model on a set that has grown. */
@@ -317,21 +138,6 @@ export function owedWork(state: RunState, seconds = state.budget.attemptTime / 1
   const isOurs = ({ source, move, script, idea }: Attempt) =>
     source === "builtin" && (idea === PLAIN || (move.kind === "improve" && hasModules(script)));
   return state.running.some(isOurs) || featureWork(state, seconds) !== undefined;
-}
-
-/** Whether this work is features that have no learner yet, and one is on its way. */
-export function awaitsLearner(state: RunState, { script }: Proposal): boolean {
-  if (state.task.mode !== "verified" || !isUntried(script)) return false;
-  const isComing = state.running.some(({ idea }) => idea === PLAIN) || plainLearner(state) !== undefined;
-  return isComing && learners(state).length === 0;
-}
-
-/** Undefined once it has run, or while it does. */
-export function plainLearner(state: RunState): Proposal | undefined {
-  const starts = state.attempts.filter(({ idea }) => idea === PLAIN);
-  if (starts.length >= MOST_STARTS || !starts.every(wasCut)) return undefined;
-  const script = candidateScript("lightgbm_trees", state.task.several ? [FOR_EACH_TARGET] : []);
-  return { source: "builtin", move: { kind: "draft" }, idea: PLAIN, script, params: { rows: PLAIN_ROWS } };
 }
 
 /** Tells whether tuning should leave an attempt's script: its features are not shared, or it did as well with more. */

@@ -1,5 +1,5 @@
 // Which attempts the night would have lacked without the chat, or without the shared features.
-import { namesIn, sharedFeatures } from "../candidates/shared-features.ts";
+import { namesIn, sharedFeatures } from "../candidates/feature-trials.ts";
 import { baselineAttempt } from "../journal/origin.ts";
 import { type Attempt, parentIds, type RunState } from "../journal/state.ts";
 

@@ -3,7 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { sum } from "../arrays.ts";
 import { candidateScript } from "../candidates/families.ts";
-import { featuresOf } from "../candidates/shared-features.ts";
+import { featuresOf } from "../candidates/feature-trials.ts";
 import { listed, rounded } from "../data/table/words.ts";
 import type { Delivery } from "../journal/events.ts";
 import { getAttempt, isScored, type RunState } from "../journal/state.ts";

@@ -1,5 +1,5 @@
 // A message in verified mode: all that came of the last reply, and what there is to build on. The model picks the moves.
-import { featuresInWords, sharedFeatures } from "../candidates/shared-features.ts";
+import { featuresInWords, sharedFeatures } from "../candidates/feature-trials.ts";
 import { iterationsLeft, messagesLeft } from "../conversation/budget.ts";
 import type { Dropped } from "../journal/events.ts";
 import {

@@ -1,6 +1,7 @@
 // What a reply holds for this run: which of its scripts are new, and what each starts from.
 
-import { importedAttempts, isFeatures } from "../candidates/shared-features.ts";
+import { isFeatures } from "../candidates/feature-trials.ts";
+import { importedAttempts } from "../candidates/imports.ts";
 import type { Reply } from "../chat/chat.ts";
 import { readScripts, type Script } from "../chat/reply/ideas.ts";
 import { readReply } from "../chat/reply/read.ts";

@@ -1,5 +1,6 @@
 import { sum } from "../arrays.ts";
-import { awaitsLearner, linked, plainLearner } from "../candidates/shared-features.ts";
+import { awaitsLearner, plainLearner } from "../candidates/learners.ts";
+import { linked } from "../candidates/shared-features.ts";
 import { elapsed, iterationsLeft, messagesLeft, messagesSent } from "../conversation/budget.ts";
 import { hostSlots } from "../host/slots.ts";
 import type { Proposal } from "../journal/events.ts";

@@ -1,7 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { candidateScript } from "../../src/candidates/families.ts";
+import { featuresInWords, sharedFeatures } from "../../src/candidates/feature-trials.ts";
 import { carriedCode } from "../../src/candidates/imports.ts";
+import { awaitsLearner, plainLearner } from "../../src/candidates/learners.ts";
 import * as shared from "../../src/candidates/shared-features.ts";
 import { nextTuning } from "../../src/candidates/tuning.ts";
 import { apply } from "../../src/journal/fold.ts";
@@ -47,10 +49,10 @@ test.each([
   const first = run(shared.linked(state, FEATURES), 11, { gain: gains[0] });
   expect(first.move).toEqual({ kind: "improve", parent: 2 });
   if (gains.length > 1) {
-    expect(shared.featuresInWords(state, first)).toContain("another learner");
+    expect(featuresInWords(state, first)).toContain("another learner");
     expect(run(shared.featureWork(state, 60), 12, { gain: gains[1] }).move.parent).toBe(3);
   }
-  expect(shared.sharedFeatures(state).map(({ code }) => code)).toEqual(joins ? [FEATURES.script] : []);
+  expect(sharedFeatures(state).map(({ code }) => code)).toEqual(joins ? [FEATURES.script] : []);
   expect(shared.owedWork(state)).toBe(joins && gains.length === 1);
 });
 
@@ -70,10 +72,10 @@ test("when the set grows the leaders run once more with their params, and tuning
 test("features wait for a learner that is not the floor, and pass over a slow one", () => {
   const { state, run } = night();
   run({ ...DRAFT, source: "builtin", idea: "LightGBM, quickly", script: candidateScript("lightgbm_trees") }, 1);
-  expect(shared.awaitsLearner(state, FEATURES)).toBe(true);
-  run(shared.plainLearner(state), 6);
+  expect(awaitsLearner(state, FEATURES)).toBe(true);
+  run(plainLearner(state), 6);
   run({ ...DRAFT, source: "builtin", script: candidateScript("catboost_trees") }, 4, { seconds: 18 });
-  expect(shared.awaitsLearner(state, FEATURES)).toBe(false);
+  expect(awaitsLearner(state, FEATURES)).toBe(false);
   expect(shared.linked(state, FEATURES).move).toEqual({ kind: "improve", parent: 2 });
 });
 
@@ -129,10 +131,10 @@ test.each([
   const { state, run } = night("lightgbm_trees");
   run(shared.linked(state, FEATURES), 9, { gain: 3 });
   const sent = (script) => run(shared.linked(state, { ...DRAFT, source: "chat", script }), 8);
-  expect(shared.featuresOf(state, sent(`${code}\n`))).toHaveLength(Number(has));
+  expect(featuresOf(state, sent(`${code}\n`))).toHaveLength(Number(has));
   const asking = sent(`SHARED_FEATURES = True\n${code}\n`);
   expect(withoutModules(asking.script)).toMatch(/^with_features\(globals\(\), features_\w+\.features\)$/m);
-  expect(shared.featuresOf(state, asking)).toHaveLength(1);
+  expect(featuresOf(state, asking)).toHaveLength(1);
 });
 
 test("features that import an attempt take it into another run, and are tried there under each learner", () => {
@@ -143,7 +145,7 @@ test("features that import an attempt take it into another run, and are tried th
   const { state, run } = night("lightgbm_trees", "linear");
   const first = run(shared.linked(state, { ...DRAFT, source: "given", script }), 9, { gain: 1.5 });
   const second = run(shared.featureWork(state, 60), 9, { gain: 1.5 });
-  expect([first.move.parent, second.move.parent, shared.sharedFeatures(state).length]).toEqual([1, 2, 1]);
+  expect([first.move.parent, second.move.parent, sharedFeatures(state).length]).toEqual([1, 2, 1]);
   for (const { script } of [first, second]) {
     expect(missingModules(script, state)).toBeUndefined();
     expect(modulesOf(script).get(script.match(/(\w+) import helper/)[1])).toContain("def helper");

@@ -1,8 +1,8 @@
 // `--from RUN`: what an earlier run gives a new one.
 import { basename } from "node:path";
 import { median, sum } from "../../arrays.ts";
+import { sharedFeatures } from "../../candidates/feature-trials.ts";
 import { carried, carriedCode } from "../../candidates/imports.ts";
-import { sharedFeatures } from "../../candidates/shared-features.ts";
 import { UserFault } from "../../faults.ts";
 import { requirementName } from "../../host/requirements.ts";
 import type { Origin, Proposal, Task } from "../../journal/events.ts";

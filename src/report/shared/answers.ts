@@ -1,6 +1,6 @@
 // The morning's questions, answered in plain words for the report, the terminal and MLflow.
 import { sum } from "../../arrays.ts";
-import { sharedFeatures } from "../../candidates/shared-features.ts";
+import { sharedFeatures } from "../../candidates/feature-trials.ts";
 import { stallInWords } from "../../candidates/stall.ts";
 import type { Insights } from "../../deliver/insights.ts";
 import { owedToChat, owedToFeatures } from "../../deliver/owed.ts";
