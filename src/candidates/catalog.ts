@@ -29,7 +29,7 @@ function orderedCandidates(shape: Shape): Candidate[] {
     .filter(({ idea }) =>
       /^(LightGBM, with random cuts|A Gaussian process, rough|Extra trees, with small leaves)$/.test(idea),
     )
-    .map((candidate) => inOrder({ ...candidate, worth: Math.min(0.8, 2 * candidate.worth) }));
+    .map((candidate) => inOrder({ ...candidate, early: false, worth: Math.min(0.8, 2 * candidate.worth) }));
 }
 
 function columnCandidates(shape: Shape): Candidate[] {
@@ -107,7 +107,11 @@ function columnCandidates(shape: Shape): Candidate[] {
     { ...quick, settle: 0, rows: Math.max(500, QUICK_CELLS / (narrow + 20) / outputs ** 0.8) },
     linear("A linear model on curves of the numbers", small ? 1 : 0.4, {}),
     lightgbm("shallow", small ? 0.7 : 0.4, 1, { num_leaves: 6, min_data_in_leaf: 10, feature_fraction: 0.3 }),
-    lightgbm("with random cuts", 1, 1.5, { num_leaves: 16, min_data_in_leaf: 5, extra_trees: true }),
+    {
+      ...lightgbm("with random cuts", 1, 1.5, { num_leaves: 16, min_data_in_leaf: 5, extra_trees: true }),
+      // Boosted trees are seldom far behind, and bear the chat's added columns best. On large tables they lead anyway.
+      early: small && tabular === 1 && !shape.forecast,
+    },
     lightgbm("deep", small ? 0.5 : 3, small ? 3 : 4, {
       num_leaves: 64,
       power: 0.5,

@@ -118,8 +118,9 @@ export function settledBy(state: RunState, attempt: Attempt): Params | undefined
     return found.length > 0 ? Object.fromEntries(found) : undefined;
   }
   // Averaging ends a script after this, and changes its params.
-  const [, handedOn] =
-    [...(withoutModules(attempt.script).trimEnd().split("\n").at(-1) ?? "").matchAll(SETTLED)][0] ?? [];
+  const lines = withoutModules(attempt.script).split("\n");
+  const last = lines.findLast((line) => /^[^#]/.test(line) && !PARALLEL.test(line)) ?? "";
+  const [, handedOn] = [...last.matchAll(SETTLED)][0] ?? [];
   const isOurs = handedOn && attempt.source !== "tuned" && !writtenCode(attempt.script).includes("keep_settled");
   return isOurs ? JSON.parse(JSON.parse(handedOn)) : undefined;
 }

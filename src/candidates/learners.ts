@@ -25,7 +25,8 @@ export const LEADERS = 4;
 /** With the chat's code in it a model settles in every fold, and the finish must fit it too. */
 export const SLOWER = 3;
 export const PLAIN = "LightGBM, to try features under";
-const PLAIN_ROWS = 100_000;
+/** The chat waits for it, so it learns quickly and from a sample. */
+const PLAIN_PARAMS = { rows: 50_000, learning_rate: 0.06 };
 /** The candidates that set the floor learn too little for features to show. */
 const FLOOR = /, quickly\b/;
 
@@ -91,5 +92,5 @@ export function plainLearner(state: RunState): Proposal | undefined {
   const starts = state.attempts.filter(({ idea }) => idea === PLAIN);
   if (starts.length >= MOST_STARTS || !starts.every(wasCut)) return undefined;
   const script = candidateScript("lightgbm_trees", state.task.several ? [FOR_EACH_TARGET] : []);
-  return { source: "builtin", move: { kind: "draft" }, idea: PLAIN, script, params: { rows: PLAIN_ROWS } };
+  return { source: "builtin", move: { kind: "draft" }, idea: PLAIN, script, params: PLAIN_PARAMS };
 }

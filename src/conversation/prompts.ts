@@ -42,7 +42,7 @@ const VARIABLES = {
   repair: ["parent"],
   combine: ["parent", "other"],
   plan: REQUEST,
-  write: ["plan", ...REQUEST],
+  write: ["plan", "runTime", ...REQUEST],
   from: ["earlier", "baseline", "score", "ideas"],
   "from-adapt": ["script", "verified"],
   "from-repair": ["parent", "script"],

@@ -132,6 +132,7 @@ function resumed(state: RunState, { at, budget, wiring, reopens, refits, id }: O
 function replied(state: RunState, { at, turn: id, text, reading, usage, worn, question }: Of<"replied">): void {
   const turn = getTurn(state, id);
   applyReply(state, turn, { text, reading, usage }, worn);
+  turn.repliedAt = at;
   if (question) state.questions.push({ turn: id, text: question, at });
   if (reading.kind === "script") {
     const { script, install, idea } = reading;

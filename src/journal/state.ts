@@ -53,6 +53,7 @@ export interface Turn extends BaseTurn {
   reports: number[];
   hints: number;
   looks?: number[];
+  repliedAt?: number;
   reply?: { text: string; reading: Reading; usage?: Usage };
 }
 

@@ -15,6 +15,8 @@ import type { Contents } from "./types.ts";
 const DESCRIBED = 100;
 const LENGTH = 9000;
 const NAMED = 60;
+/** So many of a related column's pivots are described. */
+const PIVOTS = 3;
 const ADVICE = {
   group: "What holds only for one group will not carry over. Hold out whole `context.groups` in any split of your own.",
   time: "Trees cannot extend a trend. Hold out the last rows by `context.order` in any split of your own.",
@@ -32,8 +34,10 @@ export function writeProfile(
   const lines: string[] = [];
   // Dates, text and categories need the most handling, so in a wide table they are described first.
   const rank = { file: 0, text: 0, date: 1, category: 2, number: 3 };
-  const indexes = [...features.keys()];
-  if (features.length > DESCRIBED) indexes.sort((a, b) => rank[features[a].role] - rank[features[b].role]);
+  const alike = laterPivots(features);
+  const summedUp = new Set(alike.flat());
+  const indexes = [...features.keys()].filter((i) => !summedUp.has(features[i]));
+  if (indexes.length > DESCRIBED) indexes.sort((a, b) => rank[features[a].role] - rank[features[b].role]);
   let length = 0;
   for (const i of indexes.slice(0, DESCRIBED)) {
     const line = describe(features[i], sample.columns[i], share, features.length > 40 ? 3 : 6, files);
@@ -43,6 +47,7 @@ export function writeProfile(
   }
   const rest = indexes.slice(lines.length).map((i) => `${quoted(features[i].name, 40)} (${features[i].role})`);
   if (rest.length > 0) lines.push(`Also: ${listed(rest, NAMED)}`);
+  for (const more of alike) lines.push(`${more.length} more pivots like ${quoted(more[0].name, 200)}`);
 
   const targets = profileTargets(schema, labels, rows, share === "samples");
   const roles = tally(features.map(({ role }) => role)).map(([role, count]) => `${count} ${role}`);
@@ -59,6 +64,14 @@ export function writeProfile(
       : []),
     ...(schema.forecast ? [describeForecast(schema.forecast)] : []),
   ].join("\n\n");
+}
+
+/** For each related column with many pivots, those that a line each would tell nothing more of. */
+function laterPivots(features: Feature[]): Feature[][] {
+  const columnOf = ({ aggregate, name }: Feature) => (aggregate ? name.match(/^[^=]*(?==)/)?.[0] : undefined);
+  return [...new Set(features.flatMap((feature) => columnOf(feature) ?? []))]
+    .map((column) => features.filter((feature) => columnOf(feature) === column).slice(PIVOTS))
+    .filter((more) => more.length > 1);
 }
 
 function describe(feature: Feature, column: Value[], share: Share, examples: number, files: FileStore | null): string {

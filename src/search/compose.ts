@@ -70,7 +70,9 @@ export function compose(context: SearchContext, to: Pick<Turn, "id" | "chat" | "
   const wanted = { ...(verified ? request(state) : ONE_SCRIPT), timeLeft: leftInWords(context) };
   return composed(
     move,
-    to.role === "planner" ? render("plan", wanted) : render("write", { ...wanted, plan: plan ?? "" }),
+    to.role === "planner"
+      ? render("plan", wanted)
+      : render("write", { ...wanted, plan: plan ?? "", runTime: runTimeInWords(context) }),
   );
 }
 
@@ -127,6 +129,14 @@ function leftInWords(context: SearchContext): string {
     state.task.mode === "verified" ? { idea: ideas, message: messages } : { script: Math.min(ideas, messages) };
   const counts = Object.entries(limits).flatMap(([noun, left]) => (Number.isFinite(left) ? counted(left, noun) : []));
   return [time, ...counts].join(" and ");
+}
+
+/** A reply's share of the host's time, where that is short for the messages that are left. */
+function runTimeInWords(context: SearchContext): string {
+  const { state } = context.journal;
+  const share = searchLeft(context, Date.now()) / messagesLeft(state) / (state.task.builtin ? 2 : 1);
+  if (!(share >= 1000 && share < state.budget.attemptTime)) return "";
+  return prettyMs(share, { unitCount: 2, secondsDecimalDigits: 0 });
 }
 
 function scriptResults(context: SearchContext, known: Turn[], move: Move): Briefing {

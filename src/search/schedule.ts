@@ -12,6 +12,8 @@ import type { SearchContext } from "./context.ts";
 const ASK_AHEAD_AFTER = 30_000;
 /** With no more than this many messages or iterations left, each waits to be informed. */
 const RUNNING_SHORT = 3;
+/** A reply that took longer than this says nothing of the next. */
+const USUAL_REPLY = 60_000;
 
 /**
  * A message waits for all that the last reply held, unless that is long in coming and messages are plenty. In script
@@ -33,12 +35,17 @@ export function wantsMessage(context: SearchContext, now: number): boolean {
   return messagesLeft(state) * round > left && busy.every((attempt) => isFarOff(state, attempt, now));
 }
 
-/** A quick chat would keep the built-in candidates off the host, and have nothing strong to build on. */
+/**
+ * A quick chat would keep the built-in candidates off the host, and have nothing strong to build on. The last of their
+ * time can pass while the chat writes.
+ */
 function owesBuiltIns(context: SearchContext, now: number): boolean {
-  const { attempts, running, task } = context.journal.state;
+  const { attempts, running, task, turns } = context.journal.state;
   const seconds = (source: Attempt["source"]): number =>
     sum(attempts.map((one) => (one.source === source ? (one.outcome?.seconds ?? (now - one.startedAt) / 1000) : 0)));
-  if (!task.builtin || seconds("builtin") >= seconds("chat")) return false;
+  const last = turns.at(-1);
+  const writing = last?.repliedAt ? Math.min(USUAL_REPLY, last.repliedAt - last.at) / 1000 : 0;
+  if (!task.builtin || seconds("builtin") + writing >= seconds("chat")) return false;
   return running.some(({ source }) => source === "builtin") || nextWork(context, now)?.source === "builtin";
 }
 

@@ -59,6 +59,12 @@ interface Guarded {
   verdict?: Pick<Exclude<Outcome, { status: "scored" }>, "status" | "reason">;
 }
 
+/** Without the marks by which nightfit_lib knows an import that has been settled. */
+function shownParams(json: string): Params | undefined {
+  const entries = Object.entries<Params[string]>(JSON.parse(json)).filter(([name]) => !name.endsWith(" is settled"));
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
 /** Runs an attempt's folds and judges what they predicted. */
 export function createValidator(run: RunData, pauseOver?: number) {
   const { evaluation, dataset, task } = run;
@@ -84,7 +90,7 @@ export function createValidator(run: RunData, pauseOver?: number) {
       promised: header.promised * mean(growth),
       uncached: Math.max(
         unseenSeconds(JSON.parse(header.params), dataset.test?.count ?? 0),
-        dataset.files ? uncachedSeconds(header.settle, folds, state) : 0,
+        dataset.files || state.written.length > 0 ? uncachedSeconds(header.settle, folds, state) : 0,
       ),
     };
   }
@@ -132,7 +138,7 @@ export function createValidator(run: RunData, pauseOver?: number) {
     const { header, folds, job } = done;
     const oof = outOfFold(run, folds);
     const { seconds, peakMemory } = job.end;
-    const params = header.params === "{}" ? undefined : JSON.parse(header.params);
+    const params = shownParams(header.params);
     const facts = { seconds, peakMemory, params, output: shownOutput(run, job) };
 
     const { score, spread, loss } = scoring.scoreAttempt(evaluation, oof);

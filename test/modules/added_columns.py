@@ -1,5 +1,7 @@
 """Checks of what scripts get from `with_features`, and from the encoders. Any failure raises."""
 
+import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -8,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from contract import Context, Fault, call
+from nightfit_lib import column_cache
 from nightfit_lib.added import with_features
 from nightfit_lib.features import TableEncoder
+from nightfit_lib.wrapping import as_import
 
 ROWS = 200
 X = pd.DataFrame({"row": np.arange(ROWS, dtype=float), "shop": pd.Series(np.arange(ROWS) % 40).astype("str")})
@@ -83,5 +87,46 @@ def encoders_take_added_columns() -> None:
     assert roles(X[["shop"]].astype(int), CONTEXT) == {"shop": "number"}
 
 
-for check in (labels_stay_out_of_fold, names_and_types, refusals, encoders_take_added_columns):
-    check()
+def slow_columns_are_made_once() -> None:
+    calls = []
+
+    def of_a_row(X: pd.DataFrame) -> pd.DataFrame:
+        calls.append(len(X))
+        return X.assign(twice=2 * X["row"], row=X["row"].clip(upper=150), name="no. " + X["shop"])
+
+    def counted(X: pd.DataFrame, train: pd.DataFrame) -> pd.DataFrame:
+        return X.assign(known=len(train))
+
+    column_cache.DEAR = 0
+    script: dict[str, Any] = {"fit": lambda X, y: None, "predict": lambda model, X: X}
+    with_features(script, of_a_row, counted)
+    with tempfile.TemporaryDirectory() as folder:
+        context = replace(CONTEXT, cache=Path(folder))
+        script["AHEAD_OF_FOLDS"][0](pd.concat([X, X[:5]], ignore_index=True), context)
+        calls.clear()
+        for rows in (100, 120):
+            model = call(script["fit"], context, X[-rows:].reset_index(drop=True), Y[-rows:])
+            asked = call(script["predict"], context, model, X[::-1])
+            assert (asked["twice"] == 2 * asked["row"]).all() and (asked["name"] == "no. " + asked["shop"]).all()
+            assert asked["row (2)"].max() == 150 and (asked["known"] == rows).all()
+        assert calls == []
+        new = call(script["predict"], context, model, X.assign(row=X["row"] / 4))
+        assert (new["row (2)"] == new["row"]).all() and (new["twice"] == X["row"] / 2).all()
+        call(script["predict"], context, model, X[:1])
+        assert calls == [ROWS, 1]
+
+
+def an_import_without_a_context_needs_none() -> None:
+    as_import(
+        {"__name__": "plain", "fit": lambda X, y, power: power, "predict": lambda model, X: model}, '{"power": 2}'
+    )
+    plain = sys.modules["plain"]
+    assert plain.predict(plain.fit(X, Y), X) == 2
+
+
+labels_stay_out_of_fold()
+names_and_types()
+refusals()
+encoders_take_added_columns()
+slow_columns_are_made_once()
+an_import_without_a_context_needs_none()

@@ -68,6 +68,8 @@ def predict(width, X): return X.get("product", X["signal"]) + width - 5  # as a 
   expect((await send("def features(X): return X.assign(product=X.signal * X.other)")).score).toBeCloseTo(0, 3);
   expect(await run(featureWork(night.state, 600))).toMatchObject({ params: { power: 2, width: 5 } });
   expect((await send("from attempt_3 import *")).score).toBeCloseTo(1, 3);
+  const second = await send("def features(X): return X.assign(sum=X.signal + X.other)");
+  expect([second.score.toFixed(3), second.params]).toEqual(["0.000", { width: 5 }]);
 });
 
 test("features that help reach later candidates, which are then confined, and the model predicts alone", async () => {

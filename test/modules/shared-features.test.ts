@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { candidateScript } from "../../src/candidates/families.ts";
-import { featuresInWords, sharedFeatures } from "../../src/candidates/feature-trials.ts";
+import { featuresInWords, featuresOf, sharedFeatures } from "../../src/candidates/feature-trials.ts";
 import { carriedCode } from "../../src/candidates/imports.ts";
 import { awaitsLearner, plainLearner } from "../../src/candidates/learners.ts";
 import * as shared from "../../src/candidates/shared-features.ts";

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { elapsed } from "../../src/conversation/budget.ts";
 import { loadPrompts } from "../../src/conversation/prompts.ts";
 import { apply } from "../../src/journal/fold.ts";
 import { chatAtWork, usageFor } from "../../src/journal/state.ts";
@@ -82,6 +83,23 @@ test("a message waits until untried built-in candidates have had as much time as
   });
   start();
   expect([...wanted, wantsMessage(context, 1999), wantsMessage(context, 2000)]).toEqual([true, false, false, true]);
+});
+
+test("the built-in candidates have the last of their time while the chat writes", () => {
+  const { context, exchange, run, start } = night();
+  exchange(idea(1) + idea(2), { at: 1500 });
+  run(0.5, 0.4);
+  start({ source: "builtin", move: { kind: "draft" }, idea: "trees", script: "" });
+  expect([wantsMessage(context, 499), wantsMessage(context, 500)]).toEqual([false, true]);
+});
+
+test("the model is told how long its ideas may run, where the messages left make that short", () => {
+  const told = (budget) => {
+    const { state, ask } = night(budget);
+    state.budget.time += elapsed(state, Date.now());
+    return ask().match(/together run in about (\w+)/)?.[1];
+  };
+  expect([{ messages: 59 }, { messages: 5 }, {}].map(told)).toEqual(["30s", undefined, undefined]);
 });
 
 test("the model is told what an idea took off the blend's loss", () => {

@@ -78,10 +78,14 @@ class Attempt:
         predictions(module, model, self.table.frame(rows[:200]), self.table.context(threads, context.seconds))
 
     def precompute(self, _: Path) -> None:
-        hook = getattr(load_script(self.script), "precompute", None)
-        if callable(hook) and list(inspect.signature(hook).parameters)[1:] == ["context"]:  # not a helper of that name
-            # A later row of a series may hold an earlier one's target, as a lag.
-            X = self.table.frame(self.table.rows("train-0")) if self.table.base.forecast else self.table.features
+        module = load_script(self.script)
+        hooks = list(getattr(module, "AHEAD_OF_FOLDS", []))
+        own = getattr(module, "precompute", None)
+        if callable(own) and list(inspect.signature(own).parameters)[1:] == ["context"]:  # not a helper of that name
+            hooks.append(own)
+        # A later row of a series may hold an earlier one's target, as a lag.
+        X = self.table.frame(self.table.rows("train-0")) if self.table.base.forecast else self.table.features
+        for hook in hooks:
             call(hook, self.table.context(self.plan["cores"], self.time_for(2)), X)
 
     def choose_params(self, threads: int, rounds: float, _: Path) -> tuple[dict[str, Any], dict[str, Any], str | None]:
@@ -219,7 +223,7 @@ def validate(attempt: Attempt) -> None:
     if plan["sample"]:
         attempt.run(attempt.step(attempt.try_sample, plan["folds"][0]), plan["cores"], may_end=-signal.SIGALRM)
     given, point, started = attempt.params, None, time.monotonic()
-    if "def precompute" in attempt.source:
+    if "def precompute" in attempt.source or "\nwith_features(" in attempt.source:
         attempt.run(attempt.step(attempt.precompute, None), plan["cores"])
     # What a chat's script settles on one fold could hold the others' labels, so each of its folds settles for itself.
     if not plan["settled"] and (plan["tune"] or (attempt.trusted and "settle" in attempt.source)):

@@ -1,26 +1,23 @@
 """Gives a script the columns of functions like `features(X)`, `features(X, train)` and `features(X, train, y)`."""
 
-import hashlib
 import inspect
-import os
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nightfit_lib.column_cache import ColumnCache
 from nightfit_lib.columns import as_role, role_of
 from nightfit_lib.features import Array
 from nightfit_lib.wrapping import Script, Step, add_columns
 
 PARTS, MOST_PARTS = 10, 50
 CHECKED_ROWS = 40
-# Columns that took more seconds than this are kept in the cache.
-DEAR = 0.5
+# So few rows get their columns afresh, so that the checks of a model try the function and not the cache.
+FEW_ROWS = 64
 NEIGHBOURS = (
     "features gave a row other values when it came among other rows, and new rows may come one at a time. Write "
     "features(X, train), take counts, means, scales and lists of categories from train, and use no chance. It changed:"
@@ -114,20 +111,18 @@ def fresh(found: pd.DataFrame, X: pd.DataFrame) -> pd.DataFrame:
     return found[[name for name in found.columns if name not in X or not are_alike(X[name], found[name])]]
 
 
-def cached(function: Step, X: pd.DataFrame, known: Known, context: Any) -> pd.DataFrame:
-    """Only for work that saw no label. Every later attempt meets the same training rows."""
-    key = hashlib.sha256(Path(inspect.unwrap(function).__globals__["__file__"]).read_bytes())
-    key.update(f"{function.__qualname__} {list(X)}".encode() + pd.util.hash_pandas_object(X).to_numpy().tobytes())
-    path = context.cache / f"features-{key.hexdigest()[:32]}.parquet"
-    with suppress(OSError, ValueError):
-        return pd.read_parquet(path, use_threads=False).set_axis(X.index)
-    started = time.monotonic()
-    found = fresh(checked(function, X, known, context), X)
-    if time.monotonic() - started > DEAR:
-        with suppress(OSError, ValueError, TypeError, NotImplementedError):  # a column of mixed types, or a full disk
-            found.to_parquet(part := path.with_suffix(f".{os.getpid()}.incomplete"), index=False)
-            part.replace(path)
-    return found
+def cached(function: Step, X: pd.DataFrame, known: Known, context: Any, make: Step = checked) -> pd.DataFrame:
+    """Only for work that saw no label. Every later attempt meets the same rows."""
+    cache = ColumnCache(context.cache, function, known.train)
+    return cache.columns(X, lambda: fresh(make(function, X, known, context), X))
+
+
+def ahead_of_folds(functions: tuple[Step, ...], X: pd.DataFrame, context: Any) -> None:
+    """What one row tells is the same in every fold, so it is worked out once."""
+    own = original(X, context)
+    for function in functions:
+        if "train" not in asked_for(function, context):
+            cached(function, own, Known(None, None), context)
 
 
 def original(X: pd.DataFrame, context: Any) -> pd.DataFrame:
@@ -160,11 +155,19 @@ def with_features(script: Script, *functions: Step) -> None:
 
     def apply(kept: Any, X: pd.DataFrame, context: Any) -> pd.DataFrame:
         added: dict[str, pd.Series[Any]] = {}
+        own = original(X, context)
         for function, (known, names) in zip(functions, kept, strict=True):
-            found = made(function, original(X, context), known, context) if names else X
+            if not names:
+                continue
+            if known.y is None and len(X) > FEW_ROWS:
+                found = cached(function, own, known, context, made)
+                found = pd.concat([own.drop(columns=found.columns, errors="ignore"), found], axis=1)
+            else:
+                found = made(function, own, known, context)
             if absent := [name for name in names if name not in found]:
                 raise context.Fault(NEIGHBOURS) from ValueError(", ".join(absent[:8]))
             added |= {label: found[name] for name, label in names.items()}
         return pd.DataFrame(added, index=X.index)
 
     add_columns(script, learn, apply)
+    script["AHEAD_OF_FOLDS"] = [*script.get("AHEAD_OF_FOLDS", []), partial(ahead_of_folds, functions)]

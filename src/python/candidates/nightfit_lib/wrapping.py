@@ -98,6 +98,8 @@ def as_import(script: Script, params: str = "{}") -> None:
         if len(arguments) > STEPS[step]:
             arguments, (context,) = arguments[: STEPS[step]], arguments[STEPS[step] :]
         if context is None:
+            if "settle" not in script and "context" not in inspect.signature(script[step]).parameters:
+                return script[step](*arguments, **(defaults | params if step == "fit" else params))
             raise TypeError(f"An imported {step} needs the context: declare `context` in your function, and pass it.")
         if step == "space":
             return call(script[step], context, *arguments)
