@@ -22,6 +22,8 @@ import { scoreTag } from "./score-line.ts";
 const MOST_UNUSABLE = 3;
 /** A fresh conversation is told this many of the person's latest hints. */
 const MOST_HINTS = 10;
+/** A model that is told of less time than this gives up. */
+const LEAST_RUN_TIME = 20_000;
 const ONE_SCRIPT = { ideas: "", first: false, look: false, last: false };
 
 type Composed = Pick<Turn, "move" | "fresh" | "prompt" | "reports" | "hints" | "looks">;
@@ -135,8 +137,8 @@ function leftInWords(context: SearchContext): string {
 function runTimeInWords(context: SearchContext): string {
   const { state } = context.journal;
   const share = searchLeft(context, Date.now()) / messagesLeft(state) / (state.task.builtin ? 2 : 1);
-  if (!(share >= 1000 && share < state.budget.attemptTime)) return "";
-  return prettyMs(share, { unitCount: 2, secondsDecimalDigits: 0 });
+  if (!(share > 0 && share < state.budget.attemptTime)) return "";
+  return prettyMs(Math.max(LEAST_RUN_TIME, share), { unitCount: 2, secondsDecimalDigits: 0 });
 }
 
 function scriptResults(context: SearchContext, known: Turn[], move: Move): Briefing {

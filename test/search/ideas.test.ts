@@ -99,7 +99,12 @@ test("the model is told how long its ideas may run, where the messages left make
     state.budget.time += elapsed(state, Date.now());
     return ask().match(/together run in about (\w+)/)?.[1];
   };
-  expect([{ messages: 59 }, { messages: 5 }, {}].map(told)).toEqual(["30s", undefined, undefined]);
+  expect([{ messages: 59 }, { messages: 500 }, { messages: 5 }, {}].map(told)).toEqual([
+    "30s",
+    "20s",
+    undefined,
+    undefined,
+  ]);
 });
 
 test("the model is told what an idea took off the blend's loss", () => {

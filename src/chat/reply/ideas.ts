@@ -36,6 +36,7 @@ const TITLE = /^#[ \t]*(idea|look)(?: \d+)?:[ \t]*(.*)/im;
 const NEXT_IN_BLOCK = /\n(?=#[ \t]*(?:idea|look)(?: \d+)?:)/i;
 const ENTRIES = ["fit", "predict", "features", "look"];
 const OPTIONAL = ["fit", "predict", "space", "settle", "precompute", "PARALLEL"];
+const DEFINITION = /^(def|class|import|from) /m;
 const QUESTION = /^[ \t>*_#-]*question (?:for|to) the user[*_]*(?::[*_]*|$)\s*(.+(?:\n(?![`~#]|\W*question ).+)*)/gim;
 export const LONGEST_QUESTION = 1000;
 
@@ -156,13 +157,17 @@ function withBorrowed(piece: Piece, earlier: Piece[], lent: Set<Piece>): string 
   for (const other of earlier.toReversed()) {
     const taken = new Set<Statement>();
     const names = bound(other);
+    // The rest of a look needs globals that only a look has.
+    const isLook = formOf(other) === "look" && formOf(piece) !== "look";
+    const offered = other.statements.filter(({ code }) => !isLook || DEFINITION.test(code));
     // A block that is no script may still hold half of one, which would change this one's form.
-    const shared = !ENTRIES.some((name) => names.has(name)) && [...wanted].some((name) => names.has(name));
+    const shared =
+      !formOf(other) && !ENTRIES.some((name) => names.has(name)) && [...wanted].some((name) => names.has(name));
     const needs = ({ binds, changes }: Statement): boolean =>
       shared || [...binds, ...changes].some((name) => wanted.has(name) && names.has(name));
     for (let size = -1; size < taken.size; ) {
       size = taken.size;
-      for (const statement of other.statements.filter(needs)) {
+      for (const statement of offered.filter(needs)) {
         taken.add(statement);
         for (const name of statement.uses) wanted.add(name);
       }

@@ -16,7 +16,7 @@ const NAME = /(?<![\w.])[A-Za-z_]\w*/g;
 const IMPORT = /^[ \t]*(?:from [\w.]+ )?import\b(.*)/gm;
 const GOES_ON = /^([\s)\]}]|$|(else|elif|except|finally)\b)/;
 const INNER =
-  /\bdef \w+\(.*|\blambda [^:]*|\bfor [\w, ()]+? in\b|\bas \w+|^ +(?:(?:import|from) .*|[\w, ()]+(?==[^=]))/gm;
+  /\bdef \w+\(.*|\blambda [^:]*|\bfor [\w, ()]+? in\b|\bas \w+|(?:^ +|; *)(?:(?:import|from) .*|[\w, ()]+(?==[^=]))/gm;
 
 export function statements(code: string): Statement[] {
   const lines = code.split("\n");
@@ -52,7 +52,7 @@ function names(bare: string): Omit<Statement, "code"> {
   const imported = [...lines.matchAll(IMPORT)].flatMap(([, list]) =>
     list.split(",").flatMap((one) => lastName(one) ?? []),
   );
-  const binds = [...imported, ...namesIn(lines, /^[ \t]*[\w, ]+(?=(:[^=\n]+)?=[^=])/gm)];
+  const binds = [...imported, ...namesIn(lines, /(?:^|;)[ \t]*[\w, ]+(?=(:[^=\n]+)?=[^=])/gm)];
   return { binds, changes: namesIn(lines, /^[ \t]*\w+(?=[.[]| [-+|]=)/gm), uses };
 }
 

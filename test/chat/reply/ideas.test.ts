@@ -69,6 +69,17 @@ test("an idea gets from an earlier one only what leads to the names that it lack
   expect([forms(reply), codes(reply)[1]]).toEqual([["module a", "features b"], `${needed}\n${second}`]);
 });
 
+test("an idea gets no more of a look than its imports and functions", () => {
+  const look = titled("errors", "import re\ndef rank(s): return s\nd = X[y > 0]\nprint(d)", "look");
+  const idea = titled("a", features("rank(d)"));
+  expect(codes(blocks(look, idea))[1]).toBe(`def rank(s): return s\n${idea}`);
+});
+
+test("a name that is set after a semicolon is not lacking", () => {
+  const terse = titled("b", "a = 1; K = 2\ndef features(X):\n    b = 1; d = 2; return X.assign(new=K * d)");
+  expect(codes(blocks(titled("a", `K = 3\nd = 4\n${MODULE}`), terse))[1]).toBe(terse);
+});
+
 test("what is not run is named", () => {
   const reply = `${blocks(titled("a", MODULE), "print(fit(1, 2))", titled("b", `${FIT}\n# ... rest unchanged`))}\`\`\`diff\n- x\n\`\`\``;
   expect(forms(reply)).toEqual(["module a"]);
