@@ -91,3 +91,16 @@ test("features that help reach later candidates, which are then confined, and th
   const first = readFileSync(out, "utf8").split("\n")[1].split(",").at(-1);
   expect(Math.abs(first - rows[0].y)).toBeLessThan(0.5);
 });
+
+test("in a forecast a confined precompute gets the first backtest's training rows", async () => {
+  const day = (i) => new Date(Date.UTC(2024, 0, 1 + i)).toISOString().slice(0, 10);
+  const history = Array.from({ length: 150 }, (_, i) => ({ day: day(i), y: 20.5 + (i % 7) + i / 10 }));
+  const test = Array.from({ length: 7 }, (_, i) => ({ day: day(150 + i) }));
+  const night = await openNight(scratch(), { rows: history, test });
+  onTestFinished(() => night.close());
+  const outcome = await night.run(`def precompute(X, context): (context.cache / "last").write_text(str(X.day.max()))
+def fit(X, y, context):
+    assert context.forecast and (context.cache / "last").read_text() <= str(X.day.max())
+def predict(model, X): return X.day.dt.day`);
+  expect(outcome.status).toBe("scored");
+});

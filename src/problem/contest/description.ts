@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { firstBytes } from "../../data/table/text-file.ts";
 import { oneLine, printable } from "../../text.ts";
 
@@ -8,10 +7,7 @@ const MOST_CHARACTERS = 40_000;
 
 export async function readDescription(files: string[]): Promise<string> {
   const texts = files.map(async (file) => {
-    const bytes = await firstBytes(file, MOST_BYTES);
-    const western = bytes.length < MOST_BYTES && !isUtf8(bytes);
-    const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : western ? "windows-1252" : "utf-8";
-    const text = new TextDecoder(encoding).decode(bytes);
+    const text = new TextDecoder().decode(await firstBytes(file, MOST_BYTES));
     if (!/\.html?$/i.test(file)) return text;
     const turndown = new (await import("turndown")).default({ headingStyle: "atx" });
     turndown.escape = (plain) => plain;

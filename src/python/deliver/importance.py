@@ -35,9 +35,20 @@ def shuffle_columns(
     def predict(frames: list[pd.DataFrame]) -> Floats:
         return predictions(module, model, pd.concat(frames, ignore_index=True), table.context(threads, seconds))
 
+    def shuffled(X: pd.DataFrame, name: str) -> pd.DataFrame:
+        frame = X.copy()
+        frame[name] = X[name].take(random.permutation(len(X))).reset_index(drop=True)
+        return frame
+
     def timed(count: int) -> float:
+        """Of shuffled rows, which no cache knows."""
+        X = table.frame(asked[:count])
+        mixed = shuffled(X, str(X[names].nunique().idxmax()))
         started = time.monotonic()
-        predict([table.frame(asked[:count])])
+        try:
+            predict([mixed])
+        except Exception:
+            predict([X])
         return time.monotonic() - started
 
     random = np.random.default_rng(0)
@@ -51,17 +62,11 @@ def shuffle_columns(
     count = int(0.7 * (began + probe["seconds"] - time.monotonic() - fixed) / per_row / (len(names) + 1))
     asked = asked[: max(count, min(len(valid), probe["rows"]["fewest"]))]
     X = table.frame(asked)
-
-    def shuffled(name: str) -> pd.DataFrame:
-        frame = X.copy()
-        frame[name] = X[name].take(random.permutation(len(X))).reset_index(drop=True)
-        return frame
-
     whole = predict([X]).ravel()
 
     def predict_shuffled(some: list[str]) -> Floats:
         try:
-            return predict([shuffled(name) for name in some]).ravel()
+            return predict([shuffled(X, name) for name in some]).ravel()
         except Exception:  # A model may refuse rows that cannot occur, and then only that column goes unmeasured.
             if len(some) == 1:
                 return np.full(len(whole), np.nan)

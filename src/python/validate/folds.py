@@ -21,6 +21,7 @@ from typing import Any
 
 import forks
 import numpy as np
+import pandas as pd
 from checks import check_deliverable
 from confine import landlock_version
 from contract import SCRIPT, call, load_script, predictions
@@ -77,14 +78,12 @@ class Attempt:
             return
         predictions(module, model, self.table.frame(rows[:200]), self.table.context(threads, context.seconds))
 
-    def precompute(self, _: Path) -> None:
+    def precompute(self, X: pd.DataFrame, _: Path) -> None:
         module = load_script(self.script)
         hooks = list(getattr(module, "AHEAD_OF_FOLDS", []))
         own = getattr(module, "precompute", None)
         if callable(own) and list(inspect.signature(own).parameters)[1:] == ["context"]:  # not a helper of that name
             hooks.append(own)
-        # A later row of a series may hold an earlier one's target, as a lag.
-        X = self.table.frame(self.table.rows("train-0")) if self.table.base.forecast else self.table.features
         for hook in hooks:
             call(hook, self.table.context(self.plan["cores"], self.time_for(2)), X)
 
@@ -224,7 +223,9 @@ def validate(attempt: Attempt) -> None:
         attempt.run(attempt.step(attempt.try_sample, plan["folds"][0]), plan["cores"], may_end=-signal.SIGALRM)
     given, point, started = attempt.params, None, time.monotonic()
     if "def precompute" in attempt.source or "\nwith_features(" in attempt.source:
-        attempt.run(attempt.step(attempt.precompute, None), plan["cores"])
+        # A later row of a series may hold an earlier one's target, as a lag.
+        X = table.frame(table.rows("train-0")) if table.base.forecast else table.features
+        attempt.run(attempt.step(partial(attempt.precompute, X), None), plan["cores"])
     # What a chat's script settles on one fold could hold the others' labels, so each of its folds settles for itself.
     if not plan["settled"] and (plan["tune"] or (attempt.trusted and "settle" in attempt.source)):
         alone = threads if parallel and table.small else plan["cores"]

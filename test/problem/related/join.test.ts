@@ -125,6 +125,15 @@ test("where the test rows run on past a table's end, every row looks back from a
   expect((await featuresOf(dataset.test))["visits.count"].at(-1)).toBe(120);
 });
 
+test("the model is told of a column's first pivots, and how many more there are", async () => {
+  const many = orders.map((order, i) => ({ ...order, kind: `kind ${(i * 7) % 9}` }));
+  const dataset = await joined(customers, { "orders.csv": many });
+  const profile = await dataset.profile(allRows(dataset), "samples");
+  const pivots = Object.keys(await featuresOf(dataset)).filter((name) => name.startsWith("orders.kind="));
+  expect(profile.match(/^"orders\.kind=/gm)).toHaveLength(3);
+  expect(profile).toContain(`${pivots.length - 3} more pivots like "orders.kind=`);
+});
+
 test.each([
   ["<", 30],
   ["<=", 31],
