@@ -15,6 +15,7 @@ import {
   judged,
   MOST_STARTS,
   origin,
+  remembered,
   sharedFeatures,
   tried,
   wasCut,
@@ -44,6 +45,13 @@ import {
   usesEncoders,
 } from "./learners.ts";
 
+const ASKS_FOR_SET = /^SHARED_FEATURES = True\b/m;
+
+/** Any other module picks its columns by name, and would only run again as it was. */
+const takesColumns = remembered(
+  (attempt) => readsColumns(attempt) || fittingCode(attempt.script).some((code) => ASKS_FOR_SET.test(code)),
+);
+
 /** Makes a script from the chat ready to run, as the run stands now. */
 export function linked(state: RunState, given: Proposal): Proposal {
   if (hasModules(given.script) && !isUntried(given.script)) return given;
@@ -55,7 +63,7 @@ export function linked(state: RunState, given: Proposal): Proposal {
   const parent = editedFrom(state, work);
   const whole = { ...withImports(state, work), given: work.given ?? (parent && keptParams(parent, work.script)) };
   const hadThem = parent && importedModules(parent.script).some((name) => name.startsWith("features_"));
-  if (/^SHARED_FEATURES = True\b/m.test(work.script)) return withSet(state, whole, []);
+  if (ASKS_FOR_SET.test(work.script)) return withSet(state, whole, []);
   return hadThem ? withSet(state, whole) : whole;
 }
 
@@ -114,7 +122,6 @@ export function featureWork(state: RunState, seconds: number): Proposal | undefi
 
   if (set.length === 0) return undefined;
   const current = state.attempts.filter(hasAll(set));
-  const takesColumns = (root: Attempt) => root.source !== "builtin" || readsColumns(root);
   const contenders = ranked(state).filter((one) => takesColumns(origin(state, one)));
   const leader = bestOfEach(state, contenders)
     .slice(0, LEADERS)

@@ -10,6 +10,7 @@ import { clearFinish, finish } from "../deliver/finish.ts";
 import { seenFrom } from "../host/slots.ts";
 import type { Budget, VerifiedTask } from "../journal/events.ts";
 import { type Attempt, isScored } from "../journal/state.ts";
+import { backtestsInWords } from "../problem/forecast/backtests.ts";
 import type { Dataset } from "../problem/index.ts";
 import { metricAdvice } from "../problem/metrics/advice.ts";
 import { eachTarget } from "../problem/outputs/several.ts";
@@ -69,6 +70,7 @@ export function createVerifiedMode(options: VerifiedOptions): Mode {
       const column = dataset.schema.files;
       return [
         profile,
+        forecast && labels.order ? backtestsInWords(split, labels.order) : [],
         metricAdvice(task.metric, dataset.scorer, task.share),
         column === undefined ? [] : filesInWords(column),
         split.single ? `Five folds would take too long here, so this run has ${singleInWords(split)}.` : [],

@@ -116,6 +116,28 @@ def slow_columns_are_made_once() -> None:
         assert calls == [ROWS, 1]
 
 
+def cached_labels_stay_out_of_fold() -> None:
+    calls = []
+
+    def total(X: pd.DataFrame, train: pd.DataFrame, y: Any) -> pd.DataFrame:
+        calls.append(len(X))
+        return X.assign(total=y.sum())
+
+    column_cache.DEAR = 0
+    script: dict[str, Any] = {"fit": lambda X, y: X["total"], "predict": lambda model, X: X["total"]}
+    with_features(script, total)
+    copies = X.assign(row=0.0, shop="0")
+    with tempfile.TemporaryDirectory() as folder:
+        context = replace(CONTEXT, cache=Path(folder))
+        first = call(script["fit"], context, copies, Y)
+        calls.clear()
+        assert call(script["fit"], context, copies, Y)[1].equals(first[1]) and first[1].nunique() > 5 and calls == []
+        assert (call(script["predict"], context, first, copies) == Y.sum()).all()
+        doubled = call(script["fit"], context, copies, 2 * Y)
+        assert doubled[1].equals(2 * first[1])
+        assert (call(script["predict"], context, doubled, copies) == 2 * Y.sum()).all()
+
+
 def an_import_without_a_context_needs_none() -> None:
     as_import(
         {"__name__": "plain", "fit": lambda X, y, power: power, "predict": lambda model, X: model}, '{"power": 2}'
@@ -129,4 +151,5 @@ names_and_types()
 refusals()
 encoders_take_added_columns()
 slow_columns_are_made_once()
+cached_labels_stay_out_of_fold()
 an_import_without_a_context_needs_none()

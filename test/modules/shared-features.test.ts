@@ -69,6 +69,16 @@ test("when the set grows the leaders run once more with their params, and tuning
   expect([...modulesOf(shared.linked(state, own).script).values()]).toEqual([FEATURES.script]);
 });
 
+test.each([
+  ["", undefined],
+  ["SHARED_FEATURES = True\n", 2],
+])("a chat's own module runs again on the grown set only if it asks for it: %j", (top, parent) => {
+  const { state, run } = night("lightgbm_trees");
+  run(shared.linked(state, { ...DRAFT, source: "chat", script: `${top}def fit(X, y): return X.a\n` }), 5);
+  run(shared.linked(state, FEATURES), 9, { gain: 3 });
+  expect(shared.featureWork(state, 60)?.move.parent).toBe(parent);
+});
+
 test("features wait for a learner that is not the floor, and pass over a slow one", () => {
   const { state, run } = night();
   run({ ...DRAFT, source: "builtin", idea: "LightGBM, quickly", script: candidateScript("lightgbm_trees") }, 1);

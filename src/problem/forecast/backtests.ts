@@ -58,3 +58,10 @@ export function backtestSplit(y: Float64Array, order: Int32Array, forecast: Fore
   const warnings = each < horizon ? [cut] : each > horizon ? [longer] : [];
   return { fold, folds: starts.length, forward: true, rare: [], warnings };
 }
+
+/** For the chat, whose model may need a season that no backtest shows. It tells of no cell. */
+export function backtestsInWords({ fold, folds }: Split, order: Int32Array): string {
+  const { min, max } = extent(order.filter((_, row) => fold[row] >= 0 && fold[row] < folds));
+  const all = extent(order).max + 1;
+  return `Your scores come from steps ${min + 1} to ${max + 1} of the history, in ${counted(folds, "backtest")}. The delivered model is fitted on all ${all} steps, and forecasts those after them.`;
+}

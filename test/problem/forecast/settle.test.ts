@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { extent } from "../../../src/arrays.ts";
+import { backtestsInWords } from "../../../src/problem/forecast/backtests.ts";
 import { findSpacing, stepsAfter, timeAfter } from "../../../src/problem/forecast/spacing.ts";
 import { foldRows, makeEvaluation, scoreSealed, sealedRows } from "../../../src/problem/scoring/index.ts";
 import { allRows, csv, faultOf, file, noise, read, rolesOf } from "../../data/table/support.ts";
@@ -53,6 +54,9 @@ test("a short history keeps a whole season to train on, and says what was cut", 
   expect(dataset.schema.forecast).toMatchObject({ step: "week", series: ["k"], seasons: [52] });
   expect(windows(dataset)[0][0]).toBe(51);
   expect(split(dataset).warnings.join()).toMatch(/room for only/);
+  expect(backtestsInWords(split(dataset), dataset.labels.order)).toMatch(
+    /steps 53 to 65 .* 1 backtest\..* all 104 steps/,
+  );
 });
 
 const month = (i) => `${1990 + Math.floor(i / 12)}-${String(1 + (i % 12)).padStart(2, "0")}`;

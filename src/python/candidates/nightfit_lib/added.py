@@ -112,9 +112,16 @@ def fresh(found: pd.DataFrame, X: pd.DataFrame) -> pd.DataFrame:
 
 
 def cached(function: Step, X: pd.DataFrame, known: Known, context: Any, make: Step = checked) -> pd.DataFrame:
-    """Only for work that saw no label. Every later attempt meets the same rows."""
-    cache = ColumnCache(context.cache, function, known.train)
+    """Every later attempt meets the same rows. A fold's cache is seen only by steps that have the same labels."""
+    cache = ColumnCache(context.cache, function, known.train, known.y)
     return cache.columns(X, lambda: fresh(make(function, X, known, context), X))
+
+
+def cached_out_of_fold(function: Step, X: pd.DataFrame, known: Known, context: Any) -> pd.DataFrame:
+    """By place, not by cells: a row must not get the values of its copy, which may have known its label."""
+    places = pd.DataFrame({"place among the training rows": np.arange(len(X))}, index=X.index)
+    cache = ColumnCache(context.cache, function, known.train, known.y)
+    return cache.columns(places, lambda: out_of_fold(function, X, known, context))
 
 
 def ahead_of_folds(functions: tuple[Step, ...], X: pd.DataFrame, context: Any) -> None:
@@ -139,7 +146,7 @@ def with_features(script: Script, *functions: Step) -> None:
         for function in functions:
             asked = asked_for(function, context)
             known = Known(own if "train" in asked else None, y if "y" in asked else None)
-            found = (out_of_fold if "y" in asked else cached)(function, own, known, context)
+            found = (cached_out_of_fold if "y" in asked else cached)(function, own, known, context)
             if found.empty:
                 raise context.Fault("features returned no new column.")
             names = {}
@@ -159,7 +166,7 @@ def with_features(script: Script, *functions: Step) -> None:
         for function, (known, names) in zip(functions, kept, strict=True):
             if not names:
                 continue
-            if known.y is None and len(X) > FEW_ROWS:
+            if len(X) > FEW_ROWS:
                 found = cached(function, own, known, context, made)
                 found = pd.concat([own.drop(columns=found.columns, errors="ignore"), found], axis=1)
             else:

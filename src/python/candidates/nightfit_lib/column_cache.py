@@ -24,12 +24,14 @@ def row_hashes(X: pd.DataFrame) -> NDArray[np.uint64]:
 
 
 class ColumnCache:
-    """Of one function, with one set of training rows or none. Its columns for a row follow from that row's cells."""
+    """Of one function, and what it is told of the training rows. Its columns for a row follow from that row's cells."""
 
-    def __init__(self, folder: Path, function: Callable[..., Any], train: pd.DataFrame | None) -> None:
+    def __init__(self, folder: Path, function: Callable[..., Any], *told: Any) -> None:
         self.folder = folder
         self.key = hashlib.sha256(Path(inspect.unwrap(function).__globals__["__file__"]).read_bytes())
-        self.key.update(function.__qualname__.encode() + (b"" if train is None else row_hashes(train).tobytes()))
+        self.key.update(function.__qualname__.encode())
+        for part in told:
+            self.key.update(b"" if part is None else row_hashes(pd.DataFrame(part)).tobytes())
 
     def columns(self, X: pd.DataFrame, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """From a file that has all of X's rows, or else from `make`."""
