@@ -81,16 +81,18 @@ export function createValidator(run: RunData, pauseOver?: number) {
     const growth = (fold: number) => (evaluation.labels.y.length / trainingRows[fold]) ** GROWTH;
     const asked = (fold: number) => (folds[fold].valid.length + folds[fold].sealed.length) / evaluation.width;
     const predictions = (fold: number) => (dataset.test ? Math.max(0.5, dataset.test.count / asked(fold)) : 0);
+    const fit = (fold: number) => folds[fold].times.fit + folds[fold].times.fitSpared;
+    const predict = (fold: number) => folds[fold].times.predict + folds[fold].times.predictSpared;
     return {
       start: header.start,
-      fit: mean((fold) => folds[fold].times.fit * growth(fold)),
+      fit: mean((fold) => fit(fold) * growth(fold)),
       threads: header.threads,
       parallel: header.parallel,
-      deliver: folds[0].times.save * growth(0) + mean((fold) => folds[fold].times.predict * predictions(fold)),
+      deliver: folds[0].times.save * growth(0) + mean((fold) => predict(fold) * predictions(fold)),
       promised: header.promised * mean(growth),
       uncached: Math.max(
         unseenSeconds(JSON.parse(header.params), dataset.test?.count ?? 0),
-        dataset.files || state.written.length > 0 ? uncachedSeconds(header.settle, folds, state) : 0,
+        dataset.files ? uncachedSeconds(header.settle, folds, state) : 0,
       ),
     };
   }

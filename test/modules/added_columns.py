@@ -139,11 +139,10 @@ def cached_labels_stay_out_of_fold() -> None:
 
 
 def an_import_without_a_context_needs_none() -> None:
-    as_import(
-        {"__name__": "plain", "fit": lambda X, y, power: power, "predict": lambda model, X: model}, '{"power": 2}'
-    )
+    script = {"fit": lambda X, y, power: (X.index[0], power), "predict": lambda model, X: model}
+    as_import(script | {"__name__": "plain"}, '{"power": 2}')
     plain = sys.modules["plain"]
-    assert plain.predict(plain.fit(X, Y), X) == 2
+    assert plain.predict(plain.fit(X[5:], Y[5:]), X) == (0, 2)
 
 
 labels_stay_out_of_fold()

@@ -6,7 +6,7 @@ import { candidateScript } from "../../src/candidates/families.ts";
 import { sharedFeatures } from "../../src/candidates/feature-trials.ts";
 import { carried } from "../../src/candidates/imports.ts";
 import { featureWork, linked, withSharedFeatures } from "../../src/candidates/shared-features.ts";
-import { isBuiltIn } from "../../src/validate/records.ts";
+import { isBuiltIn, readRecord } from "../../src/validate/records.ts";
 import { PYTHON, ROOT, scratch } from "../support/basics.ts";
 import { makeRows, openNight } from "../validate/night.ts";
 
@@ -103,4 +103,16 @@ def fit(X, y, context):
     assert context.forecast and (context.cache / "last").read_text() <= str(X.day.max())
 def predict(model, X): return X.day.dt.day`);
   expect(outcome.status).toBe("scored");
+});
+
+test("the finish is given time for features that the folds found in the cache", async () => {
+  const { night, run, send } = await open();
+  const script = "def fit(X, y): pass\ndef predict(model, X): return X.signal  # as a TableEncoder() would";
+  await run({ ...DRAFT, source: "builtin", script });
+  await send(`import time
+def features(X, train):
+    if len(X) == len(train): time.sleep(0.6)
+    return X.assign(known=len(train))`);
+  const { validation } = await send("from attempt_2 import *");
+  expect(validation.facts.fit).toBeLessThan(readRecord(night, 3).cost.fit - 0.5);
 });

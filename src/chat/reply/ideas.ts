@@ -36,7 +36,7 @@ const TITLE = /^#[ \t]*(idea|look)(?: \d+)?:[ \t]*(.*)/im;
 const NEXT_IN_BLOCK = /\n(?=#[ \t]*(?:idea|look)(?: \d+)?:)/i;
 const ENTRIES = ["fit", "predict", "features", "look"];
 const OPTIONAL = ["fit", "predict", "space", "settle", "precompute", "PARALLEL"];
-const DEFINITION = /^(def|class|import|from) /m;
+const LOOK_GLOBALS = ["X", "y", "oof", "context"];
 const QUESTION = /^[ \t>*_#-]*question (?:for|to) the user[*_]*(?::[*_]*|$)\s*(.+(?:\n(?![`~#]|\W*question ).+)*)/gim;
 export const LONGEST_QUESTION = 1000;
 
@@ -122,7 +122,7 @@ function continues(first: Piece, next: Piece): boolean {
   return [...OPTIONAL, ...lacking(first)].some((name) => after.has(name) && !before.has(name));
 }
 
-function bound({ statements }: Piece): Set<string> {
+function bound({ statements }: Pick<Piece, "statements">): Set<string> {
   return new Set(statements.flatMap(({ binds }) => binds));
 }
 
@@ -156,10 +156,8 @@ function withBorrowed(piece: Piece, earlier: Piece[], lent: Set<Piece>): string 
   const borrowed: string[] = [];
   for (const other of earlier.toReversed()) {
     const taken = new Set<Statement>();
-    const names = bound(other);
-    // The rest of a look needs globals that only a look has.
-    const isLook = formOf(other) === "look" && formOf(piece) !== "look";
-    const offered = other.statements.filter(({ code }) => !isLook || DEFINITION.test(code));
+    const offered = formOf(other) === "look" && formOf(piece) !== "look" ? withoutData(other) : other.statements;
+    const names = bound({ statements: offered });
     // A block that is no script may still hold half of one, which would change this one's form.
     const shared =
       !formOf(other) && !ENTRIES.some((name) => names.has(name)) && [...wanted].some((name) => names.has(name));
@@ -180,6 +178,16 @@ function withBorrowed(piece: Piece, earlier: Piece[], lent: Set<Piece>): string 
     );
   }
   return `${[...borrowed.filter(Boolean), piece.code].join("\n").replace(/^\n+/, "")}\n`;
+}
+
+/** The statements of a look that run without the globals that only a look has. */
+function withoutData(look: Piece): Statement[] {
+  const data = new Set(LOOK_GLOBALS);
+  return look.statements.filter(({ uses, binds }) => {
+    const needsData = uses.some((name) => data.has(name));
+    if (needsData) for (const name of binds) data.add(name);
+    return !needsData;
+  });
 }
 
 function titleOf(code: string, otherwise?: string): string {

@@ -11,6 +11,7 @@ import itertools
 import json
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -24,7 +25,7 @@ import numpy as np
 import pandas as pd
 from checks import check_deliverable
 from confine import landlock_version
-from contract import SCRIPT, call, load_script, predictions
+from contract import LIBRARY, SCRIPT, call, load_script, predictions
 from moves import measure_moves
 from params import settled, suggest
 from steps import CODE, JOB, SHARED, Step, fold_step
@@ -113,11 +114,14 @@ class Attempt:
             )
         text = json.dumps(params)
         model = call(module.fit, table.context(threads, seconds, rows), table.frame(rows), y, **params)
-        fitted = time.monotonic()
+        fitted, by_fit = time.monotonic(), spared()
         asked = np.concatenate([table.valid, table.sealed])
         context = table.context(threads, seconds)
         values = predictions(module, model, table.frame(asked), context)
         times = {"fit": fitted - started, "predict": time.monotonic() - fitted, "save": 0.0}
+        # A forecast's later rows were not made ahead of the folds.
+        times["fitSpared"] = sum(by_fit.values()) if table.base.forecast else by_fit.get("learnt", 0)
+        times["predictSpared"] = sum(spared().values()) - sum(by_fit.values())
         if fold == 0 and not self.plan["shuffled"]:
             times["save"] = check_deliverable(module, model, table.frame(asked), values, context, *own)
         table.write(values, out)
@@ -209,6 +213,11 @@ class Attempt:
         """How many folds run side by side, and the threads of each."""
         workers = min(len(self.plan["folds"]), self.plan["cores"]) if parallel else 1
         return workers, max(1, self.plan["cores"] // workers)
+
+
+def spared() -> dict[str, float]:
+    """The seconds that the cache of features has saved this step, by their kind."""
+    return dict(getattr(sys.modules.get(f"{LIBRARY}.column_cache"), "SPARED", {}))
 
 
 def output_of(fold: int) -> Path:

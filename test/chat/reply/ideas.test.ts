@@ -69,10 +69,10 @@ test("an idea gets from an earlier one only what leads to the names that it lack
   expect([forms(reply), codes(reply)[1]]).toEqual([["module a", "features b"], `${needed}\n${second}`]);
 });
 
-test("an idea gets no more of a look than its imports and functions", () => {
-  const look = titled("errors", "import re\ndef rank(s): return s\nd = X[y > 0]\nprint(d)", "look");
+test("an idea gets nothing of a look that needs the look's data", () => {
+  const look = titled("errors", "import re\nK = 2\ndef rank(s): return K * s\ne = X[y > 0]\nd = e.a", "look");
   const idea = titled("a", features("rank(d)"));
-  expect(codes(blocks(look, idea))[1]).toBe(`def rank(s): return s\n${idea}`);
+  expect(codes(blocks(look, idea))[1]).toBe(`K = 2\ndef rank(s): return K * s\n${idea}`);
 });
 
 test("a name that is set after a semicolon is not lacking", () => {

@@ -98,9 +98,11 @@ def as_import(script: Script, params: str = "{}") -> None:
         if len(arguments) > STEPS[step]:
             arguments, (context,) = arguments[: STEPS[step]], arguments[STEPS[step] :]
         if context is None:
-            if "settle" not in script and "context" not in inspect.signature(script[step]).parameters:
-                return script[step](*arguments, **(defaults | params if step == "fit" else params))
-            raise TypeError(f"An imported {step} needs the context: declare `context` in your function, and pass it.")
+            if "settle" in script or "context" in inspect.signature(script[step]).parameters:
+                raise TypeError(f"An imported {step} needs the context: declare `context` yourself, and pass it on.")
+            if step != "fit":
+                return script[step](*arguments, **params)
+            return script[step](arguments[0].reset_index(drop=True), np.asarray(arguments[1]), **defaults | params)
         if step == "space":
             return call(script[step], context, *arguments)
         # Whether strings are text shows only in many rows, so that is left to the encoders, which remember it.
