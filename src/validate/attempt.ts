@@ -81,14 +81,14 @@ export function createValidator(run: RunData, pauseOver?: number) {
     const growth = (fold: number) => (evaluation.labels.y.length / trainingRows[fold]) ** GROWTH;
     const asked = (fold: number) => (folds[fold].valid.length + folds[fold].sealed.length) / evaluation.width;
     const predictions = (fold: number) => (dataset.test ? Math.max(0.5, dataset.test.count / asked(fold)) : 0);
-    const fit = (fold: number) => folds[fold].times.fit + folds[fold].times.fitSpared;
-    const predict = (fold: number) => folds[fold].times.predict + folds[fold].times.predictSpared;
+    const fitting = (fold: number) => folds[fold].times.fit + folds[fold].times.fitSpared;
+    const predicting = (fold: number) => folds[fold].times.predict + folds[fold].times.predictSpared;
     return {
       start: header.start,
-      fit: mean((fold) => fit(fold) * growth(fold)),
+      fit: mean((fold) => fitting(fold) * growth(fold)),
       threads: header.threads,
       parallel: header.parallel,
-      deliver: folds[0].times.save * growth(0) + mean((fold) => predict(fold) * predictions(fold)),
+      deliver: folds[0].times.save * growth(0) + mean((fold) => predicting(fold) * predictions(fold)),
       promised: header.promised * mean(growth),
       uncached: Math.max(
         unseenSeconds(JSON.parse(header.params), dataset.test?.count ?? 0),

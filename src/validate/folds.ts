@@ -47,14 +47,16 @@ const Header = z.object({
   settle: z.number(),
   confined: z.boolean(),
   sizes: z.array(z.number()),
-  times: z.array(z.object({
+  times: z.array(
+    z.object({
       fit: z.number(),
       predict: z.number(),
       save: z.number(),
       /** What the cache of features saved the fold, and will not save the finish. */
       fitSpared: z.number().default(0),
       predictSpared: z.number().default(0),
-    })),
+    }),
+  ),
   moves: z.array(z.array(z.tuple([z.string(), z.number().nonnegative()]))).catch([]),
 });
 const Crash = z.object({ lead: z.string(), error: z.string(), trace: z.string() });
