@@ -87,6 +87,7 @@ function chart(): string {
   ]);
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height}" font-family="sans-serif" font-size="12" fill="#24292f">`,
+    "<title>The blend's score against time</title>",
     `<rect width="${width}" height="${height}" fill="white"/>`,
     text(`x="${left}" y="20"`, `The blend's ${task.metric}, against time on a log scale`),
     ...[...grid, ...ticks, ...lines, "</svg>\n"],
