@@ -16,7 +16,7 @@ const NAME = /(?<![\w.])[A-Za-z_]\w*/g;
 const IMPORT = /^[ \t]*(?:from [\w.]+ )?import\b(.*)/gm;
 const GOES_ON = /^([\s)\]}]|$|(else|elif|except|finally)\b)/;
 const INNER =
-  /\bdef \w+\(.*|\blambda [^:]*|\bfor [\w, ()]+? in\b|\bas \w+|(?:^ +|; *)(?:(?:import|from) .*|[\w, ()]+(?==[^=]))/gm;
+  /\bdef \w+\(.*?(?:\)(?: *->[^:\n]*)?:|$)|\blambda [^:]*|\bfor [\w, ()]+? in\b|\bas \w+|(?:^ +|; *)(?:(?:import|from) .*|[\w, ()]+(?==[^=]))/gm;
 
 export function statements(code: string): Statement[] {
   const lines = code.split("\n");
