@@ -58,7 +58,8 @@ test("a night under qwk answers with the outer grades too", async () => {
 });
 
 test("a night under map@2 answers with two classes a row", async () => {
-  const user = withRows((x, luck) => ["low", "mid", "high"][Math.floor(2.2 * x + 0.8 * luck ** 0.7)]);
+  // At either end about a quarter of the rows are mid, so the second class is no toss-up.
+  const user = withRows((x, luck) => ["low", "mid", "high"][Math.floor(1.75 * x + 1.25 * luck)]);
   expect(await user.nightfit(...RUN, "--metric", "map@2", "--time", "8s")).toMatchObject({ code: 0 });
   expect(user.submitted()).toEqual(["low mid", "high mid"]);
   expect(user.standalone(2)).toEqual(user.submitted());
