@@ -122,6 +122,11 @@ export function sharedFeatures(state: RunState): Features[] {
   return judged(state).flatMap(({ trials: _, verdict, ...features }) => (verdict === "shared" ? features : []));
 }
 
+/** The names of the features that are not in the shared set, or not yet. */
+export function unshared(all: Judged[]): Set<string> {
+  return new Set(all.flatMap(({ name, verdict }) => (verdict === "shared" ? [] : name)));
+}
+
 /** The sets of features that an attempt has, shared or not. */
 export function featuresOf(state: RunState, attempt: Attempt): Features[] {
   return judged(state).filter(({ name }) => namesIn(attempt).has(name));

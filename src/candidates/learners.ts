@@ -15,6 +15,7 @@ import {
   origin,
   remembered,
   sharedFeatures,
+  unshared,
   wasCut,
 } from "./feature-trials.ts";
 
@@ -39,7 +40,7 @@ export function usesEncoders(script: string): boolean {
 
 /** The scored attempts with no features that were left out, the best first. */
 export function ranked(state: RunState): Scored[] {
-  const others = new Set(judged(state).flatMap(({ name, verdict }) => (verdict === "shared" ? [] : name)));
+  const others = unshared(judged(state));
   return state.attempts
     .filter(isScored)
     .filter((attempt) => ![...namesIn(attempt)].some((name) => others.has(name)))

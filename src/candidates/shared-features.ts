@@ -18,6 +18,7 @@ import {
   remembered,
   sharedFeatures,
   tried,
+  unshared,
   wasCut,
 } from "./feature-trials.ts";
 import {
@@ -150,7 +151,7 @@ export function owedWork(state: RunState, seconds = state.budget.attemptTime / 1
 /** Tells whether tuning should leave an attempt's script: its features are not shared, or it did as well with more. */
 export function superseded(state: RunState): (attempt: Scored) => boolean {
   const all = judged(state);
-  const others = new Set(all.flatMap(({ name, verdict }) => (verdict === "shared" ? [] : name)));
+  const others = unshared(all);
   const isWhole = hasAll(all.filter(({ verdict }) => verdict === "shared"));
   const isAsGood = (one: Scored, other: Scored) => gain(state.task, one.outcome.score, other.outcome.score) >= 0;
   const bestWhole = new Map<string, Scored>();

@@ -10,7 +10,6 @@ The members, their params and weights, and the decision rule stay as model.json 
 from __future__ import annotations
 
 import argparse
-import inspect
 import pickle
 import sys
 import tempfile
@@ -22,7 +21,7 @@ from typing import Any
 import cloudpickle
 
 sys.path.insert(0, str(Path(__file__).absolute().with_name("machinery")))
-from contract import SCRIPT, Context, call, load_script, predictions, time_of
+from contract import SCRIPT, Context, call, load_script, precompute_of, predictions, time_of
 from new_folder import check_place, one_of_each, record, staged
 from recipe import Recipe
 from rows_file import run_command
@@ -34,8 +33,7 @@ HERE = Path(__file__).absolute().parent
 def fit_member(script: Path, params: dict[str, Any], rows: Rows, context: Context) -> bytes:
     """The member's pickle, once it has been loaded again and has answered a few rows."""
     module = load_script(script)
-    hook = getattr(module, "precompute", None)
-    if callable(hook) and list(inspect.signature(hook).parameters)[1:] == ["context"]:
+    if hook := precompute_of(module):
         call(hook, context, rows.X.copy())
     fitted = call(module.fit, replace(context, **rows.extras), rows.X.copy(), rows.y.copy(), **params)
     pickled: bytes = cloudpickle.dumps(fitted)

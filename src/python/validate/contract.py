@@ -94,6 +94,12 @@ def load_script(path: Path) -> ModuleType:
     return module
 
 
+def precompute_of(module: ModuleType) -> Callable[..., Any] | None:
+    """The script's `precompute`, unless that is a helper of the same name."""
+    hook = getattr(module, "precompute", None)
+    return hook if callable(hook) and list(inspect.signature(hook).parameters)[1:] == ["context"] else None
+
+
 def call(function: Callable[..., Any], context: Context, /, *arguments: Any, **params: Any) -> Any:
     if "context" in inspect.signature(function).parameters:
         X = next((one for one in arguments if isinstance(one, pd.DataFrame)), None)

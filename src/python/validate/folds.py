@@ -6,7 +6,6 @@ told to end writes it too, with the folds that are done. Meanwhile due.txt says 
 
 from __future__ import annotations
 
-import inspect
 import itertools
 import json
 import os
@@ -25,7 +24,7 @@ import numpy as np
 import pandas as pd
 from checks import check_deliverable
 from confine import landlock_version
-from contract import LIBRARY, SCRIPT, call, load_script, predictions
+from contract import LIBRARY, SCRIPT, call, load_script, precompute_of, predictions
 from moves import measure_moves
 from params import settled, suggest
 from steps import CODE, JOB, SHARED, Step, fold_step
@@ -82,8 +81,7 @@ class Attempt:
     def precompute(self, X: pd.DataFrame, _: Path) -> None:
         module = load_script(self.script)
         hooks = list(getattr(module, "AHEAD_OF_FOLDS", []))
-        own = getattr(module, "precompute", None)
-        if callable(own) and list(inspect.signature(own).parameters)[1:] == ["context"]:  # not a helper of that name
+        if own := precompute_of(module):
             hooks.append(own)
         for hook in hooks:
             call(hook, self.table.context(self.plan["cores"], self.time_for(2)), X)
